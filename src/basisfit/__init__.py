@@ -1,0 +1,1 @@
+"""A fair contest of small, smooth regression models on your own table."""

@@ -1,0 +1,1 @@
+"""Paired statistics, the verdict, and explanations."""

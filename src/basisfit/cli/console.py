@@ -1,0 +1,15 @@
+"""What every command says: results to standard output, all else to standard error."""
+
+import json
+import sys
+from collections.abc import Iterable
+from typing import Any
+
+
+def print_json(document: dict[str, Any]) -> None:
+    print(json.dumps(document, indent=2, allow_nan=False))
+
+
+def print_notes(notes: Iterable[str]) -> None:
+    for note in notes:
+        print(f"Note: {note}", file=sys.stderr)

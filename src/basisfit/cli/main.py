@@ -1,0 +1,53 @@
+"""The `basisfit` command. Commands import their work when they run, so `--help` is instant."""
+
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from basisfit._version import __version__
+from basisfit.errors import InputError, RunError
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"basisfit {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _basisfit(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Find the small, smooth regression model that suits your table."""
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        # A column name must not crash a terminal that cannot show it.
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        app(prog_name="basisfit")
+    except (InputError, RunError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 1)
+    except MemoryError:
+        print("Error: Out of memory. Use fewer rows, a lower --budget or --jobs.", file=sys.stderr)
+        sys.exit(1)
+    except BrokenPipeError:
+        # The reader, such as `head`, has what it wants; keep Python from complaining at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)

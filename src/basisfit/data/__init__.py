@@ -1,0 +1,1 @@
+"""A table to a dataset: roles of columns, encoding of inputs, splits."""

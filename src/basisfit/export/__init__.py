@@ -1,0 +1,1 @@
+"""One file a target. Exporters know layers, never methods."""

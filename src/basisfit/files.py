@@ -1,0 +1,79 @@
+"""Writing files so that a failure leaves what was there before."""
+
+import errno
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from basisfit.errors import InputError, RunError
+
+_BAD_PLACE = {
+    errno.ENOENT: "its folder does not exist. Create the folder or choose another path",
+    errno.ENOTDIR: "part of its path is a file, not a folder. Choose another path",
+    errno.EEXIST: "a file is in the way. Choose another path",
+    errno.EISDIR: "it is a folder. Give a file name",
+    errno.EACCES: "permission denied. Choose a folder that you can write to",
+    errno.EPERM: "permission denied. Choose a folder that you can write to",
+    errno.EROFS: "the file system is read-only. Choose a folder that you can write to",
+    errno.ENAMETOOLONG: "the name is too long. Choose a shorter one",
+}
+
+
+def write_failure(path: Path, error: OSError) -> Exception:
+    """Our own error for a failure to write `path`."""
+    if error.errno in _BAD_PLACE:
+        return InputError(f"Cannot write {path}: {_BAD_PLACE[error.errno]}.")
+    return RunError(
+        f"Cannot write {path}: {error.strerror or error}. Earlier files are whole; "
+        "free some space or choose another place, and run the command again."
+    )
+
+
+def check_writable(path: Path) -> None:
+    """Refuse a hopeless destination before a long computation rather than after it."""
+    if path.is_dir():
+        code = errno.EISDIR
+    elif not path.parent.is_dir():
+        code = errno.ENOENT
+    elif not path.exists() and not os.access(path.parent, os.W_OK):
+        code = errno.EACCES
+    else:
+        return
+    raise write_failure(path, OSError(code, os.strerror(code)))
+
+
+@contextmanager
+def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
+    """Open a scratch file that takes the place of `path` only if the block ends well."""
+    path = Path(path)
+    check_writable(path)
+    if path.exists() and not path.is_file():
+        # A pipe or a device such as /dev/stdout must be written to, not replaced.
+        with path.open("wb") as stream:
+            yield stream
+        return
+    destination = path.resolve()
+    scratch = destination.with_name(f".{secrets.token_hex(6)}.partial")
+    try:
+        with scratch.open("xb") as stream:
+            yield stream
+            stream.flush()
+            os.fsync(stream.fileno())
+        os.replace(scratch, destination)
+    except OSError as error:
+        raise write_failure(path, error) from None
+    finally:
+        with suppress(OSError):
+            scratch.unlink()
+
+
+def write_bytes(path: str | os.PathLike[str], content: bytes) -> None:
+    with replacing(path) as stream:
+        stream.write(content)
+
+
+def write_text(path: str | os.PathLike[str], content: str) -> None:
+    write_bytes(path, content.encode())

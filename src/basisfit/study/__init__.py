@@ -1,0 +1,1 @@
+"""Test problems, protocols, trials, and running them."""

@@ -1,0 +1,1 @@
+"""Bytes to a typed table: encoding, layout and column kinds."""
