@@ -1,14 +1,18 @@
 """A typed table: what every reader gives and every later layer takes."""
 
 import difflib
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
 from basisfit.arrays import Floats, Ints
 from basisfit.errors import InputError
+
+if TYPE_CHECKING:
+    import polars as pl
 
 Kind = Literal["number", "category", "date", "text"]
 
@@ -18,7 +22,8 @@ class Column:
     """One column as float64, with NaN where a cell is missing.
 
     A date is seconds since 1970-01-01 UTC. A category or a text is an index into `labels`,
-    which are sorted and distinct.
+    which are sorted and distinct. `cells` is the text to write back, where `values` would lose
+    some of it.
     """
 
     name: str
@@ -26,6 +31,7 @@ class Column:
     values: Floats
     labels: tuple[str, ...] = ()
     unit: str | None = None
+    cells: "pl.Series | None" = None
 
     @property
     def valid(self) -> int:
@@ -38,6 +44,7 @@ class Table:
 
     `named` is false for an array, whose columns are known by position. `lines` holds each row's
     line in its file, counted from 1. `reading` holds what was detected, such as the separator.
+    `index` is a file's unnamed column of row names, which is written back but is not data.
     """
 
     columns: tuple[Column, ...]
@@ -45,6 +52,7 @@ class Table:
     named: bool = True
     lines: Ints | None = None
     reading: dict[str, str] = field(default_factory=dict)
+    index: Column | None = None
 
     @property
     def rows(self) -> int:
@@ -59,7 +67,7 @@ class Table:
 
 
 def _plain(name: str) -> str:
-    return " ".join(name.split()).casefold()
+    return " ".join(unicodedata.normalize("NFC", name).split()).casefold()
 
 
 def matching_names(name: str, names: Sequence[str]) -> list[int]:
@@ -84,3 +92,22 @@ def find_name(name: str, names: Sequence[str]) -> int:
         raise InputError(f"There is no column {name!r}. Did you mean {plain[near[0]]!r}?")
     listed = ", ".join(repr(other) for other in names[:12]) + (", ..." if len(names) > 12 else "")
     raise InputError(f"There is no column {name!r}. The columns are {listed}.")
+
+
+def distinct_names(names: Sequence[str]) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """`names` with each repeat numbered (x, x_2, x_3), and a note for each name that changes."""
+    taken, last_number = set(names), dict[str, int]()
+    result, notes = [], []
+    for position, name in enumerate(names, start=1):
+        if name not in last_number:
+            last_number[name] = 1
+            result.append(name)
+            continue
+        renamed = name
+        while renamed in taken:
+            last_number[name] += 1
+            renamed = f"{name}_{last_number[name]}"
+        taken.add(renamed)
+        result.append(renamed)
+        notes.append(f"The name {name!r} is repeated; column {position} is called {renamed!r}.")
+    return tuple(result), tuple(notes)

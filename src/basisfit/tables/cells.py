@@ -1,0 +1,131 @@
+"""Cells to a typed column, by a plan, with an account of the cells that do not fit."""
+
+import numpy as np
+import polars as pl
+
+from basisfit.arrays import Floats, Ints
+from basisfit.tables.dates import date_seconds
+from basisfit.tables.judge import Judge, Plan
+from basisfit.tables.labels import canonical_label, relabelled
+from basisfit.tables.numerals import clock_seconds, floats, number_text, plain_numbers
+from basisfit.tables.options import ReadOptions
+from basisfit.tables.remarks import Remarks, counted, listed, quoted
+from basisfit.tables.sentinels import Extremes
+from basisfit.tables.spellings import FAILED_VALUE, MISSING_VALUE, TRUTH
+from basisfit.tables.survey import Survey, flags, stripped
+from basisfit.tables.table import Column, Kind
+
+
+class ColumnReader:
+    """Reads the blocks of one column in turn. `place` is what messages call a row."""
+
+    def __init__(self, plan: Plan, options: ReadOptions, place: str = "line") -> None:
+        self.plan, self.options, self.place = plan, options, place
+        self.missing_numbers = _missing_numbers(options.missing, plan.decimals[0])
+        self.extremes = Extremes()
+        self.bad_count = 0
+        self.bad_examples: list[str] = []
+
+    def read(self, cells: pl.Series, lines: Ints) -> Column:
+        plan = self.plan
+        if plan.kind in ("category", "text"):
+            return self._labels(cells)
+        if plan.kind == "date":
+            cells = stripped(cells)
+            values = date_seconds(cells, (plan.date_order,))[plan.date_order]
+        else:
+            values, cells = self._numbers(cells)
+        if np.isnan(values).sum() > cells.null_count():
+            self._record_bad(cells, values, lines)
+        if self.options.missing:
+            named = flags(cells.cast(pl.String).is_in(self.options.missing))
+            values[named | np.isin(values, self.missing_numbers)] = np.nan
+        if plan.kind == "number":
+            self.extremes.add(values)
+        return Column(plan.name, plan.kind, values, cells=cells)
+
+    def _numbers(self, cells: pl.Series) -> tuple[Floats, pl.Series]:
+        """The values, and the cells with every number spelled plainly."""
+        if self.plan.form == "clock":
+            return clock_seconds(stripped(cells)), stripped(cells)
+        if cells.dtype != pl.String or self.plan.decimals[0] == ".":
+            values = floats(cells)
+            if cells.dtype != pl.String or np.isnan(values).sum() == cells.null_count():
+                return values, cells
+        text = stripped(cells)
+        plain = self._plain(text)
+        values = floats(plain)
+        if self.plan.form == "truth":
+            for word, value in TRUTH.items():
+                values[flags(text.str.to_lowercase() == word)] = value
+        return values, plain.fill_null(text)
+
+    def _plain(self, text: pl.Series) -> pl.Series:
+        first, *others = (
+            plain_numbers(text, d, self.options.thousands) for d in self.plan.decimals
+        )
+        return first.fill_null(others[0]) if others else first
+
+    def _labels(self, cells: pl.Series) -> Column:
+        text = number_text(floats(cells)) if cells.dtype.is_float() else stripped(cells)
+        distinct = text.drop_nulls().unique().sort()
+        codes = floats(distinct.search_sorted(text.fill_null("")))
+        codes[flags(text.is_null())] = np.nan
+        plain = self._plain(distinct)
+        absent = flags(distinct.is_in([*self.plan.missing_labels, *self.options.missing]))
+        absent = absent | np.isin(floats(plain), self.missing_numbers)
+        if self.plan.decimals[0] == ",":
+            distinct = plain.fill_null(distinct)
+        spelled = [
+            None if gone else canonical_label(label)
+            for label, gone in zip(distinct.to_list(), absent.tolist(), strict=True)
+        ]
+        values, labels = relabelled(codes, spelled)
+        return Column(self.plan.name, self.plan.kind, values, labels, cells=cells)
+
+    def _record_bad(self, cells: pl.Series, values: Floats, lines: Ints) -> None:
+        rows = np.flatnonzero(np.isnan(values) & flags(cells.is_not_null()))
+        text = stripped(cells.gather(rows))
+        expected = text.str.contains(MISSING_VALUE) & ~text.str.contains(FAILED_VALUE)
+        bad = np.flatnonzero(~flags(expected | text.is_in(["", *self.options.missing])))
+        self.bad_count += len(bad)
+        for i in bad[: 3 - len(self.bad_examples)].tolist():
+            self.bad_examples.append(f"{quoted(text[i])} ({self.place} {lines[rows[i]]})")
+
+    def report(self, remarks: Remarks) -> None:
+        """Tell of bad cells and likely sentinels, once all blocks are read."""
+        name = self.plan.name
+        if self.bad_count:
+            remarks.note_on(
+                name,
+                f"Column {name!r} has {counted(self.bad_count, 'cell')} without a readable "
+                f"{self.plan.kind}, read as missing: {listed(self.bad_examples, self.bad_count)}.",
+            )
+        for label, count in self.extremes.sentinels():
+            remarks.note_on(
+                name,
+                f"Column {name!r} has {label} in {counted(count, 'row')}, apart from its other "
+                f"values. If that stands for a missing value, add --missing={label}.",
+            )
+
+
+def _missing_numbers(missing: tuple[str, ...], decimal: str) -> Floats:
+    if not missing:
+        return np.empty(0)
+    text = pl.Series(missing, dtype=pl.String)
+    return np.concatenate([floats(text), floats(plain_numbers(text, decimal))])
+
+
+def column_of_text(
+    name: str, cells: list[str | None], kind: Kind | None, remarks: Remarks
+) -> Column:
+    """Strings in memory, read as the cells of a file are."""
+    options = ReadOptions(kinds={name: kind} if kind else {})
+    text, survey = pl.Series(cells, dtype=pl.String), Survey()
+    survey.add(text, options)
+    (plan,) = Judge([survey], options, remarks).plans([name])
+    reader = ColumnReader(plan, options, place="row")
+    column = reader.read(text, np.arange(1, len(text) + 1))
+    reader.extremes = Extremes()  # The note on sentinels names a flag, which only files have.
+    reader.report(remarks)
+    return column

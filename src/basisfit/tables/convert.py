@@ -1,0 +1,50 @@
+"""A column of one kind as a column of another."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from basisfit.arrays import Floats
+from basisfit.tables.labels import looked_up, number_label, relabelled
+from basisfit.tables.remarks import Remarks
+from basisfit.tables.table import Column, Kind
+
+_LABELLED = ("category", "text")
+
+
+def as_kind(column: Column, kind: Kind) -> Column:
+    """`column` as `kind`. A label that is no number or date becomes missing.
+
+    Numbers and dates convert into each other as seconds since 1970.
+    """
+    if column.kind == kind:
+        return column
+    if (column.kind in _LABELLED) == (kind in _LABELLED):
+        return replace(column, kind=kind)
+    if kind in _LABELLED:
+        present = ~np.isnan(column.values)
+        distinct, inverse = np.unique(column.values[present], return_inverse=True)
+        codes = np.full(len(present), np.nan)
+        codes[present] = inverse
+        if column.kind == "date":
+            spelled = date_labels(distinct)
+        else:
+            spelled = [number_label(value) for value in distinct.tolist()]
+        values, labels = relabelled(codes, spelled)
+        return replace(column, kind=kind, values=values, labels=labels)
+
+    from basisfit.tables.cells import column_of_text  # Polars loads only where there is text.
+
+    parsed = column_of_text(column.name, list(column.labels), kind, Remarks())
+    return replace(column, kind=kind, values=looked_up(column.values, parsed.values), labels=())
+
+
+def date_labels(seconds: Floats) -> list[str]:
+    """ISO dates, each with only as much of a time as it needs. NaN gives an empty string."""
+    micros = np.round(np.nan_to_num(seconds) * 1e6).astype(np.int64).astype("datetime64[us]")
+    return [
+        "" if missing else stamp.removesuffix(".000000").removesuffix("T00:00:00").replace("T", " ")
+        for stamp, missing in zip(
+            np.datetime_as_string(micros).tolist(), np.isnan(seconds).tolist(), strict=True
+        )
+    ]

@@ -1,0 +1,85 @@
+"""Dates as people write them, to seconds since 1970. A time without a zone counts as UTC."""
+
+import numpy as np
+import polars as pl
+
+from basisfit.arrays import Floats
+from basisfit.tables.numerals import clock_seconds, floats
+
+_MONTHS = "january february march april may june july august september october november december"
+_MONTH_NUMBERS = {"sept": "9"} | {
+    name: str(number)
+    for number, month in enumerate(_MONTHS.split(), 1)
+    for name in (month, month[:3])
+}
+_STAMP = (
+    r"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(?<day>.+?)"
+    r"(?:(?:,? +|[t_])(?<clock>[0-9]{1,2}:[0-9]{2}(?::[0-9]{2}(?:[.,][0-9]+)?)?(?: ?[ap]m)?)"
+    r" ?(?:z|utc|gmt)?(?:(?<sign>[-+])(?<hours>[0-9]{2}):?(?<minutes>[0-9]{2})?)?)?$"
+)
+_D, _M, _NAME = r"(?<d>[0-9]{1,2})", r"(?<m>[0-9]{1,2})", r"(?<m>[a-z]{3,9})\.?"
+_Y4, _Y = r"(?<y>[12][0-9]{3})", r"(?<y>[12][0-9]{3}|[0-9]{2})"
+_CLEAR_FORMS = (
+    rf"{_Y4}[-/.]{_M}[-/.]{_D}",
+    rf"{_D}(?:st|nd|rd|th|\.)?[-/ ]?{_NAME}[-/, ]*{_Y}",
+    rf"{_NAME}[- ]{_D}(?:st|nd|rd|th)?(?:, ?|[- ]){_Y}",
+    rf"{_Y4}[-/ ]{_NAME}[-/ ]{_D}",
+    rf"{_Y4}年{_M}月{_D}日",
+    rf"{_Y4}[-/](?<m>[0-9]{{2}})(?<d>)",
+    rf"{_NAME}[- ]{_Y4}(?<d>)",
+    rf"(?<m>[0-9]{{2}})/{_Y4}(?<d>)",
+)
+# With points, a short year needs two-digit days and months: 1.2.10 is a version number.
+_ORDERED_FORMS = {
+    "dmy": (
+        rf"{_D}[-/]{_M}[-/]{_Y}",
+        rf"{_D}\. ?{_M}\. ?{_Y4}",
+        r"(?<d>[0-9]{2})\.(?<m>[0-9]{2})\.(?<y>[0-9]{2})",
+    ),
+    "mdy": (rf"{_M}[-/]{_D}[-/]{_Y}", rf"{_M}\.{_D}\.{_Y4}"),
+    "ymd": (r"(?<y>[0-9]{2})[-/.](?<m>[0-9]{2})[-/.](?<d>[0-9]{2})",),
+}
+_CANDIDATE = r"(?i)[0-9][-/.年] ?[0-9]+[-/.月] ?[0-9]|[0-9]{4}[-/]|/[0-9]{4}|[a-z]{3}.*[0-9]{2}"
+
+
+def date_seconds(text: pl.Series, orders: tuple[str, ...]) -> dict[str, Floats]:
+    """The cells read in each of `orders`, with NaN where that gives no real date."""
+    seconds = {order: np.full(len(text), np.nan) for order in orders}
+    rows = text.str.contains(_CANDIDATE).arg_true()
+    if rows.is_empty():
+        return seconds
+    parts = text.gather(rows).str.to_lowercase().str.extract_groups(_STAMP).struct.unnest()
+    time = clock_seconds(parts["clock"].fill_null("0:00")) - _zone_seconds(parts)
+    # Stamps share their days, so each distinct day is parsed once.
+    day = parts["day"].fill_null("")
+    days = day.unique().sort()
+    which = days.search_sorted(day).to_numpy()
+    clear = _midnights(days, _CLEAR_FORMS, np.full(len(days), np.nan))
+    for order in orders:
+        midnights = _midnights(days, _ORDERED_FORMS[order], clear.copy())
+        seconds[order][rows.to_numpy()] = midnights[which] + time
+    return seconds
+
+
+def _zone_seconds(parts: pl.DataFrame) -> Floats:
+    hours, minutes = (pl.col(name).cast(pl.Float64).fill_null(0) for name in ("hours", "minutes"))
+    sign = pl.when(pl.col("sign") == "-").then(-1).otherwise(1)
+    return floats(parts.select(sign * (3600 * hours + 60 * minutes)).to_series())
+
+
+def _midnights(days: pl.Series, forms: tuple[str, ...], seconds: Floats) -> Floats:
+    """Fill the gaps in `seconds` from the first of `forms` that fits each day."""
+    year = pl.col("y").cast(pl.Int32)
+    year = year + pl.when(year < 69).then(2000).when(year < 100).then(1900).otherwise(0)
+    iso = pl.format(
+        "{}-{}-{}", year, pl.col("m").replace(_MONTH_NUMBERS), pl.col("d").replace("", "1")
+    )
+    for form in forms:
+        if not np.isnan(seconds).any():
+            break
+        if not days.str.contains(f"^{form}$").any():
+            continue
+        parts = days.str.extract_groups(f"^{form}$").struct.unnest()
+        found = parts.select(iso.str.to_date("%Y-%m-%d", strict=False).cast(pl.Int32))
+        seconds = np.where(np.isnan(seconds), 86400 * floats(found.to_series()), seconds)
+    return seconds

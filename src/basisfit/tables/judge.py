@@ -1,0 +1,200 @@
+"""From the evidence about all columns to the way in which each one is read."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from basisfit.tables.labels import label_kind
+from basisfit.tables.options import DATE_ORDERS, ReadOptions, split_names
+from basisfit.tables.remarks import Remarks, quoted
+from basisfit.tables.spellings import MISSING_LABELS, is_word
+from basisfit.tables.survey import Survey
+from basisfit.tables.table import Kind, find_name, matching_names
+
+_OTHER_MARK = {".": ",", ",": "."}
+_MARK_NAMES = {".": "point", ",": "comma"}
+_ORDER_NAMES = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
+
+
+@dataclass(frozen=True)
+class Plan:
+    """How to read one column. `decimals` holds the decimal marks to try, in order."""
+
+    name: str
+    kind: Kind
+    form: Literal["numeral", "truth", "clock"] = "numeral"
+    decimals: tuple[str, ...] = (".",)
+    date_order: str = "ymd"
+    missing_labels: tuple[str, ...] = MISSING_LABELS
+
+
+class Judge:
+    """Decides on each column, and lets the clear columns of a file speak for the unclear ones."""
+
+    def __init__(
+        self, surveys: Sequence[Survey], options: ReadOptions, remarks: Remarks, separator: str = ""
+    ) -> None:
+        self.surveys, self.options, self.remarks = surveys, options, remarks
+        self.semicolons = separator == "semicolon"
+        numeric = [survey for survey in surveys if survey.numbers > survey.present / 2]
+        self.marks = {s.decisive.most_common(1)[0][0] for s in numeric if s.decisive.total()}
+        orders = (_best_orders(s.dates) for s in surveys if s.any_order_dates > s.present / 2)
+        self.orders = {best[0] for best in orders if len(best) == 1}
+
+    def plans(self, names: Sequence[str]) -> list[Plan]:
+        forced: dict[int, Kind] = {
+            find_name(name, names): "category"
+            for name in split_names(self.options.categorical, names)
+        }
+        for name, kind in self.options.kinds.items():
+            if len(matches := matching_names(name, names)) == 1:
+                forced[matches[0]] = kind
+        return [
+            self._plan(name, survey, forced.get(position))
+            for position, (name, survey) in enumerate(zip(names, self.surveys, strict=True))
+        ]
+
+    def _plan(self, name: str, survey: Survey, forced: Kind | None) -> Plan:
+        kind = forced or self._kind(name, survey)
+        if kind == "date":
+            return Plan(name, kind, date_order=self._date_order(name, survey))
+        if kind != "number":
+            codes = 0 < survey.numbers == survey.present
+            decimals = self._decimals(name, survey) if codes else (".",)
+            return Plan(name, kind, decimals=decimals, missing_labels=_missing_labels(survey))
+        if survey.clocks > survey.numbers:
+            self.remarks.note_on(name, f"Column {name!r} holds times, which are read as seconds.")
+            return Plan(name, kind, "clock")
+        if survey.symbols:
+            symbols = " and ".join(sorted(survey.symbols))
+            self.remarks.note_on(name, f"Column {name!r} is read as numbers without {symbols}.")
+        form: Literal["numeral", "truth"] = "truth" if survey.truths else "numeral"
+        return Plan(name, kind, form, self._decimals(name, survey))
+
+    def _kind(self, name: str, survey: Survey) -> Kind:
+        if not survey.present:
+            self.remarks.note_on(name, f"Column {name!r} has no values.")
+            return "number"
+        # Words such as "unknown" are a third answer beside true and false, not a bad cell.
+        if survey.truths + survey.numbers == survey.present:
+            return "number"
+        numbers = max(survey.numbers, survey.clocks)
+        values = max(numbers, survey.any_order_dates)
+        others = survey.present - values
+        varied = sum(not is_word(cell) for cell in survey.distinct) > 10
+        measured = varied or survey.decisive.total() > values / 2 or values > numbers
+        if others <= survey.present / 10 or (values > others and (others == 1 or measured)):
+            return "number" if values == numbers else "date"
+        kind = label_kind(len(survey.distinct - set(MISSING_LABELS)), survey.present)
+        if values > survey.present / 4:
+            word = min(filter(is_word, survey.distinct), default=min(survey.distinct))
+            self.remarks.note_on(
+                name,
+                f"Column {name!r} mixes {'numbers' if values == numbers else 'dates'} with words "
+                f"such as {quoted(word)}, so it is read as {kind}. If a word stands for a missing "
+                "value, name it with --missing.",
+            )
+        return kind
+
+    def _decimals(self, name: str, survey: Survey) -> tuple[str, ...]:
+        if self.options.decimal_mark:
+            return (self.options.decimal_mark,)
+        if survey.decisive["."] and survey.decisive[","]:
+            return self._mixed_decimals(name, survey)
+        if survey.decisive.total():
+            decimal = survey.decisive.most_common(1)[0][0]
+            # One stray 1,5 must not turn a column of 1.234 and 2.345 into thousands.
+            if survey.two_way[_OTHER_MARK[decimal]] > 20 * survey.decisive[decimal] and (
+                decimal == "," and "." in self.marks
+            ):
+                self._doubt_mark(name, survey, ".", guess=".")
+                return (".", ",")
+        elif survey.two_way.total():
+            decimal = self._two_way_decimal(name, survey)
+        else:
+            return (".",)
+        if example := survey.examples.get(_OTHER_MARK[decimal]):
+            self.remarks.note_on(
+                name,
+                f"In column {name!r}, the {_MARK_NAMES[_OTHER_MARK[decimal]]} in {quoted(example)} "
+                f"is read as a thousands mark. --decimal {_MARK_NAMES[_OTHER_MARK[decimal]]} "
+                "changes that.",
+            )
+        return (decimal,)
+
+    def _mixed_decimals(self, name: str, survey: Survey) -> tuple[str, ...]:
+        (usual, _), (rare, _) = survey.decisive.most_common()
+        if survey.two_way[rare]:
+            self._doubt_mark(name, survey, rare, guess=usual)
+        self.remarks.note_on(
+            name, f"Column {name!r} mixes decimal points and decimal commas; both are read."
+        )
+        return (usual, rare)
+
+    def _two_way_decimal(self, name: str, survey: Survey) -> str:
+        """The decimal mark of a column whose only marked cells are like 1,234 or 1.234."""
+        mark = survey.two_way.most_common(1)[0][0]
+        if self.options.thousands is not None:
+            return mark
+        if len(self.marks) == 1:
+            return next(iter(self.marks))
+        # Whoever writes 950 without decimals would not write 1,200 or always three of them.
+        grouped = survey.numbers > survey.two_way.total() and (
+            survey.ends_in_zero or survey.two_way[mark] >= 20
+        )
+        if mark == "." and not (grouped and (self.semicolons or self.marks)):
+            return "."
+        if mark == "," and grouped and not self.semicolons:
+            return "."
+        guess = "," if self.semicolons else "."
+        self._doubt_mark(name, survey, mark, guess)
+        return guess
+
+    def _doubt_mark(self, name: str, survey: Survey, mark: str, guess: str) -> None:
+        self.remarks.doubt(
+            name,
+            f"In column {name!r}, the {_MARK_NAMES[mark]} in {quoted(survey.examples[mark])} "
+            "could mark decimals or thousands.",
+            f"It is read as marking {'decimals' if guess == mark else 'thousands'}.",
+            "Name the decimal mark with --decimal point or --decimal comma.",
+        )
+
+    def _date_order(self, name: str, survey: Survey) -> str:
+        if self.options.date_order:
+            return self.options.date_order
+        best = _best_orders(survey.dates)
+        example = survey.examples.get("date", "")
+        if survey.dates[best[0]] < 0.98 * survey.any_order_dates:
+            why = f"Column {name!r} has dates in more than one order of day and month."
+        elif len(best) == 1 or not example:
+            return "ymd" if "ymd" in best else best[0]
+        else:
+            # By custom, points go with the day first, and slashes never with a short year first.
+            if example[:3].endswith(".") or example[:2].endswith("."):
+                return best[0]
+            if "/" in example:
+                best = [order for order in best if order != "ymd"]
+            for hint in (set(best), self.orders, {self.options.default_date_order}):
+                if len(agreed := [order for order in best if order in hint]) == 1:
+                    return agreed[0]
+            choices = " or ".join(_ORDER_NAMES[order] for order in best)
+            why = f"In column {name!r}, dates such as {quoted(example)} could be {choices}."
+        cure = " or ".join(f"--date-order {o}" for o in (best if len(best) > 1 else ("dmy", "mdy")))
+        self.remarks.doubt(
+            name, why, f"They are read {_ORDER_NAMES[best[0]]}.", f"Say which with {cure}."
+        )
+        return best[0]
+
+
+def _best_orders(dates: Counter[str]) -> list[str]:
+    most = max(dates[order] for order in DATE_ORDERS)
+    return [order for order in DATE_ORDERS if dates[order] == most]
+
+
+def _missing_labels(survey: Survey) -> tuple[str, ...]:
+    """Among other two-letter codes, NA is Namibia or North America."""
+    labels = survey.distinct - set(MISSING_LABELS)
+    if len(labels) > 1 and all(len(s) == 2 and s.isalpha() and s.isupper() for s in labels):
+        return tuple(label for label in MISSING_LABELS if label != "NA")
+    return MISSING_LABELS

@@ -1,0 +1,225 @@
+"""Arrays, lists and data frames as tables. Plain numbers need no library but NumPy."""
+
+import datetime
+import decimal
+import numbers
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from basisfit.errors import InputError
+from basisfit.tables.convert import as_kind
+from basisfit.tables.labels import number_label
+from basisfit.tables.remarks import Remarks
+from basisfit.tables.size import check_shape
+from basisfit.tables.table import Column, Kind, Table, distinct_names, matching_names
+
+_REAL = (numbers.Real, decimal.Decimal, np.bool_)
+
+
+class _MemoryRemarks(Remarks):
+    """The flags that settle a doubt about a file do not exist for data in memory."""
+
+    def doubt(self, column: str | None, why: str, guess: str, cure: str) -> None:
+        super().doubt(column, why, guess, "Convert the column to numbers or dates first.")
+
+    def note(self, text: str) -> None:
+        super().note(". ".join(part for part in text.split(". ") if "--" not in part) or text)
+
+
+def from_memory(X: Any, kinds: Mapping[str, Kind] | None = None) -> Table:
+    """`X` as a table. `kinds` forces the reading of the columns that it names."""
+    named = _is_frame(X)
+    if named:
+        given, sources = _frame_columns(X)
+        shape = X.shape
+    else:
+        array = _array(X, "X")
+        _check_two_dimensions(array)
+        shape = array.shape
+        check_shape(*shape)
+        given, sources = [f"x{i + 1}" for i in range(shape[1])], list(array.T)
+    if not given:
+        raise InputError(
+            f"X has 0 feature(s) (shape={shape}) while a minimum of 1 is required. "
+            "Give at least one input column."
+        )
+    names, notes = distinct_names(given)
+    forced = {
+        names[matches[0]]: kind
+        for name, kind in (kinds or {}).items()
+        if len(matches := matching_names(name, names)) == 1
+    }
+    remarks = _MemoryRemarks(strict=True, used=forced.__contains__ if kinds else None)
+    columns = tuple(
+        _column(name, source, forced.get(name), remarks)
+        for name, source in zip(names, sources, strict=True)
+    )
+    return Table(columns, notes + remarks.take(), named=named)
+
+
+def column_from(values: Any, default_name: str) -> Column:
+    """A list, an array, a series or a one-column frame as one column."""
+    name = default_name
+    if _is_frame(values):
+        names, sources = _frame_columns(values)
+        if len(names) != 1:
+            raise InputError(f"{default_name} has {len(names)} columns. Give exactly one.")
+        name, source = names[0], sources[0]
+    elif _is_series(values):
+        source = values
+        if values.name is not None and str(values.name).strip():
+            name = str(values.name).strip()
+    else:
+        source = _array(values, default_name)
+        if source.ndim == 2 and source.shape[1] == 1:
+            source = source[:, 0]
+        if source.ndim != 1:
+            raise InputError(
+                f"{default_name} should be a 1d array, but its shape is {source.shape}. "
+                "Give one value for each row."
+            )
+    return _column(name, source, None, _MemoryRemarks(strict=True))
+
+
+def _is_frame(data: Any) -> bool:
+    return hasattr(data, "columns")
+
+
+def _is_series(data: Any) -> bool:
+    return all(hasattr(data, name) for name in ("name", "dtype", "to_frame", "equals"))
+
+
+def _frame_columns(frame: Any) -> tuple[list[str], list[Any]]:
+    if not hasattr(frame, "shape"):
+        raise InputError("The frame is lazy, so it has no rows yet. Call its collect() first.")
+    check_shape(*frame.shape)
+    if hasattr(frame, "iloc"):
+        # Narwhals refuses the repeated names that pandas allows, so take columns by position.
+        labels = list(frame.columns)
+        sources = [frame.iloc[:, i] for i in range(len(labels))]
+    else:
+        import narwhals as nw
+
+        try:
+            wrapped = nw.from_native(frame, eager_only=True)
+        except TypeError:
+            raise InputError(
+                f"A {type(frame).__name__} is not a known kind of table. "
+                "Give a NumPy array, or a pandas or Polars frame."
+            ) from None
+        labels, sources = wrapped.columns, list(wrapped.iter_columns())
+    return [str(label).strip() or f"column_{i}" for i, label in enumerate(labels, 1)], sources
+
+
+def _array(data: Any, name: str) -> np.ndarray:
+    if hasattr(data, "toarray"):
+        raise InputError(f"{name} is sparse, which is not supported. Pass {name}.toarray().")
+    if isinstance(data, np.ma.MaskedArray):
+        return np.where(np.ma.getmaskarray(data), np.array(None), data.data)
+    try:
+        array = np.asarray(data)
+    except ValueError:
+        raise InputError(
+            f"The rows of {name} differ in length. Give every row a value, or None, in each column."
+        ) from None
+    # NumPy turns the numbers of a mixed list into strings; objects keep what each cell was.
+    mixed = array.dtype.kind == "U" and not isinstance(data, np.ndarray)
+    return np.asarray(data, dtype=object) if mixed else array
+
+
+def _check_two_dimensions(array: np.ndarray) -> None:
+    if array.ndim == 1:
+        raise InputError(
+            "X must have rows and columns, but it is a 1D array. Reshape your data: "
+            "X.reshape(-1, 1) for one input, or X.reshape(1, -1) for one row."
+        )
+    if array.ndim != 2:
+        raise InputError(
+            f"X must have rows and columns, but it has {array.ndim} dimensions. Reshape your data "
+            "into a 2D array, or give a pandas or Polars frame."
+        )
+
+
+def _column(name: str, source: Any, kind: Kind | None, remarks: Remarks) -> Column:
+    if not isinstance(source, np.ndarray):
+        source, categorical = _series_values(source)
+        kind = kind or ("category" if categorical else None)
+    code = source.dtype.kind
+    if code == "c":
+        raise InputError(
+            f"Complex data not supported: column {name!r} is complex. "
+            "Give its real and imaginary parts as two columns."
+        )
+    if code in "Mm":
+        origin = np.datetime64(0, "s") if code == "M" else np.timedelta64(0, "s")
+        seconds = (source - origin) / np.timedelta64(1, "s")
+        column = Column(name, "date" if code == "M" else "number", seconds)
+    elif code == "f" or (code in "iub" and kind not in ("category", "text")):
+        column = Column(name, "number", source.astype(np.float64, copy=False))
+        _refuse_infinity(name, column.values)
+    else:
+        column = _object_column(name, source.tolist(), kind, remarks)
+    return as_kind(column, kind) if kind else column
+
+
+def _series_values(native: Any) -> tuple[np.ndarray, bool]:
+    """The values of a series, and whether its type declares them to be categories."""
+    import narwhals as nw
+
+    if hasattr(native, "iloc"):
+        if isinstance(native.dtype, np.dtype):
+            return native.to_numpy(), False
+        native = native.rename("values")
+    series = nw.from_native(native, series_only=True)
+    dtype = series.dtype
+    if dtype == nw.Datetime:
+        if getattr(dtype, "time_zone", None):
+            series = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
+        return series.to_numpy(), False
+    if dtype.is_integer() and not series.null_count():
+        return series.to_numpy(), False
+    if dtype.is_numeric():
+        return series.cast(nw.Float64).to_numpy(), False
+    cells = np.fromiter(series.to_list(), dtype=object, count=len(series))
+    return cells, dtype in (nw.Categorical, nw.Enum)
+
+
+def _object_column(name: str, cells: list[Any], kind: Kind | None, remarks: Remarks) -> Column:
+    cells = [None if _is_missing(cell) else cell for cell in cells]
+    _refuse_infinity(name, np.array([c if isinstance(c, float) else 0.0 for c in cells]))
+    if kind in (None, "number") and all(c is None or isinstance(c, _REAL) for c in cells):
+        values = np.array([np.nan if cell is None else float(cell) for cell in cells])
+        _refuse_infinity(name, values)
+        return Column(name, "number", values)
+    if any(isinstance(cell, complex) for cell in cells):
+        return _column(name, np.zeros(0, dtype=complex), kind, remarks)
+
+    from basisfit.tables.cells import column_of_text  # Polars loads only where there is text.
+
+    text = [None if cell is None else _text(cell) for cell in cells]
+    return replace(column_of_text(name, text, kind, remarks), cells=None)
+
+
+def _is_missing(cell: Any) -> bool:
+    if isinstance(cell, float | np.floating | np.datetime64):
+        return bool(np.isnan(cell))
+    return cell is None or type(cell).__name__ in ("NAType", "NaTType")
+
+
+def _text(cell: Any) -> str:
+    if isinstance(cell, bytes):
+        return cell.decode(errors="replace")
+    if isinstance(cell, datetime.timedelta):
+        return number_label(cell.total_seconds())
+    return str(cell).encode(errors="replace").decode()
+
+
+def _refuse_infinity(name: str, values: np.ndarray) -> None:
+    if (infinite := np.isinf(values)).any():
+        raise InputError(
+            f"Column {name!r} contains infinity in row {infinite.argmax() + 1}. "
+            "Replace it with a finite number, or with NaN if it is missing."
+        )

@@ -1,0 +1,71 @@
+"""Numbers as people write them: decimal commas, thousands marks, currencies, brackets."""
+
+import numpy as np
+import polars as pl
+
+from basisfit.arrays import Floats
+
+SYMBOL = r"[$€£¥₹%]|°[CF]?"
+_THOUSANDS = {".": ", '", ",": ". '"}
+
+
+def plain_numbers(text: pl.Series, decimal: str, thousands: str | None = None) -> pl.Series:
+    """Each cell as a program would write it, with all its digits, or null if it is no number."""
+    quick = text if decimal == "." else text.str.replace_many([".", ","], ["!", "."])
+    plain = pl.select(pl.when(quick.cast(pl.Float64, strict=False).is_finite()).then(quick))
+    result = plain.to_series()
+    if result.null_count() == text.null_count():
+        return result
+    # A number with the other decimal mark needs no closer look, and whole files are made of them.
+    other_style = text.str.contains(r"^-?[0-9]+[.,](?:[0-9]{1,2}|[0-9]{4,})$")
+    rest = (result.is_null() & ~other_style & text.str.contains(r"\d")).arg_true()
+    if rest.is_empty():
+        return result
+    return result.scatter(rest, _undressed(text.gather(rest), decimal, thousands))
+
+
+def _undressed(text: pl.Series, decimal: str, thousands: str | None) -> pl.Series:
+    marks = _THOUSANDS[decimal] if thousands is None else thousands
+    bare = (
+        text.str.normalize("NFKC")
+        .str.replace_many(["\u2212", "\u2013", "\u2019"], ["-", "-", "'"])
+        .str.replace(rf" ?(?:{SYMBOL}) ?", "")
+        .str.replace(r"^\(([^-+]+)\)$", "-$1")
+        .str.replace(r"^([^-+]+)-$", "-$1")
+        .str.replace(r"^([-+]) ", "$1")
+        .str.replace(r"[dD]([-+][0-9]+)$", "e$1")
+    )
+    # Groups of two before the last group of three are the Indian style.
+    grouped = "".join(rf"|[1-9][0-9]{{0,2}}(?:[{m}][0-9]{{2,3}})*[{m}][0-9]{{3}}" for m in marks)
+    sound = bare.str.contains(rf"^[-+]?(?:[0-9]*{grouped})(?:[{decimal}][0-9]*)?(?:[eE].+)?$")
+    if marks:
+        bare = bare.str.replace_all(f"[{marks}]", "")
+    bare = bare.str.replace(",", ".", literal=True)
+    sound &= bare.cast(pl.Float64, strict=False).is_finite()
+    return pl.select(pl.when(sound).then(bare)).to_series()
+
+
+def floats(plain: pl.Series) -> Floats:
+    """A writable array, with NaN for whatever is not a finite number."""
+    values = plain.cast(pl.Float64, strict=False).to_numpy(writable=True)
+    values[np.isinf(values)] = np.nan
+    return values
+
+
+def number_text(values: Floats) -> pl.Series:
+    """The shortest text that reads back as each value, null for NaN."""
+    return pl.Series(values, nan_to_null=True).cast(pl.String).str.strip_suffix(".0")
+
+
+def clock_seconds(text: pl.Series) -> Floats:
+    """Times of day and durations, such as 14:30 or 2:30:15 PM, in seconds."""
+    parts = text.str.extract_groups(
+        r"(?i)^(?<h>[0-9]+):(?<m>[0-5][0-9])(?::(?<s>[0-5][0-9](?:[.,][0-9]+)?))? ?(?<half>[ap]m)?$"
+    ).struct.unnest()
+    hours = pl.col("h").cast(pl.Float64)
+    afternoon = pl.col("half").str.to_lowercase() == "pm"
+    hours = pl.coalesce(hours % 12 + 12 * afternoon.cast(pl.Float64), hours)
+    seconds = pl.col("s").str.replace(",", ".").cast(pl.Float64).fill_null(0)
+    return floats(
+        parts.select(3600 * hours + 60 * pl.col("m").cast(pl.Float64) + seconds).to_series()
+    )

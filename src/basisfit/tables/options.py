@@ -1,0 +1,115 @@
+"""What a user can say about a file. Whatever is left as None is detected."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from basisfit.errors import InputError
+
+if TYPE_CHECKING:
+    from basisfit.tables.table import Kind
+
+DATE_ORDERS = ("dmy", "mdy", "ymd")
+
+# Names for marks that are awkward to type. The last three separators are rules, not characters.
+SEPARATORS = {
+    "comma": ",",
+    "semicolon": ";",
+    "tab": "\t",
+    "pipe": "|",
+    "whitespace": "whitespace",
+    "aligned": "aligned",
+    "none": "none",
+}
+_MARKS = {"point": ".", "dot": ".", "comma": ",", "space": " ", "none": ""}
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """Overrides of detection.
+
+    `header_row` is the line that holds the names, counted from 1, or 0 for none. `skip` and
+    `skip_footer` count lines above and rows below the table. `kinds` forces the reading of the
+    columns that it names, and `default_date_order` settles only what the file leaves open.
+    """
+
+    missing: tuple[str, ...] = ()
+    categorical: tuple[str, ...] = ()
+    sheet: str | int | None = None
+    encoding: str | None = None
+    separator: str | None = None
+    decimal: str | None = None
+    thousands: str | None = None
+    header_row: int | None = None
+    skip: int | None = None
+    skip_footer: int | None = None
+    date_order: str | None = None
+    kinds: Mapping[str, Kind] = field(default_factory=dict)
+    default_date_order: str | None = None
+
+    def __post_init__(self) -> None:
+        separators = {**SEPARATORS, "\\t": "\t", "space": "whitespace", " ": "whitespace"}
+        for name, spelled in (
+            ("separator", separators),
+            ("decimal", _MARKS),
+            ("thousands", _MARKS),
+        ):
+            if (given := getattr(self, name)) is not None:
+                object.__setattr__(self, name, spelled.get(given.lower(), given))
+        self._check()
+
+    def _check(self) -> None:
+        mark = self.separator
+        if mark not in (None, *SEPARATORS.values()) and (
+            len(mark or "") != 1 or mark in tuple('"\r\n')
+        ):
+            raise InputError(
+                f"{mark!r} cannot separate columns. Give --separator one character, "
+                f"or one of {', '.join(SEPARATORS)}."
+            )
+        if self.decimal not in (None, ".", ","):
+            raise InputError(f"{self.decimal!r} is no decimal mark. Give --decimal point or comma.")
+        if self.thousands not in (None, "", ".", ",", " ", "'"):
+            raise InputError(
+                f"{self.thousands!r} is no thousands mark. "
+                "Give --thousands point, comma, space, none or an apostrophe."
+            )
+        if self.decimal is not None and self.decimal == self.thousands:
+            raise InputError("--decimal and --thousands name the same mark. Change one of them.")
+        if self.date_order not in (None, *DATE_ORDERS):
+            raise InputError(
+                f"{self.date_order!r} is no date order. Give --date-order dmy, mdy or ymd."
+            )
+        for name in ("header_row", "skip", "skip_footer"):
+            if (getattr(self, name) or 0) < 0:
+                raise InputError(f"--{name.replace('_', '-')} is negative. Give 0 or more.")
+        if self.header_row and self.header_row <= (self.skip or 0):
+            raise InputError(
+                "--skip passes over the line that --header-row names. "
+                "Both count from the top of the file; --header-row alone is enough."
+            )
+
+    @property
+    def decimal_mark(self) -> str | None:
+        """The decimal mark that the user gave, or that their thousands mark implies."""
+        return self.decimal or {".": ",", ",": "."}.get(self.thousands or "")
+
+
+def split_names(values: Sequence[str] | None, known: Sequence[str] = ()) -> tuple[str, ...]:
+    """The names in repeated flags and comma lists. A `known` name keeps its commas."""
+
+    def plain(name: str) -> str:
+        return "".join(name.split()).casefold()
+
+    whole = {plain(name) for name in known if "," in name}
+    names = []
+    for value in values or ():
+        parts = value.split(",")
+        while parts:
+            lengths = range(len(parts), 1, -1) if whole else ()
+            length = next((n for n in lengths if plain(",".join(parts[:n])) in whole), 1)
+            names.append(",".join(parts[:length]).strip())
+            del parts[:length]
+    return tuple(dict.fromkeys(name for name in names if name))

@@ -1,0 +1,207 @@
+"""Files to tables, in two passes: one to judge every column, one to read it."""
+
+import os
+import re
+import unicodedata
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from basisfit.errors import InputError
+from basisfit.tables.cells import ColumnReader
+from basisfit.tables.delimited import text_grid
+from basisfit.tables.grid import Block, Grid
+from basisfit.tables.judge import Judge, Plan
+from basisfit.tables.labels import looked_up
+from basisfit.tables.layout import no_rows
+from basisfit.tables.numerals import floats
+from basisfit.tables.options import ReadOptions
+from basisfit.tables.parquet import parquet_grid
+from basisfit.tables.remarks import Remarks
+from basisfit.tables.size import check_shape
+from basisfit.tables.source import Source, opened
+from basisfit.tables.survey import Survey, stripped
+from basisfit.tables.table import Column, Table, distinct_names
+
+_DETECT_ALL = ReadOptions()
+_NO_NAME = re.compile(r"|Unnamed: 0|__index_level_0__")
+
+
+def read_table(
+    source: str | os.PathLike[str],
+    options: ReadOptions = _DETECT_ALL,
+    *,
+    strict: bool = True,
+    used: Callable[[str], bool] | None = None,
+) -> Table:
+    """Read a file, or standard input for "-".
+
+    An ambiguity in a column that is `used` is an error if `strict`, and otherwise a note.
+    """
+    with opened(source) as file:
+        reader = _TableReader(file, options, Remarks(strict, used))
+        return _joined(list(reader.batches(all_cells=False)))
+
+
+def read_batches(
+    source: str | os.PathLike[str],
+    options: ReadOptions = _DETECT_ALL,
+    *,
+    used: Callable[[str], bool] | None = None,
+) -> Iterator[Table]:
+    """The rows of `read_table` in bounded memory. Each batch has its own labels and notes.
+
+    Every refusal comes before the first batch.
+    """
+    with opened(source) as file:
+        yield from _TableReader(file, options, Remarks(True, used)).batches(all_cells=True)
+
+
+def _grid(source: Source, options: ReadOptions, remarks: Remarks) -> Grid:
+    if source.format in ("xlsx", "xls"):
+        from basisfit.tables.sheets import sheet_grid
+
+        return sheet_grid(source, options, remarks)
+    if options.sheet is not None:
+        raise InputError(
+            f"{source.name} is not a workbook, so it has no sheets. Leave --sheet out."
+        )
+    if source.format == "parquet":
+        return parquet_grid(source, remarks)
+    return text_grid(source, options, remarks)
+
+
+class _TableReader:
+    """Surveys a file when it is made, and then reads it batch by batch."""
+
+    def __init__(self, source: Source, options: ReadOptions, remarks: Remarks) -> None:
+        self.grid, self.remarks = _grid(source, options, remarks), remarks
+        self.surveys = [Survey() for _ in self.grid.names]
+        self.rows = 0
+        first: Block | None = None
+        for block in self.grid.blocks():
+            first = first or block
+            self.rows += len(block.lines)
+            check_shape(self.rows, len(self.surveys))
+            for survey, cells in zip(self.surveys, block.frame.get_columns(), strict=True):
+                survey.add(cells, options)
+        if first is None:
+            raise no_rows()
+        self.only_block = first if len(first.lines) == self.rows else None
+        self.index, names = self._choose_columns(first, options)
+        separator = self.grid.reading.get("separator", "")
+        judge = Judge([self.surveys[i] for i in names], options, remarks, separator)
+        plans = judge.plans(list(names.values()))
+        place = "line" if source.format == "text" else "row"
+        self.readers = {
+            i: ColumnReader(plan, options, place) for i, plan in zip(names, plans, strict=True)
+        }
+        self.reading = {
+            "format": source.format,
+            **self.grid.reading,
+            **_styles(plans, source.format),
+            "sha256": source.sha256,
+        }
+
+    def _choose_columns(
+        self, first: Block, options: ReadOptions
+    ) -> tuple[int | None, dict[int, str]]:
+        """The position of the index column, and the names of the data columns by position."""
+        given = self.grid.names
+        kept = [
+            i
+            for i, survey in enumerate(self.surveys)
+            if given[i] or survey.present or survey.distinct - {""}
+        ]
+        if not kept:
+            raise no_rows()
+        start, index = kept[0], None
+        wanted = "column_1" in (*options.kinds, *options.categorical)
+        if len(kept) > 1 and any(given) and not wanted:
+            for i in (kept[0], kept[-1]):
+                unnamed = _NO_NAME.fullmatch(given[i]) and (i == start or given[i])
+                if unnamed and _names_rows(first.frame[:, i], self.surveys[i]):
+                    index = i
+                    kept.remove(i)
+                    self.remarks.note("The unnamed column of row numbers or names is left out.")
+                    break
+        names, notes = distinct_names(
+            [unicodedata.normalize("NFC", given[i]) or f"column_{i - start + 1}" for i in kept]
+        )
+        for note in notes:
+            self.remarks.note(note)
+        return index, dict(zip(kept, names, strict=True))
+
+    def batches(self, all_cells: bool) -> Iterator[Table]:
+        remaining = self.rows
+        for block in [self.only_block] if self.only_block else self.grid.blocks():
+            cells, columns = block.frame.get_columns(), []
+            for i, reader in self.readers.items():
+                column = reader.read(cells[i], block.lines)
+                spare = self.surveys[i].lossless and not (all_cells or reader.options.missing)
+                unit = self.grid.units[i] if self.grid.units[i] not in ("", "-") else None
+                columns.append(replace(column, unit=unit, cells=None if spare else column.cells))
+            remaining -= len(block.lines)
+            if not remaining:
+                for reader in self.readers.values():
+                    reader.report(self.remarks)
+            index = None
+            if self.index is not None:
+                index = Column("", "number", floats(cells[self.index]), cells=cells[self.index])
+            yield Table(tuple(columns), self.remarks.take(), True, block.lines, self.reading, index)
+
+
+def _names_rows(cells: pl.Series, survey: Survey) -> bool:
+    """Whether an unnamed column only tells rows apart. Dates, years and measurements say more."""
+    if cells.null_count() or stripped(cells).n_unique() < len(cells):
+        return False
+    if not survey.numbers:
+        return not survey.any_order_dates and not survey.clocks
+    values = floats(stripped(cells))
+    if not np.all((values >= 0) & (values == np.floor(values))):
+        return False
+    steps = np.unique(np.diff(values))
+    return len(steps) != 1 or (values[0] <= 1 and steps[0] == 1)
+
+
+def _styles(plans: list[Plan], file_format: str) -> dict[str, str]:
+    styles = {}
+    if any(plan.decimals[0] == "," for plan in plans):
+        styles["decimal"] = "comma"
+    elif file_format == "text":
+        styles["decimal"] = "point"
+    if orders := [plan.date_order for plan in plans if plan.kind == "date"]:
+        styles["date_order"] = next((order for order in orders if order != "ymd"), "ymd")
+    return styles
+
+
+def _joined(batches: list[Table]) -> Table:
+    if len(batches) == 1:
+        return batches[0]
+    columns = zip(*(batch.columns for batch in batches), strict=True)
+    index = [batch.index for batch in batches if batch.index is not None]
+    return replace(
+        batches[0],
+        columns=tuple(_joined_column(list(parts)) for parts in columns),
+        notes=tuple(note for batch in batches for note in batch.notes),
+        lines=np.concatenate([batch.lines for batch in batches if batch.lines is not None]),
+        index=_joined_column(index) if index else None,
+    )
+
+
+def _joined_column(parts: list[Column]) -> Column:
+    labels = tuple(sorted({label for part in parts for label in part.labels}))
+    code = {label: float(position) for position, label in enumerate(labels)}
+    values = [
+        looked_up(part.values, [code[label] for label in part.labels]) if labels else part.values
+        for part in parts
+    ]
+    cells = [part.cells for part in parts if part.cells is not None]
+    return replace(
+        parts[0],
+        values=np.concatenate(values),
+        labels=labels,
+        cells=pl.concat(cells) if cells else None,
+    )

@@ -1,0 +1,102 @@
+"""What the data rows of a file look like, so that other rows can be told from them."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+from basisfit.tables.grid import Row
+from basisfit.tables.spellings import FAILED_VALUE, is_value, is_word
+
+_SAMPLE_CELLS = 20_000
+_BASE_UNIT = (
+    r"(?:[pnuµμmcdhkMG]?(?:m|g|s|A|V|W|Wh|J|N|Nm|Pa|Hz|K|L|l|mol|bar|Ω|[Oo]hm|eV|T|F|S|rad)"
+    r"|sec|min|h|hr|d|days?|yr|years?|deg ?[CF]?|°[CF]?|C|rpm|pp[mb]|psi|dB|lbs?|ft|in|mph|t"
+    r"|USD|EUR|GBP|[$€£%‰]|a\.u\.|counts?|wt\.? ?%|vol\.? ?%)(?:\^?-?[1-4]|[²³])?"
+)
+_UNIT = re.compile(rf"[(\[].*[)\]]|-|(?:1/)?{_BASE_UNIT}(?:[/*·. ]{_BASE_UNIT})*")
+
+
+def is_comment(row: Row) -> bool:
+    return row.cell(0).startswith("#") and not re.match(FAILED_VALUE, row.cell(0))
+
+
+def is_units(row: Row) -> bool:
+    return 2 * sum(_UNIT.fullmatch(cell) is not None for cell in row.filled) > len(row.filled)
+
+
+@dataclass(frozen=True)
+class Shape:
+    """`live` columns have cells and `typed` ones hold values. `labels` are those of the others."""
+
+    width: int
+    live: list[int]
+    typed: list[int]
+    usually_filled: int
+    labels: dict[int, Counter[str]]
+    missing: tuple[str, ...]
+
+    @classmethod
+    def of(cls, rows: list[Row], missing: tuple[str, ...]) -> "Shape":
+        """Judge by the later rows that hold values, which lie below any preamble."""
+        rows = rows[-max(6, _SAMPLE_CELLS // len(rows[-1].cells)) :]
+        counts = [sum(map(is_value, row.cells)) for row in rows]
+        valued = [row for row, count in zip(rows, counts, strict=True) if count]
+        # Wide rows outvote the many short lines of `key, value` above a short table.
+        votes: Counter[int] = Counter()
+        for row, count in zip(rows, counts, strict=True):
+            votes[len(row.cells)] += count if valued else 1
+        width = max(votes, key=lambda w: (votes[w], w))
+        sample = [row for row in valued or rows if len(row.cells) == width]
+        later = sample[len(sample) // 3 :]
+        live = [i for i in range(width) if any(row.cells[i] for row in later)]
+        typed = [i for i in live if _holds_values([row.cells[i] for row in later], missing)]
+        filled = sorted(len(row.filled) for row in later)[len(later) // 4]
+        labels = {i: Counter(r.cells[i] for r in sample) for i in set(live) - set(typed)}
+        return cls(width, live, typed, filled, labels, missing)
+
+    def values(self, row: Row) -> int:
+        return sum(is_value(row.cell(i)) for i in self.typed)
+
+    def words(self, row: Row) -> int:
+        """The number of words that stand where values belong."""
+        return sum(is_word(row.cell(i)) and row.cell(i) not in self.missing for i in self.typed)
+
+    def recurs(self, row: Row) -> bool:
+        """Whether the row has a label that rows of data have too."""
+        own = int(self.values(row) > 0)
+        return any(
+            is_word(row.cell(i)) and seen[row.cell(i)] > own for i, seen in self.labels.items()
+        )
+
+    def is_broad(self, row: Row) -> bool:
+        unnamed_index = not row.cell(0) and len(row.filled) == len(self.live) - 1
+        return unnamed_index or len(row.filled) > 0.6 * len(self.live)
+
+    def could_name(self, row: Row) -> bool:
+        return self.words(row) > 0 and self.is_broad(row) and len(row.cells) >= max(self.live)
+
+    def could_be_data(self, row: Row) -> bool:
+        return (
+            not self.words(row)
+            and (len(row.cells) == self.width or self.values(row) > 1)
+            and (self.values(row) > 0 or len(row.filled) > 1 or self.width == 1)
+        )
+
+    def starts_data(self, rows: list[Row]) -> bool:
+        """Whether the first of `rows` is plainly data, and no row of names follows at once."""
+        first = rows[0]
+        plain = self.values(first) > 0 and not self.words(first)
+        named_later = any(
+            self.could_name(row) and not self.values(row) and self.words(row) > 1
+            for row in rows[1:2]
+        )
+        return (
+            plain
+            and len(first.filled) >= self.usually_filled
+            and not (named_later and len(first.cells) != self.width)
+        )
+
+
+def _holds_values(cells: list[str], missing: tuple[str, ...]) -> bool:
+    words = sum(is_word(cell) and cell not in missing for cell in cells)
+    return sum(map(is_value, cells)) > words

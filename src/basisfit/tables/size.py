@@ -1,0 +1,37 @@
+"""Refusals of tables that are past the stated limits."""
+
+from basisfit import limits
+from basisfit.errors import InputError
+
+
+def check_shape(rows: int, columns: int) -> None:
+    if columns > limits.MAX_COLUMNS:
+        raise InputError(
+            f"The table has {columns:,} columns and the limit is {limits.MAX_COLUMNS:,}. "
+            "Keep only the columns that you need, with one row for each observation."
+        )
+    if rows > limits.MAX_ROWS:
+        raise InputError(
+            f"The table has {rows:,} rows and the limit is {limits.MAX_ROWS:,}. "
+            "Use a sample of the rows, or split the file."
+        )
+    if rows * columns > limits.MAX_CELLS:
+        raise InputError(
+            f"The table spans {rows:,} rows by {columns:,} columns and the limit is "
+            f"{limits.MAX_CELLS:,} cells. Use fewer rows or columns."
+        )
+
+
+def check_unpacked(size: int) -> None:
+    if size > limits.MAX_UNPACKED_BYTES:
+        raise InputError(
+            f"The table takes more than the limit of {limits.MAX_UNPACKED_BYTES:,} bytes when "
+            "unpacked. Use fewer rows or columns, or split the file."
+        )
+
+
+def cell_too_long(line: int) -> InputError:
+    return InputError(
+        f"A cell on line {line:,} is longer than the limit of {limits.MAX_CELL_CHARACTERS:,} "
+        "characters. Shorten it, or look there for a quotation mark that is never closed."
+    )

@@ -1,0 +1,44 @@
+"""How people and programs spell a missing value, an error and a truth value."""
+
+import re
+
+PADDING = " \t\r\n\x00\x1a\xa0\u2009\u200b\u202f\u3000\ufeff"
+
+# Missing in any column. The case counts, because "Na" is sodium.
+MISSING_LABELS = ("", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "\\N", "?")
+
+# Missing among numbers or dates, in any case. Among labels, "none" or "-" can be a real answer.
+MISSING_VALUE = (
+    r"(?i)^(?:|n/?a|n\.a\.?|n/?d|n\.d\.?|#n/?a|<na>|[-+]?nan|nat|null|\(null\)|none|nil|missing"
+    r"|unknown|\\n|\?+|\.+|\*+|[-\u2013\u2014]+|k\.a\.)$"
+)
+
+# A failed calculation: worth a note, but no sign that its column is text.
+FAILED_VALUE = (
+    r"(?i)^(?:#[^\s#]+[!?]|#(?:nv|n/[abd])|#{3,}|err:\d+|[-+]?(?:inf|infinity|∞)|-?1\.#[a-z]+\d*)$"
+)
+
+TRUTH = {"true": 1.0, "false": 0.0}
+
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_NUMBER = (
+    r"[-+\u2212(]?[$€£¥₹]? ?-?(?:\d{1,3}(?:[.,' \xa0\u202f]\d{3})+|\d+|(?=[.,]\d))(?:[.,]\d*)?"
+    r"(?:[ed][-+]?\d+)?(?: ?[%$€£])?[-)]?"
+)
+_CLOCK = r"\d+:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[ap]m)?"
+_DATE = (
+    rf"(?:\d{{1,4}}[-/.]\d\d?[-/.]\d{{1,4}}|\d{{4}}-\d\d|(?:\d\d?[- ])?{_MONTH}[- ](?:\d\d?,? )?"
+    rf"\d{{2,4}})(?:[ t]{_CLOCK} ?(?:z|utc|[-+][\d:]+)?)?"
+)
+_VALUE = re.compile(rf"{_NUMBER}|{_DATE}|{_CLOCK}|true|false", re.IGNORECASE)
+_GAP = (re.compile(MISSING_VALUE), re.compile(FAILED_VALUE))
+
+
+def is_value(cell: str) -> bool:
+    """Whether a cell looks like a number or a date. It serves to find a table, not to read it."""
+    return len(cell) < 60 and _VALUE.fullmatch(cell) is not None
+
+
+def is_word(cell: str) -> bool:
+    """Whether a cell is neither a value nor a stand-in for one."""
+    return not is_value(cell) and not any(gap.match(cell) for gap in _GAP)
