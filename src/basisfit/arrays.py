@@ -1,5 +1,6 @@
-"""Names for the array types that cross module borders."""
+"""Names for the array types that cross module borders, and how arrays are cut up."""
 
+from collections.abc import Iterator
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -8,3 +9,19 @@ from numpy.typing import NDArray
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Ints: TypeAlias = NDArray[np.integer[Any]]
 Bools: TypeAlias = NDArray[np.bool_]
+
+_CELLS_AT_ONCE = 2**20
+
+
+def chunks(rows: int, width: int) -> Iterator[slice]:
+    """Runs of rows, short enough that a matrix of `width` columns stays small."""
+    step = max(64, _CELLS_AT_ONCE // max(width, 1))
+    return (slice(start, start + step) for start in range(0, max(rows, 1), step))
+
+
+def squared_distances(a: Floats, b: Floats) -> Floats:
+    """|a_i - b_j|^2 by one matrix product, as (len(a), len(b))."""
+    result = a @ (-2 * b.T)
+    result += np.einsum("ij,ij->i", a, a)[:, None]
+    result += np.einsum("ij,ij->i", b, b)
+    return np.maximum(result, 0, out=result)

@@ -1,0 +1,35 @@
+"""A monotone map of [-1, 1] onto itself with one number, the bend h, and straight lines beyond.
+
+    bend(z) = log(cosh h + z sinh h) / h
+
+It is a shifted logarithm for h > 0, its mirror image for h < 0, and z itself for h = 0. Because
+z is a position within the range of the data, it depends on no column's origin or unit.
+"""
+
+import numpy as np
+
+from basisfit.arrays import Floats
+
+LARGEST_BEND = 6.0
+
+
+def bend(z: Floats, h: float) -> Floats:
+    if h == 0:
+        return z
+    inside = np.clip(z, -1, 1)
+    level = np.cosh(h) + inside * np.sinh(h)
+    return (np.log(level) + (z - inside) * np.sinh(h) / level) / h
+
+
+def unbend(w: Floats, h: float) -> Floats:
+    if h == 0:
+        return w
+    inside = np.clip(w, -1, 1)
+    return (np.exp(h * inside) * (1 + h * (w - inside)) - np.cosh(h)) / np.sinh(h)
+
+
+def bend_sensitivity(z: Floats, h: float) -> Floats:
+    """The derivative of bend(z, h) by h, for z in [-1, 1]."""
+    if abs(h) < 1e-4:
+        return (1 - z * z) / 2
+    return ((np.sinh(h) + z * np.cosh(h)) / (np.cosh(h) + z * np.sinh(h)) - bend(z, h)) / h

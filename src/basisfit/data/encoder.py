@@ -1,0 +1,114 @@
+"""From raw columns to features in [-1, 1], and from a model's sum back to the target's units."""
+
+from typing import Literal, Self
+
+import numpy as np
+
+from basisfit.arrays import Floats
+from basisfit.data.bend import LARGEST_BEND, bend, unbend
+from basisfit.data.schema import InputColumn, Schema
+from basisfit.plain import Plain, require
+
+MOST_LEVELS = 60
+
+
+class Feature(Plain, frozen=True):
+    """bend((reading - center) / scale), where the reading of a raw value x is, by `kind`:
+
+    number: x, or `value` where x is missing; level: 1 if x equals `value`, else 0;
+    missing: 1 if x is missing, else 0.
+    """
+
+    column: int
+    kind: Literal["number", "level", "missing"]
+    value: float = 0.0
+    center: float = 0.5
+    scale: float = 0.5
+    bend: float = 0.0
+
+    def __post_init__(self) -> None:
+        require(self.scale > 0 and abs(self.bend) <= LARGEST_BEND, "a feature is out of range")
+
+    def encode(self, raw: Floats) -> Floats:
+        if self.kind == "number":
+            reading = np.where(np.isnan(raw), self.value, raw)
+        else:
+            reading = (raw == self.value if self.kind == "level" else np.isnan(raw)).astype(float)
+        return bend((reading - self.center) / self.scale, self.bend)
+
+    def name(self, schema: Schema) -> str:
+        column = schema.columns[self.column]
+        if self.kind == "number":
+            return column.name
+        if self.kind == "missing":
+            return f"{column.name} is missing"
+        return f"{column.name} is {column.labels[column.codes.index(self.value)]}"
+
+
+class Encoder(Plain, frozen=True):
+    features: tuple[Feature, ...]
+
+    @classmethod
+    def learn(cls, schema: Schema, x: Floats, weights: Floats) -> Self:
+        features = []
+        for position, column in enumerate(schema.columns):
+            if column.used:
+                features += _features(position, column, x[:, position], weights)
+        return cls(tuple(features))
+
+    def encode(self, x: Floats) -> Floats:
+        z = np.empty((len(x), len(self.features)))
+        for position, feature in enumerate(self.features):
+            z[:, position] = feature.encode(x[:, feature.column])
+        return z
+
+    @property
+    def stored(self) -> int:
+        return sum(3 + (feature.bend != 0) for feature in self.features)
+
+
+def _features(position: int, column: InputColumn, raw: Floats, weights: Floats) -> list[Feature]:
+    present = ~np.isnan(raw)
+    if not present.any():
+        return []
+    values, weights = raw[present], weights[present]
+    features = []
+    if column.kind == "category":
+        codes, level = np.unique(values, return_inverse=True)
+        # The commonest level is the reference, which the rarest of very many levels join.
+        kept = np.argsort(-np.bincount(level, weights), kind="stable")[1:MOST_LEVELS]
+        features = [Feature(position, "level", float(code)) for code in codes[np.sort(kept)]]
+    elif varies(values):
+        center, scale = span(values)
+        fill = center + scale * float(np.average((values - center) / scale, weights=weights))
+        features = [Feature(position, "number", fill, center, scale)]
+    return features if present.all() else [*features, Feature(position, "missing")]
+
+
+def span(values: Floats) -> tuple[float, float]:
+    """The middle of the range, and half its length."""
+    low, high = float(values.min()) / 2, float(values.max()) / 2
+    return low + high, high - low
+
+
+def varies(values: Floats) -> bool:
+    """Whether values differ by more than the rounding of their last digit."""
+    center, scale = span(values)
+    return scale > max(2e-16 * abs(center), 1e-300)
+
+
+class Output(Plain, frozen=True):
+    """target = center + scale * unbend(sum)."""
+
+    center: float
+    scale: float
+    bend: float = 0.0
+
+    def __post_init__(self) -> None:
+        require(self.scale > 0 and abs(self.bend) <= LARGEST_BEND, "the output is out of range")
+
+    def decode(self, total: Floats) -> Floats:
+        return self.center + self.scale * unbend(total, self.bend)
+
+    def encode(self, y: Floats) -> Floats:
+        return bend((y - self.center) / self.scale, self.bend)

@@ -1,0 +1,99 @@
+"""Training rows as a method sees them: features in [-1, 1] and a target of mean 0 and variance 1."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from msgspec.structs import replace as changed
+
+from basisfit.arrays import Bools, Floats, Ints
+from basisfit.data.dataset import Dataset
+from basisfit.data.encoder import Encoder, Output, span, varies
+from basisfit.seeds import generator
+
+
+@dataclass(frozen=True, eq=False)
+class Prepared:
+    """The target is `output.decode(mean + sd * y)`."""
+
+    source: Dataset
+    encoder: Encoder
+    output: Output
+    mean: float
+    sd: float
+    z: Floats
+    y: Floats
+
+    @classmethod
+    def of(cls, data: Dataset, encoder: Encoder | None = None, target_bend: float = 0.0) -> Self:
+        encoder = encoder or Encoder.learn(data.schema, data.x, data.weights)
+        center, scale = span(data.y)
+        if not varies(data.y):
+            output, zeros = Output(center, abs(center) or 1.0), np.zeros(len(data))
+            return cls(data, encoder, output, 0.0, 1e-9, encoder.encode(data.x), zeros)
+        output = Output(center, scale, target_bend)
+        total = output.encode(data.y)
+        mean = float(np.average(total, weights=data.weights))
+        sd = float(np.sqrt(data.mean_square(total - mean)))
+        return cls(data, encoder, output, mean, sd, encoder.encode(data.x), (total - mean) / sd)
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def __getitem__(self, rows: Ints | Bools) -> Self:
+        return replace(self, source=self.source[rows], z=self.z[rows], y=self.y[rows])
+
+    @property
+    def inputs(self) -> int:
+        return self.z.shape[1]
+
+    @property
+    def weights(self) -> Floats:
+        return self.source.weights
+
+    @property
+    def bends(self) -> int:
+        """How many bends were fitted. Each counts as a parameter."""
+        return sum(f.bend != 0 for f in self.encoder.features) + (self.output.bend != 0)
+
+    @cached_property
+    def levels(self) -> Ints:
+        """The number of distinct values of each feature, counted up to a few thousand."""
+        z = self.z[:: max(1, len(self) // 20_000)]
+        return np.array([max(2, len(np.unique(column))) for column in z.T], dtype=int)
+
+    @property
+    def distinct(self) -> int:
+        """The number of distinct rows of inputs."""
+        return int(np.count_nonzero(np.diff(self.source.points))) + 1
+
+    @property
+    def names(self) -> list[str]:
+        return [feature.name(self.source.schema) for feature in self.encoder.features]
+
+    def bent(self, input_bends: Floats, target_bend: float) -> Self:
+        pairs = zip(self.encoder.features, input_bends.tolist(), strict=True)
+        encoder = Encoder(tuple(changed(feature, bend=h) for feature, h in pairs))
+        return self.of(self.source, encoder, target_bend)
+
+    def sample_positions(self, rows: int, seed: int) -> Ints:
+        drawn = generator("sample", seed).choice(len(self), min(rows, len(self)), replace=False)
+        return np.sort(drawn)
+
+    def sample(self, rows: int, seed: int) -> Self:
+        return self if len(self) <= rows else self[self.sample_positions(rows, seed)]
+
+    def errors(self, predicted: Floats) -> Floats:
+        """Errors of predictions of `y`, (rows,) or (candidates, rows), in the user's units."""
+        if self.output.bend == 0:
+            return (predicted - self.y) * (self.sd * self.output.scale)
+        return self.output.decode(self.mean + self.sd * predicted) - self.source.y
+
+    def error(self, predicted: Floats) -> Floats:
+        """The mean square of `errors` over the rows that were predicted: those without NaN."""
+        squares = self.errors(predicted) ** 2
+        known = ~np.isnan(squares)
+        weight = known @ self.weights
+        total = np.where(known, squares, 0) @ self.weights
+        return np.where(weight > 0, total / np.maximum(weight, 1e-300), np.inf)

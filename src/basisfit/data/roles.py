@@ -1,0 +1,153 @@
+"""From a table and the part that each column plays to one dataset for each target."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from basisfit.arrays import Bools, Floats
+from basisfit.data.dataset import Dataset, assemble
+from basisfit.data.encoder import MOST_LEVELS, varies
+from basisfit.data.schema import InputColumn, Schema
+from basisfit.data.screening import gives_away, unusable
+from basisfit.errors import InputError
+from basisfit.tables.table import Column, Table, matching_names
+
+
+@dataclass(frozen=True)
+class Roles:
+    """Column names, as the user gave them. With no `inputs`, all other columns are inputs."""
+
+    targets: tuple[str, ...]
+    inputs: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = ()
+    group: str | None = None
+    order_by: str | None = None
+    weights: str | None = None
+
+    def uses(self, name: str) -> bool:
+        def among(names: Sequence[str | None]) -> bool:
+            return any(other is not None and matching_names(other, [name]) for other in names)
+
+        if among([*self.targets, self.group, self.order_by, self.weights]):
+            return True
+        return among(self.inputs) if self.inputs else not among(self.ignore)
+
+
+@dataclass(frozen=True)
+class Extras:
+    """Columns that shape a fit without being inputs."""
+
+    weights: Column | None = None
+    groups: Column | None = None
+    time: Column | None = None
+
+
+def from_table(table: Table, roles: Roles, robust: bool = False) -> list[Dataset]:
+    targets = list(dict.fromkeys(table.column(name) for name in roles.targets))
+    ignored = [table.column(name) for name in roles.ignore]
+    names = roles.weights, roles.group, roles.order_by
+    extras = Extras(*(None if name is None else table.column(name) for name in names))
+    inputs = list(dict.fromkeys(table.column(name) for name in roles.inputs))
+    for target in targets:
+        if target in (*inputs, extras.weights, extras.groups, extras.time):
+            raise InputError(f"{target.name!r} is a target, so it can play no other part.")
+    if not inputs:
+        inputs = [c for c in table.columns if c not in (*targets, extras.weights, extras.groups)]
+    chosen = replace(table, columns=tuple(c for c in inputs if c not in ignored))
+    return [from_columns(chosen, y, extras, robust, trusted=bool(roles.inputs)) for y in targets]
+
+
+def _numbers(column: Column, role: str) -> Floats:
+    if column.labels:
+        raise InputError(
+            f"The {role} {column.name!r} holds text such as {column.labels[-1][:40]!r}, not "
+            "numbers. Choose a numeric column, or name the text that means no value with --missing."
+        )
+    return column.values
+
+
+def _usable_rows(y: Column, extras: Extras, notes: list[str]) -> Bools:
+    keep = np.ones(len(y.values), bool)
+    needed = {"target": y, "weight": extras.weights, "group": extras.groups, "time": extras.time}
+    for role, column in needed.items():
+        if column is None:
+            continue
+        values = column.values if role == "group" else _numbers(column, role)
+        if len(values) != len(keep):
+            raise InputError(f"There are {len(keep)} targets but {len(values)} {role}s.")
+        lacking = keep & np.isnan(values)
+        keep &= ~lacking
+        if not keep.any():
+            raise InputError(f"No row has a value of the {role} {column.name!r}. Choose another.")
+        if count := int(lacking.sum()):
+            rows = "1 row without" if count == 1 else f"{count:,} rows without"
+            notes.append(f"Left out {rows} a value of {column.name!r}.")
+    if extras.weights is not None:
+        if (extras.weights.values[keep] < 0).any():
+            raise InputError("Some weights are negative. A weight says how often a row counts.")
+        keep &= extras.weights.values > 0
+        if not keep.any():
+            raise InputError("All weights are zero. Give at least some rows a positive weight.")
+    return keep
+
+
+def _input_notes(columns: list[Column], y: Column) -> list[str]:
+    notes = []
+    for column in columns:
+        if missing := len(column.values) - column.valid:
+            notes.append(
+                f"{column.name!r} is missing in {missing:,} of {len(column.values):,} rows. "
+                "The model fills the gap and learns what a gap means."
+            )
+        if len(column.labels) > MOST_LEVELS:
+            notes.append(
+                f"{column.name!r} has {len(column.labels):,} categories. Only the {MOST_LEVELS} "
+                "commonest are told apart."
+            )
+        if len(columns) > 1 and gives_away(column, y.values):
+            notes.append(
+                f"{column.name!r} all but gives {y.name!r} away. If it is not known before the "
+                "target is, leave it out with --ignore."
+            )
+    return notes
+
+
+def from_columns(
+    table: Table, y: Column, extras: Extras, robust: bool = False, *, trusted: bool = False
+) -> Dataset:
+    """The dataset whose inputs are all of `table`."""
+    if not table.columns:
+        raise InputError(f"There is no input to predict {y.name!r} from. Add a column.")
+    if table.rows != len(y.values):
+        raise InputError(f"There are {table.rows} rows of inputs but {len(y.values)} targets.")
+    notes = list(table.notes)
+    keep = _usable_rows(y, extras, notes)
+
+    def kept(column: Column) -> Column:
+        return column if keep.all() else replace(column, values=column.values[keep])
+
+    columns, y = [kept(column) for column in table.columns], kept(y)
+    if not 1e-140 < (np.abs(y.values).max() or 1) < 1e140:
+        raise InputError(f"The squares of {y.name!r} overflow or vanish. Use another unit for it.")
+    reasons = unusable(columns, trusted or not table.named)
+    notes += [f"Left out {columns[i].name!r}: it {why}." for i, why in sorted(reasons.items())]
+    notes += _input_notes([c for i, c in enumerate(columns) if i not in reasons], y)
+    if not varies(y.values):
+        notes.append(f"The target {y.name!r} is constant, so there is nothing to learn.")
+    described = tuple(InputColumn.of(c, i not in reasons) for i, c in enumerate(columns))
+    schema = Schema(described, table.named, table.reading.get("date_order"))
+    weights, groups, time = (
+        None if column is None else column.values[keep]
+        for column in (extras.weights, extras.groups, extras.time)
+    )
+    lines = np.flatnonzero(keep) + 1 if table.lines is None else table.lines[keep]
+    x = schema.matrix(replace(table, columns=tuple(columns)))
+    data = assemble(schema, y.name, x, y.values, weights, groups=groups, time=time, lines=lines)
+    if len(data) < len(x):
+        notes.append(
+            f"{len(x) - len(data):,} of {len(x):,} rows are exact copies of others. "
+            "They add weight, but no new evidence."
+        )
+    word = "row" if table.lines is None else "line"
+    return replace(data, robust=robust, target_unit=y.unit, line_word=word, notes=tuple(notes))

@@ -1,0 +1,92 @@
+"""The columns that a model takes, and a table's rows as a raw matrix in their order."""
+
+from typing import Self
+
+import numpy as np
+
+from basisfit.arrays import Floats
+from basisfit.errors import InputError
+from basisfit.plain import Plain, require
+from basisfit.tables.convert import as_kind
+from basisfit.tables.table import Column, Kind, Table, matching_names
+
+
+class InputColumn(Plain, frozen=True):
+    """In a raw matrix a date is seconds since 1970 UTC, and a category is its entry in `codes`."""
+
+    name: str
+    kind: Kind
+    used: bool = True
+    labels: tuple[str, ...] = ()
+    codes: tuple[float, ...] = ()
+    unit: str | None = None
+
+    def __post_init__(self) -> None:
+        require(len(self.labels) == len(set(self.codes)), "labels and codes do not pair up")
+
+    @classmethod
+    def of(cls, column: Column, used: bool) -> Self:
+        labels = column.labels if used else ()
+        kind = "category" if used and column.kind == "text" else column.kind
+        return cls(column.name, kind, used, labels, _codes(labels), column.unit)
+
+    def raw(self, column: Column) -> Floats:
+        column = as_kind(column, self.kind)
+        if self.kind != "category":
+            return column.values
+        known = dict(zip(self.labels, self.codes, strict=True))
+        unseen = min(-1.0, 2 * min(self.codes, default=0.0) - 1)
+        lookup = np.array([*(known.get(label, unseen) for label in column.labels), np.nan])
+        return lookup[np.nan_to_num(column.values, nan=-1).astype(np.intp)]
+
+
+def _codes(labels: tuple[str, ...]) -> tuple[float, ...]:
+    """Labels that are all numbers stand for themselves; others count from 0."""
+    try:
+        numbers = tuple(map(float, labels))
+    except ValueError:
+        numbers = ()
+    if len(set(numbers)) == len(labels) and np.isfinite(numbers).all():
+        return numbers
+    return tuple(map(float, range(len(labels))))
+
+
+class Schema(Plain, frozen=True):
+    """`named` is false for a model fitted on an array, whose columns are known by position."""
+
+    columns: tuple[InputColumn, ...]
+    named: bool = True
+    date_order: str | None = None
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(column.name for column in self.columns)
+
+    @property
+    def kinds(self) -> dict[str, Kind]:
+        return {column.name: column.kind for column in self.columns if column.used}
+
+    def matrix(self, table: Table) -> Floats:
+        """The table as (rows, columns), with NaN for a missing cell and an unused column."""
+        result = np.full((table.rows, len(self.columns)), np.nan)
+        for position, source in self._sources(table).items():
+            result[:, position] = self.columns[position].raw(source)
+        return result
+
+    def _sources(self, table: Table) -> dict[int, Column]:
+        used = {i: column.name for i, column in enumerate(self.columns) if column.used}
+        absent = [name for name in used.values() if not matching_names(name, table.names)]
+        if table.named and not absent:
+            return {i: table.column(name) for i, name in used.items()}
+        if table.named and self.named:
+            try:
+                table.column(absent[0])
+            except InputError as error:
+                raise InputError(f"The model needs the input {absent[0]!r}. {error}") from None
+        if len(table.columns) != len(self.columns):
+            listed = ", ".join(self.names[:12]) + (", ..." if len(self.names) > 12 else "")
+            raise InputError(
+                f"The model takes {len(self.columns)} columns ({listed}), but there are "
+                f"{len(table.columns)}. Give the same columns as in fitting, in that order."
+            )
+        return {i: table.columns[i] for i in used}

@@ -1,0 +1,138 @@
+"""What a method is given, and what it gives back."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Literal, Self
+
+import numpy as np
+
+from basisfit.arrays import Floats
+from basisfit.data.prepared import Prepared
+from basisfit.errors import NotApplicable
+from basisfit.methods.pilot import Pilot, Pilots
+from basisfit.model.function import Function, basis
+from basisfit.model.uncertainty import Posterior
+from basisfit.plain import Plain
+
+
+class Settings(Plain, frozen=True, forbid_unknown_fields=True):
+    """What a user may pin. A field left at None is tuned."""
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """Training rows, a budget, a seed and an effort. `pilots` is shared by all methods."""
+
+    data: Prepared
+    budget: int
+    seed: int
+    thorough: bool
+    pilots: Pilots
+    pinned: bool = False
+    budget_is_default: bool = False
+
+    @classmethod
+    def of(cls, data: Prepared, budget: int, seed: int, thorough: bool) -> Self:
+        return cls(data, budget, seed, thorough, Pilots(data, seed, thorough))
+
+    @property
+    def scales(self) -> int:
+        """How many length scales to fit and count: one for each input, or none but a shared one."""
+        return self.data.inputs if 1 < self.data.inputs <= self.budget / 3 else 0
+
+    @property
+    def pilot(self) -> Pilot:
+        """Length scales, and the rows with whatever bends the budget can afford."""
+        shared = self.data.inputs > 1 and not self.scales
+        if not (self.pinned or shared):
+            pilot = self.pilots.get(bends=True, shared=False)
+            if pilot.data.bends <= self.budget / 10:
+                return pilot
+        return self.pilots.get(bends=False, shared=shared)
+
+    def require(self, parameters: int, what: str) -> None:
+        if parameters > self.budget:
+            raise NotApplicable(
+                f"{what} needs {parameters:,} parameters, but the budget is {self.budget:,}. "
+                f"Raise it with --budget {parameters}."
+            )
+
+    def allow_pinned(self, parameters: int, what: str, most: int) -> None:
+        """A basis that the user named may exceed the default budget, but not one they set."""
+        if parameters > most:
+            raise NotApplicable(
+                f"{what} has {parameters:,} parameters; the limit is {most:,}. Ask for fewer."
+            )
+        if not self.budget_is_default:
+            self.require(parameters, what)
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """A function of `data.z` that predicts `data.y`, and how well it does on rows held out.
+
+    `held` is NaN for a row that was never held out. `held_leverage` is the leverage that each
+    row had while held out. `prior` maps the function's tangent features, or its basis, to
+    features of unit prior variance; a vector stands for a diagonal. `start` is a network
+    before training.
+    """
+
+    data: Prepared
+    function: Function
+    parameters: int
+    held: Floats
+    held_leverage: Floats
+    posterior: Posterior
+    degrees_of_freedom: float
+    prior: Floats
+    log_evidence: float | None = None
+    evidence_is_exact: bool = False
+    settings: dict[str, Any] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    start: Function | None = None
+    exact_kernel: Callable[[Floats, Floats], Floats] | None = None
+
+    @property
+    def held_error(self) -> float:
+        return float(self.data.error(self.held))
+
+    def kernel(self, z: Floats, other: Floats, function: Function | None = None) -> Floats:
+        """The inner product of features that the fit, or another such `function`, implies."""
+        if self.exact_kernel is not None:
+            return self.exact_kernel(z, other)
+        function = function or self.function
+        if not len(self.prior):
+            return np.ones((len(z), len(other)))
+
+        def features(points: Floats) -> Floats:
+            trained = len(self.prior) == function.tangent_size
+            raw = function.tangent(points) if trained else basis(function.branches, points)
+            return mixed(raw, self.prior)
+
+        return features(z) @ features(other).T
+
+
+def mixed(features: Floats, prior: Floats) -> Floats:
+    return features * prior if prior.ndim == 1 else features @ prior
+
+
+@dataclass(frozen=True, eq=False)
+class Predictor:
+    """A reference's predictions from raw inputs. It has no model to save."""
+
+    predict: Callable[[Floats], Floats]
+    parameters: int
+    stored: int
+    kernel: Callable[[Floats, Floats], Floats] | None = None
+
+
+@dataclass(frozen=True)
+class Method:
+    """An entry in the catalogue. `basis` is how a verdict names what the data lives in."""
+
+    name: str
+    kind: Literal["dense", "sparse", "baseline", "reference"]
+    fit: Callable[[Task, Any], Fit | Predictor]
+    settings: type[Settings] = Settings
+    basis: str | None = None
+    saves: bool = True

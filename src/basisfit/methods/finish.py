@@ -1,0 +1,82 @@
+"""From a method's fit to a model: units, intervals, support and provenance, alike for all."""
+
+import numpy as np
+
+from basisfit._version import __version__
+from basisfit.methods.base import Fit, Task
+from basisfit.model.account import Provenance
+from basisfit.model.function import Function
+from basisfit.model.model import Model
+from basisfit.model.uncertainty import Posterior, Uncertainty
+from basisfit.solve.cover import support_of
+from basisfit.solve.noise import fit_noise
+
+_ROWS = 6_000
+
+
+def _uncertainty(fit: Fit, function: Function) -> Uncertainty:
+    data = fit.data
+    rows = np.flatnonzero(~np.isnan(fit.held))
+    rows = rows[:: -(-len(rows) // _ROWS)]
+    residuals = data.sd * (data.y - fit.held)[rows] / np.sqrt(1 + fit.held_leverage[rows])
+    # No interval is narrower than the rounding of the prediction.
+    residuals = np.maximum(np.abs(residuals), 1e-13 * data.sd)
+    # The held-out prediction, unlike the fitted one, does not know the row's own noise.
+    held = np.clip(fit.held[rows], data.y.min(), data.y.max())
+    noise, calibration = fit_noise(data.z[rows], data.mean + data.sd * held, residuals)
+    # Scaling the coefficients scales the derivatives by the layers beneath them.
+    root = fit.posterior.root.copy()
+    root[:, : function.tangent_size - len(function.coefficients) - 1] /= data.sd
+    return Uncertainty(Posterior(root, fit.posterior.prior), noise, calibration, data.sd)
+
+
+def _log_evidence(fit: Fit) -> float | None:
+    """The density of the target in the user's units, so that bent and straight fits compare."""
+    if fit.log_evidence is None:
+        return None
+    data, h = fit.data, fit.data.output.bend
+    value = fit.log_evidence - (len(data) - 1) * np.log(data.sd * data.output.scale)
+    value += np.log(data.weights).sum() / 2
+    if h:
+        value += np.sum(np.log(np.sinh(h) / h) - h * (data.mean + data.sd * data.y))
+    return float(value)
+
+
+def _noise_sd(fit: Fit) -> float:
+    rows = fit.data.sample(20_000, 0)
+    free = max(1 - fit.degrees_of_freedom / len(fit.data), 1e-12)
+    return float(np.sqrt(min(rows.error(fit.function(rows.z)) / free, fit.held_error)))
+
+
+def finish(name: str, task: Task, fit: Fit) -> Model:
+    data, source = fit.data, fit.data.source
+    coefficients, intercept = fit.function.coefficients, fit.function.intercept
+    function = Function(
+        fit.function.branches, data.sd * coefficients, data.mean + data.sd * intercept
+    )
+    provenance = Provenance(
+        __version__,
+        len(data),
+        task.budget,
+        task.seed,
+        fit.settings,
+        float(np.sqrt(fit.held_error)),
+        _noise_sd(fit),
+        _log_evidence(fit),
+        fit.evidence_is_exact,
+        source.sha256,
+        source.notes + fit.notes,
+    )
+    return Model(
+        name,
+        source.target,
+        source.target_unit,
+        int(fit.parameters),
+        source.schema,
+        data.encoder,
+        function,
+        data.output,
+        _uncertainty(fit, function),
+        support_of(data),
+        provenance,
+    )

@@ -1,0 +1,167 @@
+"""Fitting the coefficients of a fixed basis, with the penalty that does best on held-out rows."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from basisfit.arrays import Floats, Ints
+from basisfit.data.prepared import Prepared
+from basisfit.data.splits import FOLDS, folds
+from basisfit.methods.base import Fit, mixed
+from basisfit.model.function import Branch, Function, basis
+from basisfit.model.uncertainty import Posterior
+from basisfit.seeds import generator
+from basisfit.solve import ridge
+
+_ROWS_HELD = 20_000
+_QUICK_GRID = np.geomspace(ridge.SAFE, 100, 37)
+_CAREFUL_GRID = np.geomspace(1e-26, 100, 57)
+Factorise = Callable[[ridge.Design, Ints | None], ridge.Spectrum]
+
+
+def rows_to_hold(data: Prepared) -> Ints | None:
+    """Enough rows to judge a model by, or None for all. They are the same for every method."""
+    if len(data) <= _ROWS_HELD:
+        return None
+    blocks = data.source.blocks
+    return np.flatnonzero(
+        generator("held").random(blocks.max() + 1)[blocks] < _ROWS_HELD / len(data)
+    )
+
+
+def left_out(
+    data: Prepared, residuals: Floats, slack: Floats, rows: Ints | None
+) -> tuple[Floats, Floats]:
+    """Predictions and leverages, (candidates, rows), of each row with its replicates left out."""
+    chosen = slice(None) if rows is None else rows
+    weights = data.weights[chosen]
+    blocks = np.arange(len(weights)) if data.source.grouped else data.source.blocks[chosen]
+    residuals, slack = ridge.leave_out(residuals, slack, weights, blocks)
+    return data.y[chosen] - residuals.T, np.maximum(1 / slack - 1, 0).T
+
+
+def spread_over(data: Prepared, rows: Ints | None, values: Floats) -> Floats:
+    """Values for some rows, with NaN for the others."""
+    if rows is None:
+        return values
+    result = np.full(len(data), np.nan)
+    result[rows] = values
+    return result
+
+
+def _by_folds(
+    data: Prepared, design: ridge.Design, factorise: Factorise, penalties: Floats, rows: Ints | None
+) -> tuple[Floats, Floats]:
+    """Like `left_out`, where whole groups or the future must be held out."""
+    judged = np.arange(len(data)) if rows is None else rows
+    held = np.full((len(penalties), len(judged)), np.nan)
+    leverage = np.zeros_like(held)
+    for train, test in folds(data.source, FOLDS if rows is None else 3, 0):
+        places = np.flatnonzero(np.isin(judged, test))
+        if len(places):
+            residuals, slack = factorise(design, train).residuals(design, penalties, judged[places])
+            held[:, places] = data.y[judged[places]] - residuals.T
+            leverage[:, places] = (1 - slack.T) / data.weights[judged[places]]
+    return held, leverage
+
+
+def _least_squares_if_as_good(errors: Floats, penalties: Floats, spectrum: ridge.Spectrum) -> int:
+    best = int(np.argmin(errors))
+    determined = spectrum.rows > 2 * len(spectrum.right)
+    return 0 if penalties[0] == 0 and determined and errors[0] <= 1.02 * errors[best] else best
+
+
+def fit_basis(
+    data: Prepared,
+    branches: Sequence[Branch],
+    prior: Floats | None = None,
+    penalty: float | None = None,
+    *,
+    tuned: int = 0,
+    favour_least_squares: bool = False,
+) -> Fit:
+    """Ridge regression in the basis, whose coefficients are `prior` @ (penalised ones).
+
+    `tuned` other numbers, such as length scales, were fitted to the target. They count as
+    parameters, as the bends do.
+    """
+    count = sum(branch.outputs for branch in branches)
+    mixing = np.ones(count) if prior is None else prior
+    design = ridge.Design(
+        lambda z: mixed(basis(branches, z), mixing), mixing.shape[-1], data.z, data.y, data.weights
+    )
+    rows = rows_to_hold(data)
+    judge = data if rows is None else data[rows]
+    stages: list[tuple[Factorise, Floats]] = [(ridge.factorise_carefully, _CAREFUL_GRID)]
+    if favour_least_squares:
+        stages = [(ridge.factorise_carefully, np.r_[0, _QUICK_GRID])]
+    elif penalty is None:
+        stages.insert(0, (ridge.factorise_quickly, _QUICK_GRID))
+    for factorise, grid in stages:
+        spectrum = factorise(design, None)
+        penalties = grid * spectrum.largest if penalty is None else np.array([float(penalty)])
+        if data.source.needs_folds:
+            held, leverage = _by_folds(data, design, factorise, penalties, rows)
+        else:
+            residuals, slack = spectrum.residuals(design, penalties, rows)
+            held, leverage = left_out(data, residuals, slack, rows)
+        errors = judge.error(held)
+        best = _least_squares_if_as_good(errors, penalties, spectrum)
+        if best > 1 or errors[best] > 0.98 * errors[min(3, len(errors) - 1)]:
+            break
+    chosen = float(penalties[best])
+    solution, intercept = spectrum.solution(chosen)
+    root = spectrum.posterior_root(chosen)
+    proper = chosen > 0 or count == 0
+    fit = Fit(
+        data,
+        Function(tuple(branches), mixed(solution, mixing.T), float(intercept)),
+        count + 1 + tuned + data.bends,
+        spread_over(data, rows, held[best]),
+        spread_over(data, rows, leverage[best]),
+        Posterior(np.column_stack([mixed(root[:, :-1], mixing.T), root[:, -1]])),
+        spectrum.degrees_of_freedom(chosen),
+        mixing,
+        spectrum.log_evidence(chosen or 1.0) if proper else _schwarz(spectrum),
+        evidence_is_exact=proper,
+        settings={"penalty": chosen},
+    )
+    return discounted(fit, tuned + data.bends)
+
+
+def _schwarz(spectrum: ridge.Spectrum) -> float:
+    return schwarz_evidence(spectrum.unexplained, spectrum.rows, len(spectrum.singular) + 1)
+
+
+def schwarz_evidence(squares: float, rows: int, parameters: int) -> float:
+    """Minus half the BIC, which stands in for the evidence where there is no proper prior."""
+    variance = max(squares / rows, 1e-300)
+    return float(-((rows - 1) * (np.log(2 * np.pi * variance) + 1) + parameters * np.log(rows)) / 2)
+
+
+def discounted(fit: Fit, choices: float) -> Fit:
+    """Enlarge held-out residuals for `choices` degrees of freedom that were spent on all rows."""
+    share = min(choices / len(fit.data), 0.6)
+    residuals = (fit.data.y - fit.held) * np.sqrt((1 + share) / (1 - share))
+    return replace(fit, held=fit.data.y - residuals)
+
+
+def with_settings(fit: Fit, **chosen: Any) -> Fit:
+    return replace(fit, settings=chosen | fit.settings)
+
+
+def best_multiple(fit_at: Callable[[float], Fit], step: float, tries: int) -> tuple[float, Fit]:
+    """Walk from 1 by factors of `step`, down or else up, while the held-out error falls."""
+    best, fit = 1.0, fit_at(1.0)
+    for factor in (1 / step, step):
+        while tries > 0:
+            tries -= 1
+            other = fit_at(best * factor)
+            if other.held_error > 0.995 * fit.held_error:
+                break
+            best, fit = best * factor, other
+        if best != 1:
+            break
+    return best, fit

@@ -1,0 +1,52 @@
+"""Kernel regression with the tangent kernel of an infinitely wide tanh network: a reference."""
+
+import numpy as np
+
+from basisfit.arrays import Floats
+from basisfit.methods.base import Method, Predictor, Settings, Task
+from basisfit.methods.gp import check_size
+from basisfit.solve.process import Process
+from basisfit.solve.tangent_kernel import tangent_kernel
+
+_NOISES = np.geomspace(1e-9, 100, 34)
+
+
+def _evidence(matrix: Floats, y: Floats) -> Floats:
+    """The log evidence, up to a constant, at each of the noise levels."""
+    values, vectors = np.linalg.eigh(matrix)
+    variances = np.maximum(values, 0)[:, None] + _NOISES
+    squares = (y @ vectors) ** 2 @ (1 / variances) + 1e-300
+    return -(len(y) * np.log(squares) + np.log(variances).sum(axis=0)) / 2
+
+
+def fit_ntk(task: Task, _: Settings) -> Predictor:
+    """Inputs are prepared as for the MLP, then scaled by the one factor that evidence prefers."""
+    check_size(task.data)
+    data = task.pilots.get(bends=True, shared=False).data
+    mean, spread = data.z.mean(axis=0), data.z.std(axis=0) + 1e-9
+    rows, scales = data.sample(300, task.seed), (0.25, 0.5, 1.0, 2.0, 4.0)
+    standard = (rows.z - mean) / spread
+    table = [_evidence(tangent_kernel(s * standard, s * standard), rows.y) for s in scales]
+    which, noise = np.unravel_index(np.argmax(table), np.shape(table))
+
+    def kernel(z: Floats, other: Floats) -> Floats:
+        return tangent_kernel(*(scales[which] * (points - mean) / spread for points in (z, other)))
+
+    coefficients, constant = Process(kernel(data.z, data.z), _NOISES[noise], data.weights).solution(
+        data.y
+    )
+    encode = data.encoder.encode
+
+    def predict(x: Floats) -> Floats:
+        total = kernel(encode(x), data.z) @ coefficients + constant
+        return data.output.decode(data.mean + data.sd * total)
+
+    return Predictor(
+        predict,
+        len(data) + 1 + data.bends,
+        data.z.size + len(data) + 1 + data.encoder.stored,
+        lambda x, other: kernel(encode(x), encode(other)),
+    )
+
+
+NTK = Method("ntk", "reference", fit_ntk, saves=False)

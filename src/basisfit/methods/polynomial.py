@@ -1,0 +1,102 @@
+"""Legendre polynomials: the terms of greatest prior variance, under a prior tuned by evidence.
+
+The log prior variance of a term falls by a rate for each input that it involves, a rate for each
+further power of that input, and rates for the order of its interaction and its squared degree.
+"""
+
+from itertools import islice
+from typing import Annotated
+
+import numpy as np
+from msgspec import Meta
+
+from basisfit.arrays import Floats, Ints
+from basisfit.data.prepared import Prepared
+from basisfit.limits import MAX_BUDGET
+from basisfit.methods.base import Fit, Method, Settings, Task
+from basisfit.methods.linear_fit import fit_basis, with_settings
+from basisfit.methods.pinning import Penalty
+from basisfit.model.function import Branch
+from basisfit.solve import ridge
+from basisfit.solve.evidence import tune_variances
+from basisfit.solve.terms import Powers, count_up_to, degree, graded, power_table, product
+
+# Higher powers overflow just outside the data, and no table has use for them.
+HIGHEST_POWER = 60
+
+
+class PolynomialSettings(Settings, frozen=True):
+    degree: Annotated[int, Meta(ge=0, le=MAX_BUDGET)] | None = None
+    penalty: Penalty | None = None
+
+
+def highest_powers(data: Prepared) -> Ints:
+    return np.minimum(data.levels - 1, HIGHEST_POWER)
+
+
+def _of_degree(task: Task, total: int, penalty: float | None) -> Fit:
+    highest = task.data.levels - 1
+    count = count_up_to(highest, total)
+    task.allow_pinned(count, f"A polynomial of degree {total} in these inputs", MAX_BUDGET)
+    terms = list(islice(graded(highest), count - 1))
+    fit = fit_basis(task.data, [Branch((product(terms),))] if terms else [], penalty=penalty)
+    return with_settings(fit, degree=total)
+
+
+def _traits(terms: list[Powers], inputs: int) -> Floats:
+    """What each rate multiplies, as (terms, 2 inputs + 2)."""
+    powers = power_table(terms, inputs)
+    order, total = (powers > 0).sum(axis=1), powers.sum(axis=1)
+    return np.column_stack([powers > 0, np.maximum(powers - 1, 0), order - 1, total**2 / 20])
+
+
+def _likeliest(highest: Ints, rates: Floats, count: int) -> list[Powers]:
+    entry, further = rates[:-2].reshape(2, -1).tolist()
+    per_order, per_square = float(rates[-2]), float(rates[-1]) / 20
+
+    def cost(term: Powers) -> float:
+        own = sum(entry[j] + further[j] * (power - 1) for j, power in term)
+        return own + per_order * (len(term) - 1) + per_square * degree(term) ** 2
+
+    return list(islice(graded(highest, cost), count))
+
+
+def _tying(inputs: int, budget: int) -> Floats:
+    """How the rates follow from fewer free ones, where the budget cannot pay for them all."""
+    if 1 < inputs <= budget / 12:
+        return np.eye(2 * inputs + 2)
+    each = np.eye(inputs) if 1 < inputs <= budget / 3 else np.ones((inputs, 1))
+    tied = np.vstack([each, each, np.zeros((2, each.shape[1]))])
+    shared = np.eye(2 * inputs + 2)[:, -2 if inputs > 1 else -1 :]
+    return np.hstack([tied, shared]) if budget >= 30 else tied
+
+
+def fit_polynomial(task: Task, settings: PolynomialSettings) -> Fit:
+    if settings.degree is not None:
+        return _of_degree(task, settings.degree, settings.penalty)
+    pilot = task.pilot
+    data, highest = pilot.data, highest_powers(pilot.data)
+    tying = _tying(data.inputs, task.budget)
+    tuned = tying.shape[1] if tying.shape[1] > 1 else 0
+    count = task.budget - 1 - tuned - data.bends
+    task.require(task.budget - count + 1, "A polynomial")
+    # A Gaussian kernel's spectrum falls at about this rate with each power of an input.
+    decay = 2 * np.arcsinh(1 / pilot.sharpness("gaussian")).clip(0.05, 4)
+    free = np.linalg.lstsq(tying, np.r_[decay, decay, 0.3, 0.02])[0]
+    point = np.r_[np.clip(-np.log(pilot.kernels[0].noise), -3, 12), free]
+    low, high = np.r_[-15, np.full(len(free), 1e-3)], np.r_[40, np.full(len(free), 25)]
+    rows = data.sample(10_000, task.seed)
+    for _ in range(3 if task.thorough else 2):
+        terms = _likeliest(highest, tying @ point[1:], count)
+        layer, traits = product(terms), _traits(terms, data.inputs) @ tying
+        gram = ridge.moments(ridge.Design(layer, len(terms), rows.z, rows.y, rows.weights))[0]
+        signed = np.column_stack([np.ones(len(terms)), -traits])
+        steps = 40 if task.thorough else 15
+        point = tune_variances(gram, len(rows), signed, point, low, high, steps)
+    exponents = traits @ point[1:]
+    prior = np.exp(-np.minimum(exponents - exponents.min(), 80) / 2)
+    fit = fit_basis(data, [Branch((layer,))], prior, settings.penalty, tuned=tuned)
+    return with_settings(fit, highest_degree=max(map(degree, terms)))
+
+
+POLYNOMIAL = Method("polynomial", "dense", fit_polynomial, PolynomialSettings, "polynomials")

@@ -1,0 +1,96 @@
+"""Radial basis functions at rows drawn to cover the data, beside a linear trend.
+
+The prior on the coefficients is the inverse of the centers' own kernel matrix, so that with a
+center at every row the fit is that of a Gaussian process.
+"""
+
+import numpy as np
+from scipy.linalg import block_diag
+
+from basisfit.arrays import Floats
+from basisfit.data.prepared import Prepared
+from basisfit.limits import MAX_BUDGET
+from basisfit.methods.base import Fit, Method, Settings, Task
+from basisfit.methods.baselines import line
+from basisfit.methods.linear_fit import best_multiple, fit_basis, with_settings
+from basisfit.methods.pinning import Centers, Penalty, pinned_centers, pinned_sharpness
+from basisfit.model.function import Branch
+from basisfit.model.layers import Radial, RadialShape
+from basisfit.seeds import generator
+from basisfit.solve import cholesky
+from basisfit.solve.cover import spread_out
+
+TUNING_ROWS = 12_000
+
+
+class RbfSettings(Settings, frozen=True):
+    centers: Centers | None = None
+    width: Centers | None = None
+    shape: RadialShape | None = None
+    penalty: Penalty | None = None
+
+
+def trend_size(task: Task, room: int) -> int:
+    """A linear trend joins a dense basis where it takes little of the room."""
+    return task.data.inputs if task.data.inputs <= room / 8 else 0
+
+
+def _fit(data: Prepared, layer: Radial, trend: int, penalty: float | None, tuned: int) -> Fit:
+    prior = cholesky.inverse_root(cholesky.factor_with_jitter(layer(layer.centers), 1e-13)).T
+    branches = [Branch((layer,))]
+    if trend:
+        branches.append(line(list(range(trend))))
+        prior = block_diag(prior, np.diag(0.5 * np.minimum(layer.sharpness[0], 1)))
+    return fit_basis(data, branches, prior, penalty, tuned=tuned)
+
+
+def _at_pinned_centers(task: Task, settings: RbfSettings, centers: Floats) -> Fit:
+    task.allow_pinned(len(centers) + 1, f"A basis of {len(centers)} centers", MAX_BUDGET)
+
+    def fit_with(sharpness: Floats) -> Fit:
+        branch = Branch((Radial(centers, sharpness, settings.shape or "gaussian"),))
+        return fit_basis(task.data, [branch], None, settings.penalty, favour_least_squares=True)
+
+    if settings.width is not None:
+        return fit_with(pinned_sharpness(task.data, settings.width, len(centers)))
+    unit = pinned_sharpness(task.data, 1.0, None)
+    spacing = unit / (unit.max() or 1) * len(centers) ** (1 / task.data.inputs)
+    return best_multiple(lambda factor: fit_with(spacing * factor), 1.15, 30)[1]
+
+
+def fit_rbf(task: Task, settings: RbfSettings) -> Fit:
+    if settings.centers is not None:
+        return _at_pinned_centers(task, settings, pinned_centers(task.data, settings.centers))
+    if settings.width is not None:
+        data, tuned, tries = task.data, 0, 0
+        options = [(settings.shape or "gaussian", pinned_sharpness(data, settings.width, None)[0])]
+    else:
+        pilot = task.pilot
+        data, tuned, tries = pilot.data, task.scales, 5 if task.thorough else 2
+        options = [(settings.shape or k.shape, k.sharpness) for k in pilot.kernels]
+        options = options[: 3 if task.thorough and not settings.shape else 1]
+    room = task.budget - 1 - tuned - data.bends
+    task.require(task.budget - room + 1, "A radial basis")
+    trend, rows = trend_size(task, room), data.sample(TUNING_ROWS, task.seed)
+
+    def layer_of(shape: RadialShape, sharpness: Floats) -> Radial:
+        drawn = spread_out(rows.z * sharpness, room - trend, generator("centers", task.seed))
+        return Radial(rows.z[np.sort(drawn)], sharpness[None, :], shape)
+
+    layers = [layer_of(*option) for option in options]
+    fits = [_fit(rows, layer, trend, settings.penalty, tuned) for layer in layers]
+    first, layer = min(zip(fits, layers, strict=True), key=lambda pair: pair[0].held_error)
+
+    def scaled(factor: float) -> Radial:
+        return Radial(layer.centers, layer.sharpness * factor, layer.shape)
+
+    def fit_at(factor: float) -> Fit:
+        return first if factor == 1 else _fit(rows, scaled(factor), trend, settings.penalty, tuned)
+
+    factor, fit = best_multiple(fit_at, 1.35, tries)
+    if rows is not data:
+        fit = _fit(data, scaled(factor), trend, settings.penalty, tuned)
+    return with_settings(fit, shape=layer.shape, center_count=layer.outputs)
+
+
+RBF = Method("rbf", "dense", fit_rbf, RbfSettings, "radial basis functions")

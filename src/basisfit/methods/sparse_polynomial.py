@@ -1,0 +1,147 @@
+"""A few Legendre terms, from a dictionary that grows around the terms already chosen.
+
+A term stays if it shortens the description of the data. It pays for naming its powers, and the
+first term in a set of inputs pays for naming that set, so 30 inputs raise the bar and no more.
+"""
+
+import math
+from collections import Counter
+from itertools import islice
+
+import numpy as np
+
+from basisfit.arrays import Floats
+from basisfit.data.prepared import Prepared
+from basisfit.methods.base import Fit, Method, Settings, Task
+from basisfit.methods.linear_fit import discounted, fit_basis
+from basisfit.methods.linearised import sized_by_folds
+from basisfit.methods.polynomial import highest_powers
+from basisfit.model.function import Branch
+from basisfit.solve.greedy import Pursuit, least_squares, surprise
+from basisfit.solve.terms import Powers, degree, graded, product, shifted
+
+_PATIENCE = 8
+_ANY_STRUCTURE = 6.0
+
+
+def _inputs(term: Powers) -> tuple[int, ...]:
+    return tuple(position for position, _ in term)
+
+
+class _Search:
+    def __init__(self, rows: Prepared, most: int, pool: int) -> None:
+        self.rows, self.most, self.pool = rows, most, pool
+        self.highest = highest_powers(rows)
+        self.floor = 1e-27 * len(rows)
+
+    def term_price(self, term: Powers) -> float:
+        simpler = math.comb(degree(term), len(term))
+        return max(2.5, math.log(len(self.rows)) - 4) + 2 * math.log(simpler)
+
+    def set_price(self, size: int) -> float:
+        return 2 * math.log(math.comb(self.rows.inputs, size)) + size
+
+    def columns(self, terms: list[Powers]) -> Floats:
+        return product(terms)(self.rows.z)
+
+    def neighbours(self, term: Powers) -> list[Powers]:
+        steps = [(j, by) for j in range(self.rows.inputs) for by in (1, 2)]
+        near = [shifted(term, j, by) for j, by in [*steps, *((j, -1) for j in _inputs(term))]]
+        return [t for t in near if t and all(power <= self.highest[j] for j, power in t)]
+
+    def dictionary(self) -> list[Powers]:
+        """The simplest terms, and pure powers, which a graded list would be slow to reach."""
+        pure = range(1, max(3, 40 // self.rows.inputs) + 1)
+        powers = [((j, p),) for p in pure for j in range(self.rows.inputs) if p <= self.highest[j]]
+        simplest = islice(graded(self.highest), min(self.pool // 2, 60 * self.rows.inputs))
+        return [*powers, *simplest]
+
+    def forward(self, kept: list[Powers]) -> list[Powers]:
+        """Add the best term for its price, and go back to the best point of that path."""
+        pursuit = Pursuit(self.rows.y, self.rows.weights, self.pool, self.most)
+        slots: dict[Powers, int] = {}
+        listed: list[Powers] = []
+        prices, sets = np.zeros(self.pool), np.zeros(self.pool, int)
+        set_numbers: dict[tuple[int, ...], int] = {}
+        owed: list[float] = []
+
+        def offer(terms: list[Powers]) -> None:
+            new = [term for term in dict.fromkeys(terms) if term not in slots][: self.pool]
+            places = list(range(len(listed), min(len(listed) + len(new), self.pool)))
+            if len(places) < len(new):
+                places += np.argsort(pursuit.gains())[: len(new) - len(places)].tolist()
+            listed.extend([()] * (max(places, default=-1) + 1 - len(listed)))
+            for place, term in zip(places, new, strict=True):
+                listed[place], slots[term], prices[place] = term, place, self.term_price(term)
+                sets[place] = set_numbers.setdefault(_inputs(term), len(owed))
+                owed.extend([self.set_price(len(term))] * (len(set_numbers) - len(owed)))
+            if new:
+                pursuit.offer(np.array(places), self.columns(new).T)
+
+        offer([*kept, *self.dictionary()])
+        chosen: list[Powers] = []
+        for term in kept:
+            pursuit.take(slots[term])
+            owed[sets[slots[term]]] = 0
+            chosen.append(term)
+        offer([other for term in kept for other in self.neighbours(term)])
+        best, credit = len(chosen), 0.0 if chosen else -_ANY_STRUCTURE
+        while len(chosen) < min(self.most, best + _PATIENCE) and pursuit.squares > self.floor:
+            gains, before = pursuit.gains(), pursuit.squares + self.floor
+            free = len(self.rows) - len(chosen) - 3
+            worth = free * np.log(before / (before - gains + 1e-14 * before))
+            worth -= (prices + np.array(owed)[sets])[: len(gains)]
+            slot = int(np.argmax(np.where(gains > 0, worth, -np.inf)))
+            if gains[slot] <= 0:
+                break
+            pursuit.take(slot)
+            chosen.append(listed[slot])
+            credit, owed[sets[slot]] = credit + worth[slot], 0
+            if credit > 0:
+                best, credit = len(chosen), 0.0
+            offer(self.neighbours(chosen[-1]))
+        return chosen[:best]
+
+    def backward(self, terms: list[Powers]) -> list[Powers]:
+        """Drop terms that later ones made idle."""
+        terms, root = list(terms), np.sqrt(self.rows.weights)[:, None]
+        table = np.column_stack([self.columns(terms), root**0, self.rows.y]) * root
+        # The triangle stands for all the rows in every regression on these columns.
+        table = np.linalg.qr(table, mode="r")
+        while terms:
+            _, squares, rises = least_squares(table[:, :-1], table[:, -1], np.ones(len(table)))
+            users, free = Counter(map(_inputs, terms)), len(self.rows) - len(terms) - 2
+            worth = [
+                surprise(squares + rise, squares, free, self.floor)
+                - self.term_price(term)
+                - (users[_inputs(term)] == 1) * self.set_price(len(term))
+                for term, rise in zip(terms, rises, strict=False)
+            ]
+            if min(worth) > 0:
+                break
+            table = np.delete(table, np.argmin(worth), axis=1)
+            del terms[np.argmin(worth)]
+        return terms
+
+
+def fit_sparse_polynomial(task: Task, _: Settings) -> Fit:
+    def select(data: Prepared, budget: int) -> Fit:
+        rows = data.sample(6_000 if task.thorough else 2_500, task.seed)
+        most = min(budget - 1, len(rows) * 3 // 4 - 1, 400 if task.thorough else 120)
+        search = _Search(rows, max(most, 0), max(2_000, 4 * data.inputs + 400))
+        terms: list[Powers] = []
+        for _ in range(3 if task.thorough else 2):
+            found = search.forward(terms)
+            terms = search.backward(found)
+            if terms == found:
+                break
+        terms.sort(key=lambda term: (degree(term), len(term), term))
+        fit = fit_basis(data, [Branch((product(terms),))] if terms else [], penalty=0)
+        return discounted(fit, len(terms))
+
+    return sized_by_folds(task.data, task.budget, select)
+
+
+SPARSE_POLYNOMIAL = Method(
+    "sparse-polynomial", "sparse", fit_sparse_polynomial, basis="a few polynomial terms"
+)

@@ -1,0 +1,39 @@
+"""Histogram gradient boosting from scikit-learn: a reference that need not be smooth."""
+
+import numpy as np
+
+from basisfit.data.splits import FOLDS, folds
+from basisfit.methods.base import Method, Predictor, Settings, Task
+
+
+def fit_trees(task: Task, _: Settings) -> Predictor:
+    """The number of trees is the one that does best on an inner fold."""
+    from sklearn.ensemble import HistGradientBoostingRegressor
+
+    data = task.data
+    weights = None if (data.weights == 1).all() else data.weights
+    trees = HistGradientBoostingRegressor(
+        learning_rate=0.1 if task.thorough else 0.15,
+        max_leaf_nodes=int(np.clip(len(data) // 50, 6, 31)),
+        min_samples_leaf=int(np.clip(len(data) // 100, 2, 20)),
+        early_stopping=False,
+        random_state=task.seed % 2**32,
+    )
+    rows = data.sample(50_000, task.seed)
+    train, test = (rows[part] for part in folds(rows.source, FOLDS, task.seed)[-1])
+    most = int(np.clip(len(data) / 3, 60, 300)) * (2 if task.thorough else 1)
+    trees.set_params(max_iter=most).fit(
+        train.z, train.y, None if weights is None else train.weights
+    )
+    errors = [test.error(stage) for stage in trees.staged_predict(test.z)]
+    trees.set_params(max_iter=1 + int(np.argmin(errors)))
+    trees.fit(data.z, data.y, weights)
+    leaves = trees.n_iter_ * trees.max_leaf_nodes
+    return Predictor(
+        lambda x: data.output.decode(data.mean + data.sd * trees.predict(data.encoder.encode(x))),
+        2 * leaves - trees.n_iter_,
+        3 * leaves - 2 * trees.n_iter_,
+    )
+
+
+TREES = Method("trees", "reference", fit_trees, saves=False)

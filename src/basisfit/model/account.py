@@ -1,0 +1,83 @@
+"""What a model says about itself. It is worked out at the final fit, while the rows are at hand."""
+
+from typing import Any
+
+from basisfit.plain import Plain
+
+
+class Term(Plain, frozen=True, omit_defaults=True):
+    """A coefficient times a product of powers, a Gaussian or a cosine, in the user's units."""
+
+    coefficient: float
+    std_error: float | None
+    powers: dict[str, int] | None = None
+    center: dict[str, float] | None = None
+    width: dict[str, float] | None = None
+    input: str | None = None
+    period: float | None = None
+    phase: float | None = None
+
+
+class Audit(Plain, frozen=True):
+    """Whether a person can read the coefficients, and the measures behind that answer."""
+
+    readable: bool
+    reasons: tuple[str, ...]
+    count: int
+    max_abs_coefficient: float
+    coefficient_norm: float
+    effective_degrees_of_freedom: float
+    condition_number: float
+    cancellation: float
+    instability: float
+
+
+class Effect(Plain, frozen=True):
+    """The mean prediction `y` as one input moves over `x`, and its share of the variance.
+
+    `x` holds raw values; for a category, `labels` names them.
+    """
+
+    input: str
+    share: float
+    x: tuple[float, ...]
+    y: tuple[float, ...]
+    labels: tuple[str, ...] = ()
+    is_date: bool = False
+
+
+class Interaction(Plain, frozen=True):
+    inputs: tuple[str, str]
+    share: float
+
+
+class Formula(Plain, frozen=True):
+    """`text` is the right-hand side alone. `symbols` says what a name that is no column means."""
+
+    text: str
+    latex: str
+    symbols: dict[str, str]
+
+
+class Account(Plain, frozen=True):
+    audit: Audit
+    formula: Formula | None
+    terms: tuple[Term, ...]
+    effects: tuple[Effect, ...]
+    interactions: tuple[Interaction, ...]
+
+
+class Provenance(Plain, frozen=True):
+    """How a model came about. `held_out_rmse` is from validation inside the training rows."""
+
+    version: str
+    rows: int
+    budget: int
+    seed: int
+    settings: dict[str, Any]
+    held_out_rmse: float
+    noise_sd: float
+    log_evidence: float | None
+    evidence_is_exact: bool
+    data_sha256: str
+    notes: tuple[str, ...] = ()

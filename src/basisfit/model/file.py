@@ -1,0 +1,71 @@
+"""The model file: JSON that names its format and version, and carries a checksum of the model."""
+
+import hashlib
+import os
+import re
+from pathlib import Path
+
+import msgspec
+
+from basisfit.errors import InputError
+from basisfit.files import write_bytes
+from basisfit.limits import MAX_MODEL_BYTES
+from basisfit.model.model import Model
+from basisfit.plain import Plain, from_json, to_json
+
+FORMAT = "basisfit-model"
+VERSION = 1
+
+
+class _Heading(Plain, frozen=True):
+    format: str
+    version: int
+
+
+class _Envelope(_Heading, frozen=True):
+    sha256: str
+    model: msgspec.Raw
+
+
+def _checksum(body: bytes | msgspec.Raw) -> str:
+    """Of the JSON without its spacing, which an editor or a change of line ends may alter."""
+    return hashlib.sha256(msgspec.json.format(body, indent=-1)).hexdigest()
+
+
+def save(model: Model, path: str | os.PathLike[str]) -> None:
+    body = to_json(model)
+    write_bytes(path, to_json(_Envelope(FORMAT, VERSION, _checksum(body), msgspec.Raw(body))))
+
+
+def _content(path: Path) -> bytes:
+    try:
+        if path.stat().st_size > MAX_MODEL_BYTES:
+            raise InputError(f"{path} is too large to be a model. Give a file from `basisfit fit`.")
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(
+            f"Cannot read the model {path}: {error.strerror}. Give a file from `basisfit fit`."
+        ) from None
+
+
+def load(path: str | os.PathLike[str]) -> Model:
+    content = _content(Path(path))
+    if not re.search(rb'"format"\s*:\s*"%b"' % FORMAT.encode(), content):
+        raise InputError(f"{path} is not a basisfit model. Give a file from `basisfit fit`.")
+    try:
+        version = from_json(content, _Heading).version
+        if version == VERSION:
+            envelope = from_json(content, _Envelope)
+            if _checksum(envelope.model) != envelope.sha256:
+                raise ValueError("its checksum does not match")
+            return from_json(envelope.model, Model)
+        if version < 1:
+            raise ValueError(f"there is no version {version}")
+    except (ValueError, msgspec.MsgspecError) as error:
+        raise InputError(
+            f"The model {path} is damaged or cut short ({error}). Copy it again or fit it again."
+        ) from None
+    raise InputError(
+        f"{path} has format version {version}, which is newer than the {VERSION} that this "
+        "basisfit reads. Upgrade basisfit."
+    )

@@ -1,0 +1,223 @@
+"""The three kinds of layer. Each maps (rows, inputs) to (rows, outputs), with NumPy alone."""
+
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from basisfit.arrays import Floats, Ints, squared_distances
+from basisfit.plain import Plain, require
+
+RadialShape: TypeAlias = Literal["gaussian", "matern52", "matern32"]
+
+
+class Dense(Plain, frozen=True, tag="dense", tag_field="kind"):
+    """activation(weights @ z + bias), with weights as (outputs, inputs)."""
+
+    weights: Floats
+    bias: Floats
+    activation: Literal["identity", "tanh", "sin"]
+
+    def __post_init__(self) -> None:
+        require(self.weights.ndim == 2, "dense weights are not a matrix")
+        require(self.bias.shape == self.weights.shape[:1], "a bias does not match its weights")
+
+    @property
+    def outputs(self) -> int:
+        return len(self.bias)
+
+    @property
+    def stored(self) -> int:
+        return self.weights.size + self.bias.size
+
+    def accepts(self, inputs: int) -> bool:
+        return self.weights.shape[1] == inputs
+
+    def __call__(self, z: Floats) -> Floats:
+        sums = z @ self.weights.T
+        sums += self.bias
+        if self.activation == "identity":
+            return sums
+        return np.tanh(sums, out=sums) if self.activation == "tanh" else np.sin(sums, out=sums)
+
+    def backward(self, z: Floats, values: Floats, slope: Floats) -> tuple[Floats, Floats]:
+        """Turn derivatives by the outputs into those by the weights then biases, and by z."""
+        if self.activation == "tanh":
+            slope = slope * (1 - values**2)
+        elif self.activation == "sin":
+            slope = slope * np.cos(z @ self.weights.T + self.bias)
+        by_weights = (slope[:, :, None] * z[:, None, :]).reshape(len(z), self.weights.size)
+        return np.hstack([by_weights, slope]), slope @ self.weights
+
+
+def profile(shape: RadialShape, squared: Floats) -> Floats:
+    """A radial function of the squared distance."""
+    if shape == "gaussian":
+        return np.exp(-0.5 * np.minimum(squared, 1000))
+    r = np.sqrt((5 if shape == "matern52" else 3) * squared)
+    return (1 + r + r * r / 3 if shape == "matern52" else 1 + r) * np.exp(-np.minimum(r, 500))
+
+
+def profile_decline(shape: RadialShape, squared: Floats, values: Floats) -> Floats:
+    """Minus twice the derivative of `profile` by the squared distance, given its values."""
+    if shape == "gaussian":
+        return values
+    r = np.sqrt((5 if shape == "matern52" else 3) * squared)
+    return values * (5 * (1 + r) / (3 + r * (3 + r)) if shape == "matern52" else 3 / (1 + r))
+
+
+class Radial(Plain, frozen=True, tag="radial", tag_field="kind"):
+    """profile(|(z - center) * sharpness|^2) for each center.
+
+    `sharpness` is one over the width: (1, inputs) where all centers share it, else like `centers`.
+    """
+
+    centers: Floats
+    sharpness: Floats
+    shape: RadialShape = "gaussian"
+
+    def __post_init__(self) -> None:
+        require(self.centers.ndim == 2, "radial centers are not a matrix")
+        shapes = self.centers.shape, (1, self.centers.shape[1])
+        require(self.sharpness.shape in shapes, "sharpness does not match its centers")
+
+    @property
+    def outputs(self) -> int:
+        return len(self.centers)
+
+    @property
+    def stored(self) -> int:
+        return self.centers.size + self.sharpness.size
+
+    def accepts(self, inputs: int) -> bool:
+        return self.centers.shape[1] == inputs
+
+    def _squared(self, z: Floats) -> Floats:
+        if len(self.sharpness) == 1 and z.shape[1] > 2:
+            return squared_distances(z * self.sharpness, self.centers * self.sharpness)
+        squared = np.zeros((len(z), self.outputs))
+        for j in range(z.shape[1]):
+            squared += ((z[:, j, None] - self.centers[:, j]) * self.sharpness[:, j]) ** 2
+        return squared
+
+    def __call__(self, z: Floats) -> Floats:
+        return profile(self.shape, self._squared(z))
+
+    def backward(self, z: Floats, values: Floats, slope: Floats) -> tuple[Floats, Floats]:
+        """Turn derivatives by the outputs into those by centers then log sharpness, and by z."""
+        slope = slope * profile_decline(self.shape, self._squared(z), values)
+        offsets = (z[:, None, :] - self.centers) * self.sharpness
+        pull = slope[:, :, None] * offsets
+        by_centers = pull * self.sharpness
+        parts = [part.reshape(len(z), self.centers.size) for part in (by_centers, -pull * offsets)]
+        return np.hstack(parts), -by_centers.sum(axis=1)
+
+
+class Polynomials(Plain, frozen=True, tag="polynomials", tag_field="kind"):
+    """p[1], ..., p[n] of one input: p[k + 1] = rise[k] z p[k] - fall[k] p[k - 1], p[0] = 1."""
+
+    input: int
+    rise: Floats
+    fall: Floats
+
+    def __post_init__(self) -> None:
+        require(self.rise.ndim == 1 and self.rise.shape == self.fall.shape, "a broken recurrence")
+
+    @property
+    def outputs(self) -> int:
+        return len(self.rise)
+
+    @property
+    def stored(self) -> int:
+        return 2 * len(self.rise)
+
+    def __call__(self, z: Floats) -> Floats:
+        """Values as (outputs, rows)."""
+        values = np.zeros((self.outputs + 2, len(z)))
+        values[1] = 1
+        for k in range(self.outputs):
+            values[k + 2] = self.rise[k] * z * values[k + 1] - self.fall[k] * values[k]
+        return values[2:]
+
+
+class Splines(Plain, frozen=True, tag="splines", tag_field="kind"):
+    """Cubic B-splines of one input, which go on as straight lines beyond the end knots.
+
+    `knots` rise strictly and include both ends, which count four times.
+    """
+
+    input: int
+    knots: Floats
+
+    def __post_init__(self) -> None:
+        require(self.knots.ndim == 1 and len(self.knots) > 1, "a spline lacks knots")
+        require((np.diff(self.knots) > 0).all(), "knots do not rise")
+
+    @property
+    def outputs(self) -> int:
+        return len(self.knots) + 2
+
+    @property
+    def stored(self) -> int:
+        return len(self.knots)
+
+    def __call__(self, z: Floats) -> Floats:
+        """Values as (outputs, rows), by de Boor's recurrence on the four that are not zero."""
+        knots, padded = self.knots, np.pad(self.knots, 3, mode="edge")
+        inside = np.clip(z, knots[0], knots[-1])
+        first = np.clip(np.searchsorted(knots, inside, side="right") - 1, 0, len(knots) - 2)
+        active = [np.ones(len(z))]
+        for degree in (1, 2, 3):
+            raised = [np.zeros(len(z))]
+            for k, value in enumerate(active):
+                left, right = padded[first + 4 + k - degree], padded[first + 4 + k]
+                share = value * (inside - left) / (right - left)
+                raised[-1] = raised[-1] + value - share
+                raised.append(share)
+            active = raised
+        values = np.zeros((self.outputs, len(z)))
+        values[first + np.arange(4)[:, None], np.arange(len(z))] = active
+        below = 3 * np.minimum(z - knots[0], 0) / (knots[1] - knots[0])
+        above = 3 * np.maximum(z - knots[-1], 0) / (knots[-1] - knots[-2])
+        values[:2] += [-below, below]
+        values[-2:] += [-above, above]
+        return values
+
+
+Factor: TypeAlias = Polynomials | Splines
+
+
+class Product(Plain, frozen=True, tag="product", tag_field="kind"):
+    """Products of functions of one input each.
+
+    The constant 1, then each factor's outputs in turn, form a list. A row of `terms` holds the
+    positions in that list of the functions that one output multiplies.
+    """
+
+    factors: tuple[Factor, ...]
+    terms: Ints
+
+    def __post_init__(self) -> None:
+        listed = sum(factor.outputs for factor in self.factors)
+        require(self.terms.ndim == 2 and self.terms.shape[1] > 0, "terms are not a matrix")
+        require(((self.terms >= 0) & (self.terms <= listed)).all(), "a term names no function")
+
+    @property
+    def outputs(self) -> int:
+        return len(self.terms)
+
+    @property
+    def stored(self) -> int:
+        return int(np.count_nonzero(self.terms)) + sum(factor.stored for factor in self.factors)
+
+    def accepts(self, inputs: int) -> bool:
+        return all(0 <= factor.input < inputs for factor in self.factors)
+
+    def __call__(self, z: Floats) -> Floats:
+        listed = np.vstack([np.ones((1, len(z))), *(f(z[:, f.input]) for f in self.factors)])
+        result = listed[self.terms[:, 0]]
+        for positions in self.terms.T[1:]:
+            result *= listed[positions]
+        return result.T
+
+
+Layer: TypeAlias = Dense | Radial | Product

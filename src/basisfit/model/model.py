@@ -1,0 +1,85 @@
+"""A fitted model as plain data, and what it answers about a raw matrix (rows, columns)."""
+
+import numpy as np
+
+from basisfit.arrays import Bools, Floats, chunks
+from basisfit.data.encoder import Encoder, Output
+from basisfit.data.schema import Schema
+from basisfit.model.account import Account, Provenance
+from basisfit.model.function import Function
+from basisfit.model.support import Support
+from basisfit.model.uncertainty import Uncertainty
+from basisfit.plain import Plain, require
+
+
+class Model(Plain, frozen=True):
+    """prediction = output.decode(function(encoder.encode(x)))."""
+
+    method: str
+    target: str
+    target_unit: str | None
+    parameters: int
+    schema: Schema
+    encoder: Encoder
+    function: Function
+    output: Output
+    uncertainty: Uncertainty
+    support: Support
+    provenance: Provenance
+    account: Account | None = None
+
+    def __post_init__(self) -> None:
+        features, columns = self.encoder.features, self.schema.columns
+        read = [f.column for f in features] + [bounds.column for bounds in self.support.bounds]
+        require(all(0 <= i < len(columns) and columns[i].used for i in read), "an unknown column")
+        levels = [f for f in features if f.kind == "level"]
+        require(all(f.value in columns[f.column].codes for f in levels), "an unknown category")
+        firsts = [branch.layers[0] for branch in self.function.branches]
+        require(all(layer.accepts(len(features)) for layer in firsts), "a layer's inputs differ")
+        require(self.support.whitening.shape[1] == len(features), "the support's inputs differ")
+        followed = [ramp.feature or 0 for ramp in self.uncertainty.noise.ramps]
+        require(all(0 <= i < max(len(features), 1) for i in followed), "a ramp follows no feature")
+        width = self.uncertainty.posterior.root.shape[1]
+        require(width == self.function.tangent_size, "the posterior does not match the function")
+
+    @property
+    def stored(self) -> int:
+        """Every number that a point prediction needs."""
+        return self.encoder.stored + self.function.stored + 2 + (self.output.bend != 0)
+
+    def predict(self, x: Floats) -> Floats:
+        result = np.empty(len(x))
+        with np.errstate(over="ignore", invalid="ignore"):
+            for rows in chunks(len(x), len(self.encoder.features)):
+                result[rows] = self.output.decode(self.function(self.encoder.encode(x[rows])))
+        return result
+
+    def bands(self, x: Floats, multipliers: list[float]) -> list[tuple[Floats, Floats]]:
+        """The lower and upper ends at each of several numbers of deviations."""
+        total, deviation = np.empty(len(x)), np.empty(len(x))
+        with np.errstate(over="ignore", invalid="ignore"):
+            for rows in chunks(len(x), self.function.tangent_size + len(self.support.anchors)):
+                z = self.encoder.encode(x[rows])
+                total[rows] = self.function(z)
+                deviation[rows] = self.uncertainty.deviation(
+                    z, total[rows], self.function.tangent(z), self.support.beyond(z)
+                )
+            decode = self.output.decode
+            return [
+                (decode(total - k * deviation), decode(total + k * deviation)) for k in multipliers
+            ]
+
+    def interval(self, x: Floats, level: float) -> tuple[Floats, Floats]:
+        return self.bands(x, [self.uncertainty.calibration.multiplier(level)])[0]
+
+    def deviation(self, x: Floats) -> Floats:
+        """The standard deviation of a new observation."""
+        lower, upper = self.bands(x, [1.0])[0]
+        return (upper - lower) / 2
+
+    def outside(self, x: Floats) -> Bools:
+        flags = np.empty(len(x), bool)
+        with np.errstate(over="ignore", invalid="ignore"):
+            for rows in chunks(len(x), len(self.support.anchors) + len(self.encoder.features)):
+                flags[rows] = self.support.outside(x[rows], self.encoder.encode(x[rows]))
+        return flags

@@ -1,0 +1,94 @@
+"""How far a new observation may lie from a prediction, before the output transform.
+
+    variance = noise(z) * (1 + leverage(z)) + (spread * e^2 / (1 + e))^2
+
+where e is the distance beyond the support of the training data.
+"""
+
+from statistics import NormalDist
+
+import numpy as np
+
+from basisfit.arrays import Floats
+from basisfit.errors import InputError
+from basisfit.plain import Plain, require
+
+
+class Posterior(Plain, frozen=True):
+    """The variance of the fitted function, in units of the noise's.
+
+    It is |root @ tangent|^2; for an exact kernel, which has a `prior`, it is the prior less that.
+    """
+
+    root: Floats
+    prior: float | None = None
+
+    def __post_init__(self) -> None:
+        require(self.root.ndim == 2, "the posterior is not a matrix")
+
+    def leverage(self, tangent: Floats) -> Floats:
+        projected = tangent @ self.root.T
+        squares = np.einsum("ij,ij->i", projected, projected)
+        return squares if self.prior is None else np.maximum(self.prior - squares, 0)
+
+
+class Ramp(Plain, frozen=True):
+    """Straight pieces through (knots, values), level beyond the ends.
+
+    They follow one feature, or the function's own value where `feature` is None.
+    """
+
+    feature: int | None
+    knots: Floats
+    values: Floats
+
+    def __post_init__(self) -> None:
+        require(self.knots.ndim == 1 and self.knots.shape == self.values.shape, "a broken ramp")
+        require(len(self.knots) and (np.diff(self.knots) > 0).all(), "a ramp's knots do not rise")
+
+
+class Noise(Plain, frozen=True):
+    """variance * exp(sum of ramps)."""
+
+    variance: float
+    ramps: tuple[Ramp, ...] = ()
+
+    def __post_init__(self) -> None:
+        require(self.variance >= 0, "the noise variance is negative")
+
+    def __call__(self, z: Floats, total: Floats) -> Floats:
+        logarithm = np.zeros(len(z))
+        for ramp in self.ramps:
+            along = total if ramp.feature is None else z[:, ramp.feature]
+            logarithm += np.interp(along, ramp.knots, ramp.values)
+        return self.variance * np.exp(logarithm)
+
+
+class Calibration(Plain, frozen=True):
+    """Where a normal interval spans `normal` deviations, this model's spans `actual`."""
+
+    normal: Floats
+    actual: Floats
+
+    def __post_init__(self) -> None:
+        require(self.normal.ndim == 1 and self.normal.shape == self.actual.shape, "no calibration")
+        rising = len(self.normal) > 1 and (np.diff(self.normal) > 0).all() and self.normal[0] >= 0
+        require(rising and (self.actual >= 0).all(), "the calibration does not rise")
+
+    def multiplier(self, level: float) -> float:
+        if not 0 < level < 1:
+            raise InputError(f"An interval's level lies between 0 and 1, like 0.9; not {level:g}.")
+        normal = -NormalDist().inv_cdf((1 - level) / 2)
+        stretch = max(1.0, normal / self.normal[-1])
+        return float(np.interp(normal, self.normal, self.actual) * stretch)
+
+
+class Uncertainty(Plain, frozen=True):
+    posterior: Posterior
+    noise: Noise
+    calibration: Calibration
+    spread: float
+
+    def deviation(self, z: Floats, total: Floats, tangent: Floats, beyond: Floats) -> Floats:
+        near = self.noise(z, total) * (1 + self.posterior.leverage(tangent))
+        return np.hypot(np.sqrt(near), self.spread * beyond**2 / (1 + beyond))

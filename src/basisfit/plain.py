@@ -1,0 +1,63 @@
+"""Plain data: frozen records that go to and from JSON, with every type checked on the way in."""
+
+import base64
+import math
+from typing import Any, TypeVar
+
+import msgspec
+import numpy as np
+
+from basisfit.arrays import Ints
+
+T = TypeVar("T")
+
+
+class Plain(msgspec.Struct, frozen=True, eq=False):
+    """A record of numbers, text, arrays and other such records."""
+
+
+class _Packed(msgspec.Struct):
+    shape: tuple[int, ...]
+    type: str
+    base64: str
+
+
+def require(condition: object, problem: str) -> None:
+    if not condition:
+        raise ValueError(problem)
+
+
+def _pack(value: Any) -> Any:
+    if isinstance(value, np.generic):
+        return value.item()
+    whole = value.dtype.kind in "iu"
+    content = value.astype("<i8" if whole else "<f8").tobytes()
+    return _Packed(value.shape, "int64" if whole else "float64", base64.b64encode(content).decode())
+
+
+def _unpack(wanted: Any, value: Any) -> Any:
+    packed = msgspec.convert(value, _Packed)
+    whole = wanted == Ints
+    require(packed.type == ("int64" if whole else "float64"), "an array has the wrong type")
+    array = np.frombuffer(base64.b64decode(packed.base64, validate=True), "<i8" if whole else "<f8")
+    require(min(packed.shape, default=-1) >= 0, "an array has no shape")
+    require(array.size == math.prod(packed.shape), "an array does not fill its shape")
+    require(np.isfinite(array).all(), "an array holds a number that is not finite")
+    return array.reshape(packed.shape).copy()
+
+
+def to_json(value: Any) -> bytes:
+    """Strict JSON: a number that is not finite becomes null."""
+    return msgspec.json.encode(value, enc_hook=_pack)
+
+
+def to_builtins(value: Any) -> Any:
+    return msgspec.json.decode(to_json(value))
+
+
+def from_json(content: bytes | msgspec.Raw, kind: type[T]) -> T:
+    """Read a record, or raise ValueError to say what is wrong and where."""
+    try:
+        return msgspec.json.decode(content, type=kind, dec_hook=_unpack)
+    except (msgspec.MsgspecError, RecursionError, OverflowError, IndexError) as error:
+        raise ValueError(str(error)) from None

@@ -1,0 +1,125 @@
+"""A constant plus a sum of Gaussians, and refining all of its numbers together."""
+
+from dataclasses import dataclass, replace
+from typing import Literal, Self
+
+import numpy as np
+
+from basisfit.arrays import Floats
+from basisfit.data.prepared import Prepared
+from basisfit.model.layers import Radial
+from basisfit.solve import marquardt
+
+_REACH = 4.0
+_WIDEST = np.log(0.01)
+
+
+@dataclass(frozen=True, eq=False)
+class Bumps:
+    """`centers` and `log_sharpness` are (bumps, inputs); `heights` ends with the constant."""
+
+    centers: Floats
+    log_sharpness: Floats
+    heights: Floats
+    widths: Literal["own", "shared", "fixed"] = "own"
+    fixed_centers: bool = False
+
+    def __len__(self) -> int:
+        return len(self.centers)
+
+    @property
+    def layer(self) -> Radial:
+        return Radial(self.centers, np.exp(self.log_sharpness))
+
+    def columns(self, z: Floats) -> Floats:
+        """Each bump, then the constant, as (rows, bumps + 1)."""
+        squares = np.exp(2 * self.log_sharpness)
+        exponent = (self.centers * squares) @ z.T - squares @ (z * z).T / 2
+        exponent -= (self.centers**2 * squares).sum(axis=1)[:, None] / 2
+        return np.vstack([np.exp(np.clip(exponent, -40, 0)), np.ones(len(z))]).T
+
+    def _free(self) -> list[Floats]:
+        rows = {"own": len(self), "shared": 1, "fixed": 0}[self.widths]
+        return [self.centers[: 0 if self.fixed_centers else None], self.log_sharpness[:rows]]
+
+    @property
+    def parameters(self) -> int:
+        return sum(part.size for part in self._free()) + len(self.heights)
+
+    def directions(self) -> Floats:
+        """The map from derivatives by every number to those by the free ones."""
+        size, inputs = self.centers.size, self.centers.shape[1]
+        moved, stretched = (part.size for part in self._free())
+        result = np.zeros((2 * size + len(self.heights), self.parameters))
+        result[np.arange(moved), np.arange(moved)] = 1
+        if stretched:
+            own = np.arange(size) % (inputs if self.widths == "shared" else size)
+            result[size + np.arange(size), moved + own] = 1
+        result[2 * size :, moved + stretched :] = np.eye(len(self.heights))
+        return result
+
+    def _at(self, point: Floats) -> Self:
+        moved, stretched = (part.size for part in self._free())
+        centers = point[:moved].reshape(self.centers.shape) if moved else self.centers
+        sharpness = self.log_sharpness
+        if stretched:
+            sharpness = point[moved : moved + stretched].reshape(-1, centers.shape[1]) + 0 * centers
+        heights = point[moved + stretched :]
+        return replace(self, centers=centers, log_sharpness=sharpness, heights=heights)
+
+    def _jacobian(self, z: Floats, root: Floats) -> Floats:
+        columns, sharpness = self.columns(z).T * root, np.exp(self.log_sharpness)[:, :, None]
+        offsets = (np.ascontiguousarray(z.T) - self.centers[:, :, None]) * sharpness
+        pull = offsets * (self.heights[:-1, None] * columns[:-1])[:, None]
+        parts = [] if self.fixed_centers else [pull * sharpness]
+        if self.widths != "fixed":
+            offsets *= -pull
+            parts.append(offsets if self.widths == "own" else offsets.sum(axis=0))
+        return np.vstack([*(part.reshape(-1, len(z)) for part in parts), columns]).T
+
+    def squares(self, rows: Prepared) -> float:
+        return float(rows.weights @ (self.columns(rows.z) @ self.heights - rows.y) ** 2)
+
+    def with_best_heights(self, rows: Prepared) -> Self:
+        columns = self.columns(rows.z)
+        gram = columns.T @ (columns * rows.weights[:, None])
+        gram += 1e-9 * np.diag(np.diagonal(gram) + 1e-3)
+        return replace(self, heights=np.linalg.solve(gram, (rows.weights * rows.y) @ columns))
+
+    def refined(self, rows: Prepared, steps: int, tolerance: float) -> Self:
+        """Least squares under a loose prior, which keeps bumps from cancelling or drifting off."""
+        root, (centers, widths) = np.sqrt(rows.weights), self._free()
+        sizes = [centers.size, widths.size, len(self.heights)]
+        sharpest = np.log(2 * len(rows) ** (1 / rows.inputs) + 20)
+        low = np.repeat([-_REACH, _WIDEST, -np.inf], sizes)
+        high = np.repeat([_REACH, sharpest, np.inf], sizes)
+
+        def residuals(point: Floats) -> Floats:
+            bumps = self._at(point)
+            return root * (bumps.columns(rows.z) @ bumps.heights - rows.y)
+
+        problem = marquardt.Problem(
+            residuals,
+            lambda point, part: self._at(point)._jacobian(rows.z[part], root[part]),
+            self.squares(rows) / len(rows) / np.repeat([2.0, 3.0, 6.0], sizes) ** 2,
+        )
+        start = np.r_[centers.ravel(), widths.ravel(), self.heights]
+        best = marquardt.minimise(
+            problem, start, steps, tolerance, project=lambda point: np.clip(point, low, high)
+        )
+        return self._at(best)
+
+    def without(self, position: int) -> Self:
+        centers, sharpness, heights = (
+            np.delete(part, position, axis=0)
+            for part in (self.centers, self.log_sharpness, self.heights)
+        )
+        return replace(self, centers=centers, log_sharpness=sharpness, heights=heights)
+
+    def joined(self, centers: Floats, log_sharpness: Floats) -> Self:
+        return replace(
+            self,
+            centers=np.vstack([self.centers, centers]),
+            log_sharpness=np.vstack([self.log_sharpness, log_sharpness + 0 * centers]),
+            heights=np.r_[self.heights[:-1], np.zeros(len(centers)), self.heights[-1]],
+        )

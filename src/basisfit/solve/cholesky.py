@@ -1,0 +1,50 @@
+"""Symmetric positive definite matrices, straight through LAPACK: these calls are the hot path."""
+
+import numpy as np
+from scipy.linalg import lapack
+
+from basisfit.arrays import Floats
+
+
+def factor(matrix: Floats) -> Floats | None:
+    """The lower Cholesky factor, or None if the matrix is not positive definite."""
+    potrf = lapack.spotrf if matrix.dtype == np.float32 else lapack.dpotrf
+    lower, status = potrf(matrix.T, lower=True)
+    return lower if status == 0 and np.isfinite(np.diagonal(lower)).all() else None
+
+
+def factor_with_jitter(matrix: Floats, jitter: float = 1e-14) -> Floats:
+    """The factor of the matrix with its diagonal raised by as little as makes it exist."""
+    diagonal = np.diag(np.diagonal(matrix) + 1e-300)
+    while (lower := factor(matrix + jitter * diagonal)) is None:
+        if jitter > 1:
+            raise np.linalg.LinAlgError("a matrix holds numbers that are not finite")
+        jitter *= 30
+    return lower
+
+
+def solve(lower: Floats, right: Floats) -> Floats:
+    potrs = lapack.spotrs if lower.dtype == np.float32 else lapack.dpotrs
+    return potrs(lower, right, lower=True)[0]
+
+
+def inverse_root(lower: Floats) -> Floats:
+    """R = L^-1, so that R'R is the inverse of L L'."""
+    size = len(lower)
+    if size <= 48:
+        return lapack.dtrtri(lower, lower=True)[0] if size else lower
+    # Halving puts nearly all the work in matrix products, which outrun LAPACK's own routine.
+    half, root = size // 2, np.zeros(lower.shape)
+    top = root[:half, :half] = inverse_root(lower[:half, :half])
+    bottom = root[half:, half:] = inverse_root(lower[half:, half:])
+    root[half:, :half] = -bottom @ (lower[half:, :half] @ top)
+    return root
+
+
+def inverse(lower: Floats) -> Floats:
+    root = inverse_root(lower)
+    return root.T @ root
+
+
+def log_determinant(lower: Floats) -> float:
+    return 2 * float(np.log(np.diagonal(lower)).sum())

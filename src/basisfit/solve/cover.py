@@ -1,0 +1,82 @@
+"""Points that spread over a cloud of rows, and the support that they describe."""
+
+import numpy as np
+
+from basisfit.arrays import Floats, Ints, squared_distances
+from basisfit.data.prepared import Prepared
+from basisfit.model.support import Bounds, Support
+
+_ANCHORS = 128
+_ROWS = 3_000
+
+
+def spread_out(points: Floats, count: int, rng: np.random.Generator | None = None) -> Ints:
+    """Up to `count` distinct rows, each far from those before it.
+
+    With `rng`, a row is drawn by its squared distance, which follows the density too. Without,
+    it is the farthest.
+    """
+    columns = np.ascontiguousarray(points.T)
+    nearest, chosen, row = np.full(len(points), np.inf), [], 0
+    if rng is not None:
+        row = int(rng.integers(len(points)))
+    while len(chosen) < count and nearest[row] > 0:
+        chosen.append(row)
+        offsets = columns - columns[:, row, None]
+        np.minimum(nearest, np.einsum("ij,ij->j", offsets, offsets), out=nearest)
+        if rng is None:
+            row = int(np.argmax(nearest))
+        else:
+            sums = np.cumsum(nearest)
+            row = min(int(np.searchsorted(sums, rng.random() * sums[-1])), len(points) - 1)
+    return np.array(chosen, np.intp)
+
+
+def _cloud(z: Floats) -> tuple[Floats, Floats]:
+    """A whitening, so that a thin cloud's thin directions count, and anchors in its space."""
+    rows, inputs = z.shape
+    centred = z - z.mean(axis=0)
+    deviations = np.maximum(centred.std(axis=0), 0.02)
+    values, vectors = np.linalg.eigh((centred / deviations).T @ (centred / deviations) / rows)
+    floor = 0.002 + (inputs / rows) ** 2
+    whitening = (vectors / np.sqrt(np.maximum(values, 0) + floor)).T / deviations
+    points = z @ whitening.T
+    return whitening, points[spread_out(points, _ANCHORS)]
+
+
+def _radius(z: Floats) -> float:
+    """A distance that rows held out from the cloud very seldom exceed."""
+    fold = np.random.default_rng(0).permutation(len(z)) % 4
+    distances = [np.zeros(1)]
+    for k in range(min(4, len(z)) if len(z) > 1 else 0):
+        whitening, anchors = _cloud(z[fold != k])
+        distances.append(squared_distances(z[fold == k] @ whitening.T, anchors).min(axis=1))
+    rare = np.sqrt(np.quantile(np.concatenate(distances), 0.995))
+    return max(0.25, float(rare) * (1.05 + 8 / len(z)))
+
+
+def _bounds(data: Prepared, position: int) -> Bounds:
+    raw, columns = data.source.x[:, position], data.source.schema.columns
+    values = np.sort(raw[~np.isnan(raw)]) if not np.isnan(raw).all() else np.zeros(1)
+    seen, missing = (float(values[0]), float(values[-1])), bool(np.isnan(raw).any())
+    if columns[position].kind == "category":
+        return Bounds(position, seen, seen, tuple(np.unique(values).tolist()), missing)
+    # The gap between the most extreme values tells how far the next ones may lie.
+    inner, least = min(4, len(values) - 1), 0.05 * (seen[1] - seen[0])
+    reach = 1 + np.sqrt(50 * data.inputs / len(data))
+    below, above = values[inner] - seen[0], seen[1] - values[-1 - inner]
+    allowed = seen[0] - max(least, reach * below), seen[1] + max(least, reach * above)
+    return Bounds(position, seen, (float(allowed[0]), float(allowed[1])), None, missing)
+
+
+def support_of(data: Prepared) -> Support:
+    used = [i for i, column in enumerate(data.source.schema.columns) if column.used]
+    bounds = tuple(_bounds(data, position) for position in used)
+    numeric = np.array([feature.kind == "number" for feature in data.encoder.features], bool)
+    if not numeric.any():
+        return Support(bounds, np.zeros((1, data.inputs)), np.zeros((1, 1)), 1.0)
+    z = np.unique(data.sample(_ROWS, 0).z[:, numeric], axis=0)
+    compact, anchors = _cloud(z)
+    whitening = np.zeros((len(compact), data.inputs))
+    whitening[:, numeric] = compact
+    return Support(bounds, whitening, anchors, _radius(z))

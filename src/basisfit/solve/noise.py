@@ -1,0 +1,92 @@
+"""The size of the noise, from held-out residuals: where it is larger, and how its tails fall."""
+
+import numpy as np
+from scipy.special import ndtr, stdtrit
+
+from basisfit.arrays import Floats
+from basisfit.model.uncertainty import Calibration, Noise, Ramp
+
+_MOST_RAMPS = 7
+_FOLDS = 5
+
+
+def _hats(along: Floats, knots: Floats) -> Floats:
+    return np.array([np.interp(along, knots, unit) for unit in np.eye(len(knots))]).T
+
+
+def _log_scales(design: Floats, sizes: Floats, penalty: Floats) -> Floats:
+    """Coefficients of log E|residual|, by Fisher scoring of a penalised Laplace likelihood."""
+    inverse = np.linalg.inv(design.T @ design + penalty)
+    coefficients = np.zeros(design.shape[1])
+    for _ in range(12):
+        score = np.minimum(sizes * np.exp(-design @ coefficients), 8) - 1
+        step = inverse @ (score @ design - penalty @ coefficients)
+        coefficients += step
+        if np.abs(step).max() < 0.01:
+            break
+    return coefficients
+
+
+def _uneven(columns: Floats, sizes: Floats) -> list[int]:
+    """The columns along which the residuals' size changes most."""
+    centred, spreads = np.log(sizes + 0.1) - np.log(sizes + 0.1).mean(), []
+    for along in columns.T:
+        bins = np.searchsorted(np.quantile(along, [0.2, 0.4, 0.6, 0.8]), along)
+        spreads.append(np.sum(np.bincount(bins, centred) ** 2 / np.maximum(np.bincount(bins), 1)))
+    ranked = np.argsort(spreads, kind="stable")[::-1]
+    return sorted([int(j) for j in ranked if np.ptp(columns[:, j]) > 1e-9][:_MOST_RAMPS])
+
+
+def _ramps(columns: Floats, sizes: Floats) -> tuple[list[Ramp], Floats]:
+    """Ramps of log variance, if validation bears them out, and each row's held-out log scale."""
+    rows, followed = len(sizes), _uneven(columns, sizes)
+    pieces = np.linspace(0, 1, 10 if columns.shape[1] <= 2 else 6)
+    knots = [np.unique(np.quantile(columns[:, j], pieces).round(12)) for j in followed]
+    hats = [_hats(columns[:, j], k) for j, k in zip(followed, knots, strict=True)]
+    design = np.hstack([np.ones((rows, 1)), *hats])
+    owner = np.repeat(np.arange(len(knots) + 1), [1, *map(len, knots)])
+    steps = np.diff(np.eye(len(owner)), axis=0)[np.diff(owner) == 0]
+    roughness = steps.T @ steps + 0.02 * np.diag(owner > 0)
+    fold = np.random.default_rng(0).permutation(rows) % _FOLDS
+    best, best_gain, best_held = None, 0.0, np.zeros(rows)
+    for strength in (50.0, 8.0, 1.2):
+        held = np.empty(rows)
+        for k in range(_FOLDS):
+            fitted = _log_scales(design[fold != k], sizes[fold != k], strength * roughness)
+            held[fold == k] = design[fold == k] @ fitted
+        gains = sizes - held - sizes * np.exp(-held)
+        if gains.sum() > max(best_gain, gains.std() * np.sqrt(rows)):
+            best, best_gain, best_held = strength, gains.sum(), held
+    if best is None:
+        return [], best_held
+    values = 2 * _log_scales(design, sizes, best * roughness)
+    values[owner == 1] += values[0]
+    return [
+        Ramp(None if j == columns.shape[1] - 1 else j, k, values[owner == i + 1])
+        for i, (j, k) in enumerate(zip(followed, knots, strict=True))
+    ], best_held
+
+
+def calibrate(scores: Floats) -> Calibration:
+    """Conformal quantiles of scores of mean square 1, leaning on Student's t where they are few."""
+    count, normal = len(scores), np.linspace(0, 4.5, 46)
+    levels, reach = 2 * ndtr(normal) - 1, count / (count + 1)
+    student = stdtrit(count, ndtr(normal))
+    seen = np.interp(levels * (count + 1), np.arange(count + 1), np.r_[0, np.sort(scores)])
+    seen *= np.maximum(1, student / stdtrit(count, (1 + reach) / 2))
+    trust = count / (count + 20)
+    return Calibration(normal, trust * seen + (1 - trust) * student)
+
+
+def fit_noise(z: Floats, total: Floats, residuals: Floats) -> tuple[Noise, Calibration]:
+    """`residuals` were held out, and divided by sqrt(1 + leverage); `total` is the fit there."""
+    typical = float(np.abs(residuals).mean())
+    if typical < 1e-100:
+        return Noise(1e-200), calibrate(np.ones(len(residuals)))
+    sizes = np.abs(residuals) / typical
+    ramps: list[Ramp] = []
+    if len(sizes) >= 40:
+        ramps, held = _ramps(np.column_stack([z, total]), sizes)
+        sizes = sizes * np.exp(-held)
+    mean_square = float(np.mean(sizes**2))
+    return Noise(typical**2 * mean_square, tuple(ramps)), calibrate(sizes / np.sqrt(mean_square))

@@ -1,0 +1,147 @@
+"""An exact Gaussian process with a free constant, and the tuning of its kernel.
+
+y = b + f + e,   cov f = s^2 profile(|sharpness (bend(z) - bend(z'))|^2),   var e = s^2 noise / w
+"""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from basisfit.arrays import Bools, Floats, squared_distances
+from basisfit.data.bend import bend, bend_sensitivity
+from basisfit.model.layers import RadialShape, profile, profile_decline
+from basisfit.solve import cholesky
+from basisfit.solve.evidence import REFUSED, descend
+
+LEAST_NOISE = 1e-11
+_LARGEST_BEND = 3.5
+
+
+@dataclass(frozen=True, eq=False)
+class Kernel:
+    shape: RadialShape
+    sharpness: Floats
+    noise: float
+    bends: Floats
+
+    def bent(self, z: Floats) -> Floats:
+        z = z.copy()
+        for j in np.flatnonzero(self.bends):
+            z[:, j] = bend(z[:, j], self.bends[j])
+        return z
+
+    def __call__(self, z: Floats, other: Floats) -> Floats:
+        scaled = (self.bent(points) * self.sharpness for points in (z, other))
+        return profile(self.shape, squared_distances(*scaled))
+
+    def straightened(self, feature: int) -> Self:
+        return replace(self, bends=np.where(np.arange(len(self.bends)) == feature, 0, self.bends))
+
+
+class Process:
+    """A kernel matrix plus noise, factorised once for any number of targets."""
+
+    def __init__(self, matrix: Floats, noise: float, weights: Floats) -> None:
+        system = matrix.copy()
+        system[np.diag_indices_from(system)] += noise / weights
+        lower = cholesky.factor(system)
+        self.lower = cholesky.factor_with_jitter(system) if lower is None else lower
+        self._of_ones = cholesky.solve(self.lower, np.ones(len(weights)))
+
+    def solution(self, y: Floats) -> tuple[Floats, float]:
+        """The coefficient of each row's kernel, and the constant."""
+        constant = float(self._of_ones @ y / self._of_ones.sum())
+        return cholesky.solve(self.lower, y - constant), constant
+
+    def amplitude(self, y: Floats) -> float:
+        """The best s^2."""
+        return max(float(self.solution(y)[0] @ y) / max(len(y) - 1, 1), 1e-300)
+
+    def log_evidence(self, y: Floats) -> float:
+        volume = cholesky.log_determinant(self.lower) + np.log(self._of_ones.sum())
+        return float(-((len(y) - 1) * (np.log(2 * np.pi * self.amplitude(y)) + 1) + volume) / 2)
+
+    def precision(self) -> Floats:
+        """P with coefficients = P y. Leaving row i out gives the residual (P y)_i / P_ii."""
+        result = cholesky.inverse(self.lower)
+        result -= np.outer(self._of_ones, self._of_ones / self._of_ones.sum())
+        return result
+
+
+def process_of(kernel: Kernel, z: Floats, weights: Floats) -> Process:
+    return Process(kernel(z, z), kernel.noise, weights)
+
+
+def kernel_cost(kernel: Kernel, z: Floats, y: Floats, weights: Floats) -> tuple[float, Floats]:
+    """Minus the log evidence, and its gradient by log noise, log sharpness and bends."""
+    scaled = kernel.bent(z) * kernel.sharpness
+    squared = squared_distances(scaled, scaled)
+    np.fill_diagonal(squared, 0)
+    matrix = profile(kernel.shape, squared)
+    process = Process(matrix, kernel.noise, weights)
+    coefficients = process.solution(y)[0]
+    if coefficients @ y <= 0:
+        return REFUSED, np.zeros(1 + 2 * z.shape[1])
+    tension = process.precision()
+    tension -= np.outer(coefficients, coefficients / process.amplitude(y))
+    by_noise = kernel.noise * np.sum(np.diagonal(tension) / weights) / 2
+    tension *= profile_decline(kernel.shape, squared, matrix)
+    by_scaled = tension @ scaled - tension.sum(axis=1)[:, None] * scaled
+    moved = np.array([bend_sensitivity(c, h) for c, h in zip(z.T, kernel.bends, strict=True)]).T
+    by_bends = (by_scaled * moved).sum(axis=0) * kernel.sharpness
+    return -process.log_evidence(y), np.r_[by_noise, (by_scaled * scaled).sum(axis=0), by_bends]
+
+
+def tune(
+    start: Kernel,
+    z: Floats,
+    y: Floats,
+    weights: Floats,
+    steps: int,
+    *,
+    bendable: Bools | None = None,
+    shared: bool = False,
+) -> Kernel:
+    """Raise the evidence by the noise, the sharpness (`shared` or not) and the `bendable` bends."""
+    inputs = z.shape[1]
+    bent = np.flatnonzero(np.zeros(inputs) if bendable is None else bendable)
+    scales = 1 if shared else inputs
+
+    def kernel_at(point: Floats) -> Kernel:
+        bends = start.bends.copy()
+        bends[bent] = point[1 + scales :]
+        sharpness = np.exp(point[1 : 1 + scales]) * np.ones(inputs)
+        return Kernel(start.shape, sharpness, float(np.exp(3 * point[0])), bends)
+
+    def cost(point: Floats) -> tuple[float, Floats]:
+        value, full = kernel_cost(kernel_at(point), z, y, weights)
+        by_scales = full[1 : 1 + inputs].reshape(scales, -1).sum(axis=1)
+        gradient = np.r_[3 * full[0], by_scales, full[1 + inputs + bent]]
+        # Loose priors, which matter only where rows are few: like scales, and little bend.
+        uneven = (point[1 : 1 + scales] - point[1 : 1 + scales].mean()) / 2.5
+        bends = point[1 + scales :] / 1.5
+        prior = (uneven @ uneven + bends @ bends) / 2
+        return value + prior, gradient + np.r_[0, uneven / 2.5, bends / 1.5]
+
+    first = np.r_[np.log(start.noise) / 3, np.log(start.sharpness[:scales]), start.bends[bent]]
+    low = np.r_[np.log(LEAST_NOISE) / 3, np.full(scales, -8.0), np.full(len(bent), -_LARGEST_BEND)]
+    high = np.r_[2.5, np.full(scales, 6.0), np.full(len(bent), _LARGEST_BEND)]
+    return kernel_at(descend(cost, first, low, high, steps))
+
+
+def first_guess(shape: RadialShape, z: Floats, y: Floats, weights: Floats) -> Kernel:
+    """The likeliest of a coarse grid of round kernels, so that tuning starts in a good valley."""
+    inputs = z.shape[1]
+    widest, sharpest = 0.7 / np.sqrt(inputs), max(len(y) ** (1 / inputs) / 2, 1)
+    grid = np.geomspace(widest, sharpest, 2 + int(np.log(sharpest / widest)))
+    best, best_evidence = None, -np.inf
+    for sharpness in grid:
+        kernel = Kernel(shape, np.full(inputs, sharpness), 1.0, np.zeros(inputs))
+        matrix = kernel(z, z)
+        for noise in (1e-4, 1e-2, 0.3):
+            evidence = Process(matrix, noise, weights).log_evidence(y)
+            if best is None or evidence > best_evidence:
+                best, best_evidence = replace(kernel, noise=noise), evidence
+    assert best is not None
+    return best

@@ -1,0 +1,219 @@
+"""Ridge regression with a free intercept: one factorisation serves every penalty.
+
+    minimise  sum_i w_i (y_i - b - x_i . a)^2 + penalty |a|^2
+
+The quick factorisation diagonalises the Gram matrix, which squares the condition number and is
+safe only for penalties above `SAFE` times its largest eigenvalue. The careful one takes the
+singular values of the features themselves and is safe for any penalty, zero included.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from basisfit.arrays import Floats, Ints, chunks
+
+SAFE = 1e-10
+_CELLS_KEPT = 2**23
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """Rows whose features are built on demand, a chunk at a time if there are many."""
+
+    features: Callable[[Floats], Floats]
+    width: int
+    z: Floats
+    y: Floats
+    weights: Floats
+
+    @property
+    def fits_in_memory(self) -> bool:
+        return len(self.y) * self.width <= _CELLS_KEPT
+
+    @cached_property
+    def _kept(self) -> Floats:
+        return self.features(self.z)
+
+    def pieces(self, rows: Ints | None = None) -> Iterator[tuple[Ints | slice, Floats]]:
+        """Positions of some rows, and their features, until all of `rows` have been given."""
+        if self.fits_in_memory:
+            yield (slice(None), self._kept) if rows is None else (rows, self._kept[rows])
+            return
+        for part in chunks(len(self.y) if rows is None else len(rows), self.width):
+            chosen = part if rows is None else rows[part]
+            yield chosen, self.features(self.z[chosen])
+
+
+@dataclass(frozen=True, eq=False)
+class Spectrum:
+    """The centred, weighted features as U diag(singular) V', and the target along U.
+
+    `left` is U where it was kept. `unexplained` is the sum of squares outside U's span.
+    """
+
+    singular: Floats
+    right: Floats
+    along: Floats
+    unexplained: float
+    feature_means: Floats
+    target_mean: float
+    weight: float
+    rows: int
+    left: Floats | None = None
+
+    @property
+    def largest(self) -> float:
+        """The largest eigenvalue of the Gram matrix: the natural unit for a penalty."""
+        return float(self.singular.max(initial=0) ** 2) or 1.0
+
+    def _inverse(self, penalties: Floats | float) -> Floats:
+        """1 / (singular^2 + penalty), with penalties along the last axis."""
+        return 1 / np.add.outer(self.singular**2, penalties)
+
+    def solution(self, penalty: float) -> tuple[Floats, float]:
+        """The coefficients and the intercept."""
+        coefficients = self.right @ (self.singular * self.along * self._inverse(penalty))
+        return coefficients, self.target_mean - float(self.feature_means @ coefficients)
+
+    def degrees_of_freedom(self, penalty: float) -> float:
+        return 1 + float(self.singular**2 @ self._inverse(penalty))
+
+    def penalised_squares(self, penalty: float) -> float:
+        return self.unexplained + float(self.along**2 @ self._inverse(penalty)) * penalty
+
+    def log_evidence(self, penalty: float) -> float:
+        """log p(y) at the best noise variance, for a positive penalty and a flat prior on b."""
+        free = max(self.rows - 1, 1)
+        variance = max(self.penalised_squares(penalty) / free, 1e-300)
+        volume = np.log1p(self.singular**2 / penalty).sum() + np.log(self.weight)
+        return float(-(free * (np.log(2 * np.pi * variance) + 1) + volume) / 2)
+
+    def posterior_root(self, penalty: float) -> Floats:
+        """R such that the covariance of (coefficients, intercept) is the noise's times R'R."""
+        root = self.right.T * np.sqrt(self._inverse(penalty))[:, None]
+        width, rank = self.right.shape
+        if penalty > 0 and rank < width:
+            # Directions that no row touches keep their prior.
+            untouched = np.linalg.qr(self.right, mode="complete")[0][:, rank:]
+            root = np.vstack([root, untouched.T / np.sqrt(penalty)])
+        last = np.append(np.zeros(width), self.weight**-0.5)
+        return np.vstack([np.column_stack([root, -root @ self.feature_means]), last])
+
+    def residuals(
+        self, design: Design, penalties: Floats, rows: Ints | None = None
+    ) -> tuple[Floats, Floats]:
+        """Residuals, and one minus the leverages, each as (rows, penalties)."""
+        inverse = self._inverse(penalties)
+        if self.left is not None:
+            return self._residuals_near_interpolation(design, inverse * penalties, rows)
+        gains = (self.singular * self.along)[:, None] * inverse
+        offset, residuals, slack = self.feature_means @ self.right, [], []
+        for chosen, features in design.pieces(rows):
+            turned = features @ self.right
+            turned -= offset
+            residuals.append((design.y[chosen] - self.target_mean)[:, None] - turned @ gains)
+            leverage = np.square(turned, out=turned) @ inverse + 1 / self.weight
+            slack.append(1 - design.weights[chosen, None] * leverage)
+        return np.vstack(residuals), np.vstack(slack)
+
+    def _residuals_near_interpolation(
+        self, design: Design, shrinkage: Floats, rows: Ints | None
+    ) -> tuple[Floats, Floats]:
+        """Sums of small terms, where a difference of large ones would leave only rounding."""
+        assert self.left is not None
+        chosen = slice(None) if rows is None else rows
+        left, weights = self.left[chosen], design.weights[chosen]
+        residuals, slack = left @ (self.along[:, None] * shrinkage), left**2 @ shrinkage
+        if len(self.singular) < self.rows - 1:
+            target = np.sqrt(weights) * (design.y[chosen] - self.target_mean)
+            residuals += (target - left @ self.along)[:, None]
+            slack += (1 - weights / self.weight - (left**2).sum(axis=1))[:, None]
+        return residuals / np.sqrt(weights)[:, None], slack
+
+
+def moments(design: Design, rows: Ints | None = None) -> tuple[Floats, Floats, float]:
+    """The centred Gram matrix of [features, target], their means, and the total weight."""
+    gram, sums = np.zeros((design.width + 1,) * 2), np.zeros(design.width + 1)
+    origin, weight = None, 0.0
+    for chosen, features in design.pieces(rows):
+        weights, y = design.weights[chosen], design.y[chosen]
+        if origin is None:
+            origin = np.append(weights @ features, weights @ y) / weights.sum()
+        block, y, root = features - origin[:-1], y - origin[-1], np.sqrt(weights)
+        if (weights != 1).any():
+            block *= root[:, None]
+        y *= root
+        gram[:-1, :-1] += block.T @ block
+        against = np.array([y, root]) @ block
+        gram[-1] += np.append(against[0], y @ y)
+        sums += np.append(against[1], root @ y)
+        weight += weights.sum()
+    gram[:, -1] = gram[-1]
+    return gram - np.outer(sums, sums / weight), origin + sums / weight, weight
+
+
+def factorise_quickly(design: Design, rows: Ints | None = None) -> Spectrum:
+    gram, means, weight = moments(design, rows)
+    values, vectors = np.linalg.eigh(gram[:-1, :-1])
+    singular = np.sqrt(np.maximum(values, 1e-16 * values.max(initial=0) + 1e-300))
+    along = gram[-1, :-1] @ vectors / singular
+    unexplained = max(float(gram[-1, -1] - along @ along), 0)
+    count = len(design.y if rows is None else rows)
+    return Spectrum(singular, vectors, along, unexplained, means[:-1], means[-1], weight, count)
+
+
+def factorise_carefully(design: Design, rows: Ints | None = None) -> Spectrum:
+    """A QR decomposition of [1, features, target], whose first column centres the others."""
+    triangle, orthogonal = np.zeros((0, design.width + 2)), None
+    for chosen, features in design.pieces(rows):
+        block = np.column_stack([np.ones(len(features)), features, design.y[chosen]])
+        block *= np.sqrt(design.weights[chosen])[:, None]
+        if rows is None and len(design.y) <= 3 * design.width and design.fits_in_memory:
+            orthogonal, triangle = np.linalg.qr(block)
+        else:
+            triangle = np.linalg.qr(np.vstack([triangle, block]), mode="r")
+    means, target = triangle[0, 1:] / triangle[0, 0], triangle[1:, -1]
+    left, singular, right = _svd(triangle[1:, 1:-1])
+    kept = singular > 2e-15 * np.linalg.norm(triangle[:, 1:-1])
+    left, along = left[:, kept], target @ left[:, kept]
+    return Spectrum(
+        singular[kept],
+        right[kept].T,
+        along,
+        float(np.sum((target - left @ along) ** 2)),
+        means[:-1],
+        means[-1],
+        triangle[0, 0] ** 2,
+        len(design.y if rows is None else rows),
+        None if orthogonal is None else orthogonal[:, 1:] @ left,
+    )
+
+
+def _svd(matrix: Floats) -> tuple[Floats, Floats, Floats]:
+    try:
+        return np.linalg.svd(matrix, full_matrices=False)
+    except np.linalg.LinAlgError:
+        from scipy.linalg import svd
+
+        # Divide and conquer fails on a rare matrix that the slower iteration takes.
+        return svd(matrix, full_matrices=False, lapack_driver="gesvd")
+
+
+def leave_out(
+    residuals: Floats, slack: Floats, weights: Floats, blocks: Ints
+) -> tuple[Floats, Floats]:
+    """Exact residuals and slack with each run of equal `blocks`, which share inputs, left out."""
+    starts = np.flatnonzero(np.diff(blocks, prepend=blocks[0] - 1))
+    if len(starts) == len(blocks):
+        slack = np.maximum(slack, 1e-30)
+        return residuals / slack, slack
+    sizes = np.diff(starts, append=len(blocks))
+    mean = np.add.reduceat(weights[:, None] * residuals, starts)
+    mean /= np.add.reduceat(weights, starts)[:, None]
+    shared = np.add.reduceat(slack, starts) - (sizes - 1)[:, None]
+    shared = np.maximum(shared, np.where(sizes > 1, 1e-14, 1e-30)[:, None])
+    mean, shared = np.repeat(mean, sizes, axis=0), np.repeat(shared, sizes, axis=0)
+    return residuals - mean + mean / shared, shared

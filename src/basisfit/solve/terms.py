@@ -1,0 +1,89 @@
+"""Multivariate polynomial terms. A term is a sorted tuple of (input, power) pairs."""
+
+import heapq
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeAlias
+
+import numpy as np
+
+from basisfit.arrays import Floats, Ints
+from basisfit.model.layers import Polynomials, Product
+
+Powers: TypeAlias = tuple[tuple[int, int], ...]
+
+
+def degree(term: Powers) -> int:
+    return sum(power for _, power in term)
+
+
+def shifted(term: Powers, position: int, by: int) -> Powers:
+    """The term with one input's power changed, and never below zero."""
+    powers = dict(term)
+    powers[position] = powers.get(position, 0) + by
+    return tuple(sorted(pair for pair in powers.items() if pair[1] > 0))
+
+
+def graded(highest: Ints, cost: Callable[[Powers], float] = degree) -> Iterator[Powers]:
+    """Terms from the cheapest up, without the constant, and never listed ahead of need.
+
+    `highest` limits each input's power. `cost` must not fall when a power rises.
+    """
+    limits = highest.tolist()
+    waiting: list[tuple[float, int, Powers]] = [(0.0, 0, ())]
+    while waiting:
+        term = heapq.heappop(waiting)[2]
+        if term:
+            yield term
+        # Raising only the last input or a later one reaches each term exactly once.
+        last, power = term[-1] if term else (-1, 0)
+        children = [(*term, (j, 1)) for j in range(last + 1, len(limits)) if limits[j]]
+        if term and power < limits[last]:
+            children.append((*term[:-1], (last, power + 1)))
+        for child in children:
+            heapq.heappush(waiting, (cost(child), len(child), child))
+
+
+def count_up_to(highest: Ints, total: int) -> int:
+    """How many terms, with the constant, have a degree of at most `total`."""
+    total = min(total, int(highest.sum()))
+    counts = np.array([1] + [0] * total, dtype=object)
+    for limit in highest:
+        sums = np.cumsum(counts)
+        counts = sums.copy()
+        counts[limit + 1 :] -= sums[: max(total - limit, 0)]
+    return int(counts.sum())
+
+
+def legendre(position: int, highest: int) -> Polynomials:
+    """Legendre polynomials, scaled to a mean square of 1 on [-1, 1]."""
+    k = np.arange(highest, dtype=float)
+    rise = np.sqrt((2 * k + 1) * (2 * k + 3)) / (k + 1)
+    return Polynomials(position, rise, k / (k + 1) * np.sqrt((2 * k + 3) / np.abs(2 * k - 1)))
+
+
+def monomials(position: int, highest: int) -> Polynomials:
+    return Polynomials(position, np.ones(highest), np.zeros(highest))
+
+
+def product(
+    terms: Sequence[Powers], family: Callable[[int, int], Polynomials] = legendre
+) -> Product:
+    highest: dict[int, int] = {}
+    for term in terms:
+        for position, power in term:
+            highest[position] = max(highest.get(position, 0), power)
+    inputs = sorted(highest)
+    before = dict(zip(inputs, np.cumsum([0, *(highest[j] for j in inputs)]).tolist(), strict=False))
+    table = np.zeros((len(terms), max([1, *map(len, terms)])), np.intp)
+    for row, term in enumerate(terms):
+        table[row, : len(term)] = [before[position] + power for position, power in term]
+    return Product(tuple(family(j, highest[j]) for j in inputs), table)
+
+
+def power_table(terms: Sequence[Powers], inputs: int) -> Floats:
+    """Each term's power of each input, as (terms, inputs)."""
+    table = np.zeros((len(terms), inputs))
+    for row, term in enumerate(terms):
+        for position, power in term:
+            table[row, position] = power
+    return table
