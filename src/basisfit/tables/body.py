@@ -15,15 +15,17 @@ from basisfit.tables.options import ReadOptions
 from basisfit.tables.remarks import Remarks, listed, quoted
 from basisfit.tables.shape import Shape
 from basisfit.tables.size import cell_too_long
-from basisfit.tables.spellings import FAILED_VALUE, PADDING, is_value, is_word
+from basisfit.tables.spellings import FAILED_VALUE, PADDING, is_word
 from basisfit.tables.survey import flags
 
 _FOOTER_ROWS = 50
-_SUMMARY = re.compile(
-    r"(?:(?:grand|sub)[- ]?)?(?:totals?|totale|totaal|sum|summe|gesamt|suma|mean|average|avg|median"
-    r"|mittelwert|moyenne|min|minimum|max|maximum|count|std|st\.? ?dev|sd|standard deviation"
-    r"|итого|合计|合計)[.:]?(?: ?\(.*\):?)?",
-    re.IGNORECASE,
+_TOTAL = re.compile(
+    r"(?i)(?:grand |sub-?)?(?:totals?|totale|totaal|sum|summe|gesamt|suma|итого|合计|合計)"
+    r"(?: ?\(.*\))?[.:]?"
+)
+_STATISTIC = re.compile(
+    r"(?i)(?:mean|average|avg|median|mittelwert|moyenne|min|minimum|max|maximum|count|std|sd"
+    r"|st\.? ?dev|standard deviation)(?: ?\(.*\))?[.:]?"
 )
 
 
@@ -171,31 +173,25 @@ def _row(block: Block, position: int) -> Row:
 
 
 def _is_footer(block: Block, position: int, shape: Shape) -> bool:
+    """Whether a row starts with a word that no row above has, and is unlike a row of data."""
     row = _row(block, position)
-    if not shape.typed or not row.filled:
+    label = row.filled[0] if row.filled else ""
+    if not shape.typed or not is_word(label) or label in shape.missing:
         return False
-    label = row.filled[0]
     column = row.cells.index(label)
-    if not is_word(label) or label in shape.missing:
-        return False
     if (block.frame[:position, column].str.strip_chars(PADDING) == label).any():
         return False
-    if _SUMMARY.fullmatch(label):
+    misplaced, caption = column in shape.typed, ":" in label
+    # In a short table, "max" or "average" may well be a category that occurs once.
+    if _TOTAL.fullmatch(label) or (_STATISTIC.fullmatch(label) and (misplaced or position > 10)):
         return True
-    cut_short = block.fields is not None and block.fields[position] < shape.width
-    sentence = " " in label or label.endswith(":")
-    if not any(is_value(row.cell(i)) for i in shape.typed):
-        if len(shape.live) == 1:
-            return sentence and len(label) > 15
-        return bool(
-            cut_short
-            or shape.words(row) > 1
-            or (len(row.filled) == 1 and (sentence or column in shape.typed))
-        )
-    return bool(
-        column in shape.typed
-        and (cut_short or label.endswith(":") or 2 * len(row.filled) <= len(shape.live))
-    )
+    cut_short = block.fields is not None and bool(block.fields[position] < shape.width)
+    if shape.values(row):
+        sparse = 2 * len(row.filled) <= len(shape.live) and len(shape.live) > 2
+        return label.endswith(":") or (misplaced and (cut_short or sparse))
+    sentence = caption or len(label.split()) > (1 if len(shape.live) > 2 else 3)
+    alone = len(row.filled) == 1 and (sentence or (misplaced and len(shape.live) > 1))
+    return cut_short or alone or shape.words(row) > 1
 
 
 def _is_sum_of_the_rest(frame: pl.DataFrame, shape: Shape) -> bool:
@@ -210,5 +206,5 @@ def _is_sum_of_the_rest(frame: pl.DataFrame, shape: Shape) -> bool:
         with np.errstate(all="ignore"):
             if not np.isclose(np.nansum(values[:-1]), values[-1], rtol=1e-6, atol=0):
                 return False
-        sums += np.count_nonzero(np.nan_to_num(values)) > 4
+        sums += int(np.count_nonzero(np.nan_to_num(values)) > 4)
     return sums > 1

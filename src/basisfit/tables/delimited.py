@@ -24,9 +24,11 @@ from basisfit.tables.size import cell_too_long, check_shape
 from basisfit.tables.source import Source
 from basisfit.tables.spellings import PADDING
 
+_FIRST_BLOCK_CHARACTERS = 2**16
 _BLOCK_CHARACTERS = 2**23
 _HEAD_CHARACTERS = 2**21
 _MAX_LINE_CHARACTERS = 2**24
+_OPEN_QUOTE = re.compile(r'[,;\t|] *"[^"]*$')
 _STAND_IN = "\x1f"
 
 
@@ -50,6 +52,14 @@ def text_grid(source: Source, options: ReadOptions, remarks: Remarks) -> Grid:
     layout = find_layout(rows, options, remarks)
     width = len(layout.names)
     check_shape(0, width)
+    if separator in GAPS and layout.header and width > layout.shape.width:
+        remarks.doubt(
+            None,
+            f"Line {layout.header.line} has {width} words for {layout.shape.width} columns.",
+            "Each word is read as a name.",
+            "Put names that contain spaces in quotes, or pass over the line with "
+            f"--skip {layout.header.line}.",
+        )
     if line_count * width > limits.MAX_CELLS:
         check_shape(line_count - layout.first_line + 1, width)
 
@@ -63,7 +73,7 @@ def text_grid(source: Source, options: ReadOptions, remarks: Remarks) -> Grid:
 
 
 def _count_lines(source: Source) -> int:
-    return sum(max(chunk.count(b"\n"), chunk.count(b"\r")) for chunk in source.chunks())
+    return sum(chunk.count(b"\n") or chunk.count(b"\r") for chunk in source.chunks())
 
 
 def _open(source: Source, encoding: str, first_line: int) -> TextIO:
@@ -144,7 +154,7 @@ def _records(
     def feed() -> Iterator[str]:
         for line in lines:
             # A quotation mark in a comment must not swallow the lines below it.
-            unpaired = not taken and line.startswith("#") and line.count('"') % 2
+            unpaired = not taken and line.startswith("#") and _OPEN_QUOTE.search(line)
             taken.append(line.replace('"', "'") if unpaired else line)
             yield taken[-1]
 
@@ -178,49 +188,54 @@ def _blocks(
     source: Source, encoding: str, separator: str, line: int, width: int
 ) -> Iterator[Block]:
     """Blocks of one column more than `width`. The last holds any cell that is one too many."""
-    size = 2**16
+    size = _FIRST_BLOCK_CHARACTERS
     with _open(source, encoding, line) as stream:
         while text := stream.read(size):
             text += next(_lines(stream, line), "")
-            lines = pl.Series(text.removesuffix("\n").split("\n"))
-            block = _split_quickly(lines, separator, line, width)
-            if block is not None:
+            text += "" if text.endswith("\n") else "\n"
+            count = text.count("\n")
+            fits = count * width <= 4 * BLOCK_CELLS
+            if fits and (block := _split_quickly(text, separator, line, width)):
                 yield block
-                line += len(lines)
+                line += count
             else:
-                following = chain(io.StringIO(text), _lines(stream, line))
-                found = _records(len(lines), following, separator, line)
+                found = _records(
+                    count, chain(io.StringIO(text), _lines(stream, line)), separator, line
+                )
                 while some := list(islice(found, BLOCK_CELLS // (4 * width) + 1)):
                     line = some[-1][0]
                     yield _block_of(some, width)
-            size = min(
-                _BLOCK_CHARACTERS, max(2**16, BLOCK_CELLS * len(text) // (len(lines) * width))
-            )
+            size = BLOCK_CELLS * len(text) // (count * width)
+            size = min(_BLOCK_CHARACTERS, max(_FIRST_BLOCK_CHARACTERS, size))
 
 
-def _split_quickly(lines: pl.Series, separator: str, first: int, width: int) -> Block | None:
+def _split_quickly(text: str, separator: str, first: int, width: int) -> Block | None:
     """Split in Polars, unless there is quoting or unevenness that needs a lenient parser."""
-    quoted = lines.str.contains('"', literal=True).any()
+    quoted = '"' in text
     if separator in GAPS and not quoted:
-        lines = lines.str.strip_chars(" \t").str.replace_all(GAPS[separator], _STAND_IN)
+        trimmed = pl.Series([text]).str.replace_all(r"(?m)^[ \t]+|[ \t]+$", "")
+        text, separator = trimmed.str.replace_all(GAPS[separator], _STAND_IN).item(), _STAND_IN
+    elif separator == "none" and _STAND_IN not in text:
         separator = _STAND_IN
-    if len(separator.encode()) != 1 or len(lines) * width > 4 * BLOCK_CELLS:
+    if len(separator.encode()) != 1:
         return None
-    bare, mark = lines, f"\\x{ord(separator):02x}"
+    content = bare = text.encode()
     if quoted:
-        cell = rf'(?:"(?:[^"]|"")*"|[^"{mark}]*)'
-        if not lines.str.contains(f"^{cell}(?:{mark}{cell})*$").all():
+        whole, mark = pl.Series([text]), f"\\x{ord(separator):02x}"
+        cell = rf'(?:"(?:[^"\n]|"")*"|[^"\n{mark}]*)'
+        if not whole.str.contains(rf"^(?:{cell}[{mark}\n])*$").item():
             return None
-        bare = lines.str.replace_all('"[^"]*"', "")
-    fields = bare.str.count_matches(separator, literal=True).to_numpy().astype(np.int64) + 1
+        bare = whole.str.replace_all('"[^"]*"', "").item().encode()
+    codes = np.frombuffer(bare, np.uint8)
+    marks, ends = np.flatnonzero(codes == ord(separator)), np.flatnonzero(codes == ord("\n"))
+    fields = np.diff(np.searchsorted(marks, ends), prepend=0) + 1
     if fields.max() > width + 1:
         return None
-    header = separator.join(f'"{name}"' for name in string_schema(width + 1))
-    content = f"{header}\n{lines.str.join(chr(10)).item()}\n".encode()
-    frame = pl.read_csv(content, separator=separator, infer_schema=False)
-    if frame.height != len(lines):
+    header = separator.join(f'"{name}"' for name in string_schema(width + 1)) + "\n"
+    frame = pl.read_csv(header.encode() + content, separator=separator, infer_schema=False)
+    if frame.height != len(fields):
         return None
-    return Block(frame, first + np.arange(len(lines)), fields)
+    return Block(frame, first + np.arange(len(fields)), fields)
 
 
 def _block_of(found: list[tuple[int, list[str]]], width: int) -> Block:

@@ -10,8 +10,10 @@ from basisfit.tables.grid import Row
 from basisfit.tables.options import ReadOptions
 from basisfit.tables.remarks import Remarks, counted, quoted
 from basisfit.tables.shape import Shape, is_comment, is_units
+from basisfit.tables.spellings import is_value
 
 HEAD_ROWS = 1000
+_RULE = r"[-=:_+ ]{3,}"
 
 
 @dataclass(frozen=True)
@@ -38,13 +40,7 @@ def no_rows() -> InputError:
 
 def find_layout(head: list[Row], options: ReadOptions, remarks: Remarks) -> Layout:
     everything = [row for row in head if row.filled and not row.cells[0].startswith("```")]
-    rows = [row for row in everything if not is_comment(row)]
-    if not rows or (
-        len(rows) == 1
-        and sum(len(r.cells) == len(rows[0].cells) for r in everything) > 2
-        and everything[0] is rows[0]
-    ):
-        rows = everything  # The first column holds labels such as #1, not comments.
+    rows = _without_comments(everything)
     if not rows:
         raise no_rows()
     shape = Shape.of(rows, options.missing)
@@ -71,6 +67,15 @@ def find_layout(head: list[Row], options: ReadOptions, remarks: Remarks) -> Layo
     return Layout(names, units + [""] * (len(names) - len(units)), below[0].line, header, shape)
 
 
+def _without_comments(rows: list[Row]) -> list[Row]:
+    """The rows that are no comments, unless the first column holds labels such as #1."""
+    rest = [row for row in rows if not is_comment(row)]
+    only_names_left = (
+        len(rest) == 1 and rest[0] is rows[0] and not any(map(is_value, rest[0].cells))
+    )
+    return rows if only_names_left or not rest else rest
+
+
 def _header(
     everything: list[Row], rows: list[Row], shape: Shape, options: ReadOptions, remarks: Remarks
 ) -> Row | None:
@@ -82,8 +87,14 @@ def _header(
         return _uncommented(everything[0])
     if not shape.typed:
         return next((row for row in rows if shape.is_broad(row)), rows[0])
-    anchor = next((i for i in range(len(rows)) if shape.starts_data(rows[i : i + 3])), len(rows))
-    naming = [i for i in range(anchor) if shape.could_name(rows[i])]
+    anchor = _anchor(rows, shape)
+    naming = [
+        i
+        for i, (row, following) in enumerate(pairwise(rows[: anchor + 1]))
+        # A row that is too wide and stands apart is a title.
+        if shape.could_name(row)
+        and (len(row.filled) <= shape.width or following.line == row.line + 1)
+    ]
     wordy = [i for i in naming if not shape.values(rows[i]) and not shape.recurs(rows[i])]
     if wordy:
         return rows[_names_among(wordy, rows, shape)]
@@ -99,6 +110,21 @@ def _header(
             "If it is data, give --header-row 0."
         )
     return header
+
+
+def _anchor(rows: list[Row], shape: Shape) -> int:
+    """The first row that is plainly data. Settings above the only row of names just look so."""
+    plain = [i for i, row in enumerate(rows) if shape.starts_data(row)]
+    if not plain:
+        return len(rows)
+    names = next((i for i, row in enumerate(rows) if _is_all_names(row, shape)), -1)
+    below = [i for i in plain if i > names]
+    return below[0] if len(below) > len(plain) / 4 and len(plain) - len(below) < 50 else plain[0]
+
+
+def _is_all_names(row: Row, shape: Shape) -> bool:
+    full = len(set(row.filled)) == len(shape.live) > 1
+    return full and shape.words(row) == len(shape.typed) and not shape.recurs(row)
 
 
 def _names_among(wordy: list[int], rows: list[Row], shape: Shape) -> int:
@@ -128,38 +154,37 @@ def _are_numbered_names(row: Row, following: Row, shape: Shape) -> bool:
 
     if len(steps(row)) != 1 or min(steps(row)) < 1 or steps(following) == steps(row):
         return False
-    cells = [row.cell(i) for i in shape.typed if row.cell(i)]
-    if cells[0] == "0" and steps(row) == {1}:
+    numbers = [int(row.cell(i)) for i in shape.typed if row.cell(i)]
+    if numbers[0] == 0 and steps(row) == {1}:
         return not row.cells[0] or all("." in cell for cell in following.filled)
-    return (
-        int(cells[0]) >= 100
-        and len(cells) >= (2 if 1800 < int(cells[0]) < 2200 else 4)
-        and (len(cells) > 3 or len(shape.typed) < len(shape.live))
-    )
+    years_beside_labels = 1800 < numbers[0] < 2200 and bool(shape.labels)
+    return years_beside_labels or (numbers[0] >= 100 and len(numbers) >= 4)
 
 
 def _units(below: list[Row], shape: Shape, remarks: Remarks) -> tuple[list[str], list[Row]]:
     """The units, and the rows that remain below them and any other rows that describe columns."""
     units: list[str] = []
-    for _ in range(3):
-        if len(below) < 2 or not shape.typed:
-            break
-        row = below[0]
-        if not all(re.fullmatch(r"[-=:_+ ]{3,}", cell) for cell in row.filled):
-            describes = not shape.values(row) and shape.words(row) > max(1, len(shape.typed) / 2)
-            unit_like = is_units(row) and all(
-                row.cell(i) == "1"
-                for i in shape.typed
-                if row.cell(i)[:1].isdigit() and "/" not in row.cell(i)
-            )
-            if shape.recurs(row) or not (describes or unit_like):
-                break
+    start = 0
+    for row in below[:-1][:3]:
+        if _describes_columns(row, shape):
             remarks.note(
                 f"Line {row.line} is read as units, not data: {quoted(', '.join(row.filled))}."
             )
             units = units or [re.sub(r"^[(\[](.*)[)\]]$", r"\1", cell) for cell in row.cells]
-        below = below[1:]
-    return units, below
+        elif not all(re.fullmatch(_RULE, cell) for cell in row.filled):
+            break
+        start += 1
+    return units, below[start:]
+
+
+def _describes_columns(row: Row, shape: Shape) -> bool:
+    cells = [row.cell(i) for i in shape.typed if row.cell(i)]
+    # The unit of a pure number may be written 1.
+    if not cells or shape.recurs(row) or any(is_value(cell) and cell != "1" for cell in cells):
+        return False
+    if "1" in cells and not shape.words(row):
+        return False
+    return is_units(row) or shape.words(row) > max(1, len(shape.typed) / 2)
 
 
 def _first_data_row(rows: list[Row], shape: Shape) -> int:

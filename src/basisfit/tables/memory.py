@@ -85,7 +85,7 @@ def column_from(values: Any, default_name: str) -> Column:
 
 
 def _is_frame(data: Any) -> bool:
-    return hasattr(data, "columns")
+    return hasattr(type(data), "columns") or hasattr(data, "columns")
 
 
 def _is_series(data: Any) -> bool:

@@ -125,7 +125,9 @@ class _TableReader:
                 if unnamed and _names_rows(first.frame[:, i], self.surveys[i]):
                     index = i
                     kept.remove(i)
-                    self.remarks.note("The unnamed column of row numbers or names is left out.")
+                    self.remarks.note(
+                        "An unnamed column of row numbers or names is left out; a name keeps it."
+                    )
                     break
         names, notes = distinct_names(
             [unicodedata.normalize("NFC", given[i]) or f"column_{i - start + 1}" for i in kept]
@@ -163,7 +165,10 @@ def _names_rows(cells: pl.Series, survey: Survey) -> bool:
     if not np.all((values >= 0) & (values == np.floor(values))):
         return False
     steps = np.unique(np.diff(values))
-    return len(steps) != 1 or (values[0] <= 1 and steps[0] == 1)
+    if len(steps) != 1:
+        return True
+    # An even run from 0 or 1 counts rows; any other, such as years, is data.
+    return steps[0] == 1 and values[0] <= 1
 
 
 def _styles(plans: list[Plan], file_format: str) -> dict[str, str]:

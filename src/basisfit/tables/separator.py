@@ -17,6 +17,7 @@ _CELLS = {
     "aligned": re.compile(r'"((?:[^"]|"")*)"(?!\S)|([^ \t\n]+(?: [^ \t\n]+)*)'),
     "none": re.compile(r'^\s*"((?:[^"]|"")*)"\s*$|(.+)'),
 }
+_MARKS = ("\t", ";", "|", ",")
 _SAMPLE_LINES = 200
 _SAMPLE_CELLS = 20_000
 
@@ -37,15 +38,13 @@ def find_separator(head: list[str], remarks: Remarks) -> str:
     uncommented = [line for line in lines if not line.startswith("#")]
     if len(uncommented) > 1 or any(map(is_value, re.split(r"[\s,;|]", "".join(uncommented)))):
         lines = uncommented
-    sample = lines[-_SAMPLE_LINES:]
-    splits = {mark: _split(sample, mark) for mark in ("\t", ";", "|", ",")}
-    best = max(splits, key=lambda mark: _score(splits[mark]))
-    if _evenness(splits[best]) < 0.6 or _hides_columns(splits[best]):
-        splits |= {rule: _split(sample, rule) for rule in GAPS}
-        best = max(splits, key=lambda mark: _score(splits[mark]))
-    if not _score(splits[best]):
-        return "none"
-    if best in (",", *GAPS) and len(lines) > 1 and _is_one_column(lines, best, splits[best]):
+    best, rows = _best(lines[-_SAMPLE_LINES:])
+    if best not in _MARKS and _evenness(rows) < 1:
+        # A preamble of many lines can outvote a short table, which comes last.
+        last, last_rows = _best(lines[-4:])
+        if last in _MARKS and _evenness(last_rows) == 1 and _score(last_rows) > 0.75:
+            return last
+    if best in (",", *GAPS) and len(lines) > 1 and _is_one_column(lines, best, rows):
         if best == ",":
             remarks.note(
                 "The file is read as one column whose numbers contain commas. "
@@ -53,6 +52,19 @@ def find_separator(head: list[str], remarks: Remarks) -> str:
             )
         return "none"
     return best
+
+
+def _best(lines: list[str]) -> tuple[str, list[list[str]]]:
+    splits = {mark: _split(lines, mark) for mark in _MARKS}
+    best = max(splits, key=lambda mark: _score(splits[mark]))
+    if _evenness(splits[best]) < 0.6 or _hides_columns(splits[best]):
+        for rule in GAPS:
+            rows = _split(lines, rule)
+            # Spaces between words alone are no sign of columns.
+            if _evenness(rows) == 1 or any(is_value(cell) for row in rows for cell in row):
+                splits[rule] = rows
+        best = max(splits, key=lambda mark: _score(splits[mark]))
+    return best if _score(splits[best]) else "none", splits[best]
 
 
 def _split(lines: list[str], separator: str) -> list[list[str]]:

@@ -41,11 +41,19 @@ class Shape:
         rows = rows[-max(6, _SAMPLE_CELLS // len(rows[-1].cells)) :]
         counts = [sum(map(is_value, row.cells)) for row in rows]
         valued = [row for row, count in zip(rows, counts, strict=True) if count]
-        # Wide rows outvote the many short lines of `key, value` above a short table.
         votes: Counter[int] = Counter()
         for row, count in zip(rows, counts, strict=True):
             votes[len(row.cells)] += count if valued else 1
         width = max(votes, key=lambda w: (votes[w], w))
+        # Many lines of `key, value` must not outvote a short, wider table below them.
+        for above, *below in zip(rows, rows[1:], rows[2:], strict=False):
+            wider = len(above.cells) > width and all(map(is_word, above.cells))
+            if (
+                width <= 3
+                and wider
+                and all(len(r.cells) == len(above.cells) and r in valued for r in below)
+            ):
+                width = len(above.cells)
         sample = [row for row in valued or rows if len(row.cells) == width]
         later = sample[len(sample) // 3 :]
         live = [i for i in range(width) if any(row.cells[i] for row in later)]
@@ -76,25 +84,14 @@ class Shape:
         return self.words(row) > 0 and self.is_broad(row) and len(row.cells) >= max(self.live)
 
     def could_be_data(self, row: Row) -> bool:
-        return (
-            not self.words(row)
-            and (len(row.cells) == self.width or self.values(row) > 1)
-            and (self.values(row) > 0 or len(row.filled) > 1 or self.width == 1)
-        )
+        fits = len(row.cells) == self.width or self.values(row) > 1
+        more_than_a_title = self.values(row) > 0 or len(row.filled) > 1 or self.width == 1
+        return fits and more_than_a_title and not self.words(row)
 
-    def starts_data(self, rows: list[Row]) -> bool:
-        """Whether the first of `rows` is plainly data, and no row of names follows at once."""
-        first = rows[0]
-        plain = self.values(first) > 0 and not self.words(first)
-        named_later = any(
-            self.could_name(row) and not self.values(row) and self.words(row) > 1
-            for row in rows[1:2]
-        )
-        return (
-            plain
-            and len(first.filled) >= self.usually_filled
-            and not (named_later and len(first.cells) != self.width)
-        )
+    def starts_data(self, row: Row) -> bool:
+        """Whether the row is plainly data, so that the names must lie above it."""
+        full = len(row.filled) >= self.usually_filled
+        return full and self.values(row) > 0 and not self.words(row)
 
 
 def _holds_values(cells: list[str], missing: tuple[str, ...]) -> bool:

@@ -19,6 +19,7 @@ from basisfit.tables.size import check_shape
 from basisfit.tables.source import Source
 from basisfit.tables.spellings import PADDING, is_value
 from basisfit.tables.table import matching_names
+from basisfit.tables.xls import scan_workbook
 from basisfit.tables.xlsx import scan_sheet
 
 
@@ -26,13 +27,24 @@ from basisfit.tables.xlsx import scan_sheet
 class _Workbook:
     source: Source
     reader: fastexcel.ExcelReader
+    xls_errors: list[dict[tuple[int, int], str]]
+
+    @classmethod
+    def open(cls, source: Source) -> "_Workbook":
+        content = source.path.read_bytes()
+        errors = scan_workbook(content) if source.format == "xls" else []
+        # Given bytes, the reader goes by the content and not by the file's extension.
+        return cls(source, fastexcel.read_excel(content), errors)
 
     def load(self, sheet: str, dtype: "fastexcel.DType") -> fastexcel.ExcelSheet:
         return self.reader.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=dtype)
 
     def text(self, sheet: str) -> tuple[pl.DataFrame, bool]:
         """Every cell as text, from the sheet's first row on, and whether the sheet is visible."""
-        errors = scan_sheet(self.source.path, sheet) if self.source.format == "xlsx" else {}
+        if self.source.format == "xls":
+            errors = self.xls_errors[self.reader.sheet_names.index(sheet)]
+        else:
+            errors = scan_sheet(self.source.path, sheet)
         loaded = self.load(sheet, "string")
         check_shape(loaded.height, loaded.width)
         frame = loaded.to_polars()
@@ -48,8 +60,7 @@ class _Workbook:
 
 def sheet_grid(source: Source, options: ReadOptions, remarks: Remarks) -> Grid:
     with guarded(source, "workbook"):
-        # Given bytes, the reader goes by the content and not by the file's extension.
-        book = _Workbook(source, fastexcel.read_excel(source.path.read_bytes()))
+        book = _Workbook.open(source)
         sheet, text = _choose(book, options.sheet, remarks)
         frame = _exact_cells(book, sheet, text)
     first = options.header_row or (options.skip or 0) + 1
@@ -63,8 +74,6 @@ def sheet_grid(source: Source, options: ReadOptions, remarks: Remarks) -> Grid:
     layout = find_layout(head, options, remarks)
     rows = rows[rows >= layout.first_line - 1]
     body = Block(frame[rows], rows + 1)
-    if source.format == "xls":
-        _note_blanks(body, layout.shape.typed, layout.names, remarks)
 
     def blocks() -> Iterator[Block]:
         return data_blocks(iter([body]), layout, options, remarks)
@@ -127,14 +136,3 @@ def _exact_cells(book: _Workbook, sheet: str, text: pl.DataFrame) -> pl.DataFram
             r"^([0-9]{4}-[0-9]{2}-[0-9]{2}) 00:00:00$", "$1"
         )
     return pl.DataFrame(columns)
-
-
-def _note_blanks(body: Block, typed: list[int], names: list[str], remarks: Remarks) -> None:
-    """In an xls file the reader shows an error such as #DIV/0! as an empty cell."""
-    for position in typed:
-        if lines := body.lines[body.frame[:, position].is_null().to_numpy()].tolist():
-            name = names[position] or f"column_{position + 1}"
-            remarks.note_on(
-                name,
-                f"Column {name!r} has empty or error cells, read as missing: row {listed(lines)}.",
-            )

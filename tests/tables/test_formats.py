@@ -1,0 +1,160 @@
+"""Workbooks, Parquet, public files, limits and damaged bytes."""
+
+import datetime
+import decimal
+import hashlib
+import io
+import json
+
+import numpy as np
+import openpyxl
+import polars as pl
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+from support import public
+
+from basisfit import limits
+from basisfit.errors import InputError
+from basisfit.tables.options import ReadOptions
+from basisfit.tables.read import read_table
+
+DAY = datetime.date(2024, 1, 31)
+ROWS = [["x", "when", "g"], *([i / 7, DAY, "ab"[i % 2]] for i in range(12))]
+
+
+def workbook(**sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    content = io.BytesIO()
+    book.save(content)
+    return content.getvalue()
+
+
+def parquet(frame):
+    content = io.BytesIO()
+    frame.write_parquet(content)
+    return content.getvalue()
+
+
+def sample(form):
+    if form == "xls":
+        return public("raw/Concrete_Data.xls").read_bytes()
+    if form == "xlsx":
+        return workbook(data=ROWS)
+    frame = pl.DataFrame(ROWS[1:], schema=ROWS[0], orient="row")
+    return parquet(frame) if form == "parquet" else frame.write_csv().encode()
+
+
+def test_public_files_read_as_expected():
+    for name, expected in json.loads(public("raw/expected.json").read_text()).items():
+        path = public(f"raw/{name}")
+        missing = (expected["missing"],) if "missing" in expected else ()
+        table = read_table(path, ReadOptions(missing=missing))
+        target = table.columns[expected["target_position"]]
+        assert (table.rows, len(table.columns)) == (expected["rows"], expected["columns"]), name
+        assert target.valid == expected["target_valid"], name
+        assert np.nanmean(target.values) == pytest.approx(expected["target_mean"], rel=1e-12), name
+        assert table.reading["sha256"] == hashlib.sha256(path.read_bytes()).hexdigest()
+
+
+def test_a_workbook_keeps_digits_dates_and_errors(read, shown):
+    rows = [
+        [],
+        [None, "Trial 4"],
+        [None, "tiny", "when", "mixed", "at"],
+        [None, 1.2345678912345e-12, DAY, 1.234, datetime.time(1, 0)],
+        [None, "#DIV/0!", datetime.datetime(2024, 2, 1, 6), "1,5", datetime.time(0, 1)],
+        [None, 3, "2024-02-02", 2.345, None],
+    ]
+    table = read(workbook(notes=[["Read me"]], data=rows))
+    assert shown(table) == {
+        "tiny": [1.2345678912345e-12, None, 3],
+        "when": ["2024-01-31", "2024-02-01 06:00:00", "2024-02-02"],
+        "mixed": [1.234, 1.5, 2.345],
+        "at": [3600, 60, None],
+    }
+    assert "'#DIV/0!' (row 5)" in " ".join(table.notes)
+
+
+def test_sheets_are_chosen_by_name_or_number(read):
+    content = workbook(first=ROWS, second=[["z"], [1]])
+    assert "--sheet" in read(content).notes[0]
+    assert read(content, sheet="Second").names == read(content, sheet="2").names == ("z",)
+    with pytest.raises(InputError, match="'first', 'second'"):
+        read(content, sheet="third")
+
+
+def test_parquet_keeps_its_types(read, shown):
+    frame = pl.DataFrame(
+        {
+            "x": [1.234, float("inf")],
+            "d": [decimal.Decimal("1.200"), None],
+            "t": pl.Series([datetime.datetime(2024, 1, 1, 1)] * 2).dt.replace_time_zone("CET"),
+            "g": pl.Series(["a", None], dtype=pl.Categorical),
+            "nested": [[1], [2]],
+            "__index_level_0__": [0, 1],
+        }
+    )
+    assert shown(read(parquet(frame))) == {
+        "x": [1.234, None],
+        "d": [1.2, None],
+        "t": ["2024-01-01"] * 2,
+        "g": ["a", None],
+    }
+
+
+@pytest.mark.parametrize("form", ["csv", "xlsx", "parquet"])
+@pytest.mark.parametrize(
+    ("limit", "value"),
+    [("MAX_ROWS", 5), ("MAX_COLUMNS", 2), ("MAX_CELLS", 20), ("MAX_UNPACKED_BYTES", 100)],
+)
+def test_limits_hold_for_every_format(form, limit, value, read, monkeypatch):
+    monkeypatch.setattr(limits, limit, value)
+    with pytest.raises(InputError, match=f"limit (is|of) {value}"):
+        read(sample(form))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        lambda: "x,y\n1," + "a" * (limits.MAX_CELL_CHARACTERS + 1),
+        lambda: "x,y\n" + "1,2\n" * 2000 + "1," + "a" * 1_000_000,
+        lambda: "1," * 500_000,
+        lambda: b"1\n" * (limits.MAX_ROWS + 2000),
+        lambda: workbook(data=[["x"], [1], *[[]] * 50_000, {"XFD": 1}]),
+    ],
+    ids=["cell", "late cell", "columns", "rows", "stray cell"],
+)
+def test_the_real_limits_refuse(content, read):
+    with pytest.raises(InputError, match="limit"):
+        read(content())
+
+
+@pytest.mark.parametrize("form", ["csv", "xlsx", "xls", "parquet"])
+def test_damaged_bytes_give_a_table_or_our_own_error(form, saved, capfd):
+    sound = sample(form)
+    places = st.integers(0, len(sound) - 1)
+
+    @settings(suppress_health_check=list(HealthCheck))
+    @given(
+        st.lists(st.tuples(places, st.binary(min_size=1, max_size=4)), max_size=6),
+        places,
+        st.booleans(),
+    )
+    def check(changes, end, cut):
+        content = bytearray(sound)
+        for place, new in changes:
+            content[place : place + len(new)] = new
+        try:
+            table = read_table(saved(bytes(content[:end] if cut else content)))
+        except InputError:
+            return
+        assert {len(column.values) for column in table.columns} == {table.rows}
+
+    check()
+    assert capfd.readouterr().err == ""
