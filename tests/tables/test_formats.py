@@ -5,6 +5,7 @@ import decimal
 import hashlib
 import io
 import json
+import struct
 
 import numpy as np
 import openpyxl
@@ -79,6 +80,20 @@ def test_a_workbook_keeps_digits_dates_and_errors(read, shown):
         "at": [3600, 60, None],
     }
     assert "'#DIV/0!' (row 5)" in " ".join(table.notes)
+
+
+def test_an_xls_file_names_its_error_cells_and_refuses_wild_ones(read):
+    content = sample("xls")
+    number = content.index(struct.pack("<4H", 0x203, 14, 2, 8))
+
+    def with_record(record):
+        return content[:number] + record + content[number + len(record) :]
+
+    # An error cell and a record of no meaning fill the place of the number.
+    error = struct.pack("<5H2B3H", 0x205, 8, 2, 8, 0, 7, 1, 0x7FF, 2, 0)
+    assert "'#DIV/0!' (row 3)" in read(with_record(error)).notes[0]
+    with pytest.raises(InputError, match="damaged"):
+        read(with_record(struct.pack("<4H", 0x203, 14, 65_000, 65_000)))
 
 
 def test_sheets_are_chosen_by_name_or_number(read):

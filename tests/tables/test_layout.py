@@ -52,6 +52,7 @@ SAME_TABLE = {
     "comments": '# a 5" pipe,"\n# b\n' + PLAIN.replace("3,4,", "# pause\n3,4,"),
     "commented header": "# made by a script\n# time load y\n" + SPACED,
     "commented header and units": "# time load y\n# s kN mm\n" + SPACED,
+    "captioned header": "Data: time load y\n" + SPACED,
     "percent comments": "% model 3\n% time load y\n" + SPACED,
     "units": "time,load,y\ns,kN,[mm]\n" + ROWS,
     "odd units": "time,load,y\nticks,stones,furlongs\n" + ROWS,

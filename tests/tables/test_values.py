@@ -25,6 +25,8 @@ def tabbed(cells):
         (["\u22121.5", "(2.5)", "3.5-", "+4", "\uff15"], [-1.5, -2.5, -3.5, 4, 5]),
         (["1e-3", "1.0D+02", ".5", "5."], [0.001, 100, 0.5, 5]),
         (["$1,200.50", "-$3.00"], [1200.5, -3]),
+        (["1.5", "2", "500 g"], [1.5, 2, None]),
+        (["1.5 m/s", "2 m/s", "5 km/h"], [1.5, 2, None]),
         (["12%", "7.5 %"], [12, 7.5]),
         (["1", "NA", "n/a", "?", "-", "NaN", "null", "."], [1, *[None] * 7]),
         (["TRUE", "false", ""], [1, 0, None]),
@@ -60,6 +62,11 @@ def test_one_bad_cell_is_missing_and_named(bad, read, shown):
 def test_a_late_change_of_type(read):
     table = read("x,y\n" + "1,2\n" * 30_000 + "1.5,2\n")
     assert table.column("x").values[-1] == 1.5
+
+
+def test_decimal_commas_hold_through_a_long_file(read):
+    table = read("x;y\n" + "5,5;6,25\n" * 20_000)
+    assert [set(column.values) for column in table.columns] == [{5.5}, {6.25}]
 
 
 def test_a_late_row_settles_earlier_ones(read):
@@ -103,6 +110,10 @@ def test_a_sentinel_gets_a_note_until_it_is_named(sentinel, read):
 
 def test_the_end_of_a_range_is_no_sentinel(read):
     assert read(tabbed(range(-200, 100))).notes == ()
+
+
+def test_serial_dates_get_a_note(read):
+    assert "serial dates" in read("Date,y\n45306,1\n45325,2\n").notes[0]
 
 
 def test_forced_kinds(read, shown):

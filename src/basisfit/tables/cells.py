@@ -1,5 +1,7 @@
 """Cells to a typed column, by a plan, with an account of the cells that do not fit."""
 
+import re
+
 import numpy as np
 import polars as pl
 
@@ -7,13 +9,16 @@ from basisfit.arrays import Floats, Ints
 from basisfit.tables.dates import date_seconds
 from basisfit.tables.judge import Judge, Plan
 from basisfit.tables.labels import canonical_label, relabelled
-from basisfit.tables.numerals import clock_seconds, floats, number_text, plain_numbers
+from basisfit.tables.numerals import clock_seconds, floats, number_text, plain_numbers, symbols
 from basisfit.tables.options import ReadOptions
 from basisfit.tables.remarks import Remarks, counted, listed, quoted
 from basisfit.tables.sentinels import Extremes
 from basisfit.tables.spellings import FAILED_VALUE, MISSING_VALUE, TRUTH
 from basisfit.tables.survey import Survey, flags, stripped
 from basisfit.tables.table import Column, Kind
+
+_DATE_NAME = re.compile(r"(?i)date|datum|fecha|day|time")
+_SERIAL_DAYS = (25_569, 55_000)  # 1970 to 2050
 
 
 class ColumnReader:
@@ -54,6 +59,8 @@ class ColumnReader:
                 return values, cells
         text = stripped(cells)
         plain = self._plain(text)
+        if self.plan.symbol is not None:
+            plain = plain.set((symbols(text) != self.plan.symbol).fill_null(False), None)
         values = floats(plain)
         if self.plan.form == "truth":
             for word, value in TRUTH.items():
@@ -100,6 +107,12 @@ class ColumnReader:
                 name,
                 f"Column {name!r} has {counted(self.bad_count, 'cell')} without a readable "
                 f"{self.plan.kind}, read as missing: {listed(self.bad_examples, self.bad_count)}.",
+            )
+        if _DATE_NAME.search(name) and self.extremes.within(*_SERIAL_DAYS):
+            remarks.note_on(
+                name,
+                f"Column {name!r} looks like a spreadsheet's serial dates, and is read as numbers. "
+                "To have dates, format its cells as dates and save the file again.",
             )
         for label, count in self.extremes.sentinels():
             remarks.note_on(

@@ -26,6 +26,8 @@ class Plan:
     form: Literal["numeral", "truth", "clock"] = "numeral"
     decimals: tuple[str, ...] = (".",)
     date_order: str = "ymd"
+    # The one unit that cells may carry, or None if no cell has any.
+    symbol: str | None = None
     missing_labels: tuple[str, ...] = MISSING_LABELS
 
 
@@ -66,11 +68,19 @@ class Judge:
         if survey.clocks > survey.numbers:
             self.remarks.note_on(name, f"Column {name!r} holds times, which are read as seconds.")
             return Plan(name, kind, "clock")
-        if survey.symbols:
-            symbols = " and ".join(sorted(survey.symbols))
-            self.remarks.note_on(name, f"Column {name!r} is read as numbers without {symbols}.")
         form: Literal["numeral", "truth"] = "truth" if survey.truths else "numeral"
-        return Plan(name, kind, form, self._decimals(name, survey))
+        decimals = self._decimals(name, survey)
+        return Plan(name, kind, form, decimals, symbol=self._symbol(name, survey))
+
+    def _symbol(self, name: str, survey: Survey) -> str | None:
+        """The unit of most cells. A cell in another, such as 500 g among kilograms, is bad."""
+        if not survey.symbols:
+            return None
+        ((symbol, count),) = survey.symbols.most_common(1)
+        if count <= survey.numbers / 2:
+            return ""
+        self.remarks.note_on(name, f"Column {name!r} is read as numbers without the {symbol!r}.")
+        return symbol
 
     def _kind(self, name: str, survey: Survey) -> Kind:
         if not survey.present:

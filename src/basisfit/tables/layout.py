@@ -123,7 +123,7 @@ def _anchor(rows: list[Row], shape: Shape) -> int:
 
 
 def _is_all_names(row: Row, shape: Shape) -> bool:
-    full = len(set(row.filled)) == len(shape.live) > 1
+    full = len(set(row.filled)) == len(shape.live) and len(shape.typed) > 1
     return full and shape.words(row) == len(shape.typed) and not shape.recurs(row)
 
 
@@ -232,7 +232,7 @@ def _names(header: Row | None, above: list[Row], below: list[Row], shape: Shape)
     if header is None:
         return [""] * shape.width
     names = [" ".join(cell.split()) if "\n" in cell else cell for cell in header.cells]
-    if len(names) == shape.width + 1 and names[0] in ("#", "%", "//"):
+    if len(names) == shape.width + 1 and re.fullmatch(r"#|%|//|\w+:", names[0]):
         names = names[1:]
     # R writes no name above its row names, so the header is one cell short.
     if len(names) == shape.width - 1 and shape.width - 1 in shape.live:

@@ -4,8 +4,9 @@ import numpy as np
 import polars as pl
 
 from basisfit.arrays import Floats
+from basisfit.tables.spellings import UNIT
 
-SYMBOL = r"[$€£¥₹%]|°[CF]?"
+SYMBOL = rf" {UNIT}$|[$€£¥₹%]|°[CF]?"
 _THOUSANDS = {".": ", '", ",": ". '"}
 
 
@@ -43,6 +44,11 @@ def _undressed(text: pl.Series, decimal: str, thousands: str | None) -> pl.Serie
     bare = bare.str.replace(",", ".", literal=True)
     sound &= bare.cast(pl.Float64, strict=False).is_finite()
     return pl.select(pl.when(sound).then(bare)).to_series()
+
+
+def symbols(text: pl.Series) -> pl.Series:
+    """The currency sign or unit in each cell, or null."""
+    return text.str.normalize("NFKC").str.extract(SYMBOL, 0).str.strip_chars()
 
 
 def floats(plain: pl.Series) -> Floats:

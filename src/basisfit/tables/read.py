@@ -121,8 +121,10 @@ class _TableReader:
         wanted = "column_1" in (*options.kinds, *options.categorical)
         if len(kept) > 1 and any(given) and not wanted:
             for i in (kept[0], kept[-1]):
-                unnamed = _NO_NAME.fullmatch(given[i]) and (i == start or given[i])
-                if unnamed and _names_rows(first.frame[:, i], self.surveys[i]):
+                cells, survey = first.frame[:, i], self.surveys[i]
+                # An unnamed last column is more often remarks or data, unless it counts the rows.
+                placed = i == start or given[i] or _counts_rows(cells)
+                if _NO_NAME.fullmatch(given[i]) and placed and _names_rows(cells, survey):
                     index = i
                     kept.remove(i)
                     self.remarks.note(
@@ -164,11 +166,13 @@ def _names_rows(cells: pl.Series, survey: Survey) -> bool:
     values = floats(stripped(cells))
     if not np.all((values >= 0) & (values == np.floor(values))):
         return False
-    steps = np.unique(np.diff(values))
-    if len(steps) != 1:
-        return True
-    # An even run from 0 or 1 counts rows; any other, such as years, is data.
-    return steps[0] == 1 and values[0] <= 1
+    # An even run that does not count the rows, such as years, is data.
+    return _counts_rows(cells) or len(np.unique(np.diff(values))) != 1
+
+
+def _counts_rows(cells: pl.Series) -> bool:
+    values = floats(stripped(cells))
+    return bool(values[0] in (0, 1) and np.all(np.diff(values) == 1))
 
 
 def _styles(plans: list[Plan], file_format: str) -> dict[str, str]:

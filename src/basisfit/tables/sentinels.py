@@ -32,6 +32,9 @@ class Extremes:
             {v: self._counts[v] + int(np.count_nonzero(values == v)) for v in kept[:2] + kept[-2:]}
         )
 
+    def within(self, low: float, high: float) -> bool:
+        return bool(self._counts) and low <= min(self._counts) <= max(self._counts) <= high
+
     def sentinels(self) -> Iterator[tuple[str, int]]:
         """Each extreme that is a customary code and lies apart from the rest, with its count."""
         values = sorted(self._counts)

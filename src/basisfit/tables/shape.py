@@ -5,15 +5,10 @@ from collections import Counter
 from dataclasses import dataclass
 
 from basisfit.tables.grid import Row
-from basisfit.tables.spellings import FAILED_VALUE, is_value, is_word
+from basisfit.tables.spellings import FAILED_VALUE, UNIT, is_value, is_word
 
 _SAMPLE_CELLS = 20_000
-_BASE_UNIT = (
-    r"(?:[pnuµμmcdhkMG]?(?:m|g|s|A|V|W|Wh|J|N|Nm|Pa|Hz|K|L|l|mol|bar|Ω|[Oo]hm|eV|T|F|S|rad)"
-    r"|sec|min|h|hr|d|days?|yr|years?|deg ?[CF]?|°[CF]?|C|rpm|pp[mb]|psi|dB|lbs?|ft|in|mph|t"
-    r"|USD|EUR|GBP|[$€£%‰]|a\.u\.|counts?|wt\.? ?%|vol\.? ?%)(?:\^?-?[1-4]|[²³])?"
-)
-_UNIT = re.compile(rf"[(\[].*[)\]]|-|(?:1/)?{_BASE_UNIT}(?:[/*·. ]{_BASE_UNIT})*")
+_UNIT = re.compile(rf"[(\[].*[)\]]|-|(?:1/)?{UNIT}")
 
 
 def is_comment(row: Row) -> bool:

@@ -20,6 +20,13 @@ FAILED_VALUE = (
 
 TRUTH = {"true": 1.0, "false": 0.0}
 
+_BASE_UNIT = (
+    r"(?:[pnuµμmcdhkMG]?(?:m|g|s|A|V|W|Wh|J|N|Nm|Pa|Hz|K|L|l|mol|bar|Ω|[Oo]hm|eV|T|F|S|rad)"
+    r"|sec|min|h|hr|d|days?|yr|years?|deg ?[CF]?|°[CF]?|C|rpm|pp[mb]|psi|dB|lbs?|ft|in|mph|t"
+    r"|USD|EUR|GBP|[$€£%‰]|a\.u\.|counts?|wt\.? ?%|vol\.? ?%)(?:\^?-?[1-4]|[²³])?"
+)
+UNIT = rf"{_BASE_UNIT}(?:[/*·. ]{_BASE_UNIT})*"
+
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _NUMBER = (
     r"[-+\u2212(]?[$€£¥₹]? ?-?(?:\d{1,3}(?:[.,' \xa0\u202f]\d{3})+|\d+|(?=[.,]\d))(?:[.,]\d*)?"
@@ -30,7 +37,7 @@ _DATE = (
     rf"(?:\d{{1,4}}[-/.]\d\d?[-/.]\d{{1,4}}|\d{{4}}-\d\d|(?:\d\d?[- ])?{_MONTH}[- ](?:\d\d?,? )?"
     rf"\d{{2,4}})(?:[ t]{_CLOCK} ?(?:z|utc|[-+][\d:]+)?)?"
 )
-_VALUE = re.compile(rf"{_NUMBER}|{_DATE}|{_CLOCK}|true|false", re.IGNORECASE)
+_VALUE = re.compile(rf"{_NUMBER}(?: {UNIT})?|{_DATE}|{_CLOCK}|true|false", re.IGNORECASE)
 _GAP = (re.compile(MISSING_VALUE), re.compile(FAILED_VALUE))
 
 

@@ -9,7 +9,7 @@ import polars as pl
 from basisfit.arrays import Bools, Floats
 from basisfit.tables.dates import date_seconds
 from basisfit.tables.labels import MAX_CATEGORIES
-from basisfit.tables.numerals import SYMBOL, clock_seconds, floats, plain_numbers
+from basisfit.tables.numerals import clock_seconds, floats, plain_numbers, symbols
 from basisfit.tables.options import DATE_ORDERS, ReadOptions
 from basisfit.tables.spellings import FAILED_VALUE, MISSING_VALUE, PADDING, TRUTH
 
@@ -39,7 +39,7 @@ class Survey:
     dates: Counter[str] = field(default_factory=Counter)
     any_order_dates: int = 0
     examples: dict[str, str] = field(default_factory=dict)
-    symbols: set[str] = field(default_factory=set)
+    symbols: Counter[str] = field(default_factory=Counter)
     distinct: set[str] = field(default_factory=set)
     # Whether float64 keeps all that the cells say; 007 and 19-digit identifiers say more.
     lossless: bool = True
@@ -51,7 +51,9 @@ class Survey:
             values = floats(cells)
         known = values[~np.isnan(values)]
         if cells.dtype == pl.String and len(known) < len(cells) - cells.null_count():
-            self._add_text(cells.drop_nulls(), options)
+            text = cells.drop_nulls()
+            if not self._add_decimal_commas(text):
+                self._add_text(text, options)
         else:
             self._add_plain(cells, known)
 
@@ -68,6 +70,16 @@ class Survey:
         two_way = cells.filter(cells.str.contains(r"^[-+]?[1-9][0-9]{0,2}\.[0-9]{3}$"))
         self._add_two_way(two_way)
         self.decisive["."] += int(cells.str.contains(".", literal=True).sum()) - len(two_way)
+
+    def _add_decimal_commas(self, text: pl.Series) -> bool:
+        """Count a block quickly if it only confirms the decimal commas of the earlier ones."""
+        settled = self.decisive[","] >= _ENOUGH_EVIDENCE and not self.decisive["."]
+        if not settled or not text.str.contains(r"^-?[0-9]{1,15}(?:,[0-9]+)?$").all():
+            return False
+        self.present += len(text)
+        self.numbers += len(text)
+        self.decisive[","] += int(text.str.contains(",", literal=True).sum())
+        return True
 
     def _add_two_way(self, cells: pl.Series) -> None:
         for mark in ".,":
@@ -93,7 +105,8 @@ class Survey:
             self.decisive["."] += int((by_point & ~by_comma).sum())
             self.decisive[","] += int((by_comma & ~by_point).sum())
             self._add_two_way(text.filter(by_point & by_comma & (point != comma)))
-            self.symbols |= set(text.filter(number).str.extract(SYMBOL, 0).drop_nulls().unique())
+            dressed = text.filter(number & flags(text.str.contains(r"[^-+.,0-9]")))
+            self.symbols.update(symbols(dressed).drop_nulls().to_list())
         if not number.all():
             self._add_others(text.filter(~number))
 

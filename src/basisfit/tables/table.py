@@ -67,11 +67,11 @@ class Table:
 
 
 def _plain(name: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", name).split()).casefold()
+    return " ".join(unicodedata.normalize("NFC", name).replace("_", " ").split()).casefold()
 
 
 def matching_names(name: str, names: Sequence[str]) -> list[int]:
-    """Positions of `name`: the exact match, or else all that differ only in case and spaces."""
+    """Positions of `name`: the exact match, or else all that differ only in case and spacing."""
     if name in names:
         return [names.index(name)]
     return [i for i, other in enumerate(names) if _plain(other) == _plain(name)]
