@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from basisfit._version import __version__
+from basisfit.cli.inspect import inspect
 from basisfit.errors import InputError, RunError
 
 app = typer.Typer(
@@ -32,6 +33,9 @@ def _basisfit(
     ] = False,
 ) -> None:
     """Find the small, smooth regression model that suits your table."""
+
+
+app.command()(inspect)
 
 
 def main() -> None:

@@ -128,11 +128,15 @@ class Predictor:
 
 @dataclass(frozen=True)
 class Method:
-    """An entry in the catalogue. `basis` is how a verdict names what the data lives in."""
+    """An entry in the catalogue.
+
+    `basis` is how a verdict names what the data lives in, and `advice` what it calls that outcome.
+    """
 
     name: str
     kind: Literal["dense", "sparse", "baseline", "reference"]
     fit: Callable[[Task, Any], Fit | Predictor]
     settings: type[Settings] = Settings
     basis: str | None = None
+    advice: Literal["basis", "mlp", "linear", "none"] = "basis"
     saves: bool = True

@@ -29,5 +29,5 @@ def fit_linear(task: Task, settings: LinearSettings) -> Fit:
     return fit_basis(task.data, branches, penalty=settings.penalty, favour_least_squares=True)
 
 
-MEAN = Method("mean", "baseline", fit_mean)
-LINEAR = Method("linear", "baseline", fit_linear, LinearSettings)
+MEAN = Method("mean", "baseline", fit_mean, advice="none")
+LINEAR = Method("linear", "baseline", fit_linear, LinearSettings, advice="linear")

@@ -42,10 +42,12 @@ def _log_evidence(fit: Fit) -> float | None:
     return float(value)
 
 
-def _noise_sd(fit: Fit) -> float:
-    rows = fit.data.sample(20_000, 0)
-    free = max(1 - fit.degrees_of_freedom / len(fit.data), 1e-12)
-    return float(np.sqrt(min(rows.error(fit.function(rows.z)) / free, fit.held_error)))
+def noise_sd(fit: Fit) -> float:
+    """The usual estimate from the residuals, unless the fit leaves them no freedom."""
+    rows, free = fit.data.sample(100_000, 0), len(fit.data) - fit.degrees_of_freedom
+    if free < 0.99:
+        return float(np.sqrt(fit.held_error))
+    return float(np.sqrt(rows.error(fit.function(rows.z)) * len(fit.data) / free))
 
 
 def finish(name: str, task: Task, fit: Fit) -> Model:
@@ -61,7 +63,7 @@ def finish(name: str, task: Task, fit: Fit) -> Model:
         task.seed,
         fit.settings,
         float(np.sqrt(fit.held_error)),
-        _noise_sd(fit),
+        noise_sd(fit),
         _log_evidence(fit),
         fit.evidence_is_exact,
         source.sha256,

@@ -21,12 +21,6 @@ class FourierSettings(Settings, frozen=True):
     penalty: Penalty | None = None
 
 
-def waves(frequencies: Floats) -> Dense:
-    """The cosine, then the sine, of each frequency."""
-    phases = np.repeat([np.pi / 2, 0], len(frequencies))
-    return Dense(np.vstack([frequencies, frequencies]), phases, "sin")
-
-
 def _draw(rng: np.random.Generator, count: int, inputs: int, rough: bool) -> Floats:
     """From the spectrum of a Gaussian kernel, or of a Matern kernel if the data is `rough`."""
     normal = rng.standard_normal((count, inputs))
@@ -71,7 +65,7 @@ def fit_fourier(task: Task, settings: FourierSettings) -> Fit:
         cost, point = _tune(rows, draws, trend, start, 25 if task.thorough else 10)
         tried.append((cost, draws * np.exp(point[1:])))
     frequencies = min(tried, key=lambda pair: pair[0])[1]
-    branches = [Branch((waves(frequencies),)), line(list(range(trend)))][: 1 + bool(trend)]
+    branches = [Branch((Dense.waves(frequencies),)), line(list(range(trend)))][: 1 + bool(trend)]
     prior = np.r_[np.full(2 * len(frequencies), len(frequencies) ** -0.5), np.full(trend, _TREND)]
     return fit_basis(data, branches, prior, settings.penalty, tuned=task.scales)
 

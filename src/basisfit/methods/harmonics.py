@@ -166,8 +166,7 @@ def _fit_of(data: Prepared, model: _Sum) -> Fit:
     count = len(model.waves)
     weights = np.zeros((count, data.inputs))
     weights[np.arange(count), model.inputs] = model.frequencies
-    pairs = Dense(np.vstack([weights, weights]), np.repeat([np.pi / 2, 0], count), "sin")
-    linear = fit_basis(data, [Branch((pairs,)), *trend], penalty=0).function
+    linear = fit_basis(data, [Branch((Dense.waves(weights),)), *trend], penalty=0).function
     cos, sin, rest = np.split(linear.coefficients, [count, 2 * count])
     waves = Branch((Dense(weights, np.arctan2(cos, sin), "sin"),), trained=True)
     function = Function((waves, *trend), np.r_[np.hypot(cos, sin), rest], linear.intercept)

@@ -52,9 +52,13 @@ class Interaction(Plain, frozen=True):
 
 
 class Formula(Plain, frozen=True):
-    """`text` is the right-hand side alone. `symbols` says what a name that is no column means."""
+    """The right-hand side in Python's syntax: `text` in full, `short` and `latex` rounded.
+
+    `symbols` explains each name that is not simply a column of numbers.
+    """
 
     text: str
+    short: str
     latex: str
     symbols: dict[str, str]
 

@@ -1,6 +1,6 @@
 """The three kinds of layer. Each maps (rows, inputs) to (rows, outputs), with NumPy alone."""
 
-from typing import Literal, TypeAlias
+from typing import Literal, Self, TypeAlias
 
 import numpy as np
 
@@ -20,6 +20,12 @@ class Dense(Plain, frozen=True, tag="dense", tag_field="kind"):
     def __post_init__(self) -> None:
         require(self.weights.ndim == 2, "dense weights are not a matrix")
         require(self.bias.shape == self.weights.shape[:1], "a bias does not match its weights")
+
+    @classmethod
+    def waves(cls, frequencies: Floats) -> Self:
+        """The cosine of each row of frequencies, then the sine of each."""
+        phases = np.repeat([np.pi / 2, 0], len(frequencies))
+        return cls(np.vstack([frequencies, frequencies]), phases, "sin")
 
     @property
     def outputs(self) -> int:

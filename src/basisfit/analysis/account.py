@@ -1,0 +1,40 @@
+"""Giving a finished model the account of itself that `explain` reads."""
+
+import math
+
+import numpy as np
+from msgspec.structs import replace
+
+from basisfit.analysis.audit import audit
+from basisfit.analysis.effects import effects_of
+from basisfit.analysis.expansion import Gaussian, Monomial, Piece, expand, obstacle
+from basisfit.analysis.formula import formula_of
+from basisfit.methods.base import Fit
+from basisfit.model.account import Account, Term
+from basisfit.model.model import Model
+from basisfit.seeds import generator
+
+
+def _term(piece: Piece, names: list[str], noise: float) -> Term:
+    shape, error = piece.shape, piece.spread * noise
+    term = Term(piece.coefficient, error if math.isfinite(error) else None)
+    if isinstance(shape, Monomial):
+        return replace(term, powers={names[j]: power for j, power in shape.powers})
+    if isinstance(shape, Gaussian):
+        center = {names[j]: c for j, c, _ in shape.axes}
+        return replace(term, center=center, width={names[j]: w for j, _, w in shape.axes})
+    return replace(term, input=names[shape.feature], period=shape.period, phase=shape.phase)
+
+
+def with_account(model: Model, fit: Fit, *, list_terms: bool) -> Model:
+    """Terms are listed if the model is readable, or if `list_terms` asks for them anyway."""
+    verdict, data, terms = audit(fit), fit.data, ()
+    if verdict.readable or (list_terms and not obstacle(fit)):
+        with np.errstate(all="ignore"):
+            pieces = expand(fit, np.zeros(data.inputs))
+        if all(math.isfinite(piece.coefficient) for piece in pieces):
+            terms = tuple(_term(piece, data.names, model.provenance.noise_sd) for piece in pieces)
+    drawn = generator("effects").permutation(len(data))[:1_500]
+    effects, interactions = effects_of(model, data.source.x[drawn])
+    formula = formula_of(fit) if verdict.readable else None
+    return replace(model, account=Account(verdict, formula, terms, effects, interactions))

@@ -1,0 +1,184 @@
+"""Writing an expansion down, with as many digits as it takes to reproduce the model."""
+
+import keyword
+import re
+import unicodedata
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from basisfit.analysis.expansion import Cosine, Gaussian, Monomial, Piece, Shape, expand
+from basisfit.arrays import Floats
+from basisfit.data.encoder import Feature
+from basisfit.data.prepared import Prepared
+from basisfit.methods.base import Fit
+from basisfit.model.account import Formula
+
+# The largest error of the full and of the short form, in standard deviations of the target.
+_FULL, _SHORT = 1e-10, 1e-4
+_MOST_CANCELLATION = 300
+
+
+def _rounded(piece: Piece, digits: int) -> Piece:
+    def cut(number: float) -> float:
+        return float(f"{number:.{digits}g}")
+
+    shape = piece.shape
+    if isinstance(shape, Gaussian):
+        # A center needs its digits relative to the width, however far it lies from zero.
+        places = [digits - int(np.floor(np.log10(width))) - 1 for _, _, width in shape.axes]
+        pairs = zip(shape.axes, places, strict=True)
+        shape = Gaussian(tuple((j, round(c, k), cut(w)) for (j, c, w), k in pairs))
+    elif isinstance(shape, Cosine):
+        shape = Cosine(shape.feature, cut(shape.period), cut(shape.phase))
+    return replace(piece, coefficient=cut(piece.coefficient), shape=shape)
+
+
+def _values(piece: Piece, raw: Floats, origins: Floats) -> Floats:
+    shape, result = piece.shape, np.full(len(raw), piece.coefficient)
+    if isinstance(shape, Monomial):
+        for j, power in shape.powers:
+            result *= (raw[:, j] - origins[j]) ** power
+    elif isinstance(shape, Gaussian):
+        for j, center, width in shape.axes:
+            result *= np.exp(-(((raw[:, j] - center) / width) ** 2) / 2)
+    else:
+        along = raw[:, shape.feature] - origins[shape.feature]
+        result *= np.cos(2 * np.pi * along / shape.period + shape.phase)
+    return result
+
+
+@dataclass(frozen=True)
+class _Style:
+    """Templates of one notation."""
+
+    number: Callable[[float], str]
+    times: str
+    group: str
+    power: str
+    ratio: str
+    gaussian: str
+    cosine: str
+
+
+def _decimal(number: float) -> str:
+    return repr(float(number)).removesuffix(".0")
+
+
+def _latex_number(number: float) -> str:
+    digits, _, exponent = _decimal(number).partition("e")
+    return rf"{digits} \times 10^{{{int(exponent)}}}" if exponent else digits
+
+
+_PYTHON = _Style(_decimal, "*", "({})", "{}**{}", "({}/{})", "exp(-({})/2)", "cos(2*pi*{}/{}{})")
+_LATEX = _Style(
+    _latex_number,
+    r"\,",
+    r"\left({}\right)",
+    "{}^{{{}}}",
+    r"\left(\frac{{{}}}{{{}}}\right)",
+    r"\exp\left(-\frac{{1}}{{2}}\left[{}\right]\right)",
+    r"\cos\left(\frac{{2\pi\,{}}}{{{}}}{}\right)",
+)
+
+
+def _write(pieces: list[Piece], origins: Floats, names: list[str], style: _Style) -> str:
+    def signed(number: float) -> str:
+        return f" {'-' if number < 0 else '+'} {style.number(abs(number))}"
+
+    def less(j: int, origin: float) -> str:
+        return style.group.format(names[j] + signed(-origin)) if origin else names[j]
+
+    def factors(shape: Shape) -> list[str]:
+        if isinstance(shape, Monomial):
+            bases = [(less(j, origins[j]), power) for j, power in shape.powers]
+            return [base if p == 1 else style.power.format(base, p) for base, p in bases]
+        if isinstance(shape, Gaussian):
+            ratios = [style.ratio.format(less(j, c), style.number(w)) for j, c, w in shape.axes]
+            return [style.gaussian.format(" + ".join(style.power.format(r, 2) for r in ratios))]
+        along = less(shape.feature, origins[shape.feature])
+        return [style.cosine.format(along, style.number(shape.period), signed(shape.phase))]
+
+    text = "".join(style.times.join([signed(p.coefficient), *factors(p.shape)]) for p in pieces)
+    return ("-" if text.startswith(" -") else "") + text[3:] or "0"
+
+
+def _symbols(data: Prepared) -> tuple[list[str], list[str]]:
+    """A Python name for each feature, and what it stands for, or "" if that is plain."""
+    names: list[str] = []
+    meanings = []
+    for label, feature in zip(data.names, data.encoder.features, strict=True):
+        plain = unicodedata.normalize("NFKC", label)
+        name = re.sub("_+", "_", "".join(c if f"a{c}".isidentifier() else "_" for c in plain))
+        name = label if label == plain and label.isidentifier() else name.strip("_")
+        name = name if name.isidentifier() else f"x_{name}"
+        while name in (*names, "exp", "cos", "pi") or keyword.iskeyword(name):
+            name += "_"
+        names.append(name)
+        meanings.append(_meaning(data, feature, label, renamed=name != label))
+    return names, meanings
+
+
+def _meaning(data: Prepared, feature: Feature, label: str, renamed: bool) -> str:
+    if feature.kind != "number":
+        return f"1 if {label}, else 0"
+    gaps = any(f.column == feature.column and f.kind == "missing" for f in data.encoder.features)
+    dated = data.source.schema.columns[feature.column].kind == "date"
+    meaning = f"the column {label}" + dated * " in seconds since 1970 UTC"
+    meaning += gaps * f", or {_decimal(feature.value)} where it is missing"
+    return meaning if renamed or gaps or dated else ""
+
+
+def _latex_name(name: str) -> str:
+    if len(name) == 1 and name.isascii():
+        return name
+    if numbered := re.fullmatch(r"([a-zA-Z])(\d+)", name):
+        return f"{numbered[1]}_{{{numbered[2]}}}"
+    return r"\text{" + name.replace("_", r"\_") + "}"
+
+
+def _round_middle(feature: Feature) -> float:
+    if feature.kind != "number":
+        return 0.0
+    return round(feature.center, -int(np.floor(np.log10(feature.scale))))
+
+
+def formula_of(fit: Fit) -> Formula:
+    """In raw powers, unless centred ones make it shorter or the raw ones cancel."""
+    rows = fit.data.sample(500, 0)
+    features, spread = rows.encoder.features, rows.sd * rows.output.scale
+    raw = rows.z * [f.scale for f in features] + [f.center for f in features]
+    wanted = rows.output.decode(rows.mean + rows.sd * fit.function(rows.z))
+
+    def candidate(origins: Floats) -> tuple[tuple[bool, int], Floats, list[Piece]]:
+        pieces = expand(fit, origins)
+        values = [_values(piece, raw, origins) for piece in pieces]
+        sizes = [np.abs(v).max() if np.ptp(v) else 0 for v in values]
+        waves = [piece.shape for piece in pieces if isinstance(piece.shape, Cosine)]
+        cycles = [abs(raw[0, w.feature] - origins[w.feature]) / w.period for w in waves]
+        cancels = not sum(sizes) < _MOST_CANCELLATION * spread or max(cycles, default=0) > 1e4
+        kept = [p for p, v in zip(pieces, values, strict=True) if np.abs(v).max() > 1e-12 * spread]
+        return (cancels, len(kept)), origins, kept
+
+    with np.errstate(all="ignore"):
+        starts = np.zeros(len(features)), np.array([_round_middle(f) for f in features])
+        _, origins, pieces = min(map(candidate, starts), key=lambda entry: entry[0])
+
+    def within(tolerance: float) -> list[Piece]:
+        for digits in range(3, 17):
+            rounded = [_rounded(piece, digits) for piece in pieces]
+            total = sum(_values(piece, raw, origins) for piece in rounded)
+            if np.abs(total - wanted).max() <= tolerance * spread:
+                return rounded
+        return pieces
+
+    (names, meanings), short = _symbols(fit.data), within(_SHORT)
+    text = _write(within(_FULL), origins, names, _PYTHON)
+    used = set(re.findall(r"\w+", text))
+    return Formula(
+        text,
+        _write(short, origins, names, _PYTHON),
+        _write(short, origins, list(map(_latex_name, names)), _LATEX),
+        {n: meaning for n, meaning in zip(names, meanings, strict=True) if meaning and n in used},
+    )

@@ -1,0 +1,109 @@
+"""From paired errors to advice, in a plain sentence that names ties."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from basisfit.analysis.paired import LEVEL, Pairing, against_best, holm
+from basisfit.plain import Plain
+
+Advice = Literal["basis", "mlp", "tie", "linear", "none"]
+
+
+@dataclass(frozen=True)
+class Entrant:
+    """A method that finished every repeat.
+
+    `advice` is what to say if it ties with the best, for a baseline, or else if it wins alone.
+    """
+
+    errors: Sequence[float]
+    parameters: int
+    kind: str
+    advice: Advice
+    basis: str | None = None
+    readable: bool = False
+
+
+class Verdict(Plain, frozen=True):
+    """`take` is the method that the advice recommends, and `formula` its fit to all rows."""
+
+    best: str
+    tied: tuple[str, ...]
+    simplest: str
+    advice: Advice
+    take: str
+    text: str
+    p_values: dict[str, float]
+    better_references: tuple[str, ...]
+    formula: str | None = None
+
+
+def listed(names: Sequence[str]) -> str:
+    return " and ".join([", ".join(names[:-1]), names[-1]] if len(names) > 1 else names)
+
+
+def _rmse(entrant: Entrant) -> float:
+    return float(np.sqrt(np.mean(entrant.errors)))
+
+
+def _advice(entrants: Mapping[str, Entrant], group: list[str], simplest: str) -> tuple[Advice, str]:
+    for wanted in ("none", "linear"):
+        for name in group:
+            if entrants[name].advice == wanted:
+                return entrants[name].advice, name
+    if len(group) == 1:
+        return entrants[simplest].advice, simplest
+    all_bases = all(entrants[name].advice == "basis" for name in group)
+    return "basis" if all_bases and entrants[simplest].readable else "tie", simplest
+
+
+def _evidence(entrants: Mapping[str, Entrant], group: list[str]) -> str:
+    best = entrants[group[0]]
+    opening = f"{group[0]} has the lowest error (RMSE {_rmse(best):.3g})"
+    if len(group) > 1:
+        return f"{opening}, but ties with {listed(group[1:])}."
+    rivals = [name for name in entrants if name != group[0]]
+    if not rivals:
+        return f"{group[0]} (RMSE {_rmse(best):.3g}) had no rival."
+    second = min(rivals, key=lambda name: _rmse(entrants[name]))
+    wins = int(np.less(best.errors, entrants[second].errors).sum())
+    return (
+        f"{opening} and beats every rival; the nearest, {second} "
+        f"({_rmse(entrants[second]):.3g}), in {wins} of {len(best.errors)} repeats."
+    )
+
+
+def _counsel(advice: Advice, name: str, entrant: Entrant, best: Entrant) -> str:
+    size = f"{entrant.parameters} parameters"
+    unsure = _rmse(entrant) > 1.25 * _rmse(best)
+    doubt = unsure * " The errors vary too much to be sure; more rows or repeats would settle it."
+    return {
+        "none": f"Nothing clearly beats the mean.{doubt}",
+        "linear": f"A straight line is enough.{doubt}",
+        "mlp": "No basis matches the data, so take the MLP.",
+        "basis": f"The data lives in {entrant.basis}: take {name}, with {size}.",
+        "tie": f"Take the simplest of these: {name}, with {size}.",
+    }[advice]
+
+
+def judge(entrants: Mapping[str, Entrant], pairing: Pairing) -> Verdict:
+    """At least one entrant must be a contender."""
+    contenders = {name: e for name, e in entrants.items() if e.kind != "reference"}
+    best, p_values = against_best({name: e.errors for name, e in contenders.items()}, pairing)
+    tied = [name for name, p in p_values.items() if p >= LEVEL]
+    group = [best, *sorted(tied, key=lambda name: _rmse(contenders[name]))]
+    simplest = min(group, key=lambda name: contenders[name].parameters)
+    advice, take = _advice(contenders, group, simplest)
+    text = f"{_evidence(contenders, group)} {_counsel(advice, take, entrants[take], entrants[best])}"
+    references = {name: e for name, e in entrants.items() if name not in contenders}
+    doubts = {name: pairing.p_value(entrants[best].errors, e.errors) for name, e in references.items()}
+    better = tuple(name for name, p in holm(doubts).items() if p < LEVEL)
+    if better:
+        figures = [f"{name} ({_rmse(references[name]):.3g})" for name in better]
+        verb = "is" if len(better) == 1 else "are"
+        text += f" Outside the budget, {listed(figures)} {verb} clearly better: that is the price"
+        text += " of a small, smooth model here."
+    return Verdict(best, tuple(group[1:]), simplest, advice, take, text, p_values, better)

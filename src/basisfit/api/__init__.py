@@ -1,0 +1,1 @@
+"""The Python front: thin facades that validate, call and present."""

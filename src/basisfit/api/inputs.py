@@ -1,0 +1,61 @@
+"""From what a Python user passes to our own tables and datasets."""
+
+from dataclasses import replace
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from basisfit.arrays import Floats
+from basisfit.data.dataset import Dataset
+from basisfit.data.roles import Extras, from_columns
+from basisfit.data.schema import Schema
+from basisfit.errors import InputError
+from basisfit.tables.memory import column_from, from_memory
+from basisfit.tables.table import Column
+
+
+def raw_matrix(schema: Schema, X: Any) -> Floats:
+    kinds = schema.kinds
+    if not hasattr(X, "columns"):
+        kinds = {f"x{i}": c.kind for i, c in enumerate(schema.columns, 1) if c.used}
+    return schema.matrix(from_memory(X, kinds))
+
+
+def _targets(y: Any) -> list[Column]:
+    if y is None:
+        raise InputError("Fitting requires y to be passed, but the target y is None.")
+    if len(getattr(y, "shape", ())) != 2 or y.shape[1] == 1:
+        return [column_from(y, "y")]
+    table = from_memory(y)
+    return [c if table.named else replace(c, name=f"y{i}") for i, c in enumerate(table.columns, 1)]
+
+
+def datasets_of(
+    X: Any,
+    y: Any,
+    weights: Any = None,
+    groups: Any = None,
+    order: Any = None,
+    robust: bool = False,
+) -> list[Dataset]:
+    """A dataset for each column of y."""
+    table, targets = from_memory(X), _targets(y)
+    if not table.rows:
+        raise InputError("X has 0 samples. Give at least 2 rows.")
+    if isinstance(weights, int | float):
+        weights = np.full(table.rows, weights)
+    given = (weights, "sample_weight"), (groups, "groups"), (order, "order")
+    extras = Extras(*(None if values is None else column_from(values, name) for values, name in given))
+    return [from_columns(table, target, extras, bool(robust)) for target in targets]
+
+
+def seed_of(random_state: Any) -> int:
+    """As in scikit-learn, None and a generator give another seed at each call."""
+    if isinstance(random_state, np.random.RandomState):
+        return int(random_state.randint(2**31))
+    if random_state is None or isinstance(random_state, np.random.Generator):
+        return int(np.random.default_rng(random_state).integers(2**31))
+    if not isinstance(random_state, Integral) or not 0 <= int(random_state) < 2**63:
+        raise InputError(f"A seed is a whole number from 0 up; not {random_state!r}.")
+    return int(random_state)

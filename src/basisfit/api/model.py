@@ -1,0 +1,117 @@
+"""A fitted model as users hold it. It needs only NumPy to predict."""
+
+import os
+from typing import Any
+
+from basisfit.api.inputs import raw_matrix
+from basisfit.arrays import Bools, Floats
+from basisfit.model import file
+from basisfit.model.model import Model as PlainModel
+from basisfit.plain import to_builtins
+
+
+class Explanation:
+    """Whether a model can be read, its formula if so, and what each input does."""
+
+    def __init__(self, model: PlainModel) -> None:
+        self._model = model
+
+    @property
+    def readable(self) -> bool:
+        return bool(self.to_dict()["readable"])
+
+    @property
+    def formula(self) -> str | None:
+        """The prediction as a Python expression, or None if the model is not readable."""
+        return self.to_dict()["formula"]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The JSON of `basisfit explain`."""
+        model, account = self._model, self._model.account
+        assert account is not None
+        formula, provenance = account.formula, to_builtins(model.provenance)
+        return to_builtins(
+            {
+                "method": model.method,
+                "target": model.target,
+                "inputs": model.schema.names,
+                "parameters": model.parameters,
+                "stored": model.stored,
+                "readable": account.audit.readable,
+                "formula": formula and formula.text,
+                "latex": formula and formula.latex,
+                "symbols": formula.symbols if formula else {},
+                "terms": account.terms,
+                "audit": account.audit,
+                "effects": account.effects,
+                "interactions": account.interactions,
+                "notes": provenance.pop("notes"),
+                "provenance": provenance,
+            }
+        )
+
+    def __repr__(self) -> str:
+        from basisfit.report.explanation_text import explanation_text
+
+        return explanation_text(self._model)
+
+    def _repr_html_(self) -> str:
+        from basisfit.report.notebook import explanation_html
+
+        return explanation_html(self._model)
+
+
+class Model:
+    """One target's model. `X` is an array in the order of `inputs`, or a frame with those names."""
+
+    def __init__(self, model: PlainModel) -> None:
+        self._model = model
+
+    @property
+    def method(self) -> str:
+        return self._model.method
+
+    @property
+    def target(self) -> str:
+        return self._model.target
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        return self._model.schema.names
+
+    @property
+    def parameters(self) -> int:
+        return self._model.parameters
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What fitting noticed about the data."""
+        return self._model.provenance.notes
+
+    def predict(self, X: Any, return_std: bool = False) -> Any:
+        """Predictions; with `return_std`, also the standard deviation of a new observation."""
+        x = raw_matrix(self._model.schema, X)
+        predictions = self._model.predict(x)
+        return (predictions, self._model.deviation(x)) if return_std else predictions
+
+    def predict_interval(self, X: Any, level: float = 0.9) -> tuple[Floats, Floats]:
+        """The lower and upper ends of intervals that hold this share of new observations."""
+        return self._model.interval(raw_matrix(self._model.schema, X), level)
+
+    def outside(self, X: Any) -> Bools:
+        """True where a row is far from the training data, or has a category that it never had."""
+        return self._model.outside(raw_matrix(self._model.schema, X))
+
+    def explain(self) -> Explanation:
+        return Explanation(self._model)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        file.save(self._model, path)
+
+    def __repr__(self) -> str:
+        return f"<basisfit.Model of {self.target!r}: {self.method}, {self.parameters} parameters>"
+
+
+def load(path: str | os.PathLike[str]) -> Model:
+    """Open a model file. It holds only data, and all of it is checked."""
+    return Model(file.load(path))

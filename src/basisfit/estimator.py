@@ -1,0 +1,110 @@
+"""The scikit-learn estimator: it validates, calls `fit_model` and stores."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+
+from basisfit.api.inputs import datasets_of, raw_matrix, seed_of
+from basisfit.api.model import Model
+from basisfit.arrays import Bools, Floats
+from basisfit.errors import InputError
+from basisfit.study.fitting import fit_model
+from basisfit.study.running import job_count
+
+
+class Regressor(RegressorMixin, BaseEstimator):
+    """A small, smooth regression model of at most `budget` parameters.
+
+    `method` names a contender or `gp`; `auto` takes the contender that validation inside the
+    given rows prefers. `settings` pins what that method would otherwise tune. `robust` leaves
+    out the rows whose target is an outlier.
+
+    After fitting, `method_` is the method used, `n_parameters_` its size, `log_evidence_` its
+    log marginal likelihood, and `model_` the model to save, explain or export.
+    """
+
+    def __init__(
+        self,
+        method: str = "auto",
+        *,
+        budget: int | None = None,
+        settings: Mapping[str, Any] | None = None,
+        random_state: Any = 0,
+        n_jobs: int | None = 1,
+        robust: bool = False,
+    ) -> None:
+        self.method = method
+        self.budget = budget
+        self.settings = settings
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.robust = robust
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.input_tags.string = True
+        tags.regressor_tags.poor_score = self.method == "mean"
+        return tags
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Rows of one of `groups` are held out together wherever something is tuned."""
+        if y is not None and not hasattr(y, "columns") and not hasattr(y, "to_frame"):
+            y = column_or_1d(y, warn=True)
+        data, *others = datasets_of(X, y, sample_weight, groups, robust=self.robust)
+        if others:
+            raise InputError("A model has one target, but y has several columns. Fit one for each.")
+        plain, fit = fit_model(
+            data,
+            self.method,
+            budget=self.budget,
+            settings=self.settings,
+            seed=seed_of(self.random_state),
+            jobs=job_count(self.n_jobs or 1),
+        )
+        validate_data(self, X, skip_check_array=True)
+        # The kernel needs the basis and its prior, but no training row.
+        none = np.zeros(0, int)
+        self._fit = replace(fit, data=fit.data[none], held=np.zeros(0), held_leverage=np.zeros(0))
+        self.model_ = Model(plain)
+        self.method_, self.n_parameters_ = plain.method, plain.parameters
+        self.log_evidence_ = plain.provenance.log_evidence
+        return self
+
+    def _model_for(self, X: Any) -> Model:
+        """The model matches a frame's columns by name, in any order; an array's must be as many."""
+        check_is_fitted(self)
+        if not hasattr(X, "columns") and len(shape := getattr(X, "shape", ())) == 2:
+            if shape[1] != self.n_features_in_:
+                raise InputError(
+                    f"X has {shape[1]} features, but Regressor is expecting {self.n_features_in_} "
+                    "features as input. Give the same columns as in fitting."
+                )
+        return self.model_
+
+    def predict(self, X: Any, return_std: bool = False) -> Any:
+        """Predictions; with `return_std`, also the standard deviation of a new observation."""
+        return self._model_for(X).predict(X, return_std)
+
+    def predict_interval(self, X: Any, level: float = 0.9) -> tuple[Floats, Floats]:
+        """The lower and upper ends of intervals that hold this share of new observations."""
+        return self._model_for(X).predict_interval(X, level)
+
+    def outside(self, X: Any) -> Bools:
+        """True where a row is far from the training data."""
+        return self._model_for(X).outside(X)
+
+    def kernel(self, X: Any, Z: Any = None) -> Floats:
+        """The kernel that the fit implies, between the rows of X and those of Z, or of X again.
+
+        For a linear basis it is the inner product of the features under their prior; where inner
+        numbers were trained too, as in the MLP, it is the empirical tangent kernel.
+        """
+        check_is_fitted(self)
+        data = self._fit.data
+        pair = (raw_matrix(data.source.schema, rows) for rows in (X, X if Z is None else Z))
+        return self._fit.kernel(*map(data.encoder.encode, pair))

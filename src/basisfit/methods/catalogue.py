@@ -1,0 +1,105 @@
+"""Every method, by name, and the one way to run any of them."""
+
+import difflib
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from basisfit.errors import InputError
+from basisfit.methods.base import Fit, Method, Predictor, Settings, Task
+from basisfit.methods.baselines import LINEAR, MEAN, LinearSettings, fit_linear, fit_mean
+from basisfit.methods.fourier import FOURIER
+from basisfit.methods.gaussians import GAUSSIANS
+from basisfit.methods.gp import GP
+from basisfit.methods.harmonics import HARMONICS
+from basisfit.methods.mlp import MLP
+from basisfit.methods.ntk import NTK
+from basisfit.methods.polynomial import POLYNOMIAL
+from basisfit.methods.rbf import RBF
+from basisfit.methods.sparse_polynomial import SPARSE_POLYNOMIAL
+from basisfit.methods.spline import SPLINE
+from basisfit.methods.trees import TREES
+
+METHODS = {
+    method.name: method
+    for method in (
+        MEAN,
+        LINEAR,
+        SPARSE_POLYNOMIAL,
+        GAUSSIANS,
+        HARMONICS,
+        POLYNOMIAL,
+        RBF,
+        FOURIER,
+        SPLINE,
+        MLP,
+        GP,
+        NTK,
+        TREES,
+    )
+}
+
+_FEWEST_ROWS_TO_SEARCH = 10
+
+
+def find(name: str, also: Sequence[str] = ()) -> Method:
+    if isinstance(name, str) and name in METHODS:
+        return METHODS[name]
+    names = [*also, *METHODS]
+    near = difflib.get_close_matches(str(name).lower(), names, n=1)
+    cure = f"Did you mean {near[0]!r}?" if near else f"Choose from {', '.join(names)}."
+    raise InputError(f"There is no method {name!r}. {cure}")
+
+
+def contenders() -> list[Method]:
+    return [method for method in METHODS.values() if method.kind != "reference"]
+
+
+def _builtin(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {key: _builtin(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_builtin(item) for item in value]
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+
+
+def settings_for(method: Method, given: Mapping[str, Any] | None) -> Settings:
+    known = method.settings.__struct_fields__
+    for key in given or ():
+        if key not in known:
+            cure = f"Its settings are {', '.join(known)}." if known else "It has none."
+            raise InputError(f"The method {method.name} has no setting {key!r}. {cure}")
+    try:
+        return msgspec.convert(_builtin(given or {}), method.settings)
+    except msgspec.ValidationError as error:
+        problem = str(error).replace(" - at `$.", " for `")
+        raise InputError(f"A setting of {method.name} is wrong. {problem}.") from None
+
+
+def _noted(fit: Fit, note: str) -> Fit:
+    return replace(fit, notes=(*fit.notes, note))
+
+
+def run(method: Method, task: Task, settings: Settings | None = None) -> Fit | Predictor:
+    settings = settings or method.settings()
+    pinned = {k: v for k, v in msgspec.structs.asdict(settings).items() if v is not None}
+    task, data = replace(task, pinned=bool(pinned)), task.data
+    if not (data.inputs and data.y.any()):
+        varying = "the target" if data.inputs else "any input"
+        return _noted(fit_mean(task, settings), f"No change in {varying}: the model is a constant.")
+    if method.kind == "sparse" and len(data) < _FEWEST_ROWS_TO_SEARCH and not pinned:
+        note = f"{len(data)} rows are too few to search for terms: the model is a straight line."
+        return _noted(fit_linear(task, LinearSettings()), note)
+    fit = method.fit(task, settings)
+    if isinstance(fit, Predictor):
+        return fit
+    if method.kind == "dense" and not pinned and fit.parameters < 0.85 * task.budget:
+        fit = _noted(
+            fit,
+            f"{method.name} uses {fit.parameters} of a budget of {task.budget} parameters: the "
+            "distinct values of the inputs, or the shape of this basis, cannot carry more.",
+        )
+    return replace(fit, settings=fit.settings | pinned)

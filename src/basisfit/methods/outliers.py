@@ -1,0 +1,101 @@
+"""Rows whose target lies far from what the other rows suggest, judged alike for every method."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from basisfit.arrays import Bools, Floats, chunks
+from basisfit.data.dataset import Dataset
+from basisfit.data.encoder import Encoder
+from basisfit.seeds import generator
+from basisfit.solve.process import Kernel, Process, first_guess, process_of, tune
+
+_FEWEST_ROWS = 12
+_ROWS = 300
+# In robust standard deviations, and in shares of the range of the target's middle 90%.
+_SUSPECT = 5.0, 0.02
+_GROSS = 8.0, 0.75
+
+
+@dataclass(frozen=True, eq=False)
+class Screen:
+    """A Gaussian process of trusted rows, whose targets have their middle 90% in [0, 1]."""
+
+    encoder: Encoder
+    low: float
+    span: float
+    kernel: Kernel
+    z: Floats
+    coefficients: Floats
+    constant: float
+    deviation: float = 0.0
+
+    def residuals(self, data: Dataset) -> Floats:
+        result = (data.y - self.low) / self.span - self.constant
+        for rows in chunks(len(data), len(self.z)):
+            z = self.encoder.encode(data.x[rows])
+            result[rows] -= self.kernel(z, self.z) @ self.coefficients
+        return np.abs(result)
+
+    def beyond(self, residuals: Floats, limits: tuple[float, float] = _SUSPECT) -> Bools:
+        return residuals > max(limits[0] * self.deviation, limits[1])
+
+
+def _screen(data: Dataset) -> tuple[Screen, Floats] | None:
+    """The screen, and each row's residual when the screen does not know that row."""
+    low, high = np.quantile(data.y, [0.05, 0.95], method="nearest")
+    encoder = Encoder.learn(data.schema, data.x, data.weights)
+    if len(data) < _FEWEST_ROWS or high - low <= 1e-12 * abs(high) or not encoder.features:
+        return None
+    drawn = np.sort(generator("screen").permutation(len(data))[:_ROWS])
+    z, y = encoder.encode(data.x[drawn]), (data.y[drawn] - low) / (high - low)
+    trusted, ones, kernel = np.abs(y - 0.5) < 1.5, np.ones(len(y)), None
+    for _ in range(4):
+        known = z[trusted], y[trusted], ones[trusted]
+        kernel = tune(kernel or first_guess("matern32", *known), *known, 8)
+        process: Process = process_of(kernel, known[0], known[2])
+        screen = Screen(encoder, low, high - low, kernel, known[0], *process.solution(known[1]))
+        residuals = screen.residuals(data[drawn])
+        residuals[trusted] = np.abs(screen.coefficients / np.diagonal(process.precision()))
+        screen = replace(screen, deviation=1.4826 * float(np.median(residuals)))
+        suspects = screen.beyond(residuals)
+        # An outlier drags its neighbours' predictions along, so the worst are removed first.
+        suspects &= ~trusted | (residuals >= 0.5 * residuals[trusted].max())
+        if (suspects == ~trusted).all():
+            break
+        trusted = ~suspects
+    everywhere = screen.residuals(data) if len(data) > len(drawn) else np.empty(len(data))
+    everywhere[drawn] = residuals
+    return screen, everywhere
+
+
+def _listed(data: Dataset, flags: Bools) -> str:
+    lines = np.unique(data.lines[flags]).tolist()
+    more = f" and {len(lines) - 8:,} more" if len(lines) > 8 else ""
+    return f"{data.line_word}{'s' * (len(lines) > 1)} {', '.join(map(str, lines[:8]))}{more}"
+
+
+def outlier_notes(data: Dataset) -> tuple[str, ...]:
+    low, high = np.quantile(data.y, [0.05, 0.95])
+    if high == low or (found := _screen(data)) is None:
+        return ()
+    gross = found[0].beyond(found[1], _GROSS)
+    if not gross.any():
+        return ()
+    return (
+        f"{data.target!r} is a gross outlier in {_listed(data, gross)}, which can ruin every "
+        "model. Correct it, or withstand it with --robust.",
+    )
+
+
+def without_outliers(train: Dataset, test: Dataset | None = None) -> tuple[Dataset, Dataset | None]:
+    """Both sets less the rows that a screen of the training rows rejects."""
+    if (found := _screen(train)) is None:
+        return train, test
+    screen, residuals = found
+    if test is not None and not (rejected := screen.beyond(screen.residuals(test))).all():
+        test = test[~rejected]
+    if (rejected := screen.beyond(residuals)).any():
+        note = f"Left out {_listed(train, rejected)}: {train.target!r} is an outlier there."
+        train = replace(train[~rejected], notes=(*train.notes, note))
+    return train, test

@@ -1,0 +1,119 @@
+"""The rows of one repeat, which every method sees alike."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from basisfit.arrays import Floats, Ints
+from basisfit.data.dataset import Dataset, assemble
+from basisfit.data.prepared import Prepared
+from basisfit.data.schema import InputColumn, Schema
+from basisfit.seeds import generator
+from basisfit.study.problems import ROWS, TEST_ROWS, Problem, Truth
+from basisfit.study.records import Axis, Numbers, Scene
+
+_ROWS_DRAWN = 400
+_STEPS = {1: 240, 2: 48}
+_KERNEL_STEPS = 81
+
+
+def numbers(values: Floats) -> Numbers:
+    """For drawing: rounded far below a pixel, and None where not finite."""
+    finite = values[np.isfinite(values)]
+    digits = 5 - int(np.floor(np.log10(np.ptp(finite) or 1))) if len(finite) else 0
+    return tuple(round(v, digits) if np.isfinite(v) else None for v in values.tolist())
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    """Errors are scored against `test.y`, and intervals against `observed`."""
+
+    train: Dataset
+    test: Dataset
+    observed: Floats
+    seed: int
+    truth: Truth | None = None
+
+    @cached_property
+    def prepared(self) -> Prepared:
+        return Prepared.of(self.train)
+
+    @cached_property
+    def drawn(self) -> Ints:
+        """The test rows that a report shows."""
+        return np.sort(generator("drawn").permutation(len(self.test))[:_ROWS_DRAWN])
+
+    @cached_property
+    def _numeric(self) -> list[int]:
+        return [f.column for f in self.prepared.encoder.features if f.kind == "number"]
+
+    @cached_property
+    def _middle(self) -> Floats:
+        """A typical row: the median of each number, and one row's categories."""
+        middle = self.train.x[np.argmin(np.isnan(self.train.x).sum(axis=1))].copy()
+        middle[self._numeric] = np.nanmedian(self.train.x[:, self._numeric], axis=0)
+        return middle
+
+    def _steps(self, column: int, count: int) -> Floats:
+        values = np.r_[self.train.x[:, column], self.test.x[:, column]]
+        return np.linspace(np.nanmin(values), np.nanmax(values), count)
+
+    def _through_middle(self, columns: list[int], count: int) -> Floats:
+        mesh = np.meshgrid(*(self._steps(j, count) for j in columns), indexing="ij")
+        x = np.tile(self._middle, (mesh[0].size, 1))
+        x[:, columns] = np.stack(mesh, axis=-1).reshape(len(x), -1)
+        return x
+
+    @cached_property
+    def grid_columns(self) -> list[int]:
+        used = {feature.column for feature in self.prepared.encoder.features}
+        return self._numeric if used == set(self._numeric) and len(used) in _STEPS else []
+
+    @cached_property
+    def grid(self) -> Floats | None:
+        columns = self.grid_columns
+        return self._through_middle(columns, _STEPS[len(columns)]) if columns else None
+
+    @cached_property
+    def _kernel_column(self) -> int | None:
+        """The numeric input that goes most with the target."""
+        rows = self.prepared.sample(2_000, 0)
+        strengths = np.abs(rows.y @ (rows.z - rows.z.mean(axis=0))) / (rows.z.std(axis=0) + 1e-9)
+        features = [rows.encoder.features[j] for j in np.argsort(-strengths, kind="stable")]
+        return next((feature.column for feature in features if feature.kind == "number"), None)
+
+    @cached_property
+    def kernel_line(self) -> Floats | None:
+        """Rows along one input. The kernel is drawn about the middle one."""
+        column = self._kernel_column
+        return None if column is None else self._through_middle([column], _KERNEL_STEPS)
+
+    def _axis(self, position: int, count: int) -> Axis:
+        column = self.train.schema.columns[position]
+        values = numbers(self._steps(position, count))
+        return Axis(column.name, column.unit, column.kind == "date", values)
+
+    def scene(self) -> Scene:
+        columns, along = self.grid_columns, self._kernel_column
+        shown = np.sort(generator("drawn").permutation(len(self.train))[: 2 * _ROWS_DRAWN])
+        rows = [*self.train.x[shown][:, columns].T, self.train.y[shown]] if columns else []
+        return Scene(
+            self.train.target,
+            self.train.target_unit,
+            numbers(self.test.y[self.drawn]),
+            tuple(self._axis(j, _STEPS[len(columns)]) for j in columns),
+            tuple(map(numbers, rows)),
+            numbers(self.truth(self.grid)) if self.truth and self.grid is not None else (),
+            None if along is None else self._axis(along, _KERNEL_STEPS),
+        )
+
+
+def draw_case(problem: Problem, seed: int) -> Case:
+    rng = np.random.default_rng(seed)
+    truth = problem.draw_truth(rng)
+    schema = Schema(tuple(InputColumn(f"x{j + 1}", "number") for j in range(problem.inputs)))
+    x, test_x = rng.random((ROWS, problem.inputs)), rng.random((TEST_ROWS, problem.inputs))
+    train = assemble(schema, "y", x, truth(x) + problem.noise * rng.standard_normal(ROWS))
+    test = assemble(schema, "y", test_x, truth(test_x))
+    return Case(train, test, test.y + problem.noise * rng.standard_normal(TEST_ROWS), seed, truth)

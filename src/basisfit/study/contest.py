@@ -1,0 +1,133 @@
+"""A contest on a user's table: every method on the same repeated splits."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from basisfit.data.dataset import Dataset
+from basisfit.data.encoder import Encoder
+from basisfit.data.splits import Split, contest_splits
+from basisfit.errors import InputError
+from basisfit.limits import MAX_REPEATS
+from basisfit.methods import catalogue
+from basisfit.methods.outliers import without_outliers
+from basisfit.seeds import derive
+from basisfit.study.case import Case
+from basisfit.study.fitting import checked_budget, default_budget, one_thread, screened, whole_number
+from basisfit.study.results import Setup
+from basisfit.study.study import Study
+
+FEWEST_ROWS = 15
+FEWEST_GROUPS = 3
+
+
+@dataclass(eq=False, kw_only=True)
+class Contest(Study):
+    datasets: tuple[Dataset, ...]
+    splits: tuple[list[Split], ...]
+
+    def case(self, target: int, repeat: int) -> Case:
+        data = self.datasets[target]
+        train, test = (data[rows] for rows in self.splits[target][repeat])
+        if data.robust:
+            train, clean = without_outliers(train, test)
+            test = clean or test
+        return Case(train, test, test.y, derive(self.seed, repeat))
+
+    def all_rows(self, target: int) -> Dataset:
+        return self.datasets[target]
+
+    def overlap(self, target: int) -> float:
+        return float(np.mean([len(test) / len(train) for train, test in self.splits[target]]))
+
+    def setup(self) -> Setup:
+        first = self.datasets[0]
+        return Setup(
+            kind="compare",
+            protocol="tuned",
+            effort="full" if self.thorough else "quick",
+            split="time" if first.time is not None else "groups" if first.grouped else "rows",
+            robust=first.robust,
+            seed=self.seed,
+            methods=self.methods,
+            targets=tuple(data.target for data in self.datasets),
+            inputs=tuple(column.name for column in first.schema.columns if column.used),
+            rows=tuple(map(len, self.datasets)),
+            budgets=self.budgets,
+            repeats=self.repeats,
+            data_sha256=tuple(data.sha256 for data in self.datasets),
+        )
+
+
+def checked_methods(names: Iterable[str] | str | None, default: Iterable[str]) -> tuple[str, ...]:
+    names = default if names is None else names.split(",") if isinstance(names, str) else names
+    methods = [catalogue.find(name) for name in names]
+    if all(method.kind == "reference" for method in methods):
+        raise InputError("A contest needs a contender, not only references. Add one, such as rbf.")
+    return tuple(dict.fromkeys(method.name for method in methods))
+
+
+def checked_budgets(budget: Any, inputs: int) -> tuple[int, ...]:
+    listed = budget if isinstance(budget, Iterable) and not isinstance(budget, str) else [budget]
+    budgets, least = sorted({checked_budget(value) for value in listed}), min(inputs + 2, 10)
+    if not budgets or budgets[0] < least:
+        raise InputError(
+            f"The budget is too small for a contest on {inputs} inputs. Give at least {least}."
+        )
+    return tuple(budgets)
+
+
+def is_thorough(effort: str) -> bool:
+    if effort not in ("quick", "full"):
+        raise InputError(f"There is no effort {effort!r}. Choose quick or full.")
+    return effort == "full"
+
+
+def _check_size(data: Dataset) -> None:
+    if len(data) < FEWEST_ROWS:
+        raise InputError(
+            f"A contest needs at least {FEWEST_ROWS} distinct rows with a value of "
+            f"{data.target!r}, but there are {len(data)}. Add rows, or use `fit`."
+        )
+    for what, keys in (("groups", data.blocks if data.grouped else None), ("times", data.time)):
+        if keys is not None and (count := len(np.unique(keys))) < FEWEST_GROUPS:
+            raise InputError(
+                f"A contest needs at least {FEWEST_GROUPS} different {what}, but there are "
+                f"{count}. Choose a column that tells more rows apart."
+            )
+
+
+def plan_contest(
+    datasets: Sequence[Dataset],
+    *,
+    budget: int | Sequence[int] | None = None,
+    methods: Iterable[str] | None = None,
+    repeats: int = 10,
+    seed: int = 0,
+    effort: str = "quick",
+) -> Contest:
+    names, thorough = checked_methods(methods, catalogue.METHODS), is_thorough(effort)
+    repeats, budgets, splits, notes = whole_number(repeats, "Repeats", 1, MAX_REPEATS), [], [], []
+    for data in datasets:
+        _check_size(data)
+        inputs = len(Encoder.learn(data.schema, data.x, data.weights).features)
+        budgets.append((default_budget(data),) if budget is None else checked_budgets(budget, inputs))
+        splits.append(contest_splits(data, repeats, seed))
+        with one_thread():
+            notes += screened(data).notes
+        if len(splits[-1]) < repeats:
+            notes.append(f"There are too few groups or times for more than {len(splits[-1])} repeats.")
+        if data.robust:
+            notes.append("Each repeat finds outliers by its training rows, and scores none of them.")
+    return Contest(
+        datasets=tuple(datasets),
+        splits=tuple(splits),
+        methods=names,
+        budgets=tuple(budgets),
+        repeats=tuple(map(len, splits)),
+        seed=seed,
+        thorough=thorough,
+        notes=tuple(dict.fromkeys(notes)),
+    )

@@ -1,0 +1,110 @@
+"""What a trial is, and what it leaves behind. Both are plain data."""
+
+from typing import Any, Literal
+
+from basisfit.model.account import Audit, Effect, Interaction
+from basisfit.plain import Plain
+
+Status = Literal["ok", "skipped", "failed"]
+Numbers = tuple[float | None, ...]
+
+# The levels at which coverage is measured; `coverage` itself is at 90%.
+LEVELS = (0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
+
+
+class Trial(Plain, frozen=True, eq=True):
+    """One method at one budget on one repeat. `target` counts the study's targets from 0."""
+
+    target: int
+    repeat: int
+    method: str
+    budget: int
+
+
+class KernelView(Plain, frozen=True, omit_defaults=True):
+    """Alignment with the target on held-out rows; for a network, also before training.
+
+    `movement` is one minus the similarity of the kernels before and after.
+    """
+
+    alignment: float
+    alignment_before: float | None = None
+    movement: float | None = None
+
+
+class Portrait(Plain, frozen=True):
+    """What a report draws of one method, from the first repeat. Grids are those of the `Scene`.
+
+    `predicted` pairs with the scene's `actual`. `grid` is the prediction on the scene's grid, and
+    `lower` and `upper` its 90% band for one input. `kernel` is k(x, middle) / k(middle, middle)
+    along the scene's `kernel_axis`. A number that is not finite is None.
+    """
+
+    predicted: Numbers
+    coefficients: Numbers = ()
+    effects: tuple[Effect, ...] = ()
+    interactions: tuple[Interaction, ...] = ()
+    grid: Numbers = ()
+    lower: Numbers = ()
+    upper: Numbers = ()
+    kernel: Numbers = ()
+    kernel_before: Numbers = ()
+
+
+class Axis(Plain, frozen=True):
+    """Even steps over one input's range. A date is seconds since 1970 UTC."""
+
+    name: str
+    unit: str | None
+    is_date: bool
+    values: Numbers
+
+
+class Scene(Plain, frozen=True):
+    """The backdrop of a target's portraits: samples of the first repeat's rows, and grids.
+
+    `axes` has one or two entries if there are just that many inputs, all numeric, and else none.
+    A grid of two runs fastest along the second. `rows` holds training rows, one tuple for each
+    axis and last the target. `truth` is on the grid, where it is known.
+    """
+
+    target: str
+    unit: str | None
+    actual: Numbers
+    axes: tuple[Axis, ...]
+    rows: tuple[Numbers, ...]
+    truth: Numbers
+    kernel_axis: Axis | None
+
+
+class Scores(Plain, frozen=True):
+    """`coverages` is at each of `LEVELS`. `log_likelihood` is the mean for a test row."""
+
+    parameters: int
+    stored: int
+    train_mse: float
+    test_mse: float
+    test_rows: int
+    test_variance: float
+    seconds: float
+    max_abs_coefficient: float | None = None
+    coefficient_norm: float | None = None
+    coverages: tuple[float, ...] = ()
+    interval_width: float | None = None
+    log_likelihood: float | None = None
+    log_evidence: float | None = None
+    evidence_is_exact: bool = False
+
+
+class Record(Plain, frozen=True):
+    """The outcome of a trial. A failure is a record too, with its `reason`."""
+
+    trial: Trial
+    status: Status
+    reason: str | None = None
+    scores: Scores | None = None
+    settings: dict[str, Any] | None = None
+    notes: tuple[str, ...] = ()
+    audit: Audit | None = None
+    kernel: KernelView | None = None
+    portrait: Portrait | None = None
