@@ -78,12 +78,12 @@ class Regressor(RegressorMixin, BaseEstimator):
     def _model_for(self, X: Any) -> Model:
         """The model matches a frame's columns by name, in any order; an array's must be as many."""
         check_is_fitted(self)
-        if not hasattr(X, "columns") and len(shape := getattr(X, "shape", ())) == 2:
-            if shape[1] != self.n_features_in_:
-                raise InputError(
-                    f"X has {shape[1]} features, but Regressor is expecting {self.n_features_in_} "
-                    "features as input. Give the same columns as in fitting."
-                )
+        shape: Any = () if hasattr(X, "columns") else getattr(X, "shape", ())
+        if len(shape) == 2 and shape[1] != self.n_features_in_:
+            raise InputError(
+                f"X has {shape[1]} features, but Regressor is expecting {self.n_features_in_} "
+                "features as input. Give the same columns as in fitting."
+            )
         return self.model_
 
     def predict(self, X: Any, return_std: bool = False) -> Any:
@@ -107,4 +107,5 @@ class Regressor(RegressorMixin, BaseEstimator):
         check_is_fitted(self)
         data = self._fit.data
         pair = (raw_matrix(data.source.schema, rows) for rows in (X, X if Z is None else Z))
-        return self._fit.kernel(*map(data.encoder.encode, pair))
+        z, other = map(data.encoder.encode, pair)
+        return self._fit.kernel(z, other)

@@ -45,6 +45,14 @@ def check_writable(path: Path) -> None:
     raise write_failure(path, OSError(code, os.strerror(code)))
 
 
+def check_destination(path: Path, source: str | os.PathLike[str]) -> None:
+    """Like `check_writable`, and the output must not destroy what it is made from."""
+    check_writable(path)
+    with suppress(OSError):
+        if path.is_file() and path.samefile(source):
+            raise InputError(f"Writing {path} would destroy the input. Choose another name.")
+
+
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """Open a scratch file that takes the place of `path` only if the block ends well."""

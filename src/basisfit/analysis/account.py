@@ -28,7 +28,8 @@ def _term(piece: Piece, names: list[str], noise: float) -> Term:
 
 def with_account(model: Model, fit: Fit, *, list_terms: bool) -> Model:
     """Terms are listed if the model is readable, or if `list_terms` asks for them anyway."""
-    verdict, data, terms = audit(fit), fit.data, ()
+    verdict, data = audit(fit), fit.data
+    terms: tuple[Term, ...] = ()
     if verdict.readable or (list_terms and not obstacle(fit)):
         with np.errstate(all="ignore"):
             pieces = expand(fit, np.zeros(data.inputs))

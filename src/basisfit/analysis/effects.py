@@ -40,7 +40,9 @@ def _curve(model: Model, x: Floats, column: int) -> tuple[Floats, Floats, Floats
     return places, heights, np.interp(values, places, heights)
 
 
-def _interactions(model: Model, x: Floats, columns: list[int], variance: float) -> list[Interaction]:
+def _interactions(
+    model: Model, x: Floats, columns: list[int], variance: float
+) -> list[Interaction]:
     """A pair's share is a quarter of the mean square of its mixed difference between two rows."""
     x = x[:500]
     other, names = x[generator("pairs").permutation(len(x))], model.schema.names
@@ -53,7 +55,9 @@ def _interactions(model: Model, x: Floats, columns: list[int], variance: float) 
     strengths = {j: np.nansum((single[j] - base) ** 2) for j in columns}
     strongest = sorted(columns, key=strengths.__getitem__, reverse=True)[:_MOST_PAIRED]
     for j, k in combinations(sorted(strongest), 2):
-        mixed = base - single[j] - single[k] + asked(_with(_with(x, j, other[:, j]), k, other[:, k]))
+        mixed = (
+            base - single[j] - single[k] + asked(_with(_with(x, j, other[:, j]), k, other[:, k]))
+        )
         mixed = mixed[np.isfinite(mixed)]
         if len(mixed) >= 10 and (share := float(np.mean(mixed**2) / 4 / variance)) > _FAINTEST:
             found.append(Interaction((names[j], names[k]), min(share, 1.0)))

@@ -67,7 +67,7 @@ def obstacle(fit: Fit) -> str | None:
 def _in_powers(factor: Polynomials, feature: Feature, origin: float) -> list[Floats]:
     """Each of the factor's polynomials by its coefficients of the powers of x - origin."""
     z = np.array([origin - feature.center, 1]) / feature.scale
-    rows = [np.zeros(1), np.ones(1)]
+    rows: list[Floats] = [np.zeros(1), np.ones(1)]
     for rise, fall in zip(factor.rise, factor.fall, strict=True):
         following = rise * np.convolve(rows[-1], z)
         following[: len(rows[-2])] -= fall * rows[-2]
@@ -96,7 +96,9 @@ def _monomials(
 def _shapes(layer: Radial | Dense, features: tuple[Feature, ...], origins: Floats) -> list[Shape]:
     shapes: list[Shape] = []
     if isinstance(layer, Radial):
-        for center, sharpness in zip(layer.centers, layer.sharpness + 0 * layer.centers, strict=True):
+        for center, sharpness in zip(
+            layer.centers, layer.sharpness + 0 * layer.centers, strict=True
+        ):
             axes = [
                 (j, float(f.center + f.scale * center[j]), float(f.scale / sharpness[j]))
                 for j, f in enumerate(features)

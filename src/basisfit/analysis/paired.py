@@ -11,6 +11,7 @@ LEVEL = 0.05
 Key = TypeVar("Key")
 
 _FEWEST_FREE = 4
+_CAP = 1.5
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,9 @@ class Pairing:
         """
         floor = self.floor + 1e-300
         gaps = np.log(np.add(errors, floor)) - np.log(np.add(reference, floor))
+        # One ruinous split would widen the spread enough to let a poor method tie.
+        cap = _CAP * np.median(np.abs(gaps))
+        gaps = np.clip(gaps, -cap, cap) if len(gaps) > _FEWEST_FREE else gaps
         if gaps.mean() <= 1e-6:
             return 1.0
         borrowed = max(_FEWEST_FREE + 1 - len(gaps), 0)
@@ -51,7 +55,9 @@ def holm(p_values: Mapping[Key, float]) -> dict[Key, float]:
     return corrected
 
 
-def against_best(errors: Mapping[Key, Sequence[float]], pairing: Pairing) -> tuple[Key, dict[Key, float]]:
+def against_best(
+    errors: Mapping[Key, Sequence[float]], pairing: Pairing
+) -> tuple[Key, dict[Key, float]]:
     """The key of least mean error, and each other's corrected p-value against it.
 
     The best was picked from the same figures, so a sole winner's nearest rival must also pass a

@@ -97,9 +97,13 @@ def judge(entrants: Mapping[str, Entrant], pairing: Pairing) -> Verdict:
     group = [best, *sorted(tied, key=lambda name: _rmse(contenders[name]))]
     simplest = min(group, key=lambda name: contenders[name].parameters)
     advice, take = _advice(contenders, group, simplest)
-    text = f"{_evidence(contenders, group)} {_counsel(advice, take, entrants[take], entrants[best])}"
+    text = (
+        f"{_evidence(contenders, group)} {_counsel(advice, take, entrants[take], entrants[best])}"
+    )
     references = {name: e for name, e in entrants.items() if name not in contenders}
-    doubts = {name: pairing.p_value(entrants[best].errors, e.errors) for name, e in references.items()}
+    doubts = {
+        name: pairing.p_value(entrants[best].errors, e.errors) for name, e in references.items()
+    }
     better = tuple(name for name, p in holm(doubts).items() if p < LEVEL)
     if better:
         figures = [f"{name} ({_rmse(references[name]):.3g})" for name in better]

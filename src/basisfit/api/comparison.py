@@ -150,6 +150,11 @@ def compare(
     """
     datasets = datasets_of(X, y, sample_weight, groups, order, robust)
     study = plan_contest(
-        datasets, budget=budget, methods=methods, repeats=repeats, seed=seed_of(random_state), effort=effort
+        datasets,
+        budget=budget,
+        methods=methods,
+        repeats=repeats,
+        seed=seed_of(random_state),
+        effort=effort,
     )
     return conduct(study, origin_of(), jobs=n_jobs, cluster=client)

@@ -46,7 +46,9 @@ def datasets_of(
     if isinstance(weights, int | float):
         weights = np.full(table.rows, weights)
     given = (weights, "sample_weight"), (groups, "groups"), (order, "order")
-    extras = Extras(*(None if values is None else column_from(values, name) for values, name in given))
+    extras = Extras(
+        *(None if values is None else column_from(values, name) for values, name in given)
+    )
     return [from_columns(table, target, extras, bool(robust)) for target in targets]
 
 

@@ -3,25 +3,24 @@
 from __future__ import annotations
 
 import textwrap
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-import typer
-
+from basisfit.cli import options
 from basisfit.cli.console import print_json, print_notes
 from basisfit.cli.reading import with_reading
+from basisfit.report.text import WIDTH, printable
 from basisfit.tables.options import ReadOptions
 
 if TYPE_CHECKING:
     from basisfit.tables.table import Column, Table
 
-_WIDTH = 80
 _NAME_WIDTH = 24
 
 
 @with_reading
 def inspect(
-    table: Annotated[str, typer.Argument(metavar="TABLE", help="A file, or - for standard input.")],
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    table: options.TablePath,
+    as_json: options.AsJson = False,
     *,
     reading: ReadOptions,
 ) -> None:
@@ -38,10 +37,7 @@ def inspect(
         )
         return
     print("\n".join([*_heading(found), "", *_column_lines(columns)]), flush=True)
-    print_notes(
-        textwrap.fill(note, _WIDTH - 6, break_on_hyphens=False).replace("\n", "\n      ")
-        for note in found.notes
-    )
+    print_notes(found.notes)
 
 
 def _summary(column: Column) -> dict[str, Any]:
@@ -70,28 +66,28 @@ def _heading(table: Table) -> list[str]:
     from basisfit.tables.remarks import counted
 
     details = [
-        f"{key.replace('_', ' ')}: {_printable(value)}".replace("header row: 0", "no header")
+        f"{key.replace('_', ' ')}: {printable(value)}".replace("header row: 0", "no header")
         for key, value in table.reading.items()
         if key != "sha256"
     ]
     size = f"{counted(table.rows, 'row')}, {counted(len(table.columns), 'column')}"
-    return [size, *textwrap.wrap(", ".join(details), _WIDTH)]
+    return [size, *textwrap.wrap(", ".join(details), WIDTH)]
 
 
 def _column_lines(columns: list[dict[str, Any]]) -> list[str]:
     from rich.cells import cell_len, chop_cells, set_cell_size
 
-    names = [_printable(c["name"] + (f" [{c['unit']}]" if "unit" in c else "")) for c in columns]
+    names = [printable(c["name"] + (f" [{c['unit']}]" if "unit" in c else "")) for c in columns]
     width = min(_NAME_WIDTH, max(map(cell_len, ["column", *names])))
     lines = [f"{'column':{width}}  {'kind':8} {'valid':>9}  values"]
     for name, column in zip(names, columns, strict=True):
         # A long name gets lines of its own, because the user has to type it in full.
         if cell_len(name) > width:
-            lines += chop_cells(name, _WIDTH)
+            lines += chop_cells(name, WIDTH)
             name = ""
         line = f"{set_cell_size(name, width)}  {column['kind']:8} {column['valid']:9,}  "
-        line += _printable(_values(column))
-        lines.append(line if cell_len(line) <= _WIDTH else set_cell_size(line, _WIDTH - 3) + "...")
+        line += printable(_values(column))
+        lines.append(line if cell_len(line) <= WIDTH else set_cell_size(line, WIDTH - 3) + "...")
     return [line.rstrip() for line in lines]
 
 
@@ -104,7 +100,3 @@ def _values(column: dict[str, Any]) -> str:
     if column["kind"] == "date":
         return f"{column['min'][:16]} to {column['max'][:16]}"
     return f"{column['min']:.5g} to {column['max']:.5g}, mean {column['mean']:.5g}"
-
-
-def _printable(text: str) -> str:
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)

@@ -7,7 +7,11 @@ from typing import Annotated
 import typer
 
 from basisfit._version import __version__
+from basisfit.cli.contests import compare, experiment
+from basisfit.cli.explain import explain
+from basisfit.cli.fit import fit
 from basisfit.cli.inspect import inspect
+from basisfit.cli.predict import predict
 from basisfit.errors import InputError, RunError
 
 app = typer.Typer(
@@ -35,7 +39,8 @@ def _basisfit(
     """Find the small, smooth regression model that suits your table."""
 
 
-app.command()(inspect)
+for command in (compare, fit, predict, explain, inspect, experiment):
+    app.command()(command)
 
 
 def main() -> None:

@@ -1,4 +1,4 @@
-"""The rows that a fit or a contest works on: raw inputs, one target, and what must stay together."""
+"""The rows of a fit or a contest: raw inputs, one target, and what must stay together."""
 
 import hashlib
 from dataclasses import dataclass, replace

@@ -1,4 +1,4 @@
-"""Training rows as a method sees them: features in [-1, 1] and a target of mean 0 and variance 1."""
+"""Training rows as a method sees them: features in [-1, 1] and a standardised target."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property

@@ -37,7 +37,7 @@ def _forward(data: Dataset, count: int) -> list[Split]:
     time = data.time
     edges = np.unique(np.quantile(time, np.linspace(0.5, 1, count + 1)[:-1], method="higher"))
     edges = edges[edges > time.min()]
-    splits = []
+    splits: list[Split] = []
     for start, end in zip(edges, [*edges[1:], np.inf], strict=False):
         past, test = time < start, np.flatnonzero((time >= start) & (time < end))
         apart = past & ~np.isin(data.blocks, data.blocks[test])

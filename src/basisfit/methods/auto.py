@@ -32,7 +32,9 @@ def _choose(fits: dict[Method, Fit]) -> Method:
     shared = ~np.isnan(squares).any(axis=0)
     squares = squares[:, shared] * data.weights[shared]
     gaps = squares - squares[np.argmin(squares.mean(axis=1))]
-    margin = np.minimum(gaps.std(axis=1) / np.sqrt(shared.sum()), _MOST_CONCEDED * squares.mean(axis=1))
+    margin = np.minimum(
+        gaps.std(axis=1) / np.sqrt(shared.sum()), _MOST_CONCEDED * squares.mean(axis=1)
+    )
     close = gaps.mean(axis=1) <= margin + (1e-11 * data.output.scale) ** 2
     # Only a much smaller model is worth a concession; sizes alike go by their error.
     order = [

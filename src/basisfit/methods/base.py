@@ -131,6 +131,7 @@ class Method:
     """An entry in the catalogue.
 
     `basis` is how a verdict names what the data lives in, and `advice` what it calls that outcome.
+    A `compiled` method needs the Adam kernel.
     """
 
     name: str
@@ -140,3 +141,4 @@ class Method:
     basis: str | None = None
     advice: Literal["basis", "mlp", "linear", "none"] = "basis"
     saves: bool = True
+    compiled: bool = False

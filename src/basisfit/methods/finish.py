@@ -23,6 +23,9 @@ def _uncertainty(fit: Fit, function: Function) -> Uncertainty:
     residuals = np.maximum(np.abs(residuals), 1e-13 * data.sd)
     # The held-out prediction, unlike the fitted one, does not know the row's own noise.
     held = np.clip(fit.held[rows], data.y.min(), data.y.max())
+    if np.var(held) < 0.1 * np.var(data.y[rows]):
+        # A prediction that barely varies moves only because its own row was left out.
+        held = np.zeros(len(rows))
     noise, calibration = fit_noise(data.z[rows], data.mean + data.sd * held, residuals)
     # Scaling the coefficients scales the derivatives by the layers beneath them.
     root = fit.posterior.root.copy()

@@ -31,7 +31,7 @@ def _tune(
     rows: Prepared, draws: Floats, trend: int, start: Floats, steps: int
 ) -> tuple[float, Floats]:
     """The cost and the best point: log amplitude, then one log scale or one for each input."""
-    pairs, best = len(draws), [np.inf]
+    pairs, best = len(draws), [float("inf")]
 
     def cost(point: Floats) -> tuple[float, Floats]:
         frequencies, amplitude = draws * np.exp(point[1:]), np.exp(2 * point[0])
@@ -44,9 +44,9 @@ def _tune(
         by_angles = slope[:, sin] * features[:, cos] - slope[:, cos] * features[:, sin]
         by_scales = ((by_angles.T @ rows.z) * frequencies).sum(axis=0)
         away = point[1:] - start[1:]
-        best[0] = min(best[0], value + away @ away / 2)
+        best[0] = min(best[0], float(value + away @ away / 2))
         by_scales = by_scales.reshape(len(away), -1).sum(axis=1) + away
-        return value + away @ away / 2, np.r_[2 * np.vdot(slope, features), by_scales]
+        return float(value + away @ away / 2), np.r_[2 * np.vdot(slope, features), by_scales]
 
     point = descend(cost, start, np.r_[-3, start[1:] - 4], np.r_[6, start[1:] + 4], steps)
     return best[0], point

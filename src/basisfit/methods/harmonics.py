@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -153,8 +154,7 @@ class _Search:
 
 
 def _apart(waves: tuple[tuple[int, float], ...]) -> bool:
-    ordered = sorted(waves)
-    pairs = zip(ordered, ordered[1:], strict=False)
+    pairs = pairwise(sorted(waves))
     return all(j != k or high - low > periodogram.LOWEST for (j, low), (k, high) in pairs)
 
 

@@ -4,11 +4,13 @@ The log prior variance of a term falls by a rate for each input that it involves
 further power of that input, and rates for the order of its interaction and its squared degree.
 """
 
+from dataclasses import replace
 from itertools import islice
 from typing import Annotated
 
 import numpy as np
 from msgspec import Meta
+from msgspec.structs import replace as changed
 
 from basisfit.arrays import Floats, Ints
 from basisfit.data.prepared import Prepared
@@ -17,12 +19,14 @@ from basisfit.methods.base import Fit, Method, Settings, Task
 from basisfit.methods.linear_fit import fit_basis, with_settings
 from basisfit.methods.pinning import Penalty
 from basisfit.model.function import Branch
+from basisfit.model.layers import Product
 from basisfit.solve import ridge
 from basisfit.solve.evidence import tune_variances
 from basisfit.solve.terms import Powers, count_up_to, degree, graded, power_table, product
 
 # Higher powers overflow just outside the data, and no table has use for them.
 HIGHEST_POWER = 60
+_REACHES = np.r_[1, 1 + np.geomspace(1e-3, 1, 40)]
 
 
 class PolynomialSettings(Settings, frozen=True):
@@ -71,6 +75,16 @@ def _tying(inputs: int, budget: int) -> Floats:
     return np.hstack([tied, shared]) if budget >= 30 else tied
 
 
+def _tamed(layer: Product, powers: Floats, coefficients: Floats) -> Product:
+    """Each input is followed beyond its range only until its terms have doubled in size."""
+    factors = []
+    for factor in layer.factors:
+        own = powers[:, factor.input].astype(int)
+        sizes = np.bincount(own, coefficients**2)[1:] @ factor(_REACHES) ** 2
+        factors.append(changed(factor, reach=float(_REACHES[sizes <= 4 * sizes[0]][-1])))
+    return Product(tuple(factors), layer.terms)
+
+
 def fit_polynomial(task: Task, settings: PolynomialSettings) -> Fit:
     if settings.degree is not None:
         return _of_degree(task, settings.degree, settings.penalty)
@@ -96,6 +110,8 @@ def fit_polynomial(task: Task, settings: PolynomialSettings) -> Fit:
     exponents = traits @ point[1:]
     prior = np.exp(-np.minimum(exponents - exponents.min(), 80) / 2)
     fit = fit_basis(data, [Branch((layer,))], prior, settings.penalty, tuned=tuned)
+    layer = _tamed(layer, power_table(terms, data.inputs), fit.function.coefficients)
+    fit = replace(fit, function=changed(fit.function, branches=(Branch((layer,)),)))
     return with_settings(fit, highest_degree=max(map(degree, terms)))
 
 

@@ -18,6 +18,7 @@ from basisfit.methods.linearised import sized_by_folds
 from basisfit.methods.polynomial import highest_powers
 from basisfit.model.function import Branch
 from basisfit.solve.greedy import Pursuit, least_squares, surprise
+from basisfit.solve.ridge import triangle_of
 from basisfit.solve.terms import Powers, degree, graded, product, shifted
 
 _PATIENCE = 8
@@ -105,9 +106,7 @@ class _Search:
     def backward(self, terms: list[Powers]) -> list[Powers]:
         """Drop terms that later ones made idle."""
         terms, root = list(terms), np.sqrt(self.rows.weights)[:, None]
-        table = np.column_stack([self.columns(terms), root**0, self.rows.y]) * root
-        # The triangle stands for all the rows in every regression on these columns.
-        table = np.linalg.qr(table, mode="r")
+        table = triangle_of(np.column_stack([self.columns(terms), root**0, self.rows.y]) * root)
         while terms:
             _, squares, rises = least_squares(table[:, :-1], table[:, -1], np.ones(len(table)))
             users, free = Counter(map(_inputs, terms)), len(self.rows) - len(terms) - 2

@@ -119,14 +119,19 @@ class Radial(Plain, frozen=True, tag="radial", tag_field="kind"):
 
 
 class Polynomials(Plain, frozen=True, tag="polynomials", tag_field="kind"):
-    """p[1], ..., p[n] of one input: p[k + 1] = rise[k] z p[k] - fall[k] p[k - 1], p[0] = 1."""
+    """p[1], ..., p[n] of one input: p[k + 1] = rise[k] z p[k] - fall[k] p[k - 1], p[0] = 1.
+
+    With a `reach`, z is first clipped to [-reach, reach], where high powers would run away.
+    """
 
     input: int
     rise: Floats
     fall: Floats
+    reach: float | None = None
 
     def __post_init__(self) -> None:
         require(self.rise.ndim == 1 and self.rise.shape == self.fall.shape, "a broken recurrence")
+        require(self.reach is None or self.reach >= 1, "a polynomial does not reach its data")
 
     @property
     def outputs(self) -> int:
@@ -134,10 +139,11 @@ class Polynomials(Plain, frozen=True, tag="polynomials", tag_field="kind"):
 
     @property
     def stored(self) -> int:
-        return 2 * len(self.rise)
+        return 2 * len(self.rise) + (self.reach is not None)
 
     def __call__(self, z: Floats) -> Floats:
         """Values as (outputs, rows)."""
+        z = z if self.reach is None else np.clip(z, -self.reach, self.reach)
         values = np.zeros((self.outputs + 2, len(z)))
         values[1] = 1
         for k in range(self.outputs):

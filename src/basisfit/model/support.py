@@ -1,4 +1,4 @@
-"""Where the training data lay: a range for each column, and a cloud of balls for their joint shape."""
+"""Where the training data lay: a range for each column, and balls for their joint shape."""
 
 import numpy as np
 

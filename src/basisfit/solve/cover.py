@@ -17,7 +17,8 @@ def spread_out(points: Floats, count: int, rng: np.random.Generator | None = Non
     it is the farthest.
     """
     columns = np.ascontiguousarray(points.T)
-    nearest, chosen, row = np.full(len(points), np.inf), [], 0
+    chosen: list[int] = []
+    nearest, row = np.full(len(points), np.inf), 0
     if rng is not None:
         row = int(rng.integers(len(points)))
     while len(chosen) < count and nearest[row] > 0:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from basisfit.arrays import Floats, Ints
+from basisfit.solve.ridge import triangle_of
 
 
 class Pursuit:
@@ -54,7 +55,7 @@ class Pursuit:
 def least_squares(columns: Floats, y: Floats, weights: Floats) -> tuple[Floats, float, Floats]:
     """Coefficients, the sum of squares, and how far it would rise without each column."""
     root = np.sqrt(weights)
-    triangle = np.linalg.qr(np.column_stack([columns, y]) * root[:, None], mode="r")
+    triangle = triangle_of(np.column_stack([columns, y]) * root[:, None])
     count = columns.shape[1]
     square = np.zeros((count, count + 1))
     square[: len(triangle)] = triangle[:count]

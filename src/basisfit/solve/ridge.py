@@ -152,6 +152,7 @@ def moments(design: Design, rows: Ints | None = None) -> tuple[Floats, Floats, f
         sums += np.append(against[1], root @ y)
         weight += weights.sum()
     gram[:, -1] = gram[-1]
+    assert origin is not None
     return gram - np.outer(sums, sums / weight), origin + sums / weight, weight
 
 
@@ -165,16 +166,22 @@ def factorise_quickly(design: Design, rows: Ints | None = None) -> Spectrum:
     return Spectrum(singular, vectors, along, unexplained, means[:-1], means[-1], weight, count)
 
 
+def triangle_of(matrix: Floats) -> Floats:
+    """R of a QR decomposition, which stands for all the rows in a regression on these columns."""
+    return np.asarray(np.linalg.qr(matrix, mode="r"))
+
+
 def factorise_carefully(design: Design, rows: Ints | None = None) -> Spectrum:
     """A QR decomposition of [1, features, target], whose first column centres the others."""
-    triangle, orthogonal = np.zeros((0, design.width + 2)), None
+    triangle: Floats = np.zeros((0, design.width + 2))
+    orthogonal = None
     for chosen, features in design.pieces(rows):
         block = np.column_stack([np.ones(len(features)), features, design.y[chosen]])
         block *= np.sqrt(design.weights[chosen])[:, None]
         if rows is None and len(design.y) <= 3 * design.width and design.fits_in_memory:
             orthogonal, triangle = np.linalg.qr(block)
         else:
-            triangle = np.linalg.qr(np.vstack([triangle, block]), mode="r")
+            triangle = triangle_of(np.vstack([triangle, block]))
     means, target = triangle[0, 1:] / triangle[0, 0], triangle[1:, -1]
     left, singular, right = _svd(triangle[1:, 1:-1])
     kept = singular > 2e-15 * np.linalg.norm(triangle[:, 1:-1])

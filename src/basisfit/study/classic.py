@@ -94,19 +94,25 @@ def _ridge(data: Prepared, layer: Layer, split: tuple[Ints, Ints]) -> Outcome:
     return Outcome(data, function, layer.outputs, held, {"penalty": penalty}, penalty)
 
 
-def _polynomial(data: Dataset, fixed: Classic, split: tuple[Ints, Ints], _: np.random.Generator) -> Outcome:
+def _polynomial(
+    data: Dataset, fixed: Classic, split: tuple[Ints, Ints], _: np.random.Generator
+) -> Outcome:
     highest = np.full(data.x.shape[1], fixed.degree)
     terms = [(), *islice(graded(highest), count_up_to(highest, fixed.degree) - 1)]
     return _ridge(_plain(data, fixed.origin), product(terms, monomials), split)
 
 
-def _rbf(data: Dataset, fixed: Classic, split: tuple[Ints, Ints], rng: np.random.Generator) -> Outcome:
+def _rbf(
+    data: Dataset, fixed: Classic, split: tuple[Ints, Ints], rng: np.random.Generator
+) -> Outcome:
     inputs = data.x.shape[1]
     layer = Radial(rng.random((fixed.centers, inputs)), np.full((1, inputs), 1 / fixed.width))
     return _ridge(_plain(data), layer, split)
 
 
-def _fourier(data: Dataset, fixed: Classic, split: tuple[Ints, Ints], rng: np.random.Generator) -> Outcome:
+def _fourier(
+    data: Dataset, fixed: Classic, split: tuple[Ints, Ints], rng: np.random.Generator
+) -> Outcome:
     frequencies = rng.normal(0, fixed.frequency_scale, (fixed.frequencies, data.x.shape[1]))
     return _ridge(_plain(data), Dense.waves(frequencies), split)
 
@@ -130,7 +136,9 @@ def _mlp(data: Dataset, _: Classic, split: tuple[Ints, Ints], rng: np.random.Gen
     return Outcome(prepared, function, shape.size, held, settings, penalty, before)
 
 
-CLASSIC: dict[str, Callable[[Dataset, Classic, tuple[Ints, Ints], np.random.Generator], Outcome]] = {
+CLASSIC: dict[
+    str, Callable[[Dataset, Classic, tuple[Ints, Ints], np.random.Generator], Outcome]
+] = {
     "polynomial": _polynomial,
     "rbf": _rbf,
     "fourier": _fourier,

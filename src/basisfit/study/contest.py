@@ -15,7 +15,13 @@ from basisfit.methods import catalogue
 from basisfit.methods.outliers import without_outliers
 from basisfit.seeds import derive
 from basisfit.study.case import Case
-from basisfit.study.fitting import checked_budget, default_budget, one_thread, screened, whole_number
+from basisfit.study.fitting import (
+    checked_budget,
+    default_budget,
+    one_thread,
+    screened,
+    whole_number,
+)
 from basisfit.study.results import Setup
 from basisfit.study.study import Study
 
@@ -109,18 +115,25 @@ def plan_contest(
     effort: str = "quick",
 ) -> Contest:
     names, thorough = checked_methods(methods, catalogue.METHODS), is_thorough(effort)
-    repeats, budgets, splits, notes = whole_number(repeats, "Repeats", 1, MAX_REPEATS), [], [], []
+    repeats, budgets, splits = whole_number(repeats, "Repeats", 1, MAX_REPEATS), [], []
+    notes: list[str] = []
     for data in datasets:
         _check_size(data)
         inputs = len(Encoder.learn(data.schema, data.x, data.weights).features)
-        budgets.append((default_budget(data),) if budget is None else checked_budgets(budget, inputs))
+        budgets.append(
+            (default_budget(data),) if budget is None else checked_budgets(budget, inputs)
+        )
         splits.append(contest_splits(data, repeats, seed))
         with one_thread():
             notes += screened(data).notes
         if len(splits[-1]) < repeats:
-            notes.append(f"There are too few groups or times for more than {len(splits[-1])} repeats.")
+            notes.append(
+                f"There are too few groups or times for more than {len(splits[-1])} repeats."
+            )
         if data.robust:
-            notes.append("Each repeat finds outliers by its training rows, and scores none of them.")
+            notes.append(
+                "Each repeat finds outliers by its training rows, and scores none of them."
+            )
     return Contest(
         datasets=tuple(datasets),
         splits=tuple(splits),

@@ -84,7 +84,9 @@ class ClassicExperiment(Experiment):
         outcome = self._outcome(trial.method, case)
         seconds, function = time.perf_counter() - began, outcome.function
         predicted = outcome.predict(case.test.x)
-        scores = scoring.point_scores(case, outcome.predict, outcome.parameters, function.stored, seconds, predicted)
+        scores = scoring.point_scores(
+            case, outcome.predict, outcome.parameters, function.stored, seconds, predicted
+        )
         # Intervals are of one width, from the validation residuals: nothing more is tuned.
         residuals = np.abs(outcome.data.errors(outcome.held)[~np.isnan(outcome.held)])
         deviation = float(np.sqrt(np.mean(residuals**2)))
@@ -125,7 +127,12 @@ def plan_experiment(
     if protocol == "tuned":
         names = checked_methods(methods, catalogue.METHODS)
         return Experiment(
-            problem=name, methods=names, budgets=budgets, repeats=repeats, seed=seed, thorough=thorough
+            problem=name,
+            methods=names,
+            budgets=budgets,
+            repeats=repeats,
+            seed=seed,
+            thorough=thorough,
         )
     if protocol != "classic":
         raise InputError(f"There is no protocol {protocol!r}. Choose classic or tuned.")
@@ -136,5 +143,11 @@ def plan_experiment(
             "For other methods or budgets, use --protocol tuned."
         )
     return ClassicExperiment(
-        problem=name, methods=names, budgets=budgets, repeats=repeats, seed=seed, thorough=False, drawn=drawn
+        problem=name,
+        methods=names,
+        budgets=budgets,
+        repeats=repeats,
+        seed=seed,
+        thorough=False,
+        drawn=drawn,
     )

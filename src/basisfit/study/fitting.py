@@ -1,6 +1,6 @@
 """One model from all the rows of a dataset: what `fit` and the estimator do."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
@@ -54,6 +54,10 @@ def default_budget(data: Dataset) -> int:
     return min(LARGEST_DEFAULT_BUDGET, max(len(data), 2 * inputs + 10))
 
 
+def trains_networks(methods: Iterable[str]) -> bool:
+    return any(name == "auto" or catalogue.find(name, ["auto"]).compiled for name in methods)
+
+
 def screened(data: Dataset) -> Dataset:
     """The rows to fit: without outliers if robust, and else with a note on the gross ones."""
     if data.robust:
@@ -71,7 +75,9 @@ def fit_model(
     jobs: int = 1,
     thorough: bool = True,
 ) -> tuple[Model, Fit]:
-    chosen = None if isinstance(method, str) and method == "auto" else catalogue.find(method, ["auto"])
+    chosen = (
+        None if isinstance(method, str) and method == "auto" else catalogue.find(method, ["auto"])
+    )
     if chosen is None and settings:
         raise InputError("Settings belong to one method. Name it with --method, or method=.")
     if chosen is not None and not chosen.saves:
@@ -83,7 +89,11 @@ def fit_model(
     with one_thread():
         task = Task.of(Prepared.of(screened(data)), size, seed, thorough)
         task = replace(task, budget_is_default=budget is None)
-        chosen, fit = fit_auto(task, jobs) if chosen is None else (chosen, catalogue.run(chosen, task, pinned))
+        chosen, fit = (
+            fit_auto(task, jobs)
+            if chosen is None
+            else (chosen, catalogue.run(chosen, task, pinned))
+        )
         assert isinstance(fit, Fit)
         list_terms = chosen.kind in ("sparse", "baseline") or bool(settings)
         return with_account(finish(chosen.name, task, fit), fit, list_terms=list_terms), fit

@@ -21,4 +21,6 @@ def read_results(folder: Path) -> tuple[Results, tuple[Gallery, ...]]:
         results = from_json((folder / RESULTS).read_bytes(), Results)
         return results, from_json((folder / GALLERIES).read_bytes(), tuple[Gallery, ...])
     except (OSError, ValueError) as error:
-        raise InputError(f"{folder} holds no results ({error}). Give a folder from --out.") from None
+        raise InputError(
+            f"{folder} holds no results ({error}). Give a folder from --out."
+        ) from None

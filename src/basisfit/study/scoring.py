@@ -25,7 +25,14 @@ def _finite(value: float | None) -> float | None:
     return float(value) if value is not None and np.isfinite(value) else None
 
 
-def point_scores(case: Case, predict: Predict, parameters: int, stored: int, seconds: float, on_test: Floats | None = None) -> Scores:
+def point_scores(
+    case: Case,
+    predict: Predict,
+    parameters: int,
+    stored: int,
+    seconds: float,
+    on_test: Floats | None = None,
+) -> Scores:
     train, test = case.train, case.test
     if len(train) > _ROWS_SCORED:
         train = train[np.sort(generator("scored").permutation(len(train))[:_ROWS_SCORED])]
@@ -73,7 +80,7 @@ def _kernels(fit: Fit | Predictor) -> tuple[KernelOf | None, KernelOf | None]:
         encode = fit.data.encoder.encode
         return lambda x, other: fit.kernel(encode(x), encode(other), function)
 
-    return of(fit.function), fit.start and of(fit.start)
+    return of(fit.function), None if fit.start is None else of(fit.start)
 
 
 def kernel_view(case: Case, fit: Fit | Predictor) -> KernelView | None:
@@ -115,7 +122,9 @@ def portrait(case: Case, fit: Fit | Predictor, predict: Predict, model: Model | 
 
 
 def predictor_record(trial: Trial, case: Case, fit: Predictor, seconds: float) -> Record:
-    record = Record(trial, "ok", None, point_scores(case, fit.predict, fit.parameters, fit.stored, seconds))
+    record = Record(
+        trial, "ok", None, point_scores(case, fit.predict, fit.parameters, fit.stored, seconds)
+    )
     if trial.repeat:
         return record
     drawing = portrait(case, fit, fit.predict, None)

@@ -16,7 +16,7 @@ from basisfit.methods.finish import finish
 from basisfit.methods.pilot import Pilots
 from basisfit.model.model import Model
 from basisfit.study.case import Case
-from basisfit.study.fitting import fit_model
+from basisfit.study.fitting import fit_model, trains_networks
 from basisfit.study.records import Record, Trial
 from basisfit.study.results import Setup
 from basisfit.study.scoring import model_record, predictor_record
@@ -56,6 +56,10 @@ class Study(ABC):
         """Whether trials spend their time outside the interpreter, so that threads will do."""
         return False
 
+    @property
+    def trains_networks(self) -> bool:
+        return trains_networks(self.methods)
+
     def pairing(self, target: int, test_rows: int) -> Pairing:
         y = self.all_rows(target).y
         floor = (1e-7 * np.std(y)) ** 2 + (1e-15 * np.abs(y).max()) ** 2
@@ -88,7 +92,10 @@ class Study(ABC):
     def _record(self, trial: Trial) -> Record:
         case, pilots = self._shared(trial)
         pilots = Pilots(pilots.data, pilots.seed, pilots.thorough, pilots.flown)
-        task, began = Task(case.prepared, trial.budget, case.seed, self.thorough, pilots), time.perf_counter()
+        task, began = (
+            Task(case.prepared, trial.budget, case.seed, self.thorough, pilots),
+            time.perf_counter(),
+        )
         fit = catalogue.run(catalogue.find(trial.method), task)
         seconds = time.perf_counter() - began + sum(pilots.reused.values())
         if isinstance(fit, Predictor):

@@ -14,7 +14,15 @@ from basisfit.errors import InputError, RunError
 from basisfit.methods import catalogue
 from basisfit.model.model import Model
 from basisfit.study.records import LEVELS, Record, Scores, Trial
-from basisfit.study.results import Entry, Gallery, MethodResult, Origin, Result, Results, SizeVerdict
+from basisfit.study.results import (
+    Entry,
+    Gallery,
+    MethodResult,
+    Origin,
+    Result,
+    Results,
+    SizeVerdict,
+)
 from basisfit.study.study import Study
 
 Records = Mapping[Trial, Record]
@@ -58,7 +66,9 @@ def _method_result(records: list[Record]) -> MethodResult:
     )
     if not scores[0].coverages:
         return result
-    pooled = np.average([s.coverages for s in scores], axis=0, weights=[s.test_rows for s in scores])
+    pooled = np.average(
+        [s.coverages for s in scores], axis=0, weights=[s.test_rows for s in scores]
+    )
     evidence = _pooled(scores, [score.log_evidence for score in scores])
     return replace(
         result,
@@ -76,7 +86,9 @@ def _method_result(records: list[Record]) -> MethodResult:
 def _entrant(name: str, result: MethodResult) -> Entrant:
     method, readable = catalogue.find(name), bool(result.audit and result.audit.readable)
     basis = method.basis or f"the basis of {name}"
-    return Entrant(result.test_mse, result.parameters or 0, method.kind, method.advice, basis, readable)
+    return Entrant(
+        result.test_mse, result.parameters or 0, method.kind, method.advice, basis, readable
+    )
 
 
 def _test_rows(records: Records, target: int) -> int:
@@ -98,7 +110,9 @@ def _result(study: Study, records: Records, target: int, budget: int, final: Fin
     ranked = {}
     for name in sorted(done, key=lambda name: np.mean(done[name].test_mse)):
         mine = done[name].test_mse
-        wins = {k: int(np.less(mine, other.test_mse).sum()) for k, other in done.items() if k != name}
+        wins = {
+            k: int(np.less(mine, other.test_mse).sum()) for k, other in done.items() if k != name
+        }
         ranked[name] = replace(done[name], wins=wins)
     entrants = {name: _entrant(name, result) for name, result in done.items()}
     verdict, formula = judge(entrants, study.pairing(target, _test_rows(records, target))), None
@@ -112,7 +126,9 @@ def _result(study: Study, records: Records, target: int, budget: int, final: Fin
 
 def _sizes(study: Study, records: Records, target: int, results: list[Result]) -> SizeVerdict:
     errors = {
-        Entry(name, result.budget, method.parameters or 0, float(np.mean(method.test_mse))): method.test_mse
+        Entry(
+            name, result.budget, method.parameters or 0, float(np.mean(method.test_mse))
+        ): method.test_mse
         for result in results
         for name, method in result.methods.items()
         if method.status == "ok" and method.kind != "reference"

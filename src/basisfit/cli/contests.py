@@ -1,0 +1,121 @@
+"""`basisfit compare` and `basisfit experiment`."""
+
+from __future__ import annotations
+
+import shlex
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from basisfit.cli import options
+from basisfit.cli.console import compile_network_kernel, print_json, print_notes, say
+from basisfit.cli.reading import with_reading
+from basisfit.tables.options import ReadOptions, split_names
+
+if TYPE_CHECKING:
+    from basisfit.study.results import Origin
+    from basisfit.study.study import Study
+
+
+def _command() -> str:
+    return shlex.join(["basisfit", *sys.argv[1:]])
+
+
+def _hold(
+    study: Study,
+    origin: Origin,
+    jobs: int | None,
+    scheduler: str | None,
+    out: Path | None,
+    as_json: bool,
+) -> None:
+    from basisfit.api.comparison import conduct
+    from basisfit.cli.progress import progress
+
+    print_notes(study.notes)
+    if study.trains_networks and not scheduler:
+        compile_network_kernel()
+    with progress(len(study.trials())) as watch:
+        comparison = conduct(study, origin, jobs=jobs, cluster=scheduler, out=out, watch=watch)
+    if as_json:
+        print_json(comparison.to_dict())
+    else:
+        print(comparison)
+    if out is not None:
+        say(f"Saved the results and models in {out}. Open {out / 'report.html'}.")
+
+
+@with_reading
+def compare(
+    table: options.TablePath,
+    target: Annotated[list[str], typer.Option(metavar="COL", help="What to predict. Repeatable.")],
+    budget: options.Budgets = None,
+    methods: options.Methods = None,
+    repeats: Annotated[int, typer.Option(metavar="N", help="Splits to test on.")] = 10,
+    effort: options.Effort = "quick",
+    out: options.Out = None,
+    as_json: options.AsJson = False,
+    seed: options.Seed = 0,
+    jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
+    inputs: options.Inputs = None,
+    ignore: options.Ignore = None,
+    group: options.Group = None,
+    order_by: options.OrderBy = None,
+    weights: options.Weights = None,
+    robust: options.Robust = False,
+    *,
+    reading: ReadOptions,
+) -> None:
+    """Hold a fair contest of small models on a table, and give a verdict."""
+    from basisfit.cli.datasets import read_datasets
+    from basisfit.data.roles import Roles
+
+    roles = Roles(tuple(target), tuple(inputs or ()), tuple(ignore or ()), group, order_by, weights)
+    budgets, (datasets, how) = (
+        options.budgets_of(budget),
+        read_datasets(table, reading, roles, robust),
+    )
+
+    from basisfit.study.contest import plan_contest
+    from basisfit.study.summary import origin_of
+
+    names = split_names(methods) or None
+    study = plan_contest(
+        datasets, budget=budgets, methods=names, repeats=repeats, seed=seed, effort=effort
+    )
+    _hold(study, origin_of(_command(), table, how), jobs, scheduler, out, as_json)
+
+
+def experiment(
+    problem: Annotated[str, typer.Argument(metavar="bumps|friedman", help="The test problem.")],
+    protocol: Annotated[
+        str, typer.Option(metavar="classic|tuned", help="classic tunes only the penalties.")
+    ] = "tuned",
+    seeds: Annotated[int, typer.Option(metavar="N", help="Data sets to draw.")] = 10,
+    methods: options.Methods = None,
+    budget: options.Budgets = None,
+    effort: options.Effort = "quick",
+    out: options.Out = None,
+    as_json: options.AsJson = False,
+    seed: options.Seed = 0,
+    jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
+) -> None:
+    """Hold the contest on a test problem whose truth is known."""
+    from basisfit.study.experiment import plan_experiment
+    from basisfit.study.summary import origin_of
+
+    study = plan_experiment(
+        problem,
+        protocol=protocol,
+        seeds=seeds,
+        methods=split_names(methods) or None,
+        budget=options.budgets_of(budget),
+        seed=seed,
+        effort=effort,
+        drawn=out is not None,
+    )
+    _hold(study, origin_of(_command()), jobs, scheduler, out, as_json)

@@ -1,0 +1,25 @@
+"""From a file and the flags that name its columns to datasets."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from basisfit.data.dataset import Dataset
+from basisfit.data.roles import Roles, from_table
+from basisfit.tables.options import ReadOptions, split_names
+from basisfit.tables.read import read_table
+
+
+def _spelled_out(roles: Roles, known: Sequence[str]) -> Roles:
+    """The roles with comma lists split, except where a column has the comma in its name."""
+    lists = (split_names(names, known) for names in (roles.targets, roles.inputs, roles.ignore))
+    targets, inputs, ignore = lists
+    return replace(roles, targets=targets, inputs=inputs, ignore=ignore)
+
+
+def read_datasets(
+    source: str, reading: ReadOptions, roles: Roles, robust: bool
+) -> tuple[list[Dataset], dict[str, str]]:
+    """A dataset for each target, and how the file was read."""
+    table = read_table(source, reading, used=lambda name: _spelled_out(roles, [name]).uses(name))
+    datasets = from_table(table, _spelled_out(roles, table.names), robust)
+    return datasets, table.reading

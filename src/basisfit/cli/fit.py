@@ -1,0 +1,110 @@
+"""`basisfit fit`: one model from all the rows of a table."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from basisfit.cli import options
+from basisfit.cli.console import compile_network_kernel, print_json, print_notes, say
+from basisfit.cli.reading import with_reading
+from basisfit.errors import InputError
+from basisfit.files import check_destination
+from basisfit.tables.options import ReadOptions
+
+
+def _value(text: str) -> Any:
+    """JSON, a comma list of JSON values, or else the text itself."""
+    for reading in (text, f"[{text}]"):
+        try:
+            return json.loads(reading)
+        except ValueError:
+            continue
+    try:
+        numbers = [float(part) for part in text.split(",")]
+    except ValueError:
+        return text
+    return numbers if len(numbers) > 1 else numbers[0]
+
+
+def parse_settings(assignments: Sequence[str]) -> dict[str, Any]:
+    """KEY=VALUE pins a setting, and KEY.INPUT=VALUE pins it for one input."""
+    settings: dict[str, Any] = {}
+    for assignment in assignments:
+        path, equals, text = assignment.rpartition("=")
+        key, dot, name = path.strip().partition(".")
+        if not (equals and key):
+            raise InputError(f"--set {assignment} has no value. Write it like --set degree=3.")
+        if not dot:
+            settings[key] = _value(text)
+        elif isinstance(each := settings.setdefault(key, {}), dict):
+            each[name] = _value(text)
+        else:
+            raise InputError(f"{key} is set both for all inputs and for {name!r}. Keep one form.")
+    return settings
+
+
+@with_reading
+def fit(
+    table: options.TablePath,
+    target: Annotated[list[str], typer.Option(metavar="COL", help="What to predict.")],
+    output: Annotated[Path, typer.Option("-o", "--output", metavar="MODEL", help="File to write.")],
+    method: Annotated[str, typer.Option(metavar="NAME", help="A contender, gp or auto.")] = "auto",
+    budget: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="Parameters allowed. Default: by rows, up to 400."),
+    ] = None,
+    pins: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="Pin a setting of the method. Repeatable."),
+    ] = None,
+    as_json: options.AsJson = False,
+    seed: options.Seed = 0,
+    jobs: options.Jobs = None,
+    inputs: options.Inputs = None,
+    ignore: options.Ignore = None,
+    group: options.Group = None,
+    order_by: options.OrderBy = None,
+    weights: options.Weights = None,
+    robust: options.Robust = False,
+    *,
+    reading: ReadOptions,
+) -> None:
+    """Fit one model to all the rows of a table, and save it."""
+    from basisfit.cli.datasets import read_datasets
+    from basisfit.data.roles import Roles
+
+    check_destination(output, table)
+    roles = Roles(tuple(target), tuple(inputs or ()), tuple(ignore or ()), group, order_by, weights)
+    settings, (datasets, _) = (
+        parse_settings(pins or ()),
+        read_datasets(table, reading, roles, robust),
+    )
+    if len(datasets) > 1:
+        raise InputError(
+            "A model has one target. Run `fit` once for each, and --ignore the others."
+        )
+
+    from basisfit.api.model import Explanation
+    from basisfit.model.file import save
+    from basisfit.report.explanation_text import summary_text
+    from basisfit.report.text import formula_lines
+    from basisfit.study.fitting import fit_model, trains_networks
+    from basisfit.study.running import job_count
+
+    if trains_networks([method]):
+        compile_network_kernel()
+    model, _ = fit_model(
+        datasets[0], method, budget=budget, settings=settings, seed=seed, jobs=job_count(jobs)
+    )
+    save(model, output)
+    print_notes(model.provenance.notes)
+    if as_json:
+        print_json(Explanation(model).to_dict())
+    else:
+        print(summary_text(model))
+        if model.account and (formula := model.account.formula):
+            print("\n" + formula_lines(model.target, formula.short, formula.symbols))
+    say(f"Saved the model in {output}.")

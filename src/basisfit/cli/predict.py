@@ -1,0 +1,107 @@
+"""`basisfit predict`: a table's rows with predictions beside them, a batch at a time."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from basisfit.cli import options
+from basisfit.cli.console import print_notes, say
+from basisfit.cli.reading import with_reading
+from basisfit.files import check_destination, replacing
+from basisfit.tables.options import ReadOptions
+
+if TYPE_CHECKING:
+    from basisfit.model.model import Model
+    from basisfit.tables.table import Table
+
+
+@dataclass
+class _Tally:
+    rows: int = 0
+    outside: int = 0
+    notes: dict[str, None] = field(default_factory=dict)
+
+
+def _free_name(name: str, table: Table, tally: _Tally) -> str:
+    from basisfit.tables.table import matching_names
+
+    free, number = name, 1
+    while matching_names(free, table.names):
+        number += 1
+        free = f"{name}_{number}"
+    if free != name:
+        tally.notes[f"The table has a column {name!r} already, so ours is {free!r}."] = None
+    return free
+
+
+def _doubts(model: Model, x: Any) -> Iterator[str]:
+    """What in these rows the model has never seen."""
+    import numpy as np
+
+    for bounds in model.support.bounds:
+        name, raw = model.schema.names[bounds.column], x[:, bounds.column]
+        if np.isnan(raw).any() and not bounds.may_be_missing:
+            yield f"{name!r} has gaps, but had none in training. Those rows are flagged outside."
+        if bounds.codes is not None and bounds.broken(raw[~np.isnan(raw)]).any():
+            yield f"{name!r} has a category unseen in training. Those rows are flagged outside."
+
+
+def _answers(
+    model: Model, batches: Iterable[Table], level: float | None, tally: _Tally
+) -> Iterator[tuple[Table, dict[str, Any]]]:
+    for table in batches:
+        x = model.schema.matrix(table)
+        added: dict[str, Any] = {"prediction": model.predict(x), "outside": model.outside(x)}
+        if level is not None:
+            added["lower"], added["upper"] = model.interval(x, level)
+        tally.rows += table.rows
+        tally.outside += int(added["outside"].sum())
+        tally.notes |= dict.fromkeys([*table.notes, *_doubts(model, x)])
+        yield table, {_free_name(name, table, tally): values for name, values in added.items()}
+
+
+@with_reading
+def predict(
+    model: options.ModelPath,
+    table: options.TablePath,
+    interval: Annotated[
+        float | None, typer.Option(metavar="LEVEL", help="Add intervals that hold this share: 0.9.")
+    ] = None,
+    output: Annotated[
+        Path | None,
+        typer.Option("-o", "--output", metavar="OUT.csv", help="Default: standard output."),
+    ] = None,
+    *,
+    reading: ReadOptions,
+) -> None:
+    """Add a model's predictions to the rows of a table, as CSV."""
+    from basisfit.model.file import load
+    from basisfit.tables.read import read_batches
+    from basisfit.tables.table import matching_names
+    from basisfit.tables.write import write_csv
+
+    loaded, tally = load(model), _Tally()
+    if interval is not None:
+        loaded.uncertainty.calibration.multiplier(interval)
+    if output is not None:
+        check_destination(output, model)
+    kinds = loaded.schema.kinds
+    reading = replace(reading, kinds=kinds, default_date_order=loaded.schema.date_order)
+    batches = read_batches(
+        table, reading, used=lambda name: bool(matching_names(name, list(kinds)))
+    )
+    with nullcontext(sys.stdout.buffer) if output is None else replacing(output) as stream:
+        for number, (rows, added) in enumerate(_answers(loaded, batches, interval, tally)):
+            write_csv(stream, rows, added, header=number == 0)
+    print_notes(tally.notes)
+    say(
+        f"Predicted {tally.rows:,} row{'s' * (tally.rows != 1)}; {tally.outside:,} flagged as "
+        "outside the training data."
+    )

@@ -1,0 +1,52 @@
+"""Progress on standard error: a bar with the ranking so far, or a few plain lines when piped."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from basisfit.cli.console import say
+from basisfit.report.text import columns, figure
+from basisfit.study.summary import Records, standings
+
+_SECONDS_BETWEEN_LINES = 10
+
+
+def _plain(total: int) -> Callable[[Records], None]:
+    last = time.monotonic()
+
+    def watch(records: Records) -> None:
+        nonlocal last
+        if time.monotonic() - last > _SECONDS_BETWEEN_LINES and len(records) < total:
+            last = time.monotonic()
+            leaders = ", ".join(
+                f"{name} {figure(rmse)}" for name, rmse, _ in standings(records)[:3]
+            )
+            say(f"{len(records)} of {total} fits. RMSE so far: {leaders}")
+
+    return watch
+
+
+@contextmanager
+def progress(total: int) -> Iterator[Callable[[Records], None]]:
+    """Gives a function to call with the records so far."""
+    if not sys.stderr.isatty():
+        yield _plain(total)
+        return
+    from rich import progress as bars
+    from rich.console import Console, Group
+    from rich.live import Live
+    from rich.text import Text
+
+    parts = bars.TextColumn("{task.description}"), bars.BarColumn(), bars.MofNCompleteColumn()
+    bar = bars.Progress(*parts, bars.TimeElapsedColumn(), bars.TimeRemainingColumn())
+    task = bar.add_task("Fitting", total=total)
+
+    def watch(records: Records) -> None:
+        rows = [[name, figure(rmse, 4), f"{count}"] for name, rmse, count in standings(records)]
+        stage = "Fitting" if len(records) < total else "Finishing"
+        bar.update(task, completed=len(records), description=stage)
+        live.update(Group(bar, Text(columns([["so far", "RMSE", "repeats"], *rows]))))
+
+    with Live(bar, console=Console(stderr=True), transient=True, redirect_stdout=False) as live:
+        yield watch

@@ -1,0 +1,74 @@
+"""Plain text for a terminal of 80 columns."""
+
+import textwrap
+from collections.abc import Sequence
+
+from rich.cells import cell_len, chop_cells, set_cell_size
+
+WIDTH = 80
+
+
+def printable(text: str) -> str:
+    """A user's text with its control characters spelled out, so that it cannot steer a terminal."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def paragraph(text: str, first: str = "", rest: str | None = None) -> str:
+    rest = " " * len(first) if rest is None else rest
+    lines = textwrap.wrap(
+        printable(text), WIDTH, initial_indent=first, subsequent_indent=rest, break_on_hyphens=False
+    )
+    return "\n".join(part for line in lines for part in chop_cells(line, WIDTH))
+
+
+def figure(value: float | None, digits: int = 3) -> str:
+    """`digits` significant digits, without an exponent where a plain number is short."""
+    if value is None:
+        return "-"
+    if value == 0:
+        return "0"
+    if 10 ** (digits - 1) <= abs(value) < 1e6:
+        return f"{value:.0f}"
+    text = f"{value:#.{digits}g}"
+    return text.replace("e-0", "e-").replace("e+0", "e").replace("e+", "e").removesuffix(".")
+
+
+def columns(rows: Sequence[Sequence[str]], left: int = 1) -> str:
+    """A table whose first row is its heading, and whose first `left` columns are text."""
+    rows = [[printable(cell) for cell in row] for row in rows]
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    gap = 2 if sum(widths) + 2 * (len(widths) - 1) <= WIDTH else 1
+    excess = sum(widths) + gap * (len(widths) - 1) - WIDTH
+    if excess > 0:
+        widest = max(range(left), key=widths.__getitem__)
+        widths[widest] = max(widths[widest] - excess, 8)
+
+    def fitted(cell: str, position: int) -> str:
+        width = widths[position]
+        if cell_len(cell) > width:
+            return set_cell_size(cell, width - 3) + "..."
+        padding = " " * (width - cell_len(cell))
+        return cell + padding if position < left else padding + cell
+
+    lines = ((" " * gap).join(fitted(cell, i) for i, cell in enumerate(row)) for row in rows)
+    return "\n".join(line.rstrip() for line in lines)
+
+
+def formula_lines(target: str, expression: str, symbols: dict[str, str]) -> str:
+    """The formula, broken between its terms."""
+    terms, depth = [""], 0
+    for position, character in enumerate(expression):
+        depth += (character == "(") - (character == ")")
+        if depth == 0 and expression[position : position + 3] in (" + ", " - "):
+            terms.append("")
+        terms[-1] += character
+    lines = [f"  {printable(target)} ="]
+    for term in map(str.strip, terms):
+        if cell_len(f"{lines[-1]} {term}") > WIDTH:
+            lines.append("   ")
+        lines[-1] += f" {term}"
+    lines = [
+        line if cell_len(line) <= WIDTH else paragraph(line.strip(), "    ", "      ")
+        for line in lines
+    ]
+    return "\n".join([*lines, *(paragraph(f"{k} is {v}.", "  where ") for k, v in symbols.items())])
