@@ -12,6 +12,7 @@ from basisfit.cli.explain import explain
 from basisfit.cli.fit import fit
 from basisfit.cli.inspect import inspect
 from basisfit.cli.predict import predict
+from basisfit.cli.report import report
 from basisfit.errors import InputError, RunError
 
 app = typer.Typer(
@@ -39,7 +40,7 @@ def _basisfit(
     """Find the small, smooth regression model that suits your table."""
 
 
-for command in (compare, fit, predict, explain, inspect, experiment):
+for command in (compare, fit, predict, explain, inspect, experiment, report):
     app.command()(command)
 
 
