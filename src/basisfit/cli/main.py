@@ -11,6 +11,7 @@ from basisfit.cli.contests import compare, experiment
 from basisfit.cli.explain import explain
 from basisfit.cli.fit import fit
 from basisfit.cli.inspect import inspect
+from basisfit.cli.interrupts import stopping_on_signals
 from basisfit.cli.predict import predict
 from basisfit.cli.report import report
 from basisfit.errors import InputError, RunError
@@ -50,7 +51,8 @@ def main() -> None:
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
     try:
-        app(prog_name="basisfit")
+        with stopping_on_signals():
+            app(prog_name="basisfit")
     except (InputError, RunError) as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
