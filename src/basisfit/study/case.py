@@ -21,7 +21,10 @@ _KERNEL_STEPS = 81
 def numbers(values: Floats) -> Numbers:
     """For drawing: rounded far below a pixel, and None where not finite."""
     finite = values[np.isfinite(values)]
-    digits = 5 - int(np.floor(np.log10(np.ptp(finite) or 1))) if len(finite) else 0
+    # The middle half sets the precision, so that a few wild values do not round away the rest.
+    ends = np.quantile(finite if len(finite) else [0], [0, 0.25, 0.75, 1])
+    reach = ends[2] - ends[1] or ends[3] - ends[0] or abs(ends[0]) or 1
+    digits = 5 - int(np.floor(np.log10(reach)))
     return tuple(round(v, digits) if np.isfinite(v) else None for v in values.tolist())
 
 
@@ -106,6 +109,7 @@ class Case:
             tuple(map(numbers, rows)),
             numbers(self.truth(self.grid)) if self.truth and self.grid is not None else (),
             None if along is None else self._axis(along, _KERNEL_STEPS),
+            tuple(map(numbers, self.test.x[self.drawn][:, columns].T)),
         )
 
 

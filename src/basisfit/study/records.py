@@ -65,7 +65,8 @@ class Scene(Plain, frozen=True):
 
     `axes` has one or two entries if there are just that many inputs, all numeric, and else none.
     A grid of two runs fastest along the second. `rows` holds training rows, one tuple for each
-    axis and last the target. `truth` is on the grid, where it is known.
+    axis and last the target. `truth` is on the grid, where it is known. `held_out` has a
+    tuple for each axis, with the inputs of the rows in `actual`.
     """
 
     target: str
@@ -75,6 +76,7 @@ class Scene(Plain, frozen=True):
     rows: tuple[Numbers, ...]
     truth: Numbers
     kernel_axis: Axis | None
+    held_out: tuple[Numbers, ...] = ()
 
 
 class Scores(Plain, frozen=True):
