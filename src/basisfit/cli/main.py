@@ -9,6 +9,7 @@ import typer
 from basisfit._version import __version__
 from basisfit.cli.contests import compare, experiment
 from basisfit.cli.explain import explain
+from basisfit.cli.export import export
 from basisfit.cli.fit import fit
 from basisfit.cli.inspect import inspect
 from basisfit.cli.interrupts import stopping_on_signals
@@ -41,7 +42,7 @@ def _basisfit(
     """Find the small, smooth regression model that suits your table."""
 
 
-for command in (compare, fit, predict, explain, inspect, experiment, report):
+for command in (compare, fit, predict, explain, export, inspect, experiment, report):
     app.command()(command)
 
 

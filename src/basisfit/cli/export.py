@@ -1,0 +1,35 @@
+"""`basisfit export`: a model as a file that runs without basisfit."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from basisfit.cli import options
+from basisfit.cli.console import print_notes, say
+from basisfit.files import check_destination
+
+
+def export(
+    model: options.ModelPath,
+    output: Annotated[
+        Path,
+        typer.Option("-o", "--output", metavar="FILE", help="Ends in .c, .py, .onnx or .xlsx."),
+    ],
+    name: Annotated[
+        str, typer.Option("--name", metavar="NAME", help="In C, the NAME of NAME_predict.")
+    ] = "model",
+    float32: Annotated[
+        bool, typer.Option("--float32", help="C in single precision, for microcontrollers.")
+    ] = False,
+) -> None:
+    """Write a model as C, Python, ONNX or a spreadsheet."""
+    from basisfit.export.formats import translate
+    from basisfit.model.file import load
+
+    artefact = translate(load(model), output, name, float32)
+    for path in artefact.files:
+        check_destination(path, model)
+    artefact.write()
+    print_notes(artefact.notes)
+    say(f"Wrote {' and '.join(map(str, artefact.files))}.")
