@@ -1,15 +1,77 @@
-"""`report.html`: one page that needs nothing beside it."""
+"""`report.html`, one page that needs nothing beside it, and its figures as files."""
 
-from collections.abc import Sequence
-from html import escape
+import shlex
+from base64 import b64encode
+from collections.abc import Collection, Sequence
+from contextlib import suppress
 from pathlib import Path
 
-from basisfit.files import write_text
-from basisfit.report.results_text import results_text
+from basisfit.files import check_writable, write_failure, write_text
+from basisfit.report.canvas import house_style
+from basisfit.report.figures import chapters
+from basisfit.report.markup import render
+from basisfit.report.panels import Plate
+from basisfit.report.svg import document, panel_markup, tiled
 from basisfit.study.folder import REPORT
-from basisfit.study.results import Gallery, Results
+from basisfit.study.results import Gallery, Result, Results
+
+FIGURES = "figures"
+MOST_BYTES = 2_900_000
+_BYTES_BESIDE_AN_IMAGE = 600
+
+
+def _signature(name: str) -> str:
+    """Opens a figure's file. It holds the name, so a copy that a user renamed is not ours."""
+    return f"<!-- basisfit figure: {name} -->\n"
+
+
+def _remove_stale(place: Path, current: Collection[str]) -> None:
+    for path in place.glob("*.svg"):
+        with suppress(OSError, UnicodeError):
+            if path.stem not in current and path.read_text("utf-8").startswith(
+                _signature(path.stem)
+            ):
+                path.unlink()
+
+
+def _draw(plate: Plate, place: Path) -> list[str]:
+    """Write a figure's file, and give each of its panels as the address of an inline image."""
+    markups = [panel_markup(panel, plate.shape) for panel in plate.panels]
+    write_text(place / f"{plate.name}.svg", _signature(plate.name) + tiled(plate, markups))
+    images = (document(markup, plate.shape.width, plate.shape.height) for markup in markups)
+    return [f"data:image/svg+xml;base64,{b64encode(image.encode()).decode()}" for image in images]
+
+
+def _fitting(images: dict[str, list[str]], room: int) -> dict[str, list[str]]:
+    """The first figures that the page has room for."""
+    kept = {}
+    for name, addresses in images.items():
+        size = sum(len(address) + _BYTES_BESIDE_AN_IMAGE for address in addresses)
+        if size <= room:
+            kept[name], room = addresses, room - size
+    return kept
+
+
+def _export_command(result: Result) -> str | None:
+    model = result.recommended_model
+    return shlex.join(["basisfit", "export", model, "-o", "model.c"]) if model else None
 
 
 def write_report(folder: Path, results: Results, galleries: Sequence[Gallery]) -> None:
-    page = f'<!doctype html><meta charset="utf-8"><pre>{escape(results_text(results))}</pre>'
-    write_text(folder / REPORT, page)
+    check_writable(folder / REPORT)
+    try:
+        (folder / FIGURES).mkdir(exist_ok=True)
+    except OSError as error:
+        raise write_failure(folder / FIGURES, error) from None
+    parts = chapters(results, galleries)
+    # Rankings come first, so they are the last that a full page gives up.
+    plates = [p for part in parts for p in part.rankings] + [p for c in parts for p in c.plates]
+    with house_style():
+        images = {plate.name: _draw(plate, folder / FIGURES) for plate in plates}
+
+    def page(shown: dict[str, list[str]]) -> str:
+        values = {"results": results, "chapters": parts, "export_command": _export_command}
+        return render("page.html", images=shown, **values)
+
+    write_text(folder / REPORT, page(_fitting(images, MOST_BYTES - len(page({}).encode()))))
+    _remove_stale(folder / FIGURES, images)

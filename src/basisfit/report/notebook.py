@@ -1,0 +1,20 @@
+"""Comparisons and explanations as rich tables, which take their colours from the notebook."""
+
+from basisfit.model.model import Model
+from basisfit.report.explanation_text import readability, summary_text
+from basisfit.report.markup import render
+from basisfit.study.results import Results
+
+
+def results_html(results: Results) -> str:
+    return render("comparison.html", results=results)
+
+
+def explanation_html(model: Model) -> str:
+    assert model.account is not None
+    return render(
+        "explanation.html",
+        model=model,
+        summary=summary_text(model).replace("\n", " "),
+        readability=readability(model.account.audit),
+    )

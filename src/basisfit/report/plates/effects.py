@@ -1,0 +1,120 @@
+"""The fits of many inputs: what each input does, and which act together."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from basisfit.model.account import Effect, Interaction
+from basisfit.report.marks import (
+    FONT_SIZE,
+    name_ends,
+    name_rows,
+    room_for,
+    set_axis,
+    tamed,
+)
+from basisfit.report.palette import WASH, colour_of
+from basisfit.report.panels import LARGE, MEDIUM, Panel, Plate, Subject, listing
+from basisfit.report.scales import Span, shortened, span_of
+
+_MOST_METHODS, _MOST_INPUTS, _MOST_LEVELS = 3, 9, 10
+_FAINTEST = 0.0005
+_DASHES = ("-", (0, (4, 1.5)), (0, (1, 1.2)))
+
+
+def _felt(effects: Sequence[Effect]) -> list[Effect]:
+    return [effect for effect in effects if effect.share >= _FAINTEST]
+
+
+def _leaders(subject: Subject) -> list[str]:
+    """The recommended method, then the most accurate others, of those that some input moves."""
+    names = [name for name, portrait in subject.portraits.items() if _felt(portrait.effects)]
+    return sorted(names, key=lambda name: name != subject.result.verdict.take)[:_MOST_METHODS]
+
+
+def _curves(effects: dict[str, Effect], target: str, span: Span, ax: Axes) -> None:
+    ends = []
+    for (name, effect), dashes in zip(effects.items(), _DASHES, strict=False):
+        y = tamed(np.array(effect.y), span)
+        marker = "o" if len(y) <= 8 else ""
+        ax.plot(effect.x, y, color=colour_of(name), linestyle=dashes, marker=marker, markersize=3)
+        ends.append((name, colour_of(name), effect.x[-1], float(y[-1])))
+    first = next(iter(effects.values()))
+    across = span_of(np.array(first.x), margin=0.03)
+    set_axis(ax, "x", first.input, across, "date" if first.is_date else "linear")
+    set_axis(ax, "y", target, span)
+    name_ends(ax, ends)
+
+
+def _levels(name: str, effect: Effect, target: str, span: Span, ax: Axes) -> None:
+    order = list(np.argsort(effect.y)[::-1])
+    if len(order) > _MOST_LEVELS:
+        order = order[: _MOST_LEVELS // 2] + order[-_MOST_LEVELS // 2 :]
+    ax.hlines(range(len(order)), *span, color=WASH, linewidth=1)
+    ax.plot(np.array(effect.y)[order], range(len(order)), "o", color=colour_of(name), markersize=5)
+    name_rows(ax, [effect.labels[index] for index in order], 95)
+    set_axis(ax, "x", target, span)
+
+
+def _effect_plate(subject: Subject, leaders: list[str]) -> Plate:
+    by_input = {n: {e.input: e for e in subject.portraits[n].effects} for n in leaders}
+    lead = leaders[0]
+    shown = _felt(subject.portraits[lead].effects)[:_MOST_INPUTS]
+    span, panels = span_of(*(np.array(effect.y) for effect in shown), margin=0.15), []
+    for effect in shown:
+        note = f"{effect.share:.1%} of the variance"
+        if count := len(effect.labels):
+            note += f"; extremes of {count} levels" if count > _MOST_LEVELS else f"; {lead}"
+            draw = partial(_levels, lead, effect, subject.target, span)
+            panels.append(Panel(effect.input, note, draw))
+            continue
+        curves = {n: own[effect.input] for n, own in by_input.items() if effect.input in own}
+        draw = partial(_curves, curves, subject.target, span)
+        panels.append(Panel(effect.input, note, draw, room_for(leaders)))
+    caption = (
+        "How the prediction moves with one input, on average over the rows, in the first repeat. "
+        "All panels share one scale, so the steepest matter most. The shares of the predictions' "
+        f"variance, and the dots of any category, are those of {lead}; an input without a panel "
+        "matters less than these."
+    ) + " Where the methods agree, the shape is in the data." * (len(leaders) > 1)
+    return Plate("effects", "fits", "What each input does", caption, MEDIUM, panels)
+
+
+def _pairs(name: str, pairs: Sequence[Interaction], most: float, rows: int, ax: Axes) -> None:
+    shares = [100 * pair.share for pair in pairs]
+    bars = ax.barh(range(len(pairs)), shares, 0.6, color=colour_of(name))
+    ax.bar_label(bars, [f"{share:.1f}%" for share in shares], padding=3)
+    names = [[shortened(input_, 84, FONT_SIZE) for input_ in pair.inputs] for pair in pairs]
+    name_rows(ax, [" & ".join(both) for both in names], 190)
+    ax.set_ylim(rows - 0.4, -0.6)
+    set_axis(ax, "x", "% of the variance", (0, 130 * most))
+
+
+def _interaction_plate(found: dict[str, Sequence[Interaction]], without: list[str]) -> Plate:
+    most = max(pair.share for pairs in found.values() for pair in pairs)
+    rows = max(map(len, found.values()))
+    panels = [
+        Panel(name, "pairs of inputs that act together", partial(_pairs, name, pairs, most, rows))
+        for name, pairs in found.items()
+    ]
+    caption = (
+        "A bar is the share of the predictions' variance that a pair of inputs explains only "
+        "jointly. Where it is long, the effect of one input depends on the other, and the curves "
+        "above are only averages."
+    ) + f" No pair stands out for {' or '.join(without)}." * bool(without)
+    title = "The strongest interactions"
+    return Plate("interactions", "fits", title, caption, listing(LARGE, rows), panels)
+
+
+def effect_plates(subject: Subject) -> list[Plate]:
+    if subject.scene.axes or not (leaders := _leaders(subject)):
+        return []
+    plates = [_effect_plate(subject, leaders)]
+    pairs: dict[str, Sequence[Interaction]] = {
+        name: subject.portraits[name].interactions for name in leaders
+    }
+    if found := dict([item for item in pairs.items() if item[1]][: LARGE.columns]):
+        plates.append(_interaction_plate(found, [name for name in leaders if not pairs[name]]))
+    return plates

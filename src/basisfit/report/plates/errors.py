@@ -1,0 +1,97 @@
+"""How the fits do on rows that they never saw: predictions, residuals and intervals."""
+
+from functools import partial
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from basisfit.arrays import Floats
+from basisfit.report.marks import dots_within, level, name_rows, set_axis
+from basisfit.report.palette import INK, RULE, colour_of
+from basisfit.report.panels import MEDIUM, SMALL, Panel, Plate, Subject, floats, listing
+from basisfit.report.scales import Span, span_of
+from basisfit.report.text import figure
+from basisfit.report.wording import counted, finished
+
+_PROMISES = (0.5, 0.9, 0.99)
+
+
+def _predicted(subject: Subject, name: str, span: Span, ax: Axes) -> None:
+    ax.plot(span, span, color=RULE, linewidth=0.8)
+    predicted = floats(subject.portraits[name].predicted)
+    dots_within(ax, floats(subject.scene.actual), predicted, span, colour_of(name))
+    set_axis(ax, "x", f"{'true' if subject.against_truth else 'actual'} {subject.target}", span)
+    set_axis(ax, "y", "predicted", span)
+
+
+def _residuals(subject: Subject, name: str, errors: Floats, spans: list[Span], ax: Axes) -> None:
+    level(ax)
+    predicted = np.clip(floats(subject.portraits[name].predicted), *spans[0])
+    dots_within(ax, predicted, errors, spans[1], colour_of(name))
+    set_axis(ax, "x", f"predicted {subject.target}", spans[0])
+    set_axis(ax, "y", "residual", spans[1])
+
+
+def prediction_plates(subject: Subject) -> list[Plate]:
+    actual = floats(subject.scene.actual)
+    span, what = span_of(actual, margin=0.1), "true" if subject.against_truth else "actual"
+    panels = [
+        Panel(name, subject.score(name), partial(_predicted, subject, name, span))
+        for name in subject.portraits
+    ]
+    caption = (
+        f"Each dot is one of {counted(len(actual), 'held-out row')} of the first repeat, and a "
+        "perfect model puts them all on the diagonal. An arrowhead is a prediction off the scale."
+    )
+    title = f"Predicted against {what}"
+    plates = [Plate("predicted", "errors", title, caption, SMALL, panels)]
+
+    errors = {name: actual - floats(own.predicted) for name, own in subject.portraits.items()}
+    largest = {name: float(np.abs(np.nan_to_num(own)).max()) for name, own in errors.items()}
+    # The middling method sets the scale, so that a wild one cannot flatten the others.
+    reach = 1.2 * float(np.quantile(list(largest.values()), 0.5, method="lower"))
+    spans = [span, span_of(np.array([-reach, reach]), margin=0)]
+    panels = [
+        Panel(
+            name,
+            f"largest {figure(largest[name], 2)}",
+            partial(_residuals, subject, name, own, spans),
+        )
+        for name, own in errors.items()
+    ]
+    caption = (
+        f"The {what} value minus the prediction, for the same rows and on one scale. An even "
+        "cloud about zero is good; a curve is structure that the method missed, and a funnel is "
+        "error that grows with the prediction."
+    )
+    return [*plates, Plate("residuals", "errors", "Residuals", caption, SMALL, panels)]
+
+
+def _coverage(held: dict[str, float], promised: float, ax: Axes) -> None:
+    for row, (name, share) in enumerate(held.items()):
+        ax.plot([promised, share], [row, row], "o-", color=colour_of(name), ms=5, markevery=[1])
+    ax.axvline(promised, color=INK, linewidth=0.8, zorder=1)
+    name_rows(ax, list(held))
+    # Some width is kept on either side, so that a small miss looks small.
+    slack = min(10, 4 * (100 - promised))
+    shown = np.array([*held.values(), promised - slack, min(promised + slack, 100)])
+    set_axis(ax, "x", "% of test rows held", span_of(shown))
+
+
+def coverage_plates(subject: Subject) -> list[Plate]:
+    measured = {n: m.coverages for n, m in finished(subject.result).items() if m.coverages}
+    if not measured:
+        return []
+    panels = []
+    for promise in _PROMISES:
+        held = {name: 100 * own[str(promise)] for name, own in measured.items()}
+        note = f"measured {min(held.values()):.0f}% to {max(held.values()):.0f}%"
+        draw = partial(_coverage, held, 100 * promise)
+        panels.append(Panel(f"Promised {promise:.0%}", note, draw))
+    caption = (
+        "The line is the share of new rows that an interval promises to hold, and a dot is the "
+        "share that it held over all repeats. Left of the line is overconfident and right of it "
+        "is cautious; with few rows, some points either way are chance."
+    )
+    title, shape = "Promised against measured coverage", listing(MEDIUM, len(measured))
+    return [Plate("coverage", "intervals", title, caption, shape, panels)]

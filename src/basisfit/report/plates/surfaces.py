@@ -1,0 +1,124 @@
+"""The fits of two inputs: each method's surface and its error, on shared colour scales."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.colors import Colormap, Normalize, to_hex
+
+from basisfit.arrays import Floats
+from basisfit.report.marks import dots, set_axis, set_input_axis
+from basisfit.report.panels import SMALL, Panel, Plate, Subject, floats
+from basisfit.report.scales import Span, span_of
+from basisfit.report.text import figure
+from basisfit.study.records import Numbers, Scene
+
+_HEIGHTS = colormaps["viridis"].with_extremes(under="#000000", over="#ff8ad8")
+_ERRORS = colormaps["RdBu_r"].with_extremes(under="#02132b", over="#33000f")
+_SHADES = 15
+
+
+@dataclass(frozen=True)
+class _Scale:
+    colours: Colormap
+    span: Span
+
+    def shares(self, values: Floats) -> Floats:
+        """From 0 to 1 over the span, and a little outside that for all beyond it."""
+        return np.clip(np.asarray(Normalize(*self.span)(values)), -0.1, 1.1)
+
+
+def _frame(scene: Scene, margin: float, ax: Axes) -> None:
+    for side, axis in zip("xy", scene.axes, strict=True):
+        set_input_axis(ax, side, axis, margin)
+
+
+def _surface(scene: Scene, values: Floats, scale: _Scale, ax: Axes) -> None:
+    across, up = (floats(axis.values) for axis in scene.axes)
+    pixels = scale.colours(scale.shares(values).reshape(len(across), -1).T, bytes=True)
+    box = (*span_of(across, margin=0), *span_of(up, margin=0))
+    ax.imshow(pixels, origin="lower", extent=box, aspect="auto", interpolation="none")
+    _frame(scene, 0, ax)
+
+
+def _spots(
+    scene: Scene, places: tuple[Numbers, ...], values: Floats, scale: _Scale, ax: Axes
+) -> None:
+    """Rows coloured by a value, in a few shades so that the file stays small."""
+    x, y = floats(places[0]), floats(places[1])
+    shades = np.floor(scale.shares(values) * _SHADES)
+    # The extremes come last, so nothing covers them.
+    for shade in sorted(set(shades[np.isfinite(shades)]), key=lambda s: abs(s - _SHADES // 2)):
+        colour = to_hex(scale.colours((shade + 0.5) / _SHADES))
+        dots(ax, x[shades == shade], y[shades == shade], colour, 1.0, 3.5)
+    ax.set_facecolor("#dfe3e8")
+    _frame(scene, 0.04, ax)
+
+
+def _key(scale: _Scale, name: str, ax: Axes) -> None:
+    span = span_of(np.array(scale.span), margin=0.08)
+    pixels = scale.colours(scale.shares(np.linspace(*span, 128))[:, None], bytes=True)
+    ax.imshow(pixels, origin="lower", extent=(0, 1, *span), aspect="auto", interpolation="none")
+    ax.set_xticks([])
+    ax.spines[:].set_visible(False)
+    set_axis(ax, "y", name, span)
+
+
+def _key_panel(scale: _Scale, name: str, note: str) -> Panel:
+    return Panel("Colour scale", note, partial(_key, scale, name), right=82)
+
+
+def _fits(subject: Subject) -> Plate:
+    scene = subject.scene
+    known = floats(scene.truth or scene.rows[-1])
+    scale = _Scale(_HEIGHTS, span_of(known, margin=0.12))
+    if scene.truth:
+        first = Panel("The truth", "without noise", partial(_surface, scene, known, scale))
+    else:
+        draw = partial(_spots, scene, scene.rows, known, scale)
+        first = Panel("The data", "training rows", draw)
+    panels = [_key_panel(scale, subject.target, "black and pink: beyond it"), first]
+    for name, portrait in subject.portraits.items():
+        draw = partial(_surface, scene, floats(portrait.grid), scale)
+        panels.append(Panel(name, subject.remark(name, scale.span), draw))
+    caption = (
+        "Each panel is a method's prediction over both inputs in the first repeat, on one colour "
+        f"scale set by {'the truth' if scene.truth else 'the data'}. Black or pink patches, most "
+        "often at edges and far from any row, are a fit swinging beyond that range."
+    )
+    return Plate("fits", "fits", "Surfaces", caption, SMALL, panels)
+
+
+def _misses(subject: Subject) -> Plate:
+    scene = subject.scene
+    if scene.truth:
+        errors = {n: floats(p.grid) - floats(scene.truth) for n, p in subject.portraits.items()}
+        show, what = partial(_surface, scene), "the truth"
+    else:
+        actual = floats(scene.actual)
+        errors = {n: floats(p.predicted) - actual for n, p in subject.portraits.items()}
+        show, what = partial(_spots, scene, scene.held_out), "each held-out row's value"
+    sizes = {name: np.abs(np.nan_to_num(own)) for name, own in errors.items()}
+    # The middling method sets the scale, so that a wild one cannot wash out the others.
+    usual = [np.quantile(own, 0.99) for own in sizes.values()]
+    reach = 1.5 * float(np.quantile(usual, 0.5, method="lower")) or 1.0
+    scale = _Scale(_ERRORS, (-reach, reach))
+    panels = [_key_panel(scale, f"error in {subject.target}", "red is too high, blue too low")]
+    panels += [
+        Panel(name, f"largest error {figure(sizes[name].max(), 2)}", partial(show, own, scale))
+        for name, own in errors.items()
+    ]
+    caption = (
+        f"The prediction minus {what}, on one colour scale: the paler, the better. Bands of red "
+        "and blue in turn are ringing, and the darkest patches are beyond the scale."
+    )
+    return Plate("surface-errors", "fits", "Where each surface is wrong", caption, SMALL, panels)
+
+
+def surface_plates(subject: Subject) -> list[Plate]:
+    scene = subject.scene
+    if len(scene.axes) != 2:
+        return []
+    return [_fits(subject), _misses(subject)] if scene.truth or scene.held_out else [_fits(subject)]

@@ -1,0 +1,78 @@
+"""The phrases and small facts that tables, figures and pages share."""
+
+from statistics import fmean
+
+from basisfit.report.text import figure
+from basisfit.study.results import MethodResult, Result, Setup
+
+_REPEATS = {
+    "rows": ("random split", ""),
+    "groups": ("split", " by group"),
+    "time": ("split", " from past to future"),
+    "fresh": ("seed", ""),
+}
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def rmse(method: MethodResult) -> float:
+    return float(fmean(method.test_mse) ** 0.5)
+
+
+def r_squared(method: MethodResult) -> str:
+    return "-" if method.r2 is None else f"{method.r2:z.4f}" if method.r2 > -99 else "< -99"
+
+
+def finished(result: Result) -> dict[str, MethodResult]:
+    return {name: method for name, method in result.methods.items() if method.status == "ok"}
+
+
+def standing(name: str, result: Result) -> str:
+    if result.methods[name].kind == "reference":
+        return "reference"
+    return "best" if name == result.verdict.best else "tied" if name in result.verdict.tied else ""
+
+
+def extent(result: Result, setup: Setup) -> str:
+    """How much data and how many repeats stand behind a result."""
+    target, (noun, manner) = setup.targets.index(result.target), _REPEATS[setup.split]
+    return (
+        f"{counted(setup.rows[target], 'row')}, {counted(len(setup.inputs), 'input')}, "
+        f"a budget of {result.budget:,} parameters, {counted(setup.repeats[target], noun)}{manner}"
+    )
+
+
+def headline(result: Result) -> str:
+    verdict = result.verdict
+    return {"none": "Nothing clearly beats the mean", "linear": "A straight line is enough"}.get(
+        verdict.advice, f"Take {verdict.take}"
+    )
+
+
+def key_figures(result: Result) -> list[tuple[str, str]]:
+    """What a reader asks first of the recommended method, as values and their labels."""
+    method = result.methods[result.verdict.take]
+    figures = [(figure(rmse(method)), "test RMSE"), (f"{method.parameters:,}", "parameters")]
+    if method.r2 is not None:
+        figures.append((r_squared(method), "R²"))
+    if method.coverage is not None:
+        figures.append((f"{method.coverage:.0%}", "held by its 90% intervals"))
+    return figures
+
+
+def unfinished(result: Result) -> list[tuple[str, MethodResult]]:
+    return [(name, method) for name, method in result.methods.items() if method.status != "ok"]
+
+
+def method_notes(result: Result) -> list[str]:
+    """Each note once, after the methods that it is about unless it opens with one."""
+    sources: dict[str, list[str]] = {}
+    for name, method in result.methods.items():
+        for note in method.notes:
+            sources.setdefault(note, []).append(name)
+    return [
+        note if note.startswith(tuple(names)) else f"{', '.join(names)}: {note}"
+        for note, names in sources.items()
+    ]
