@@ -10,6 +10,7 @@ from typing import BinaryIO
 
 from basisfit.errors import InputError, RunError
 
+_SCRATCH = ".{}.partial"
 _BAD_PLACE = {
     errno.ENOENT: "its folder does not exist. Create the folder or choose another path",
     errno.ENOTDIR: "part of its path is a file, not a folder. Choose another path",
@@ -32,17 +33,37 @@ def write_failure(path: Path, error: OSError) -> Exception:
     )
 
 
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Turn the system's errors within the block into our own."""
+    try:
+        yield
+    except OSError as error:
+        raise write_failure(path, error) from None
+
+
+def _refusal(code: int) -> OSError:
+    return OSError(code, os.strerror(code))
+
+
 def check_writable(path: Path) -> None:
     """Refuse a hopeless destination before a long computation rather than after it."""
-    if path.is_dir():
-        code = errno.EISDIR
-    elif not path.parent.is_dir():
-        code = errno.ENOENT
-    elif not path.exists() and not os.access(path.parent, os.W_OK):
-        code = errno.EACCES
-    else:
-        return
-    raise write_failure(path, OSError(code, os.strerror(code)))
+    with writing(path):
+        if path.is_dir():
+            raise _refusal(errno.EISDIR)
+        if not path.parent.is_dir():
+            raise _refusal(errno.ENOENT)
+        if not path.exists() and not os.access(path.parent, os.W_OK):
+            raise _refusal(errno.EACCES)
+
+
+def check_folder(path: Path) -> None:
+    """Refuse a path that exists and is not a folder that can be written to."""
+    with writing(path):
+        if os.path.lexists(path) and not path.is_dir():
+            raise _refusal(errno.EEXIST)
+        if path.is_dir() and not os.access(path, os.W_OK | os.X_OK):
+            raise _refusal(errno.EACCES)
 
 
 def check_destination(path: Path, source: str | os.PathLike[str]) -> None:
@@ -64,16 +85,22 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
             yield stream
         return
     destination = path.resolve()
-    scratch = destination.with_name(f".{secrets.token_hex(6)}.partial")
+    scratch = destination.with_name(_SCRATCH.format(secrets.token_hex(6)))
     try:
-        with scratch.open("xb") as stream:
-            yield stream
-            stream.flush()
-            os.fsync(stream.fileno())
-        os.replace(scratch, destination)
-    except OSError as error:
-        raise write_failure(path, error) from None
+        with writing(path):
+            with scratch.open("xb") as stream:
+                yield stream
+                stream.flush()
+                os.fsync(stream.fileno())
+            os.replace(scratch, destination)
     finally:
+        with suppress(OSError):
+            scratch.unlink()
+
+
+def remove_scratch(folder: Path) -> None:
+    """Remove what a killed writer left in a folder to which nobody else is writing."""
+    for scratch in folder.glob(_SCRATCH.format("[0-9a-f]" * 12)):
         with suppress(OSError):
             scratch.unlink()
 

@@ -2,38 +2,46 @@
 
 import os
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
 from basisfit.analysis.verdict import Verdict
 from basisfit.api.inputs import datasets_of, seed_of
 from basisfit.errors import InputError
-from basisfit.model import file
-from basisfit.model.model import Model
+from basisfit.files import writing
 from basisfit.plain import to_builtins
 from basisfit.study import folder
+from basisfit.study.backlog import Tell
 from basisfit.study.contest import plan_contest
-from basisfit.study.records import Record, Trial
+from basisfit.study.finals import Finals
+from basisfit.study.records import Record
 from basisfit.study.results import Origin, Result, Results
-from basisfit.study.running import run_trials
+from basisfit.study.running import job_count, run_trials
 from basisfit.study.study import Study
 from basisfit.study.summary import Records, galleries, origin_of, summarise
+
+if TYPE_CHECKING:
+    from basisfit.study.store import Store
+
+
+def _silence(_: object) -> None:
+    pass
+
+
+def _opened(path: Path, study: Study, tell: Tell) -> AbstractContextManager["Store"]:
+    from basisfit.study.store import open_store
+
+    return open_store(path, study.setup(), tell)
 
 
 class Comparison:
     """The outcome of a contest: one of `results` for each target and budget."""
 
-    def __init__(self, study: Study, records: Records, origin: Origin) -> None:
-        self._study, self._records = study, records
-        self._finals: dict[tuple[int, str, int], Model] = {}
-        self._results = summarise(study, records, origin, self._final)
-
-    def _final(self, target: int, method: str, budget: int) -> Model:
-        if (key := (target, method, budget)) not in self._finals:
-            self._finals[key] = self._study.final_model(*key)
-        return self._finals[key]
+    def __init__(self, study: Study, records: Records, finals: Finals, results: Results) -> None:
+        self._study, self._records, self._finals, self._results = study, records, finals, results
 
     @property
     def results(self) -> list[Result]:
@@ -62,32 +70,28 @@ class Comparison:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a result folder, for which the best method is fitted again on all rows."""
-        self._write(Path(path))
+        with _opened(Path(path), self._study, _silence) as store:
+            for record in self._records.values():
+                store.keep(record)
+            self._write(store)
 
-    def _save_model(self, place: Path, result: Result, method: str) -> str:
-        target = self._results.setup.targets.index(result.target)
-        word = "".join(c if c.isascii() and c.isalnum() else "_" for c in result.target)[:40]
-        several = f"{target + 1}-" if len(self._results.setup.targets) > 1 else ""
-        name = f"{folder.MODELS}/{several}{word}-{method}-{result.budget}.basisfit"
-        file.save(self._final(target, method, result.budget), place / name)
-        return name
-
-    def _write(self, place: Path) -> None:
-        from basisfit.report.page import write_report
-
-        (place / folder.MODELS).mkdir(parents=True, exist_ok=True)
-        saved = [
-            replace(
-                result,
-                model=self._save_model(place, result, result.verdict.best),
-                recommended_model=self._save_model(place, result, result.verdict.take),
-            )
-            for result in self.results
-        ]
+    def _write(self, store: "Store") -> None:
+        setup, saved, choices = self._results.setup, [], []
+        for result in self.results:
+            target, methods = setup.targets.index(result.target), result.verdict
+            best, take = ((target, name, result.budget) for name in (methods.best, methods.take))
+            paths = [folder.model_name(setup, *choice) for choice in (best, take)]
+            saved.append(replace(result, model=paths[0], recommended_model=paths[1]))
+            choices += [best, take]
+        self._finals.get(choices, store)
         self._results = replace(self._results, results=tuple(saved))
         drawings = galleries(self._study, self._records)
-        folder.write_results(place, self._results, drawings)
-        write_report(place, self._results, drawings)
+        changed = folder.write_results(store.path, self._results, drawings)
+        if changed or not folder.report_is_current(store.path):
+            from basisfit.report.page import write_report
+
+            with writing(store.path / folder.REPORT):
+                write_report(store.path, self._results, drawings)
 
     def __repr__(self) -> str:
         from basisfit.report.results_text import results_text
@@ -107,17 +111,33 @@ def conduct(
     jobs: int | None = None,
     cluster: Any = None,
     out: Path | None = None,
-    watch: Callable[[Records], None] | None = None,
+    watch: Callable[[Records], None] = _silence,
+    tell: Tell = _silence,
 ) -> Comparison:
-    """Run every trial, telling `watch` of the records so far after each."""
-    records: dict[Trial, Record] = {}
-    for record in run_trials(study, study.trials(), jobs, cluster):
-        records[record.trial] = record
-        if watch:
+    """Run every trial that `out` does not hold yet.
+
+    `watch` is shown the records so far after each, and `tell` is given news for the user.
+    """
+    jobs, trials = job_count(jobs), study.trials()
+    with nullcontext() if out is None else _opened(out, study, tell) as store:
+        records = store.finished(trials) if store else {}
+        if store and store.resumed:
+            tell(f"Resuming from {len(records)} of {len(trials)} fits, saved in {out}.")
             watch(records)
-    comparison = Comparison(study, records, origin)
-    if out is not None:
-        comparison._write(out)
+
+        def keep(record: Record) -> None:
+            if store:
+                store.keep(record)
+            records[record.trial] = record
+            watch(records)
+
+        pending = [trial for trial in trials if trial not in records]
+        run_trials(study, pending, keep, jobs=jobs, cluster=cluster, tell=tell)
+        finals = Finals(study, jobs, tell)
+        results = summarise(study, records, origin, lambda *one: finals.get([one], store)[0])
+        comparison = Comparison(study, records, finals, results)
+        if store:
+            comparison._write(store)
     return comparison
 
 

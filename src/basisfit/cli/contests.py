@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from basisfit.cli import options
-from basisfit.cli.console import compile_network_kernel, print_json, print_notes, say
+from basisfit.cli.console import print_json, print_notes, say
+from basisfit.cli.interrupts import advise_if_stopped
 from basisfit.cli.reading import with_reading
 from basisfit.tables.options import ReadOptions, split_names
 
@@ -35,10 +36,12 @@ def _hold(
     from basisfit.cli.progress import progress
 
     print_notes(study.notes)
-    if study.trains_networks and not scheduler:
-        compile_network_kernel()
+    if out is not None:
+        advise_if_stopped("The finished fits are saved, and the same command goes on from there.")
     with progress(len(study.trials())) as watch:
-        comparison = conduct(study, origin, jobs=jobs, cluster=scheduler, out=out, watch=watch)
+        comparison = conduct(
+            study, origin, jobs=jobs, cluster=scheduler, out=out, watch=watch, tell=say
+        )
     if as_json:
         print_json(comparison.to_dict())
     else:

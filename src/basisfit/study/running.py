@@ -1,50 +1,55 @@
 """Running trials is a map. Where and in what order they run changes no record."""
 
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from collections.abc import Sequence
+from numbers import Integral
 from typing import Any
 
 from basisfit.errors import InputError
-from basisfit.study.fitting import one_thread
-from basisfit.study.records import Record, Trial
+from basisfit.methods import catalogue
+from basisfit.study.backlog import Keep, Tell
+from basisfit.study.lane import load_trainer
+from basisfit.study.pool import Pool
+from basisfit.study.records import Trial
 from basisfit.study.study import Study
-
-_adopted: list[Study] = []
 
 
 def job_count(jobs: int | None) -> int:
     """None and -1 mean every core; -2 all but one, as in scikit-learn."""
+    if jobs is not None and (not isinstance(jobs, Integral) or jobs == 0):
+        raise InputError(
+            f"The number of jobs cannot be {jobs!r}. Give 1 or more, or -1 for every core."
+        )
+    if jobs is not None and jobs > 0:
+        return int(jobs)
     from joblib import cpu_count
 
-    if jobs == 0:
-        raise InputError("The number of jobs cannot be 0. Give 1 or more, or -1 for every core.")
-    return jobs if jobs and jobs > 0 else max(1, cpu_count() + 1 + (jobs or -1))
+    return max(1, cpu_count() + 1 + int(jobs or -1))
 
 
-def _run_adopted(trial: Trial) -> Record:
-    with one_thread():
-        return _adopted[0].run(trial)
-
-
-def _adopt(study: Study) -> None:
-    _adopted.append(study)
+def _is_built_in(method: str) -> bool:
+    """Whether a fresh process would find the same method under this name."""
+    return getattr(catalogue.find(method).fit, "__module__", "").startswith("basisfit.")
 
 
 def run_trials(
-    study: Study, trials: Sequence[Trial], jobs: int | None = None, cluster: Any = None
-) -> Iterator[Record]:
-    """Each trial's record, as it ends."""
-    jobs = min(job_count(jobs), len(trials))
-    if jobs <= 1:
-        with one_thread():
-            yield from map(study.run, trials)
-    elif study.runs_on_threads:
-        with one_thread(), ThreadPoolExecutor(jobs) as threads:
-            for future in as_completed([threads.submit(study.run, trial) for trial in trials]):
-                yield future.result()
-    else:
-        from joblib.externals.loky import ProcessPoolExecutor
+    study: Study,
+    trials: Sequence[Trial],
+    keep: Keep,
+    *,
+    jobs: int = 1,
+    cluster: Any = None,
+    tell: Tell = lambda _: None,
+) -> None:
+    """Hand each trial's record to `keep` as it ends: from any thread, but one at a time."""
+    if not trials:
+        return
+    methods = {trial.method for trial in trials}
+    if cluster is not None:
+        from basisfit.study.cluster import run_on_cluster
 
-        with ProcessPoolExecutor(jobs, initializer=_adopt, initargs=(study,)) as pool:
-            for future in as_completed([pool.submit(_run_adopted, trial) for trial in trials]):
-                yield future.result()
+        run_on_cluster(study, trials, keep, cluster, tell)
+        return
+    # Before any worker starts, so that they all find it in the cache.
+    load_trainer(methods, tell)
+    jobs = min(jobs, len(trials)) if all(map(_is_built_in, study.methods)) else 1
+    Pool(study, trials, keep, tell).run(jobs)
