@@ -1,15 +1,104 @@
-"""A Dask client, from an address or from the user."""
+"""The link to a Dask scheduler: a client, and calls on it that never keep the caller waiting."""
 
+import asyncio
 import logging
+import secrets
+import threading
 import warnings
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
+from concurrent.futures import CancelledError, Future
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from typing import Any
 
 from basisfit.errors import InputError, RunError
 
 _SECONDS_TO_CONNECT = 5
+_SECONDS_FOR_A_BUSY_SCHEDULER = 60
 _EXAMPLE = "Give the address that `dask scheduler` prints, such as tcp://127.0.0.1:8786."
+
+
+class WorkerDied(Exception):
+    """Dask gave a task up, because its worker died."""
+
+
+@dataclass(frozen=True)
+class Task:
+    """Dask's future of a task, and the download of its result if that is wanted."""
+
+    future: Any
+    download: Future[Any] | None
+
+    def done(self) -> bool:
+        return self.download is not None and self.download.done()
+
+    def release(self) -> None:
+        with suppress(Exception):
+            self.future.release()
+
+
+class Link:
+    """A blocking call would wait for ever on a result whose worker has just died."""
+
+    def __init__(self, client: Any) -> None:
+        self._client, self._news = client, threading.Event()
+        self.address: str = client.scheduler.address
+
+    def lost(self) -> RunError:
+        return RunError(
+            f"Lost the Dask scheduler at {self.address}, or it cancelled the trials. "
+            "Check the scheduler, and run the command again."
+        )
+
+    def _in_background(self, call: Callable[[], Awaitable[Any]]) -> Future[Any]:
+        async def awaited() -> Any:
+            return await call()
+
+        if self._client.status != "running":
+            raise self.lost()
+        answer = asyncio.run_coroutine_threadsafe(awaited(), self._client.loop.asyncio_loop)
+        answer.add_done_callback(lambda _: self._news.set())
+        return answer
+
+    def wait_for_news(self, seconds: float) -> None:
+        self._news.wait(seconds)
+        self._news.clear()
+
+    def ask_for_workers(self) -> Future[dict[str, int]]:
+        """The threads of each worker, by its address."""
+        ask = self._client.nthreads
+        return self._in_background(
+            lambda: asyncio.wait_for(ask(asynchronous=True), _SECONDS_FOR_A_BUSY_SCHEDULER)
+        )
+
+    def submit(self, name: str, *call: Any, on: str | None = None, download: bool = True) -> Task:
+        # A key of its own keeps Dask from hashing the arguments, and from merging equal calls.
+        key = f"basisfit-{name}-{secrets.token_hex(16)}"
+        try:
+            future = self._client.submit(*call, key=key, workers=on and [on])
+        except Exception as error:
+            if self._client.status == "running" and not isinstance(error, CancelledError):
+                raise
+            raise self.lost() from None
+        if not download:
+            return Task(future, None)
+        return Task(
+            future, self._in_background(lambda: self._client.gather(future, asynchronous=True))
+        )
+
+    def outcome(self, task: Task) -> Any:
+        """The result of a task that is done, or the exception that it raised."""
+        from distributed import KilledWorker
+
+        assert task.download
+        try:
+            return task.download.result()
+        except KilledWorker:
+            raise WorkerDied from None
+        except (Exception, asyncio.CancelledError) as error:
+            if task.future.status != "error":
+                raise self.lost() from None
+            return error
 
 
 def _client_class() -> Any:
@@ -58,20 +147,22 @@ def _connect(address: str) -> Any:
 
 
 @contextmanager
-def client_of(cluster: Any) -> Iterator[Any]:
+def link_to(cluster: Any) -> Iterator[Link]:
     """A user's own client is left open."""
     if isinstance(cluster, _client_class()):
         if cluster.asynchronous or cluster.status != "running":
             state = "asynchronous" if cluster.asynchronous else cluster.status
             raise InputError(f"The Dask client is {state}. Give a running, synchronous one.")
-        yield cluster
+        yield Link(cluster)
         return
     if not isinstance(cluster, str):
         raise InputError(f"{cluster!r} is neither a Dask client nor an address. {_EXAMPLE}")
     with _hushed():
         client = _connect(cluster)
+        # The short timeout was for finding the scheduler, which large data may later keep busy.
+        client.rpc.timeout = _SECONDS_FOR_A_BUSY_SCHEDULER
         try:
-            yield client
+            yield Link(client)
         finally:
             with suppress(Exception):
                 client.close(timeout=_SECONDS_TO_CONNECT)
