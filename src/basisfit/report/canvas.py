@@ -7,10 +7,11 @@ from contextlib import contextmanager
 from typing import Any
 
 from matplotlib import font_manager, style
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.transforms import offset_copy
 
-from basisfit.report.marks import FONT_SIZE
+from basisfit.report.marks import FONT_SIZE, extent
 from basisfit.report.palette import INK, MUTED, RULE
 from basisfit.report.panels import Panel, Shape
 from basisfit.report.scales import shortened, text_width
@@ -77,6 +78,15 @@ class ReportFigure(Figure):
         return stream.getvalue()
 
 
+def _place_names(figure: Figure, ax: Axes, left: float, right: float) -> None:
+    """A name longer than its axis slides towards the origin, where the margins have room."""
+    across, up = extent(ax)
+    back = max((text_width(ax.get_xlabel(), FONT_SIZE) - across) / 2 - right + 2, 0)
+    down = max((text_width(ax.get_ylabel(), FONT_SIZE) - up) / 2 - 2, 0)
+    ax.xaxis.set_label_coords(0.5, 0, offset_copy(ax.transAxes, figure, -back, -16, "points"))
+    ax.yaxis.set_label_coords(0, 0.5, offset_copy(ax.transAxes, figure, 12 - left, -down, "points"))
+
+
 def _draw(figure: Figure, panel: Panel, shape: Shape, corner: tuple[float, float]) -> None:
     """`corner` is the panel's lower left, in points. Margins are set by hand, for speed."""
     width, height = figure.get_size_inches() * 72
@@ -96,15 +106,7 @@ def _draw(figure: Figure, panel: Panel, shape: Shape, corner: tuple[float, float
     beside = 6 + max((text_width(label, FONT_SIZE) for label in labels), default=0)
     left = max(beside + (14 if ax.get_ylabel() else 2), _LEFT - 6)
     ax.set_position(box(left))
-    for axis, place, x, y in ((ax.xaxis, (0.5, 0), 0, -16), (ax.yaxis, (0, 0.5), 12 - left, 0)):
-        axis.set_label_coords(*place, offset_copy(ax.transAxes, figure, x, y, "points"))
-    # A name wider than its axes moves left, where the margin has room for it.
-    excess = text_width(ax.get_xlabel(), FONT_SIZE) - box(left)[2] * width
-    if excess > 2 * (_RIGHT + panel.right - 2):
-        ax.xaxis.set_label_coords(
-            1, 0, offset_copy(ax.transAxes, figure, _RIGHT - 3, -16, "points")
-        )
-        ax.xaxis.label.set_horizontalalignment("right")
+    _place_names(figure, ax, left, _RIGHT + panel.right)
     x, top, room = (corner[0] + 3) / width, corner[1] + shape.height, shape.width - 6
     figure.text(x, (top - 13) / height, shortened(panel.title, room, 10.8), size=9.5, weight="bold")
     figure.text(x, (top - 24) / height, shortened(panel.note, room, FONT_SIZE - 0.3), color=MUTED)

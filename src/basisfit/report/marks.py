@@ -1,7 +1,7 @@
 """What panels draw alike: labelled axes, dots, and names at the ends of lines."""
 
-from collections.abc import Sequence
-from typing import Literal
+from collections.abc import Callable, Sequence
+from typing import Any, Literal
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -10,9 +10,9 @@ from matplotlib.ticker import NullLocator
 from basisfit.arrays import Floats
 from basisfit.report.palette import INK, RULE
 from basisfit.report.panels import floats, with_unit
-from basisfit.study.records import Axis
 from basisfit.report.scales import (
     Span,
+    Ticks,
     date_ticks,
     linear_ticks,
     log_ticks,
@@ -20,6 +20,7 @@ from basisfit.report.scales import (
     span_of,
     text_width,
 )
+from basisfit.study.records import Axis
 
 FONT_SIZE = 8.5
 DOTS = "dots"
@@ -33,6 +34,12 @@ def extent(ax: Axes) -> tuple[float, float]:
     return ax.bbox.width * points, ax.bbox.height * points
 
 
+def _crowded(ticks: Ticks, spacing: Callable[[Any], Floats], span: Span, length: float) -> bool:
+    gaps = np.diff(spacing(ticks.places)) / np.ptp(spacing(span)) * length
+    widths = np.array([text_width(label, FONT_SIZE) for label in ticks.labels])
+    return bool((gaps < (widths[1:] + widths[:-1]) / 2 + 4).any())
+
+
 def set_axis(ax: Axes, side: str, name: str, span: Span, kind: Kind = "linear") -> None:
     """Give the `side`, "x" or "y", its limits, ticks and name."""
     axis, length = (ax.xaxis, extent(ax)[0]) if side == "x" else (ax.yaxis, extent(ax)[1])
@@ -40,7 +47,9 @@ def set_axis(ax: Axes, side: str, name: str, span: Span, kind: Kind = "linear") 
         ax.set(**{f"{side}scale": "log"})
         axis.set_minor_locator(NullLocator())
     ticks = _TICKS[kind](span, 4 if length < 200 else 5)
-    axis.set_ticks(ticks.places, ticks.labels)
+    crowded = side == "x" and _crowded(ticks, np.log if kind == "log" else np.asarray, span, length)
+    every = slice(None, None, 2 if crowded else 1)
+    axis.set_ticks(ticks.places[every], ticks.labels[every])
     (ax.set_xlim if side == "x" else ax.set_ylim)(*span)
     room = length + 30 - text_width(ticks.remark, FONT_SIZE)
     axis.set_label_text(shortened(name, room, FONT_SIZE) + ticks.remark)
@@ -51,7 +60,9 @@ def name_rows(ax: Axes, names: Sequence[str], room: float = 135) -> None:
     labels = [shortened(name, room, FONT_SIZE) for name in names]
     ax.set_yticks(range(len(names)), labels, color=INK)
     ax.set_ylim(len(names) - 0.4, -0.6)
-    ax.tick_params(axis="y", length=0)
+    ax.tick_params(axis="y", length=0, pad=4)
+    ax.grid(axis="y", color=RULE, alpha=0.3, linewidth=0.5)
+    ax.set_axisbelow(True)
     ax.spines["left"].set_visible(False)
 
 
@@ -63,7 +74,7 @@ def dots(
     ax: Axes, x: Floats, y: Floats, colour: str, opacity: float = 0.6, size: float | None = None
 ) -> None:
     """By default, larger where they are few. The label lets an SVG file hold them compactly."""
-    size = size or (2.0 if len(x) > 150 else 3.0)
+    size = size or (2.0 if len(x) > 150 else 3.0 if len(x) > 30 else 3.8)
     label = f"{DOTS} {size} {colour} {opacity}"
     ax.plot(x, y, "o", color=colour, alpha=opacity, markersize=size, markeredgewidth=0, gid=label)
 

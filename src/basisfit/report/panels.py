@@ -25,7 +25,8 @@ class Shape:
     columns: int
 
 
-SMALL, MEDIUM, LARGE = Shape(156, 156, 5), Shape(264, 186, 3), Shape(330, 270, 2)
+SMALL, MAP = Shape(156, 162, 5), Shape(164, 176, 4)
+MEDIUM, LARGE = Shape(264, 186, 3), Shape(320, 270, 2)
 
 
 def listing(shape: Shape, rows: int) -> Shape:

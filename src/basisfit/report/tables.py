@@ -93,12 +93,12 @@ def interval_table(result: Result) -> Table:
                 f"{method.coverage:.1%}",
                 figure(method.interval_width),
                 figure(method.log_likelihood),
-                "~" * rough + figure(method.log_evidence),
+                "≈ " * rough + figure(method.log_evidence),
             ]
             rows.append(_row(name, result, cells))
     key = (
         "Of intervals that keep their promise, the narrower are better. Log likelihood is the "
-        "mean for a test row and log evidence is that of the training rows (~ is approximate); "
+        "mean for a test row and log evidence is that of the training rows (≈ is approximate); "
         "higher is better for both."
     )
     return Table(["method", "held at 90%", "width", "log likelihood", "log evidence"], rows, key)

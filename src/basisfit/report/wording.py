@@ -38,9 +38,12 @@ def standing(name: str, result: Result) -> str:
 def extent(result: Result, setup: Setup) -> str:
     """How much data and how many repeats stand behind a result."""
     target, (noun, manner) = setup.targets.index(result.target), _REPEATS[setup.split]
+    size = (
+        f"a budget of {result.budget:,} parameters" if setup.protocol == "tuned" else "fixed sizes"
+    )
     return (
         f"{counted(setup.rows[target], 'row')}, {counted(len(setup.inputs), 'input')}, "
-        f"a budget of {result.budget:,} parameters, {counted(setup.repeats[target], noun)}{manner}"
+        f"{size}, {counted(setup.repeats[target], noun)}{manner}"
     )
 
 
@@ -54,11 +57,14 @@ def headline(result: Result) -> str:
 def key_figures(result: Result) -> list[tuple[str, str]]:
     """What a reader asks first of the recommended method, as values and their labels."""
     method = result.methods[result.verdict.take]
-    figures = [(figure(rmse(method)), "test RMSE"), (f"{method.parameters:,}", "parameters")]
+    figures = [
+        (figure(rmse(method)), f"test RMSE of {result.verdict.take}"),
+        (f"{method.parameters:,}", "parameter" + "s" * (method.parameters != 1)),
+    ]
     if method.r2 is not None:
         figures.append((r_squared(method), "R²"))
     if method.coverage is not None:
-        figures.append((f"{method.coverage:.0%}", "held by its 90% intervals"))
+        figures.append((f"{method.coverage:.0%}", "inside 90% intervals"))
     return figures
 
 

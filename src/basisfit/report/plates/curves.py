@@ -37,6 +37,6 @@ def curve_plates(subject: Subject) -> list[Plate]:
     caption = (
         "Each line is a method's fit in the first repeat, over the training rows in grey. The "
         "band should hold nine new rows in ten. All panels share one scale, set by the data, so "
-        "a curve that swings wildly runs off its panel."
+        "a curve that swings wildly runs off its panel. RMSE is over all repeats."
     ) + " The dashed line is the truth." * bool(scene.truth)
     return [Plate("fits", "fits", "Curves and their 90% bands", caption, MEDIUM, panels)]

@@ -15,11 +15,12 @@ from basisfit.report.marks import (
     set_axis,
     tamed,
 )
-from basisfit.report.palette import WASH, colour_of
+from basisfit.report.palette import colour_of
 from basisfit.report.panels import LARGE, MEDIUM, Panel, Plate, Subject, listing
-from basisfit.report.scales import Span, shortened, span_of
+from basisfit.report.scales import Span, shortened, span_of, text_width
 
 _MOST_METHODS, _MOST_INPUTS, _MOST_LEVELS = 3, 9, 10
+_PAIR_ROOM = 170
 _FAINTEST = 0.0005
 _DASHES = ("-", (0, (4, 1.5)), (0, (1, 1.2)))
 
@@ -29,9 +30,10 @@ def _felt(effects: Sequence[Effect]) -> list[Effect]:
 
 
 def _leaders(subject: Subject) -> list[str]:
-    """The recommended method, then the most accurate others, of those that some input moves."""
+    """The best method, the recommended one, then the most accurate, of those that inputs move."""
     names = [name for name, portrait in subject.portraits.items() if _felt(portrait.effects)]
-    return sorted(names, key=lambda name: name != subject.result.verdict.take)[:_MOST_METHODS]
+    best, take = subject.result.verdict.best, subject.result.verdict.take
+    return sorted(names, key=lambda name: (name != best, name != take))[:_MOST_METHODS]
 
 
 def _curves(effects: dict[str, Effect], target: str, span: Span, ax: Axes) -> None:
@@ -52,7 +54,6 @@ def _levels(name: str, effect: Effect, target: str, span: Span, ax: Axes) -> Non
     order = list(np.argsort(effect.y)[::-1])
     if len(order) > _MOST_LEVELS:
         order = order[: _MOST_LEVELS // 2] + order[-_MOST_LEVELS // 2 :]
-    ax.hlines(range(len(order)), *span, color=WASH, linewidth=1)
     ax.plot(np.array(effect.y)[order], range(len(order)), "o", color=colour_of(name), markersize=5)
     name_rows(ax, [effect.labels[index] for index in order], 95)
     set_axis(ax, "x", target, span)
@@ -66,7 +67,7 @@ def _effect_plate(subject: Subject, leaders: list[str]) -> Plate:
     for effect in shown:
         note = f"{effect.share:.1%} of the variance"
         if count := len(effect.labels):
-            note += f"; extremes of {count} levels" if count > _MOST_LEVELS else f"; {lead}"
+            note += f"; extremes of {count} levels" * (count > _MOST_LEVELS)
             draw = partial(_levels, lead, effect, subject.target, span)
             panels.append(Panel(effect.input, note, draw))
             continue
@@ -82,14 +83,23 @@ def _effect_plate(subject: Subject, leaders: list[str]) -> Plate:
     return Plate("effects", "fits", "What each input does", caption, MEDIUM, panels)
 
 
+def _pair_name(first: str, second: str) -> str:
+    """Each name has half the room, and whatever the other leaves of its own."""
+
+    def beside(name: str, other: str) -> str:
+        room = max(_PAIR_ROOM - text_width(other, FONT_SIZE), _PAIR_ROOM / 2)
+        return shortened(name, room, FONT_SIZE)
+
+    return f"{beside(first, second)} & {beside(second, first)}"
+
+
 def _pairs(name: str, pairs: Sequence[Interaction], most: float, rows: int, ax: Axes) -> None:
     shares = [100 * pair.share for pair in pairs]
     bars = ax.barh(range(len(pairs)), shares, 0.6, color=colour_of(name))
     ax.bar_label(bars, [f"{share:.1f}%" for share in shares], padding=3)
-    names = [[shortened(input_, 84, FONT_SIZE) for input_ in pair.inputs] for pair in pairs]
-    name_rows(ax, [" & ".join(both) for both in names], 190)
+    name_rows(ax, [_pair_name(*pair.inputs) for pair in pairs], _PAIR_ROOM + 20)
     ax.set_ylim(rows - 0.4, -0.6)
-    set_axis(ax, "x", "% of the variance", (0, 130 * most))
+    set_axis(ax, "x", "% of the variance", (0, 145 * most))
 
 
 def _interaction_plate(found: dict[str, Sequence[Interaction]], without: list[str]) -> Plate:

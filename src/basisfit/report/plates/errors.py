@@ -85,7 +85,8 @@ def coverage_plates(subject: Subject) -> list[Plate]:
     panels = []
     for promise in _PROMISES:
         held = {name: 100 * own[str(promise)] for name, own in measured.items()}
-        note = f"measured {min(held.values()):.0f}% to {max(held.values()):.0f}%"
+        ends = dict.fromkeys(f"{end(held.values()):.0f}%" for end in (min, max))
+        note = f"measured {' to '.join(ends)}"
         draw = partial(_coverage, held, 100 * promise)
         panels.append(Panel(f"Promised {promise:.0%}", note, draw))
     caption = (

@@ -38,7 +38,7 @@ def coefficient_plates(subject: Subject) -> list[Plate]:
     caption = (
         "A bar is one coefficient, in the target's units, and the grey band is the target's own "
         "standard deviation. Each panel has its own scale. A few bars near the band can be read; "
-        "a wall of bars that dwarfs it is terms cancelling each other, and means nothing bar by bar."
+        "a wall of bars that dwarfs it is terms cancelling each other, and cannot be read."
     )
     plate = Plate("coefficients", "audit", "The coefficients", caption, SMALL, panels)
     return [plate] if panels else []
@@ -57,10 +57,13 @@ def _kernel(name: str, axis: Axis, values: Numbers, dashes: str, other: Numbers,
 def kernel_plates(subject: Subject) -> list[Plate]:
     if (axis := subject.scene.kernel_axis) is None:
         return []
-    panels, moves = [], ""
+    panels, flat, moves = [], [], ""
     for name, portrait in subject.portraits.items():
         after, before = portrait.kernel, portrait.kernel_before
         if not (after and (view := subject.result.methods[name].kernel)):
+            continue
+        if len(set(after)) == 1 and not before:
+            flat.append(name)
             continue
         if before and view.alignment_before is not None:
             draw = partial(_kernel, name, axis, before, "--", after)
@@ -77,6 +80,6 @@ def kernel_plates(subject: Subject) -> list[Plate]:
         "How alike each method finds two rows: one fixed at the vertical line, and one moving "
         f"along {axis.name}. A narrow peak means that a row informs only its neighbours. "
         f"Alignment, from 0 to 1, is how far rows called alike have like targets.{moves}"
-    )
+    ) + f" Flat along this input, and not drawn: {', '.join(flat)}." * bool(flat)
     plate = Plate("kernels", "kernels", "Each kernel about one point", caption, SMALL, panels)
     return [plate] if panels else []

@@ -9,10 +9,10 @@ from matplotlib.axes import Axes
 from basisfit.arrays import Floats
 from basisfit.report.marks import Kind, name_ends, name_rows, room_for, set_axis
 from basisfit.report.palette import INK, WASH, colour_of
-from basisfit.report.panels import LARGE, Panel, Plate, listing
+from basisfit.report.panels import LARGE, Panel, Plate, floats, listing
 from basisfit.report.scales import Span, log_span
 from basisfit.report.wording import counted, finished, rmse, standing
-from basisfit.study.results import Result
+from basisfit.study.results import MethodResult, Result
 
 _WIDEST_RATIO = 10.0
 
@@ -60,7 +60,7 @@ def _paired(result: Result, ratios: dict[str, Floats], ax: Axes) -> None:
 
 
 def ranking_plate(result: Result, target: str) -> Plate:
-    errors = {name: np.sqrt(method.test_mse) for name, method in finished(result).items()}
+    errors = {name: floats(method.test_mse) ** 0.5 for name, method in finished(result).items()}
     best = errors[result.verdict.best]
     note = f"{counted(len(best), 'repeat')}; further left is better"
     panels = [Panel("Error in each repeat", note, partial(_errors, result, errors, target))]
@@ -69,7 +69,7 @@ def ranking_plate(result: Result, target: str) -> Plate:
         "best contender and any that tie with it."
     )
     if len(errors) > 1 and best.min() > 0:
-        ratios = {name: own / best for name, own in errors.items()}
+        ratios: dict[str, Floats] = {name: own / best for name, own in errors.items()}
         note = "left of the line beats the best in that repeat"
         panels.append(Panel("Paired with the best", note, partial(_paired, result, ratios)))
         caption += (
@@ -80,27 +80,36 @@ def ranking_plate(result: Result, target: str) -> Plate:
     return Plate("ranking", "ranking", "Errors, repeat by repeat", caption, shape, panels)
 
 
-def _sizes(tracks: dict[str, Floats], target: str, ax: Axes) -> None:
-    sizes, errors = np.concatenate(list(tracks.values())).T
-    for name, track in tracks.items():
-        ax.plot(*track.T, "o-", color=colour_of(name), markersize=3.5, linewidth=1.2)
-    set_axis(ax, "x", "parameters", log_span(sizes), "log")
+def _sizes(tracks: dict[str, list[MethodResult]], size: str, target: str, ax: Axes) -> None:
+    """`size` is the field to draw along the bottom."""
+    lines = {
+        name: np.array([(getattr(method, size) or 1, rmse(method)) for method in track])
+        for name, track in tracks.items()
+    }
+    for name, line in lines.items():
+        ax.plot(*line.T, "o-", color=colour_of(name), markersize=3.5, linewidth=1.2)
+    sizes, errors = np.concatenate(list(lines.values())).T
+    set_axis(ax, "x", size, log_span(sizes), "log")
     set_axis(ax, "y", f"RMSE of {target}", *_error_scale(errors))
-    name_ends(ax, [(name, colour_of(name), *track[-1]) for name, track in tracks.items()])
+    name_ends(ax, [(n, colour_of(n), line[-1, 0], line[-1, 1]) for n, line in lines.items()])
 
 
 def size_plate(results: Sequence[Result], target: str) -> Plate:
     """The results are one target's, by rising budget."""
-    points: dict[str, list[tuple[int, float]]] = {}
+    tracks: dict[str, list[MethodResult]] = {}
     for result in results:
         for name, method in finished(result).items():
             if method.kind != "reference":
-                points.setdefault(name, []).append((method.parameters or 1, rmse(method)))
-    tracks = {name: np.array(track) for name, track in points.items()}
-    note = "budgets " + ", ".join(str(result.budget) for result in results)
-    panel = Panel("Error against size", note, partial(_sizes, tracks, target), room_for([*tracks]))
+                tracks.setdefault(name, []).append(method)
+    panels = [
+        Panel(title, note, partial(_sizes, tracks, size, target), room_for(list(tracks)))
+        for size, title, note in (
+            ("parameters", "By parameters", "the numbers fitted to the target"),
+            ("stored", "By numbers stored", "all that a prediction needs"),
+        )
+    ]
     caption = (
         "Each line follows one contender as its budget grows. Lower is more accurate and further "
         "left is smaller; where a line levels off, more parameters buy nothing."
     )
-    return Plate("size", "size", "What each parameter buys", caption, LARGE, [panel])
+    return Plate("size", "size", "What size buys", caption, LARGE, panels)

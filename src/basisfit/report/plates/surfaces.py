@@ -10,7 +10,7 @@ from matplotlib.colors import Colormap, Normalize, to_hex
 
 from basisfit.arrays import Floats
 from basisfit.report.marks import dots, set_axis, set_input_axis
-from basisfit.report.panels import SMALL, Panel, Plate, Subject, floats
+from basisfit.report.panels import MAP, Panel, Plate, Subject, floats
 from basisfit.report.scales import Span, span_of
 from basisfit.report.text import figure
 from basisfit.study.records import Numbers, Scene
@@ -67,7 +67,7 @@ def _key(scale: _Scale, name: str, ax: Axes) -> None:
 
 
 def _key_panel(scale: _Scale, name: str, note: str) -> Panel:
-    return Panel("Colour scale", note, partial(_key, scale, name), right=82)
+    return Panel("Colour scale", note, partial(_key, scale, name), right=92)
 
 
 def _fits(subject: Subject) -> Plate:
@@ -86,9 +86,10 @@ def _fits(subject: Subject) -> Plate:
     caption = (
         "Each panel is a method's prediction over both inputs in the first repeat, on one colour "
         f"scale set by {'the truth' if scene.truth else 'the data'}. Black or pink patches, most "
-        "often at edges and far from any row, are a fit swinging beyond that range."
+        "often at edges and far from any row, are a fit swinging beyond that range. RMSE is "
+        "over all repeats."
     )
-    return Plate("fits", "fits", "Surfaces", caption, SMALL, panels)
+    return Plate("fits", "fits", "Surfaces", caption, MAP, panels)
 
 
 def _misses(subject: Subject) -> Plate:
@@ -114,7 +115,7 @@ def _misses(subject: Subject) -> Plate:
         f"The prediction minus {what}, on one colour scale: the paler, the better. Bands of red "
         "and blue in turn are ringing, and the darkest patches are beyond the scale."
     )
-    return Plate("surface-errors", "fits", "Where each surface is wrong", caption, SMALL, panels)
+    return Plate("surface-errors", "fits", "Where each surface is wrong", caption, MAP, panels)
 
 
 def surface_plates(subject: Subject) -> list[Plate]:
