@@ -15,6 +15,7 @@ from basisfit.model.uncertainty import Posterior
 from basisfit.solve import cholesky
 
 _ROWS = 40_000
+_SEARCH_FOLDS = 8
 
 
 def linearised(
@@ -60,6 +61,20 @@ def linearised(
     )
 
 
+def _judged_by_folds(
+    data: Prepared, budget: int, select: Callable[[Prepared, int], Fit], fit: Fit
+) -> Fit:
+    """Leaving a row out of a long search's outcome flatters it, so the search itself is repeated."""
+    if fit.parameters < max(len(data) / 12, 8):
+        return fit
+    held, leverage = np.empty((2, len(data)))
+    for train, test in folds(data.source, _SEARCH_FOLDS, 0):
+        part = select(data[train], budget)
+        held[test] = part.function(data.z[test])
+        leverage[test] = part.posterior.leverage(part.function.tangent(data.z[test]))
+    return replace(fit, held=held, held_leverage=leverage)
+
+
 def sized_by_folds(data: Prepared, budget: int, select: Callable[[Prepared, int], Fit]) -> Fit:
     """`select` with the budget; or, for grouped or ordered rows, the size that folds prefer.
 
@@ -67,7 +82,7 @@ def sized_by_folds(data: Prepared, budget: int, select: Callable[[Prepared, int]
     """
     fit = select(data, budget)
     if not data.source.needs_folds:
-        return fit
+        return _judged_by_folds(data, budget, select, fit)
     places = data.sample_positions(20_000, 0)
     rows = data[places]
     splits, tried, size = folds(rows.source, 3, 0), [], fit.parameters

@@ -1,7 +1,11 @@
-"""A tanh network that fills the budget, taught by an ensemble and then polished."""
+"""A tanh network that fills the budget.
+
+With few rows for its size it learns from a teacher; with many, from the rows themselves. Either
+way Adam trains it and second-order steps finish it.
+"""
 
 from dataclasses import dataclass, replace
-from typing import Annotated
+from typing import Annotated, Self
 
 import numpy as np
 from msgspec import Meta
@@ -12,17 +16,23 @@ from basisfit.data.splits import FOLDS, folds
 from basisfit.limits import MAX_BUDGET
 from basisfit.methods.base import Fit, Method, Settings, Task
 from basisfit.methods.linearised import linearised
-from basisfit.methods.mlp_teacher import Teacher, blend, ensemble, nearby, process_teacher
-from basisfit.methods.mlp_training import Network, search, shapes_within
+from basisfit.methods.mlp_teacher import Teacher, bagged, blend, expected_error, process_teacher
+from basisfit.methods.mlp_training import Network, Recipe, Scaling, Search, shapes_within
 from basisfit.methods.pilot import Pilot
 from basisfit.methods.pinning import Penalty
-from basisfit.model.function import Function
 from basisfit.seeds import generator
+from basisfit.solve import resampling
 from basisfit.solve.adam import Rows
 from basisfit.solve.network import Shape
-from basisfit.solve.second_order import mean_square, polish
+from basisfit.solve.second_order import mean_square
 
 Width = Annotated[int, Meta(ge=1, le=MAX_BUDGET)]
+
+# Beyond this many rows a teacher has little to add, and a sample is enough to tune on.
+_MANY_ROWS = 30_000
+_CHECKED_LESSONS = 1_000
+# Noise below this share of the variance calls for more precision than Adam has.
+_CLEAN = 1e-3
 
 
 class MlpSettings(Settings, frozen=True):
@@ -31,47 +41,24 @@ class MlpSettings(Settings, frozen=True):
 
 
 @dataclass(frozen=True)
-class Effort:
-    """Passes are rows sent through a network; `polish` is in multiplications."""
+class _Effort:
+    """`passes` is the rows that Adam sends through each of the teacher's networks."""
 
+    passes: float
     search_folds: int
-    search_passes: float
-    rounds: int
-    member_passes: float
     process_rows: int
     lessons: int
-    student_passes: float
     polish: float
 
-
-QUICK = Effort(2, 6e5, 1, 2e6, 1_500, 4_000, 4e6, 6e9)
-FULL = Effort(4, 1.5e6, 2, 6e6, 3_000, 12_000, 1.2e7, 6e10)
-
-
-@dataclass(frozen=True, eq=False)
-class Standardiser:
-    """Centres each feature, and gives more range to those that the pilot found to matter."""
-
-    mean: Floats
-    factor: Floats
-
     @classmethod
-    def of(cls, pilot: Pilot) -> "Standardiser":
-        rows = pilot.data.sample(20_000, 0)
-        spread = np.maximum(rows.z.std(axis=0), 0.1)
-        relevance = np.sqrt(pilot.kernels[0].sharpness * spread)
-        return cls(rows.z.mean(axis=0), relevance / np.sqrt(np.mean(relevance**2)) / spread)
-
-    def __call__(self, z: Floats) -> Floats:
-        return (z - self.mean) * self.factor
-
-    def function(self, shape: Shape, flat: Floats) -> Function:
-        """The network with this map folded into its first layer."""
-        flat = flat.copy()
-        weights, bias = shape.split(flat)[0]
-        weights *= self.factor
-        bias -= weights @ self.mean
-        return shape.function(flat)
+    def of(cls, task: Task, size: int) -> Self:
+        rows = min(len(task.data), _MANY_ROWS)
+        scale = float(np.clip(rows / 1_000, 0.06, 1) * np.clip(rows / 1_000, 1, 9) ** 0.5)
+        if task.thorough:
+            lessons = max(24 * size, min(5 * rows, 50_000), 600)
+            return cls(7e6 * scale, 2 if rows < 3_000 else 1, 3_000, lessons, 1.2e11 * scale)
+        lessons = max(10 * size, min(2 * rows, 20_000), 600)
+        return cls(2e6 * scale, 2 if rows < 300 else 1, 1_500, lessons, 1.5e10 * scale)
 
 
 def _shapes(task: Task, data: Prepared, settings: MlpSettings) -> list[Shape]:
@@ -84,44 +71,121 @@ def _shapes(task: Task, data: Prepared, settings: MlpSettings) -> list[Shape]:
     return [shape]
 
 
-def fit_mlp(task: Task, settings: MlpSettings) -> Fit:
-    pilot, effort = task.pilot, FULL if task.thorough else QUICK
-    data, standard, rng = pilot.data, Standardiser.of(pilot), generator("mlp", task.seed)
-    shapes, rows = _shapes(task, data, settings), Rows(standard(data.z), data.y, data.weights)
+def _recipes(
+    task: Task, shapes: list[Shape], penalty: float | None, effort: _Effort
+) -> list[Recipe]:
+    """The best way found to train on these rows, and others that came close."""
+    pilot = task.pilot
+    data = pilot.data.sample(_MANY_ROWS, task.seed)
     splits = folds(data.source, FOLDS, task.seed)[-effort.search_folds :]
-    noise = min(pilot.kernels[0].noise * 3, 1)
-    recipe = search(shapes, settings.penalty, rows, splits, noise, effort.search_passes, task.seed)
-    members, held = [], np.full((effort.rounds, len(data)), np.nan)
-    for turn in range(effort.rounds):
-        for k, (train, test) in enumerate(folds(data.source, FOLDS, task.seed + 1 + turn)):
-            members.append(
-                recipe.train(rows[train], effort.member_passes, task.seed + 10 * turn + k)
-            )
-            held[turn, test] = members[-1](rows.x[test])
-    teacher: Teacher = ensemble(members, held.mean(axis=0), standard)
-    if len(data) <= effort.process_rows:
-        teacher, _ = blend(teacher, process_teacher(pilot), data.y, data.weights)
-    drawn = rng.integers(len(data), size=effort.lessons)
-    z = np.vstack([data.z, nearby(data.z, standard.factor, drawn, rng)])
-    lessons = Rows(standard(z), teacher.predict(z), np.ones(len(z)))
-    student: Network = replace(recipe, penalty=1e-7).train(
-        lessons, effort.student_passes, task.seed, members[0]
+    search = Search([(data[a], data[b]) for a, b in splits], 0.3 * effort.passes, task.seed, {})
+    few = data.sample(500, task.seed)
+    # This is the penalty of a unit normal prior on each weight, given the noise that the pilot sees.
+    guess = max(2 * expected_error(process_teacher(few, pilot), few.weights) / len(data), 1e-10)
+    best = Recipe(shapes[0], Scaling.of(data), guess if penalty is None else penalty)
+    if penalty is None:
+        best = search.walked(best, 4, 4)
+    best = search.best([replace(best, shape=shape) for shape in shapes])
+    if data.inputs > 1:
+        best = search.best(
+            [best, replace(best, scaling=Scaling.of(data, pilot.kernels[0].sharpness))]
+        )
+    if len(data) > 4 * best.shape.size or guess * len(data) < _CLEAN:
+        milder = [replace(best, polished=True, penalty=penalty or best.penalty / k) for k in (1, 4)]
+        search.best([best, *milder])
+    ranked = sorted(search.errors, key=search.errors.__getitem__)[:3]
+    return [recipe for recipe in ranked if search.error(recipe) < search.error(ranked[0]) + 0.1]
+
+
+def _student(
+    pilot: Pilot,
+    teacher: Teacher,
+    members: list[Network],
+    shapes: list[Shape],
+    effort: _Effort,
+    seed: int,
+) -> tuple[Network, float]:
+    """The network that best imitates the teacher, and its mean square gap on fresh points."""
+    data, scaling = pilot.data, members[0].recipe.scaling
+    x = scaling(data.z)
+    x = np.vstack(
+        [resampling.like(x, effort.lessons + _CHECKED_LESSONS, generator("like", seed)), x]
     )
-    shape = student.shape
-    l2 = 1e-5 * mean_square(shape, student.flat, lessons) * ~shape.is_bias()
-    flat = polish(shape, student.flat, lessons, l2, effort.polish)
-    function = standard.function(shape, flat)
+    labelled = Rows(x, teacher.predict(x / scaling.factor + scaling.mean), np.ones(len(x)))
+    check, lessons = labelled[:_CHECKED_LESSONS], labelled[_CHECKED_LESSONS:]
+    penalty = min(1e-7, 1e-5 * expected_error(teacher, data.weights))
+    pupils = [
+        Recipe(shape, scaling, penalty).train(lessons, 2 * effort.passes, seed) for shape in shapes
+    ]
+    pupils += [
+        replace(member, recipe=replace(member.recipe, penalty=penalty))
+        for member in members[:3]
+        if member.recipe.shape in shapes and member.recipe.scaling is scaling
+    ]
+
+    def gap(network: Network) -> float:
+        return mean_square(network.recipe.shape, network.flat, check)
+
+    finalists = [p.polished(lessons, effort.polish / 5) for p in sorted(pupils, key=gap)[:2]]
+    student = min(finalists, key=gap).polished(lessons, effort.polish * 0.6)
+    return student, gap(student)
+
+
+def _fit_of(data: Prepared, network: Network, noise: float) -> Fit:
+    """With the Laplace posterior, under a prior as wide as the trained weights are."""
+    shape, scaling = network.recipe.shape, network.recipe.scaling
+    function, start = (
+        shape.function(scaling.folded(shape, w)) for w in (network.flat, network.start)
+    )
     free = np.ones(shape.size)
-    shape.split(free)[0][0][:] = standard.factor
-    variance = max(float(np.nanmean((teacher.held - data.y) ** 2)), 1e-12)
-    fit = linearised(data, function, free, np.full(shape.size, variance / np.mean(flat**2)))
-    return replace(
-        fit,
-        held=teacher.held,
-        held_leverage=np.nan_to_num(fit.held_leverage),
-        settings={"hidden": shape.hidden, "penalty": recipe.penalty},
-        start=standard.function(shape, student.start),
+    shape.split(free)[0][0][:] = scaling.factor
+    penalty = max(noise, 1e-14) / (float(np.mean(network.flat**2)) + 1e-6)
+    fit = linearised(data, function, free, np.full(shape.size, penalty))
+    return replace(fit, start=start, settings={"hidden": shape.hidden})
+
+
+def _from_rows(task: Task, recipe: Recipe, effort: _Effort) -> Fit:
+    data, recipe = task.pilot.data, replace(recipe, polished=False)
+    recipe = replace(recipe, penalty=recipe.penalty * _MANY_ROWS / len(data))
+
+    def trained(part: Prepared) -> Network:
+        rows = recipe.scaling.rows(part)
+        network = recipe.train(rows, 4 * effort.passes + 20 * len(rows), task.seed)
+        return network.polished(rows, 2 * effort.polish)
+
+    network, some = trained(data), data.sample(_MANY_ROWS, 0)
+    fit = _fit_of(data, network, some.source.mean_square(network(some.z) - some.y))
+    if not data.source.needs_folds:
+        return fit
+    train, test = folds(data.source, FOLDS, task.seed)[-1]
+    held: Floats = np.full(len(data), np.nan)
+    held[test] = trained(data[train])(data.z[test])
+    return replace(fit, held=held, held_leverage=np.zeros(len(data)))
+
+
+def fit_mlp(task: Task, settings: MlpSettings) -> Fit:
+    pilot, data = task.pilot, task.pilot.data
+    shapes = _shapes(task, data, settings)
+    effort = _Effort.of(task, shapes[0].size)
+    if len(data) > _MANY_ROWS:
+        return _from_rows(task, _recipes(task, shapes, settings.penalty, effort)[0], effort)
+    # Only the student is bound by the budget.
+    room = min(len(data), 300)
+    roomy = shapes_within(data.inputs, room) if room > 1.5 * shapes[0].size else shapes
+    recipes = _recipes(task, roomy, settings.penalty, effort)
+    teacher, members = bagged(data, recipes, effort.passes, task.seed)
+    if len(data) <= effort.process_rows:
+        teacher = blend(teacher, process_teacher(data, pilot), data.weights)
+    student, gap = _student(pilot, teacher, members, shapes, effort, task.seed)
+    error = expected_error(teacher, data.weights) + gap
+    fit = _fit_of(data, student, error)
+    # The student was never held out. Its errors are taken to be the teacher's, enlarged by the gap.
+    missed = teacher.missed * np.sqrt(
+        error / (expected_error(replace(teacher, scatter=0), data.weights) + 1e-300)
     )
+    settings_used = fit.settings | {"penalty": recipes[0].penalty}
+    leverage = np.nan_to_num(fit.held_leverage)
+    return replace(fit, held=data.y - missed, held_leverage=leverage, settings=settings_used)
 
 
 MLP = Method("mlp", "dense", fit_mlp, MlpSettings, advice="mlp", compiled=True)

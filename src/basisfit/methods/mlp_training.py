@@ -1,116 +1,163 @@
-"""Networks that fill a budget, and the search for the depth and penalty that validate best."""
+"""Networks that fill a budget, and the search for the way of training that validates best."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import product
+from typing import Self
 
 import numpy as np
 
 from basisfit.arrays import Floats
-from basisfit.data.splits import Split
+from basisfit.data.prepared import Prepared
 from basisfit.seeds import generator
 from basisfit.solve import adam
 from basisfit.solve.network import Shape
-from basisfit.solve.second_order import predictions
+from basisfit.solve.second_order import polish, predictions
 
-BATCH = 128
+# Relative widths of the hidden layers. A search starts with the first.
+_PROFILES = ((1, 1), (1.8, 1), (1.8, 1.1, 1), (1,))
+_BATCH = 128
 _RATE = 0.03
-_FIRST_PENALTY = 0.03
+# The multiplications of second-order steps that go with each row passed through Adam.
+_POLISH = 8_000
 
 
-def filling(inputs: int, depth: int, room: int) -> Shape | None:
-    """The network of this depth and near-equal widths with the most parameters that fit."""
-    width = 0
-    while Shape(inputs, (width + 1,) * depth).size <= room:
-        width += 1
-    if width < (1 if depth == 1 else 3):
+def filling(inputs: int, profile: tuple[float, ...], room: int) -> Shape | None:
+    """The network with widths near these proportions and the most parameters that fit."""
+
+    def widths(last: int) -> tuple[int, ...]:
+        return tuple(round(share * last) for share in profile)
+
+    last = 0
+    while Shape(inputs, widths(last + 1)).size <= room:
+        last += 1
+    if last < (1 if len(profile) == 1 else 3):
         return None
-    widths = product(range(width, width + 3), repeat=depth)
-    shapes = [Shape(inputs, hidden) for hidden in widths]
+    shapes = [Shape(inputs, near) for near in product(*(range(w, w + 3) for w in widths(last)))]
     return max((shape for shape in shapes if shape.size <= room), key=lambda shape: shape.size)
 
 
 def shapes_within(inputs: int, room: int) -> list[Shape]:
-    """One for each depth that can fill the room, or else the largest."""
-    shapes = [shape for depth in (1, 2, 3) if (shape := filling(inputs, depth, room))]
+    """One for each profile that can fill the room, or else the largest."""
+    shapes = list(dict.fromkeys(s for p in _PROFILES if (s := filling(inputs, p, room))))
     return [s for s in shapes if s.size >= 0.87 * room] or [max(shapes, key=lambda s: s.size)]
 
 
 @dataclass(frozen=True, eq=False)
-class Network:
-    shape: Shape
-    flat: Floats
-    start: Floats
+class Scaling:
+    """Centres each feature and gives it a spread near 1, as a network's starting weights expect."""
 
-    def __call__(self, x: Floats) -> Floats:
-        return predictions(self.shape, self.flat, x)
+    mean: Floats
+    factor: Floats
+
+    @classmethod
+    def of(cls, data: Prepared, sharpness: Floats | None = None) -> Self:
+        """With a kernel's `sharpness`, inputs that matter less get less spread."""
+        z = data.sample(20_000, 0).z
+        spread = np.maximum(z.std(axis=0), 0.1)
+        share = np.ones(data.inputs) if sharpness is None else np.sqrt(sharpness * spread)
+        return cls(z.mean(axis=0), share / np.sqrt(np.mean(share**2)) / spread)
+
+    def __call__(self, z: Floats) -> Floats:
+        return (z - self.mean) * self.factor
+
+    def rows(self, data: Prepared) -> adam.Rows:
+        return adam.Rows(self(data.z), data.y, data.weights)
+
+    def folded(self, shape: Shape, flat: Floats) -> Floats:
+        """The network with this map made part of its first layer."""
+        flat = flat.copy()
+        weights, bias = shape.split(flat)[0]
+        weights *= self.factor
+        bias -= weights @ self.mean
+        return flat
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """`penalty` weighs the squares of the weights, and a quarter of it their sizes."""
+    """`penalty` weighs the squares of the weights, and under Adam a quarter of it their sizes."""
 
     shape: Shape
+    scaling: Scaling
     penalty: float
+    polished: bool = False
 
-    def train(
-        self, rows: adam.Rows, passes: float, seed: int, after: Network | None = None
-    ) -> Network:
-        """Adam, until about `passes` rows have gone through the network."""
-        start = after.start if after else self.shape.uniform_start(generator("start", seed))
-        batch = BATCH * int(np.clip(np.sqrt(len(rows) / 4_000), 1, 8))
-        epochs = max(2, round(passes / max(len(rows), BATCH)))
-        penalties = self.penalty * ~self.shape.is_bias()
-        rates = adam.cosine_rates(_RATE * min(1, (600 / self.shape.size) ** 0.5), epochs)
+    @property
+    def penalties(self) -> Floats:
+        return self.penalty * ~self.shape.is_bias()
+
+    def train(self, rows: adam.Rows, passes: float, seed: int) -> "Network":
+        start = self.shape.uniform_start(generator("start", seed))
+        network = Network(self, start, start).descended(rows, passes, seed)
+        return network.polished(rows, _POLISH * passes) if self.polished else network
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    recipe: Recipe
+    flat: Floats
+    start: Floats
+
+    def __call__(self, z: Floats) -> Floats:
+        return predictions(self.recipe.shape, self.flat, self.recipe.scaling(z))
+
+    def descended(self, rows: adam.Rows, passes: float, seed: int, pace: float = 1.0) -> Self:
+        """After Adam has sent about `passes` scaled rows through the network."""
+        shape, l2 = self.recipe.shape, self.recipe.penalties
+        batch = _BATCH * int(np.clip(np.sqrt(len(rows) / 1_500), 1, 8))
+        rate = _RATE * min(1, (600 / shape.size) ** 0.5) * (1 if batch == _BATCH else 0.7)
+        rates = adam.cosine_rates(pace * rate, max(3, round(passes / max(len(rows), _BATCH))))
         trained = adam.train(
-            self.shape,
-            after.flat if after else start,
-            rows,
-            rates,
-            l2=penalties,
-            l1=penalties / 4,
-            batch=batch,
-            seed=seed,
+            shape, self.flat, rows, rates, l2=l2, l1=l2 / 4, batch=batch, seed=seed
         )
-        return Network(self.shape, trained.parameters, start)
+        return replace(self, flat=trained.parameters)
+
+    def continued(self, rows: adam.Rows, passes: float, seed: int) -> Self:
+        """After further training, in the way that it ended."""
+        if self.recipe.polished:
+            return self.polished(rows, _POLISH * passes)
+        return self.descended(rows, passes, seed, 0.6)
+
+    def polished(self, rows: adam.Rows, work: float) -> Self:
+        recipe = self.recipe
+        return replace(self, flat=polish(recipe.shape, self.flat, rows, recipe.penalties, work))
 
 
-def search(
-    shapes: Sequence[Shape],
-    penalty: float | None,
-    rows: adam.Rows,
-    splits: Sequence[Split],
-    noise: float,
-    passes: float,
-    seed: int,
-) -> Recipe:
-    """Walk the penalty for the middle shape, then try the others. `noise` is a first guess."""
-    errors: dict[Recipe, float] = {}
+@dataclass(frozen=True, eq=False)
+class Search:
+    """Changes one thing about a recipe at a time. `splits` are training and held-out rows."""
 
-    def error(recipe: Recipe) -> float:
-        if recipe not in errors:
-            errors[recipe] = 0.0
-            for k, (train, test) in enumerate(splits):
-                network, held = recipe.train(rows[train], passes, seed + k), rows[test]
-                errors[recipe] += float(held.weights @ (network(held.x) - held.y) ** 2)
-        return errors[recipe]
+    splits: Sequence[tuple[Prepared, Prepared]]
+    passes: float
+    seed: int
+    errors: dict[Recipe, float]
 
-    def walked(recipe: Recipe, step: float, tries: int) -> Recipe:
-        for factor in (step, 1 / step) if penalty is None else ():
-            first = recipe
-            for _ in range(tries):
-                if not error(other := replace(recipe, penalty=recipe.penalty * factor)) < error(
-                    recipe
-                ):
-                    break
-                recipe = other
-            if recipe is not first:
+    def error(self, recipe: Recipe) -> float:
+        """The log error of an average of four such networks, estimated from two."""
+        if recipe not in self.errors:
+            logs = []
+            for k, (train, test) in enumerate(self.splits):
+                rows, seeds = recipe.scaling.rows(train), (self.seed + 2 * k + i for i in (0, 1))
+                a, b = (recipe.train(rows, self.passes, seed)(test.z) - test.y for seed in seeds)
+                both = test.source.mean_square((a + b) / 2)
+                logs.append(
+                    np.log(max(both - test.source.mean_square(a - b) / 8, both / 2, 1e-300))
+                )
+            self.errors[recipe] = float(np.mean(logs))
+        return self.errors[recipe]
+
+    def best(self, recipes: Sequence[Recipe]) -> Recipe:
+        return min(recipes, key=self.error) if len(recipes) > 1 else recipes[0]
+
+    def walked(self, recipe: Recipe, step: float, moves: int) -> Recipe:
+        """The recipe with its penalty moved by factors of `step` for as long as that helps."""
+        power = 0
+        for _ in range(moves):
+            near = {
+                k: replace(recipe, penalty=recipe.penalty * step**k)
+                for k in range(power - 1, power + 2)
+            }
+            if (lowest := min(near, key=lambda k: self.error(near[k]))) == power:
                 break
-        return recipe
-
-    guess = max(2 * noise / len(rows), 1e-8) if penalty is None else penalty
-    best = walked(Recipe(shapes[len(shapes) // 2], guess), 4, 4)
-    if len(shapes) == 1:
-        return best
-    other = min((replace(best, shape=shape) for shape in shapes), key=error)
-    return best if other == best else walked(other, 3, 1)
+            power = lowest
+        return replace(recipe, penalty=recipe.penalty * step**power)

@@ -4,6 +4,8 @@ The prior on the coefficients is the inverse of the centers' own kernel matrix, 
 center at every row the fit is that of a Gaussian process.
 """
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.linalg import block_diag
 
@@ -12,7 +14,7 @@ from basisfit.data.prepared import Prepared
 from basisfit.limits import MAX_BUDGET
 from basisfit.methods.base import Fit, Method, Settings, Task
 from basisfit.methods.baselines import line
-from basisfit.methods.linear_fit import best_multiple, fit_basis, with_settings
+from basisfit.methods.linear_fit import best_multiple, discounted, fit_basis, with_settings
 from basisfit.methods.pinning import Centers, Penalty, pinned_centers, pinned_sharpness
 from basisfit.model.function import Branch
 from basisfit.model.layers import Radial, RadialShape
@@ -41,7 +43,32 @@ def _fit(data: Prepared, layer: Radial, trend: int, penalty: float | None, tuned
     if trend:
         branches.append(line(list(range(trend))))
         prior = block_diag(prior, np.diag(0.5 * np.minimum(layer.sharpness[0], 1)))
-    return fit_basis(data, branches, prior, penalty, tuned=tuned)
+    fit = fit_basis(data, branches, prior, penalty)
+    fit = fit if data.source.needs_folds else _without_own_centers(fit)
+    return discounted(replace(fit, parameters=fit.parameters + tuned), tuned)
+
+
+def _without_own_centers(fit: Fit) -> Fit:
+    """Hold each row's own center out with it: a new row will not have one.
+
+    Under this prior, dropping a center is conditioning its coefficient on zero.
+    """
+    data, layer = fit.data, fit.function.branches[0].layers[0]
+    assert isinstance(layer, Radial)
+    numbers = {center.tobytes(): j for j, center in enumerate(layer.centers)}
+    judged = np.flatnonzero(~np.isnan(fit.held))
+    own = np.array([numbers.get(row.tobytes(), -1) for row in data.z[judged]])
+    rows, own, root = judged[own >= 0], own[own >= 0], fit.posterior.root
+    blocks, missed = data.source.blocks[rows], (data.y - fit.held)[rows]
+    weight = np.bincount(blocks, data.weights[rows])[blocks]
+    pull = np.bincount(blocks, data.weights[rows] * missed)[blocks]
+    shared = np.einsum("ij,ji->i", fit.function.tangent(data.z[rows]) @ root.T, root[:, own])
+    inflated = shared * (1 + fit.held_leverage[rows])
+    variance = np.sum(root[:, own] ** 2, axis=0) + weight * shared * inflated
+    held, leverage = fit.held.copy(), fit.held_leverage.copy()
+    held[rows] -= inflated / variance * (fit.function.coefficients[own] - shared * pull)
+    leverage[rows] = np.maximum(leverage[rows] - weight * inflated**2 / variance, 0)
+    return replace(fit, held=held, held_leverage=leverage)
 
 
 def _at_pinned_centers(task: Task, settings: RbfSettings, centers: Floats) -> Fit:

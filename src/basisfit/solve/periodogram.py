@@ -15,7 +15,7 @@ def highest_frequency(z: Floats) -> float:
     distinct = np.unique(z.round(12))
     if len(distinct) < 6:
         return 0.0
-    nyquist = np.pi / np.median(np.diff(distinct))
+    nyquist = np.pi / float(np.median(np.diff(distinct)))
     return float(min(0.98 * nyquist, np.pi * min(len(distinct), _MOST_CYCLES)))
 
 

@@ -147,7 +147,7 @@ def add_totals(typing: Any, base: Any, offset: Any, a: Any, b: Any, c: Any, d: A
             shifted = [lane + step for lane in lanes]
             return builder.fadd(*(_shuffle(builder, left, right, m) for m in (lanes, shifted)))
 
-        pairs = [fold(*arguments[i : i + 2], (0, LANES, 1, LANES + 1), 2) for i in (2, 4)]
+        pairs = [fold(arguments[i], arguments[i + 1], (0, LANES, 1, LANES + 1), 2) for i in (2, 4)]
         sums, width = fold(pairs[0], pairs[1], (0, 1, LANES, LANES + 1), 2), LANES
         while width > 4:
             width //= 2

@@ -1,0 +1,1 @@
+"""Measurements beside peers. Run one from the repository's root: python -m benchmarks.accuracy"""

@@ -1,0 +1,47 @@
+"""New points that lie like the rows of a matrix, whose columns have like spreads."""
+
+import numpy as np
+
+from basisfit.arrays import Floats
+
+_NEIGHBOURS = 8
+_MOST_CANDIDATES = 500
+_AT_ONCE = 48
+
+
+def _neighbours(points: Floats, rows: Floats, seen: Floats, rng: np.random.Generator) -> Floats:
+    """For each point a row near it in the `seen` columns: the nearest of a random few."""
+    count = int(np.clip(len(rows) // _NEIGHBOURS, 3, _MOST_CANDIDATES))
+    candidates = rows[rng.integers(len(rows), size=count)]
+    visible = candidates * seen
+    return candidates[np.argmax(points @ visible.T - (visible**2).sum(axis=1) / 2, axis=1)]
+
+
+def between(rows: Floats, count: int, rng: np.random.Generator) -> Floats:
+    """Points part of the way from a row to a neighbour, each column by a share of its own."""
+    points, seen = rows[rng.integers(len(rows), size=count)], np.ones(rows.shape[1])
+    for part in np.array_split(points, count // _AT_ONCE + 1):
+        shares = rng.normal(0.25, 0.35, (len(part), 1)) + rng.normal(0, 0.3, part.shape)
+        part += shares * (_neighbours(part, rows, seen, rng) - part)
+    return points
+
+
+def recombined(rows: Floats, count: int, rng: np.random.Generator) -> Floats:
+    """Rows with some values swapped for those of a row that is alike in the other columns.
+
+    This is Gibbs sampling, and it finds the cells that a designed experiment left empty.
+    """
+    points = rows[rng.integers(len(rows), size=count)]
+    for _ in range(2):
+        points = rng.permutation(points)
+        for part in np.array_split(points, count // _AT_ONCE + 1):
+            column = rng.integers(rows.shape[1])
+            seen = 1.0 * (np.arange(rows.shape[1]) != column)
+            part[:, column] = _neighbours(part, rows, seen, rng)[:, column]
+    return points
+
+
+def like(rows: Floats, count: int, rng: np.random.Generator) -> Floats:
+    swapped = count // 2 if rows.shape[1] > 1 else 0
+    points = np.vstack([recombined(rows, swapped, rng), between(rows, count - swapped, rng)])
+    return rng.permutation(points)
