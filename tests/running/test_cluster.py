@@ -1,4 +1,5 @@
 import json
+import logging
 import os
 import socket
 import subprocess
@@ -117,7 +118,7 @@ def test_a_worker_without_this_basisfit_is_named(cluster, tmp_path, source, mess
         cluster.wait_for_workers(2)
 
 
-def test_a_cluster_that_loses_one_part_after_another(tmp_path, monkeypatch):
+def test_a_cluster_that_loses_one_part_after_another(tmp_path, monkeypatch, caplog):
     with Cluster(tmp_path) as cluster:
         with monkeypatch.context() as hasty:
             hasty.setattr(clusters, "_SECONDS_FOR_A_FIRST_WORKER", 0)
@@ -140,8 +141,10 @@ def test_a_cluster_that_loses_one_part_after_another(tmp_path, monkeypatch):
         cluster.client.close()
         with pytest.raises(InputError, match="client is closed"):
             hold(cluster=cluster.client)
+        monkeypatch.setattr(logging.getLogger("distributed"), "handlers", [caplog.handler])
         with pytest.raises(RunError, match="Lost the Dask scheduler"):
             hold(contest(), cluster=cluster.address, watch=lambda _: cluster.scheduler.kill())
+        assert "Traceback" not in caplog.text
 
 
 def test_an_unreachable_scheduler(monkeypatch):

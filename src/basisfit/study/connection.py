@@ -15,6 +15,7 @@ from basisfit.errors import InputError, RunError
 
 _SECONDS_TO_CONNECT = 5
 _SECONDS_FOR_A_BUSY_SCHEDULER = 60
+_LOGGERS = ("distributed", "distributed.client")
 _EXAMPLE = "Give the address that `dask scheduler` prints, such as tcp://127.0.0.1:8786."
 
 
@@ -114,13 +115,14 @@ def _client_class() -> Any:
 @contextmanager
 def _hushed() -> Iterator[None]:
     """Dask logs a traceback for each failure that is reported here in a sentence."""
-    logger = logging.getLogger("distributed")
-    level = logger.level
-    logger.setLevel(logging.CRITICAL + 1)
+    levels = {logger: logger.level for logger in map(logging.getLogger, _LOGGERS)}
+    for logger in levels:
+        logger.setLevel(logging.CRITICAL + 1)
     try:
         yield
     finally:
-        logger.setLevel(level)
+        for logger, level in levels.items():
+            logger.setLevel(level)
 
 
 def _connect(address: str) -> Any:

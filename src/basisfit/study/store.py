@@ -10,7 +10,7 @@ from filelock import FileLock, Timeout
 
 from basisfit._version import __version__
 from basisfit.errors import InputError
-from basisfit.files import check_folder, remove_scratch, writing
+from basisfit.files import check_folder, check_writable, remove_scratch, writing
 from basisfit.model import file
 from basisfit.model.model import Model
 from basisfit.study import folder
@@ -97,6 +97,8 @@ def _holds_study(path: Path, setup: Setup) -> bool:
         _check_label(path, setup)
         for name in _FOLDERS:
             check_folder(path / name)
+        for name in _FILES:
+            check_writable(path / name)
         return True
     if taken:
         raise InputError(
