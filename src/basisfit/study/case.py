@@ -80,11 +80,17 @@ class Case:
 
     @cached_property
     def _kernel_column(self) -> int | None:
-        """The numeric input that goes most with the target."""
+        """The numeric input along which the target bends most: along a line, kernels are flat."""
         rows = self.prepared.sample(2_000, 0)
-        strengths = np.abs(rows.y @ (rows.z - rows.z.mean(axis=0))) / (rows.z.std(axis=0) + 1e-9)
-        features = [rows.encoder.features[j] for j in np.argsort(-strengths, kind="stable")]
-        return next((feature.column for feature in features if feature.kind == "number"), None)
+
+        def strength(z: Floats) -> float:
+            powers = np.vander((z - z.mean()) / (z.std() or 1), 4, increasing=True)
+            line, cubic = (p @ np.linalg.lstsq(p, rows.y)[0] for p in (powers[:, :2], powers))
+            return float(np.var(cubic - line) + 0.05 * np.var(line))
+
+        pairs = zip(rows.encoder.features, rows.z.T, strict=True)
+        strengths = {f.column: strength(z) for f, z in pairs if f.kind == "number"}
+        return max(strengths, key=strengths.__getitem__, default=None)
 
     @cached_property
     def kernel_line(self) -> Floats | None:
