@@ -18,8 +18,14 @@ def _shown(value: Any) -> Any:
 
 
 def _summands(expression: str) -> list[str]:
-    """A formula in the pieces between which a line may break."""
-    return re.split(r" (?=[+-] )(?![^(]*\))", expression)
+    """A formula's terms, between which a line breaks by preference."""
+    terms: list[str] = []
+    for piece in re.split(r" (?=[+-] )", expression):
+        if terms and terms[-1].count("(") > terms[-1].count(")"):
+            terms[-1] += f" {piece}"
+        else:
+            terms.append(piece)
+    return terms
 
 
 @cache

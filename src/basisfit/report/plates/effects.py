@@ -63,7 +63,10 @@ def _effect_plate(subject: Subject, leaders: list[str]) -> Plate:
     by_input = {n: {e.input: e for e in subject.portraits[n].effects} for n in leaders}
     lead = leaders[0]
     shown = _felt(subject.portraits[lead].effects)[:_MOST_INPUTS]
-    span, panels = span_of(*(np.array(effect.y) for effect in shown), margin=0.15), []
+    # The others may widen the lead's scale only so far, lest a wild one flatten every curve.
+    widest = span_of(*(np.array(effect.y) for effect in shown), margin=0.4)
+    drawn = [own[e.input].y for own in by_input.values() for e in shown if e.input in own]
+    span, panels = span_of(np.clip(np.concatenate(drawn), *widest)), []
     for effect in shown:
         note = f"{effect.share:.1%} of the variance"
         if count := len(effect.labels):

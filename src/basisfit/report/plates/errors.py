@@ -6,21 +6,27 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from basisfit.arrays import Floats
-from basisfit.report.marks import dots_within, level, name_rows, set_axis
+from basisfit.report.marks import FONT_SIZE, dots_within, level, name_rows, set_axis
 from basisfit.report.palette import INK, RULE, colour_of
 from basisfit.report.panels import MEDIUM, SMALL, Panel, Plate, Subject, floats, listing
-from basisfit.report.scales import Span, span_of
+from basisfit.report.scales import Span, span_of, text_width
 from basisfit.report.text import figure
 from basisfit.report.wording import counted, finished
 
 _PROMISES = (0.5, 0.9, 0.99)
 
 
+def _qualified(word: str, subject: Subject) -> str:
+    """The word gives way to the user's name where both do not fit. Captions say it too."""
+    both = f"{word} {subject.target}"
+    return both if text_width(both, FONT_SIZE) < SMALL.width - 22 else subject.target
+
+
 def _predicted(subject: Subject, name: str, span: Span, ax: Axes) -> None:
     ax.plot(span, span, color=RULE, linewidth=0.8)
     predicted = floats(subject.portraits[name].predicted)
     dots_within(ax, floats(subject.scene.actual), predicted, span, colour_of(name))
-    set_axis(ax, "x", f"{'true' if subject.against_truth else 'actual'} {subject.target}", span)
+    set_axis(ax, "x", _qualified("true" if subject.against_truth else "actual", subject), span)
     set_axis(ax, "y", "predicted", span)
 
 
@@ -28,7 +34,7 @@ def _residuals(subject: Subject, name: str, errors: Floats, spans: list[Span], a
     level(ax)
     predicted = np.clip(floats(subject.portraits[name].predicted), *spans[0])
     dots_within(ax, predicted, errors, spans[1], colour_of(name))
-    set_axis(ax, "x", f"predicted {subject.target}", spans[0])
+    set_axis(ax, "x", _qualified("predicted", subject), spans[0])
     set_axis(ax, "y", "residual", spans[1])
 
 
@@ -60,7 +66,7 @@ def prediction_plates(subject: Subject) -> list[Plate]:
         for name, own in errors.items()
     ]
     caption = (
-        f"The {what} value minus the prediction, for the same rows and on one scale. An even "
+        f"The {what} value minus the prediction, against the prediction, on one scale. An even "
         "cloud about zero is good; a curve is structure that the method missed, and a funnel is "
         "error that grows with the prediction."
     )

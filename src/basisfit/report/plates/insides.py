@@ -13,6 +13,8 @@ from basisfit.report.scales import span_of
 from basisfit.report.text import figure
 from basisfit.study.records import Axis, Numbers
 
+_FLAT = 1e-3
+
 
 def _coefficients(name: str, values: Floats, spread: float, ax: Axes) -> None:
     count, reach = len(values), max(float(np.abs(values).max()), spread)
@@ -51,7 +53,7 @@ def _kernel(name: str, axis: Axis, values: Numbers, dashes: str, other: Numbers,
     ax.axvline(x[len(x) // 2], color=RULE, linewidth=0.7, zorder=1)
     ax.plot(x, y, dashes, color=colour_of(name))
     set_input_axis(ax, "x", axis)
-    set_axis(ax, "y", "similarity", span_of(np.r_[0, 1, y, floats(other)]))
+    set_axis(ax, "y", "similarity", span_of(np.r_[0.95, 1, y, floats(other)]))
 
 
 def kernel_plates(subject: Subject) -> list[Plate]:
@@ -62,7 +64,7 @@ def kernel_plates(subject: Subject) -> list[Plate]:
         after, before = portrait.kernel, portrait.kernel_before
         if not (after and (view := subject.result.methods[name].kernel)):
             continue
-        if len(set(after)) == 1 and not before:
+        if np.ptp(floats(after)) < _FLAT and not before:
             flat.append(name)
             continue
         if before and view.alignment_before is not None:
@@ -78,7 +80,8 @@ def kernel_plates(subject: Subject) -> list[Plate]:
         panels.append(Panel(title, f"alignment {view.alignment:z.2f}", draw))
     caption = (
         "How alike each method finds two rows: one fixed at the vertical line, and one moving "
-        f"along {axis.name}. A narrow peak means that a row informs only its neighbours. "
+        f"along {axis.name}. A narrow peak means that a row informs only its neighbours; "
+        "each panel has its own scale. "
         f"Alignment, from 0 to 1, is how far rows called alike have like targets.{moves}"
     ) + f" Flat along this input, and not drawn: {', '.join(flat)}." * bool(flat)
     plate = Plate("kernels", "kernels", "Each kernel about one point", caption, SMALL, panels)
