@@ -1,6 +1,7 @@
 """A fitted model as users hold it. It needs only NumPy to predict."""
 
 import os
+from pathlib import Path
 from typing import Any
 
 from basisfit.api.inputs import raw_matrix
@@ -107,6 +108,18 @@ class Model:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         file.save(self._model, path)
+
+    def export(
+        self, path: str | os.PathLike[str], *, name: str = "model", float32: bool = False
+    ) -> None:
+        """Write C with its header, Python, ONNX or a workbook: .c, .py, .onnx or .xlsx.
+
+        C gets `NAME_predict` and `NAME_outside`. With `float32` it computes in single precision,
+        and its header states the accuracy lost; a model that would be ruined is refused.
+        """
+        from basisfit.export.formats import translate
+
+        translate(self._model, Path(path), name, float32).write()
 
     def __repr__(self) -> str:
         return f"<basisfit.Model of {self.target!r}: {self.method}, {self.parameters} parameters>"

@@ -1,1 +1,1 @@
-"""One file a target. Exporters know layers, never methods."""
+"""One folder a target. Exporters know layers, never methods."""

@@ -1,0 +1,25 @@
+"""What an exporter makes, held in memory until all of it can be written."""
+
+import os
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+from basisfit.files import replacing
+
+
+@dataclass(frozen=True)
+class Artefact:
+    files: dict[Path, bytes]
+    notes: tuple[str, ...] = ()
+
+    def write(self) -> None:
+        """No file takes its place before every one has been written in full."""
+        with ExitStack() as stack:
+            for path, content in self.files.items():
+                stream = stack.enter_context(replacing(path))
+                stream.write(content)
+                stream.flush()
+                # A full disk may show only now. A pipe cannot be synced.
+                if path.is_file() or not path.exists():
+                    os.fsync(stream.fileno())

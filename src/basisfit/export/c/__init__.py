@@ -1,0 +1,1 @@
+"""C99: a source file and its header."""

@@ -1,0 +1,80 @@
+"""What every export says of its model, in lines that are safe in a comment or a docstring."""
+
+import re
+
+import numpy as np
+
+from basisfit._version import __version__
+from basisfit.data.schema import InputColumn
+from basisfit.model.model import Model
+from basisfit.model.support import Bounds
+from basisfit.tables.convert import date_labels
+
+RAW_INPUTS = (
+    "Inputs are raw, in their own units. NaN is a missing value, a date is seconds since "
+    "1970-01-01 UTC, and a category is its code; any other number is an unseen category."
+)
+OUTSIDE = (
+    "a value out of range, an unseen category, a gap in an input that had none, or a "
+    "combination unlike any in training"
+)
+
+# The star of a C comment's start or end, and the second mark of a trigraph.
+_C_SYNTAX = re.compile(r"(?<=/)\*|\*(?=/)|(?<=\?)\?")
+
+
+def quoted(text: str) -> str:
+    """A Python string literal on one line, with nothing in it that C or a terminal acts on."""
+    spelled = "".join(
+        '\\"' if c == '"' else c if c.isprintable() and c != "\\" else repr(c)[1:-1] for c in text
+    )
+    return '"' + _C_SYNTAX.sub(lambda mark: f"\\x{ord(mark[0]):02x}", spelled) + '"'
+
+
+def exact(value: float) -> str:
+    return repr(float(value)).removesuffix(".0")
+
+
+def _with_unit(name: str, unit: str | None) -> str:
+    return f"{quoted(name)} in {quoted(unit)}" if unit else quoted(name)
+
+
+def summary(model: Model) -> list[str]:
+    provenance = model.provenance
+    return [
+        f"Predicts {_with_unit(model.target, model.target_unit)}. "
+        f"Exported by basisfit {__version__}.",
+        f"Method {quoted(model.method)}, fitted on {provenance.rows} rows. "
+        f"Parameters: {model.parameters}. Stored numbers: {model.stored}.",
+        f"Measured error: {provenance.held_out_rmse:.4g} (root mean square on held-out rows).",
+    ]
+
+
+def bounds_by_column(model: Model) -> dict[int, Bounds]:
+    return {bounds.column: bounds for bounds in model.support.bounds}
+
+
+def contents(column: InputColumn, bounds: Bounds | None, seconds: bool = True) -> str:
+    """What a column held in training. With `seconds`, dates are given as raw numbers too."""
+    if bounds is None:
+        return "not used: any value will do"
+    span = f"{bounds.seen[0]:.12g} to {bounds.seen[1]:.12g}"
+    if column.kind == "category":
+        text = "category"
+    elif column.kind == "date":
+        text = f"date, {' to '.join(date_labels(np.array(bounds.seen)))}"
+        text += f" ({span})" if seconds else ""
+    else:
+        text = f"number, {span}"
+    return f"{text}, may be missing" if bounds.may_be_missing else text
+
+
+def input_lines(model: Model, place: str) -> list[str]:
+    """A line for each column and for each of its codes. `place` formats a column's position."""
+    lines, bounds = [], bounds_by_column(model)
+    for position, column in enumerate(model.schema.columns):
+        held = contents(column, bounds.get(position))
+        lines.append(f"  {place.format(position)}  {_with_unit(column.name, column.unit)}: {held}")
+        pairs = zip(column.codes, column.labels, strict=True)
+        lines += [f"          {exact(code)} = {quoted(label)}" for code, label in pairs]
+    return lines

@@ -1,0 +1,1 @@
+"""One Python module that needs only NumPy."""

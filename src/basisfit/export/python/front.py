@@ -1,0 +1,122 @@
+"""What an exported module offers. This code is copied into it, beside MODEL and INPUTS."""
+
+import base64
+import datetime
+import numbers
+import zlib
+from typing import Any
+
+import numpy as np
+
+from basisfit.arrays import Bools, Floats
+from basisfit.errors import InputError
+from basisfit.model.model import Model
+from basisfit.tables.labels import canonical_label
+from basisfit.tables.table import matching_names
+
+# The exported module binds these.
+# ruff: noqa: F821
+MODEL: Model
+INPUTS: list[dict[str, Any]]
+NAMED: bool
+
+
+def predict(X: Any) -> Floats:
+    """The prediction for each row of X."""
+    return MODEL.predict(_matrix(X))
+
+
+def predict_interval(X: Any, level: float = 0.9) -> tuple[Floats, Floats]:
+    """The lower and upper ends of intervals that hold this share of new observations."""
+    return MODEL.interval(_matrix(X), level)
+
+
+def outside(X: Any) -> Bools:
+    """True where a row is far from the training data, or has a category that it never had."""
+    return MODEL.outside(_matrix(X))
+
+
+def _matrix(X: Any) -> Floats:
+    """X as numbers, in the order of INPUTS."""
+    is_frame = hasattr(X, "columns")
+    if not is_frame:
+        array = np.asarray(X)
+        # NumPy turns the numbers of a mixed list into strings; objects keep what each cell was.
+        X = np.asarray(X, dtype=object) if array.dtype.kind == "U" else array
+        if X.ndim != 2 or X.shape[1] != len(INPUTS):
+            raise InputError(
+                f"X has shape {X.shape}, but must have shape (rows, {len(INPUTS)}). "
+                "Give the same columns as in fitting, and a single row as [row]."
+            )
+    x = np.full((len(X), len(INPUTS)), np.nan)
+    used = [position for position, column in enumerate(INPUTS) if column["used"]]
+    sources = _frame_columns(X, used) if is_frame else [X[:, position] for position in used]
+    for position, cells in zip(used, sources, strict=True):
+        x[:, position] = _numbers(INPUTS[position], cells, is_frame)
+    return x
+
+
+def _frame_columns(frame: Any, used: list[int]) -> list[np.ndarray]:
+    """By name; for a model fitted on an array, by position where the names are not there."""
+    keys = list(frame.columns)
+    names = [str(key).strip() or f"column_{i}" for i, key in enumerate(keys, 1)]
+    found = {i: matching_names(INPUTS[i]["name"], names) for i in used}
+    absent = [INPUTS[i]["name"] for i in used if len(found[i]) != 1]
+    if absent and (NAMED or len(keys) != len(INPUTS)):
+        raise InputError(f"The model needs the input {absent[0]!r}. Give one column of that name.")
+    return [np.asarray(frame[keys[i if absent else found[i][0]]]) for i in used]
+
+
+def _numbers(column: dict[str, Any], cells: np.ndarray, in_frame: bool) -> Floats:
+    kind = cells.dtype.kind
+    if "codes" in column and (in_frame or kind not in "fiu"):
+        return _codes(column["codes"], cells)
+    if kind in "Mm":
+        origin = np.datetime64(0, "s") if kind == "M" else np.timedelta64(0, "s")
+        return (cells - origin) / np.timedelta64(1, "s")
+    values = cells if kind in "fiub" else np.array([_number(column, cell) for cell in cells])
+    if np.isinf(values).any():
+        raise InputError(f"{column['name']!r} holds infinity. Give NaN where a value is missing.")
+    return values
+
+
+def _is_blank(cell: Any) -> bool:
+    if isinstance(cell, str):
+        return not cell.strip()
+    return cell is None or type(cell).__name__ == "NAType" or bool(cell != cell)
+
+
+def _codes(codes: dict[str, float], cells: np.ndarray) -> Floats:
+    """A cell is a label. Where no label looks like a code, a number is a code."""
+    takes_codes = not any(canonical_label(str(code)) in codes for code in codes.values())
+
+    def code(cell: Any) -> float:
+        if _is_blank(cell):
+            return np.nan
+        unknown = float(cell) if takes_codes and isinstance(cell, numbers.Real) else np.inf
+        return codes.get(canonical_label(str(cell).strip()), unknown)
+
+    return np.array([code(cell) for cell in cells])
+
+
+def _number(column: dict[str, Any], cell: Any) -> float:
+    if _is_blank(cell):
+        return np.nan
+    try:
+        if isinstance(cell, datetime.timedelta):
+            return cell.total_seconds()
+        if column["kind"] != "date" or isinstance(cell, numbers.Real):
+            return float(cell)
+        moment = datetime.datetime.fromisoformat(str(cell).strip())
+        epoch = datetime.datetime.fromisoformat("1970-01-01T00:00" + "+00:00" * bool(moment.tzinfo))
+        return (moment - epoch).total_seconds()
+    except (TypeError, ValueError):
+        wanted = "a date like 2024-01-31 12:00" if column["kind"] == "date" else "a number"
+        raise InputError(
+            f"{column['name']!r} holds {cell!r}. Give {wanted}, or None where it is missing."
+        ) from None
+
+
+def _unpacked(shape: tuple[int, ...], text: str) -> Floats:
+    """A large table, kept as compressed little-endian float64."""
+    return np.frombuffer(zlib.decompress(base64.b64decode(text)), "<f8").reshape(shape)

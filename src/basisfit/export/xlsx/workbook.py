@@ -1,0 +1,208 @@
+"""The workbook: a sheet to type in, a sheet of coefficients, and a sheet that explains them."""
+
+import io
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from xlsxwriter import Workbook
+from xlsxwriter.utility import xl_range_abs, xl_rowcol_to_cell
+
+from basisfit.arrays import Floats
+from basisfit.errors import InputError
+from basisfit.export import description
+from basisfit.export.probes import typical_row
+from basisfit.export.xlsx import inputs
+from basisfit.export.xlsx.cells import ABOUT, COEFFICIENTS, PREDICT, Plan, Step, span
+from basisfit.export.xlsx.layers import prediction
+from basisfit.model.model import Model
+
+MOST_COLUMNS, MOST_ROWS = 16_384, 1_048_576
+MOST_FORMULA_CHARACTERS, MOST_CELL_CHARACTERS = 8_192, 32_767
+
+_ANSWERS = ("prediction", "outside")
+_HINT = (
+    "Type inputs in the yellow cells of row 2; leave a missing one blank. For more predictions, "
+    "select the whole of row 2 and fill it down. The grey columns are working."
+)
+_GUIDE = (
+    f"On the sheet {PREDICT}, each row below the headings is one prediction.",
+    _HINT,
+    "Type a category as its label, with its capitals, and a date as a date, in UTC.",
+    f"outside is TRUE for {description.OUTSIDE}.",
+    "The defined names inputs, prediction and outside point at the cells of row 2.",
+)
+_STYLES: dict[str, dict[str, Any]] = {
+    "title": {"bold": True},
+    "heading": {"bold": True, "bottom": 1, "text_wrap": True},
+    "hint": {"italic": True, "text_wrap": True, "valign": "top"},
+    "number": {"bg_color": "#FFF2CC"},
+    "label": {"bg_color": "#FFF2CC", "num_format": "@"},
+    "date": {"bg_color": "#FFF2CC", "num_format": "yyyy-mm-dd hh:mm:ss"},
+    "unused": {"bg_color": "#EEEEEE"},
+    "answer": {"bg_color": "#E2EFDA", "bold": True},
+    "working": {"font_color": "#808080"},
+    "working heading": {"font_color": "#808080", "bottom": 1, "text_wrap": True},
+}
+
+
+class _Exact(float):
+    """XlsxWriter formats numbers to 16 digits, one fewer than a float64 needs."""
+
+    def __format__(self, _: str) -> str:
+        return repr(float(self)).upper().removesuffix(".0")
+
+
+@dataclass(frozen=True)
+class _Sheet:
+    """Writes by type: XlsxWriter's `write` would take a user's text for a formula or a link."""
+
+    cells: Any
+    styles: dict[str, Any]
+
+    def put(self, row: int, column: int, value: Any, style: str = "") -> None:
+        look = [self.styles[style]] if style else []
+        if value is None or value == "":
+            self.cells.write_blank(row, column, None, *look)
+        elif not isinstance(value, str):
+            # Excel has no subnormal numbers.
+            self.cells.write_number(row, column, _Exact(value * (abs(value) > 3e-308)), *look)
+        elif value.startswith("<r>") and value.endswith("</r>"):
+            # XlsxWriter would pass this on as its own XML, but escapes it when it is in runs.
+            self.cells.write_rich_string(row, column, "<", "r", value[2:], *look)
+        else:
+            text = value.encode(errors="replace").decode()[:MOST_CELL_CHARACTERS]
+            self.cells.write_string(row, column, text, *look)
+
+    def put_step(self, step: Step, heading_style: str, style: str) -> None:
+        self.put(0, step.column, step.heading, heading_style)
+        self.cells.write_formula(1, step.column, f"={step.formula}", self.styles[style], step.value)
+
+
+def _example(model: Model) -> Floats:
+    """A typical row, in round numbers where that keeps it among the training data."""
+    x = typical_row(model)
+    rounded = x.copy()
+    for bounds in model.support.bounds:
+        column, (low, high) = model.schema.columns[bounds.column], bounds.seen
+        if column.kind == "category" and x[bounds.column] not in column.codes:
+            x[bounds.column] = rounded[bounds.column] = np.nan
+        elif column.kind != "category" and high > low:
+            rounded[bounds.column] = round(x[bounds.column], 2 - int(np.log10(high - low) // 1))
+    return x if model.outside(rounded[None])[0] else rounded
+
+
+def _check_limits(model: Model, plan: Plan) -> None:
+    last = plan.tables[-1]
+    labels = [label for column in model.schema.columns for label in column.labels]
+    needs = (
+        (plan.steps[-1].column + 1, MOST_COLUMNS, "columns"),
+        (last.top + len(last.rows) + 2, MOST_ROWS, "rows"),
+        (
+            max(len(s.formula) + 1 for s in plan.steps),
+            MOST_FORMULA_CHARACTERS,
+            "characters a formula",
+        ),
+        (max(map(len, labels), default=0), MOST_CELL_CHARACTERS, "characters in a label"),
+    )
+    for needed, most, what in needs:
+        if needed > most:
+            raise InputError(
+                f"This model needs {needed:,} {what}, but a spreadsheet allows {most:,}. Fit a "
+                "smaller model, by --budget or --inputs, or export to .c, .py or .onnx."
+            )
+
+
+def _write_inputs(sheet: _Sheet, model: Model, read: dict[int, inputs.Reading], x: Floats) -> None:
+    bounds = description.bounds_by_column(model)
+    for position, column in enumerate(model.schema.columns):
+        value = inputs.typed_value(column, x[position])
+        style = "label" if isinstance(value, str) else "date" if column.kind == "date" else "number"
+        style = style if column.used else "unused"
+        taken = column.name.strip().lower() in _ANSWERS
+        sheet.put(0, position, column.name + " (input)" * taken, "heading")
+        sheet.put(1, position, value, style)
+        width = 20 if style == "date" else min(max(len(column.name) + 2, 12), 30)
+        sheet.cells.set_column(position, position, width, sheet.styles[style])
+        held = description.contents(column, bounds.get(position), seconds=False)
+        rule = {"validate": "any", "input_message": held, "show_error": False}
+        if position in read and read[position].choices:
+            rule |= {"validate": "list", "source": f"={read[position].choices}"}
+        sheet.cells.data_validation(1, position, MOST_ROWS - 1, position, rule)
+
+
+def _write_formulas(sheet: _Sheet, answers: list[Step], plan: Plan) -> None:
+    hint, cells = plan.first_column - 1, sheet.cells
+    for step in answers:
+        sheet.put_step(step, "heading", "answer")
+    sheet.put(0, hint, _HINT, "hint")
+    for step in plan.steps:
+        sheet.put_step(step, "working heading", "working")
+    cells.set_column(answers[0].column, answers[-1].column, 16)
+    cells.set_column(hint, hint, 60)
+    cells.set_column(plan.first_column, plan.steps[-1].column, 14, None, {"level": 1})
+    cells.set_row(0, 48)
+    cells.freeze_panes(1, 0)
+    cells.set_selection(1, 0, 1, 0)
+
+
+def _write_tables(sheet: _Sheet, plan: Plan) -> None:
+    sheet.cells.set_column(0, 0, 36)
+    sheet.cells.set_column(1, max(len(table.headings) for table in plan.tables), 14)
+    for table in plan.tables:
+        sheet.put(table.top, 0, table.title, "title")
+        for column, heading in enumerate(["", *table.headings]):
+            sheet.put(table.top + 1, column, heading, "heading")
+        for row, values in enumerate(table.rows, table.top + 2):
+            for column, value in enumerate(values):
+                sheet.put(row, column, value)
+
+
+def _write_about(sheet: _Sheet, model: Model) -> None:
+    lines, bounds = (
+        [*description.summary(model), "", *_GUIDE, ""],
+        description.bounds_by_column(model),
+    )
+    for row, line in enumerate(lines):
+        sheet.put(row, 0, line)
+    for column, heading in enumerate(("input", "unit", "in training", "labels")):
+        sheet.put(len(lines), column, heading, "heading")
+    for position, source in enumerate(model.schema.columns):
+        held = description.contents(source, bounds.get(position), seconds=False)
+        labels = ", ".join(map(description.quoted, source.labels))
+        for column, text in enumerate((source.name, source.unit, held, labels)):
+            sheet.put(len(lines) + 1 + position, column, text)
+    for column, width in enumerate((28, 12, 60, 40)):
+        sheet.cells.set_column(column, column, width)
+
+
+def xlsx_bytes(model: Model, name: str) -> bytes:
+    x, count = _example(model), len(model.schema.columns)
+    plan = Plan(first_column=count + len(_ANSWERS) + 1)
+    read = inputs.readings(plan, model, x)
+    z = inputs.features(plan, model, read, x)
+    formulas = prediction(plan, model, z), inputs.outside(plan, model, read, z, x)
+    values = float(model.predict(x[None])[0]), bool(model.outside(x[None])[0])
+    # An answer that is filled down without its working would read blanks as zeros.
+    guard = f'IF(COUNTA({span(plan.steps)})<{len(plan.steps)},"fill down the whole row",{{}})'
+    answers = [
+        Step(heading, guard.format(formulas[k]), values[k], count + k)
+        for k, heading in enumerate(_ANSWERS)
+    ]
+    _check_limits(model, plan)
+    content = io.BytesIO()
+    with Workbook(content, {"in_memory": True}) as book:
+        book.set_properties({"title": name})
+        styles = {key: book.add_format(style) for key, style in _STYLES.items()}
+        first, tables, about = (
+            _Sheet(book.add_worksheet(title), styles) for title in (PREDICT, COEFFICIENTS, ABOUT)
+        )
+        _write_inputs(first, model, read, x)
+        _write_formulas(first, answers, plan)
+        _write_tables(tables, plan)
+        _write_about(about, model)
+        book.define_name("inputs", f"={PREDICT}!{xl_range_abs(1, 0, 1, count - 1)}")
+        for step in answers:
+            cell = xl_rowcol_to_cell(1, step.column, row_abs=True, col_abs=True)
+            book.define_name(step.heading, f"={PREDICT}!{cell}")
+    return content.getvalue()

@@ -1,0 +1,165 @@
+"""Models to export, each fitted once, with rows to ask them about."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+import pandas as pd
+from msgspec.structs import replace
+
+import basisfit
+from basisfit.api.inputs import raw_matrix
+from basisfit.methods.catalogue import METHODS
+from basisfit.model.function import Branch, Function
+from basisfit.model.layers import Dense, Polynomials, Product, Radial, Splines
+from basisfit.model.uncertainty import Posterior
+
+AWKWARD = (
+    'say "hi" """',
+    "*/ int broken; /*",
+    "/*/ ??/",
+    "back\\",
+    "two\r\nlines ",
+    "nul\0here",
+    "=1+1",
+    "温度 é \u202eevil\u2066",
+    "<r>&</r>",
+    "{=A1} $_x %s {}",
+    "http://example.invalid",
+    "coding: rot13 _x0041_",
+    "w*",
+    "W*",
+    "long" * 80,
+)
+
+
+@dataclass(frozen=True)
+class Case:
+    """`frame` and `x` are the same rows, as a user holds them and raw."""
+
+    model: basisfit.Model
+    frame: pd.DataFrame
+    sd: float
+
+    @property
+    def plain(self):
+        return self.model._model
+
+    @property
+    def x(self):
+        return raw_matrix(self.plain.schema, self.frame)
+
+    def check(self, predictions, flags, name=""):
+        expected = self.model.predict(self.frame)
+        np.testing.assert_allclose(predictions, expected, rtol=0, atol=1e-9 * self.sd, err_msg=name)
+        np.testing.assert_array_equal(flags, self.model.outside(self.frame), name)
+
+
+def mixed_table(rows, seed, stretch=1.0):
+    rng = np.random.default_rng(seed)
+    u, v = 0.5 + stretch * rng.uniform(-0.5, 0.5, (2, rows))
+    frame = pd.DataFrame(
+        {
+            "when": pd.to_datetime(1_700_000_000 + np.round(86_400 * u), unit="s"),
+            "serial": [f"row {seed} {i}" for i in range(rows)],
+            "dose": np.where(rng.random(rows) < 0.1, np.nan, 1e5 * v),
+            "site": rng.choice(np.array(["north", "south", "west", None]), rows),
+            "gears": pd.Categorical(rng.choice([3, 4.5, 10], rows)),
+        }
+    )
+    y = np.sin(2 * np.pi * u) + v**2 + (frame["site"] == "west") + 0.05 * rng.normal(size=rows)
+    return frame, 100 + 10 * y.to_numpy()
+
+
+def _mixed(method, budget=30):
+    frame, y = mixed_table(90, 0)
+    strange = mixed_table(12, 2, stretch=1.5)[0].astype({"gears": float})
+    strange.loc[0, "site"], strange.loc[1, "gears"], strange.loc[2, "when"] = "east", 7, pd.NaT
+    strange.loc[3, "gears"], strange.loc[4, "site"] = np.nan, "West"
+    asked = pd.concat([mixed_table(20, 1)[0].astype({"gears": float}), strange], ignore_index=True)
+    return Case(basisfit.Regressor(method, budget=budget).fit(frame, y).model_, asked, y.std())
+
+
+def with_function(model, function, **changes):
+    posterior = Posterior(np.full((2, function.tangent_size), 0.1))
+    uncertainty = replace(model._model.uncertainty, posterior=posterior)
+    changed = replace(model._model, function=function, uncertainty=uncertainty, **changes)
+    return basisfit.Model(changed)
+
+
+def _every_layer():
+    """The whole vocabulary, whichever parts of it the methods happen to choose."""
+    base, draw = case("linear"), np.random.default_rng(0).normal
+    first, second, *rest = base.plain.encoder.features
+    features = (replace(first, bend=-0.3), replace(second, bend=1.2), *rest)
+    n = len(features)
+
+    def dense(outputs, inputs, activation):
+        return Dense(draw(size=(outputs, inputs)), draw(size=outputs), activation)
+
+    def radial(rows, inputs, shape):
+        return Radial(draw(size=(4, inputs)), 0.3 * np.abs(draw(size=(rows, inputs))), shape)
+
+    factors = (
+        Polynomials(0, np.full(4, 1.1), np.full(4, 0.4), reach=1.05),
+        Polynomials(1, np.ones(0), np.ones(0)),
+        Polynomials(1, np.ones(2), np.full(2, 0.4)),
+        Splines(0, np.array([-0.8, -0.7, -0.2, 0, 0.1, 0.3, 0.5, 0.6, 0.9])),
+        Splines(1, np.array([-0.5, 0.5])),
+    )
+    listed = 1 + sum(factor.outputs for factor in factors)
+    product = Product(factors, np.column_stack([np.arange(listed), np.arange(listed)[::-1] // 2]))
+    branches = (
+        Branch((dense(3, n, "identity"), dense(4, 3, "tanh"), dense(2, 4, "sin")), trained=True),
+        Branch((radial(1, n, "matern52"),)),
+        Branch((radial(4, n, "gaussian"),), trained=True),
+        Branch((dense(2, n, "tanh"), radial(1, 2, "matern32"))),
+        Branch((product,)),
+        Branch((dense(2, n, "sin"), product, dense(1, listed, "tanh"))),
+        Branch((Product((), np.zeros((1, 1), int)),)),
+    )
+    function = Function(branches, 0.1 * draw(size=sum(b.outputs for b in branches)), 0.1)
+    encoder = replace(base.plain.encoder, features=features)
+    output = replace(base.plain.output, bend=1.3)
+    model = with_function(base.model, function, encoder=encoder, output=output)
+    return Case(model, base.frame, base.sd)
+
+
+def _fitted(frame, y, method="linear"):
+    model = basisfit.Regressor(method).fit(frame, y).model_
+    return Case(model, frame.head(30), np.std(y) or 1.0)
+
+
+def _awkward_text():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.random((120, len(AWKWARD))), columns=AWKWARD)
+    frame["prediction"] = pd.Categorical(AWKWARD * 8)
+    y = frame.iloc[:, :-1].sum(axis=1) + frame["prediction"].cat.codes
+    return _fitted(frame, y.rename("\n".join(AWKWARD)))
+
+
+def _only_categories():
+    frame = pd.DataFrame({"on": pd.Categorical([True, False] * 15), "mix": ["1", "2", "a"] * 10})
+    frame = frame.astype("category")
+    return _fitted(frame, np.arange(30) % 2 + np.arange(30) % 3 + np.linspace(0, 0.1, 30))
+
+
+def _only_gaps():
+    frame = pd.DataFrame({"a": [1.0, np.nan] * 10})
+    return _fitted(frame, np.arange(20) % 2 + np.linspace(0, 0.1, 20))
+
+
+_SPECIAL = {
+    "every layer": _every_layer,
+    "awkward text": _awkward_text,
+    "only categories": _only_categories,
+    "only gaps": _only_gaps,
+    "constant target": lambda: _fitted(pd.DataFrame({"a": np.arange(20.0)}), np.full(20, 5.0)),
+    "no feature": lambda: _fitted(pd.DataFrame({"a": np.ones(20)}), np.arange(20.0)),
+}
+NAMES = [*(name for name, method in METHODS.items() if method.saves), *_SPECIAL]
+
+
+@cache
+def case(name):
+    return _SPECIAL[name]() if name in _SPECIAL else _mixed(name)

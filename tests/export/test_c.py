@@ -1,0 +1,134 @@
+import ast
+import ctypes
+import re
+import shutil
+import subprocess
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import basisfit
+from basisfit.api.inputs import raw_matrix
+from basisfit.export.c import precision
+from basisfit.export.description import quoted
+from basisfit.model.function import Branch, Function
+from basisfit.model.layers import Dense
+
+from .cases import NAMES, case, mixed_table, with_function
+
+STRICT = ["-Wall", "-Wextra", "-Werror", "-pedantic", "-Wshadow", "-Wconversion"]
+
+
+def tool(*command):
+    if not shutil.which(command[0]):
+        pytest.skip(f"{command[0]} is absent")
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def compiled_answers(source, x, *flags):
+    library = source.with_suffix(".so")
+    tool("gcc", "-std=c99", *STRICT, *flags, "-shared", "-fPIC", source, "-o", library, "-lm")
+    code = ctypes.CDLL(str(library))
+    code.model_predict.restype = ctypes.c_double
+    rows = [(ctypes.c_double * len(row))(*row) for row in x]
+    return np.array(list(map(code.model_predict, rows))), list(map(code.model_outside, rows))
+
+
+def stated_loss(header):
+    return float(re.search(r"loses up to (\S+)", header.read_text())[1])
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_compiled_code_matches_the_library(name, tmp_path):
+    case(name).model.export(tmp_path / "m.c")
+    case(name).check(*compiled_answers(tmp_path / "m.c", case(name).x, "-O2"))
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_the_stated_float32_loss_is_true_of_the_compiled_code(name, tmp_path, monkeypatch):
+    plain, x = case(name).plain, case(name).x
+    if "when" in plain.schema.names:
+        x = raw_matrix(plain.schema, mixed_table(500, 3)[0])
+    x = x[~plain.outside(x)]
+    # The figure must hold for the models that it would refuse, too.
+    monkeypatch.setattr(precision, "_SHARE_OF_SPREAD", np.inf)
+    monkeypatch.setattr(precision, "_HARMLESS_SHARE_OF_SPREAD", np.inf)
+    case(name).model.export(tmp_path / "m.c", float32=True)
+    predictions, flags = compiled_answers(tmp_path / "m.c", x, "-Wdouble-promotion")
+    loss = np.abs(predictions - plain.predict(x)).max()
+    assert loss <= stated_loss(tmp_path / "m.h") <= 100 * loss + 1e-6 * case(name).sd
+    assert not any(flags)
+
+
+@pytest.mark.parametrize(("size", "measure"), [(1e7, "spread"), (3e4, "own error")])
+def test_float32_is_refused_where_large_terms_cancel(size, measure, tmp_path):
+    u = np.linspace(0, 1, 50)
+    y = u + 1e-4 * np.random.default_rng(0).normal(size=50)
+    line = basisfit.Regressor("linear").fit(u[:, None], y).model_
+    twins = Dense(np.array([[1 + 1 / size], [1]]), np.zeros(2), "identity")
+    model = with_function(line, Function((Branch((twins,)),), np.array([size, -size]), 0.0))
+    with pytest.raises(basisfit.InputError, match=f"ruin.*{measure}.*without --float32"):
+        model.export(tmp_path / "m.c", float32=True)
+    assert not list(tmp_path.iterdir())
+
+
+def test_float32_is_allowed_for_an_exact_fit(tmp_path):
+    u = np.linspace(0, 1, 50)[:, None]
+    model = basisfit.Regressor("linear").fit(u, 3 * u[:, 0] + 1e6).model_
+    model.export(tmp_path / "m.c", float32=True)
+    predictions, _ = compiled_answers(tmp_path / "m.c", u)
+    assert np.abs(predictions - model.predict(u)).max() <= stated_loss(tmp_path / "m.h") < 1e-5
+
+
+def test_two_models_link_into_one_cpp_program(tmp_path):
+    first, second = case("every layer"), case("linear")
+    first.model.export(tmp_path / "my model é.c", name="double")
+    second.model.export(tmp_path / "b.c", name="b")
+    row = ", ".join(map(str, np.nan_to_num(first.x[0])))
+    (tmp_path / "main.cpp").write_text(
+        '#include <stdio.h>\n#include "my model é.h"\n#include "b.h"\n'
+        f"int main() {{ const double x[B_INPUTS] = {{{row}}};\n"
+        'printf("%.17g %.17g", double_predict(x), b_predict(x)); }\n'
+    )
+    tool("gcc", "-std=c99", "-c", tmp_path / "b.c", "-o", tmp_path / "b.o")
+    sources = [tmp_path / name for name in ("main.cpp", "my model é.c", "b.o")]
+    tool("g++", *STRICT, *sources, "-o", tmp_path / "main")
+    expected = [c.plain.predict(np.nan_to_num(first.x[:1]))[0] for c in (first, second)]
+    np.testing.assert_allclose(list(map(float, tool(tmp_path / "main").split())), expected, 1e-10)
+
+
+@pytest.mark.parametrize("float32", [False, True])
+def test_the_header_states_the_size_of_the_tables(float32, tmp_path):
+    case("every layer").model.export(tmp_path / "m.c", float32=float32)
+    tool("gcc", "-c", tmp_path / "m.c", "-o", tmp_path / "m.o")
+    symbols = [line.split() for line in tool("nm", "-S", tmp_path / "m.o").splitlines()]
+    size = sum(int(s[1], 16) for s in symbols if len(s) == 4 and s[2] == "r")
+    assert f"Memory: {size} bytes" in (tmp_path / "m.h").read_text()
+
+
+def test_the_header_documents_codes_dates_and_the_error(tmp_path):
+    model = case("linear").model
+    model.export(tmp_path / "m.c")
+    header, site = (tmp_path / "m.h").read_text(), model._model.schema.columns[3]
+    assert f'{site.codes[site.labels.index("west")]:g} = "west"' in header
+    assert re.search(r'x\[0\] +"when": date, 2023-11-14', header)
+    assert re.search(r'x\[1\] +"serial": not used', header)
+    assert f"{model._model.provenance.held_out_rmse:.4g}" in header
+
+
+def test_infinite_and_huge_inputs_are_outside(tmp_path):
+    case("every layer").model.export(tmp_path / "m.c")
+    x = np.repeat([[np.inf], [-np.inf], [1e308]], len(case("every layer").model.inputs), axis=1)
+    assert all(compiled_answers(tmp_path / "m.c", x)[1])
+
+
+@given(st.text('*/?\\"\n\0\u202eé x', max_size=12))
+def test_quoted_text_reads_back_and_cannot_act_as_c(text):
+    literal = quoted(text)
+    assert ast.literal_eval(literal) == text
+    assert literal.isprintable()
+    assert not re.search(r"/\*|\*/|\?\?", literal)

@@ -1,0 +1,96 @@
+import errno
+import subprocess
+import sys
+
+import pytest
+from support import run
+
+import basisfit
+from basisfit.errors import RunError
+
+from .cases import case
+
+
+@pytest.fixture
+def saved(tmp_path):
+    case("linear").model.save(tmp_path / "m.basisfit")
+    return tmp_path / "m.basisfit"
+
+
+def test_the_command_reports_the_float32_loss_that_the_header_states(saved):
+    done = run("export", saved, "-o", "pump.c", "--name", "pump", "--float32", cwd=saved.parent)
+    header = saved.with_name("pump.h").read_text()
+    assert "double pump_predict(const double *x);" in header
+    assert done.stdout == ""
+    note, _, written = " ".join(done.stderr.split()).removeprefix("Note: ").partition(" Wrote ")
+    assert note in " ".join(header.replace(" * ", " ").split())
+    assert written == "pump.c and pump.h."
+
+
+def test_the_model_file_is_never_overwritten(saved):
+    source = saved.rename(saved.with_suffix(".h"))
+    assert "destroy" in run("export", source, "-o", source.with_suffix(".c"), status=2).stderr
+    assert basisfit.load(source).method == "linear"
+
+
+def test_exporting_loads_no_heavy_library(saved):
+    pytest.importorskip("onnx"), pytest.importorskip("xlsxwriter")
+    script = """
+import sys, basisfit, basisfit.cli.main
+model = basisfit.load("m.basisfit")
+for ending in ("c", "py", "onnx", "xlsx"):
+    model.export(f"out.{ending}", float32=ending == "c")
+print(*sys.modules)
+"""
+    loaded = subprocess.check_output([sys.executable, "-c", script], cwd=saved.parent, text=True)
+    assert not {"numba", "matplotlib", "sklearn"} & set(loaded.split())
+
+
+@pytest.mark.parametrize(
+    ("file", "options", "message"),
+    [
+        ("m.txt", {}, "names no format"),
+        ("m", {}, "names no format"),
+        ("m.c", {"name": "2 fast-cars"}, "not an identifier.*like 'fast_cars'"),
+        ("m.c", {"name": "model\n"}, "not an identifier"),
+        ("m.c", {"name": ""}, "not an identifier"),
+        ("m.py", {"float32": True}, "Only C"),
+        ('a"b.c', {}, "cannot #include"),
+        ("absent/m.c", {}, "folder does not exist"),
+    ],
+)
+def test_a_bad_request_is_refused_and_writes_nothing(file, options, message, tmp_path):
+    with pytest.raises(basisfit.InputError, match=message):
+        case("linear").model.export(tmp_path / file, **options)
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(("ending", "package"), [("onnx", "onnx"), ("xlsx", "xlsxwriter")])
+def test_a_missing_extra_gives_the_command_that_installs_it(ending, package, tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, package, None)
+    with pytest.raises(RunError, match=rf'pip install {package}.*pip install "\.\[export\]"'):
+        case("linear").model.export(tmp_path / f"m.{ending}")
+
+
+def test_the_source_is_kept_when_the_header_cannot_be_written(tmp_path):
+    (tmp_path / "m.c").write_text("before")
+    (tmp_path / "m.h").mkdir()
+    with pytest.raises(basisfit.InputError, match="is a folder"):
+        case("linear").model.export(tmp_path / "m.c")
+    assert (tmp_path / "m.c").read_text() == "before"
+    assert len(list(tmp_path.iterdir())) == 2
+
+
+@pytest.mark.parametrize("failing", [1, 2])
+def test_a_full_disk_leaves_neither_file(failing, tmp_path, monkeypatch):
+    model, calls = case("linear").model, []
+
+    def fsync(descriptor):
+        calls.append(descriptor)
+        if len(calls) == failing:
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr("os.fsync", fsync)
+    with pytest.raises(RunError, match="No space"):
+        model.export(tmp_path / "m.c")
+    assert not list(tmp_path.iterdir())

@@ -1,0 +1,92 @@
+import runpy
+import subprocess
+import sys
+from types import SimpleNamespace
+
+import numpy as np
+import polars as pl
+import pytest
+
+import basisfit
+from basisfit.export.python import module
+
+from .cases import NAMES, case
+
+BARE = """
+import sys
+class OnlyNumpy:
+    def find_spec(self, name, *_):
+        if name.partition(".")[0] not in {*sys.stdlib_module_names, "numpy", "exported"}:
+            raise ModuleNotFoundError(name)
+sys.meta_path.insert(0, OnlyNumpy())
+import numpy as np, exported
+x = np.load("x.npy")
+np.save("y.npy", [exported.predict(x), exported.outside(x), *exported.predict_interval(x, 0.8)])
+"""
+
+
+def exported(model, folder):
+    model.export(folder / "exported.py")
+    return SimpleNamespace(**runpy.run_path(str(folder / "exported.py")))
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_bare_interpreter_matches_the_library(name, tmp_path):
+    example = case(name)
+    example.model.export(tmp_path / "exported.py")
+    np.save(tmp_path / "x.npy", example.x)
+    subprocess.run([sys.executable, "-W", "error", "-c", BARE], cwd=tmp_path, check=True)
+    predictions, flags, *ends = np.load(tmp_path / "y.npy")
+    example.check(predictions, flags)
+    expected = example.model.predict_interval(example.frame, 0.8)
+    np.testing.assert_allclose(ends, expected, rtol=0, atol=1e-9 * example.sd)
+
+
+@pytest.mark.parametrize("name", ["linear", "awkward text", "only categories"])
+def test_frames_go_by_name_and_lists_may_hold_labels(name, tmp_path):
+    example = case(name)
+    code, frame = exported(example.model, tmp_path), example.frame
+    rows = frame.astype(object).where(frame.notna(), None).to_numpy().tolist()
+    polars = pl.DataFrame(rows, schema=list(frame.columns), orient="row")
+    for X in (frame.iloc[:, ::-1], frame.convert_dtypes(), rows, polars):
+        example.check(code.predict(X), code.outside(X))
+
+
+def test_dates_may_be_text_or_in_any_zone(tmp_path):
+    example = case("linear")
+    code, frame = exported(example.model, tmp_path), example.frame.head(10)
+    zoned = frame["when"].dt.tz_localize("UTC").dt.tz_convert("+09:00")
+    for when in (zoned, zoned.astype(str), frame["when"].astype(str)):
+        np.testing.assert_array_equal(code.predict(frame.assign(when=when)), code.predict(frame))
+
+
+def test_large_tables_are_packed_without_loss(tmp_path, monkeypatch):
+    monkeypatch.setattr(module, "_MOST_SPELLED_NUMBERS", 5)
+    example = case("every layer")
+    code = exported(example.model, tmp_path)
+    np.testing.assert_array_equal(code.MODEL.support.anchors, example.plain.support.anchors)
+    example.check(code.predict(example.x), code.outside(example.x))
+
+
+def test_a_model_of_an_array_takes_any_number_of_rows(tmp_path):
+    x = np.random.default_rng(0).random((30, 2))
+    model = basisfit.Regressor("linear").fit(x, x.sum(axis=1)).model_
+    code = exported(model, tmp_path)
+    assert code.predict(x[:0]).shape == (0,)
+    np.testing.assert_allclose(code.predict(pl.DataFrame(x)), model.predict(x))
+
+
+def test_bad_input_names_its_cure(tmp_path):
+    example = case("linear")
+    code, frame = exported(example.model, tmp_path), example.frame
+    for X, message in [
+        (example.x[0], "a single row as"),
+        (frame.drop(columns="dose"), "needs the input 'dose'"),
+        (frame.assign(dose="much"), "Give a number"),
+        (frame.assign(dose=np.inf), "holds infinity"),
+        (frame.assign(when="soon"), "Give a date"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            code.predict(X)
+    with pytest.raises(ValueError, match="between 0 and 1"):
+        code.predict_interval(frame, 90)
