@@ -5,7 +5,8 @@ from running.helpers import DEADLINE, contest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from basisfit.study.contest import Contest
-from basisfit.study.lane import Lane, one_thread_each
+from basisfit.study.lane import Lane
+from basisfit.study.threads import one_thread
 
 
 def blas_threads():
@@ -16,14 +17,14 @@ def test_the_limit_lasts_until_the_last_thread_leaves():
     second_entered, first_left = threading.Event(), threading.Event()
 
     def second():
-        with one_thread_each():
+        with one_thread():
             second_entered.set()
             assert first_left.wait(DEADLINE)
             return blas_threads()
 
     before = blas_threads()
     with ThreadPoolExecutor(1) as threads:
-        with one_thread_each():
+        with one_thread():
             seen = threads.submit(second)
             assert second_entered.wait(DEADLINE)
         first_left.set()

@@ -141,10 +141,6 @@ def conduct(
     return comparison
 
 
-def results_of(comparison: Comparison) -> Results:
-    return comparison._results
-
-
 def compare(
     X: Any,
     y: Any,

@@ -20,10 +20,3 @@ def say(text: str, first: str = "") -> None:
 def print_notes(notes: Iterable[str]) -> None:
     for note in notes:
         say(note, "Note: ")
-
-
-def compile_network_kernel() -> None:
-    """Compile before any worker starts, so that it happens once and is not taken for a hang."""
-    from basisfit.solve.adam import compile_kernel
-
-    compile_kernel(lambda: say("Compiling the network trainer, which takes some seconds once."))

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from basisfit.cli import options
-from basisfit.cli.console import compile_network_kernel, print_json, print_notes, say
+from basisfit.cli.console import print_json, print_notes, say
 from basisfit.cli.reading import with_reading
 from basisfit.errors import InputError
 from basisfit.files import check_destination
@@ -91,11 +91,11 @@ def fit(
     from basisfit.model.file import save
     from basisfit.report.explanation_text import summary_text
     from basisfit.report.text import formula_lines
-    from basisfit.study.fitting import fit_model, trains_networks
+    from basisfit.study.fitting import fit_model
+    from basisfit.study.lane import load_trainer
     from basisfit.study.running import job_count
 
-    if trains_networks([method]):
-        compile_network_kernel()
+    load_trainer([method], say)
     model, _ = fit_model(
         datasets[0], method, budget=budget, settings=settings, seed=seed, jobs=job_count(jobs)
     )

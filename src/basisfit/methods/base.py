@@ -38,7 +38,14 @@ class Task:
     @property
     def scales(self) -> int:
         """How many length scales to fit and count: one for each input, or none but a shared one."""
-        return self.data.inputs if 1 < self.data.inputs <= self.budget / 3 else 0
+        return (
+            self.data.inputs if self.data.inputs <= self.budget / 3 and self.rows_tell_scales else 0
+        )
+
+    @property
+    def rows_tell_scales(self) -> bool:
+        """Whether there are several inputs, and rows enough to give each a length scale."""
+        return 1 < self.data.inputs <= len(self.data) / 2
 
     @property
     def pilot(self) -> Pilot:
@@ -68,13 +75,25 @@ class Task:
 
 
 @dataclass(frozen=True, eq=False)
+class Teacher:
+    """A predictor too large to ship. `missed` is each row's residual when held out, or NaN.
+
+    `scatter` is the part of their mean square that the teacher itself averages away.
+    """
+
+    predict: Callable[[Floats], Floats]
+    missed: Floats
+    scatter: float = 0.0
+
+
+@dataclass(frozen=True, eq=False)
 class Fit:
     """A function of `data.z` that predicts `data.y`, and how well it does on rows held out.
 
     `held` is NaN for a row that was never held out. `held_leverage` is the leverage that each
     row had while held out. `prior` maps the function's tangent features, or its basis, to
     features of unit prior variance; a vector stands for a diagonal. `start` is a network
-    before training.
+    before training. A fit that had a `teacher` can `relearn` from another's lessons.
     """
 
     data: Prepared
@@ -91,6 +110,8 @@ class Fit:
     notes: tuple[str, ...] = ()
     start: Function | None = None
     exact_kernel: Callable[[Floats, Floats], Floats] | None = None
+    teacher: Teacher | None = None
+    relearn: Callable[[Any], "Fit"] | None = None
 
     @property
     def held_error(self) -> float:
@@ -131,7 +152,8 @@ class Method:
     """An entry in the catalogue.
 
     `basis` is how a verdict names what the data lives in, and `advice` what it calls that outcome.
-    A `compiled` method needs the Adam kernel.
+    A `compiled` method needs the Adam kernel. `imports` are loaded before it is timed, so that
+    their threads can be limited.
     """
 
     name: str
@@ -142,3 +164,4 @@ class Method:
     advice: Literal["basis", "mlp", "linear", "none"] = "basis"
     saves: bool = True
     compiled: bool = False
+    imports: tuple[str, ...] = ()

@@ -52,7 +52,7 @@ class _Search:
             return [self.fixed]
         typical = [np.median(bumps.log_sharpness, axis=0)] if len(bumps) else []
         if bumps.widths == "shared":
-            return typical
+            return typical or [np.zeros(self.rows.inputs)]
         inputs = self.rows.inputs
         sharpest = np.log(max(len(self.rows) ** (1 / inputs) / 2, 2))
         ladder = np.arange(np.log(1 / np.sqrt(inputs)), sharpest + 0.1, 0.7)[:7]

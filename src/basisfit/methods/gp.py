@@ -53,12 +53,15 @@ def held_out(
 
 
 def _kernel(task: Task, settings: GpSettings) -> tuple[Prepared, Kernel]:
-    pilot = task.pilots.get(bends=not task.pinned, shared=False)
+    shared = task.data.inputs > 1 and not task.rows_tell_scales
+    pilot = task.pilots.get(bends=not (task.pinned or shared), shared=shared)
     data, kernel = pilot.data, pilot.kernels[0]
     kernel = replace(kernel, shape=settings.shape or kernel.shape)
     rows = data.sample(1_500 if task.thorough else 700, task.seed)
     if settings.width is None:
-        kernel = tune(kernel, rows.z, rows.y, rows.weights, 15 if task.thorough else 8)
+        kernel = tune(
+            kernel, rows.z, rows.y, rows.weights, 15 if task.thorough else 8, shared=shared
+        )
     else:
         kernel = replace(kernel, sharpness=pinned_sharpness(data, settings.width, None)[0])
         tried = [replace(kernel, noise=noise) for noise in np.geomspace(1e-10, 100, 25)]
@@ -77,7 +80,7 @@ def fit_gp(task: Task, settings: GpSettings) -> Fit:
     coefficients, constant = process.solution(data.y)
     root = cholesky.inverse_root(process.lower)
     freedom = len(data) - kernel.noise * float(np.sum(root**2 / data.weights))
-    tuned = data.inputs + data.bends
+    tuned = (data.inputs if task.rows_tell_scales else 1) + data.bends
     fit = Fit(
         data,
         Function((Branch((layer,)),), coefficients, constant),

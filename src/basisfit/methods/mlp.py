@@ -15,22 +15,19 @@ from basisfit.data.prepared import Prepared
 from basisfit.data.splits import FOLDS, folds
 from basisfit.limits import MAX_BUDGET
 from basisfit.methods.base import Fit, Method, Settings, Task
+from basisfit.methods.linear_fit import with_settings
 from basisfit.methods.linearised import linearised
-from basisfit.methods.mlp_teacher import Teacher, bagged, blend, expected_error, process_teacher
+from basisfit.methods.mlp_teacher import bagged, process_teacher
 from basisfit.methods.mlp_training import Network, Recipe, Scaling, Search, shapes_within
-from basisfit.methods.pilot import Pilot
 from basisfit.methods.pinning import Penalty
-from basisfit.seeds import generator
-from basisfit.solve import resampling
+from basisfit.methods.teaching import Lessons, blend, expected_error
 from basisfit.solve.adam import Rows
 from basisfit.solve.network import Shape
-from basisfit.solve.second_order import mean_square
 
 Width = Annotated[int, Meta(ge=1, le=MAX_BUDGET)]
 
 # Beyond this many rows a teacher has little to add, and a sample is enough to tune on.
 _MANY_ROWS = 30_000
-_CHECKED_LESSONS = 1_000
 # Noise below this share of the variance calls for more precision than Adam has.
 _CLEAN = 1e-3
 
@@ -80,7 +77,7 @@ def _recipes(
     splits = folds(data.source, FOLDS, task.seed)[-effort.search_folds :]
     search = Search([(data[a], data[b]) for a, b in splits], 0.3 * effort.passes, task.seed, {})
     few = data.sample(500, task.seed)
-    # This is the penalty of a unit normal prior on each weight, given the noise that the pilot sees.
+    # The penalty of a unit normal prior on each weight, given the noise that the pilot sees.
     guess = max(2 * expected_error(process_teacher(few, pilot), few.weights) / len(data), 1e-10)
     best = Recipe(shapes[0], Scaling.of(data), guess if penalty is None else penalty)
     if penalty is None:
@@ -97,38 +94,48 @@ def _recipes(
     return [recipe for recipe in ranked if search.error(recipe) < search.error(ranked[0]) + 0.1]
 
 
-def _student(
-    pilot: Pilot,
-    teacher: Teacher,
+def _pupils(
+    data: Prepared,
+    lessons: Lessons,
     members: list[Network],
     shapes: list[Shape],
-    effort: _Effort,
+    passes: float,
     seed: int,
-) -> tuple[Network, float]:
-    """The network that best imitates the teacher, and its mean square gap on fresh points."""
-    data, scaling = pilot.data, members[0].recipe.scaling
-    x = scaling(data.z)
-    x = np.vstack(
-        [resampling.like(x, effort.lessons + _CHECKED_LESSONS, generator("like", seed)), x]
-    )
-    labelled = Rows(x, teacher.predict(x / scaling.factor + scaling.mean), np.ones(len(x)))
-    check, lessons = labelled[:_CHECKED_LESSONS], labelled[_CHECKED_LESSONS:]
-    penalty = min(1e-7, 1e-5 * expected_error(teacher, data.weights))
-    pupils = [
-        Recipe(shape, scaling, penalty).train(lessons, 2 * effort.passes, seed) for shape in shapes
-    ]
-    pupils += [
+) -> list[Network]:
+    """A fresh network of each shape, and the teacher's first members where they fit the budget."""
+    scaling = members[0].recipe.scaling
+    penalty = min(1e-7, 1e-5 * expected_error(lessons.teacher, data.weights))
+    rows = _rows(lessons, scaling)
+    return [Recipe(shape, scaling, penalty).train(rows, passes, seed) for shape in shapes] + [
         replace(member, recipe=replace(member.recipe, penalty=penalty))
         for member in members[:3]
-        if member.recipe.shape in shapes and member.recipe.scaling is scaling
+        if member.recipe.shape in shapes
     ]
 
-    def gap(network: Network) -> float:
-        return mean_square(network.recipe.shape, network.flat, check)
 
-    finalists = [p.polished(lessons, effort.polish / 5) for p in sorted(pupils, key=gap)[:2]]
-    student = min(finalists, key=gap).polished(lessons, effort.polish * 0.6)
-    return student, gap(student)
+def _rows(lessons: Lessons, scaling: Scaling) -> Rows:
+    return Rows(scaling(lessons.z), lessons.y, np.ones(len(lessons.y)))
+
+
+def _taught(data: Prepared, pupils: list[Network], lessons: Lessons, work: float) -> Fit:
+    """The two pupils nearest to the teacher are polished a little, and the better of them more."""
+
+    def gap(network: Network) -> float:
+        return lessons.gap(network(lessons.check_z))
+
+    def polished(network: Network, share: float) -> Network:
+        return network.polished(_rows(lessons, network.recipe.scaling), share * work)
+
+    finalists = [polished(pupil, 0.2) for pupil in sorted(pupils, key=gap)[:2]]
+    student = polished(min(finalists, key=gap), 0.6)
+    fit = _fit_of(data, student, expected_error(lessons.teacher, data.weights) + gap(student))
+    return replace(
+        fit,
+        held=lessons.held(data, fit.function),
+        held_leverage=np.nan_to_num(fit.held_leverage),
+        teacher=lessons.teacher,
+        relearn=lambda other: _taught(data, [student], other, work),
+    )
 
 
 def _fit_of(data: Prepared, network: Network, noise: float) -> Fit:
@@ -175,17 +182,10 @@ def fit_mlp(task: Task, settings: MlpSettings) -> Fit:
     recipes = _recipes(task, roomy, settings.penalty, effort)
     teacher, members = bagged(data, recipes, effort.passes, task.seed)
     if len(data) <= effort.process_rows:
-        teacher = blend(teacher, process_teacher(data, pilot), data.weights)
-    student, gap = _student(pilot, teacher, members, shapes, effort, task.seed)
-    error = expected_error(teacher, data.weights) + gap
-    fit = _fit_of(data, student, error)
-    # The student was never held out. Its errors are taken to be the teacher's, enlarged by the gap.
-    missed = teacher.missed * np.sqrt(
-        error / (expected_error(replace(teacher, scatter=0), data.weights) + 1e-300)
-    )
-    settings_used = fit.settings | {"penalty": recipes[0].penalty}
-    leverage = np.nan_to_num(fit.held_leverage)
-    return replace(fit, held=data.y - missed, held_leverage=leverage, settings=settings_used)
+        teacher = blend([teacher, process_teacher(data, pilot)], data.weights)
+    lessons = Lessons.of(teacher, data, effort.lessons, task.seed)
+    pupils = _pupils(data, lessons, members, shapes, 2 * effort.passes, task.seed)
+    return with_settings(_taught(data, pupils, lessons, effort.polish), penalty=recipes[0].penalty)
 
 
 MLP = Method("mlp", "dense", fit_mlp, MlpSettings, advice="mlp", compiled=True)

@@ -1,40 +1,23 @@
-"""The teacher of a small network: several networks, blended with the pilot's Gaussian process.
+"""A network's teachers: the pilot's Gaussian process, and an average of several networks.
 
-One network on few rows is erratic, and an average of them is not. The average is too large to
-ship, so it labels many points like the rows, and the small network learns those.
+One network on few rows is erratic, and an average of them is not.
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 import numpy as np
 
 from basisfit.arrays import Floats, chunks
 from basisfit.data.prepared import Prepared
 from basisfit.data.splits import FOLDS, folds
+from basisfit.methods.base import Teacher
 from basisfit.methods.gp import held_out
 from basisfit.methods.mlp_training import Network, Recipe
 from basisfit.methods.pilot import Pilot
+from basisfit.methods.teaching import known_mean
 from basisfit.solve.process import Process
 
 _GAIN_FROM_ALL_ROWS = 0.04
-
-
-@dataclass(frozen=True, eq=False)
-class Teacher:
-    """`missed` is each row's residual when it was held out, or NaN if it never was.
-
-    `scatter` is the part of their mean square that the teacher itself averages away.
-    """
-
-    predict: Callable[[Floats], Floats]
-    missed: Floats
-    scatter: float = 0.0
-
-
-def _mean(values: Floats, weights: Floats) -> float:
-    known = ~np.isnan(values)
-    return float(np.average(values[known], weights=weights[known]))
 
 
 def bagged(
@@ -52,9 +35,9 @@ def bagged(
             members.append(network.continued(rows, 0.4 * passes, own_seed))
     # Error falls as a fit gets more rows, and most where rows are scarce for the network's size.
     missed *= 1 - _GAIN_FROM_ALL_ROWS * min(1, 3 * recipes[0].shape.size / len(data))
-    between = _mean((missed[0] - missed[1]) ** 2 / 2, data.weights)
+    between = known_mean((missed[0] - missed[1]) ** 2 / 2, data.weights)
     return Teacher(
-        lambda z: sum(member(z) for member in members) / np.float64(len(members)),
+        lambda z: np.mean([member(z) for member in members], axis=0),
         missed.mean(axis=0),
         between * (1 / 2 - 1 / len(members)),
     ), members
@@ -73,22 +56,3 @@ def process_teacher(data: Prepared, pilot: Pilot) -> Teacher:
     # Its length scales were tuned on these rows, which flatters leaving one out.
     optimism = 1 + min((data.inputs + data.bends) / len(data), 0.5)
     return Teacher(predict, optimism * (data.y - held_out(data, matrix, kernel.noise, process)[0]))
-
-
-def expected_error(teacher: Teacher, weights: Floats) -> float:
-    square = _mean(teacher.missed**2, weights)
-    return max(square - teacher.scatter, square / 2)
-
-
-def blend(first: Teacher, second: Teacher, weights: Floats) -> Teacher:
-    """The mixture with the least expected error."""
-
-    def mixture(share: float) -> Teacher:
-        parts = [(teacher, part) for teacher, part in ((first, 1 - share), (second, share)) if part]
-        return Teacher(
-            lambda z: np.sum([part * teacher.predict(z) for teacher, part in parts], axis=0),
-            np.sum([part * teacher.missed for teacher, part in parts], axis=0),
-            sum(part**2 * teacher.scatter for teacher, part in parts),
-        )
-
-    return min(map(mixture, np.linspace(0, 1, 11)), key=lambda t: expected_error(t, weights))

@@ -22,7 +22,11 @@ def _evidence(matrix: Floats, y: Floats) -> Floats:
 def fit_ntk(task: Task, _: Settings) -> Predictor:
     """Inputs are prepared as for the MLP, then scaled by the one factor that evidence prefers."""
     check_size(task.data)
-    data = task.pilots.get(bends=True, shared=False).data
+    data = (
+        task.pilots.get(bends=True, shared=False).data
+        if task.data.inputs <= len(task.data) / 2
+        else task.data
+    )
     mean, spread = data.z.mean(axis=0), data.z.std(axis=0) + 1e-9
     rows, scales = data.sample(300, task.seed), (0.25, 0.5, 1.0, 2.0, 4.0)
     standard = (rows.z - mean) / spread

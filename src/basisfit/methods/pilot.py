@@ -13,9 +13,11 @@ from basisfit.data.bend import bend, unbend
 from basisfit.data.prepared import Prepared
 from basisfit.model.layers import RadialShape
 from basisfit.solve.process import Kernel, first_guess, process_of, tune
+from basisfit.solve.ridge import leave_out
 
 # A bend must make the rows this many times likelier, on a log scale, to be worth a parameter.
 _WORTH_A_BEND = 3.0
+_CLEARLY = 0.95
 _TARGET_BENDS = (-2.0, -1.0, -0.5, 0.5, 1.0, 1.5, 2.0, 3.0, 4.0)
 
 
@@ -86,7 +88,26 @@ def _target_bend(kernel: Kernel, rows: Prepared, steps: int) -> tuple[float, Ker
     tried = [h for h in _TARGET_BENDS if 0 < h / likeliest <= 1.5]
     best = min(tried, key=lambda h: error(h, precision))
     straight = min(error(0, process.precision()), error(0, precision))
-    return (best, retuned) if error(best, precision) < 0.95 * straight else (0.0, kernel)
+    return (best, retuned) if error(best, precision) < _CLEARLY * straight else (0.0, kernel)
+
+
+def _left_out_error(kernel: Kernel, rows: Prepared) -> float:
+    precision = process_of(kernel, rows.z, rows.weights).precision()
+    noise = kernel.noise / rows.weights
+    residuals, slack = (
+        noise * part[:, None].T for part in (precision @ rows.y, np.diagonal(precision))
+    )
+    missed = leave_out(residuals.T, slack.T, rows.weights, rows.source.points)[0][:, 0]
+    return float(rows.error(rows.y - missed))
+
+
+def _validated(kernel: Kernel, rows: Prepared, steps: int) -> Kernel:
+    """Evidence also favours a bend that only mimics uneven noise, so held-out rows must agree."""
+    if not kernel.bends.any():
+        return kernel
+    straight = tune(replace(kernel, bends=0 * kernel.bends), rows.z, rows.y, rows.weights, steps)
+    better = _left_out_error(kernel, rows) < _CLEARLY * _left_out_error(straight, rows)
+    return kernel if better else straight
 
 
 def _fly(data: Prepared, seed: int, thorough: bool, bends: bool, shared: bool) -> Pilot:
@@ -105,7 +126,7 @@ def _fly(data: Prepared, seed: int, thorough: bool, bends: bool, shared: bool) -
         if target_bend:
             rows = data.bent(np.zeros(data.inputs), target_bend).sample(len(rows), seed)
             kernel = tune(kernel, rows.z, rows.y, rows.weights, steps // 2, bendable=bendable)
-        kernel = _worthwhile_bends(kernel, rows)
+        kernel = _validated(_worthwhile_bends(kernel, rows), rows, steps // 2)
         if target_bend or kernel.bends.any():
             data = data.bent(kernel.bends, target_bend)
             rows, kernel = data.sample(len(rows), seed), replace(kernel, bends=0 * kernel.bends)

@@ -36,4 +36,4 @@ def fit_trees(task: Task, _: Settings) -> Predictor:
     )
 
 
-TREES = Method("trees", "reference", fit_trees, saves=False)
+TREES = Method("trees", "reference", fit_trees, saves=False, imports=("sklearn.ensemble",))

@@ -88,6 +88,8 @@ class Bumps:
 
     def refined(self, rows: Prepared, steps: int, tolerance: float) -> Self:
         """Least squares under a loose prior, which keeps bumps from cancelling or drifting off."""
+        if not len(self):
+            return self
         root, (centers, widths) = np.sqrt(rows.weights), self._free()
         sizes = [centers.size, widths.size, len(self.heights)]
         sharpest = np.log(2 * len(rows) ** (1 / rows.inputs) + 20)

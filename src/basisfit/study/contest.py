@@ -18,12 +18,12 @@ from basisfit.study.case import Case
 from basisfit.study.fitting import (
     checked_budget,
     default_budget,
-    one_thread,
     screened,
     whole_number,
 )
 from basisfit.study.results import Setup
 from basisfit.study.study import Study
+from basisfit.study.threads import one_thread
 
 FEWEST_ROWS = 15
 FEWEST_GROUPS = 3

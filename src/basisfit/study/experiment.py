@@ -22,7 +22,7 @@ from basisfit.study import scoring
 from basisfit.study.case import Case, draw_case
 from basisfit.study.classic import CLASSIC, Outcome, run_classic
 from basisfit.study.contest import checked_budgets, checked_methods, is_thorough
-from basisfit.study.fitting import one_thread, whole_number
+from basisfit.study.fitting import whole_number
 from basisfit.study.problems import PROBLEMS, ROWS, find_problem
 from basisfit.study.records import LEVELS, Record, Trial
 from basisfit.study.results import Setup
@@ -105,9 +105,8 @@ class ClassicExperiment(Experiment):
         return replace(record, portrait=scoring.portrait(case, fit, model.predict, model))
 
     def final_model(self, target: int, method: str, budget: int) -> Model:
-        with one_thread():
-            fit = self._outcome(method, self.case(target, 0)).fit()
-            return with_account(self._model(method, fit), fit, list_terms=False)
+        fit = self._outcome(method, self.case(target, 0)).fit()
+        return with_account(self._model(method, fit), fit, list_terms=False)
 
 
 def plan_experiment(

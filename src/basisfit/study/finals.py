@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 
 from basisfit.model.model import Model
 from basisfit.study.backlog import Tell
-from basisfit.study.lane import load_trainer, one_thread_each
+from basisfit.study.lane import load_trainer
 from basisfit.study.study import Study
+from basisfit.study.threads import one_thread
 
 if TYPE_CHECKING:
     from basisfit.study.store import Store
@@ -22,7 +23,7 @@ class Finals:
         self._models: dict[Choice, Model] = {}
 
     def _fit(self, choice: Choice) -> Model:
-        with one_thread_each():
+        with one_thread():
             return self._study.final_model(*choice)
 
     def _add(self, choice: Choice, model: Model, store: "Store | None") -> None:

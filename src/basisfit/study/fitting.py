@@ -1,13 +1,9 @@
 """One model from all the rows of a dataset: what `fit` and the estimator do."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import replace
-from functools import cache
 from numbers import Integral
 from typing import Any
-
-from threadpoolctl import ThreadpoolController
 
 from basisfit.analysis.account import with_account
 from basisfit.data.dataset import Dataset
@@ -21,21 +17,10 @@ from basisfit.methods.base import Fit, Task
 from basisfit.methods.finish import finish
 from basisfit.methods.outliers import outlier_notes, without_outliers
 from basisfit.model.model import Model
+from basisfit.study.threads import one_thread
 
 LARGEST_DEFAULT_BUDGET = 400
 SMALLEST_BUDGET = 3
-
-
-@cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()
-
-
-@contextmanager
-def one_thread() -> Iterator[None]:
-    """Keep BLAS to one thread: its sums then come out the same on any number of cores."""
-    with _thread_pools().limit(limits=1):
-        yield
 
 
 def whole_number(value: Any, what: str, low: int, high: int) -> int:
@@ -52,10 +37,6 @@ def default_budget(data: Dataset) -> int:
     """A parameter for each row, but room for a line and more, and never above 400."""
     inputs = len(Encoder.learn(data.schema, data.x, data.weights).features)
     return min(LARGEST_DEFAULT_BUDGET, max(len(data), 2 * inputs + 10))
-
-
-def trains_networks(methods: Iterable[str]) -> bool:
-    return any(name == "auto" or catalogue.find(name, ["auto"]).compiled for name in methods)
 
 
 def screened(data: Dataset) -> Dataset:

@@ -16,7 +16,7 @@ from basisfit.methods.finish import finish
 from basisfit.methods.pilot import Pilots
 from basisfit.model.model import Model
 from basisfit.study.case import Case
-from basisfit.study.fitting import fit_model, trains_networks
+from basisfit.study.fitting import fit_model
 from basisfit.study.records import Record, Trial
 from basisfit.study.results import Setup
 from basisfit.study.scoring import model_record, predictor_record
@@ -55,10 +55,6 @@ class Study(ABC):
     def runs_on_threads(self) -> bool:
         """Whether trials spend their time outside the interpreter, so that threads will do."""
         return False
-
-    @property
-    def trains_networks(self) -> bool:
-        return trains_networks(self.methods)
 
     def pairing(self, target: int, test_rows: int) -> Pairing:
         y = self.all_rows(target).y
