@@ -69,14 +69,7 @@ class Regressor(RegressorMixin, BaseEstimator):
         validate_data(self, X, skip_check_array=True)
         # The kernel needs the basis and its prior, but no training row.
         none = np.zeros(0, int)
-        self._fit = replace(
-            fit,
-            data=fit.data[none],
-            held=np.zeros(0),
-            held_leverage=np.zeros(0),
-            teacher=None,
-            relearn=None,
-        )
+        self._fit = replace(fit, data=fit.data[none], held=np.zeros(0), held_leverage=np.zeros(0))
         self.model_ = Model(plain)
         self.method_, self.n_parameters_ = plain.method, plain.parameters
         self.log_evidence_ = plain.provenance.log_evidence

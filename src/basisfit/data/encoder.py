@@ -107,6 +107,14 @@ class Output(Plain, frozen=True):
     def __post_init__(self) -> None:
         require(self.scale > 0 and abs(self.bend) <= LARGEST_BEND, "the output is out of range")
 
+    @classmethod
+    def roomy(cls, center: float, scale: float, h: float) -> Self:
+        """The same curve, followed half as far again: new targets may lie beyond those seen."""
+        if h == 0:
+            return cls(center, scale)
+        ends = (np.exp(1.5 * h * np.array([-1, 1])) - np.cosh(h)) / np.sinh(h)
+        return cls(*span(center + scale * ends), 1.5 * h)
+
     def decode(self, total: Floats) -> Floats:
         return self.center + self.scale * unbend(total, self.bend)
 

@@ -32,7 +32,7 @@ class Prepared:
         if not varies(data.y):
             output, zeros = Output(center, abs(center) or 1.0), np.zeros(len(data))
             return cls(data, encoder, output, 0.0, 1e-9, encoder.encode(data.x), zeros)
-        output = Output(center, scale, target_bend)
+        output = Output.roomy(center, scale, target_bend)
         total = output.encode(data.y)
         mean = float(np.average(total, weights=data.weights))
         sd = float(np.sqrt(data.mean_square(total - mean)))

@@ -8,13 +8,9 @@ import numpy as np
 from basisfit.errors import NotApplicable
 from basisfit.methods.base import Fit, Method, Task
 from basisfit.methods.catalogue import contenders, run
-from basisfit.methods.linear_fit import with_settings
-from basisfit.methods.teaching import Lessons, as_teacher, blend, taught_basis
 
 _ROWS_TO_CHOOSE = 30_000
 _MOST_CONCEDED = 0.04
-_FEWEST_TO_BLEND = 100
-_WORTH_TEACHING = 0.95
 
 
 def _attempt(method: Method, task: Task) -> Fit | str:
@@ -50,36 +46,6 @@ def _choose(fits: dict[Method, Fit]) -> Method:
     return list(fits)[order.index(min(order))]
 
 
-def _taught(fits: dict[Method, Fit], task: Task) -> dict[Method, Fit]:
-    """The leading dense fits after learning from a blend of all, where that helps them."""
-    dense = sorted((m for m in fits if m.kind == "dense"), key=lambda m: fits[m].held_error)
-    if (
-        not dense
-        or not fits[dense[0]].data.y.any()
-        or not task.data.inputs
-        or len(task.data) < _FEWEST_TO_BLEND
-    ):
-        return {}
-    data = task.pilot.data
-    teacher = blend([as_teacher(fit, data) for fit in fits.values()], data.weights)
-    least = min(fit.held_error for fit in fits.values())
-    if data.error(data.y - teacher.missed) > _WORTH_TEACHING * least:
-        return {}
-    count = max(24 * task.budget, min(5 * len(data), 50_000), 600)
-    lessons, taught = Lessons.of(teacher, data, count, task.seed), {}
-    for method in dense[:3]:
-        fit = fits[method]
-        if fit.relearn is not None:
-            other = replace(fit.relearn(lessons), notes=fit.notes, settings=fit.settings)
-        elif not any(branch.trained for branch in fit.function.branches):
-            other = taught_basis(fit, lessons)
-        else:
-            continue
-        if other.held_error < fit.held_error:
-            taught[method] = with_settings(other, taught_by_blend=True)
-    return taught
-
-
 def fit_auto(task: Task, jobs: int) -> tuple[Method, Fit]:
     trial = task
     if len(task.data) > 2 * _ROWS_TO_CHOOSE:
@@ -93,8 +59,6 @@ def fit_auto(task: Task, jobs: int) -> tuple[Method, Fit]:
     else:
         outcomes = [_attempt(method, trial) for method in methods]
     fits = {m: fit for m, fit in zip(methods, outcomes, strict=True) if isinstance(fit, Fit)}
-    if trial is task:
-        fits |= _taught(fits, task)
     chosen = _choose(fits)
     fit = fits[chosen] if trial is task else run(chosen, task)
     assert isinstance(fit, Fit)

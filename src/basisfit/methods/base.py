@@ -75,25 +75,13 @@ class Task:
 
 
 @dataclass(frozen=True, eq=False)
-class Teacher:
-    """A predictor too large to ship. `missed` is each row's residual when held out, or NaN.
-
-    `scatter` is the part of their mean square that the teacher itself averages away.
-    """
-
-    predict: Callable[[Floats], Floats]
-    missed: Floats
-    scatter: float = 0.0
-
-
-@dataclass(frozen=True, eq=False)
 class Fit:
     """A function of `data.z` that predicts `data.y`, and how well it does on rows held out.
 
     `held` is NaN for a row that was never held out. `held_leverage` is the leverage that each
     row had while held out. `prior` maps the function's tangent features, or its basis, to
     features of unit prior variance; a vector stands for a diagonal. `start` is a network
-    before training. A fit that had a `teacher` can `relearn` from another's lessons.
+    before training.
     """
 
     data: Prepared
@@ -110,8 +98,6 @@ class Fit:
     notes: tuple[str, ...] = ()
     start: Function | None = None
     exact_kernel: Callable[[Floats, Floats], Floats] | None = None
-    teacher: Teacher | None = None
-    relearn: Callable[[Any], "Fit"] | None = None
 
     @property
     def held_error(self) -> float:

@@ -9,7 +9,7 @@ from basisfit.data.prepared import Prepared
 from basisfit.data.splits import FOLDS, folds
 from basisfit.errors import NotApplicable
 from basisfit.methods.base import Fit, Method, Settings, Task
-from basisfit.methods.linear_fit import discounted, left_out
+from basisfit.methods.linear_fit import LARGEST_NORM, discounted, left_out
 from basisfit.methods.pinning import Centers, Penalty, pinned_sharpness
 from basisfit.model.function import Branch, Function
 from basisfit.model.layers import Radial, RadialShape
@@ -77,6 +77,9 @@ def fit_gp(task: Task, settings: GpSettings) -> Fit:
     layer = Radial(data.z, kernel.sharpness[None, :], kernel.shape)
     matrix = layer(data.z)
     process = Process(matrix, kernel.noise, data.weights)
+    while settings.penalty is None and np.linalg.norm(process.solution(data.y)[0]) > LARGEST_NORM:
+        kernel = replace(kernel, noise=4 * kernel.noise)
+        process = Process(matrix, kernel.noise, data.weights)
     coefficients, constant = process.solution(data.y)
     root = cholesky.inverse_root(process.lower)
     freedom = len(data) - kernel.noise * float(np.sum(root**2 / data.weights))

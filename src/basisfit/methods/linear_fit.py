@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from basisfit.arrays import Floats, Ints
+from basisfit.arrays import Bools, Floats, Ints
 from basisfit.data.prepared import Prepared
 from basisfit.data.splits import FOLDS, folds
 from basisfit.methods.base import Fit, mixed
@@ -15,6 +15,9 @@ from basisfit.model.uncertainty import Posterior
 from basisfit.seeds import generator
 from basisfit.solve import ridge
 
+# In deviations of the target. Larger coefficients cancel so far that rounding shows in the ninth
+# digit, and an exported model would no longer match.
+LARGEST_NORM = 2e5
 _ROWS_HELD = 20_000
 _QUICK_GRID = np.geomspace(ridge.SAFE, 100, 37)
 _CAREFUL_GRID = np.geomspace(1e-26, 100, 57)
@@ -73,6 +76,11 @@ def _least_squares_if_as_good(errors: Floats, penalties: Floats, spectrum: ridge
     return 0 if penalties[0] == 0 and determined and errors[0] <= 1.02 * errors[best] else best
 
 
+def _too_large(spectrum: ridge.Spectrum, mixing: Floats, penalties: Floats) -> Bools:
+    solutions = np.array([spectrum.solution(penalty)[0] for penalty in penalties])
+    return np.linalg.norm(mixed(solutions, mixing.T), axis=1) > LARGEST_NORM
+
+
 def fit_basis(
     data: Prepared,
     branches: Sequence[Branch],
@@ -111,8 +119,10 @@ def fit_basis(
             residuals, slack = spectrum.residuals(design, penalties, rows)
             held, leverage = left_out(data, residuals, slack, rows)
         errors = judge.error(held)
+        if penalty is None:
+            errors[:-1][_too_large(spectrum, mixing, penalties[:-1])] = np.inf
         best = _least_squares_if_as_good(errors, penalties, spectrum)
-        if best > 1 or errors[best] > 0.98 * errors[min(3, len(errors) - 1)]:
+        if best > 1 or np.isinf(errors[0]) or errors[best] > 0.98 * errors[min(3, len(errors) - 1)]:
             break
     chosen = float(penalties[best])
     solution, intercept = spectrum.solution(chosen)

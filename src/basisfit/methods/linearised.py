@@ -65,7 +65,7 @@ def _judged_by_folds(
     data: Prepared, budget: int, select: Callable[[Prepared, int], Fit], fit: Fit
 ) -> Fit:
     """Leaving a row out of a long search's outcome flatters it, so the search is repeated."""
-    if fit.parameters < max(len(data) / 12, 8):
+    if fit.parameters < max(len(data) / 22, 8):
         return fit
     held, leverage = np.empty((2, len(data)))
     for train, test in folds(data.source, _SEARCH_FOLDS, 0):

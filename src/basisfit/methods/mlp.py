@@ -75,23 +75,23 @@ def _recipes(
     pilot = task.pilot
     data = pilot.data.sample(_MANY_ROWS, task.seed)
     splits = folds(data.source, FOLDS, task.seed)[-effort.search_folds :]
-    search = Search([(data[a], data[b]) for a, b in splits], 0.3 * effort.passes, task.seed, {})
+    search = Search([(data[a], data[b]) for a, b in splits], 0.35 * effort.passes, task.seed, {})
     few = data.sample(500, task.seed)
-    # The penalty of a unit normal prior on each weight, given the noise that the pilot sees.
-    guess = max(2 * expected_error(process_teacher(few, pilot), few.weights) / len(data), 1e-10)
+    noise = expected_error(process_teacher(few, pilot), few.weights)
+    # The penalty of a normal prior of deviation 2 on each weight, given the noise that the pilot sees.
+    guess = max(noise / 2 / len(data), 1e-10)
     best = Recipe(shapes[0], Scaling.of(data), guess if penalty is None else penalty)
-    if penalty is None:
-        best = search.walked(best, 4, 4)
-    best = search.best([replace(best, shape=shape) for shape in shapes])
+    best = search.walked(best, 4 if penalty is None else 0)
     if data.inputs > 1:
-        best = search.best(
-            [best, replace(best, scaling=Scaling.of(data, pilot.kernels[0].sharpness))]
-        )
-    if len(data) > 4 * best.shape.size or guess * len(data) < _CLEAN:
-        milder = [replace(best, polished=True, penalty=penalty or best.penalty / k) for k in (1, 4)]
-        search.best([best, *milder])
-    ranked = sorted(search.errors, key=search.errors.__getitem__)[:3]
-    return [recipe for recipe in ranked if search.error(recipe) < search.error(ranked[0]) + 0.1]
+        relevant = Scaling.of(data, pilot.kernels[0].sharpness)
+        best = search.bettered(best, [replace(best, scaling=relevant)])
+    ranked = sorted((replace(best, shape=shape) for shape in shapes), key=search.error)
+    close = [r for r in ranked[:3] if search.error(r) < search.error(ranked[0]) + 0.15]
+    if len(data) > 4 * best.shape.size or noise < _CLEAN:
+        polished = [replace(recipe, polished=True) for recipe in close]
+        if search.bettered(close[0], polished[:1], 0) is polished[0]:
+            return polished
+    return close
 
 
 def _pupils(
@@ -108,7 +108,7 @@ def _pupils(
     rows = _rows(lessons, scaling)
     return [Recipe(shape, scaling, penalty).train(rows, passes, seed) for shape in shapes] + [
         replace(member, recipe=replace(member.recipe, penalty=penalty))
-        for member in members[:3]
+        for member in members[:2]
         if member.recipe.shape in shapes
     ]
 
@@ -118,7 +118,7 @@ def _rows(lessons: Lessons, scaling: Scaling) -> Rows:
 
 
 def _taught(data: Prepared, pupils: list[Network], lessons: Lessons, work: float) -> Fit:
-    """The two pupils nearest to the teacher are polished a little, and the better of them more."""
+    """The pupils nearest to the teacher are polished a little, and the best of them more."""
 
     def gap(network: Network) -> float:
         return lessons.gap(network(lessons.check_z))
@@ -126,15 +126,13 @@ def _taught(data: Prepared, pupils: list[Network], lessons: Lessons, work: float
     def polished(network: Network, share: float) -> Network:
         return network.polished(_rows(lessons, network.recipe.scaling), share * work)
 
-    finalists = [polished(pupil, 0.2) for pupil in sorted(pupils, key=gap)[:2]]
-    student = polished(min(finalists, key=gap), 0.6)
+    finalists = [polished(pupil, 0.15) for pupil in sorted(pupils, key=gap)[:3]]
+    student = polished(min(finalists, key=gap), 0.7)
     fit = _fit_of(data, student, expected_error(lessons.teacher, data.weights) + gap(student))
     return replace(
         fit,
         held=lessons.held(data, fit.function),
         held_leverage=np.nan_to_num(fit.held_leverage),
-        teacher=lessons.teacher,
-        relearn=lambda other: _taught(data, [student], other, work),
     )
 
 
@@ -182,7 +180,7 @@ def fit_mlp(task: Task, settings: MlpSettings) -> Fit:
     recipes = _recipes(task, roomy, settings.penalty, effort)
     teacher, members = bagged(data, recipes, effort.passes, task.seed)
     if len(data) <= effort.process_rows:
-        teacher = blend([teacher, process_teacher(data, pilot)], data.weights)
+        teacher = blend(teacher, process_teacher(data, pilot), data.weights)
     lessons = Lessons.of(teacher, data, effort.lessons, task.seed)
     pupils = _pupils(data, lessons, members, shapes, 2 * effort.passes, task.seed)
     return with_settings(_taught(data, pupils, lessons, effort.polish), penalty=recipes[0].penalty)

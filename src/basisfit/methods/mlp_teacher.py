@@ -10,14 +10,11 @@ import numpy as np
 from basisfit.arrays import Floats, chunks
 from basisfit.data.prepared import Prepared
 from basisfit.data.splits import FOLDS, folds
-from basisfit.methods.base import Teacher
 from basisfit.methods.gp import held_out
 from basisfit.methods.mlp_training import Network, Recipe
 from basisfit.methods.pilot import Pilot
-from basisfit.methods.teaching import known_mean
+from basisfit.methods.teaching import Teacher, known_mean
 from basisfit.solve.process import Process
-
-_GAIN_FROM_ALL_ROWS = 0.04
 
 
 def bagged(
@@ -33,8 +30,6 @@ def bagged(
             network = recipe.train(rows[train], 0.6 * passes, own_seed)
             missed[turn, test] = data.y[test] - network(data.z[test])
             members.append(network.continued(rows, 0.4 * passes, own_seed))
-    # Error falls as a fit gets more rows, and most where rows are scarce for the network's size.
-    missed *= 1 - _GAIN_FROM_ALL_ROWS * min(1, 3 * recipes[0].shape.size / len(data))
     between = known_mean((missed[0] - missed[1]) ** 2 / 2, data.weights)
     return Teacher(
         lambda z: np.mean([member(z) for member in members], axis=0),

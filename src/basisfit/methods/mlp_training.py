@@ -16,6 +16,7 @@ from basisfit.solve.second_order import polish, predictions
 
 # Relative widths of the hidden layers. A search starts with the first.
 _PROFILES = ((1, 1), (1.8, 1), (1.8, 1.1, 1), (1,))
+_MARGIN = 0.08
 _BATCH = 128
 _RATE = 0.03
 # The multiplications of second-order steps that go with each row passed through Adam.
@@ -146,18 +147,16 @@ class Search:
             self.errors[recipe] = float(np.mean(logs))
         return self.errors[recipe]
 
-    def best(self, recipes: Sequence[Recipe]) -> Recipe:
-        return min(recipes, key=self.error) if len(recipes) > 1 else recipes[0]
+    def bettered(self, recipe: Recipe, others: Sequence[Recipe], margin: float = _MARGIN) -> Recipe:
+        """The best of `others` if it is clearly better: these errors are noisy."""
+        best = min(others, key=self.error, default=recipe)
+        return best if best == recipe or self.error(best) < self.error(recipe) - margin else recipe
 
-    def walked(self, recipe: Recipe, step: float, moves: int) -> Recipe:
-        """The recipe with its penalty moved by factors of `step` for as long as that helps."""
-        power = 0
+    def walked(self, recipe: Recipe, moves: int) -> Recipe:
+        """The recipe with its penalty moved by factors of 4 for as long as that clearly helps."""
         for _ in range(moves):
-            near = {
-                k: replace(recipe, penalty=recipe.penalty * step**k)
-                for k in range(power - 1, power + 2)
-            }
-            if (lowest := min(near, key=lambda k: self.error(near[k]))) == power:
+            near = [replace(recipe, penalty=recipe.penalty * factor) for factor in (0.25, 4)]
+            if (moved := self.bettered(recipe, near)) is recipe:
                 break
-            power = lowest
-        return replace(recipe, penalty=recipe.penalty * step**power)
+            recipe = moved
+        return recipe

@@ -68,7 +68,13 @@ def _without_own_centers(fit: Fit) -> Fit:
     held, leverage = fit.held.copy(), fit.held_leverage.copy()
     held[rows] -= inflated / variance * (fit.function.coefficients[own] - shared * pull)
     leverage[rows] = np.maximum(leverage[rows] - weight * inflated**2 / variance, 0)
-    return replace(fit, held=held, held_leverage=leverage)
+    corrected = replace(fit, held=held, held_leverage=leverage)
+    # Close to interpolation these differences are rounding, which shows as an error that falls.
+    return (
+        corrected
+        if corrected.held_error > 0.8 * fit.held_error
+        else replace(fit, held_leverage=leverage)
+    )
 
 
 def _at_pinned_centers(task: Task, settings: RbfSettings, centers: Floats) -> Fit:

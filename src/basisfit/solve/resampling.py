@@ -42,6 +42,6 @@ def recombined(rows: Floats, count: int, rng: np.random.Generator) -> Floats:
 
 
 def like(rows: Floats, count: int, rng: np.random.Generator) -> Floats:
-    swapped = count // 2 if rows.shape[1] > 1 else 0
+    swapped = count // 4 if rows.shape[1] > 1 else 0
     points = np.vstack([recombined(rows, swapped, rng), between(rows, count - swapped, rng)])
     return rng.permutation(points)

@@ -1,0 +1,86 @@
+import numpy as np
+import pytest
+from samples import CONTENDERS, base, surface
+from support import public
+
+from basisfit import InputError, Regressor
+
+
+def covered(fit, x, y, level=0.9):
+    lower, upper = fit.predict_interval(x, level)
+    return np.mean((lower <= y) & (y <= upper))
+
+
+@pytest.mark.parametrize("method", [*CONTENDERS, "gp"])
+def test_intervals_hold_their_share_of_new_rows(method):
+    fits = [Regressor(method, budget=60).fit(*surface(seed, 300)) for seed in range(3)]
+    x, y = surface(9, 3_000)
+    for level, slack in ((0.5, 0.05), (0.9, 0.03), (0.99, 0.015)):
+        assert np.mean([covered(fit, x, y, level) for fit in fits]) == pytest.approx(
+            level, abs=slack
+        )
+    assert fits[0].outside(x).mean() <= 0.03
+
+
+def test_deviation_is_that_of_a_new_observation():
+    u, y = base(rows=2_000)
+    assert np.median(
+        Regressor("spline", budget=30).fit(u, y).predict(u, return_std=True)[1]
+    ) == pytest.approx(0.05, rel=0.05)
+
+
+def test_heavy_tails_are_covered():
+    rng = np.random.default_rng(0)
+    x = rng.random((21_000, 1))
+    y = x[:, 0] + rng.standard_t(2.5, 21_000)
+    assert covered(
+        Regressor("linear").fit(x[:1_000], y[:1_000]), x[1_000:], y[1_000:]
+    ) == pytest.approx(0.9, abs=0.02)
+
+
+def test_intervals_follow_uneven_noise():
+    rng = np.random.default_rng(0)
+    x = rng.random((10_600, 2))
+    y = x[:, 0] + (0.02 + x[:, 1] ** 2) * rng.normal(size=len(x))
+    fit = Regressor("linear").fit(x[:600], y[:600])
+    for part in (x[:, 1] < 0.3, x[:, 1] > 0.7):
+        assert covered(fit, x[part], y[part]) == pytest.approx(0.9, abs=0.05)
+
+
+@pytest.mark.parametrize(
+    "method",
+    [
+        "polynomial",
+        "rbf",
+        "fourier",
+        "spline",
+        "mlp",
+        "gaussians",
+        "harmonics",
+        "sparse-polynomial",
+        "gp",
+        "auto",
+    ],
+)
+def test_motorcycle_intervals_are_narrow_before_the_impact(method):
+    table = np.loadtxt(public("tables/mcycle.csv"), delimiter=",", skiprows=1)
+    time = table[:, 0]
+    widths = np.ptp(
+        Regressor(method).fit(table[:, :1], table[:, 1]).predict_interval(table[:, :1]), axis=0
+    )
+    assert 3 * widths[time < 14].mean() < widths[(time > 20) & (time < 40)].mean()
+
+
+def test_intervals_widen_in_a_gap_of_the_data():
+    u, y = base(rows=200)
+    kept = np.abs(u[:, 0] - 0.5) > 0.2
+    fit = Regressor("rbf").fit(u[kept], y[kept])
+    inside, gap = np.ptp(fit.predict_interval([[0.15], [0.5]]), axis=0)
+    assert gap > 1.3 * inside
+    assert fit.outside([[0.15], [0.5]]).tolist() == [False, True]
+
+
+@pytest.mark.parametrize("level", [0, 1, 90, float("nan")])
+def test_a_level_must_be_a_share(level):
+    with pytest.raises(InputError, match="between 0 and 1"):
+        Regressor("linear").fit(*base()).predict_interval([[0.5]], level)
