@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import numpy as np
+import polars as pl
 import pytest
 from samples import surface, write_table
 from support import run
@@ -61,10 +62,8 @@ def test_predict_matches_columns_by_name_and_keeps_the_users(folder):
 
 
 def test_predict_gives_every_digit_of_the_library(folder):
-    import pandas as pd
-
     run("predict", "m", "t.csv", "-o", "out.csv", cwd=folder)
-    given = pd.read_csv(folder / "t.csv", float_precision="round_trip")
+    given = pl.read_csv(folder / "t.csv")
     written = [float(row["prediction"]) for row in rows_of((folder / "out.csv").read_text())]
     np.testing.assert_array_equal(written, basisfit.load(folder / "m").predict(given))
 

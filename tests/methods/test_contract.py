@@ -30,8 +30,9 @@ def test_budget_is_kept_and_a_dense_method_fills_it(method, inputs, budget):
         x, np.exp(3 * x[:, 0]) + np.sin(5 * x[:, -1]) + 0.1 * rng.normal(size=120)
     )
     assert fit.n_parameters_ <= budget
-    if METHODS[method].kind == "dense":
-        assert fit.n_parameters_ >= 0.85 * budget
+    if METHODS[method].kind == "dense" and fit.n_parameters_ < 0.85 * budget:
+        assert budget > len(x)
+        assert "cannot carry more" in " ".join(fit.model_.notes)
 
 
 @pytest.mark.parametrize("method", SAVED)

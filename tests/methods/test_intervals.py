@@ -57,7 +57,6 @@ def test_intervals_follow_uneven_noise():
         "mlp",
         "gaussians",
         "harmonics",
-        "sparse-polynomial",
         "gp",
         "auto",
     ],

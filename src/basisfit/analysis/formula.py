@@ -126,7 +126,7 @@ def _meaning(data: Prepared, feature: Feature, label: str, renamed: bool) -> str
     gaps = any(f.column == feature.column and f.kind == "missing" for f in data.encoder.features)
     dated = data.source.schema.columns[feature.column].kind == "date"
     meaning = f"the column {label}" + dated * " in seconds since 1970 UTC"
-    meaning += gaps * f", or {_decimal(feature.value)} where it is missing"
+    meaning += gaps * f", or {feature.value:.12g} where it is missing"
     return meaning if renamed or gaps or dated else ""
 
 

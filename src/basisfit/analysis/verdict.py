@@ -10,6 +10,8 @@ from basisfit.analysis.paired import LEVEL, Pairing, against_best, holm
 from basisfit.plain import Plain
 
 Advice = Literal["basis", "mlp", "tie", "linear", "none"]
+# A tied method is advised only if its RMSE is at most this many times the best.
+CLOSE = 1.15
 
 
 @dataclass(frozen=True)
@@ -49,15 +51,22 @@ def _rmse(entrant: Entrant) -> float:
     return float(np.sqrt(np.mean(entrant.errors)))
 
 
-def _advice(entrants: Mapping[str, Entrant], group: list[str], simplest: str) -> tuple[Advice, str]:
+def _advice(entrants: Mapping[str, Entrant], group: list[str], floor: float) -> tuple[Advice, str]:
+    """A tie can also mean too little evidence, so a method far behind is never advised."""
+    least = _rmse(entrants[group[0]])
     for wanted in ("none", "linear"):
         for name in group:
-            if entrants[name].advice == wanted:
+            if (
+                entrants[name].advice == wanted
+                and _rmse(entrants[name]) <= CLOSE**2 * least + floor
+            ):
                 return entrants[name].advice, name
+    close = [name for name in group if _rmse(entrants[name]) <= CLOSE * least + floor]
+    take = min(close, key=lambda name: entrants[name].parameters)
     if len(group) == 1:
-        return entrants[simplest].advice, simplest
+        return entrants[take].advice, take
     all_bases = all(entrants[name].advice == "basis" for name in group)
-    return "basis" if all_bases and entrants[simplest].readable else "tie", simplest
+    return "basis" if all_bases and entrants[take].readable else "tie", take
 
 
 def _evidence(entrants: Mapping[str, Entrant], group: list[str]) -> str:
@@ -76,16 +85,15 @@ def _evidence(entrants: Mapping[str, Entrant], group: list[str]) -> str:
     )
 
 
-def _counsel(advice: Advice, name: str, entrant: Entrant, best: Entrant) -> str:
+def _counsel(advice: Advice, name: str, entrant: Entrant, simplest: str) -> str:
     size = f"{entrant.parameters} parameters"
-    unsure = _rmse(entrant) > 1.25 * _rmse(best)
-    doubt = unsure * " The errors vary too much to be sure; more rows or repeats would settle it."
+    among = "these" if name == simplest else "those that come close"
     return {
-        "none": f"Nothing clearly beats the mean.{doubt}",
-        "linear": f"A straight line is enough.{doubt}",
+        "none": "Nothing clearly beats the mean.",
+        "linear": "A straight line is enough.",
         "mlp": "No basis matches the data, so take the MLP.",
         "basis": f"The data lives in {entrant.basis}: take {name}, with {size}.",
-        "tie": f"Take the simplest of these: {name}, with {size}.",
+        "tie": f"Take the simplest of {among}: {name}, with {size}.",
     }[advice]
 
 
@@ -96,10 +104,10 @@ def judge(entrants: Mapping[str, Entrant], pairing: Pairing) -> Verdict:
     tied = [name for name, p in p_values.items() if p >= LEVEL]
     group = [best, *sorted(tied, key=lambda name: _rmse(contenders[name]))]
     simplest = min(group, key=lambda name: contenders[name].parameters)
-    advice, take = _advice(contenders, group, simplest)
-    text = (
-        f"{_evidence(contenders, group)} {_counsel(advice, take, entrants[take], entrants[best])}"
-    )
+    advice, take = _advice(contenders, group, np.sqrt(pairing.floor))
+    text = f"{_evidence(contenders, group)} {_counsel(advice, take, entrants[take], simplest)}"
+    if entrants[simplest].parameters < entrants[take].parameters:
+        text += f" The errors vary too much to rule out {simplest}; more rows or repeats may."
     references = {name: e for name, e in entrants.items() if name not in contenders}
     doubts = {
         name: pairing.p_value(entrants[best].errors, e.errors) for name, e in references.items()

@@ -35,8 +35,8 @@ def _choose(fits: dict[Method, Fit]) -> Method:
     margin = np.minimum(
         gaps.std(axis=1) / np.sqrt(shared.sum()), _MOST_CONCEDED * squares.mean(axis=1)
     )
-    # Among many rivals, one will fit pure noise a little better by chance.
-    margin[[method.advice == "none" for method in fits]] *= 3
+    # Among many rivals, one will beat a baseline a little by chance.
+    margin[[method.kind == "baseline" for method in fits]] *= 3
     close = gaps.mean(axis=1) <= margin + (1e-11 * data.output.scale) ** 2
     # Only a much smaller model is worth a concession; sizes alike go by their error.
     order = [

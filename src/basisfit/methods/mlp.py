@@ -50,12 +50,12 @@ class _Effort:
     @classmethod
     def of(cls, task: Task, size: int) -> Self:
         rows = min(len(task.data), _MANY_ROWS)
-        scale = float(np.clip(rows / 1_000, 0.06, 1) * np.clip(rows / 1_000, 1, 9) ** 0.5)
+        scale = float(np.clip(rows / 800, 0.03, 1) ** 1.15 * np.clip(rows / 1_000, 1, 9) ** 0.5)
         if task.thorough:
             lessons = max(24 * size, min(5 * rows, 50_000), 600)
-            return cls(7e6 * scale, 2 if rows < 3_000 else 1, 3_000, lessons, 1.2e11 * scale)
+            return cls(1.3e7 * scale, 2 if rows < 3_000 else 1, 3_000, lessons, 1.2e11 * scale)
         lessons = max(10 * size, min(2 * rows, 20_000), 600)
-        return cls(2e6 * scale, 2 if rows < 300 else 1, 1_500, lessons, 1.5e10 * scale)
+        return cls(2.4e6 * scale, 2 if rows < 300 else 1, 1_500, lessons, 1.5e10 * scale)
 
 
 def _shapes(task: Task, data: Prepared, settings: MlpSettings) -> list[Shape]:
@@ -75,7 +75,7 @@ def _recipes(
     pilot = task.pilot
     data = pilot.data.sample(_MANY_ROWS, task.seed)
     splits = folds(data.source, FOLDS, task.seed)[-effort.search_folds :]
-    search = Search([(data[a], data[b]) for a, b in splits], 0.35 * effort.passes, task.seed, {})
+    search = Search([(data[a], data[b]) for a, b in splits], 0.2 * effort.passes, task.seed, {})
     few = data.sample(500, task.seed)
     noise = expected_error(process_teacher(few, pilot), few.weights)
     # The penalty of a normal prior of deviation 2 on each weight, given the noise that the pilot sees.
@@ -155,7 +155,7 @@ def _from_rows(task: Task, recipe: Recipe, effort: _Effort) -> Fit:
 
     def trained(part: Prepared) -> Network:
         rows = recipe.scaling.rows(part)
-        network = recipe.train(rows, 4 * effort.passes + 20 * len(rows), task.seed)
+        network = recipe.train(rows, 2 * effort.passes + 20 * len(rows), task.seed)
         return network.polished(rows, 2 * effort.polish)
 
     network, some = trained(data), data.sample(_MANY_ROWS, 0)
@@ -182,7 +182,7 @@ def fit_mlp(task: Task, settings: MlpSettings) -> Fit:
     if len(data) <= effort.process_rows:
         teacher = blend(teacher, process_teacher(data, pilot), data.weights)
     lessons = Lessons.of(teacher, data, effort.lessons, task.seed)
-    pupils = _pupils(data, lessons, members, shapes, 2 * effort.passes, task.seed)
+    pupils = _pupils(data, lessons, members, shapes, 1.5 * effort.passes, task.seed)
     return with_settings(_taught(data, pupils, lessons, effort.polish), penalty=recipes[0].penalty)
 
 

@@ -18,9 +18,9 @@ from basisfit.solve.second_order import polish, predictions
 _PROFILES = ((1, 1), (1.8, 1), (1.8, 1.1, 1), (1,))
 _MARGIN = 0.08
 _BATCH = 128
-_RATE = 0.03
+_RATE = 0.05
 # The multiplications of second-order steps that go with each row passed through Adam.
-_POLISH = 8_000
+_POLISH = 5_000
 
 
 def filling(inputs: int, profile: tuple[float, ...], room: int) -> Shape | None:
@@ -41,7 +41,12 @@ def filling(inputs: int, profile: tuple[float, ...], room: int) -> Shape | None:
 def shapes_within(inputs: int, room: int) -> list[Shape]:
     """One for each profile that can fill the room, or else the largest."""
     shapes = list(dict.fromkeys(s for p in _PROFILES if (s := filling(inputs, p, room))))
-    return [s for s in shapes if s.size >= 0.87 * room] or [max(shapes, key=lambda s: s.size)]
+    if full := [shape for shape in shapes if shape.size >= 0.87 * room]:
+        return full
+    # Where one more unit of the first layer costs too much, a second layer takes up the rest.
+    widest = (room - 1) // (inputs + 2)
+    shapes += [Shape(inputs, (widest, second)) for second in range(1, 2 * widest + 4)]
+    return [max((shape for shape in shapes if shape.size <= room), key=lambda shape: shape.size)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,7 +111,7 @@ class Network:
         """After Adam has sent about `passes` scaled rows through the network."""
         shape, l2 = self.recipe.shape, self.recipe.penalties
         batch = _BATCH * int(np.clip(np.sqrt(len(rows) / 1_500), 1, 8))
-        rate = _RATE * min(1, (600 / shape.size) ** 0.5) * (1 if batch == _BATCH else 0.7)
+        rate = _RATE * min(1, (600 / shape.size) ** 0.5) * (1 if batch == _BATCH else 0.5)
         rates = adam.cosine_rates(pace * rate, max(3, round(passes / max(len(rows), _BATCH))))
         trained = adam.train(
             shape, self.flat, rows, rates, l2=l2, l1=l2 / 4, batch=batch, seed=seed

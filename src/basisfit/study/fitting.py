@@ -34,9 +34,9 @@ def checked_budget(budget: Any) -> int:
 
 
 def default_budget(data: Dataset) -> int:
-    """A parameter for each row, but room for a line and more, and never above 400."""
+    """As many parameters as a split has training rows; room for a line and more; at most 400."""
     inputs = len(Encoder.learn(data.schema, data.x, data.weights).features)
-    return min(LARGEST_DEFAULT_BUDGET, max(len(data), 2 * inputs + 10))
+    return min(LARGEST_DEFAULT_BUDGET, max(4 * len(data) // 5, 2 * inputs + 10))
 
 
 def screened(data: Dataset) -> Dataset:

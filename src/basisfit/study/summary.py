@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from basisfit._version import __version__
 from basisfit.analysis.paired import LEVEL, against_best
-from basisfit.analysis.verdict import Entrant, judge
+from basisfit.analysis.verdict import CLOSE, Entrant, judge
 from basisfit.errors import InputError, RunError
 from basisfit.methods import catalogue
 from basisfit.model.model import Model
@@ -133,8 +133,10 @@ def _sizes(study: Study, records: Records, target: int, results: list[Result]) -
         for name, method in result.methods.items()
         if method.status == "ok" and method.kind != "reference"
     }
-    best, p_values = against_best(errors, study.pairing(target, _test_rows(records, target)))
-    group = [best, *(entry for entry, p in p_values.items() if p >= LEVEL)]
+    pairing = study.pairing(target, _test_rows(records, target))
+    best, p_values = against_best(errors, pairing)
+    most = CLOSE**2 * best.mean_test_mse + pairing.floor
+    group = [best, *(e for e, p in p_values.items() if p >= LEVEL and e.mean_test_mse <= most)]
     smallest = min(group, key=lambda entry: (entry.parameters, entry.mean_test_mse))
 
     def described(entry: Entry) -> str:
