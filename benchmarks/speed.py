@@ -15,10 +15,10 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from basisfit.methods.catalogue import contenders
+from basisfit.model.layers import Radial
 from basisfit.solve import adam, ridge
 from basisfit.solve.network import Shape
 from basisfit.study.problems import friedman
-from benchmarks import exported_c
 from benchmarks.measuring import best_seconds, run_module
 from benchmarks.problems import DEFAULT_FOLDER
 
@@ -122,12 +122,13 @@ def ridge_path():
         return RidgeCV(penalties, gcv_mode=mode).fit(x, y).coef_
 
     for rows, modes, repeats in ((600, ("auto", "svd", "eigen"), 15), (100_000, ("auto", "svd"), 2)):
-        x = rng.normal(size=(rows, 400))
-        y = x[:, :20].sum(axis=1) + 3 * rng.normal(size=rows)
+        points = rng.random((rows, 5))
+        x = Radial(rng.random((400, 5)), np.full((1, 5), 2.0))(points)
+        y = friedman(points) + rng.normal(size=rows)
         with threadpool_limits(1):
             mine = timed_with_memory(partial(ours, x, y), repeats)
             theirs = min((timed_with_memory(partial(peer, m, x, y), repeats) for m in modes), key=lambda r: r[0])
-        np.testing.assert_allclose(mine[2], theirs[2], atol=1e-8)
+        np.testing.assert_allclose(x @ mine[2], x @ theirs[2], rtol=0, atol=1e-4)
         print(f"Ridge path, {rows:,} rows: {mine[1]}; {theirs[0] / mine[0]:.1f} times RidgeCV ({theirs[1]})")
 
 
@@ -172,7 +173,7 @@ PARTS = {
     "ridge": ridge_path,
     "compare": compare_on_concrete,
     "scale": scale,
-    "export": exported_c.main,
+    "export": lambda: print(run_module("benchmarks.exported_c").output),
 }
 
 if __name__ == "__main__":

@@ -15,6 +15,7 @@ from basisfit.cli.inspect import inspect
 from basisfit.cli.interrupts import stopping_on_signals
 from basisfit.cli.predict import predict
 from basisfit.cli.report import report
+from basisfit.allocator import spare_the_allocator
 from basisfit.errors import InputError, RunError
 
 app = typer.Typer(
@@ -51,6 +52,7 @@ def main() -> None:
         # A column name must not crash a terminal that cannot show it.
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
+    spare_the_allocator()
     try:
         with stopping_on_signals():
             app(prog_name="basisfit")

@@ -10,6 +10,16 @@ from basisfit.plain import Plain, require
 RadialShape: TypeAlias = Literal["gaussian", "matern52", "matern32"]
 
 
+def sine(angles: Floats) -> Floats:
+    """By the tangent of half the angle, which NumPy vectorises in double precision, unlike sin."""
+    tangent = angles / 2
+    below = np.square(np.tan(tangent, out=tangent))
+    below += 1
+    tangent /= below
+    tangent *= 2
+    return tangent
+
+
 class Dense(Plain, frozen=True, tag="dense", tag_field="kind"):
     """activation(weights @ z + bias), with weights as (outputs, inputs)."""
 
@@ -43,7 +53,7 @@ class Dense(Plain, frozen=True, tag="dense", tag_field="kind"):
         sums += self.bias
         if self.activation == "identity":
             return sums
-        return np.tanh(sums, out=sums) if self.activation == "tanh" else np.sin(sums, out=sums)
+        return np.tanh(sums, out=sums) if self.activation == "tanh" else sine(sums)
 
     def backward(self, z: Floats, values: Floats, slope: Floats) -> tuple[Floats, Floats]:
         """Turn derivatives by the outputs into those by the weights then biases, and by z."""
@@ -58,7 +68,9 @@ class Dense(Plain, frozen=True, tag="dense", tag_field="kind"):
 def profile(shape: RadialShape, squared: Floats) -> Floats:
     """A radial function of the squared distance."""
     if shape == "gaussian":
-        return np.exp(-0.5 * np.minimum(squared, 1000))
+        exponent = np.minimum(squared, 1000.0)
+        exponent *= -0.5
+        return np.exp(exponent, out=exponent)
     r = np.sqrt((5 if shape == "matern52" else 3) * squared)
     return (1 + r + r * r / 3 if shape == "matern52" else 1 + r) * np.exp(-np.minimum(r, 500))
 

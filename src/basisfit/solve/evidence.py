@@ -6,7 +6,6 @@ Each cost is minus the log evidence, up to a constant, with the noise variance a
 from collections.abc import Callable
 
 import numpy as np
-from scipy.optimize import minimize
 
 from basisfit.arrays import Floats
 from basisfit.solve import cholesky
@@ -19,6 +18,8 @@ _FLOOR = 1e-12
 
 def descend(cost: Cost, start: Floats, low: Floats, high: Floats, steps: int) -> Floats:
     """The best point within the bounds that L-BFGS finds in about `steps` evaluations."""
+    from scipy.optimize import minimize
+
     best_value, best = REFUSED, np.clip(start, low, high)
     scale = None
 

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.linalg import lapack, svd
 
 from basisfit.arrays import Floats, Ints, chunks
 
@@ -136,29 +137,46 @@ class Spectrum:
 
 def moments(design: Design, rows: Ints | None = None) -> tuple[Floats, Floats, float]:
     """The centred Gram matrix of [features, target], their means, and the total weight."""
-    gram, sums = np.zeros((design.width + 1,) * 2), np.zeros(design.width + 1)
-    origin, weight = None, 0.0
+    gram: Floats | None = None
+    origin, sums, weight = np.zeros(design.width + 1), np.zeros(design.width + 1), 0.0
     for chosen, features in design.pieces(rows):
         weights, y = design.weights[chosen], design.y[chosen]
-        if origin is None:
+        if gram is None:
             origin = np.append(weights @ features, weights @ y) / weights.sum()
-        block, y, root = features - origin[:-1], y - origin[-1], np.sqrt(weights)
+        block, root = np.empty((len(y), design.width + 1)), np.sqrt(weights)
+        np.subtract(features, origin[:-1], out=block[:, :-1])
+        block[:, -1] = y - origin[-1]
         if (weights != 1).any():
             block *= root[:, None]
-        y *= root
-        gram[:-1, :-1] += block.T @ block
-        against = np.array([y, root]) @ block
-        gram[-1] += np.append(against[0], y @ y)
-        sums += np.append(against[1], root @ y)
+        if gram is None:
+            gram = block.T @ block
+        else:
+            gram += block.T @ block
+            sums += root @ block
         weight += weights.sum()
-    gram[:, -1] = gram[-1]
-    assert origin is not None
-    return gram - np.outer(sums, sums / weight), origin + sums / weight, weight
+    assert gram is not None
+    if sums.any():
+        gram -= np.outer(sums, sums / weight)
+    return gram, origin + sums / weight, weight
+
+
+def _eigenpairs(matrix: Floats) -> tuple[Floats, Floats]:
+    """The steps of `eigh`, with block sizes that suit a few hundred columns better than its own."""
+    size = len(matrix)
+    if size < 64 or not hasattr(lapack, "dstevd"):
+        return np.linalg.eigh(matrix)
+    reflectors, diagonal, beside, scales, _ = lapack.dsytrd(matrix.T, lower=True, lwork=12 * size)
+    values, vectors, status = lapack.dstevd(diagonal, beside)
+    if status:
+        return np.linalg.eigh(matrix)
+    work = 64 * size + 5_000
+    vectors[1:] = lapack.dormqr("L", "N", reflectors[1:, :-1], scales, vectors[1:], work)[0]
+    return values, vectors
 
 
 def factorise_quickly(design: Design, rows: Ints | None = None) -> Spectrum:
     gram, means, weight = moments(design, rows)
-    values, vectors = np.linalg.eigh(gram[:-1, :-1])
+    values, vectors = _eigenpairs(gram[:-1, :-1])
     singular = np.sqrt(np.maximum(values, 1e-16 * values.max(initial=0) + 1e-300))
     along = gram[-1, :-1] @ vectors / singular
     unexplained = max(float(gram[-1, -1] - along @ along), 0)
@@ -203,8 +221,6 @@ def _svd(matrix: Floats) -> tuple[Floats, Floats, Floats]:
     try:
         return np.linalg.svd(matrix, full_matrices=False)
     except np.linalg.LinAlgError:
-        from scipy.linalg import svd
-
         # Divide and conquer fails on a rare matrix that the slower iteration takes.
         return svd(matrix, full_matrices=False, lapack_driver="gesvd")
 

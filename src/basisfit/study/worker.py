@@ -14,7 +14,8 @@ from queue import SimpleQueue
 from typing import IO, TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from basisfit.study.records import Record, Trial
+    from basisfit.allocator import spare_the_allocator
+from basisfit.study.records import Record, Trial
 
 _PROGRAM = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
 _NO_THREAD_POOLS = dict.fromkeys(
@@ -95,6 +96,7 @@ def _listen(requests: SimpleQueue[Any]) -> None:
 
 
 def serve() -> None:
+    spare_the_allocator()
     # Whatever a library prints must stay out of the replies.
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
