@@ -46,7 +46,9 @@ def network(inputs):
 
 
 def mlp(x, y, seed):
-    x, target = (torch.tensor(a, dtype=torch.float32) for a in (x, (y[:, None] - y.mean()) / y.std()))
+    x, target = (
+        torch.tensor(a, dtype=torch.float32) for a in (x, (y[:, None] - y.mean()) / y.std())
+    )
 
     def train(rows, decay, epochs):
         torch.manual_seed(seed)
@@ -58,7 +60,9 @@ def mlp(x, y, seed):
             adam.step()
             if rows < 600:
                 with torch.no_grad():
-                    errors.append(torch.nn.functional.mse_loss(net(x[500:600]), target[500:]).item())
+                    errors.append(
+                        torch.nn.functional.mse_loss(net(x[500:600]), target[500:]).item()
+                    )
         return net, errors
 
     runs = {decay: train(500, decay, 4_000)[1] for decay in (0, 1e-5, 1e-4, 1e-3)}

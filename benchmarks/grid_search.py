@@ -31,7 +31,10 @@ def linear_in(features, **grid):
 
 def families():
     """Each at about 400 parameters in 8 inputs. L-BFGS is the solver advised for small tables."""
-    network = make_pipeline(StandardScaler(), MLPRegressor(activation="tanh", solver="lbfgs", max_iter=1_000, random_state=0))
+    network = make_pipeline(
+        StandardScaler(),
+        MLPRegressor(activation="tanh", solver="lbfgs", max_iter=1_000, random_state=0),
+    )
     return {
         "polynomial": linear_in(PolynomialFeatures(), degree=[2, 3, 4]),
         "rbf": linear_in(Nystroem(n_components=400, random_state=0), gamma=GAMMAS),

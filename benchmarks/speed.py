@@ -59,7 +59,9 @@ def jax_epoch(x, y, networks=8):
         mean = jax.tree.map(lambda m, g: 0.9 * m + 0.1 * g, mean, slope)
         square = jax.tree.map(lambda v, g: 0.999 * v + 0.001 * g * g, square, slope)
         rate = 1e-3 * jnp.sqrt(1 - 0.999**t) / (1 - 0.9**t)
-        layers = jax.tree.map(lambda w, m, v: w - rate * m / (jnp.sqrt(v) + 1e-8), layers, mean, square)
+        layers = jax.tree.map(
+            lambda w, m, v: w - rate * m / (jnp.sqrt(v) + 1e-8), layers, mean, square
+        )
         return (layers, mean, square), None
 
     @jax.jit
@@ -83,7 +85,10 @@ def adam_epoch():
     with threadpool_limits(1):
         ours = best_seconds(lambda: train(np.full(10 * EPOCHS, 1e-3))) / (10 * EPOCHS)
         rate = 2 * 2_000**3 / best_seconds(lambda: big @ big)
-        peers = {"PyTorch with fused Adam": torch_epoch(x, y), "jitted, batched JAX": jax_epoch(x, y)}
+        peers = {
+            "PyTorch with fused Adam": torch_epoch(x, y),
+            "jitted, batched JAX": jax_epoch(x, y),
+        }
     os.sched_setaffinity(0, cores)
     # Each weight takes a multiplication and an addition forward, for its gradient, and backward.
     flops = 2 * ROWS * (3 * sum(ins * outs for ins, outs in SHAPE.fans) - 5 * 16)
@@ -94,9 +99,17 @@ def adam_epoch():
 
 def classic_experiment():
     for problem in ("bumps", "friedman"):
-        runs = [run_module("basisfit", "experiment", problem, "--protocol", "classic") for _ in range(4)]
-        ours, peer = min(runs, key=lambda run: run.seconds), run_module("benchmarks.classic_script", problem)
-        print(f"Classic {problem}: {ours}; {peer.seconds / ours.seconds:.1f} times the script ({peer})")
+        runs = [
+            run_module("basisfit", "experiment", problem, "--protocol", "classic") for _ in range(4)
+        ]
+        ours, peer = (
+            min(runs, key=lambda run: run.seconds),
+            run_module("benchmarks.classic_script", problem),
+        )
+        print(
+            f"Classic {problem}: {ours}; "
+            f"{peer.seconds / ours.seconds:.1f} times the script ({peer})"
+        )
 
 
 def timed_with_memory(call, repeats):
@@ -121,15 +134,24 @@ def ridge_path():
     def peer(mode, x, y):
         return RidgeCV(penalties, gcv_mode=mode).fit(x, y).coef_
 
-    for rows, modes, repeats in ((600, ("auto", "svd", "eigen"), 15), (100_000, ("auto", "svd"), 2)):
+    for rows, modes, repeats in (
+        (600, ("auto", "svd", "eigen"), 15),
+        (100_000, ("auto", "svd"), 2),
+    ):
         points = rng.random((rows, 5))
         x = Radial(rng.random((400, 5)), np.full((1, 5), 2.0))(points)
         y = friedman(points) + rng.normal(size=rows)
         with threadpool_limits(1):
             mine = timed_with_memory(partial(ours, x, y), repeats)
-            theirs = min((timed_with_memory(partial(peer, m, x, y), repeats) for m in modes), key=lambda r: r[0])
+            theirs = min(
+                (timed_with_memory(partial(peer, m, x, y), repeats) for m in modes),
+                key=lambda r: r[0],
+            )
         np.testing.assert_allclose(x @ mine[2], x @ theirs[2], rtol=0, atol=1e-4)
-        print(f"Ridge path, {rows:,} rows: {mine[1]}; {theirs[0] / mine[0]:.1f} times RidgeCV ({theirs[1]})")
+        print(
+            f"Ridge path, {rows:,} rows: {mine[1]}; "
+            f"{theirs[0] / mine[0]:.1f} times RidgeCV ({theirs[1]})"
+        )
 
 
 def compare_on_concrete():
@@ -141,9 +163,14 @@ def compare_on_concrete():
     peer = run_module("benchmarks.grid_search", table)
     theirs = json.loads(peer.output)
     ours = run_module(*command, "--methods", ",".join(theirs))
-    print(f"compare, five dense methods: {ours}; {peer.seconds / ours.seconds:.1f} times the grid search ({peer})")
+    print(
+        f"compare, five dense methods: {ours}; "
+        f"{peer.seconds / ours.seconds:.1f} times the grid search ({peer})"
+    )
     for name, method in json.loads(ours.output)["results"][0]["methods"].items():
-        print(f"  {name}: RMSE {np.sqrt(np.mean(method['test_mse'])):.2f} against {theirs[name]:.2f}")
+        print(
+            f"  {name}: RMSE {np.sqrt(np.mean(method['test_mse'])):.2f} against {theirs[name]:.2f}"
+        )
     print(f"compare, every method: {run_module(*command)}")
 
 
@@ -161,7 +188,11 @@ def scale():
         for method in [*(method.name for method in contenders()), "auto"]:
             options = "--target", "y", "--method", method, "--budget", 400, "-o", model
             small, large = (run_module("basisfit", "fit", table, *options) for table in tables)
-            print(f"fit {method}, 1,000,000 rows: {large}; {large.seconds / small.seconds:.1f} times 100,000 rows", flush=True)
+            print(
+                f"fit {method}, 1,000,000 rows: {large}; "
+                f"{large.seconds / small.seconds:.1f} times 100,000 rows",
+                flush=True,
+            )
         for table in tables:
             run = run_module("basisfit", "predict", model, table, "-o", Path(name) / "out.csv")
             print(f"predict, {int(table.stem):,} rows: {run}")

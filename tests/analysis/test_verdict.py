@@ -9,7 +9,7 @@ SPLITS = Pairing(0.25, 120)
 
 
 def overlapping_errors(rng, noises, rows=600):
-    """Test errors over two rounds of five folds, of lines fitted to rival noisy copies of one input."""
+    """Test errors over two rounds of five folds, of lines in rival noisy copies of one input."""
     truth = rng.normal(size=rows)
     y = truth + rng.normal(size=rows)
     errors = np.empty((len(noises), 10))

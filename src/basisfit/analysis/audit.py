@@ -53,7 +53,8 @@ def _measures(fit: Fit) -> tuple[float, float, float]:
 
 def audit(fit: Fit) -> Audit:
     coefficients, (condition, cancellation, instability) = coefficients_of(fit), _measures(fit)
-    count, reasons = len(coefficients) + 1, []
+    # The classic bases have no intercept.
+    count, reasons = min(len(coefficients) + 1, fit.parameters), []
     if count > MOST_COEFFICIENTS:
         reasons.append(f"it has {count} coefficients (at most {MOST_COEFFICIENTS} can be read)")
     elif fit.parameters > MOST_PARAMETERS:

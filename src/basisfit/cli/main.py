@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from basisfit._version import __version__
+from basisfit.allocator import spare_the_allocator
 from basisfit.cli.contests import compare, experiment
 from basisfit.cli.explain import explain
 from basisfit.cli.export import export
@@ -15,7 +16,6 @@ from basisfit.cli.inspect import inspect
 from basisfit.cli.interrupts import stopping_on_signals
 from basisfit.cli.predict import predict
 from basisfit.cli.report import report
-from basisfit.allocator import spare_the_allocator
 from basisfit.errors import InputError, RunError
 
 app = typer.Typer(

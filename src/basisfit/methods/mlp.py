@@ -78,7 +78,7 @@ def _recipes(
     search = Search([(data[a], data[b]) for a, b in splits], 0.2 * effort.passes, task.seed, {})
     few = data.sample(500, task.seed)
     noise = expected_error(process_teacher(few, pilot), few.weights)
-    # The penalty of a normal prior of deviation 2 on each weight, given the noise that the pilot sees.
+    # The penalty of a normal prior of deviation 2 on each weight, at the noise that the pilot sees.
     guess = max(noise / 2 / len(data), 1e-10)
     best = Recipe(shapes[0], Scaling.of(data), guess if penalty is None else penalty)
     best = search.walked(best, 4 if penalty is None else 0)

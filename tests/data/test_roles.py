@@ -1,0 +1,84 @@
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from basisfit.data.bend import bend, unbend
+from basisfit.data.encoder import Encoder, Output
+from basisfit.data.roles import Roles, from_table
+from basisfit.errors import InputError
+from basisfit.tables.memory import from_memory
+
+RNG = np.random.default_rng(0)
+X, NOISE = RNG.random((2, 40))
+
+
+def dataset(columns, **roles):
+    table = from_memory(pl.DataFrame({"y": X + NOISE} | columns))
+    return from_table(table, Roles(("y",), **roles))[0]
+
+
+def used(data):
+    return [column.name for column in data.schema.columns if column.used]
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "why"),
+    [
+        ("Sample ID", RNG.permutation(40) + 500, "identifier"),
+        ("n", np.arange(1, 41), None),
+        ("line", np.arange(1, 41), "identifier"),
+        ("year", np.arange(1980, 2020), None),
+        ("remark", [f"note {i}" for i in range(40)], "free text"),
+        ("gravity", np.full(40, 9.81), "constant"),
+        ("x in inches", X / 0.0254, "a copy of 'x'"),
+    ],
+)
+def test_useless_columns_are_left_out_with_a_note(name, values, why):
+    data = dataset({"x": X, name: values})
+    assert used(data) == (["x"] if why else ["x", name])
+    assert [why in note for note in data.notes] == [True] * bool(why)
+
+
+def test_a_named_or_only_input_is_no_identifier():
+    assert used(dataset({"x": X, "id": np.arange(40)}, inputs=("id", "x"))) == ["id", "x"]
+    assert used(dataset({"id": np.arange(40)})) == ["id"]
+
+
+def test_rows_without_a_target_are_left_out():
+    data = dataset({"x": X, "y": np.where(X < 0.2, np.nan, NOISE)})
+    assert len(data) == np.sum(X >= 0.2)
+    assert f"Left out {np.sum(X < 0.2)} rows without a value of 'y'." in data.notes
+
+
+def test_an_input_that_gives_the_target_away_is_noted():
+    assert "'leak' all but gives 'y' away" in dataset({"x": X, "leak": np.exp(X + NOISE)}).notes[0]
+
+
+def test_weights_and_groups_are_no_inputs():
+    data = dataset({"x": X, "w": NOISE, "g": np.arange(40) % 5}, weights="w", group="g")
+    assert used(data) == ["x"]
+    with pytest.raises(InputError, match="negative"):
+        dataset({"x": X, "w": NOISE - 0.5}, weights="w")
+
+
+def test_a_gap_is_filled_from_the_training_rows_and_marked():
+    data = dataset({"x": np.where(NOISE < 0.2, np.nan, X)})
+    value, gap = Encoder.learn(data.schema, data.x, data.weights).features
+    assert value.value == pytest.approx(X[NOISE >= 0.2].mean())
+    assert gap.encode(np.array([np.nan, 0.5])).tolist() == [1, -1]
+
+
+@given(st.floats(-4, 4).filter(lambda h: abs(h) > 0.01))
+def test_a_bend_rises_and_is_undone(h):
+    z = np.linspace(-3, 3, 61)
+    assert (np.diff(bend(z, h)) > 0).all()
+    np.testing.assert_allclose(bend(np.array([-1.0, 1.0]), h), [-1, 1], atol=1e-11)
+    np.testing.assert_allclose(unbend(bend(z, h), h), z, atol=1e-10)
+
+
+def test_a_bent_target_stays_a_logarithm_beyond_the_values_seen():
+    y = np.array([0.7, 1, 3, np.exp(2), 11])
+    output = Output.roomy((1 + np.exp(2)) / 2, (np.exp(2) - 1) / 2, 1.0)
+    np.testing.assert_allclose(output.encode(y), (np.log(y) - 1) / 1.5, atol=1e-12)

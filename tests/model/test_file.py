@@ -1,0 +1,126 @@
+import hashlib
+import json
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import basisfit
+from basisfit import InputError
+
+KEPT = Path(__file__).with_name("version_1")
+ANSWERS = json.loads((KEPT / "answers.json").read_text())
+X = np.array(ANSWERS["x"], float)
+NAMES = list(ANSWERS["models"])
+
+
+def content(name="spline"):
+    return (KEPT / f"{name}.basisfit").read_bytes()
+
+
+def loaded(folder, data):
+    (folder / "m").write_bytes(data)
+    return basisfit.load(folder / "m")
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_files_of_version_1_open_and_answer_as_they_did(name, tmp_path):
+    """These files stand for what users have saved. Never write them again."""
+    model, wanted = basisfit.load(KEPT / f"{name}.basisfit"), ANSWERS["models"][name]
+    np.testing.assert_allclose(model.predict(X), wanted["prediction"], rtol=1e-8)
+    np.testing.assert_allclose(model.predict_interval(X), wanted["interval"], rtol=1e-6)
+    assert model.outside(X).tolist() == wanted["outside"]
+    assert model.explain().formula == wanted["formula"]
+    model.export(tmp_path / "model.c")
+    assert "model_predict" in (tmp_path / "model.h").read_text()
+
+
+def test_a_result_folder_of_version_1_is_drawn_again(tmp_path):
+    import shutil
+
+    from support import run
+
+    folder = shutil.copytree(KEPT / "results", tmp_path / "results")
+    run("report", folder)
+    result = json.loads((folder / "result.json").read_text())["results"][0]
+    assert result["verdict"]["best"] in (folder / "report.html").read_text()
+    assert basisfit.load(folder / result["model"]).method == result["verdict"]["best"]
+
+
+@pytest.mark.parametrize(
+    ("data", "words"),
+    [
+        (content()[:2_000], "damaged or cut short"),
+        (b"", "not a basisfit model"),
+        (b"\x80\x04\x95pickle", "not a basisfit model"),
+        (content().replace(b'"version":1,', b'"version":2,'), "Upgrade basisfit"),
+        (
+            content()
+            .replace(b'"intercept":', b'"intercept": ')
+            .replace(b'"target":"', b'"target":"x'),
+            "checksum",
+        ),
+    ],
+    ids=["cut", "empty", "foreign", "newer", "edited"],
+)
+def test_bad_files_are_explained(tmp_path, data, words):
+    with pytest.raises(InputError, match=words):
+        loaded(tmp_path, data)
+
+
+@settings(max_examples=150)
+@given(st.integers(0, len(content()) - 1), st.binary(max_size=3), st.integers(0, 3))
+def test_damaged_bytes_give_our_error_or_the_same_model(tmp_path_factory, place, new, dropped):
+    data = content()[:place] + new + content()[place + dropped :]
+    with suppress(InputError):
+        model = loaded(tmp_path_factory.getbasetemp(), data)
+        np.testing.assert_allclose(
+            model.predict(X), ANSWERS["models"]["spline"]["prediction"], rtol=1e-8
+        )
+
+
+def places_in(value):
+    keys = value if isinstance(value, dict) else range(min(len(value), 2))
+    for key in keys:
+        yield value, key
+        if isinstance(value[key], dict | list):
+            yield from places_in(value[key])
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@settings(max_examples=400)
+@given(
+    st.sampled_from(NAMES),
+    st.integers(0, 999),
+    st.sampled_from([None, -1, 0, 99, 1e308, "", [], {}]),
+)
+def test_a_wrong_field_under_a_right_checksum_is_refused_or_harmless(
+    tmp_path_factory, name, place, new
+):
+    document = json.loads(content(name))
+    places = list(places_in(document["model"]))
+    holder, key = places[place % len(places)]
+    holder[key] = new
+    document["sha256"] = hashlib.sha256(
+        json.dumps(document["model"], separators=(",", ":")).encode()
+    ).hexdigest()
+    with suppress(InputError):
+        model = loaded(tmp_path_factory.getbasetemp(), json.dumps(document).encode())
+        assert (
+            model.predict(X).shape == model.outside(X).shape == model.predict_interval(X)[0].shape
+        )
+        assert repr(model.explain())
+
+
+def test_a_failed_save_leaves_the_earlier_file(tmp_path, monkeypatch):
+    def full(_):
+        raise OSError(28, "No space left on device")
+
+    model = loaded(tmp_path, content())
+    monkeypatch.setattr("os.fsync", full)
+    with pytest.raises(RuntimeError, match="No space left"):
+        model.save(tmp_path / "m")
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [content()]

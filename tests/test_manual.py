@@ -1,0 +1,70 @@
+"""The manual's examples run as written, and its reference names every flag."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import typer
+from support import ROOT
+
+from basisfit.cli.main import app
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+RUNNABLE = ["tutorial", "choosing", "intervals", "kernels", "adding-a-method"]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+
+
+def output_of(command, folder):
+    shutil.copytree(ROOT / "examples", folder / "examples", dirs_exist_ok=True)
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    done = subprocess.run(
+        command, cwd=folder, env=os.environ | {"PATH": path}, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+@pytest.mark.parametrize("name", RUNNABLE)
+def test_examples_run(name, tmp_path):
+    page = ROOT / "docs" / f"{name}.md"
+    shell, python = ("".join(blocks(page, language)) for language in ("sh", "python"))
+    printed = output_of(["sh", "-ec", shell], tmp_path) + output_of(
+        [sys.executable, "-c", python], tmp_path
+    )
+    assert printed
+    for promised in re.findall(r"print\(.*\)  # (.*)", python):
+        assert promised in printed
+
+
+def test_the_readme_shows_what_its_command_finds(tmp_path):
+    command = blocks(PAGES[0], "sh")[0].split(".venv/bin/")[-1]
+    printed = output_of(["sh", "-ec", command], tmp_path).splitlines()
+    shown = blocks(PAGES[0], "text")[0].splitlines()
+    assert printed[0] == shown[0]
+    assert printed[-2:] == shown[-2:]
+
+
+def test_the_example_table_is_what_its_script_writes(tmp_path):
+    output_of([sys.executable, "examples/make_road_load.py"], tmp_path)
+    name = "examples/road_load.csv"
+    assert (tmp_path / name).read_text() == (ROOT / name).read_text()
+
+
+def test_the_reference_names_every_flag():
+    manual = "".join((ROOT / "docs" / name).read_text() for name in ("reference.md", "reading.md"))
+    commands = typer.main.get_command(app).commands.values()
+    flags = {flag for command in commands for option in command.params for flag in option.opts}
+    assert {flag for flag in flags if flag.startswith("-") and flag not in manual} == set()
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\(([^)#:]+)[)#]", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
