@@ -59,7 +59,7 @@ def process(x, y, test):
 def kriging(x, y, test):
     from smt.surrogate_models import KRG
 
-    fit = KRG(print_global=False, n_start=3)
+    fit = KRG(print_global=False)
     fit.set_training_values(x, y)
     fit.train()
     deviation = np.sqrt(np.maximum(fit.predict_variances(test)[:, 0], 0))
@@ -67,12 +67,12 @@ def kriging(x, y, test):
 
 
 def score(entrant, x, y, test, truth):
-    """RMSE, mean log-likelihood, coverage of 90% intervals, parameters and seconds."""
+    """RMSE, mean log-likelihood, coverage of 90% intervals, parameters and CPU seconds."""
     load_trainer(["auto"])
     with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
-        began = time.perf_counter()
+        began = time.process_time()
         mean, deviation, interval, parameters = entrant(x, y, test)
-        seconds = time.perf_counter() - began
+        seconds = time.process_time() - began
     likelihood = covered = np.nan
     if deviation is not None:
         likelihood = norm.logpdf(truth, mean, deviation).mean()

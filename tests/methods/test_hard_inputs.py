@@ -174,3 +174,14 @@ def test_a_hole_is_flagged():
     x = rng.random((200, 1)) + 0.02 * rng.normal(size=(200, 2))
     fit = Regressor("linear").fit(x, x.sum(axis=1))
     assert fit.outside([[0.1, 0.9], [0.5, 0.5]]).tolist() == [True, False]
+
+
+def test_robust_tells_uneven_noise_from_outliers():
+    rng = np.random.default_rng(0)
+    u = rng.random((300, 1))
+    y = wave(u) + np.where(u[:, 0] > 0.75, 0.5, 0.01) * rng.normal(size=300)
+    wrong = np.flatnonzero(u[:, 0] < 0.7)[:20]
+    y[wrong] += rng.choice([-2, 2], 20)
+    fit = Regressor("spline", budget=30, robust=True).fit(u, y)
+    assert 275 <= fit.model_.explain().to_dict()["provenance"]["rows"] <= 280
+    assert rms(fit.predict(0.7 * GRID) - wave(0.7 * GRID)) < 0.03

@@ -5,14 +5,14 @@ from __future__ import annotations
 import shlex
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from basisfit.cli import options
 from basisfit.cli.console import print_json, print_notes, say
 from basisfit.cli.interrupts import advise_if_stopped
-from basisfit.cli.reading import with_reading
+from basisfit.cli.reading import with_reading, with_roles
 from basisfit.tables.options import ReadOptions, split_names
 
 if TYPE_CHECKING:
@@ -51,6 +51,7 @@ def _hold(
 
 
 @with_reading
+@with_roles
 def compare(
     table: options.TablePath,
     target: Annotated[list[str], typer.Option(metavar="COL", help="What to predict. Repeatable.")],
@@ -63,24 +64,15 @@ def compare(
     seed: options.Seed = 0,
     jobs: options.Jobs = None,
     scheduler: options.Scheduler = None,
-    inputs: options.Inputs = None,
-    ignore: options.Ignore = None,
-    group: options.Group = None,
-    order_by: options.OrderBy = None,
-    weights: options.Weights = None,
-    robust: options.Robust = False,
     *,
+    roles: dict[str, Any],
     reading: ReadOptions,
 ) -> None:
     """Hold a fair contest of small models on a table, and give a verdict."""
     from basisfit.cli.datasets import read_datasets
-    from basisfit.data.roles import Roles
 
-    roles = Roles(tuple(target), tuple(inputs or ()), tuple(ignore or ()), group, order_by, weights)
-    budgets, (datasets, how) = (
-        options.budgets_of(budget),
-        read_datasets(table, reading, roles, robust),
-    )
+    budgets = options.budgets_of(budget)
+    datasets, how = read_datasets(table, reading, target, **roles)
 
     from basisfit.study.contest import plan_contest
     from basisfit.study.summary import origin_of

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from basisfit.data.dataset import Dataset
 from basisfit.data.roles import Roles, from_table
@@ -17,9 +18,10 @@ def _spelled_out(roles: Roles, known: Sequence[str]) -> Roles:
 
 
 def read_datasets(
-    source: str, reading: ReadOptions, roles: Roles, robust: bool
+    source: str, reading: ReadOptions, targets: Sequence[str], robust: bool | None, **parts: Any
 ) -> tuple[list[Dataset], dict[str, str]]:
     """A dataset for each target, and how the file was read."""
+    roles = Roles(tuple(targets), **{role: names for role, names in parts.items() if names})
     table = read_table(source, reading, used=lambda name: _spelled_out(roles, [name]).uses(name))
-    datasets = from_table(table, _spelled_out(roles, table.names), robust)
+    datasets = from_table(table, _spelled_out(roles, table.names), bool(robust))
     return datasets, table.reading

@@ -9,7 +9,7 @@ import typer
 
 from basisfit.cli import options
 from basisfit.cli.console import print_json, print_notes, say
-from basisfit.cli.reading import with_reading
+from basisfit.cli.reading import with_reading, with_roles
 from basisfit.errors import InputError
 from basisfit.files import check_destination
 from basisfit.tables.options import ReadOptions
@@ -47,6 +47,7 @@ def parse_settings(assignments: Sequence[str]) -> dict[str, Any]:
 
 
 @with_reading
+@with_roles
 def fit(
     table: options.TablePath,
     target: Annotated[list[str], typer.Option(metavar="COL", help="What to predict.")],
@@ -63,25 +64,16 @@ def fit(
     as_json: options.AsJson = False,
     seed: options.Seed = 0,
     jobs: options.Jobs = None,
-    inputs: options.Inputs = None,
-    ignore: options.Ignore = None,
-    group: options.Group = None,
-    order_by: options.OrderBy = None,
-    weights: options.Weights = None,
-    robust: options.Robust = False,
     *,
+    roles: dict[str, Any],
     reading: ReadOptions,
 ) -> None:
     """Fit one model to all the rows of a table, and save it."""
     from basisfit.cli.datasets import read_datasets
-    from basisfit.data.roles import Roles
 
     check_destination(output, table)
-    roles = Roles(tuple(target), tuple(inputs or ()), tuple(ignore or ()), group, order_by, weights)
-    settings, (datasets, _) = (
-        parse_settings(pins or ()),
-        read_datasets(table, reading, roles, robust),
-    )
+    settings = parse_settings(pins or ())
+    datasets, _ = read_datasets(table, reading, target, **roles)
     if len(datasets) > 1:
         raise InputError(
             "A model has one target. Run `fit` once for each, and --ignore the others."

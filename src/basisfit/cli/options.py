@@ -18,13 +18,6 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**63 - 1, metavar="N", help="Seed of all chance.")]
 Jobs = Annotated[int | None, _flag("--jobs", "N", "Cores to use. Default: all.")]
 
-Inputs = Annotated[list[str] | None, _flag("--inputs", "COLS", "The inputs. Default: all others.")]
-Ignore = Annotated[list[str] | None, _flag("--ignore", "COLS", "Columns to leave out.")]
-Group = Annotated[str | None, _flag("--group", "COL", "Keep rows of a group on one side.")]
-OrderBy = Annotated[str | None, _flag("--order-by", "COL", "Train on the past, test the future.")]
-Weights = Annotated[str | None, _flag("--weights", "COL", "How often each row counts.")]
-Robust = Annotated[bool, typer.Option("--robust", help="Withstand outliers in the target.")]
-
 Budgets = Annotated[
     str | None, _flag("--budget", "N[,N...]", "Parameters allowed. Default: by rows, up to 400.")
 ]

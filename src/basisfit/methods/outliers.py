@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from basisfit.arrays import Bools, Floats, chunks
+from basisfit.arrays import Bools, Floats, chunks, squared_distances
 from basisfit.data.dataset import Dataset
 from basisfit.data.encoder import Encoder
 from basisfit.seeds import generator
@@ -12,6 +12,7 @@ from basisfit.solve.process import Kernel, Process, first_guess, process_of, tun
 
 _FEWEST_ROWS = 12
 _ROWS = 300
+_NEIGHBOURS = 15
 # In robust standard deviations, and in shares of the range of the target's middle 90%.
 _SUSPECT = 5.0, 0.02
 _GROSS = 8.0, 0.75
@@ -19,7 +20,10 @@ _GROSS = 8.0, 0.75
 
 @dataclass(frozen=True, eq=False)
 class Screen:
-    """A Gaussian process of trusted rows, whose targets have their middle 90% in [0, 1]."""
+    """A Gaussian process of trusted rows, whose targets have their middle 90% in [0, 1].
+
+    The held-out residuals of a `sample` of rows say how large the noise is near each.
+    """
 
     encoder: Encoder
     low: float
@@ -28,7 +32,8 @@ class Screen:
     z: Floats
     coefficients: Floats
     constant: float
-    deviation: float = 0.0
+    sample: Floats
+    sample_residuals: Floats
 
     def residuals(self, data: Dataset) -> Floats:
         result = (data.y - self.low) / self.span - self.constant
@@ -37,8 +42,21 @@ class Screen:
             result[rows] -= self.kernel(z, self.z) @ self.coefficients
         return np.abs(result)
 
-    def beyond(self, residuals: Floats, limits: tuple[float, float] = _SUSPECT) -> Bools:
-        return residuals > max(limits[0] * self.deviation, limits[1])
+    def beyond(
+        self, data: Dataset, residuals: Floats, limits: tuple[float, float] = _SUSPECT
+    ) -> Bools:
+        """Where a residual is large for the table and for its neighbours: noise may be uneven."""
+        reach = limits[0] * 1.4826
+        flags = residuals > max(reach * float(np.median(self.sample_residuals)), limits[1])
+        suspects, scale = np.flatnonzero(flags), self.kernel.sharpness
+        for part in chunks(len(suspects), len(self.sample)):
+            rows = suspects[part]
+            distances = squared_distances(
+                self.encoder.encode(data.x[rows]) * scale, self.sample * scale
+            )
+            near = self.sample_residuals[np.argsort(distances, axis=1)[:, :_NEIGHBOURS]]
+            flags[rows] = residuals[rows] > reach * np.median(near, axis=1)
+        return flags
 
 
 def _screen(data: Dataset) -> tuple[Screen, Floats] | None:
@@ -54,11 +72,13 @@ def _screen(data: Dataset) -> tuple[Screen, Floats] | None:
         known = z[trusted], y[trusted], ones[trusted]
         kernel = tune(kernel or first_guess("matern32", *known), *known, 8)
         process: Process = process_of(kernel, known[0], known[2])
-        screen = Screen(encoder, low, high - low, kernel, known[0], *process.solution(known[1]))
+        screen = Screen(
+            encoder, low, high - low, kernel, known[0], *process.solution(known[1]), z, ones
+        )
         residuals = screen.residuals(data[drawn])
         residuals[trusted] = np.abs(screen.coefficients / np.diagonal(process.precision()))
-        screen = replace(screen, deviation=1.4826 * float(np.median(residuals)))
-        suspects = screen.beyond(residuals)
+        screen = replace(screen, sample_residuals=residuals)
+        suspects = screen.beyond(data[drawn], residuals)
         # An outlier drags its neighbours' predictions along, so the worst are removed first.
         suspects &= ~trusted | (residuals >= 0.5 * residuals[trusted].max())
         if (suspects == ~trusted).all():
@@ -79,7 +99,7 @@ def outlier_notes(data: Dataset) -> tuple[str, ...]:
     low, high = np.quantile(data.y, [0.05, 0.95])
     if high == low or (found := _screen(data)) is None:
         return ()
-    gross = found[0].beyond(found[1], _GROSS)
+    gross = found[0].beyond(data, found[1], _GROSS)
     if not gross.any():
         return ()
     return (
@@ -93,9 +113,9 @@ def without_outliers(train: Dataset, test: Dataset | None = None) -> tuple[Datas
     if (found := _screen(train)) is None:
         return train, test
     screen, residuals = found
-    if test is not None and not (rejected := screen.beyond(screen.residuals(test))).all():
+    if test is not None and not (rejected := screen.beyond(test, screen.residuals(test))).all():
         test = test[~rejected]
-    if (rejected := screen.beyond(residuals)).any():
+    if (rejected := screen.beyond(train, residuals)).any():
         note = f"Left out {_listed(train, rejected)}: {train.target!r} is an outlier there."
         train = replace(train[~rejected], notes=(*train.notes, note))
     return train, test

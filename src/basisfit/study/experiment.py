@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from msgspec.structs import replace
@@ -123,16 +124,10 @@ def plan_experiment(
     problem, thorough = find_problem(name), is_thorough(effort)
     repeats = (whole_number(seeds, "Seeds", 1, MAX_REPEATS),)
     budgets = (checked_budgets(budget or problem.budget, problem.inputs),)
+    shared: dict[str, Any] = {"problem": name, "budgets": budgets, "repeats": repeats, "seed": seed}
     if protocol == "tuned":
         names = checked_methods(methods, catalogue.METHODS)
-        return Experiment(
-            problem=name,
-            methods=names,
-            budgets=budgets,
-            repeats=repeats,
-            seed=seed,
-            thorough=thorough,
-        )
+        return Experiment(**shared, methods=names, thorough=thorough)
     if protocol != "classic":
         raise InputError(f"There is no protocol {protocol!r}. Choose classic or tuned.")
     names = checked_methods(methods, CLASSIC)
@@ -141,12 +136,4 @@ def plan_experiment(
             f"The classic protocol has only {', '.join(CLASSIC)}, at fixed sizes. "
             "For other methods or budgets, use --protocol tuned."
         )
-    return ClassicExperiment(
-        problem=name,
-        methods=names,
-        budgets=budgets,
-        repeats=repeats,
-        seed=seed,
-        thorough=False,
-        drawn=drawn,
-    )
+    return ClassicExperiment(**shared, methods=names, thorough=False, drawn=drawn)

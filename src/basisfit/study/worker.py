@@ -13,9 +13,10 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import IO, TYPE_CHECKING, Any
 
+from basisfit.allocator import spare_the_allocator
+
 if TYPE_CHECKING:
-    from basisfit.allocator import spare_the_allocator
-from basisfit.study.records import Record, Trial
+    from basisfit.study.records import Record, Trial
 
 _PROGRAM = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
 _NO_THREAD_POOLS = dict.fromkeys(
