@@ -58,6 +58,12 @@ class Regressor(RegressorMixin, BaseEstimator):
         data, *others = datasets_of(X, y, sample_weight, groups, robust=self.robust)
         if others:
             raise InputError("A model has one target, but y has several columns. Fit one for each.")
+        try:
+            validate_data(self, X, skip_check_array=True)
+        except TypeError:
+            raise InputError(
+                "Only some of X's column names are text. Make them all text."
+            ) from None
         plain, fit = fit_model(
             data,
             self.method,
@@ -66,7 +72,6 @@ class Regressor(RegressorMixin, BaseEstimator):
             seed=seed_of(self.random_state),
             jobs=job_count(self.n_jobs or 1),
         )
-        validate_data(self, X, skip_check_array=True)
         # The kernel needs the basis and its prior, but no training row.
         none = np.zeros(0, int)
         self._fit = replace(fit, data=fit.data[none], held=np.zeros(0), held_leverage=np.zeros(0))
@@ -77,7 +82,7 @@ class Regressor(RegressorMixin, BaseEstimator):
 
     def _model_for(self, X: Any) -> Model:
         """The model matches a frame's columns by name, in any order; an array's must be as many."""
-        check_is_fitted(self)
+        check_is_fitted(self, "model_")
         shape: Any = () if hasattr(X, "columns") else getattr(X, "shape", ())
         if len(shape) == 2 and shape[1] != self.n_features_in_:
             raise InputError(
@@ -104,7 +109,7 @@ class Regressor(RegressorMixin, BaseEstimator):
         For a linear basis it is the inner product of the features under their prior; where inner
         numbers were trained too, as in the MLP, it is the empirical tangent kernel.
         """
-        check_is_fitted(self)
+        check_is_fitted(self, "model_")
         data = self._fit.data
         pair = (raw_matrix(data.source.schema, rows) for rows in (X, X if Z is None else Z))
         z, other = map(data.encoder.encode, pair)

@@ -89,3 +89,15 @@ def test_a_straight_line_is_enough_where_it_is_the_truth():
 def test_bad_requests_are_explained(rows, options, words):
     with pytest.raises(ValueError, match=words):
         compare(*surface(rows=rows), **options)
+
+
+def test_replicated_categories_are_tested_on_known_levels():
+    rng = np.random.default_rng(0)
+    level = rng.integers(12, size=200)
+    frame = pd.DataFrame({"site": [f"s{k}" for k in level]})
+    assert (
+        compare(
+            frame, np.sin(level) + 0.3 * rng.normal(size=200), methods=["mean", "linear"]
+        ).verdict.advice
+        == "linear"
+    )

@@ -132,3 +132,23 @@ def test_settings_are_read_as_people_type_them():
         "periods": [12, 0.5],
         "knots": {"time s": [1, 2], "x": -4},
     }
+
+
+def test_predict_remembers_how_the_training_file_was_read(tmp_path):
+    lengths = [*(f"{k / 3:.3f} m" for k in range(30)), *["-999"] * 5]
+    write_table(tmp_path / "t.csv", length=lengths, y=[*np.arange(30) / 3, *[4] * 5])
+    run(
+        "fit",
+        "t.csv",
+        "--target",
+        "y",
+        "--method",
+        "linear",
+        "--missing=-999",
+        "-o",
+        "m",
+        cwd=tmp_path,
+    )
+    done = run("predict", "m", "-", input="length\n3 ft\n4 ft\n-999\n", cwd=tmp_path)
+    assert float(rows_of(done.stdout)[2]["prediction"]) == pytest.approx(4, abs=0.01)
+    assert "is in ft here, but was in m" in done.stderr

@@ -185,3 +185,15 @@ def test_robust_tells_uneven_noise_from_outliers():
     fit = Regressor("spline", budget=30, robust=True).fit(u, y)
     assert 275 <= fit.model_.explain().to_dict()["provenance"]["rows"] <= 280
     assert rms(fit.predict(0.7 * GRID) - wave(0.7 * GRID)) < 0.03
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_sparse_polynomial_does_not_run_wild_between_the_rows(seed):
+    rng = np.random.default_rng(seed)
+    for x, truth in (
+        (rng.random(1_080), lambda u: abs(u - 0.5)),
+        (np.exp(1.5 * rng.normal(size=1_080)), np.log),
+    ):
+        fit = Regressor("sparse-polynomial", budget=40).fit(x[:80, None], truth(x[:80]))
+        new = x[~fit.outside(x[:, None]) & (x <= 1.03 * x[:80].max())]
+        assert np.abs(fit.predict(new[:, None]) - truth(new)).max() < 20 * truth(x).std()

@@ -83,3 +83,31 @@ def test_intervals_widen_in_a_gap_of_the_data():
 def test_a_level_must_be_a_share(level):
     with pytest.raises(InputError, match="between 0 and 1"):
         Regressor("linear").fit(*base()).predict_interval([[0.5]], level)
+
+
+def design(rng, rows, levels, as_text):
+    cells = rng.integers(levels, size=(rows, len(levels)))
+    y = np.sin(1.7 * cells).sum(axis=1) + 0.3 * rng.normal(size=rows)
+    return np.char.add("level ", cells.astype(str)) if as_text else 1.0 * cells, y
+
+
+@pytest.mark.parametrize("method", ["linear", "polynomial", "rbf", "gp", "mlp"])
+@pytest.mark.parametrize(
+    ("levels", "as_text"),
+    [((2,), False), ((12,), True), ((4, 3), True), ((4, 3), False), ((30,), False)],
+)
+def test_intervals_cover_on_replicated_designs(method, levels, as_text):
+    rng = np.random.default_rng(1)
+    fits = [Regressor(method, budget=40).fit(*design(rng, 240, levels, as_text)) for _ in range(3)]
+    new = design(rng, 2_000, levels, as_text)
+    assert 0.85 < np.mean([covered(fit, *new) for fit in fits]) < 0.97
+
+
+def test_a_fit_through_every_row_claims_no_certainty():
+    fits = [Regressor("linear").fit(*surface(seed, 4, 0.3)) for seed in range(12)]
+    assert np.mean([covered(fit, *surface(99, 500, 0.3)) for fit in fits]) > 0.75
+
+
+def test_fresh_rows_are_seldom_outside_in_many_inputs():
+    x = np.random.default_rng(0).random((2_150, 100))
+    assert Regressor("linear").fit(x[:150], x[:150, 0]).outside(x[150:]).mean() <= 0.03

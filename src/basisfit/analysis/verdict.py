@@ -54,12 +54,9 @@ def _rmse(entrant: Entrant) -> float:
 def _advice(entrants: Mapping[str, Entrant], group: list[str], floor: float) -> tuple[Advice, str]:
     """A tie can also mean too little evidence, so a method far behind is never advised."""
     least = _rmse(entrants[group[0]])
-    for wanted in ("none", "linear"):
+    for wanted, most in (("none", CLOSE**2), ("linear", CLOSE)):
         for name in group:
-            if (
-                entrants[name].advice == wanted
-                and _rmse(entrants[name]) <= CLOSE**2 * least + floor
-            ):
+            if entrants[name].advice == wanted and _rmse(entrants[name]) <= most * least + floor:
                 return entrants[name].advice, name
     close = [name for name in group if _rmse(entrants[name]) <= CLOSE * least + floor]
     take = min(close, key=lambda name: entrants[name].parameters)
@@ -85,14 +82,23 @@ def _evidence(entrants: Mapping[str, Entrant], group: list[str]) -> str:
     )
 
 
-def _counsel(advice: Advice, name: str, entrant: Entrant, simplest: str) -> str:
+def _counsel(advice: Advice, name: str, entrants: Mapping[str, Entrant], simplest: str) -> str:
+    entrant, entered = entrants[name], {other.advice for other in entrants.values()}
+    if len(entrants) == 1:
+        return "Enter more methods to learn whether it suits the data."
+    # Without a network to lose to, a basis has shown only that it is the best of those entered.
+    claim = (
+        f"The data lives in {entrant.basis}"
+        if "mlp" in entered
+        else f"Of these, the data is closest to {entrant.basis}"
+    )
     size = f"{entrant.parameters} parameters"
     among = "these" if name == simplest else "those that come close"
     return {
         "none": "Nothing clearly beats the mean.",
         "linear": "A straight line is enough.",
         "mlp": "No basis matches the data, so take the MLP.",
-        "basis": f"The data lives in {entrant.basis}: take {name}, with {size}.",
+        "basis": f"{claim}: take {name}, with {size}.",
         "tie": f"Take the simplest of {among}: {name}, with {size}.",
     }[advice]
 
@@ -105,7 +111,7 @@ def judge(entrants: Mapping[str, Entrant], pairing: Pairing) -> Verdict:
     group = [best, *sorted(tied, key=lambda name: _rmse(contenders[name]))]
     simplest = min(group, key=lambda name: contenders[name].parameters)
     advice, take = _advice(contenders, group, np.sqrt(pairing.floor))
-    text = f"{_evidence(contenders, group)} {_counsel(advice, take, entrants[take], simplest)}"
+    text = f"{_evidence(contenders, group)} {_counsel(advice, take, contenders, simplest)}"
     if entrants[simplest].parameters < entrants[take].parameters:
         text += f" The errors vary too much to rule out {simplest}; more rows or repeats may."
     references = {name: e for name, e in entrants.items() if name not in contenders}

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from msgspec.structs import replace as changed
+
 from basisfit.data.dataset import Dataset
 from basisfit.data.roles import Roles, from_table
 from basisfit.tables.options import ReadOptions, split_names
@@ -24,4 +26,6 @@ def read_datasets(
     roles = Roles(tuple(targets), **{role: names for role, names in parts.items() if names})
     table = read_table(source, reading, used=lambda name: _spelled_out(roles, [name]).uses(name))
     datasets = from_table(table, _spelled_out(roles, table.names), bool(robust))
-    return datasets, table.reading
+    return [
+        replace(d, schema=changed(d.schema, missing=reading.missing)) for d in datasets
+    ], table.reading

@@ -41,10 +41,18 @@ def _free_name(name: str, table: Table, tally: _Tally) -> str:
     return free
 
 
-def _doubts(model: Model, x: Any) -> Iterator[str]:
+def _doubts(model: Model, table: Table, x: Any) -> Iterator[str]:
     """What in these rows the model has never seen."""
     import numpy as np
 
+    units = {column.name: column.unit for column in table.columns}
+    for column in model.schema.columns:
+        if (
+            column.used
+            and column.unit
+            and (unit := units.get(column.name)) not in (None, column.unit)
+        ):
+            yield f"{column.name!r} is in {unit} here, but was in {column.unit}. Convert it first."
     for bounds in model.support.bounds:
         name, raw = model.schema.names[bounds.column], x[:, bounds.column]
         if np.isnan(raw).any() and not bounds.may_be_missing:
@@ -63,7 +71,7 @@ def _answers(
             added["lower"], added["upper"] = model.interval(x, level)
         tally.rows += table.rows
         tally.outside += int(added["outside"].sum())
-        tally.notes |= dict.fromkeys([*table.notes, *_doubts(model, x)])
+        tally.notes |= dict.fromkeys([*table.notes, *_doubts(model, table, x)])
         yield table, {_free_name(name, table, tally): values for name, values in added.items()}
 
 
@@ -93,7 +101,12 @@ def predict(
     if output is not None:
         check_destination(output, model)
     kinds = loaded.schema.kinds
-    reading = replace(reading, kinds=kinds, default_date_order=loaded.schema.date_order)
+    reading = replace(
+        reading,
+        kinds=kinds,
+        default_date_order=loaded.schema.date_order,
+        missing=(*reading.missing, *loaded.schema.missing),
+    )
     batches = read_batches(
         table, reading, used=lambda name: bool(matching_names(name, list(kinds)))
     )

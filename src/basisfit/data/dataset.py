@@ -97,9 +97,11 @@ def _replicates(weights: Floats, points: Ints) -> Ints | None:
     return None
 
 
-def _blocks(points: Ints, groups: Ints | None) -> Ints:
+def _blocks(points: Ints, groups: Ints | None, only_categories: bool) -> Ints:
     if groups is None:
-        return points if points[-1] + 1 >= FEWEST_BLOCKS else np.arange(len(points))
+        # Nothing lies between the cells of replicated categories, so new rows fall in known ones.
+        cells = only_categories and len(points) >= 2 * (points[-1] + 1)
+        return points if points[-1] + 1 >= FEWEST_BLOCKS and not cells else np.arange(len(points))
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
@@ -146,7 +148,7 @@ def assemble(
         y[kept],
         merged / merged.mean(),
         points,
-        _blocks(points, members),
+        _blocks(points, members, set(schema.kinds.values()) == {"category"}),
         kept + 1 if lines is None else lines[kept],
         None if time is None else time[kept],
         grouped=groups is not None,

@@ -146,7 +146,7 @@ def from_columns(
     data = assemble(schema, y.name, x, y.values, weights, groups=groups, time=time, lines=lines)
     if len(data) < len(x):
         notes.append(
-            f"{len(x) - len(data):,} of {len(x):,} rows are exact copies of others. "
+            f"Exact copies make up {len(x) - len(data):,} of {len(x):,} rows. "
             "They add weight, but no new evidence."
         )
     word = "row" if table.lines is None else "line"

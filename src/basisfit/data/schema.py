@@ -52,11 +52,15 @@ def _codes(labels: tuple[str, ...]) -> tuple[float, ...]:
 
 
 class Schema(Plain, frozen=True):
-    """`named` is false for a model fitted on an array, whose columns are known by position."""
+    """`named` is false for a model fitted on an array, whose columns are known by position.
+
+    `date_order` and `missing` say how the training file was read, for reading others like it.
+    """
 
     columns: tuple[InputColumn, ...]
     named: bool = True
     date_order: str | None = None
+    missing: tuple[str, ...] = ()
 
     @property
     def names(self) -> tuple[str, ...]:

@@ -3,29 +3,57 @@
 import numpy as np
 
 from basisfit._version import __version__
+from basisfit.arrays import Floats, Ints
 from basisfit.methods.base import Fit, Task
 from basisfit.model.account import Provenance
 from basisfit.model.function import Function
 from basisfit.model.model import Model
 from basisfit.model.uncertainty import Posterior, Uncertainty
+from basisfit.seeds import generator
+from basisfit.solve import resampling
 from basisfit.solve.cover import support_of
 from basisfit.solve.noise import fit_noise
 
 _ROWS = 6_000
+# With fewer rows, the noise cannot be told from what a fit does not know.
+_FEWEST_FOR_LEVERAGE = 8
+
+
+def _largest_leverage(fit: Fit) -> float:
+    """A few times that of a new row. A row whose own is far larger says little about the noise."""
+    z = fit.data.sample(2_000, 0).z
+    if not fit.data.inputs or len(z) < _FEWEST_FOR_LEVERAGE:
+        return 0.25
+    points = resampling.between(z, 200, generator("leverage"))
+    return 3 + 3 * float(np.quantile(fit.posterior.leverage(fit.function.tangent(points)), 0.9))
+
+
+def _standardised(fit: Fit, rows: Ints) -> Floats:
+    """Held-out residuals, shrunk to the size of the noise alone.
+
+    Replicates are held out together. Only their mean has the leverage; their scatter is noise.
+    """
+    data = fit.data
+    missed, weights = (data.y - fit.held)[rows], data.weights[rows]
+    keys = rows if data.source.grouped else data.source.blocks[rows]
+    _, block, sizes = np.unique(keys, return_inverse=True, return_counts=True)
+    shared = (np.bincount(block, weights * missed) / np.bincount(block, weights))[block]
+    limit = np.where(sizes[block] == 1, _largest_leverage(fit), np.inf)
+    return missed - shared + shared / np.sqrt(1 + np.minimum(fit.held_leverage[rows], limit))
 
 
 def _uncertainty(fit: Fit, function: Function) -> Uncertainty:
     data = fit.data
     rows = np.flatnonzero(~np.isnan(fit.held))
-    rows = rows[:: -(-len(rows) // _ROWS)]
-    residuals = data.sd * (data.y - fit.held)[rows] / np.sqrt(1 + fit.held_leverage[rows])
+    some = slice(None, None, -(-len(rows) // _ROWS))
     # No interval is narrower than the rounding of the prediction.
-    residuals = np.maximum(np.abs(residuals), 1e-13 * data.sd)
-    # The held-out prediction, unlike the fitted one, does not know the row's own noise.
-    held = np.clip(fit.held[rows], data.y.min(), data.y.max())
-    if np.var(held) < 0.1 * np.var(data.y[rows]):
-        # A prediction that barely varies moves only because its own row was left out.
-        held = np.zeros(len(rows))
+    residuals = data.sd * np.maximum(np.abs(_standardised(fit, rows)[some]), 1e-13)
+    rows = rows[some]
+    # The held-out prediction, unlike the fitted one, does not know the row's own noise; among
+    # replicates neither does, and the fitted one is what a new row will have.
+    replicated = np.bincount(data.source.points)[data.source.points[rows]] > 3
+    held = np.where(replicated, fit.function(data.z[rows]), fit.held[rows])
+    held = np.clip(held, data.y.min(), data.y.max())
     noise, calibration = fit_noise(data.z[rows], data.mean + data.sd * held, residuals)
     # Scaling the coefficients scales the derivatives by the layers beneath them.
     root = fit.posterior.root.copy()

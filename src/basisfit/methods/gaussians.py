@@ -10,7 +10,7 @@ from basisfit.limits import MAX_BUDGET
 from basisfit.methods.base import Fit, Method, Settings, Task
 from basisfit.methods.linear_fit import discounted, fit_basis
 from basisfit.methods.linearised import linearised, sized_by_folds
-from basisfit.methods.pinning import Centers, pinned_centers, pinned_sharpness
+from basisfit.methods.pinning import Centers, pinned_centers, pinned_sharpness, within_reach
 from basisfit.model.function import Branch, Function
 from basisfit.seeds import generator
 from basisfit.solve.bumps import Bumps
@@ -118,7 +118,7 @@ def _at_pinned_centers(task: Task, centers: Floats, width: Centers | None) -> Fi
     task.allow_pinned(len(heights), f"A sum of {len(centers)} Gaussians", MAX_BUDGET)
     if width is not None:
         sharpness = np.log(pinned_sharpness(task.data, width, len(centers)) + 1e-12) + 0 * centers
-        layer = Bumps(centers, sharpness, heights).layer
+        layer = within_reach(task.data, Bumps(centers, sharpness, heights).layer)
         return fit_basis(task.data, [Branch((layer,))], penalty=0)
     search = _Search(rows, MAX_BUDGET, 0, 25, generator(task.seed), None)
     starts = (Bumps(centers, 0 * centers + rung, heights, "shared", True) for rung in range(5))

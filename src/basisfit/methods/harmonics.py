@@ -184,6 +184,16 @@ def fit_harmonics(task: Task, settings: HarmonicsSettings) -> Fit:
         )
         if any((values <= 0).any() for values in periods.values()):
             raise InputError("`periods` must be positive, and in the input's own units.")
+        for j, values in periods.items():
+            dated = task.data.source.schema.columns[features[j].column].kind == "date"
+            if (
+                dated
+                and values.min() < features[j].scale * np.diff(np.unique(task.data.z[:, j])).min()
+            ):
+                raise InputError(
+                    f"A period of {values.min():g} seconds is shorter than any step of "
+                    f"{task.data.names[j]!r}. Dates count in seconds: a week is 604800."
+                )
         waves = [(j, 2 * np.pi * features[j].scale / p) for j in periods for p in set(periods[j])]
         start = _Sum(waves=tuple(waves), pinned=True)
         task.allow_pinned(start.parameters, f"A sum of {len(waves)} sinusoids", MAX_BUDGET)

@@ -110,8 +110,8 @@ def fit_basis(
     for factorise, grid in stages:
         spectrum = factorise(design, None)
         penalties = grid * spectrum.largest if penalty is None else np.array([float(penalty)])
-        if len(spectrum.singular) < count and len(spectrum.singular) >= data.distinct - 1:
-            # Without any penalty, directions that no row touches would seem to be known exactly.
+        if count and len(spectrum.singular) >= len(np.unique(data.source.blocks)) - 1:
+            # Without any penalty, a fit through every row would seem to know each one held out.
             penalties = np.maximum(penalties, 1e-26 * spectrum.largest)
         if data.source.needs_folds:
             held, leverage = _by_folds(data, design, factorise, penalties, rows)

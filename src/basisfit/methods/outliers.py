@@ -13,6 +13,8 @@ from basisfit.solve.process import Kernel, Process, first_guess, process_of, tun
 _FEWEST_ROWS = 12
 _ROWS = 300
 _NEIGHBOURS = 15
+# Outliers raise their neighbours' residuals, so the bar among neighbours is lower.
+_NEAR = 0.7
 # In robust standard deviations, and in shares of the range of the target's middle 90%.
 _SUSPECT = 5.0, 0.02
 _GROSS = 8.0, 0.75
@@ -55,7 +57,7 @@ class Screen:
                 self.encoder.encode(data.x[rows]) * scale, self.sample * scale
             )
             near = self.sample_residuals[np.argsort(distances, axis=1)[:, :_NEIGHBOURS]]
-            flags[rows] = residuals[rows] > reach * np.median(near, axis=1)
+            flags[rows] = residuals[rows] > _NEAR * reach * np.median(near, axis=1)
         return flags
 
 
@@ -68,7 +70,7 @@ def _screen(data: Dataset) -> tuple[Screen, Floats] | None:
     drawn = np.sort(generator("screen").permutation(len(data))[:_ROWS])
     z, y = encoder.encode(data.x[drawn]), (data.y[drawn] - low) / (high - low)
     trusted, ones, kernel = np.abs(y - 0.5) < 1.5, np.ones(len(y)), None
-    for _ in range(4):
+    for _ in range(8):
         known = z[trusted], y[trusted], ones[trusted]
         kernel = tune(kernel or first_guess("matern32", *known), *known, 8)
         process: Process = process_of(kernel, known[0], known[2])

@@ -8,12 +8,16 @@ from msgspec import Meta
 from basisfit.arrays import Floats
 from basisfit.data.prepared import Prepared
 from basisfit.errors import InputError
+from basisfit.model.layers import Radial
 from basisfit.tables.table import find_name
 
 Penalty: TypeAlias = Annotated[float, Meta(ge=0, le=1e100)]
 Numbers: TypeAlias = float | list[float]
 ByInput: TypeAlias = Numbers | dict[str, Numbers]
 Centers: TypeAlias = float | list[Numbers | dict[str, float]] | dict[str, Numbers]
+
+# In half ranges of an input, from its middle.
+_FARTHEST = 10
 
 
 def _finite(value: Any, what: str) -> Floats:
@@ -37,6 +41,11 @@ def by_input(data: Prepared, value: ByInput, what: str) -> dict[int, Floats]:
     """Numbers for each named feature. A bare list will do where only one input is numeric."""
     numeric = _numeric(data)
     if isinstance(value, dict):
+        columns = data.source.schema.names
+        if other := next((name for name in value if name in columns and name not in numeric), None):
+            raise InputError(
+                f"`{what}` is for numeric inputs that are in use, and {other!r} is not."
+            )
         places = [list(numeric.values())[find_name(name, list(numeric))] for name in value]
         return {j: _finite(v, what) for j, v in zip(places, value.values(), strict=True)}
     if len(numeric) != 1:
@@ -70,6 +79,8 @@ def pinned_centers(data: Prepared, centers: Centers) -> Floats:
     result = np.zeros((len(table), data.inputs))
     for column, j in enumerate(_numeric(data).values()):
         result[:, j] = data.encoder.features[j].encode(table[:, column])
+    if np.abs(result).max(axis=1).min() > _FARTHEST:
+        raise InputError("No center lies near the range of the inputs. Check its units.")
     return result
 
 
@@ -82,3 +93,9 @@ def pinned_sharpness(data: Prepared, width: Centers, centers: int | None) -> Flo
     result = np.zeros((len(table), data.inputs))
     result[:, numeric] = [data.encoder.features[j].scale for j in numeric] / table
     return result
+
+
+def within_reach(data: Prepared, layer: Radial) -> Radial:
+    if layer(data.sample(5_000, 0).z).max() < 1e-12:
+        raise InputError("No row lies within a few widths of any center. Check their units.")
+    return layer

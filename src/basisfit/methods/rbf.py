@@ -15,7 +15,13 @@ from basisfit.limits import MAX_BUDGET
 from basisfit.methods.base import Fit, Method, Settings, Task
 from basisfit.methods.baselines import line
 from basisfit.methods.linear_fit import best_multiple, discounted, fit_basis, with_settings
-from basisfit.methods.pinning import Centers, Penalty, pinned_centers, pinned_sharpness
+from basisfit.methods.pinning import (
+    Centers,
+    Penalty,
+    pinned_centers,
+    pinned_sharpness,
+    within_reach,
+)
 from basisfit.model.function import Branch
 from basisfit.model.layers import Radial, RadialShape
 from basisfit.seeds import generator
@@ -81,7 +87,8 @@ def _at_pinned_centers(task: Task, settings: RbfSettings, centers: Floats) -> Fi
     task.allow_pinned(len(centers) + 1, f"A basis of {len(centers)} centers", MAX_BUDGET)
 
     def fit_with(sharpness: Floats) -> Fit:
-        branch = Branch((Radial(centers, sharpness, settings.shape or "gaussian"),))
+        layer = Radial(centers, sharpness, settings.shape or "gaussian")
+        branch = Branch((layer if settings.width is None else within_reach(task.data, layer),))
         return fit_basis(task.data, [branch], None, settings.penalty, favour_least_squares=True)
 
     if settings.width is not None:

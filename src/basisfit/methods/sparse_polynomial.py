@@ -9,6 +9,7 @@ from collections import Counter
 from itertools import islice
 
 import numpy as np
+from scipy.linalg import solve_triangular
 
 from basisfit.arrays import Floats
 from basisfit.data.prepared import Prepared
@@ -19,9 +20,10 @@ from basisfit.methods.polynomial import highest_powers
 from basisfit.model.function import Branch
 from basisfit.solve.greedy import Pursuit, least_squares, surprise
 from basisfit.solve.ridge import triangle_of
-from basisfit.solve.terms import Powers, degree, graded, product, shifted
+from basisfit.solve.terms import Powers, degree, graded, legendre, power_table, product, shifted
 
 _PATIENCE = 8
+_ALWAYS_SAFE = 3
 _ANY_STRUCTURE = 6.0
 
 
@@ -122,18 +124,49 @@ class _Search:
             del terms[np.argmin(worth)]
         return terms
 
+    def run(self, rounds: int) -> list[Powers]:
+        terms: list[Powers] = []
+        for _ in range(rounds):
+            found = self.forward(terms)
+            terms = self.backward(found)
+            if terms == found:
+                break
+        return terms
+
+    def tighten(self, terms: list[Powers]) -> bool:
+        """Forbid powers that would magnify the residuals beyond the signal, between the rows."""
+        rows, changed = self.rows, False
+        table = np.column_stack([self.columns(terms), np.ones(len(rows))])
+        noise = np.sqrt(least_squares(table, rows.y, rows.weights)[1] / len(rows))
+        for j, top in enumerate(power_table(terms, rows.inputs).max(axis=0, initial=0).astype(int)):
+            if top > _ALWAYS_SAFE:
+                safe = max(int(np.sum(noise * _magnification(rows.z[:, j], top) < 1)), _ALWAYS_SAFE)
+                if safe < top:
+                    self.highest[j], changed = safe, True
+        return changed
+
+
+def _magnification(z: Floats, highest: int) -> Floats:
+    """For each degree from 1, the most that a fit to these values magnifies noise nearby."""
+    at_rows, on_grid = (
+        np.vstack([np.ones(len(points)), legendre(0, highest)(points)])
+        for points in (z, np.linspace(-1.05, 1.05, 200))
+    )
+    lower = triangle_of(at_rows.T).T + 1e-30 * np.eye(highest + 1)
+    with np.errstate(over="ignore", invalid="ignore"):
+        return np.sqrt(
+            np.cumsum(solve_triangular(lower, on_grid, lower=True) ** 2, axis=0).max(axis=1)
+        )[1:]
+
 
 def fit_sparse_polynomial(task: Task, _: Settings) -> Fit:
     def select(data: Prepared, budget: int) -> Fit:
         rows = data.sample(6_000 if task.thorough else 2_500, task.seed)
         most = min(budget - 1, len(rows) * 3 // 4 - 1, 400 if task.thorough else 120)
         search = _Search(rows, max(most, 0), max(2_000, 4 * data.inputs + 400))
-        terms: list[Powers] = []
-        for _ in range(3 if task.thorough else 2):
-            found = search.forward(terms)
-            terms = search.backward(found)
-            if terms == found:
-                break
+        terms = search.run(3 if task.thorough else 2)
+        while search.tighten(terms):
+            terms = search.run(2)
         terms.sort(key=lambda term: (degree(term), len(term), term))
         fit = fit_basis(data, [Branch((product(terms),))] if terms else [], penalty=0)
         return discounted(fit, len(terms))

@@ -5,6 +5,7 @@ import numpy as np
 from basisfit.model.account import Account, Audit, Effect, Term
 from basisfit.model.model import Model
 from basisfit.report.text import columns, figure, formula_lines, paragraph
+from basisfit.tables.remarks import counted
 
 _BARS = "▁▂▃▄▅▆▇█"
 _MOST_LISTED = 30
@@ -72,8 +73,8 @@ def _effects(account: Account) -> list[str]:
 def summary_text(model: Model) -> str:
     made = model.provenance
     return paragraph(
-        f"{model.target}: {model.method} with {model.parameters} parameters ({model.stored} "
-        f"numbers stored), fitted to {made.rows:,} rows. "
+        f"{model.target}: {model.method} with {counted(model.parameters, 'parameter')} "
+        f"({model.stored} numbers stored), fitted to {made.rows:,} rows. "
         f"Held-out RMSE {figure(made.held_out_rmse)}."
     )
 

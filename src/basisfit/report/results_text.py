@@ -6,10 +6,10 @@ from basisfit.report.text import columns, figure, formula_lines, paragraph
 from basisfit.study.results import MethodResult, Result, Results, Setup
 
 _SPLITS = {
-    "rows": "splits",
-    "groups": "splits by group",
-    "time": "splits from past to future",
-    "fresh": "seeds",
+    "rows": "split{s}",
+    "groups": "split{s} by group",
+    "time": "split{s} from past to future",
+    "fresh": "seed{s}",
 }
 
 
@@ -94,9 +94,10 @@ def _heading(result: Result, setup: Setup) -> str:
     target = setup.targets.index(result.target)
     subject = f"{setup.problem}, {setup.protocol} protocol" if setup.problem else result.target
     inputs = f"{len(setup.inputs)} input{'s' * (len(setup.inputs) != 1)}"
+    repeats = _SPLITS[setup.split].format(s="s" * (setup.repeats[target] != 1))
     return paragraph(
         f"{subject}: {setup.rows[target]:,} rows, {inputs}, budget {result.budget}, "
-        f"{setup.repeats[target]} {_SPLITS[setup.split]}"
+        f"{setup.repeats[target]} {repeats}"
     )
 
 

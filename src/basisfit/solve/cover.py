@@ -33,13 +33,13 @@ def spread_out(points: Floats, count: int, rng: np.random.Generator | None = Non
     return np.array(chosen, np.intp)
 
 
-def _cloud(z: Floats) -> tuple[Floats, Floats]:
+def _cloud(z: Floats, all_rows: int) -> tuple[Floats, Floats]:
     """A whitening, so that a thin cloud's thin directions count, and anchors in its space."""
     rows, inputs = z.shape
     centred = z - z.mean(axis=0)
     deviations = np.maximum(centred.std(axis=0), 0.02)
     values, vectors = np.linalg.eigh((centred / deviations).T @ (centred / deviations) / rows)
-    floor = 0.002 + (inputs / rows) ** 2
+    floor = 0.002 + (inputs / all_rows) ** 2
     whitening = (vectors / np.sqrt(np.maximum(values, 0) + floor)).T / deviations
     points = z @ whitening.T
     return whitening, points[spread_out(points, _ANCHORS)]
@@ -50,7 +50,7 @@ def _radius(z: Floats) -> float:
     fold = np.random.default_rng(0).permutation(len(z)) % 4
     distances = [np.zeros(1)]
     for k in range(min(4, len(z)) if len(z) > 1 else 0):
-        whitening, anchors = _cloud(z[fold != k])
+        whitening, anchors = _cloud(z[fold != k], len(z))
         distances.append(squared_distances(z[fold == k] @ whitening.T, anchors).min(axis=1))
     rare = np.sqrt(np.quantile(np.concatenate(distances), 0.995))
     return max(0.25, float(rare) * (1.05 + 8 / len(z)))
@@ -77,7 +77,7 @@ def support_of(data: Prepared) -> Support:
     if not numeric.any():
         return Support(bounds, np.zeros((1, data.inputs)), np.zeros((1, 1)), 1.0)
     z = np.unique(data.sample(_ROWS, 0).z[:, numeric], axis=0)
-    compact, anchors = _cloud(z)
+    compact, anchors = _cloud(z, len(z))
     whitening = np.zeros((len(compact), data.inputs))
     whitening[:, numeric] = compact
     return Support(bounds, whitening, anchors, _radius(z))

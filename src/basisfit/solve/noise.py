@@ -37,11 +37,20 @@ def _uneven(columns: Floats, sizes: Floats) -> list[int]:
     return sorted([int(j) for j in ranked if np.ptp(columns[:, j]) > 1e-9][:_MOST_RAMPS])
 
 
-def _ramps(columns: Floats, sizes: Floats) -> tuple[list[Ramp], Floats]:
+def _knots(along: Floats, count: int, least_gap: float) -> Floats:
+    kept = [along.min()]
+    for knot in np.quantile(along, np.linspace(0, 1, count)):
+        if knot - kept[-1] > least_gap:
+            kept.append(knot)
+    return np.array(kept)
+
+
+def _ramps(columns: Floats, sizes: Floats, typical: float) -> tuple[list[Ramp], Floats]:
     """Ramps of log variance, if validation bears them out, and each row's held-out log scale."""
     rows, followed = len(sizes), _uneven(columns, sizes)
-    pieces = np.linspace(0, 1, 10 if columns.shape[1] <= 2 else 6)
-    knots = [np.unique(np.quantile(columns[:, j], pieces).round(12)) for j in followed]
+    # The last column, a held-out prediction, betrays its own row's residual in its fine detail.
+    gaps = np.r_[np.full(columns.shape[1] - 1, 1e-9), max(typical / 2, 1e-9)]
+    knots = [_knots(columns[:, j], 10 if columns.shape[1] <= 2 else 6, gaps[j]) for j in followed]
     hats = [_hats(columns[:, j], k) for j, k in zip(followed, knots, strict=True)]
     design = np.hstack([np.ones((rows, 1)), *hats])
     owner = np.repeat(np.arange(len(knots) + 1), [1, *map(len, knots)])
@@ -86,7 +95,7 @@ def fit_noise(z: Floats, total: Floats, residuals: Floats) -> tuple[Noise, Calib
     sizes = np.abs(residuals) / typical
     ramps: list[Ramp] = []
     if len(sizes) >= 40:
-        ramps, held = _ramps(np.column_stack([z, total]), sizes)
+        ramps, held = _ramps(np.column_stack([z, total]), sizes, typical)
         sizes = sizes * np.exp(-held)
     mean_square = float(np.mean(sizes**2))
     return Noise(typical**2 * mean_square, tuple(ramps)), calibrate(sizes / np.sqrt(mean_square))

@@ -62,7 +62,7 @@ def _method_result(records: list[Record]) -> MethodResult:
         audit=first.audit,
         kernel=first.kernel,
         settings=first.settings,
-        notes=first.notes,
+        notes=max(records, key=lambda r: r.scores.parameters if r.scores else 0).notes,
     )
     if not scores[0].coverages:
         return result

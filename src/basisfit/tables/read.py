@@ -146,6 +146,7 @@ class _TableReader:
                 column = reader.read(cells[i], block.lines)
                 spare = self.surveys[i].lossless and not (all_cells or reader.options.missing)
                 unit = self.grid.units[i] if self.grid.units[i] not in ("", "-") else None
+                unit = unit or reader.plan.symbol or None
                 columns.append(replace(column, unit=unit, cells=None if spare else column.cells))
             remaining -= len(block.lines)
             if not remaining:
