@@ -78,3 +78,19 @@ def test_alignment_of_a_linear_kernel_is_the_squared_correlation():
     assert alignment(np.outer(x, x), x + noise) == pytest.approx(
         np.corrcoef(x, x + noise)[0, 1] ** 2
     )
+
+
+def test_a_formula_that_would_multiply_out_stays_a_short_sum_of_products():
+    x = np.random.default_rng(0).uniform(3, 14, (300, 5)).round(2)
+    u = (x - (x.min(axis=0) + x.max(axis=0)) / 2) / np.ptp(x, axis=0) * 2
+    y = (
+        u.prod(axis=1) * 3
+        + (3 * u[:, 0] ** 2 - 1) * u[:, 1]
+        + u[:, :4].prod(axis=1)
+        + u[:, :3].prod(axis=1)
+    )
+    formula = explained("sparse-polynomial", x, y)["formula"]
+    assert len(formula) < 400
+    np.testing.assert_allclose(
+        eval(formula, {f"x{j + 1}": x[:, j] for j in range(5)}), y, atol=1e-9
+    )

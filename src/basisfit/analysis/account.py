@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from basisfit.analysis.audit import audit
 from basisfit.analysis.effects import effects_of
-from basisfit.analysis.expansion import Gaussian, Monomial, Piece, expand, obstacle
+from basisfit.analysis.expansion import Cosine, Gaussian, Monomial, Piece, expand, obstacle
 from basisfit.analysis.formula import formula_of
 from basisfit.methods.base import Fit
 from basisfit.model.account import Account, Term
@@ -23,6 +23,7 @@ def _term(piece: Piece, names: list[str], noise: float) -> Term:
     if isinstance(shape, Gaussian):
         center = {names[j]: c for j, c, _ in shape.axes}
         return replace(term, center=center, width={names[j]: w for j, _, w in shape.axes})
+    assert isinstance(shape, Cosine)
     return replace(term, input=names[shape.feature], period=shape.period, phase=shape.phase)
 
 

@@ -34,7 +34,14 @@ class Cosine:
     phase: float
 
 
-Shape: TypeAlias = Monomial | Gaussian | Cosine
+@dataclass(frozen=True)
+class Factored:
+    """A product of polynomials: (feature, coefficients from the constant up to a leading 1)."""
+
+    factors: tuple[tuple[int, tuple[float, ...]], ...]
+
+
+Shape: TypeAlias = Monomial | Gaussian | Cosine | Factored
 
 
 @dataclass(frozen=True)
@@ -142,3 +149,26 @@ def expand(fit: Fit, origins: Floats) -> list[Piece]:
         spread = float(np.linalg.norm(root[:, places] @ weights))
         monomials.append(Piece(coefficient, spread, Monomial(powers)))
     return monomials + others
+
+
+def factored(fit: Fit) -> list[Piece] | None:
+    """A polynomial about its inputs' middles, with a piece for each fitted term; else None."""
+    function, data = fit.function, fit.data
+    origins = [feature.center for feature in data.encoder.features]
+    layers = [branch.layers[0] for branch in function.branches]
+    if len(layers) != 1 or not isinstance(layer := layers[0], Product):
+        return None
+    listed = [
+        (factor.input, row)
+        for factor in layer.factors
+        if isinstance(factor, Polynomials)
+        for row in _in_powers(factor, data.encoder.features[factor.input], origins[factor.input])
+    ]
+    constant = data.output.center + data.output.scale * (data.mean + data.sd * function.intercept)
+    pieces = [Piece(constant, np.nan, Monomial(()))]
+    for coefficient, term in zip(function.coefficients, layer.terms, strict=True):
+        chosen = [listed[place - 1] for place in term if place]
+        leading = data.sd * data.output.scale * np.prod([row[-1] for _, row in chosen])
+        monic = tuple((j, tuple((row / row[-1]).tolist())) for j, row in chosen)
+        pieces.append(Piece(float(coefficient * leading), np.nan, Factored(monic)))
+    return pieces

@@ -8,7 +8,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from basisfit.analysis.expansion import Cosine, Gaussian, Monomial, Piece, Shape, expand
+from basisfit.analysis.expansion import (
+    Cosine,
+    Factored,
+    Gaussian,
+    Monomial,
+    Piece,
+    Shape,
+    expand,
+    factored,
+)
 from basisfit.arrays import Floats
 from basisfit.data.encoder import Feature
 from basisfit.data.prepared import Prepared
@@ -18,6 +27,7 @@ from basisfit.model.account import Formula
 # The largest error of the full and of the short form, in standard deviations of the target.
 _FULL, _SHORT = 1e-10, 1e-4
 _MOST_CANCELLATION = 300
+_FEW_TERMS = 14
 
 
 def _rounded(piece: Piece, digits: int) -> Piece:
@@ -32,6 +42,8 @@ def _rounded(piece: Piece, digits: int) -> Piece:
         shape = Gaussian(tuple((j, round(c, k), cut(w)) for (j, c, w), k in pairs))
     elif isinstance(shape, Cosine):
         shape = Cosine(shape.feature, cut(shape.period), cut(shape.phase))
+    elif isinstance(shape, Factored):
+        shape = Factored(tuple((j, tuple(map(cut, row))) for j, row in shape.factors))
     return replace(piece, coefficient=cut(piece.coefficient), shape=shape)
 
 
@@ -43,6 +55,9 @@ def _values(piece: Piece, raw: Floats, origins: Floats) -> Floats:
     elif isinstance(shape, Gaussian):
         for j, center, width in shape.axes:
             result *= np.exp(-(((raw[:, j] - center) / width) ** 2) / 2)
+    elif isinstance(shape, Factored):
+        for j, row in shape.factors:
+            result *= np.polyval(row[::-1], raw[:, j] - origins[j])
     else:
         along = raw[:, shape.feature] - origins[shape.feature]
         result *= np.cos(2 * np.pi * along / shape.period + shape.phase)
@@ -88,9 +103,24 @@ def _write(pieces: list[Piece], origins: Floats, names: list[str], style: _Style
         return f" {'-' if number < 0 else '+'} {style.number(abs(number))}"
 
     def less(j: int, origin: float) -> str:
-        return style.group.format(names[j] + signed(-origin)) if origin else names[j]
+        # Fifteen digits drop the dust that halving a range leaves in its middle.
+        return (
+            style.group.format(names[j] + signed(-float(f"{origin:.15g}"))) if origin else names[j]
+        )
+
+    def polynomial(j: int, row: tuple[float, ...]) -> str:
+        if len(row) == 2:
+            return less(j, origins[j])
+        leading = factors(Monomial(((j, len(row) - 1),)))[0]
+        lower = [(c, Monomial(((j, p),) if p else ())) for p, c in enumerate(row[:-1]) if c]
+        return style.group.format(leading + "".join(term(*pair) for pair in lower[::-1]))
+
+    def term(coefficient: float, shape: Shape) -> str:
+        return style.times.join([signed(coefficient), *factors(shape)])
 
     def factors(shape: Shape) -> list[str]:
+        if isinstance(shape, Factored):
+            return [polynomial(*factor) for factor in shape.factors]
         if isinstance(shape, Monomial):
             bases = [(less(j, origins[j]), power) for j, power in shape.powers]
             return [base if p == 1 else style.power.format(base, p) for base, p in bases]
@@ -100,7 +130,7 @@ def _write(pieces: list[Piece], origins: Floats, names: list[str], style: _Style
         along = less(shape.feature, origins[shape.feature])
         return [style.cosine.format(along, style.number(shape.period), signed(shape.phase))]
 
-    text = "".join(style.times.join([signed(p.coefficient), *factors(p.shape)]) for p in pieces)
+    text = "".join(term(p.coefficient, p.shape) for p in pieces)
     return ("-" if text.startswith(" -") else "") + text[3:] or "0"
 
 
@@ -145,7 +175,10 @@ def _round_middle(feature: Feature) -> float:
 
 
 def formula_of(fit: Fit) -> Formula:
-    """In raw powers, unless centred ones make it shorter or the raw ones cancel."""
+    """In raw powers, unless centred ones make it shorter or the raw ones cancel.
+
+    Where multiplying out would make many more terms than were fitted, they stay as products.
+    """
     rows = fit.data.sample(500, 0)
     features, spread = rows.encoder.features, rows.sd * rows.output.scale
     raw = rows.z * [f.scale for f in features] + [f.center for f in features]
@@ -164,6 +197,9 @@ def formula_of(fit: Fit) -> Formula:
     with np.errstate(all="ignore"):
         starts = np.zeros(len(features)), np.array([_round_middle(f) for f in features])
         _, origins, pieces = min(map(candidate, starts), key=lambda entry: entry[0])
+    products = factored(fit)
+    if products and len(pieces) > max(_FEW_TERMS, 1.4 * len(products)):
+        origins, pieces = np.array([f.center for f in features]), products
 
     def within(tolerance: float) -> list[Piece]:
         for digits in range(3, 17):

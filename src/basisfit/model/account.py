@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from basisfit.plain import Plain
+from basisfit.plain import Plain, require
 
 
 class Term(Plain, frozen=True, omit_defaults=True):
@@ -16,6 +16,10 @@ class Term(Plain, frozen=True, omit_defaults=True):
     input: str | None = None
     period: float | None = None
     phase: float | None = None
+
+    def __post_init__(self) -> None:
+        require(set(self.center or ()) == set(self.width or ()), "a center lacks its width")
+        require((self.period is None) == (self.phase is None), "a period lacks its phase")
 
 
 class Audit(Plain, frozen=True):
@@ -44,6 +48,10 @@ class Effect(Plain, frozen=True):
     y: tuple[float, ...]
     labels: tuple[str, ...] = ()
     is_date: bool = False
+
+    def __post_init__(self) -> None:
+        paired = len(self.x) == len(self.y) > 0 and len(self.labels) in (0, len(self.x))
+        require(paired, "an effect's curve is broken")
 
 
 class Interaction(Plain, frozen=True):

@@ -11,7 +11,7 @@ from basisfit.errors import InputError
 from basisfit.files import write_bytes
 from basisfit.limits import MAX_MODEL_BYTES
 from basisfit.model.model import Model
-from basisfit.plain import Plain, from_json, to_json
+from basisfit.plain import Plain, from_json, require, to_json
 
 FORMAT = "basisfit-model"
 VERSION = 1
@@ -58,7 +58,9 @@ def load(path: str | os.PathLike[str]) -> Model:
             envelope = from_json(content, _Envelope)
             if _checksum(envelope.model) != envelope.sha256:
                 raise ValueError("its checksum does not match")
-            return from_json(envelope.model, Model)
+            model = from_json(envelope.model, Model)
+            require(model.account, "it has no account of itself")
+            return model
         if version < 1:
             raise ValueError(f"there is no version {version}")
     except (ValueError, msgspec.MsgspecError) as error:
