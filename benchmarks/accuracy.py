@@ -47,9 +47,9 @@ def normal(mean, deviation, parameters):
 
 
 def process(x, y, test):
-    kernel = ConstantKernel() * Matern(np.full(x.shape[1], 3.0), nu=2.5) + WhiteKernel(
-        0.01, (1e-10, 1)
-    )
+    # The default bounds are so wide that the optimiser's first step can strand it.
+    scales = Matern(np.ones(x.shape[1]), (1e-2, 1e3), nu=2.5)
+    kernel = ConstantKernel(1, (1e-2, 1e4)) * scales + WhiteKernel(0.01, (1e-8, 1))
     fit = make_pipeline(StandardScaler(), GaussianProcessRegressor(kernel, normalize_y=True)).fit(
         x, y
     )

@@ -29,6 +29,9 @@ _FULL, _SHORT = 1e-10, 1e-4
 _MOST_CANCELLATION = 300
 _FEW_TERMS = 14
 
+# Pieces, and the origin that each feature counts from.
+Form = tuple[list[Piece], Floats]
+
 
 def _rounded(piece: Piece, digits: int) -> Piece:
     def cut(number: float) -> float:
@@ -103,10 +106,7 @@ def _write(pieces: list[Piece], origins: Floats, names: list[str], style: _Style
         return f" {'-' if number < 0 else '+'} {style.number(abs(number))}"
 
     def less(j: int, origin: float) -> str:
-        # Fifteen digits drop the dust that halving a range leaves in its middle.
-        return (
-            style.group.format(names[j] + signed(-float(f"{origin:.15g}"))) if origin else names[j]
-        )
+        return style.group.format(names[j] + signed(-origin)) if origin else names[j]
 
     def polynomial(j: int, row: tuple[float, ...]) -> str:
         if len(row) == 2:
@@ -177,7 +177,7 @@ def _round_middle(feature: Feature) -> float:
 def formula_of(fit: Fit) -> Formula:
     """In raw powers, unless centred ones make it shorter or the raw ones cancel.
 
-    Where multiplying out would make many more terms than were fitted, they stay as products.
+    A long polynomial keeps its fitted terms as products if that is shorter.
     """
     rows = fit.data.sample(500, 0)
     features, spread = rows.encoder.features, rows.sd * rows.output.scale
@@ -197,24 +197,27 @@ def formula_of(fit: Fit) -> Formula:
     with np.errstate(all="ignore"):
         starts = np.zeros(len(features)), np.array([_round_middle(f) for f in features])
         _, origins, pieces = min(map(candidate, starts), key=lambda entry: entry[0])
-    products = factored(fit)
-    if products and len(pieces) > max(_FEW_TERMS, 1.4 * len(products)):
-        origins, pieces = np.array([f.center for f in features]), products
+    names, meanings = _symbols(fit.data)
 
-    def within(tolerance: float) -> list[Piece]:
+    def within(tolerance: float, form: Form) -> Form:
         for digits in range(3, 17):
-            rounded = [_rounded(piece, digits) for piece in pieces]
-            total = sum(_values(piece, raw, origins) for piece in rounded)
+            places = [digits - int(np.floor(np.log10(f.scale))) for f in features]
+            near = np.array([round(float(o), k) for o, k in zip(form[1], places, strict=True)])
+            rounded = [_rounded(piece, digits) for piece in form[0]]
+            total = sum(_values(piece, raw, near) for piece in rounded)
             if np.abs(total - wanted).max() <= tolerance * spread:
-                return rounded
-        return pieces
+                return rounded, near
+        return form
 
-    (names, meanings), short = _symbols(fit.data), within(_SHORT)
-    text = _write(within(_FULL), origins, names, _PYTHON)
+    forms = [(pieces, origins)]
+    if len(pieces) > _FEW_TERMS and (products := factored(fit)):
+        forms.append((products, np.array([f.center for f in features])))
+    form = min(forms, key=lambda each: len(_write(*within(_SHORT, each), names, _PYTHON)))
+    text, short = _write(*within(_FULL, form), names, _PYTHON), within(_SHORT, form)
     used = set(re.findall(r"\w+", text))
     return Formula(
         text,
-        _write(short, origins, names, _PYTHON),
-        _write(short, origins, list(map(_latex_name, names)), _LATEX),
+        _write(*short, names, _PYTHON),
+        _write(*short, list(map(_latex_name, names)), _LATEX),
         {n: meaning for n, meaning in zip(names, meanings, strict=True) if meaning and n in used},
     )

@@ -52,6 +52,11 @@ def held_out(
     return held, np.zeros(len(data))
 
 
+def _excess(kernel: Kernel, data: Prepared) -> float:
+    coefficients, _ = process_of(kernel, data.z, data.weights).solution(data.y)
+    return float(np.linalg.norm(coefficients)) / LARGEST_NORM
+
+
 def _kernel(task: Task, settings: GpSettings) -> tuple[Prepared, Kernel]:
     shared = task.data.inputs > 1 and not task.rows_tell_scales
     pilot = task.pilots.get(bends=not (task.pinned or shared), shared=shared)
@@ -59,9 +64,14 @@ def _kernel(task: Task, settings: GpSettings) -> tuple[Prepared, Kernel]:
     kernel = replace(kernel, shape=settings.shape or kernel.shape)
     rows = data.sample(1_500 if task.thorough else 700, task.seed)
     if settings.width is None:
-        kernel = tune(
-            kernel, rows.z, rows.y, rows.weights, 15 if task.thorough else 8, shared=shared
-        )
+        steps = 15 if task.thorough else 8
+        kernel = tune(kernel, rows.z, rows.y, rows.weights, steps, shared=shared)
+        while settings.penalty is None and (excess := _excess(kernel, data)) > 1:
+            # More noise tames the coefficients, and shorter scales then make up for it.
+            least = kernel.noise * max(2 * excess, 4)
+            kernel = tune(
+                kernel, rows.z, rows.y, rows.weights, 2 * steps, shared=shared, least_noise=least
+            )
     else:
         kernel = replace(kernel, sharpness=pinned_sharpness(data, settings.width, None)[0])
         tried = [replace(kernel, noise=noise) for noise in np.geomspace(1e-10, 100, 25)]
@@ -77,9 +87,6 @@ def fit_gp(task: Task, settings: GpSettings) -> Fit:
     layer = Radial(data.z, kernel.sharpness[None, :], kernel.shape)
     matrix = layer(data.z)
     process = Process(matrix, kernel.noise, data.weights)
-    while settings.penalty is None and np.linalg.norm(process.solution(data.y)[0]) > LARGEST_NORM:
-        kernel = replace(kernel, noise=4 * kernel.noise)
-        process = Process(matrix, kernel.noise, data.weights)
     coefficients, constant = process.solution(data.y)
     root = cholesky.inverse_root(process.lower)
     freedom = len(data) - kernel.noise * float(np.sum(root**2 / data.weights))

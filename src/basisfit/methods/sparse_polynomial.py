@@ -23,6 +23,7 @@ from basisfit.solve.ridge import triangle_of
 from basisfit.solve.terms import Powers, degree, graded, legendre, power_table, product, shifted
 
 _PATIENCE = 8
+_BY_CHANCE = 7
 _ALWAYS_SAFE = 3
 _ANY_STRUCTURE = 6.0
 
@@ -105,7 +106,7 @@ class _Search:
             offer(self.neighbours(chosen[-1]))
         return chosen[:best]
 
-    def backward(self, terms: list[Powers]) -> list[Powers]:
+    def backward(self, terms: list[Powers], surcharge: float = 0.0) -> list[Powers]:
         """Drop terms that later ones made idle."""
         terms, root = list(terms), np.sqrt(self.rows.weights)[:, None]
         table = triangle_of(np.column_stack([self.columns(terms), root**0, self.rows.y]) * root)
@@ -115,6 +116,7 @@ class _Search:
             worth = [
                 surprise(squares + rise, squares, free, self.floor)
                 - self.term_price(term)
+                - surcharge
                 - (users[_inputs(term)] == 1) * self.set_price(len(term))
                 for term, rise in zip(terms, rises, strict=False)
             ]
@@ -131,7 +133,9 @@ class _Search:
             terms = self.backward(found)
             if terms == found:
                 break
-        return terms
+        # A few terms that barely pay are what chance gives. Many are the tail of a real series.
+        firm = self.backward(terms, math.log(len(self.rows)))
+        return firm if len(terms) - len(firm) <= _BY_CHANCE else terms
 
     def tighten(self, terms: list[Powers]) -> bool:
         """Forbid powers that would magnify the residuals beyond the signal, between the rows."""

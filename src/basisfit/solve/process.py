@@ -102,6 +102,7 @@ def tune(
     *,
     bendable: Bools | None = None,
     shared: bool = False,
+    least_noise: float = LEAST_NOISE,
 ) -> Kernel:
     """Raise the evidence by the noise, the sharpness (`shared` or not) and the `bendable` bends."""
     inputs = z.shape[1]
@@ -125,7 +126,7 @@ def tune(
         return value + prior, gradient + np.r_[0, uneven / 2.5, bends / 1.5]
 
     first = np.r_[np.log(start.noise) / 3, np.log(start.sharpness[:scales]), start.bends[bent]]
-    low = np.r_[np.log(LEAST_NOISE) / 3, np.full(scales, -8.0), np.full(len(bent), -_LARGEST_BEND)]
+    low = np.r_[np.log(least_noise) / 3, np.full(scales, -8.0), np.full(len(bent), -_LARGEST_BEND)]
     high = np.r_[2.5, np.full(scales, 6.0), np.full(len(bent), _LARGEST_BEND)]
     return kernel_at(descend(cost, first, low, high, steps))
 
