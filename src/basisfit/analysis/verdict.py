@@ -97,7 +97,8 @@ def _counsel(advice: Advice, name: str, entrants: Mapping[str, Entrant], simples
     return {
         "none": "Nothing clearly beats the mean.",
         "linear": "A straight line is enough.",
-        "mlp": "No basis matches the data, so take the MLP.",
+        "mlp": ("No basis matches the data, so take" if "basis" in entered else "Take")
+        + " the MLP.",
         "basis": f"{claim}: take {name}, with {size}.",
         "tie": f"Take the simplest of {among}: {name}, with {size}.",
     }[advice]
