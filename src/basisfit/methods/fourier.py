@@ -1,6 +1,7 @@
 """Random Fourier features, with a frequency scale for each input, beside a linear trend."""
 
 import numpy as np
+from scipy.special import chdtri, ndtri
 
 from basisfit.arrays import Floats
 from basisfit.data.prepared import Prepared
@@ -15,20 +16,40 @@ from basisfit.seeds import generator
 from basisfit.solve.evidence import descend, feature_cost
 
 _TREND = 0.3
+_WIDER = 1.6
+_MOST_SPREAD_EVENLY = 6
 
 
 class FourierSettings(Settings, frozen=True):
     penalty: Penalty | None = None
 
 
-def _draw(rng: np.random.Generator, count: int, inputs: int, rough: bool) -> Floats:
-    """From the spectrum of a Gaussian kernel, or of a Matern kernel if the data is `rough`."""
-    normal = rng.standard_normal((count, inputs))
-    return normal / np.sqrt(rng.chisquare(5, (count, 1)) / 5) if rough else normal
+def _evenly(rng: np.random.Generator, count: int, dimensions: int) -> Floats:
+    """Random points of the unit cube that do not clump: a shifted Kronecker sequence."""
+    golden = 2.0
+    for _ in range(40):
+        golden = (1 + golden) ** (1 / (dimensions + 1))
+    steps = golden ** -np.arange(1.0, dimensions + 1)
+    return (rng.random(dimensions) + np.arange(count)[:, None] * steps) % 1
+
+
+def _draw(rng: np.random.Generator, count: int, inputs: int, rough: bool) -> tuple[Floats, Floats]:
+    """Frequencies and amplitudes for a Gaussian kernel, or a Matern kernel if the data is `rough`.
+
+    The draw is wider than the spectrum, whose tail needs cover too, and amplitudes make up for it.
+    """
+    few = inputs <= _MOST_SPREAD_EVENLY
+    shares = _evenly(rng, count, inputs + 1) if few else rng.random((count, inputs + 1))
+    # A frequency and its negative give the same features.
+    shares[:, 0] = (1 + shares[:, 0]) / 2
+    normal, wider = ndtri(shares[:, :-1].clip(1e-9, 1 - 1e-9)), 1 + _WIDER / inputs
+    amplitudes = np.exp((1 - wider**2) * (normal**2).sum(axis=1) / 4)
+    tails = np.sqrt(chdtri(5, shares[:, -1:].clip(1e-9, 1 - 1e-9)) / 5) if rough else 1
+    return wider * normal / tails, amplitudes / np.linalg.norm(amplitudes)
 
 
 def _tune(
-    rows: Prepared, draws: Floats, trend: int, start: Floats, steps: int
+    rows: Prepared, draws: Floats, prior: Floats, trend: int, start: Floats, steps: int
 ) -> tuple[float, Floats]:
     """The cost and the best point: log amplitude, then one log scale or one for each input."""
     pairs, best = len(draws), [float("inf")]
@@ -37,8 +58,9 @@ def _tune(
         frequencies, amplitude = draws * np.exp(point[1:]), np.exp(2 * point[0])
         # Single precision is ten times faster, and good enough while the noise hides its rounding.
         angles = (rows.z @ frequencies.T).astype(np.float32 if amplitude < 1e3 else np.float64)
-        linear = rows.z[:, :trend] * _TREND * np.sqrt(pairs)
-        features = np.hstack([np.cos(angles), np.sin(angles), linear]) * (amplitude / pairs**0.5)
+        features = np.hstack([np.cos(angles), np.sin(angles), rows.z[:, :trend]]) * (
+            amplitude * prior
+        )
         value, slope = feature_cost(features, rows.y, rows.weights)
         cos, sin = slice(pairs), slice(pairs, 2 * pairs)
         by_angles = slope[:, sin] * features[:, cos] - slope[:, cos] * features[:, sin]
@@ -60,13 +82,13 @@ def fit_fourier(task: Task, settings: FourierSettings) -> Fit:
     trend = trend_size(task, room)
     rows, tried = data.sample(3_000 if task.thorough else 1_000, task.seed), []
     for kernel in pilot.kernels[: 2 if task.thorough else 1]:
-        draws = _draw(rng, (room - trend) // 2, data.inputs, kernel.shape != "gaussian")
+        draws, amplitudes = _draw(rng, (room - trend) // 2, data.inputs, kernel.shape != "gaussian")
+        prior = np.r_[amplitudes, amplitudes, np.full(trend, _TREND)]
         start = np.r_[-np.log(kernel.noise) / 4, np.log(kernel.sharpness[: task.scales or 1])]
-        cost, point = _tune(rows, draws, trend, start, 25 if task.thorough else 10)
-        tried.append((cost, draws * np.exp(point[1:])))
-    frequencies = min(tried, key=lambda pair: pair[0])[1]
+        cost, point = _tune(rows, draws, prior, trend, start, 25 if task.thorough else 10)
+        tried.append((cost, draws * np.exp(point[1:]), prior))
+    _, frequencies, prior = min(tried, key=lambda entry: entry[0])
     branches = [Branch((Dense.waves(frequencies),)), line(list(range(trend)))][: 1 + bool(trend)]
-    prior = np.r_[np.full(2 * len(frequencies), len(frequencies) ** -0.5), np.full(trend, _TREND)]
     return fit_basis(data, branches, prior, settings.penalty, tuned=task.scales)
 
 
