@@ -33,7 +33,7 @@ def families():
     """Each at about 400 parameters in 8 inputs. L-BFGS is the solver advised for small tables."""
     network = make_pipeline(
         StandardScaler(),
-        MLPRegressor(activation="tanh", solver="lbfgs", max_iter=1_000, random_state=0),
+        MLPRegressor(activation="tanh", solver="lbfgs", max_iter=200, random_state=0),
     )
     return {
         "polynomial": linear_in(PolynomialFeatures(), degree=[2, 3, 4]),

@@ -30,7 +30,7 @@ class Run:
 
 
 def run_module(*arguments):
-    """Run `python -m ...`. Memory is that of the process and its workers, sampled every 20 ms."""
+    """Run `python -m ...`. Memory is that of the process and its workers, sampled every 0.25 s."""
     with tempfile.TemporaryFile("w+") as output:
         began, peak = time.perf_counter(), 0
         command = [sys.executable, "-m", *map(str, arguments)]
@@ -39,7 +39,9 @@ def run_module(*arguments):
             with suppress(psutil.Error):
                 family = [process, *process.children(recursive=True)]
                 peak = max(peak, sum(member.memory_info().rss for member in family))
-            time.sleep(0.02)
+            # Listing processes takes a core's time, so it is seldom done; a wait ends early.
+            with suppress(psutil.TimeoutExpired):
+                process.wait(0.25)
         seconds = time.perf_counter() - began
         if process.returncode:
             raise SystemExit(f"This failed: {' '.join(command)}")

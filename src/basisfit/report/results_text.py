@@ -43,7 +43,7 @@ def _ranking(result: Result) -> list[str]:
                 f"{method.stored}",
                 figure(fmean(method.test_mse) ** 0.5, 4),
                 _spread([mse**0.5 for mse in method.test_mse]),
-                "-" if method.r2 is None else f"{method.r2:.4f}" if method.r2 > -99 else "< -99",
+                "-" if method.r2 is None else f"{method.r2:z.4f}" if method.r2 > -99 else "< -99",
                 _wins(method, result.verdict.best),
                 f"{fmean(method.fit_seconds):.2f}",
             ]
