@@ -92,6 +92,7 @@ def predict(
     """Add a model's predictions to the rows of a table, as CSV."""
     from basisfit.model.file import load
     from basisfit.tables.read import read_batches
+    from basisfit.tables.remarks import counted
     from basisfit.tables.table import matching_names
     from basisfit.tables.write import write_csv
 
@@ -115,6 +116,6 @@ def predict(
             write_csv(stream, rows, added, header=number == 0)
     print_notes(tally.notes)
     say(
-        f"Predicted {tally.rows:,} row{'s' * (tally.rows != 1)}; {tally.outside:,} flagged as "
+        f"Predicted {counted(tally.rows, 'row')}; {tally.outside:,} flagged as "
         "outside the training data."
     )

@@ -52,7 +52,9 @@ def _uncertainty(fit: Fit, function: Function) -> Uncertainty:
     # The held-out prediction, unlike the fitted one, does not know the row's own noise; among
     # replicates neither does, and the fitted one is what a new row will have.
     replicated = np.bincount(data.source.points)[data.source.points[rows]] > 3
-    held = np.where(replicated, fit.function(data.z[rows]), fit.held[rows])
+    held = fit.held[rows]
+    if replicated.any():
+        held[replicated] = fit.function(data.z[rows[replicated]])
     held = np.clip(held, data.y.min(), data.y.max())
     noise, calibration = fit_noise(data.z[rows], data.mean + data.sd * held, residuals)
     # Scaling the coefficients scales the derivatives by the layers beneath them.

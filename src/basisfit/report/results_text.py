@@ -4,6 +4,7 @@ from statistics import fmean, stdev
 
 from basisfit.report.text import columns, figure, formula_lines, paragraph
 from basisfit.study.results import MethodResult, Result, Results, Setup
+from basisfit.tables.remarks import counted
 
 _SPLITS = {
     "rows": "split{s}",
@@ -93,7 +94,7 @@ def _details(result: Result) -> list[str]:
 def _heading(result: Result, setup: Setup) -> str:
     target = setup.targets.index(result.target)
     subject = f"{setup.problem}, {setup.protocol} protocol" if setup.problem else result.target
-    inputs = f"{len(setup.inputs)} input{'s' * (len(setup.inputs) != 1)}"
+    inputs = counted(len(setup.inputs), "input")
     repeats = _SPLITS[setup.split].format(s="s" * (setup.repeats[target] != 1))
     return paragraph(
         f"{subject}: {setup.rows[target]:,} rows, {inputs}, budget {result.budget}, "

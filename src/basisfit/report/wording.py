@@ -4,6 +4,7 @@ from statistics import fmean
 
 from basisfit.report.text import figure
 from basisfit.study.results import MethodResult, Result, Setup
+from basisfit.tables.remarks import counted
 
 _REPEATS = {
     "rows": ("random split", ""),
@@ -11,10 +12,6 @@ _REPEATS = {
     "time": ("split", " from past to future"),
     "fresh": ("seed", ""),
 }
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def rmse(method: MethodResult) -> float:

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from basisfit.data.dataset import Dataset
-from basisfit.data.encoder import Encoder
 from basisfit.data.splits import Split, contest_splits
 from basisfit.errors import InputError
 from basisfit.limits import MAX_REPEATS
@@ -18,6 +17,7 @@ from basisfit.study.case import Case
 from basisfit.study.fitting import (
     checked_budget,
     default_budget,
+    feature_count,
     screened,
     whole_number,
 )
@@ -119,9 +119,10 @@ def plan_contest(
     notes: list[str] = []
     for data in datasets:
         _check_size(data)
-        inputs = len(Encoder.learn(data.schema, data.x, data.weights).features)
         budgets.append(
-            (default_budget(data),) if budget is None else checked_budgets(budget, inputs)
+            (default_budget(data),)
+            if budget is None
+            else checked_budgets(budget, feature_count(data))
         )
         splits.append(contest_splits(data, repeats, seed))
         with one_thread():

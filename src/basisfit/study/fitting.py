@@ -33,10 +33,13 @@ def checked_budget(budget: Any) -> int:
     return whole_number(budget, "The budget", SMALLEST_BUDGET, MAX_BUDGET)
 
 
+def feature_count(data: Dataset) -> int:
+    return len(Encoder.learn(data.schema, data.x, data.weights).features)
+
+
 def default_budget(data: Dataset) -> int:
     """As many parameters as a split has training rows; room for a line and more; at most 400."""
-    inputs = len(Encoder.learn(data.schema, data.x, data.weights).features)
-    return min(LARGEST_DEFAULT_BUDGET, max(4 * len(data) // 5, 2 * inputs + 10))
+    return min(LARGEST_DEFAULT_BUDGET, max(4 * len(data) // 5, 2 * feature_count(data) + 10))
 
 
 def screened(data: Dataset) -> Dataset:
