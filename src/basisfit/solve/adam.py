@@ -1,6 +1,5 @@
 """Adam training of a tanh network: lays arrays out for the compiled kernel and calls it."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -60,11 +59,12 @@ def _pack(rows: Rows, lanes: int, block: int, order: Ints) -> Floats:
 
 def _places(shape: Shape, padded: Shape) -> Ints:
     """Where each parameter lies in the padded network, whose extra units stay idle."""
-    layers = padded.split(np.arange(padded.size, dtype=float))
-    parts = []
-    for (ins, outs), (weights, bias) in zip(shape.fans, layers, strict=True):
-        parts += [weights[:outs, :ins].ravel(), bias[:outs]]
-    return np.concatenate(parts).astype(np.intp)
+    parts, at = [], 0
+    for (ins, outs), (wide_ins, wide_outs) in zip(shape.fans, padded.fans, strict=True):
+        matrix = at + np.arange((wide_ins + 1) * wide_outs).reshape(-1, wide_outs)
+        parts += [matrix[:ins, :outs].T.ravel(), matrix[-1, :outs]]
+        at += matrix.size
+    return np.concatenate(parts)
 
 
 def cosine_rates(peak: float, epochs: int) -> Floats:
@@ -91,57 +91,32 @@ def train(
     With `held` rows, keep the epoch that fits them best, and stop after `patience` epochs
     without a better one.
     """
-    from basisfit.solve import adam_kernel as kernel
+    from basisfit.solve import machine_code
+    from basisfit.solve.processor import LANES, STRIDE, STRIP, UNITS
 
-    lanes, block = kernel.LANES, kernel.BLOCK
-    padded = Shape(shape.inputs, tuple(_round_up(width, block) for width in shape.hidden))
-    places = _places(shape, padded)
-    state = _aligned(7, _round_up(padded.size, lanes))
+    padded = Shape(shape.inputs, tuple(_round_up(width, UNITS) for width in shape.hidden))
+    places, size = _places(shape, padded), _round_up(padded.size, LANES)
+    state = _aligned(7, size)
     state[0, places] = state[1, places] = start
     state[2, places], state[3, places] = l2, l1
     widths = np.array([padded.inputs, *padded.hidden], np.intp)
+    work = _aligned(2 + int((widths + 1).sum()), STRIDE)
+    # The kernel never writes to the units that stand for biases.
+    work[:] = 1
     # Rows share a pack for the whole run, so neighbours in the table must be parted first.
     order = np.random.default_rng(seed).permutation(len(rows))
-    packs = _pack(rows, lanes, block, order)
-    held_packs = packs[:0] if held is None else _pack(held, lanes, block, np.arange(len(held)))
+    packs = _pack(rows, LANES, STRIP, order)
+    held_packs = packs[:0] if held is None else _pack(held, LANES, STRIP, np.arange(len(held)))
     batches = 1 if batch is None else max(1, round(len(rows) / batch))
-    epoch, error = kernel.train(
-        state,
-        _aligned((2 + int(widths.sum())) * kernel.STRIDE),
-        widths,
-        packs,
-        np.arange(len(packs)),
-        held_packs,
-        np.arange(len(held_packs)),
-        np.ascontiguousarray(rates, np.float64),
-        _round_up(-(-len(packs) // batches), block),
+    error = np.array([np.inf])
+    epoch = machine_code.call(
+        *(state, state[6], work, widths, len(shape.hidden), size),
+        *(packs, np.arange(len(packs)), len(packs)),
+        *(held_packs, np.arange(len(held_packs)), len(held_packs)),
+        *(np.ascontiguousarray(rates, np.float64), len(rates)),
+        _round_up(-(-len(packs) // batches), STRIP),
         patience or len(rates),
         seed % 2**62,
+        error,
     )
-    return Trained(state[1, places].astype(np.float64), epoch, error)
-
-
-def compile_kernel(announce: Callable[[], None]) -> None:
-    """Load the kernel, calling `announce` first if it has to be compiled."""
-    from numba.core import event
-
-    class Announcer(event.Listener):
-        announced = False
-
-        def on_start(self, _: Any) -> None:
-            if not self.announced:
-                self.announced = True
-                announce()
-
-        def on_end(self, _: Any) -> None:
-            pass
-
-    from basisfit.solve import adam_kernel
-
-    if adam_kernel.train.signatures:
-        return
-    shape = Shape(1, (1,))
-    with event.install_listener("numba:run_pass", Announcer()):
-        train(
-            shape, np.zeros(shape.size), Rows(np.ones((1, 1)), np.ones(1), np.ones(1)), np.ones(1)
-        )
+    return Trained(state[1, places].astype(np.float64), epoch, float(error[0]))

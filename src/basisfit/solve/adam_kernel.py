@@ -2,291 +2,301 @@
 
 Rows lie along the lanes of a vector. Data is `packs[pack, column, lane]`, whose columns are the
 target, the row's weight and the inputs. A tile of packs is copied to `work[unit, row]`, small
-enough to stay in the first cache through a forward and a backward pass. Every product is done in
-blocks of 4 by 4 vectors, so hidden widths and the packs in a tile are multiples of 4.
+enough to stay in the cache through a forward and a backward pass. There a unit that is
+always 1 follows each layer, so a layer's parameters are one matrix (ins + 1, outs), biases last.
+Products are done for four units and a strip of packs at once, so hidden widths are multiples of
+four, and counts of packs are multiples of `STRIP`.
+
+Constants passed as arguments are cast, or Numba would compile the callee once for each value.
 """
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numba import njit
+from numba import cfunc, njit, types
 
-from basisfit.solve.simd import LANES, add_totals, clamp, fma, load, pointer, splat, sqrt, store
-from basisfit.solve.simd import total as lane_total
+from basisfit.solve.processor import LANES, STRIDE, STRIP, TILE, UNITS
+from basisfit.solve.simd import (
+    add_totals,
+    as_exponent,
+    clamp,
+    fma,
+    less_product,
+    load,
+    repeated,
+    splat,
+    sqrt,
+    store,
+    total,
+    zeros,
+)
 
-BLOCK = 4
-TILE_PACKS = 256 // LANES
-# One spare vector keeps the rows of `work` out of each other's cache sets.
-STRIDE = (TILE_PACKS + 1) * LANES
-SMOOTHING = 1e-2
+_SMOOTHING = 1e-2
+# Adding this to a float32 rounds it to a whole n, and leaves the exponent of 2^n in the last bits.
+_ROUNDER = 1.5 * 2**23 + 127
+_TO_BASE_TWO = 2 / np.log(2)
 
-_inner = njit(error_model="numpy", no_cpython_wrapper=True, forceinline=True)
-
-
-def _entry(function: Callable[..., Any]) -> Any:
-    try:
-        return njit(nogil=True, error_model="numpy", cache=True)(function)
-    except RuntimeError:
-        # No folder can hold the cache, so each process compiles for itself.
-        return njit(nogil=True, error_model="numpy")(function)
-
-
-@_inner
-def _tanh(x: Any) -> Any:
-    """A minimax rational on [-8, 8], within 5e-7 of the tanh that prediction uses."""
-    x = clamp(x, splat(-8.0), splat(8.0))
-    s, one = x * x, splat(1.0)
-    top = fma(fma(s, splat(-6.13432466e-09), splat(7.15767021e-06)), s, splat(0.00269573863))
-    top = fma(fma(top, s, splat(0.127116631)), s, one)
-    bottom = fma(fma(s, splat(0.000196660217), splat(0.0228474477)), s, splat(0.46044845))
-    return x * top / fma(bottom, s, one)
+_OPTIONS = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+_apart, _inner = njit(**_OPTIONS), njit(**_OPTIONS, forceinline=True)
 
 
 @_inner
-def _load4(base: Any, at: int, step: int) -> Any:
-    second = at + 2 * step
-    return load(base, at), load(base, at + step), load(base, second), load(base, second + step)
+def _one(base: Any, at: int) -> Any:
+    return load(base, at, 0, zeros(1))
 
 
 @_inner
-def _fma4(scale: Any, four: Any, sums: Any) -> Any:
-    return (
-        fma(scale, four[0], sums[0]),
-        fma(scale, four[1], sums[1]),
-        fma(scale, four[2], sums[2]),
-        fma(scale, four[3], sums[3]),
-    )
+def _strip(work: Any, at: int) -> Any:
+    return load(work, at, LANES, zeros(STRIP))
 
 
 @_inner
-def _same4(number: float) -> Any:
-    value = splat(number)
-    return value, value, value, value
+def _put(base: Any, at: int, vectors: Any) -> None:
+    store(base, at, LANES, vectors)
 
 
 @_inner
-def _store_tanh4(work: Any, at: int, four: Any) -> None:
-    store(work, at, _tanh(four[0]))
-    store(work, at + LANES, _tanh(four[1]))
-    store(work, at + 2 * LANES, _tanh(four[2]))
-    store(work, at + 3 * LANES, _tanh(four[3]))
+def _power(x: Any) -> Any:
+    """The power of two that is exp(2x), held to where tanh still changes."""
+    return clamp(x * splat(_TO_BASE_TWO), splat(-30.0), splat(30.0))
+
+
+@_inner
+def _tanh(power: Any) -> Any:
+    """(e - 1) / (e + 1) within 5e-7, for e = 2^power = whole * above / below."""
+    rounded = power + splat(_ROUNDER)
+    whole, rest = as_exponent(rounded), power - (rounded - splat(_ROUNDER))
+    # A minimax rational for 2^rest on [-1/2, 1/2].
+    even, slope = fma(rest, rest, splat(25.03910668)), splat(8.677838838)
+    above, below = fma(rest, slope, even), less_product(even, rest, slope)
+    return fma(whole, above, splat(-0.0) - below) / fma(whole, above, below)
+
+
+@_apart
+def _activate(work: Any, first: int, units: int, rows: int) -> None:
+    """In a pass of its own, tanh has registers for its constants."""
+    for start in range(first, first + units * STRIDE, UNITS * STRIDE):
+        for at in range(start, start + rows, LANES):
+            store(work, at, STRIDE, _tanh(load(work, at, STRIDE, zeros(UNITS))))
 
 
 @_inner
 def _through_tanh(work: Any, at: int, delta: Any) -> None:
-    """Replace an activation by the loss's derivative with respect to its argument."""
-    activation = load(work, at)
-    store(work, at, delta - delta * activation * activation)
-
-
-@_inner
-def _through_tanh4(work: Any, at: int, four: Any) -> None:
-    _through_tanh(work, at, four[0])
-    _through_tanh(work, at + LANES, four[1])
-    _through_tanh(work, at + 2 * LANES, four[2])
-    _through_tanh(work, at + 3 * LANES, four[3])
+    """Replace activations by the loss's derivatives with respect to their arguments."""
+    activation = _strip(work, at)
+    _put(work, at, less_product(delta, delta * activation, activation))
 
 
 @_inner
 def _product(
     p: Any, first: int, across: int, along: int, work: Any, at: int, count: int, sums: Any
 ) -> Any:
-    """Add four rows of a weight matrix times `count` units of `work` to a block of sums."""
+    """Add four units' weights times `count` units of `work` to their strips of sums."""
     s0, s1, s2, s3 = sums
     for k in range(count):
-        four, here = _load4(work, at + k * STRIDE, LANES), first + k * along
-        s0 = _fma4(splat(p[here]), four, s0)
-        s1 = _fma4(splat(p[here + across]), four, s1)
-        s2 = _fma4(splat(p[here + 2 * across]), four, s2)
-        s3 = _fma4(splat(p[here + 3 * across]), four, s3)
+        strip, here = _strip(work, at + k * STRIDE), first + k * along
+        s0 = fma(splat(p[here]), strip, s0)
+        s1 = fma(splat(p[here + across]), strip, s1)
+        s2 = fma(splat(p[here + 2 * across]), strip, s2)
+        s3 = fma(splat(p[here + 3 * across]), strip, s3)
     return s0, s1, s2, s3
 
 
 @_inner
+def _same(number: float) -> Any:
+    return repeated(splat(number), zeros(STRIP))
+
+
+@_inner
 def _forward(p: Any, first: int, work: Any, source: int, ins: int, outs: int, rows: int) -> None:
-    target, bias = source + ins * STRIDE, first + outs * ins
-    for row in range(0, rows, BLOCK * LANES):
-        for unit in range(0, outs, BLOCK):
-            b = bias + unit
-            sums = _same4(p[b]), _same4(p[b + 1]), _same4(p[b + 2]), _same4(p[b + 3])
-            sums = _product(p, first + unit * ins, ins, 1, work, source + row, ins, sums)
+    target = source + (ins + 1) * STRIDE
+    for row in range(0, rows, STRIP * LANES):
+        for unit in range(0, outs, UNITS):
+            b = first + ins * outs + unit
+            sums = _same(p[b]), _same(p[b + 1]), _same(p[b + 2]), _same(p[b + 3])
+            sums = _product(p, first + unit, 1, outs, work, source + row, ins, sums)
             at = target + unit * STRIDE + row
-            _store_tanh4(work, at, sums[0])
-            _store_tanh4(work, at + STRIDE, sums[1])
-            _store_tanh4(work, at + 2 * STRIDE, sums[2])
-            _store_tanh4(work, at + 3 * STRIDE, sums[3])
+            _put(work, at, _power(sums[0]))
+            _put(work, at + STRIDE, _power(sums[1]))
+            _put(work, at + 2 * STRIDE, _power(sums[2]))
+            _put(work, at + 3 * STRIDE, _power(sums[3]))
+    _activate(work, target, outs, rows)
 
 
 @_inner
 def _backward(p: Any, first: int, work: Any, source: int, ins: int, outs: int, rows: int) -> None:
-    deltas, zeros = source + ins * STRIDE, _same4(0.0)
-    for row in range(0, rows, BLOCK * LANES):
-        for unit in range(0, ins, BLOCK):
-            sums = zeros, zeros, zeros, zeros
-            sums = _product(p, first + unit, 1, ins, work, deltas + row, outs, sums)
+    deltas, none = source + (ins + 1) * STRIDE, zeros(STRIP)
+    for row in range(0, rows, STRIP * LANES):
+        for unit in range(0, ins, UNITS):
+            sums = none, none, none, none
+            sums = _product(p, first + unit * outs, outs, 1, work, deltas + row, outs, sums)
             at = source + unit * STRIDE + row
-            _through_tanh4(work, at, sums[0])
-            _through_tanh4(work, at + STRIDE, sums[1])
-            _through_tanh4(work, at + 2 * STRIDE, sums[2])
-            _through_tanh4(work, at + 3 * STRIDE, sums[3])
+            _through_tanh(work, at, sums[0])
+            _through_tanh(work, at + STRIDE, sums[1])
+            _through_tanh(work, at + 2 * STRIDE, sums[2])
+            _through_tanh(work, at + 3 * STRIDE, sums[3])
+
+
+@_inner
+def _gradient_block(
+    g: Any, into: int, outs: int, work: Any, source: int, deltas: int, rows: int, none: Any
+) -> None:
+    """The gradient of the weights to four units from as many inputs as `none` has vectors."""
+    s0 = s1 = s2 = s3 = none
+    for row in range(0, rows, LANES):
+        below, at = load(work, source + row, STRIDE, none), deltas + row
+        s0 = fma(_one(work, at), below, s0)
+        s1 = fma(_one(work, at + STRIDE), below, s1)
+        s2 = fma(_one(work, at + 2 * STRIDE), below, s2)
+        s3 = fma(_one(work, at + 3 * STRIDE), below, s3)
+    add_totals(g, into, outs, (s0, s1, s2, s3))
 
 
 @_inner
 def _gradient(g: Any, first: int, work: Any, source: int, ins: int, outs: int, rows: int) -> None:
-    whole = ins - ins % BLOCK
-    for unit in range(0, outs, BLOCK):
-        deltas, into = source + (ins + unit) * STRIDE, first + unit * ins
-        for k in range(0, whole, BLOCK):
-            s0 = s1 = s2 = s3 = _same4(0.0)
-            for row in range(0, rows, LANES):
-                four = _load4(work, source + k * STRIDE + row, STRIDE)
-                d = _load4(work, deltas + row, STRIDE)
-                s0, s1 = _fma4(d[0], four, s0), _fma4(d[1], four, s1)
-                s2, s3 = _fma4(d[2], four, s2), _fma4(d[3], four, s3)
-            add_totals(g, into + k, s0[0], s0[1], s0[2], s0[3])
-            add_totals(g, into + ins + k, s1[0], s1[1], s1[2], s1[3])
-            add_totals(g, into + 2 * ins + k, s2[0], s2[1], s2[2], s2[3])
-            add_totals(g, into + 3 * ins + k, s3[0], s3[1], s3[2], s3[3])
-        for k in range(whole, ins):
-            s = _same4(0.0)
-            for row in range(0, rows, LANES):
-                below = load(work, source + k * STRIDE + row)
-                s = _fma4(below, _load4(work, deltas + row, STRIDE), s)
-            g[into + k] += lane_total(s[0])
-            g[into + ins + k] += lane_total(s[1])
-            g[into + 2 * ins + k] += lane_total(s[2])
-            g[into + 3 * ins + k] += lane_total(s[3])
-        s = _same4(0.0)
-        for row in range(0, rows, LANES):
-            d = _load4(work, deltas + row, STRIDE)
-            s = s[0] + d[0], s[1] + d[1], s[2] + d[2], s[3] + d[3]
-        add_totals(g, first + outs * ins + unit, s[0], s[1], s[2], s[3])
+    for k in range(0, ins + 1, 3):
+        for unit in range(0, outs, UNITS):
+            into, deltas = first + k * outs + unit, source + (ins + 1 + unit) * STRIDE
+            block = g, into, outs, work, source + k * STRIDE, deltas, rows
+            if k + 2 <= ins:
+                _gradient_block(*block, zeros(3))
+            elif k < ins:
+                _gradient_block(*block, zeros(2))
+            else:
+                _gradient_block(*block, zeros(1))
 
 
 @_inner
 def _read_out(p: Any, first: int, work: Any, source: int, ins: int, rows: int) -> float:
     """Turn the targets in `work` into weighted residuals; return the weighted squared error."""
-    error = splat(0.0)
-    for row in range(0, rows, BLOCK * LANES):
-        sums = _same4(p[first + ins])
-        for k in range(ins):
-            sums = _fma4(splat(p[first + k]), _load4(work, source + k * STRIDE + row, LANES), sums)
-        for j in range(BLOCK):
-            at = row + j * LANES
-            residual = sums[j] - load(work, at)
-            weighted = residual * load(work, STRIDE + at)
-            store(work, at, weighted)
-            error = fma(weighted, residual, error)
-    return lane_total(error)
+    error = zeros(STRIP)
+    for row in range(0, rows, STRIP * LANES):
+        even, odd = splat(p[first + ins]) - _strip(work, row), zeros(STRIP)
+        for k in range(0, ins, 2):
+            at = source + k * STRIDE + row
+            even = fma(splat(p[first + k]), _strip(work, at), even)
+            odd = fma(splat(p[first + k + 1]), _strip(work, at + STRIDE), odd)
+        weighted = (even + odd) * _strip(work, STRIDE + row)
+        _put(work, row, weighted)
+        error = fma(weighted, even + odd, error)
+    return total(error)
 
 
 @_inner
 def _read_out_backward(
     p: Any, g: Any, first: int, work: Any, source: int, ins: int, rows: int
 ) -> None:
-    for unit in range(0, ins, BLOCK):
-        s, at, k = _same4(0.0), source + unit * STRIDE, first + unit
-        w = splat(p[k]), splat(p[k + 1]), splat(p[k + 2]), splat(p[k + 3])
-        for row in range(0, rows, LANES):
-            residual = load(work, row)
-            s = _fma4(residual, _load4(work, at + row, STRIDE), s)
-            _through_tanh(work, at + row, residual * w[0])
-            _through_tanh(work, at + STRIDE + row, residual * w[1])
-            _through_tanh(work, at + 2 * STRIDE + row, residual * w[2])
-            _through_tanh(work, at + 3 * STRIDE + row, residual * w[3])
-        add_totals(g, k, s[0], s[1], s[2], s[3])
-    residuals = splat(0.0)
-    for row in range(0, rows, LANES):
-        residuals = residuals + load(work, row)
-    g[first + ins] += lane_total(residuals)
+    for unit in range(ins):
+        sums, weight, at = zeros(STRIP), splat(p[first + unit]), source + unit * STRIDE
+        for row in range(0, rows, STRIP * LANES):
+            residual, activation = _strip(work, row), _strip(work, at + row)
+            pull = residual * activation
+            sums = sums + pull
+            _put(work, at + row, weight * less_product(residual, pull, activation))
+        g[first + unit] += total(sums)
+    sums = zeros(STRIP)
+    for row in range(0, rows, STRIP * LANES):
+        sums = sums + _strip(work, row)
+    g[first + ins] += total(sums)
 
 
-@njit(error_model="numpy", no_cpython_wrapper=True)
+@_apart
 def _sweep(
     p: Any, g: Any, work: Any, widths: Any, depth: int,
     packs: Any, order: Any, start: int, stop: int, learn: bool,
 ) -> float:  # fmt: skip
     """The weighted squared error of packs `order[start:stop]`; add half its gradient to `g`."""
     error, columns = 0.0, widths[0] + 2
-    for tile in range(start, stop, TILE_PACKS):
-        count = min(TILE_PACKS, stop - tile)
+    for tile in range(start, stop, TILE):
+        count = min(TILE, stop - tile)
         for slot in range(count):
             pack = order[tile + slot] * columns * LANES
             for column in range(columns):
-                store(work, column * STRIDE + slot * LANES, load(packs, pack + column * LANES))
-        rows, first, source = count * LANES, 0, 2 * STRIDE
+                _put(work, column * STRIDE + slot * LANES, _one(packs, pack + column * LANES))
+        rows, first, source = count * LANES, np.intp(0), np.intp(2 * STRIDE)
         for layer in range(depth):
             ins, outs = widths[layer], widths[layer + 1]
             _forward(p, first, work, source, ins, outs, rows)
-            first, source = first + outs * (ins + 1), source + ins * STRIDE
+            first, source = first + outs * (ins + 1), source + (ins + 1) * STRIDE
         error += _read_out(p, first, work, source, widths[depth], rows)
         if not learn:
             continue
         _read_out_backward(p, g, first, work, source, widths[depth], rows)
         for layer in range(depth - 1, -1, -1):
             ins, outs = widths[layer], widths[layer + 1]
-            first, source = first - outs * (ins + 1), source - ins * STRIDE
+            first, source = first - outs * (ins + 1), source - (ins + 1) * STRIDE
             _gradient(g, first, work, source, ins, outs, rows)
             if layer > 0:
                 _backward(p, first, work, source, ins, outs, rows)
     return error
 
 
-@_entry
-def train(
-    state: Any, work: Any, widths: Any, packs: Any, order: Any, held: Any, held_order: Any,
-    rates: Any, batch: int, patience: int, seed: int,
-) -> tuple[int, float]:  # fmt: skip
-    """Run an epoch for each of `rates`; return the best epoch and its held-out squared error.
+@_inner
+def _step(state: Any, size: int, rate: float, unbias: float, to_mean_loss: float) -> None:
+    """One step of Adam, which leaves the gradient at zero."""
+    for k in range(0, size, LANES):
+        weight, l2, l1 = _one(state, k), _one(state, 2 * size + k), _one(state, 3 * size + k)
+        size_of = sqrt(fma(weight, weight, splat(_SMOOTHING**2)))
+        slope = fma(l2 + l1 / size_of, weight, _one(state, 6 * size + k) * splat(to_mean_loss))
+        # The tiny terms, and the rounding of the weight below, keep idle weights from decaying
+        # into denormal numbers, which are a hundred times slower.
+        mean = fma(_one(state, 4 * size + k), splat(0.9), fma(slope, splat(0.1), splat(1e-19)))
+        square = fma(slope * slope, splat(0.001), splat(1e-30))
+        square = fma(_one(state, 5 * size + k), splat(0.999), square)
+        weight = weight - splat(rate) * mean / (sqrt(square * splat(unbias)) + splat(1e-8))
+        _put(state, k, weight + splat(1e-2) - splat(1e-2))
+        _put(state, 4 * size + k, mean)
+        _put(state, 5 * size + k, square)
+        _put(state, 6 * size + k, zeros(1))
 
-    The rows of `state` are the parameters, the best parameters, the L2 and L1 penalties, Adam's
-    two moments and the gradient. `batch` counts packs. With no `held` packs the last epoch is
-    the best. Weights in `packs` sum to one. The caller owns every array, because Numba frees one
-    of its own after its last use by name, while its address may still be in use.
+
+@_inner
+def _shuffle(order: Any, count: int, random: Any) -> Any:
+    for i in range(count - 1, 0, -1):
+        random = random * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
+        j = np.int64(((random >> np.uint64(32)) * np.uint64(i + 1)) >> np.uint64(32))
+        order[i], order[j] = order[j], order[i]
+    return random
+
+
+_INT = types.intp
+_INTS, _SINGLES, _DOUBLES = map(types.CPointer, (_INT, types.float32, types.float64))
+_NETWORK, _PACKS = (_SINGLES, _SINGLES, _SINGLES, _INTS, _INT), (_SINGLES, _INTS, _INT)
+
+
+@cfunc(
+    _INT(*_NETWORK, _INT, *_PACKS, *_PACKS, _DOUBLES, *[_INT] * 4, _DOUBLES), error_model="numpy"
+)
+def train(
+    state: Any, gradient: Any, work: Any, widths: Any, depth: int, size: int,
+    packs: Any, order: Any, count: int, held: Any, held_order: Any, held_count: int,
+    rates: Any, epochs: int, batch: int, patience: int, seed: int, best_error: Any,
+) -> int:  # fmt: skip
+    """Run an epoch for each of `rates`; return the best, and leave its error in `best_error`.
+
+    `state` has rows of `size` numbers: the parameters, the best parameters, the L2 and L1
+    penalties, Adam's two moments and the `gradient`. `batch` counts packs. With no `held` packs
+    the last epoch is the best. Weights in `packs` sum to one. Nothing here may raise, not even a
+    `range` of unknown step, or the code would need Python and could not be kept.
     """
-    p, l2, l1 = pointer(state[0]), pointer(state[2]), pointer(state[3])
-    mean, square, g = pointer(state[4]), pointer(state[5]), pointer(state[6])
-    area, sizes, depth = pointer(work), pointer(widths), len(widths) - 1
-    count, size = len(packs), state.shape[1]
-    best_epoch, best_error, decay1, decay2 = 0, np.inf, 1.0, 1.0
-    random = np.uint64(seed)
-    for epoch in range(len(rates)):
+    network = state, gradient, work, widths, depth
+    best_epoch, decay1, decay2, random = 0, 1.0, 1.0, np.uint64(seed)
+    zero, learn, judge = np.intp(0), np.bool_(True), np.bool_(False)
+    for epoch in range(epochs):
         if batch < count:
-            for i in range(count - 1, 0, -1):
-                random = random * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-                j = np.int64(((random >> np.uint64(32)) * np.uint64(i + 1)) >> np.uint64(32))
-                order[i], order[j] = order[j], order[i]
-        for start in range(0, count, batch):
-            stop = min(start + batch, count)
-            for k in range(0, size, LANES):
-                store(g, k, splat(0.0))
-            _sweep(p, g, area, sizes, depth, pointer(packs), pointer(order), start, stop, True)
+            random = _shuffle(order, count, random)
+        start = zero
+        while start < count:
+            _sweep(*network, packs, order, start, min(start + batch, count), learn)
             decay1, decay2 = decay1 * 0.9 + 1e-30, decay2 * 0.999 + 1e-30
-            step, unbias = splat(rates[epoch] / (1 - decay1)), splat(1 / (1 - decay2))
-            to_mean_loss = splat(2 * count / min(batch, count))
+            to_mean_loss = 2 * count / min(batch, count)
+            _step(state, size, rates[epoch] / (1 - decay1), 1 / (1 - decay2), to_mean_loss)
+            start += batch
+        error = _sweep(*network, held, held_order, zero, held_count, judge)
+        if error < best_error[0] or not held_count:
+            best_epoch, best_error[0] = epoch + 1, error
             for k in range(0, size, LANES):
-                weight = load(p, k)
-                size_of = sqrt(fma(weight, weight, splat(SMOOTHING**2)))
-                slope = fma(load(l2, k) + load(l1, k) / size_of, weight, load(g, k) * to_mean_loss)
-                # The tiny terms, and the rounding of the weight below, keep idle weights from
-                # decaying into denormal numbers, which are a hundred times slower.
-                m = fma(load(mean, k), splat(0.9), fma(slope, splat(0.1), splat(1e-19)))
-                v = fma(slope * slope, splat(0.001), splat(1e-30))
-                v = fma(load(square, k), splat(0.999), v)
-                store(mean, k, m)
-                store(square, k, v)
-                weight = weight - step * m / (sqrt(v * unbias) + splat(1e-8))
-                store(p, k, weight + splat(1e-2) - splat(1e-2))
-        error = 0.0
-        if len(held):
-            error = _sweep(
-                p, g, area, sizes, depth, pointer(held), pointer(held_order), 0, len(held), False
-            )
-        if error < best_error or not len(held):
-            best_epoch, best_error = epoch + 1, error
-            for k in range(0, size, LANES):
-                store(pointer(state[1]), k, load(p, k))
+                _put(state, size + k, _one(state, k))
         elif epoch + 1 - best_epoch >= patience:
             break
-    return best_epoch, best_error
+    return best_epoch

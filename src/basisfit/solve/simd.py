@@ -1,45 +1,43 @@
-"""A float32 vector type for Numba, as wide as this processor's registers.
+"""A few float32 vectors as one Numba value, each as wide as this processor's registers.
 
-Numba's own vectoriser cannot keep a tile of a matrix product in registers, and its `tanh` is
-scalar. Numba's cache watches only the file of the cached function: after a change here, touch
-`adam_kernel.py`.
+Numba's own vectoriser cannot keep a block of a matrix product in registers, and its `tanh` is
+scalar. Arithmetic works vector by vector, and a single vector pairs with each of several.
 """
 
 import operator
 from collections.abc import Callable
 from typing import Any
 
-from llvmlite import binding, ir
+from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
+from basisfit.solve.processor import LANES
 
-def _register_lanes() -> int:
-    try:
-        features = binding.get_host_cpu_features()
-    except RuntimeError:
-        return 4
-    return 16 if features.get("avx512f") else 8 if features.get("avx") else 4
-
-
-LANES = _register_lanes()
-_VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _INDEX = ir.IntType(32)
+_VECTOR = ir.VectorType(ir.FloatType(), LANES)
+_BITS = ir.VectorType(_INDEX, LANES)
 
 
-class _VectorType(types.Type):
-    def __init__(self) -> None:
-        super().__init__(name=f"float32x{LANES}")
+class _Vectors(types.Type):
+    def __init__(self, count: int) -> None:
+        self.count = count
+        super().__init__(name=f"float32x{LANES}x{count}")
 
 
-@register_model(_VectorType)
-class _VectorModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, numba_type: Any) -> None:
-        super().__init__(manager, numba_type, _VECTOR)
+@register_model(_Vectors)
+class _VectorsModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: Any) -> None:
+        super().__init__(manager, kind, ir.ArrayType(_VECTOR, kind.count))
 
 
-vector = _VectorType()
+def _joined(builder: Any, vectors: list[Any]) -> Any:
+    return cgutils.pack_array(builder, vectors)
+
+
+def _parts(builder: Any, value: Any, count: int) -> list[Any]:
+    return [builder.extract_value(value, k % value.type.count) for k in range(count)]
 
 
 def _shuffle(builder: Any, first: Any, second: Any, lanes: list[int]) -> Any:
@@ -47,40 +45,35 @@ def _shuffle(builder: Any, first: Any, second: Any, lanes: list[int]) -> Any:
     return builder.shuffle_vector(first, second, mask)
 
 
-def _at(builder: Any, base: Any, offset: Any, kind: Any = _VECTOR) -> Any:
-    return builder.bitcast(builder.gep(base, [offset]), kind.as_pointer())
+def _at(builder: Any, arguments: Any, k: int, kind: Any = _VECTOR) -> Any:
+    base, offset, step = arguments[:3]
+    place = builder.gep(builder.gep(base, [offset]), [builder.mul(step, step.type(k))])
+    return builder.bitcast(place, kind.as_pointer())
 
 
-def _call(builder: Any, name: str, arguments: Any) -> Any:
+def _call(builder: Any, name: str, *arguments: Any) -> Any:
     kind = ir.FunctionType(_VECTOR, [_VECTOR] * len(arguments))
     function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{LANES}f32")
     return builder.call(function, arguments)
 
 
-@intrinsic
-def pointer(typing: Any, array: Any) -> Any:
-    """The address of a contiguous array. Unlike the array, it is passed without counting."""
+def _each(emit: Callable[..., Any], *kinds: Any) -> Any:
+    """The signature and code of an operation that `emit` writes for single vectors."""
+    result = _Vectors(max(kind.count for kind in kinds))
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        operands = zip(*(_parts(builder, value, result.count) for value in arguments), strict=True)
+        return _joined(builder, [emit(builder, *vectors) for vectors in operands])
 
-    return types.CPointer(array.dtype)(array), build
+    return result(*kinds), build
 
 
-@intrinsic
-def load(typing: Any, base: Any, offset: Any) -> Any:
+@intrinsic(prefer_literal=True)
+def zeros(typing: Any, count: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_at(builder, *arguments), align=4)
+        return ir.Constant(ir.ArrayType(_VECTOR, count.literal_value), None)
 
-    return vector(base, types.intp), build
-
-
-@intrinsic
-def store(typing: Any, base: Any, offset: Any, value: Any) -> Any:
-    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        builder.store(arguments[2], _at(builder, *arguments[:2]), align=4)
-
-    return types.void(base, types.intp, vector), build
+    return _Vectors(count.literal_value)(count), build
 
 
 @intrinsic
@@ -88,88 +81,125 @@ def splat(typing: Any, number: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         single = context.cast(builder, arguments[0], signature.args[0], types.float32)
         first = builder.insert_element(ir.Constant(_VECTOR, ir.Undefined), single, _INDEX(0))
-        return _shuffle(builder, first, first, [0] * LANES)
+        return _joined(builder, [_shuffle(builder, first, first, [0] * LANES)])
 
-    return vector(number), build
+    return _Vectors(1)(number), build
+
+
+@intrinsic
+def repeated(typing: Any, one: Any, like: Any) -> Any:
+    """One vector, as many times as `like` has vectors."""
+    return _each(lambda _, vector, __: vector, one, like)
+
+
+@intrinsic
+def load(typing: Any, base: Any, offset: Any, step: Any, like: Any) -> Any:
+    """As many vectors as `like` has, `step` numbers apart."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        places = (_at(builder, arguments, k) for k in range(like.count))
+        return _joined(builder, [builder.load(place, align=4) for place in places])
+
+    return like(base, types.intp, types.intp, like), build
+
+
+@intrinsic
+def store(typing: Any, base: Any, offset: Any, step: Any, value: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        for k, vector in enumerate(_parts(builder, arguments[3], value.count)):
+            builder.store(vector, _at(builder, arguments, k), align=4)
+
+    return types.void(base, types.intp, types.intp, value), build
 
 
 @intrinsic
 def fma(typing: Any, a: Any, b: Any, c: Any) -> Any:
     """a * b + c."""
+    return _each(lambda builder, *operands: _call(builder, "fmuladd", *operands), a, b, c)
 
-    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return _call(builder, "fmuladd", arguments)
 
-    return vector(vector, vector, vector), build
+@intrinsic
+def less_product(typing: Any, c: Any, a: Any, b: Any) -> Any:
+    """c - a * b."""
+    return _each(lambda builder, c, a, b: _call(builder, "fmuladd", builder.fneg(a), b, c), c, a, b)
 
 
 @intrinsic
 def sqrt(typing: Any, a: Any) -> Any:
-    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return _call(builder, "sqrt", arguments)
-
-    return vector(vector), build
+    return _each(lambda builder, vector: _call(builder, "sqrt", vector), a)
 
 
 @intrinsic
 def clamp(typing: Any, a: Any, low: Any, high: Any) -> Any:
-    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        value, bottom, top = arguments
+    def emit(builder: Any, value: Any, bottom: Any, top: Any) -> Any:
         value = builder.select(builder.fcmp_ordered(">", value, bottom), value, bottom)
         return builder.select(builder.fcmp_ordered("<", value, top), value, top)
 
-    return vector(vector, vector, vector), build
+    return _each(emit, a, low, high)
+
+
+@intrinsic
+def as_exponent(typing: Any, a: Any) -> Any:
+    """The power of two whose exponent field is the last eight bits of `a`."""
+
+    def emit(builder: Any, value: Any) -> Any:
+        shifted = builder.shl(builder.bitcast(value, _BITS), _BITS([23] * LANES))
+        return builder.bitcast(shifted, _VECTOR)
+
+    return _each(emit, a)
+
+
+def _halved(builder: Any, value: Any, width: int) -> Any:
+    """A vector's halves added until `width` lanes are left."""
+    while (half := value.type.count // 2) >= width:
+        low, high = (list(range(start, start + half)) for start in (0, half))
+        value = builder.fadd(*(_shuffle(builder, value, value, lanes) for lanes in (low, high)))
+    return value
 
 
 @intrinsic
 def total(typing: Any, a: Any) -> Any:
-    """The sum of the lanes."""
+    """The sum of every lane of every vector."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        value, width = arguments[0], LANES
-        while width > 1:
-            width //= 2
-            low = _shuffle(builder, value, value, list(range(width)))
-            high = _shuffle(builder, value, value, list(range(width, 2 * width)))
-            value = builder.fadd(low, high)
-        return builder.extract_element(value, _INDEX(0))
+        value, *others = _parts(builder, arguments[0], a.count)
+        for other in others:
+            value = builder.fadd(value, other)
+        return builder.extract_element(_halved(builder, value, 1), _INDEX(0))
 
-    return types.float32(vector), build
+    return types.float32(a), build
 
 
 @intrinsic
-def add_totals(typing: Any, base: Any, offset: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
-    """Add the lane sums of four vectors to four neighbours in memory, sharing the shuffles."""
+def add_totals(typing: Any, base: Any, offset: Any, step: Any, four: Any) -> Any:
+    """Add the lane sums of four values' k-th vectors to four neighbours at `offset + k * step`."""
+    count = four.dtype.count
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        def fold(left: Any, right: Any, low: tuple[int, ...], step: int) -> Any:
+        def fold(left: Any, right: Any, low: tuple[int, ...]) -> Any:
             lanes = [block + lane for block in range(0, LANES, 4) for lane in low]
-            shifted = [lane + step for lane in lanes]
+            shifted = [lane + 2 for lane in lanes]
             return builder.fadd(*(_shuffle(builder, left, right, m) for m in (lanes, shifted)))
 
-        pairs = [fold(arguments[i], arguments[i + 1], (0, LANES, 1, LANES + 1), 2) for i in (2, 4)]
-        sums, width = fold(pairs[0], pairs[1], (0, 1, LANES, LANES + 1), 2), LANES
-        while width > 4:
-            width //= 2
-            low = _shuffle(builder, sums, sums, list(range(width)))
-            sums = builder.fadd(low, _shuffle(builder, sums, sums, list(range(width, 2 * width))))
-        place = _at(builder, arguments[0], arguments[1], ir.VectorType(ir.FloatType(), 4))
-        builder.store(builder.fadd(builder.load(place, align=4), sums), place, align=4)
+        values = [_parts(builder, v, count) for v in cgutils.unpack_tuple(builder, arguments[3])]
+        for k, (a, b, c, d) in enumerate(zip(*values, strict=True)):
+            first, second = (fold(*pair, (0, LANES, 1, LANES + 1)) for pair in ((a, b), (c, d)))
+            sums = _halved(builder, fold(first, second, (0, 1, LANES, LANES + 1)), 4)
+            place = _at(builder, arguments, k, sums.type)
+            builder.store(builder.fadd(builder.load(place, align=4), sums), place, align=4)
 
-    return types.void(base, types.intp, vector, vector, vector, vector), build
+    return types.void(base, types.intp, types.intp, four), build
 
 
 def _define(symbol: Callable[..., Any], instruction: str) -> None:
     @intrinsic
     def apply(typing: Any, a: Any, b: Any) -> Any:
-        def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            return getattr(builder, instruction)(*arguments)
-
-        return vector(vector, vector), build
+        return _each(lambda builder, *operands: getattr(builder, instruction)(*operands), a, b)
 
     @overload(symbol, strict=False)
     def _on_vectors(a: Any, b: Any) -> Any:
-        return (lambda a, b: apply(a, b)) if a == vector and b == vector else None
+        both = isinstance(a, _Vectors) and isinstance(b, _Vectors)
+        return (lambda a, b: apply(a, b)) if both else None
 
 
 _define(operator.add, "fadd")

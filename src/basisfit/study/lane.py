@@ -2,7 +2,6 @@
 
 import copy
 from collections.abc import Iterable
-from contextlib import suppress
 from importlib import import_module
 
 from basisfit.methods import catalogue
@@ -15,13 +14,9 @@ from basisfit.study.threads import one_thread
 def load_trainer(methods: Iterable[str], tell: Tell = lambda _: None) -> None:
     """Load or compile the network trainer, if it is needed, so that no fit is charged for it."""
     if any(name == "auto" or catalogue.find(name, ["auto"]).compiled for name in methods):
-        from basisfit.solve.adam import compile_kernel
+        from basisfit.solve.machine_code import load
 
-        # On a full disk Numba fails to write its cache, but only after it has compiled.
-        with suppress(OSError):
-            compile_kernel(
-                lambda: tell("Compiling the network trainer, which takes some seconds once.")
-            )
+        load(lambda: tell("Compiling the network trainer, which takes some seconds once."))
 
 
 class Lane:

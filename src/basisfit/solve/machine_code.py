@@ -1,0 +1,116 @@
+"""The Adam kernel as machine code, which Numba compiles once and later processes only load.
+
+Numba's own cache would do, but reading it means importing Numba and setting up its compiler,
+which costs every command and every worker half a second and 70 MB.
+"""
+
+import ctypes
+import hashlib
+import os
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import llvmlite
+from llvmlite import binding
+
+from basisfit.errors import InputError, RunError
+from basisfit.files import write_bytes
+from basisfit.solve import processor
+
+_HERE = Path(__file__).parent
+_SOURCES = ("adam_kernel.py", "simd.py", "processor.py", "machine_code.py")
+_SYMBOL = "basisfit_train"
+_SEAL_BYTES = hashlib.sha256().digest_size
+
+_loading = threading.Lock()
+_engines: list[Any] = []
+
+
+def _target_machine() -> Any:
+    binding.initialize_native_target()
+    binding.initialize_native_asmprinter()
+    target = binding.Target.from_triple(binding.get_process_triple())
+    reloc = {"x86": "static", "ppc": "pic"}.get(target.name[:3], "default")
+    return target.create_target_machine(
+        processor.NAME, processor.FEATURES, opt=3, reloc=reloc, jit=True
+    )
+
+
+def _compile() -> tuple[bytes, bool]:
+    """An object file, and whether it can run in a process that has not imported Numba."""
+    from basisfit.solve.adam_kernel import train
+
+    module, machine = binding.parse_assembly(train.inspect_llvm()), _target_machine()
+    for item in (*module.functions, *module.global_variables):
+        if item.name == train.native_name:
+            item.name = _SYMBOL
+        elif not item.is_declaration:
+            item.linkage = "internal"
+    # Once it can see every caller, LLVM drops the code that would report exceptions to Python.
+    options = binding.create_pipeline_tuning_options(speed_level=2)
+    options.loop_vectorization = options.loop_unrolling = False
+    builder = binding.create_pass_builder(machine, options)
+    builder.getModulePassManager().run(module, builder)
+    needs = [function.name for function in module.functions if function.is_declaration]
+    return machine.emit_object(module), all(name.startswith("llvm.") for name in needs)
+
+
+def _cache_files() -> list[Path]:
+    """Where the code may be kept, in order of preference."""
+    facts = llvmlite.__version__, binding.get_process_triple(), processor.NAME, processor.FEATURES
+    key = hashlib.sha256(repr(facts).encode())
+    try:
+        for source in _SOURCES:
+            key.update((_HERE / source).read_bytes())
+    except OSError:
+        return []
+    name = f"adam-{key.hexdigest()[:24]}.code"
+    if chosen := os.environ.get("NUMBA_CACHE_DIR"):
+        return [Path(chosen, "basisfit", name)]
+    own = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "basisfit")
+    return [_HERE / "__pycache__" / name, *([own / name] if own.is_absolute() else [])]
+
+
+def _read(file: Path) -> bytes | None:
+    """Damaged code would crash the process, so a file starts with the hash of the rest."""
+    try:
+        content = file.read_bytes()
+    except OSError:
+        return None
+    seal, code = content[:_SEAL_BYTES], content[_SEAL_BYTES:]
+    return code if hashlib.sha256(code).digest() == seal else None
+
+
+def _keep(code: bytes, files: list[Path]) -> None:
+    """Where no folder will take it, each process compiles for itself."""
+    for file in files:
+        with suppress(OSError, InputError, RunError):
+            file.parent.mkdir(parents=True, exist_ok=True)
+            write_bytes(file, hashlib.sha256(code).digest() + code)
+            return
+
+
+def load(announce: Callable[[], None] = lambda: None) -> int:
+    """The address of the kernel. `announce` is called first if it has to be compiled."""
+    with _loading:
+        if not _engines:
+            files = _cache_files()
+            if not (code := next(filter(None, map(_read, files)), None)):
+                announce()
+                code, stands_alone = _compile()
+                _keep(code, files if stands_alone else [])
+            engine = binding.create_mcjit_compiler(binding.parse_assembly(""), _target_machine())
+            engine.add_object_file(binding.ObjectFileRef.from_data(code))
+            engine.finalize_object()
+            _engines.append(engine)
+        return int(_engines[0].get_function_address(_SYMBOL))
+
+
+def call(*arguments: Any) -> int:
+    """Run the kernel on contiguous arrays and whole numbers, without the interpreter's lock."""
+    words = [value.ctypes.data if hasattr(value, "ctypes") else int(value) for value in arguments]
+    function = ctypes.CFUNCTYPE(ctypes.c_ssize_t, *[ctypes.c_ssize_t] * len(words))
+    return int(function(load())(*words))
