@@ -37,21 +37,33 @@ class _Search:
         self.rows, self.most, self.pool = rows, most, pool
         self.highest = highest_powers(rows)
         self.floor = 1e-27 * len(rows)
+        self._least_price = max(2.5, math.log(len(rows)) - 4)
+        self._factors: dict[int, Floats] = {}
 
     def term_price(self, term: Powers) -> float:
-        simpler = math.comb(degree(term), len(term))
-        return max(2.5, math.log(len(self.rows)) - 4) + 2 * math.log(simpler)
+        return self._least_price + 2 * math.log(math.comb(degree(term), len(term)))
 
     def set_price(self, size: int) -> float:
         return 2 * math.log(math.comb(self.rows.inputs, size)) + size
 
+    def _factor(self, position: int, power: int) -> Floats:
+        if len(self._factors.get(position, ())) < power:
+            self._factors[position] = legendre(position, power + 2)(self.rows.z[:, position])
+        return self._factors[position][power - 1]
+
     def columns(self, terms: list[Powers]) -> Floats:
-        return product(terms)(self.rows.z)
+        """The values of `product(terms)`, from factors that are worked out once."""
+        values = np.ones((len(terms), len(self.rows)))
+        for column, term in zip(values, terms, strict=True):
+            for position, power in term:
+                column *= self._factor(position, power)
+        return values.T
 
     def neighbours(self, term: Powers) -> list[Powers]:
         steps = [(j, by) for j in range(self.rows.inputs) for by in (1, 2)]
         near = [shifted(term, j, by) for j, by in [*steps, *((j, -1) for j in _inputs(term))]]
-        return [t for t in near if t and all(power <= self.highest[j] for j, power in t)]
+        highest = self.highest.tolist()
+        return [t for t in near if t and all(power <= highest[j] for j, power in t)]
 
     def dictionary(self) -> list[Powers]:
         """The simplest terms, and pure powers, which a graded list would be slow to reach."""
@@ -78,7 +90,8 @@ class _Search:
             for place, term in zip(places, new, strict=True):
                 listed[place], slots[term], prices[place] = term, place, self.term_price(term)
                 sets[place] = set_numbers.setdefault(_inputs(term), len(owed))
-                owed.extend([self.set_price(len(term))] * (len(set_numbers) - len(owed)))
+                if len(set_numbers) > len(owed):
+                    owed.append(self.set_price(len(term)))
             if new:
                 pursuit.offer(np.array(places), self.columns(new).T)
 

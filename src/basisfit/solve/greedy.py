@@ -5,6 +5,8 @@ import numpy as np
 from basisfit.arrays import Floats, Ints
 from basisfit.solve.ridge import triangle_of
 
+_STALE = 1e-3
+
 
 class Pursuit:
     """Orthogonal least squares with a constant. Candidates are rows of a fixed-size pool."""
@@ -16,6 +18,7 @@ class Pursuit:
         self.residuals = self._orthogonal(y * self._root)
         self._pool, self._used = np.empty((pool, len(y))), 0
         self._norms, self._floors, self._along = np.zeros((3, pool))
+        self._squares_when_fresh = self.squares
 
     @property
     def squares(self) -> float:
@@ -46,10 +49,16 @@ class Pursuit:
         direction = self._orthogonal(self._pool[slot])
         direction /= np.linalg.norm(direction)
         self._chosen[self.size], self.size = direction, self.size + 1
+        share, pool = direction @ self.residuals, self._pool[: self._used]
         self.residuals = self._orthogonal(self.residuals)
-        products = np.array([direction, self.residuals]) @ self._pool[: self._used].T
-        self._norms[: self._used] -= products[0] ** 2
-        self._along[: self._used], self._norms[slot] = products[1], 0
+        products = pool @ direction
+        self._norms[: self._used] -= products**2
+        self._norms[slot] = 0
+        self._along[: self._used] -= share * products
+        # Such updates keep the rounding errors of the larger residuals that they started from.
+        if self.squares < _STALE * self._squares_when_fresh:
+            self._along[: self._used] = pool @ self.residuals
+            self._squares_when_fresh = self.squares
 
 
 def least_squares(columns: Floats, y: Floats, weights: Floats) -> tuple[Floats, float, Floats]:
