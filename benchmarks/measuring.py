@@ -4,19 +4,17 @@ import subprocess
 import sys
 import tempfile
 import time
+import timeit
 from contextlib import suppress
 from dataclasses import dataclass
 
 import psutil
 
 
-def best_seconds(call, repeats=5):
-    times = []
-    for _ in range(repeats):
-        began = time.perf_counter()
-        call()
-        times.append(time.perf_counter() - began)
-    return min(times)
+def best_in_turns(calls, rounds):
+    """The least seconds of each call. They take turns, as a machine's pace drifts."""
+    times = [[timeit.timeit(call, number=1) for call in calls] for _ in range(rounds)]
+    return [min(own) for own in zip(*times, strict=True)]
 
 
 @dataclass

@@ -4,7 +4,6 @@ python -m benchmarks.speed [adam] [classic] [ridge] [compare] [scale] [export]
 """
 
 import json
-import os
 import sys
 import tempfile
 import tracemalloc
@@ -17,85 +16,10 @@ from threadpoolctl import threadpool_limits
 from basisfit.allocator import spare_the_allocator
 from basisfit.methods.catalogue import contenders
 from basisfit.model.layers import Radial
-from basisfit.solve import adam, ridge
-from basisfit.solve.network import Shape
+from basisfit.solve import ridge
 from basisfit.study.problems import friedman
-from benchmarks.measuring import best_seconds, run_module
+from benchmarks.measuring import best_in_turns, run_module
 from benchmarks.problems import DEFAULT_FOLDER
-
-SHAPE, ROWS, EPOCHS = Shape(5, (16, 16)), 500, 2_000
-
-
-def torch_epoch(x, y):
-    import torch
-
-    from benchmarks.classic_script import network
-
-    torch.set_num_threads(1)
-    net, x, y = network(5), torch.tensor(x), torch.tensor(y[:, None])
-    optimiser = torch.optim.Adam(net.parameters(), 1e-3, fused=True)
-
-    def train():
-        for _ in range(EPOCHS):
-            optimiser.zero_grad()
-            torch.nn.functional.mse_loss(net(x), y).backward()
-            optimiser.step()
-
-    return best_seconds(train, 3) / EPOCHS
-
-
-def jax_epoch(x, y, networks=8):
-    import jax
-    import jax.numpy as jnp
-
-    def loss(layers):
-        values = x.T
-        for weights, bias in layers[:-1]:
-            values = jnp.tanh(weights @ values + bias[:, None])
-        return jnp.mean((layers[-1][0] @ values + layers[-1][1] - y) ** 2)
-
-    def step(state, t):
-        layers, mean, square = state
-        slope = jax.grad(loss)(layers)
-        mean = jax.tree.map(lambda m, g: 0.9 * m + 0.1 * g, mean, slope)
-        square = jax.tree.map(lambda v, g: 0.999 * v + 0.001 * g * g, square, slope)
-        rate = 1e-3 * jnp.sqrt(1 - 0.999**t) / (1 - 0.9**t)
-        layers = jax.tree.map(
-            lambda w, m, v: w - rate * m / (jnp.sqrt(v) + 1e-8), layers, mean, square
-        )
-        return (layers, mean, square), None
-
-    @jax.jit
-    @jax.vmap
-    def train(flat):
-        layers = SHAPE.split(flat)
-        zeros = jax.tree.map(jnp.zeros_like, layers)
-        return jax.lax.scan(step, (layers, zeros, zeros), jnp.arange(1.0, EPOCHS + 1))[0][0]
-
-    starts = np.float32([SHAPE.uniform_start(np.random.default_rng(k)) for k in range(networks)])
-    return best_seconds(lambda: jax.block_until_ready(train(starts)), 4) / EPOCHS / networks
-
-
-def adam_epoch():
-    rng = np.random.default_rng(0)
-    x, big = rng.random((ROWS, 5), np.float32), rng.random((2_000, 2_000), np.float32)
-    y = np.float32((friedman(x) - 14) / 5)
-    train = partial(adam.train, SHAPE, SHAPE.uniform_start(rng), adam.Rows(x, y, np.ones(ROWS)))
-    cores = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, {min(cores)})
-    with threadpool_limits(1):
-        ours = best_seconds(lambda: train(np.full(10 * EPOCHS, 1e-3))) / (10 * EPOCHS)
-        rate = 2 * 2_000**3 / best_seconds(lambda: big @ big)
-        peers = {
-            "PyTorch with fused Adam": torch_epoch(x, y),
-            "jitted, batched JAX": jax_epoch(x, y),
-        }
-    os.sched_setaffinity(0, cores)
-    # Each weight takes a multiplication and an addition forward, for its gradient, and backward.
-    flops = 2 * ROWS * (3 * sum(ins * outs for ins, outs in SHAPE.fans) - 5 * 16)
-    print(f"Adam epoch: {1e6 * ours:.1f} us, {flops / ours / rate:.0%} of {rate / 1e9:.0f} GFLOP/s")
-    for name, seconds in peers.items():
-        print(f"  {seconds / ours:.1f} times {name} ({1e6 * seconds:.1f} us)")
 
 
 def classic_experiment():
@@ -113,12 +37,12 @@ def classic_experiment():
         )
 
 
-def timed_with_memory(call, repeats):
-    seconds = best_seconds(call, repeats)
+def traced(call):
+    """What a call returns, and the most megabytes that it holds."""
     tracemalloc.start()
     answer, peak = call(), tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    return seconds, f"{1e3 * seconds:,.0f} ms, {peak / 1e6:,.0f} MB", answer
+    return answer, peak / 1e6
 
 
 def ridge_path():
@@ -136,22 +60,22 @@ def ridge_path():
         return RidgeCV(penalties, gcv_mode=mode).fit(x, y).coef_
 
     for rows, modes, repeats in (
-        (600, ("auto", "svd", "eigen"), 15),
-        (100_000, ("auto", "svd"), 2),
+        (600, ("auto", "svd", "eigen"), 30),
+        (100_000, ("auto", "svd"), 3),
     ):
         points = rng.random((rows, 5))
         x = Radial(rng.random((400, 5)), np.full((1, 5), 2.0))(points)
         y = friedman(points) + rng.normal(size=rows)
+        calls = [partial(ours, x, y), *(partial(peer, mode, x, y) for mode in modes)]
         with threadpool_limits(1):
-            mine = timed_with_memory(partial(ours, x, y), repeats)
-            theirs = min(
-                (timed_with_memory(partial(peer, m, x, y), repeats) for m in modes),
-                key=lambda r: r[0],
-            )
-        np.testing.assert_allclose(x @ mine[2], x @ theirs[2], rtol=0, atol=1e-4)
+            seconds = best_in_turns(calls, repeats)
+            fastest = 1 + int(np.argmin(seconds[1:]))
+            (mine, my_peak), (theirs, their_peak) = traced(calls[0]), traced(calls[fastest])
+        np.testing.assert_allclose(x @ mine, x @ theirs, rtol=0, atol=1e-4)
         print(
-            f"Ridge path, {rows:,} rows: {mine[1]}; "
-            f"{theirs[0] / mine[0]:.1f} times RidgeCV ({theirs[1]})"
+            f"Ridge path, {rows:,} rows: {1e3 * seconds[0]:,.1f} ms, {my_peak:,.0f} MB; "
+            f"{seconds[fastest] / seconds[0]:.1f} times RidgeCV "
+            f"({1e3 * seconds[fastest]:,.1f} ms, {their_peak:,.0f} MB)"
         )
 
 
@@ -200,7 +124,7 @@ def scale():
 
 
 PARTS = {
-    "adam": adam_epoch,
+    "adam": lambda: print(run_module("benchmarks.adam_epoch").output, end=""),
     "classic": classic_experiment,
     "ridge": ridge_path,
     "compare": compare_on_concrete,
