@@ -96,7 +96,7 @@ def train(
 
     padded = Shape(shape.inputs, tuple(_round_up(width, UNITS) for width in shape.hidden))
     places, size = _places(shape, padded), _round_up(padded.size, LANES)
-    state = _aligned(7, size)
+    state = _aligned(8, size)
     state[0, places] = state[1, places] = start
     state[2, places], state[3, places] = l2, l1
     widths = np.array([padded.inputs, *padded.hidden], np.intp)

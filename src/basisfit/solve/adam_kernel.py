@@ -31,6 +31,8 @@ from basisfit.solve.simd import (
     zeros,
 )
 
+# The rows of `state` after the parameters. `_SCALED` ones give each unit the power for its tanh.
+_BEST, _L2, _L1, _MEAN, _SQUARE, _GRADIENT, _SCALED = range(1, 8)
 _SMOOTHING = 1e-2
 # Adding this to a float32 rounds it to a whole n, and leaves the exponent of 2^n in the last bits.
 _ROUNDER = 1.5 * 2**23 + 127
@@ -56,17 +58,17 @@ def _put(base: Any, at: int, vectors: Any) -> None:
 
 
 @_inner
-def _power(x: Any) -> Any:
-    """The power of two that is exp(2x), held to where tanh still changes."""
-    return clamp(x * splat(_TO_BASE_TWO), splat(-30.0), splat(30.0))
+def _held_in(power: Any) -> Any:
+    """Beyond this range tanh no longer changes, and an exponent would overflow."""
+    return clamp(power, splat(-30.0), splat(30.0))
 
 
 @_inner
 def _tanh(power: Any) -> Any:
-    """(e - 1) / (e + 1) within 5e-7, for e = 2^power = whole * above / below."""
+    """tanh(x) within 5e-7, as (e - 1) / (e + 1) for e = exp(2x) = 2^power."""
     rounded = power + splat(_ROUNDER)
     whole, rest = as_exponent(rounded), power - (rounded - splat(_ROUNDER))
-    # A minimax rational for 2^rest on [-1/2, 1/2].
+    # above / below is a minimax rational for 2^rest on [-1/2, 1/2].
     even, slope = fma(rest, rest, splat(25.03910668)), splat(8.677838838)
     above, below = fma(rest, slope, even), less_product(even, rest, slope)
     return fma(whole, above, splat(-0.0) - below) / fma(whole, above, below)
@@ -75,9 +77,11 @@ def _tanh(power: Any) -> Any:
 @_apart
 def _activate(work: Any, first: int, units: int, rows: int) -> None:
     """In a pass of its own, tanh has registers for its constants."""
-    for start in range(first, first + units * STRIDE, UNITS * STRIDE):
-        for at in range(start, start + rows, LANES):
-            store(work, at, STRIDE, _tanh(load(work, at, STRIDE, zeros(UNITS))))
+    for start in range(first, first + units * STRIDE, 2 * STRIDE):
+        for at in range(start, start + rows, STRIP * LANES):
+            a, b = _tanh(_strip(work, at)), _tanh(_strip(work, at + STRIDE))
+            _put(work, at, a)
+            _put(work, at + STRIDE, b)
 
 
 @_inner
@@ -116,10 +120,10 @@ def _forward(p: Any, first: int, work: Any, source: int, ins: int, outs: int, ro
             sums = _same(p[b]), _same(p[b + 1]), _same(p[b + 2]), _same(p[b + 3])
             sums = _product(p, first + unit, 1, outs, work, source + row, ins, sums)
             at = target + unit * STRIDE + row
-            _put(work, at, _power(sums[0]))
-            _put(work, at + STRIDE, _power(sums[1]))
-            _put(work, at + 2 * STRIDE, _power(sums[2]))
-            _put(work, at + 3 * STRIDE, _power(sums[3]))
+            _put(work, at, _held_in(sums[0]))
+            _put(work, at + STRIDE, _held_in(sums[1]))
+            _put(work, at + 2 * STRIDE, _held_in(sums[2]))
+            _put(work, at + 3 * STRIDE, _held_in(sums[3]))
     _activate(work, target, outs, rows)
 
 
@@ -202,21 +206,23 @@ def _read_out_backward(
 
 @_apart
 def _sweep(
-    p: Any, g: Any, work: Any, widths: Any, depth: int,
+    p: Any, g: Any, work: Any, widths: Any, depth: int, size: int,
     packs: Any, order: Any, start: int, stop: int, learn: bool,
 ) -> float:  # fmt: skip
     """The weighted squared error of packs `order[start:stop]`; add half its gradient to `g`."""
     error, columns = 0.0, widths[0] + 2
+    for k in range(0, size, LANES):
+        _put(p, _SCALED * size + k, _one(p, k) * splat(_TO_BASE_TWO))
     for tile in range(start, stop, TILE):
         count = min(TILE, stop - tile)
-        for slot in range(count):
-            pack = order[tile + slot] * columns * LANES
-            for column in range(columns):
-                _put(work, column * STRIDE + slot * LANES, _one(packs, pack + column * LANES))
+        for column in range(columns):
+            for slot in range(count):
+                vector = _one(packs, (order[tile + slot] * columns + column) * LANES)
+                _put(work, column * STRIDE + slot * LANES, vector)
         rows, first, source = count * LANES, np.intp(0), np.intp(2 * STRIDE)
         for layer in range(depth):
             ins, outs = widths[layer], widths[layer + 1]
-            _forward(p, first, work, source, ins, outs, rows)
+            _forward(p, _SCALED * size + first, work, source, ins, outs, rows)
             first, source = first + outs * (ins + 1), source + (ins + 1) * STRIDE
         error += _read_out(p, first, work, source, widths[depth], rows)
         if not learn:
@@ -235,19 +241,20 @@ def _sweep(
 def _step(state: Any, size: int, rate: float, unbias: float, to_mean_loss: float) -> None:
     """One step of Adam, which leaves the gradient at zero."""
     for k in range(0, size, LANES):
-        weight, l2, l1 = _one(state, k), _one(state, 2 * size + k), _one(state, 3 * size + k)
+        weight, gradient = _one(state, k), _one(state, _GRADIENT * size + k)
+        l2, l1 = _one(state, _L2 * size + k), _one(state, _L1 * size + k)
         size_of = sqrt(fma(weight, weight, splat(_SMOOTHING**2)))
-        slope = fma(l2 + l1 / size_of, weight, _one(state, 6 * size + k) * splat(to_mean_loss))
+        slope = fma(l2 + l1 / size_of, weight, gradient * splat(to_mean_loss))
         # The tiny terms, and the rounding of the weight below, keep idle weights from decaying
         # into denormal numbers, which are a hundred times slower.
-        mean = fma(_one(state, 4 * size + k), splat(0.9), fma(slope, splat(0.1), splat(1e-19)))
+        mean = fma(_one(state, _MEAN * size + k), splat(0.9), fma(slope, splat(0.1), splat(1e-19)))
         square = fma(slope * slope, splat(0.001), splat(1e-30))
-        square = fma(_one(state, 5 * size + k), splat(0.999), square)
+        square = fma(_one(state, _SQUARE * size + k), splat(0.999), square)
         weight = weight - splat(rate) * mean / (sqrt(square * splat(unbias)) + splat(1e-8))
         _put(state, k, weight + splat(1e-2) - splat(1e-2))
-        _put(state, 4 * size + k, mean)
-        _put(state, 5 * size + k, square)
-        _put(state, 6 * size + k, zeros(1))
+        _put(state, _MEAN * size + k, mean)
+        _put(state, _SQUARE * size + k, square)
+        _put(state, _GRADIENT * size + k, zeros(1))
 
 
 @_inner
@@ -274,12 +281,11 @@ def train(
 ) -> int:  # fmt: skip
     """Run an epoch for each of `rates`; return the best, and leave its error in `best_error`.
 
-    `state` has rows of `size` numbers: the parameters, the best parameters, the L2 and L1
-    penalties, Adam's two moments and the `gradient`. `batch` counts packs. With no `held` packs
-    the last epoch is the best. Weights in `packs` sum to one. Nothing here may raise, not even a
-    `range` of unknown step, or the code would need Python and could not be kept.
+    `state` has rows of `size` numbers, one of which is the `gradient`. `batch` counts packs. With
+    no `held` packs the last epoch is the best. Weights in `packs` sum to one. Nothing here may
+    raise, not even a `range` of unknown step, or the code would need Python and could not be kept.
     """
-    network = state, gradient, work, widths, depth
+    network = state, gradient, work, widths, depth, size
     best_epoch, decay1, decay2, random = 0, 1.0, 1.0, np.uint64(seed)
     zero, learn, judge = np.intp(0), np.bool_(True), np.bool_(False)
     for epoch in range(epochs):
@@ -296,7 +302,7 @@ def train(
         if error < best_error[0] or not held_count:
             best_epoch, best_error[0] = epoch + 1, error
             for k in range(0, size, LANES):
-                _put(state, size + k, _one(state, k))
+                _put(state, _BEST * size + k, _one(state, k))
         elif epoch + 1 - best_epoch >= patience:
             break
     return best_epoch
