@@ -4,12 +4,24 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from statistics import fmean
 
 from basisfit.cli.console import say
 from basisfit.report.text import columns, figure
-from basisfit.study.summary import Records, standings
+from basisfit.study.summary import Records
 
 _SECONDS_BETWEEN_LINES = 10
+
+
+def _standings(records: Records) -> list[tuple[str, float, int]]:
+    """The ranking so far of the latest target: each method's RMSE, and its count of repeats."""
+    latest = max(((trial.target, trial.budget) for trial in records), default=None)
+    errors: dict[str, list[float]] = {}
+    for trial, record in records.items():
+        if record.scores and (trial.target, trial.budget) == latest:
+            errors.setdefault(trial.method, []).append(record.scores.test_mse)
+    rows = [(name, fmean(mse) ** 0.5, len(mse)) for name, mse in errors.items()]
+    return sorted(rows, key=lambda row: row[1])
 
 
 def _plain(total: int) -> Callable[[Records], None]:
@@ -20,7 +32,7 @@ def _plain(total: int) -> Callable[[Records], None]:
         if time.monotonic() - last > _SECONDS_BETWEEN_LINES and len(records) < total:
             last = time.monotonic()
             leaders = ", ".join(
-                f"{name} {figure(rmse)}" for name, rmse, _ in standings(records)[:3]
+                f"{name} {figure(rmse)}" for name, rmse, _ in _standings(records)[:3]
             )
             say(f"{len(records)} of {total} fits. RMSE so far: {leaders}")
 
@@ -43,7 +55,7 @@ def progress(total: int) -> Iterator[Callable[[Records], None]]:
     task = bar.add_task("Fitting", total=total)
 
     def watch(records: Records) -> None:
-        rows = [[name, figure(rmse, 4), f"{count}"] for name, rmse, count in standings(records)]
+        rows = [[name, figure(rmse, 4), f"{count}"] for name, rmse, count in _standings(records)]
         stage = "Fitting" if len(records) < total else "Finishing"
         bar.update(task, completed=len(records), description=stage)
         live.update(Group(bar, Text(columns([["so far", "RMSE", "repeats"], *rows]))))

@@ -17,8 +17,9 @@ from basisfit.limits import MAX_BUDGET
 from basisfit.methods.base import Fit, Method, Settings, Task
 from basisfit.methods.linear_fit import with_settings
 from basisfit.methods.linearised import linearised
+from basisfit.methods.mlp_shapes import shapes_within
 from basisfit.methods.mlp_teacher import bagged, process_teacher
-from basisfit.methods.mlp_training import Network, Recipe, Scaling, Search, shapes_within
+from basisfit.methods.mlp_training import Network, Recipe, Scaling, Search
 from basisfit.methods.pinning import Penalty
 from basisfit.methods.teaching import Lessons, blend, expected_error
 from basisfit.solve.adam import Rows

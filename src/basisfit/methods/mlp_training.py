@@ -1,8 +1,7 @@
-"""Networks that fill a budget, and the search for the way of training that validates best."""
+"""Ways to train a network, and the search for the one that validates best."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import product
 from typing import Self
 
 import numpy as np
@@ -14,39 +13,11 @@ from basisfit.solve import adam
 from basisfit.solve.network import Shape
 from basisfit.solve.second_order import polish, predictions
 
-# Relative widths of the hidden layers. A search starts with the first.
-_PROFILES = ((1, 1), (1.8, 1), (1.8, 1.1, 1), (1,))
 _MARGIN = 0.08
 _BATCH = 128
 _RATE = 0.05
 # The multiplications of second-order steps that go with each row passed through Adam.
 _POLISH = 5_000
-
-
-def filling(inputs: int, profile: tuple[float, ...], room: int) -> Shape | None:
-    """The network with widths near these proportions and the most parameters that fit."""
-
-    def widths(last: int) -> tuple[int, ...]:
-        return tuple(round(share * last) for share in profile)
-
-    last = 0
-    while Shape(inputs, widths(last + 1)).size <= room:
-        last += 1
-    if last < (1 if len(profile) == 1 else 3):
-        return None
-    shapes = [Shape(inputs, near) for near in product(*(range(w, w + 3) for w in widths(last)))]
-    return max((shape for shape in shapes if shape.size <= room), key=lambda shape: shape.size)
-
-
-def shapes_within(inputs: int, room: int) -> list[Shape]:
-    """One for each profile that can fill the room, or else the largest."""
-    shapes = list(dict.fromkeys(s for p in _PROFILES if (s := filling(inputs, p, room))))
-    if full := [shape for shape in shapes if shape.size >= 0.87 * room]:
-        return full
-    # Where one more unit of the first layer costs too much, a second layer takes up the rest.
-    widest = (room - 1) // (inputs + 2)
-    shapes += [Shape(inputs, (widest, second)) for second in range(1, 2 * widest + 4)]
-    return [max((shape for shape in shapes if shape.size <= room), key=lambda shape: shape.size)]
 
 
 @dataclass(frozen=True, eq=False)

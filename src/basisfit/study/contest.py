@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -14,13 +13,8 @@ from basisfit.methods import catalogue
 from basisfit.methods.outliers import without_outliers
 from basisfit.seeds import derive
 from basisfit.study.case import Case
-from basisfit.study.fitting import (
-    checked_budget,
-    default_budget,
-    feature_count,
-    screened,
-    whole_number,
-)
+from basisfit.study.checks import checked_budgets, checked_methods, is_thorough, whole_number
+from basisfit.study.fitting import default_budget, feature_count, screened
 from basisfit.study.results import Setup
 from basisfit.study.study import Study
 from basisfit.study.threads import one_thread
@@ -65,30 +59,6 @@ class Contest(Study):
             repeats=self.repeats,
             data_sha256=tuple(data.sha256 for data in self.datasets),
         )
-
-
-def checked_methods(names: Iterable[str] | str | None, default: Iterable[str]) -> tuple[str, ...]:
-    names = default if names is None else names.split(",") if isinstance(names, str) else names
-    methods = [catalogue.find(name) for name in names]
-    if all(method.kind == "reference" for method in methods):
-        raise InputError("A contest needs a contender, not only references. Add one, such as rbf.")
-    return tuple(dict.fromkeys(method.name for method in methods))
-
-
-def checked_budgets(budget: Any, inputs: int) -> tuple[int, ...]:
-    listed = budget if isinstance(budget, Iterable) and not isinstance(budget, str) else [budget]
-    budgets, least = sorted({checked_budget(value) for value in listed}), min(inputs + 2, 10)
-    if not budgets or budgets[0] < least:
-        raise InputError(
-            f"The budget is too small for a contest on {inputs} inputs. Give at least {least}."
-        )
-    return tuple(budgets)
-
-
-def is_thorough(effort: str) -> bool:
-    if effort not in ("quick", "full"):
-        raise InputError(f"There is no effort {effort!r}. Choose quick or full.")
-    return effort == "full"
 
 
 def _check_size(data: Dataset) -> None:

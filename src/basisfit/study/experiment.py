@@ -21,9 +21,9 @@ from basisfit.seeds import derive
 from basisfit.solve.noise import calibrate
 from basisfit.study import scoring
 from basisfit.study.case import Case, draw_case
+from basisfit.study.checks import checked_budgets, checked_methods, is_thorough, whole_number
 from basisfit.study.classic import CLASSIC, Outcome, run_classic
-from basisfit.study.contest import checked_budgets, checked_methods, is_thorough
-from basisfit.study.fitting import whole_number
+from basisfit.study.portraits import kernel_view, portrait
 from basisfit.study.problems import PROBLEMS, ROWS, find_problem
 from basisfit.study.records import LEVELS, Record, Trial
 from basisfit.study.results import Setup
@@ -99,11 +99,11 @@ class ClassicExperiment(Experiment):
         if trial.repeat:
             return record
         fit = outcome.fit()
-        record = replace(record, audit=audit(fit), kernel=scoring.kernel_view(case, fit))
+        record = replace(record, audit=audit(fit), kernel=kernel_view(case, fit))
         if not self.drawn:
             return record
         model = self._model(trial.method, fit)
-        return replace(record, portrait=scoring.portrait(case, fit, model.predict, model))
+        return replace(record, portrait=portrait(case, fit, model.predict, model))
 
     def final_model(self, target: int, method: str, budget: int) -> Model:
         fit = self._outcome(method, self.case(target, 0)).fit()

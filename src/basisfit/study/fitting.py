@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from numbers import Integral
 from typing import Any
 
 from basisfit.analysis.account import with_account
@@ -10,27 +9,16 @@ from basisfit.data.dataset import Dataset
 from basisfit.data.encoder import Encoder
 from basisfit.data.prepared import Prepared
 from basisfit.errors import InputError
-from basisfit.limits import MAX_BUDGET
 from basisfit.methods import catalogue
 from basisfit.methods.auto import fit_auto
 from basisfit.methods.base import Fit, Task
 from basisfit.methods.finish import finish
 from basisfit.methods.outliers import outlier_notes, without_outliers
 from basisfit.model.model import Model
+from basisfit.study.checks import checked_budget
 from basisfit.study.threads import one_thread
 
 LARGEST_DEFAULT_BUDGET = 400
-SMALLEST_BUDGET = 3
-
-
-def whole_number(value: Any, what: str, low: int, high: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
-        raise InputError(f"{what} must be a whole number from {low:,} to {high:,}; not {value!r}.")
-    return int(value)
-
-
-def checked_budget(budget: Any) -> int:
-    return whole_number(budget, "The budget", SMALLEST_BUDGET, MAX_BUDGET)
 
 
 def feature_count(data: Dataset) -> int:

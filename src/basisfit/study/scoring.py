@@ -1,23 +1,17 @@
 """Measuring one fit on the test rows of its case."""
 
-from collections.abc import Callable
-
 import numpy as np
 from msgspec.structs import replace
 
 from basisfit.analysis.audit import audit, coefficients_of
-from basisfit.analysis.effects import effects_of
-from basisfit.analysis.kernel_view import alignment, similarity
 from basisfit.arrays import Floats
 from basisfit.methods.base import Fit, Predictor
-from basisfit.model.function import Function
 from basisfit.model.model import Model
 from basisfit.seeds import generator
-from basisfit.study.case import Case, numbers
-from basisfit.study.records import LEVELS, KernelView, Numbers, Portrait, Record, Scores, Trial
+from basisfit.study.case import Case
+from basisfit.study.portraits import Predict, kernel_view, portrait
+from basisfit.study.records import LEVELS, Record, Scores, Trial
 
-Predict = Callable[[Floats], Floats]
-KernelOf = Callable[[Floats, Floats], Floats]
 _ROWS_SCORED = 20_000
 
 
@@ -69,56 +63,6 @@ def with_bands(
         interval_width=_finite(mean(upper - lower)),
         log_likelihood=_finite(mean(log_density)),
     )
-
-
-def _kernels(fit: Fit | Predictor) -> tuple[KernelOf | None, KernelOf | None]:
-    """The kernel of raw rows, and for a network also the one before training."""
-    if isinstance(fit, Predictor):
-        return fit.kernel, None
-
-    def of(function: Function) -> KernelOf:
-        encode = fit.data.encoder.encode
-        return lambda x, other: fit.kernel(encode(x), encode(other), function)
-
-    return of(fit.function), None if fit.start is None else of(fit.start)
-
-
-def kernel_view(case: Case, fit: Fit | Predictor) -> KernelView | None:
-    after, before = _kernels(fit)
-    if after is None:
-        return None
-    x, y = case.test.x[case.drawn], case.test.y[case.drawn]
-    matrix = after(x, x)
-    if before is None:
-        return KernelView(alignment(matrix, y)) if np.isfinite(matrix).all() else None
-    start = before(x, x)
-    return KernelView(alignment(matrix, y), alignment(start, y), 1 - similarity(start, matrix))
-
-
-def _slice(case: Case, kernel: KernelOf | None) -> Numbers:
-    if kernel is None or (line := case.kernel_line) is None:
-        return ()
-    values = kernel(line, line[len(line) // 2][None])[:, 0]
-    return numbers(values / (values[len(line) // 2] or 1))
-
-
-def portrait(case: Case, fit: Fit | Predictor, predict: Predict, model: Model | None) -> Portrait:
-    after, before = _kernels(fit)
-    drawing = Portrait(
-        numbers(predict(case.test.x[case.drawn])),
-        grid=() if case.grid is None else numbers(predict(case.grid)),
-        kernel=_slice(case, after),
-        kernel_before=_slice(case, before),
-    )
-    if model is None or isinstance(fit, Predictor):
-        return drawing
-    if case.grid is not None and len(case.grid_columns) == 1:
-        lower, upper = map(numbers, model.interval(case.grid, 0.9))
-        drawing = replace(drawing, lower=lower, upper=upper)
-    sample = case.train.x[generator("effects").permutation(len(case.train))[:600]]
-    effects, pairs = effects_of(model, sample)
-    coefficients = numbers(coefficients_of(fit)[:1_000])
-    return replace(drawing, coefficients=coefficients, effects=effects[:12], interactions=pairs)
 
 
 def predictor_record(trial: Trial, case: Case, fit: Predictor, seconds: float) -> Record:

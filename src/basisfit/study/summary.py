@@ -23,6 +23,7 @@ from basisfit.study.results import (
     Results,
     SizeVerdict,
 )
+from basisfit.study.stage import Stage
 from basisfit.study.study import Study
 
 Records = Mapping[Trial, Record]
@@ -165,19 +166,8 @@ def galleries(study: Study, records: Records) -> tuple[Gallery, ...]:
     """One for each result, in the same order."""
     made = []
     for target, budgets in enumerate(study.budgets):
-        scene = study.case(target, 0).scene()
+        scene = Stage(study.case(target, 0)).scene()
         for budget in budgets:
             firsts = {name: records[study.trial(target, 0, name, budget)] for name in study.methods}
             made.append(Gallery(scene, {n: r.portrait for n, r in firsts.items() if r.portrait}))
     return tuple(made)
-
-
-def standings(records: Records) -> list[tuple[str, float, int]]:
-    """The ranking so far of the latest target: each method's RMSE, and its count of repeats."""
-    latest = max(((trial.target, trial.budget) for trial in records), default=None)
-    errors: dict[str, list[float]] = {}
-    for trial, record in records.items():
-        if record.scores and (trial.target, trial.budget) == latest:
-            errors.setdefault(trial.method, []).append(record.scores.test_mse)
-    rows = [(name, float(np.sqrt(np.mean(mse))), len(mse)) for name, mse in errors.items()]
-    return sorted(rows, key=lambda row: row[1])

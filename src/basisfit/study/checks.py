@@ -1,0 +1,45 @@
+"""Checking what a user asks of a fit or a study."""
+
+from collections.abc import Iterable
+from numbers import Integral
+from typing import Any
+
+from basisfit.errors import InputError
+from basisfit.limits import MAX_BUDGET
+from basisfit.methods import catalogue
+
+_SMALLEST_BUDGET = 3
+
+
+def whole_number(value: Any, what: str, low: int, high: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
+        raise InputError(f"{what} must be a whole number from {low:,} to {high:,}; not {value!r}.")
+    return int(value)
+
+
+def checked_budget(budget: Any) -> int:
+    return whole_number(budget, "The budget", _SMALLEST_BUDGET, MAX_BUDGET)
+
+
+def checked_methods(names: Iterable[str] | str | None, default: Iterable[str]) -> tuple[str, ...]:
+    names = default if names is None else names.split(",") if isinstance(names, str) else names
+    methods = [catalogue.find(name) for name in names]
+    if all(method.kind == "reference" for method in methods):
+        raise InputError("A contest needs a contender, not only references. Add one, such as rbf.")
+    return tuple(dict.fromkeys(method.name for method in methods))
+
+
+def checked_budgets(budget: Any, inputs: int) -> tuple[int, ...]:
+    listed = budget if isinstance(budget, Iterable) and not isinstance(budget, str) else [budget]
+    budgets, least = sorted({checked_budget(value) for value in listed}), min(inputs + 2, 10)
+    if not budgets or budgets[0] < least:
+        raise InputError(
+            f"The budget is too small for a contest on {inputs} inputs. Give at least {least}."
+        )
+    return tuple(budgets)
+
+
+def is_thorough(effort: str) -> bool:
+    if effort not in ("quick", "full"):
+        raise InputError(f"There is no effort {effort!r}. Choose quick or full.")
+    return effort == "full"
