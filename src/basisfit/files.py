@@ -23,7 +23,7 @@ _BAD_PLACE = {
 }
 
 
-def write_failure(path: Path, error: OSError) -> Exception:
+def _write_failure(path: Path, error: OSError) -> Exception:
     """Our own error for a failure to write `path`."""
     if error.errno in _BAD_PLACE:
         return InputError(f"Cannot write {path}: {_BAD_PLACE[error.errno]}.")
@@ -39,7 +39,7 @@ def writing(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise write_failure(path, error) from None
+        raise _write_failure(path, error) from None
 
 
 def _refusal(code: int) -> OSError:

@@ -11,7 +11,7 @@ RadialShape: TypeAlias = Literal["gaussian", "matern52", "matern32"]
 
 
 def sine(angles: Floats) -> Floats:
-    """By the tangent of half the angle, which NumPy vectorises in double precision, unlike sin."""
+    """By the tangent of half the angle: with AVX-512, NumPy vectorises tan but not sin."""
     tangent = angles / 2
     below = np.square(np.tan(tangent, out=tangent))
     below += 1

@@ -8,7 +8,8 @@ from basisfit.report.text import columns, figure, formula_lines, paragraph
 from basisfit.tables.remarks import counted
 
 _BARS = "▁▂▃▄▅▆▇█"
-_MOST_LISTED = 30
+MOST_LISTED = 30
+CAUTION = "Standard errors take the choice of terms as given, so they ignore the selection."
 
 
 def term_label(term: Term) -> str:
@@ -50,9 +51,9 @@ def _sketch(effect: Effect) -> str:
 def _terms(account: Account) -> list[str]:
     if not account.terms:
         return []
-    listed = account.terms[:_MOST_LISTED]
+    listed = account.terms[:MOST_LISTED]
     rows = [[term_label(t), figure(t.coefficient, 7), figure(t.std_error)] for t in listed]
-    caution = "Standard errors take the choice of terms as given, so they ignore the selection."
+    caution = CAUTION
     if len(listed) < len(account.terms):
         caution += f" --json lists all {len(account.terms)} terms."
     return [columns([["term", "coefficient", "std error"], *rows]) + "\n" + paragraph(caution)]
@@ -61,7 +62,7 @@ def _terms(account: Account) -> list[str]:
 def _effects(account: Account) -> list[str]:
     rows = [
         [e.input, f"{e.share:.1%}", figure(min(e.y)), figure(max(e.y)), _sketch(e)]
-        for e in account.effects[:_MOST_LISTED]
+        for e in account.effects[:MOST_LISTED]
         if e.share > 1e-12
     ]
     pairs = [[" with ".join(pair.inputs), f"{pair.share:.1%}"] for pair in account.interactions]

@@ -1,6 +1,5 @@
 """Filling the HTML templates. Every value is escaped unless a template says otherwise."""
 
-import re
 from functools import cache
 from typing import Any
 
@@ -8,24 +7,13 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from basisfit.report import tables, wording
-from basisfit.report.text import printable
+from basisfit.report.text import printable, summands
 
 
 def _shown(value: Any) -> Any:
     """Control characters and the lone surrogates of undecodable paths have no place in HTML."""
     plain = isinstance(value, str) and not isinstance(value, Markup)
     return printable(value) if plain and not value.isprintable() else value
-
-
-def _summands(expression: str) -> list[str]:
-    """A formula's terms, between which a line breaks by preference."""
-    terms: list[str] = []
-    for piece in re.split(r" (?=[+-] )", expression):
-        if terms and terms[-1].count("(") > terms[-1].count(")"):
-            terms[-1] += f" {piece}"
-        else:
-            terms.append(piece)
-    return terms
 
 
 @cache
@@ -39,7 +27,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.globals |= {"tables": tables, "wording": wording}
-    environment.filters["summands"] = _summands
+    environment.filters["summands"] = summands
     return environment
 
 

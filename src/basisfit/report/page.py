@@ -6,16 +6,15 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from basisfit.files import check_writable, write_failure, write_text
+from basisfit.files import check_writable, write_text, writing
 from basisfit.report.canvas import house_style
 from basisfit.report.figures import chapters
 from basisfit.report.markup import render
 from basisfit.report.panels import Plate
 from basisfit.report.svg import document, panel_markup, tiled
-from basisfit.study.folder import REPORT
+from basisfit.study.folder import FIGURES, REPORT
 from basisfit.study.results import Gallery, Result, Results
 
-FIGURES = "figures"
 MOST_BYTES = 2_900_000
 _BYTES_BESIDE_AN_IMAGE = 600
 
@@ -59,10 +58,8 @@ def _export_command(result: Result) -> str | None:
 
 def write_report(folder: Path, results: Results, galleries: Sequence[Gallery]) -> None:
     check_writable(folder / REPORT)
-    try:
+    with writing(folder / FIGURES):
         (folder / FIGURES).mkdir(exist_ok=True)
-    except OSError as error:
-        raise write_failure(folder / FIGURES, error) from None
     parts = chapters(results, galleries)
     # Rankings come first, so they are the last that a full page gives up.
     plates = [p for part in parts for p in part.rankings] + [p for c in parts for p in c.plates]

@@ -3,30 +3,27 @@
 from statistics import fmean, stdev
 
 from basisfit.report.text import columns, figure, formula_lines, paragraph
+from basisfit.report.wording import (
+    error_at_size,
+    finished,
+    r_squared,
+    repeats,
+    rmse,
+    standing,
+    unfinished,
+)
 from basisfit.study.results import MethodResult, Result, Results, Setup
 from basisfit.tables.remarks import counted
 
-_SPLITS = {
-    "rows": "split{s}",
-    "groups": "split{s} by group",
-    "time": "split{s} from past to future",
-    "fresh": "seed{s}",
-}
+_MARKS = {"reference": "  ({})", "best": "* {}", "tied": "= {}", "": "  {}"}
 
 
 def _spread(values: tuple[float, ...] | list[float]) -> str:
     return figure(stdev(values), 2) if len(values) > 1 else "-"
 
 
-def _finished(result: Result) -> dict[str, MethodResult]:
-    return {name: method for name, method in result.methods.items() if method.status == "ok"}
-
-
 def _label(name: str, result: Result) -> str:
-    if result.methods[name].kind == "reference":
-        return f"  ({name})"
-    verdict = result.verdict
-    return f"{'*' if name == verdict.best else '=' if name in verdict.tied else ' '} {name}"
+    return _MARKS[standing(name, result)].format(name)
 
 
 def _wins(method: MethodResult | None, rival: str) -> str:
@@ -36,15 +33,15 @@ def _wins(method: MethodResult | None, rival: str) -> str:
 
 def _ranking(result: Result) -> list[str]:
     rows = [["  method", "params", "stored", "RMSE", "± sd", "R²", "wins", "fit s"]]
-    for name, method in _finished(result).items():
+    for name, method in finished(result).items():
         rows.append(
             [
                 _label(name, result),
                 f"{method.parameters}",
                 f"{method.stored}",
-                figure(fmean(method.test_mse) ** 0.5, 4),
+                figure(rmse(method), 4),
                 _spread([mse**0.5 for mse in method.test_mse]),
-                "-" if method.r2 is None else f"{method.r2:z.4f}" if method.r2 > -99 else "< -99",
+                r_squared(method),
                 _wins(method, result.verdict.best),
                 f"{fmean(method.fit_seconds):.2f}",
             ]
@@ -55,7 +52,7 @@ def _ranking(result: Result) -> list[str]:
 
 def _against_truth(result: Result) -> list[str]:
     rows = [["  method", "params", "train MSE", "± sd", "test MSE", "± sd", "MLP wins"]]
-    for name, method in _finished(result).items():
+    for name, method in finished(result).items():
         errors = [
             cell
             for values in (method.train_mse, method.test_mse)
@@ -70,7 +67,7 @@ def _against_truth(result: Result) -> list[str]:
 def _details(result: Result) -> list[str]:
     rows = [["  method", "in 90%", "width", "log lik", "evidence", "max|w|", "norm w", "readable"]]
     approximate = False
-    for name, method in _finished(result).items():
+    for name, method in finished(result).items():
         if method.coverage is None:
             continue
         rough = method.log_evidence is not None and not method.evidence_is_exact
@@ -95,10 +92,9 @@ def _heading(result: Result, setup: Setup) -> str:
     target = setup.targets.index(result.target)
     subject = f"{setup.problem}, {setup.protocol} protocol" if setup.problem else result.target
     inputs = counted(len(setup.inputs), "input")
-    repeats = _SPLITS[setup.split].format(s="s" * (setup.repeats[target] != 1))
     return paragraph(
         f"{subject}: {setup.rows[target]:,} rows, {inputs}, budget {result.budget}, "
-        f"{setup.repeats[target]} {repeats}"
+        f"{repeats(setup, target)}"
     )
 
 
@@ -107,8 +103,7 @@ def _result_text(result: Result, setup: Setup) -> str:
     blocks = [_heading(result, setup), "\n".join(ranking), "\n".join(_details(result))]
     remarks = [
         paragraph(f"{name} {method.status}: {method.reason}", rest="  ")
-        for name, method in result.methods.items()
-        if method.status != "ok"
+        for name, method in unfinished(result)
     ]
     notes = dict.fromkeys(note for method in result.methods.values() for note in method.notes)
     blocks.append("\n".join([*remarks, *(paragraph(note, rest="  ") for note in notes)]))
@@ -119,16 +114,11 @@ def _result_text(result: Result, setup: Setup) -> str:
 
 
 def _by_size(results: list[Result]) -> str:
-    def cell(method: MethodResult) -> str:
-        if method.status != "ok":
-            return method.status
-        return f"{figure(fmean(method.test_mse) ** 0.5)} ({method.parameters})"
-
     names = [name for name, method in results[-1].methods.items() if method.kind != "reference"]
     tables = []
     for first in range(0, len(results), 4):
         some = results[first : first + 4]
-        rows = [[name, *(cell(result.methods[name]) for result in some)] for name in names]
+        rows = [[name, *(error_at_size(result.methods[name]) for result in some)] for name in names]
         tables.append(
             columns([["RMSE (parameters)", *(f"budget {r.budget}" for r in some)], *rows])
         )

@@ -6,13 +6,11 @@ from statistics import fmean, stdev
 
 from basisfit.analysis import audit as limits
 from basisfit.model.account import Account
-from basisfit.report.explanation_text import audit_rows, term_label
+from basisfit.report.explanation_text import CAUTION, MOST_LISTED, audit_rows, term_label
 from basisfit.report.palette import colour_of
 from basisfit.report.text import figure
-from basisfit.report.wording import finished, r_squared, rmse, standing
+from basisfit.report.wording import error_at_size, finished, r_squared, rmse, standing
 from basisfit.study.results import Result, Setup
-
-_MOST_LISTED = 30
 
 
 @dataclass(frozen=True)
@@ -69,14 +67,8 @@ def ranking_table(result: Result, setup: Setup) -> Table:
 
 def size_table(results: Sequence[Result]) -> Table:
     """The results are one target's, by rising budget."""
-
-    def cell(result: Result, name: str) -> str:
-        method = result.methods[name]
-        ran = method.status == "ok"
-        return f"{figure(rmse(method))} ({method.parameters})" if ran else method.status
-
     rows = [
-        Row(name, [cell(result, name) for result in results], colour_of(name))
+        Row(name, [error_at_size(result.methods[name]) for result in results], colour_of(name))
         for name, method in results[-1].methods.items()
         if method.kind != "reference"
     ]
@@ -146,24 +138,23 @@ def unmarked_obstacles(result: Result) -> list[str]:
 
 
 def _rest(listed: Sequence[object], noun: str) -> str:
-    return f" to_dict() lists all {len(listed)} {noun}." * (len(listed) > _MOST_LISTED)
+    return f" to_dict() lists all {len(listed)} {noun}." * (len(listed) > MOST_LISTED)
 
 
 def account_tables(account: Account) -> list[Table]:
     terms = [
         Row(term_label(term), [figure(term.coefficient, 7), figure(term.std_error)])
-        for term in account.terms[:_MOST_LISTED]
+        for term in account.terms[:MOST_LISTED]
     ]
-    caution = "Standard errors take the choice of terms as given, so they ignore the selection."
     felt = [effect for effect in account.effects if effect.share > 1e-12]
     effects = [
         Row(effect.input, [f"{effect.share:.1%}", figure(min(effect.y)), figure(max(effect.y))])
-        for effect in felt[:_MOST_LISTED]
+        for effect in felt[:MOST_LISTED]
     ]
     reach = "The lowest and highest mean prediction as one input moves over its range."
     pairs = [Row(" with ".join(p.inputs), [f"{p.share:.1%}"]) for p in account.interactions]
     return [
-        Table(["term", "coefficient", "std error"], terms, caution + _rest(account.terms, "terms")),
+        Table(["term", "coefficient", "std error"], terms, CAUTION + _rest(account.terms, "terms")),
         Table(
             ["input", "share of variance", "lowest", "highest"],
             effects,

@@ -1,5 +1,6 @@
 """Plain text for a terminal of 80 columns."""
 
+import re
 import textwrap
 from collections.abc import Sequence
 
@@ -54,16 +55,21 @@ def columns(rows: Sequence[Sequence[str]], left: int = 1) -> str:
     return "\n".join(line.rstrip() for line in lines)
 
 
+def summands(expression: str) -> list[str]:
+    """A formula's terms, between which a line breaks by preference."""
+    terms: list[str] = []
+    for piece in re.split(r" (?=[+-] )", expression):
+        if terms and terms[-1].count("(") > terms[-1].count(")"):
+            terms[-1] += f" {piece}"
+        else:
+            terms.append(piece)
+    return terms
+
+
 def formula_lines(target: str, expression: str, symbols: dict[str, str]) -> str:
     """The formula, broken between its terms."""
-    terms, depth = [""], 0
-    for position, character in enumerate(expression):
-        depth += (character == "(") - (character == ")")
-        if depth == 0 and expression[position : position + 3] in (" + ", " - "):
-            terms.append("")
-        terms[-1] += character
     lines = [f"  {printable(target)} ="]
-    for term in map(str.strip, terms):
+    for term in summands(expression):
         if cell_len(f"{lines[-1]} {term}") > WIDTH:
             lines.append("   ")
         lines[-1] += f" {term}"

@@ -7,7 +7,7 @@ from basisfit.study.results import MethodResult, Result, Setup
 from basisfit.tables.remarks import counted
 
 _REPEATS = {
-    "rows": ("random split", ""),
+    "rows": ("split", ""),
     "groups": ("split", " by group"),
     "time": ("split", " from past to future"),
     "fresh": ("seed", ""),
@@ -22,6 +22,11 @@ def r_squared(method: MethodResult) -> str:
     return "-" if method.r2 is None else f"{method.r2:z.4f}" if method.r2 > -99 else "< -99"
 
 
+def error_at_size(method: MethodResult) -> str:
+    ran = method.status == "ok"
+    return f"{figure(rmse(method))} ({method.parameters})" if ran else method.status
+
+
 def finished(result: Result) -> dict[str, MethodResult]:
     return {name: method for name, method in result.methods.items() if method.status == "ok"}
 
@@ -32,15 +37,20 @@ def standing(name: str, result: Result) -> str:
     return "best" if name == result.verdict.best else "tied" if name in result.verdict.tied else ""
 
 
+def repeats(setup: Setup, target: int) -> str:
+    noun, manner = _REPEATS[setup.split]
+    return counted(setup.repeats[target], noun) + manner
+
+
 def extent(result: Result, setup: Setup) -> str:
     """How much data and how many repeats stand behind a result."""
-    target, (noun, manner) = setup.targets.index(result.target), _REPEATS[setup.split]
+    target = setup.targets.index(result.target)
     size = (
         f"a budget of {result.budget:,} parameters" if setup.protocol == "tuned" else "fixed sizes"
     )
     return (
         f"{counted(setup.rows[target], 'row')}, {counted(len(setup.inputs), 'input')}, "
-        f"{size}, {counted(setup.repeats[target], noun)}{manner}"
+        f"{size}, {repeats(setup, target)}"
     )
 
 
