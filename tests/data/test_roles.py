@@ -63,6 +63,12 @@ def test_weights_and_groups_are_no_inputs():
         dataset({"x": X, "w": NOISE - 0.5}, weights="w")
 
 
+def test_rows_of_weight_zero_are_left_out_with_a_note():
+    data = dataset({"x": X, "w": 1.0 * (np.arange(40) >= 3)}, weights="w")
+    assert sorted(data.lines) == list(range(4, 41))
+    assert data.notes == ("Left out 3 rows of weight zero.",)
+
+
 def test_a_gap_is_filled_from_the_training_rows_and_marked():
     data = dataset({"x": np.where(NOISE < 0.2, np.nan, X)})
     value, gap = Encoder.learn(data.schema, data.x, data.weights).features

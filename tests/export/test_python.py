@@ -76,6 +76,14 @@ def test_a_model_of_an_array_takes_any_number_of_rows(tmp_path):
     np.testing.assert_allclose(code.predict(pl.DataFrame(x)), model.predict(x))
 
 
+def test_dates_in_place_of_numbers_are_refused(tmp_path):
+    example = case("linear")
+    swapped = example.frame.assign(dose=example.frame["when"])
+    for model in (example.model, exported(example.model, tmp_path)):
+        with pytest.raises(ValueError, match="'dose' holds dates"):
+            model.predict(swapped)
+
+
 def test_bad_input_names_its_cure(tmp_path):
     example = case("linear")
     code, frame = exported(example.model, tmp_path), example.frame

@@ -11,6 +11,7 @@ from basisfit.data.encoder import MOST_LEVELS, varies
 from basisfit.data.schema import InputColumn, Schema
 from basisfit.data.screening import gives_away, unusable
 from basisfit.errors import InputError
+from basisfit.tables.remarks import counted
 from basisfit.tables.table import Column, Table, matching_names
 
 
@@ -81,11 +82,12 @@ def _usable_rows(y: Column, extras: Extras, notes: list[str]) -> Bools:
         if not keep.any():
             raise InputError(f"No row has a value of the {role} {column.name!r}. Choose another.")
         if count := int(lacking.sum()):
-            rows = "1 row without" if count == 1 else f"{count:,} rows without"
-            notes.append(f"Left out {rows} a value of {column.name!r}.")
+            notes.append(f"Left out {counted(count, 'row')} without a value of {column.name!r}.")
     if extras.weights is not None:
         if (extras.weights.values[keep] < 0).any():
             raise InputError("Some weights are negative. A weight says how often a row counts.")
+        if weightless := int((extras.weights.values[keep] == 0).sum()):
+            notes.append(f"Left out {counted(weightless, 'row')} of weight zero.")
         keep &= extras.weights.values > 0
         if not keep.any():
             raise InputError("All weights are zero. Give at least some rows a positive weight.")

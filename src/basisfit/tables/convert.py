@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from basisfit.arrays import Floats
+from basisfit.errors import InputError
 from basisfit.tables.labels import looked_up, number_label, relabelled
 from basisfit.tables.remarks import Remarks
 from basisfit.tables.table import Column, Kind
@@ -15,8 +16,13 @@ _LABELLED = ("category", "text")
 def as_kind(column: Column, kind: Kind) -> Column:
     """`column` as `kind`. A label that is no number or date becomes missing.
 
-    Numbers and dates convert into each other as seconds since 1970.
+    A number may stand for a date, as seconds since 1970; a date for a number is a mistake.
     """
+    if (column.kind, kind) == ("date", "number"):
+        raise InputError(
+            f"Column {column.name!r} holds dates, but the model was fitted on numbers there. "
+            "Give numbers in the unit of the training data."
+        )
     if column.kind == kind:
         return column
     if (column.kind in _LABELLED) == (kind in _LABELLED):

@@ -71,6 +71,8 @@ def _numbers(column: dict[str, Any], cells: np.ndarray, in_frame: bool) -> Float
     kind = cells.dtype.kind
     if "codes" in column and (in_frame or kind not in "fiu"):
         return _codes(column["codes"], cells)
+    if kind == "M" and column["kind"] != "date":
+        raise InputError(f"{column['name']!r} holds dates. Give numbers, as in fitting.")
     if kind in "Mm":
         origin = np.datetime64(0, "s") if kind == "M" else np.timedelta64(0, "s")
         return (cells - origin) / np.timedelta64(1, "s")
