@@ -33,6 +33,18 @@ p.TILE = 2 * p.STRIP
 p.STRIDE = (p.TILE + 1) * p.LANES
 sys.exit(pytest.main([sys.argv[3], "-q", "-k", "textbook or early or mini", "-pno:cacheprovider"]))
 """
+FORK = """
+import os, signal, threading
+from basisfit.solve import machine_code
+
+compiling = threading.Event()
+threading.Thread(target=machine_code.load, args=(compiling.set,)).start()
+compiling.wait()
+if not os.fork():
+    signal.alarm(60)
+    os._exit(not machine_code.load())
+assert os.wait()[1] == 0
+"""
 
 
 def run(cache, *arguments):
@@ -43,10 +55,17 @@ def run(cache, *arguments):
     return done.stdout.splitlines()
 
 
-def test_the_first_process_compiles_and_the_next_needs_no_numba(tmp_path):
+def test_the_first_process_compiles_and_the_next_needs_no_numba(tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMBA_DISABLE_JIT", "1")
     said, parameters, numba = run(tmp_path, TRAIN)
     assert (said, numba) == ("compiling", "True")
     assert run(tmp_path, TRAIN) == [parameters, "False"]
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="This system cannot fork.")
+def test_a_child_forked_during_compilation_can_train(tmp_path):
+    run(tmp_path, FORK)
+    assert len(list(tmp_path.rglob("*.code"))) == 1
 
 
 def test_damaged_code_is_not_run_and_a_folder_that_refuses_is_passed_over(tmp_path):

@@ -27,6 +27,11 @@ _SEAL_BYTES = hashlib.sha256().digest_size
 
 _loading = threading.Lock()
 _engines: list[Any] = []
+if hasattr(os, "register_at_fork"):
+    # A child forked in the middle of compiling would wait for ever on the locks that it inherits.
+    os.register_at_fork(
+        before=_loading.acquire, after_in_parent=_loading.release, after_in_child=_loading.release
+    )
 
 
 def _target_machine() -> Any:
@@ -39,10 +44,21 @@ def _target_machine() -> Any:
     )
 
 
+def _kernel() -> Any:
+    """It has no meaning as plain Python, so it is compiled even where NUMBA_DISABLE_JIT is set."""
+    from numba import config
+
+    disabled, config.DISABLE_JIT = config.DISABLE_JIT, False
+    try:
+        from basisfit.solve.adam_kernel import train
+    finally:
+        config.DISABLE_JIT = disabled
+    return train
+
+
 def _compile() -> tuple[bytes, bool]:
     """An object file, and whether it can run in a process that has not imported Numba."""
-    from basisfit.solve.adam_kernel import train
-
+    train = _kernel()
     module, machine = binding.parse_assembly(train.inspect_llvm()), _target_machine()
     for item in (*module.functions, *module.global_variables):
         if item.name == train.native_name:
