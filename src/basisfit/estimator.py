@@ -70,7 +70,7 @@ class Regressor(RegressorMixin, BaseEstimator):
             budget=self.budget,
             settings=self.settings,
             seed=seed_of(self.random_state),
-            jobs=job_count(self.n_jobs or 1),
+            jobs=job_count(1 if self.n_jobs is None else self.n_jobs),
         )
         # The kernel needs the basis and its prior, but no training row.
         none = np.zeros(0, int)

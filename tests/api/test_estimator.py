@@ -40,6 +40,11 @@ def test_frames_are_matched_by_name(frame):
         fit.predict(frame({"a": x[:, 0], "b": x[:, 1]}))
 
 
+def test_no_jobs_are_refused():
+    with pytest.raises(InputError, match="jobs cannot be 0"):
+        Regressor("linear", n_jobs=0).fit(*surface())
+
+
 def test_auto_is_the_same_on_any_number_of_jobs_and_pickles(capfd):
     x, y = surface(rows=120)
     one, two = (Regressor(budget=50, n_jobs=jobs).fit(x, y) for jobs in (1, 2))

@@ -108,6 +108,8 @@ def test_a_different_study_is_refused(out):
     (out / folder.LOCK).unlink(missing_ok=True)
     assert_refused(out, "differs in seed", contest(seed=1))
     assert_refused(out, "differs in repeats", contest(repeats=4))
+    backwards = contest(methods=contest().methods[::-1])
+    assert_refused(out, "differs in the order of methods", backwards)
 
 
 @pytest.mark.parametrize(

@@ -44,6 +44,12 @@ def test_classic_protocol_gives_the_published_outcome(problem):
     assert methods[ORDER[problem][0]]["wins"][ORDER[problem][2]] >= 24
 
 
+@pytest.mark.parametrize("flag", [("--budget", 50), ("--effort", "full"), ("--methods", "spline")])
+def test_classic_protocol_refuses_what_it_holds_fixed(flag):
+    done = run("experiment", "bumps", "--protocol", "classic", *flag, status=2)
+    assert "--protocol tuned" in done.stderr
+
+
 def test_classic_rbf_is_plain_ridge_without_an_intercept():
     case = draw_case(PROBLEMS["bumps"], 0)
     outcome = classic.run_classic("rbf", case.train, PROBLEMS["bumps"].classic, 0)

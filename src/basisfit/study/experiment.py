@@ -131,9 +131,9 @@ def plan_experiment(
     if protocol != "classic":
         raise InputError(f"There is no protocol {protocol!r}. Choose classic or tuned.")
     names = checked_methods(methods, CLASSIC)
-    if budget or not set(names) <= set(CLASSIC):
+    if budget or thorough or not set(names) <= set(CLASSIC):
         raise InputError(
-            f"The classic protocol has only {', '.join(CLASSIC)}, at fixed sizes. "
-            "For other methods or budgets, use --protocol tuned."
+            f"The classic protocol has only {', '.join(CLASSIC)}, at fixed sizes and effort. "
+            "For other methods, budgets or effort, use --protocol tuned."
         )
     return ClassicExperiment(**shared, methods=names, thorough=False, drawn=drawn)

@@ -77,6 +77,8 @@ def _check_label(path: Path, setup: Setup) -> None:
     fields = [f for f in Setup.__struct_fields__ if getattr(label.setup, f) != getattr(setup, f)]
     if fields:
         differences = ", ".join(name.removesuffix("_sha256") for name in fields)
+        if set(label.setup.methods) == set(setup.methods):
+            differences = differences.replace("methods", "the order of methods")
         raise InputError(f"{path} holds a different study: it differs in {differences}. {_CURE}")
 
 
