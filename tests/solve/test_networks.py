@@ -24,15 +24,17 @@ def test_derivatives_equal_finite_differences(shape):
     np.testing.assert_allclose(shape.loss(flat, rows.x, rows.y, rows.weights)[1], slope, atol=1e-4)
 
 
+@pytest.mark.parametrize("l1", [0, 1e-3])
 @pytest.mark.parametrize("shape", SHAPES)
-def test_compiled_loop_follows_textbook_adam(shape):
+def test_compiled_loop_follows_textbook_adam(shape, l1):
     start, rows = setting(shape, 700)
     flat, mean, square = start.copy(), 0.0, 0.0
     for step in range(1, 41):
         slope = shape.loss(flat, rows.x, rows.y, rows.weights / rows.weights.sum())[1] + 1e-3 * flat
+        slope += l1 * flat / np.hypot(flat, 0.01)
         mean, square = 0.9 * mean + 0.1 * slope, 0.999 * square + 0.001 * slope**2
         flat -= 1e-2 * mean / (1 - 0.9**step) / (np.sqrt(square / (1 - 0.999**step)) + 1e-8)
-    trained = adam.train(shape, start, rows, np.full(40, 1e-2), l2=1e-3)
+    trained = adam.train(shape, start, rows, np.full(40, 1e-2), l2=1e-3, l1=l1)
     assert np.abs(flat - start).max() > 0.1
     np.testing.assert_allclose(trained.parameters, flat, atol=2e-4)
 

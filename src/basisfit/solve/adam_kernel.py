@@ -238,13 +238,16 @@ def _sweep(
 
 
 @_inner
-def _step(state: Any, size: int, rate: float, unbias: float, to_mean_loss: float) -> None:
+def _step(
+    state: Any, size: int, lasso: bool, rate: float, unbias: float, to_mean_loss: float
+) -> None:
     """One step of Adam, which leaves the gradient at zero."""
     for k in range(0, size, LANES):
         weight, gradient = _one(state, k), _one(state, _GRADIENT * size + k)
         l2, l1 = _one(state, _L2 * size + k), _one(state, _L1 * size + k)
-        size_of = sqrt(fma(weight, weight, splat(_SMOOTHING**2)))
-        slope = fma(l2 + l1 / size_of, weight, gradient * splat(to_mean_loss))
+        if lasso:
+            l2 = l2 + l1 / sqrt(fma(weight, weight, splat(_SMOOTHING**2)))
+        slope = fma(l2, weight, gradient * splat(to_mean_loss))
         # The tiny terms, and the rounding of the weight below, keep idle weights from decaying
         # into denormal numbers, which are a hundred times slower.
         mean = fma(_one(state, _MEAN * size + k), splat(0.9), fma(slope, splat(0.1), splat(1e-19)))
@@ -288,6 +291,9 @@ def train(
     network = state, gradient, work, widths, depth, size
     best_epoch, decay1, decay2, random = 0, 1.0, 1.0, np.uint64(seed)
     zero, learn, judge = np.intp(0), np.bool_(True), np.bool_(False)
+    lasso = False
+    for k in range(size):
+        lasso |= state[_L1 * size + k] != 0
     for epoch in range(epochs):
         if batch < count:
             random = _shuffle(order, count, random)
@@ -296,7 +302,7 @@ def train(
             _sweep(*network, packs, order, start, min(start + batch, count), learn)
             decay1, decay2 = decay1 * 0.9 + 1e-30, decay2 * 0.999 + 1e-30
             to_mean_loss = 2 * count / min(batch, count)
-            _step(state, size, rates[epoch] / (1 - decay1), 1 / (1 - decay2), to_mean_loss)
+            _step(state, size, lasso, rates[epoch] / (1 - decay1), 1 / (1 - decay2), to_mean_loss)
             start += batch
         error = _sweep(*network, held, held_order, zero, held_count, judge)
         if error < best_error[0] or not held_count:
