@@ -10,6 +10,7 @@ from basisfit.data.dataset import Dataset, assemble
 from basisfit.data.prepared import Prepared
 from basisfit.data.schema import InputColumn, Schema
 from basisfit.study.problems import ROWS, TEST_ROWS, Problem, Truth
+from basisfit.study.stage import Stage
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +26,10 @@ class Case:
     @cached_property
     def prepared(self) -> Prepared:
         return Prepared.of(self.train)
+
+    @cached_property
+    def stage(self) -> Stage:
+        return Stage(self.train, self.test, self.prepared, self.truth)
 
 
 def draw_case(problem: Problem, seed: int) -> Case:

@@ -37,7 +37,7 @@ def kernel_view(case: Case, fit: Fit | Predictor) -> KernelView | None:
     after, before = _kernels(fit)
     if after is None:
         return None
-    drawn = Stage(case).drawn
+    drawn = case.stage.drawn
     x, y = case.test.x[drawn], case.test.y[drawn]
     matrix = after(x, x)
     if before is None:
@@ -54,7 +54,7 @@ def _slice(stage: Stage, kernel: KernelOf | None) -> Numbers:
 
 
 def portrait(case: Case, fit: Fit | Predictor, predict: Predict, model: Model | None) -> Portrait:
-    stage, (after, before) = Stage(case), _kernels(fit)
+    stage, (after, before) = case.stage, _kernels(fit)
     drawing = Portrait(
         numbers(predict(case.test.x[stage.drawn])),
         grid=() if stage.grid is None else numbers(predict(stage.grid)),

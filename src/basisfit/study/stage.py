@@ -6,8 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from basisfit.arrays import Floats, Ints
+from basisfit.data.dataset import Dataset
+from basisfit.data.prepared import Prepared
 from basisfit.seeds import generator
-from basisfit.study.case import Case
+from basisfit.study.problems import Truth
 from basisfit.study.records import Axis, Numbers, Scene
 
 _ROWS_DRAWN = 400
@@ -27,26 +29,29 @@ def numbers(values: Floats) -> Numbers:
 
 @dataclass(frozen=True, eq=False)
 class Stage:
-    case: Case
+    train: Dataset
+    test: Dataset
+    prepared: Prepared
+    truth: Truth | None
 
     @cached_property
     def drawn(self) -> Ints:
         """The test rows that a report shows."""
-        return np.sort(generator("drawn").permutation(len(self.case.test))[:_ROWS_DRAWN])
+        return np.sort(generator("drawn").permutation(len(self.test))[:_ROWS_DRAWN])
 
     @cached_property
     def _numeric(self) -> list[int]:
-        return [f.column for f in self.case.prepared.encoder.features if f.kind == "number"]
+        return [f.column for f in self.prepared.encoder.features if f.kind == "number"]
 
     @cached_property
     def _middle(self) -> Floats:
         """A typical row: the median of each number, and one row's categories."""
-        middle = self.case.train.x[np.argmin(np.isnan(self.case.train.x).sum(axis=1))].copy()
-        middle[self._numeric] = np.nanmedian(self.case.train.x[:, self._numeric], axis=0)
+        middle = self.train.x[np.argmin(np.isnan(self.train.x).sum(axis=1))].copy()
+        middle[self._numeric] = np.nanmedian(self.train.x[:, self._numeric], axis=0)
         return middle
 
     def _steps(self, column: int, count: int) -> Floats:
-        values = np.r_[self.case.train.x[:, column], self.case.test.x[:, column]]
+        values = np.r_[self.train.x[:, column], self.test.x[:, column]]
         return np.linspace(np.nanmin(values), np.nanmax(values), count)
 
     def _through_middle(self, columns: list[int], count: int) -> Floats:
@@ -57,7 +62,7 @@ class Stage:
 
     @cached_property
     def grid_columns(self) -> list[int]:
-        used = {feature.column for feature in self.case.prepared.encoder.features}
+        used = {feature.column for feature in self.prepared.encoder.features}
         return self._numeric if used == set(self._numeric) and len(used) in _STEPS else []
 
     @cached_property
@@ -68,7 +73,7 @@ class Stage:
     @cached_property
     def _kernel_column(self) -> int | None:
         """The numeric input along which the target bends most: along a line, kernels are flat."""
-        rows = self.case.prepared.sample(2_000, 0)
+        rows = self.prepared.sample(2_000, 0)
 
         def strength(z: Floats) -> float:
             powers = np.vander((z - z.mean()) / (z.std() or 1), 4, increasing=True)
@@ -86,21 +91,21 @@ class Stage:
         return None if column is None else self._through_middle([column], _KERNEL_STEPS)
 
     def _axis(self, position: int, count: int) -> Axis:
-        column = self.case.train.schema.columns[position]
+        column = self.train.schema.columns[position]
         values = numbers(self._steps(position, count))
         return Axis(column.name, column.unit, column.kind == "date", values)
 
     def scene(self) -> Scene:
-        case, columns, along = self.case, self.grid_columns, self._kernel_column
-        shown = np.sort(generator("drawn").permutation(len(case.train))[: 2 * _ROWS_DRAWN])
-        rows = [*case.train.x[shown][:, columns].T, case.train.y[shown]] if columns else []
+        columns, along = self.grid_columns, self._kernel_column
+        shown = np.sort(generator("drawn").permutation(len(self.train))[: 2 * _ROWS_DRAWN])
+        rows = [*self.train.x[shown][:, columns].T, self.train.y[shown]] if columns else []
         return Scene(
-            case.train.target,
-            case.train.target_unit,
-            numbers(case.test.y[self.drawn]),
+            self.train.target,
+            self.train.target_unit,
+            numbers(self.test.y[self.drawn]),
             tuple(self._axis(j, _STEPS[len(columns)]) for j in columns),
             tuple(map(numbers, rows)),
-            numbers(case.truth(self.grid)) if case.truth and self.grid is not None else (),
+            numbers(self.truth(self.grid)) if self.truth and self.grid is not None else (),
             None if along is None else self._axis(along, _KERNEL_STEPS),
-            tuple(map(numbers, case.test.x[self.drawn][:, columns].T)),
+            tuple(map(numbers, self.test.x[self.drawn][:, columns].T)),
         )

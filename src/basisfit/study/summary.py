@@ -23,7 +23,6 @@ from basisfit.study.results import (
     Results,
     SizeVerdict,
 )
-from basisfit.study.stage import Stage
 from basisfit.study.study import Study
 
 Records = Mapping[Trial, Record]
@@ -166,7 +165,7 @@ def galleries(study: Study, records: Records) -> tuple[Gallery, ...]:
     """One for each result, in the same order."""
     made = []
     for target, budgets in enumerate(study.budgets):
-        scene = Stage(study.case(target, 0)).scene()
+        scene = study.case(target, 0).stage.scene()
         for budget in budgets:
             firsts = {name: records[study.trial(target, 0, name, budget)] for name in study.methods}
             made.append(Gallery(scene, {n: r.portrait for n, r in firsts.items() if r.portrait}))
