@@ -53,11 +53,6 @@ def _strip(work: Any, at: int) -> Any:
 
 
 @_inner
-def _put(base: Any, at: int, vectors: Any) -> None:
-    store(base, at, LANES, vectors)
-
-
-@_inner
 def _held_in(power: Any) -> Any:
     """Beyond this range tanh no longer changes, and an exponent would overflow."""
     return clamp(power, splat(-30.0), splat(30.0))
@@ -80,15 +75,15 @@ def _activate(work: Any, first: int, units: int, rows: int) -> None:
     for start in range(first, first + units * STRIDE, 2 * STRIDE):
         for at in range(start, start + rows, STRIP * LANES):
             a, b = _tanh(_strip(work, at)), _tanh(_strip(work, at + STRIDE))
-            _put(work, at, a)
-            _put(work, at + STRIDE, b)
+            store(work, at, a)
+            store(work, at + STRIDE, b)
 
 
 @_inner
 def _through_tanh(work: Any, at: int, delta: Any) -> None:
     """Replace activations by the loss's derivatives with respect to their arguments."""
     activation = _strip(work, at)
-    _put(work, at, less_product(delta, delta * activation, activation))
+    store(work, at, less_product(delta, delta * activation, activation))
 
 
 @_inner
@@ -120,10 +115,10 @@ def _forward(p: Any, first: int, work: Any, source: int, ins: int, outs: int, ro
             sums = _same(p[b]), _same(p[b + 1]), _same(p[b + 2]), _same(p[b + 3])
             sums = _product(p, first + unit, 1, outs, work, source + row, ins, sums)
             at = target + unit * STRIDE + row
-            _put(work, at, _held_in(sums[0]))
-            _put(work, at + STRIDE, _held_in(sums[1]))
-            _put(work, at + 2 * STRIDE, _held_in(sums[2]))
-            _put(work, at + 3 * STRIDE, _held_in(sums[3]))
+            store(work, at, _held_in(sums[0]))
+            store(work, at + STRIDE, _held_in(sums[1]))
+            store(work, at + 2 * STRIDE, _held_in(sums[2]))
+            store(work, at + 3 * STRIDE, _held_in(sums[3]))
     _activate(work, target, outs, rows)
 
 
@@ -181,7 +176,7 @@ def _read_out(p: Any, first: int, work: Any, source: int, ins: int, rows: int) -
             even = fma(splat(p[first + k]), _strip(work, at), even)
             odd = fma(splat(p[first + k + 1]), _strip(work, at + STRIDE), odd)
         weighted = (even + odd) * _strip(work, STRIDE + row)
-        _put(work, row, weighted)
+        store(work, row, weighted)
         error = fma(weighted, even + odd, error)
     return total(error)
 
@@ -196,7 +191,7 @@ def _read_out_backward(
             residual, activation = _strip(work, row), _strip(work, at + row)
             pull = residual * activation
             sums = sums + pull
-            _put(work, at + row, weight * less_product(residual, pull, activation))
+            store(work, at + row, weight * less_product(residual, pull, activation))
         g[first + unit] += total(sums)
     sums = zeros(STRIP)
     for row in range(0, rows, STRIP * LANES):
@@ -212,13 +207,13 @@ def _sweep(
     """The weighted squared error of packs `order[start:stop]`; add half its gradient to `g`."""
     error, columns = 0.0, widths[0] + 2
     for k in range(0, size, LANES):
-        _put(p, _SCALED * size + k, _one(p, k) * splat(_TO_BASE_TWO))
+        store(p, _SCALED * size + k, _one(p, k) * splat(_TO_BASE_TWO))
     for tile in range(start, stop, TILE):
         count = min(TILE, stop - tile)
         for column in range(columns):
             for slot in range(count):
                 vector = _one(packs, (order[tile + slot] * columns + column) * LANES)
-                _put(work, column * STRIDE + slot * LANES, vector)
+                store(work, column * STRIDE + slot * LANES, vector)
         rows, first, source = count * LANES, np.intp(0), np.intp(2 * STRIDE)
         for layer in range(depth):
             ins, outs = widths[layer], widths[layer + 1]
@@ -254,10 +249,10 @@ def _step(
         square = fma(slope * slope, splat(0.001), splat(1e-30))
         square = fma(_one(state, _SQUARE * size + k), splat(0.999), square)
         weight = weight - splat(rate) * mean / (sqrt(square * splat(unbias)) + splat(1e-8))
-        _put(state, k, weight + splat(1e-2) - splat(1e-2))
-        _put(state, _MEAN * size + k, mean)
-        _put(state, _SQUARE * size + k, square)
-        _put(state, _GRADIENT * size + k, zeros(1))
+        store(state, k, weight + splat(1e-2) - splat(1e-2))
+        store(state, _MEAN * size + k, mean)
+        store(state, _SQUARE * size + k, square)
+        store(state, _GRADIENT * size + k, zeros(1))
 
 
 @_inner
@@ -308,7 +303,7 @@ def train(
         if error < best_error[0] or not held_count:
             best_epoch, best_error[0] = epoch + 1, error
             for k in range(0, size, LANES):
-                _put(state, _BEST * size + k, _one(state, k))
+                store(state, _BEST * size + k, _one(state, k))
         elif epoch + 1 - best_epoch >= patience:
             break
     return best_epoch

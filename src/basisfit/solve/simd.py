@@ -104,12 +104,15 @@ def load(typing: Any, base: Any, offset: Any, step: Any, like: Any) -> Any:
 
 
 @intrinsic
-def store(typing: Any, base: Any, offset: Any, step: Any, value: Any) -> Any:
-    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        for k, vector in enumerate(_parts(builder, arguments[3], value.count)):
-            builder.store(vector, _at(builder, arguments, k), align=4)
+def store(typing: Any, base: Any, offset: Any, value: Any) -> Any:
+    """Store vectors side by side."""
 
-    return types.void(base, types.intp, types.intp, value), build
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        where = *arguments[:2], arguments[1].type(LANES)
+        for k, vector in enumerate(_parts(builder, arguments[2], value.count)):
+            builder.store(vector, _at(builder, where, k), align=4)
+
+    return types.void(base, types.intp, value), build
 
 
 @intrinsic
