@@ -91,10 +91,7 @@ def experiment(
     ] = "tuned",
     seeds: Annotated[int, typer.Option(metavar="N", help="Data sets to draw.")] = 10,
     methods: options.Methods = None,
-    budget: Annotated[
-        str | None,
-        typer.Option(metavar="N[,N...]", help="Parameters allowed. Default: 340 or 420."),
-    ] = None,
+    budget: options.ProblemBudgets = None,
     effort: options.Effort = "quick",
     out: options.Out = None,
     as_json: options.AsJson = False,

@@ -21,6 +21,9 @@ Jobs = Annotated[int | None, _flag("--jobs", "N", "Cores to use. Default: all.")
 Budgets = Annotated[
     str | None, _flag("--budget", "N[,N...]", "Parameters allowed. Default: by rows, up to 400.")
 ]
+ProblemBudgets = Annotated[
+    str | None, _flag("--budget", "N[,N...]", "Parameters allowed. Default: 340 or 420.")
+]
 Methods = Annotated[list[str] | None, _flag("--methods", "A,B", "Methods to enter. Default: all.")]
 Effort = Annotated[str, typer.Option(metavar="quick|full", help="How long every method tunes.")]
 Out = Annotated[Path | None, _flag("--out", "DIR", "Save results, report and models here.")]
