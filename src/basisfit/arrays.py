@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats: TypeAlias = NDArray[np.floating[Any]]
-Ints: TypeAlias = NDArray[np.integer[Any]]
-Bools: TypeAlias = NDArray[np.bool_]
+# Not NDArray: where that is a `type` alias, msgspec hands `plain` its expansion, which is unequal.
+Floats: TypeAlias = np.ndarray[tuple[Any, ...], np.dtype[np.floating[Any]]]
+Ints: TypeAlias = np.ndarray[tuple[Any, ...], np.dtype[np.integer[Any]]]
+Bools: TypeAlias = np.ndarray[tuple[Any, ...], np.dtype[np.bool_]]
 
 _CELLS_AT_ONCE = 2**20
 
