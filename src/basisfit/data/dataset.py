@@ -110,7 +110,7 @@ def _blocks(points: Ints, groups: Ints | None, only_categories: bool) -> Ints:
     links = coo_array((np.ones(len(points)), (groups, count + points)), shape=(size, size))
     joined = connected_components(links, directed=False)[1][groups]
     # Where all groups share their inputs, as in a designed experiment, groups alone decide.
-    largest = max(len(points) / 5, np.bincount(groups).max())
+    largest = max(len(points) / 5, int(np.bincount(groups).max()))
     return joined if np.bincount(joined).max() <= largest else groups
 
 

@@ -32,7 +32,7 @@ class Pieces:
         for p, interval in enumerate(first):
             z = origin[p] + width[p] * np.array(ends.get(p, [0, 0.25, 0.75, 1]))
             # Only six knots shape an interval, which keeps the work linear in their number.
-            start = max(interval - 2, 0)
+            start = max(int(interval) - 2, 0)
             values = Splines(0, knots[start : interval + 4])(z)[interval - start :][:4]
             powers = np.vander((z - origin[p]) / width[p], increasing=True)
             cubics[p, : len(z)] = np.linalg.lstsq(powers, values.T)[0]

@@ -30,7 +30,7 @@ def rows_to_hold(data: Prepared) -> Ints | None:
         return None
     blocks = data.source.blocks
     return np.flatnonzero(
-        generator("held").random(blocks.max() + 1)[blocks] < _ROWS_HELD / len(data)
+        generator("held").random(int(blocks.max()) + 1)[blocks] < _ROWS_HELD / len(data)
     )
 
 

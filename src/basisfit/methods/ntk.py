@@ -34,7 +34,8 @@ def fit_ntk(task: Task, _: Settings) -> Predictor:
     which, noise = np.unravel_index(np.argmax(table), np.shape(table))
 
     def kernel(z: Floats, other: Floats) -> Floats:
-        return tangent_kernel(*(scales[which] * (points - mean) / spread for points in (z, other)))
+        left, right = (scales[which] * (points - mean) / spread for points in (z, other))
+        return tangent_kernel(left, right)
 
     coefficients, constant = Process(kernel(data.z, data.z), _NOISES[noise], data.weights).solution(
         data.y

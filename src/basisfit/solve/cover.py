@@ -48,7 +48,7 @@ def _cloud(z: Floats, all_rows: int) -> tuple[Floats, Floats]:
 def _radius(z: Floats) -> float:
     """A distance that rows held out from the cloud very seldom exceed."""
     fold = np.random.default_rng(0).permutation(len(z)) % 4
-    distances = [np.zeros(1)]
+    distances: list[Floats] = [np.zeros(1)]
     for k in range(min(4, len(z)) if len(z) > 1 else 0):
         whitening, anchors = _cloud(z[fold != k], len(z))
         distances.append(squared_distances(z[fold == k] @ whitening.T, anchors).min(axis=1))

@@ -122,7 +122,7 @@ def tune(
         # Loose priors, which matter only where rows are few: like scales, and little bend.
         uneven = (point[1 : 1 + scales] - point[1 : 1 + scales].mean()) / 2.5
         bends = point[1 + scales :] / 1.5
-        prior = (uneven @ uneven + bends @ bends) / 2
+        prior = float(uneven @ uneven + bends @ bends) / 2
         return value + prior, gradient + np.r_[0, uneven / 2.5, bends / 1.5]
 
     first = np.r_[np.log(start.noise) / 3, np.log(start.sharpness[:scales]), start.bends[bent]]

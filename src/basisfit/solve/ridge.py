@@ -153,7 +153,7 @@ def moments(design: Design, rows: Ints | None = None) -> tuple[Floats, Floats, f
         else:
             gram += block.T @ block
             sums += root @ block
-        weight += weights.sum()
+        weight += float(weights.sum())
     assert gram is not None
     if sums.any():
         gram -= np.outer(sums, sums / weight)
