@@ -20,8 +20,8 @@ from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
 from basisfit import Regressor
+from basisfit.fitting.fit import load_trainer
 from basisfit.methods.catalogue import contenders
-from basisfit.study.lane import load_trainer
 from benchmarks import problems
 
 RUNS = (50, 150, 500)

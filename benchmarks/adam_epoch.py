@@ -6,9 +6,9 @@ from functools import partial
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from basisfit.experiments.problems import friedman
 from basisfit.solve import adam
 from basisfit.solve.network import Shape
-from basisfit.study.problems import friedman
 from benchmarks.measuring import best_in_turns
 
 SHAPE, ROWS = Shape(5, (16, 16)), 500

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from basisfit.study.experiment import plan_experiment
-from basisfit.study.lane import Lane
+from basisfit.experiments.plan import plan_experiment
 
 
 def main():
@@ -13,7 +12,7 @@ def main():
         studies = [
             plan_experiment("friedman", protocol=protocol, seeds=1, seed=s) for s in range(10)
         ]
-        records = [Lane(study).run(study.trial(0, 0, method, 420)) for study in studies]
+        records = [study.run(study.trial(0, 0, method, 420)) for study in studies]
         mse = errors[protocol, method] = np.array([record.scores.test_mse for record in records])
         views = [record.kernel for record in records]
         aligned = np.mean([view.alignment for view in views])

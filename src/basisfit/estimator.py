@@ -12,8 +12,8 @@ from basisfit.api.inputs import datasets_of, raw_matrix, seed_of
 from basisfit.api.model import Model
 from basisfit.arrays import Bools, Floats
 from basisfit.errors import InputError
-from basisfit.study.fitting import fit_model
-from basisfit.study.running import job_count
+from basisfit.fitting.fit import fit_model
+from basisfit.fitting.threads import job_count
 
 
 class Regressor(RegressorMixin, BaseEstimator):

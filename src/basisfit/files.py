@@ -112,3 +112,20 @@ def write_bytes(path: str | os.PathLike[str], content: bytes) -> None:
 
 def write_text(path: str | os.PathLike[str], content: str) -> None:
     write_bytes(path, content.encode())
+
+
+@contextmanager
+def silenced_errors() -> Iterator[None]:
+    """Discard what compiled code, and processes that start meanwhile, print to standard error."""
+    try:
+        saved = os.dup(2)
+    except OSError:
+        yield
+        return
+    try:
+        with open(os.devnull, "wb") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+        yield
+    finally:
+        os.dup2(saved, 2)
+        os.close(saved)

@@ -5,9 +5,8 @@ import pytest
 from basisfit import Regressor
 from basisfit.analysis.audit import audit
 from basisfit.analysis.kernel_view import alignment
-from basisfit.study.case import draw_case
-from basisfit.study.classic import run_classic
-from basisfit.study.problems import PROBLEMS
+from basisfit.experiments.classic import run_classic
+from basisfit.experiments.problems import PROBLEMS, draw_case
 
 
 def explained(method, x, y, **options):

@@ -9,8 +9,7 @@ from support import public
 
 import basisfit
 from basisfit import Regressor
-from basisfit.study.case import draw_case
-from basisfit.study.problems import PROBLEMS
+from basisfit.experiments.problems import PROBLEMS, draw_case
 
 
 def table(name):

@@ -6,9 +6,9 @@ import pytest
 from msgspec.structs import replace
 
 import basisfit
+from basisfit.contest.results import MethodResult
 from basisfit.report.page import write_report
-from basisfit.study.folder import read_results, write_results
-from basisfit.study.results import MethodResult
+from basisfit.run.folder import read_results, write_results
 
 
 def _saved(factory, x, y, **options):

@@ -13,7 +13,7 @@ from basisfit.methods.catalogue import METHODS
 from basisfit.report.figures import all_figures, chapters
 from basisfit.report.palette import colour_of
 from basisfit.report.scales import date_ticks, linear_ticks, log_ticks, span_of
-from basisfit.study.folder import read_results
+from basisfit.run.folder import read_results
 
 
 def with_method(folder, name, **drawn):

@@ -5,7 +5,7 @@ from html import escape, unescape
 
 import basisfit
 from basisfit.report.notebook import results_html
-from basisfit.study.folder import read_results
+from basisfit.run.folder import read_results
 
 
 def test_a_comparison_shows_its_verdicts_and_every_method(awkward):

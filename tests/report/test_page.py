@@ -10,7 +10,7 @@ from support import run
 
 from basisfit.errors import InputError
 from basisfit.report import page
-from basisfit.study.folder import read_results
+from basisfit.run.folder import read_results
 
 
 class Page(HTMLParser):

@@ -7,8 +7,8 @@ import psutil
 
 from basisfit.api.comparison import conduct
 from basisfit.api.inputs import datasets_of
-from basisfit.study.contest import plan_contest
-from basisfit.study.summary import origin_of
+from basisfit.contest.plan import plan_contest
+from basisfit.contest.summary import origin_of
 
 DEADLINE = 120
 METHODS = ("mean", "linear", "rbf")
@@ -55,7 +55,7 @@ def has_ended(process):
 def workers_of(process):
     def is_worker(child):
         try:
-            return "basisfit.study.worker" in " ".join(child.cmdline())
+            return "popen_loky" in " ".join(child.cmdline())
         except psutil.Error:
             return False
 

@@ -11,10 +11,10 @@ from running.helpers import contest, hold, rows, substance, wait_until
 from support import run
 
 import basisfit
+from basisfit.contest.study import Study
 from basisfit.errors import InputError, RunError
-from basisfit.study import cluster as clusters
-from basisfit.study import connection
-from basisfit.study.study import Study
+from basisfit.run import cluster as clusters
+from basisfit.run import connection
 
 distributed = pytest.importorskip("distributed")
 
@@ -78,25 +78,22 @@ def cluster(tmp_path_factory):
 def test_trials_run_on_the_workers_and_give_local_results(cluster, monkeypatch):
     options = {"methods": ["linear", "rbf", "spline"], "budget": 15, "repeats": 4}
     local = basisfit.compare(*rows(), **options, n_jobs=1)
-    trials, parcels = cluster.tasks_run("trial"), cluster.tasks_run("data")
+    batches = cluster.tasks_run("trials")
     monkeypatch.delattr(Study, "run")
     remote = basisfit.compare(*rows(), **options, client=cluster.client)
     assert substance(remote.to_dict()) == substance(local.to_dict())
-    shares = [count - trials[worker] for worker, count in cluster.tasks_run("trial").items()]
-    assert min(shares) > 0
-    assert sum(shares) == 12
-    assert sum(cluster.tasks_run("data").values()) == sum(parcels.values()) + 1
+    assert all(count > batches[worker] for worker, count in cluster.tasks_run("trials").items())
     assert cluster.client.status == "running"
     wait_until(lambda: not any(cluster.client.has_what().values()))
 
 
 def test_the_command_line_takes_an_address(cluster, table):
-    before = sum(cluster.tasks_run("trial").values())
+    before = sum(cluster.tasks_run("trials").values())
     study = ["--target", "y", "--methods", "mean,linear", "--repeats", 3, "--json"]
     done = run("compare", table, *study, "--scheduler", cluster.address)
     assert json.loads(done.stdout)["results"][0]["verdict"]["best"] == "linear"
     assert done.stderr == ""
-    assert sum(cluster.tasks_run("trial").values()) == before + 6
+    assert sum(cluster.tasks_run("trials").values()) > before
 
 
 @pytest.mark.parametrize(
@@ -134,8 +131,9 @@ def test_a_cluster_that_loses_one_part_after_another(tmp_path, monkeypatch, capl
                 only.kill()
                 cluster.add_worker()
 
-        survived = hold(cluster=cluster.address, watch=replace_worker, tell=news.append)
-        assert substance(survived) == substance(hold())
+        study = contest(repeats=40)
+        survived = hold(study, cluster=cluster.address, watch=replace_worker, tell=news.append)
+        assert substance(survived) == substance(hold(study))
         assert "is gone" in news[0]
 
         cluster.client.close()
@@ -143,7 +141,7 @@ def test_a_cluster_that_loses_one_part_after_another(tmp_path, monkeypatch, capl
             hold(cluster=cluster.client)
         monkeypatch.setattr(logging.getLogger("distributed"), "handlers", [caplog.handler])
         with pytest.raises(RunError, match="Lost the Dask scheduler"):
-            hold(contest(), cluster=cluster.address, watch=lambda _: cluster.scheduler.kill())
+            hold(study, cluster=cluster.address, watch=lambda _: cluster.scheduler.kill())
         assert "Traceback" not in caplog.text
 
 

@@ -6,12 +6,12 @@ import pytest
 from running.helpers import contest, hold, rows, snapshot, substance
 
 import basisfit
+from basisfit.contest.records import Record
+from basisfit.contest.study import Study
 from basisfit.errors import InputError, RunError
 from basisfit.report import page
-from basisfit.study import folder
-from basisfit.study.records import Record
-from basisfit.study.store import open_store
-from basisfit.study.study import Study
+from basisfit.run import folder
+from basisfit.run.store import open_store
 
 
 @pytest.fixture(autouse=True)

@@ -8,14 +8,14 @@ from support import run
 
 from basisfit.cli import interrupts
 
-# The command line, whose own trials stall after the second: it cannot end before it is stopped.
+# The command line, which stalls at its third record: it cannot end before it is stopped.
 STALLING = """
-import itertools, sys, time
+import itertools, time
 from basisfit.cli.main import main
-from basisfit.study import lane, pool
-count, run = itertools.count(), lane.Lane.run
-lane.Lane.run = lambda *given: run(*given) if next(count) < 2 else time.sleep(1000)
-pool._SECONDS_TO_START_A_WORKER = 0
+from basisfit.run import local, store
+count, keep = itertools.count(1), store.Store.keep
+store.Store.keep = lambda *given: keep(*given) or next(count) < 3 or time.sleep(1000)
+local._MOST_ROWS_TO_JUDGE_PACE = 0
 main()
 """
 

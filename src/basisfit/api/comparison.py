@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, closing, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,21 +10,20 @@ from msgspec.structs import replace
 
 from basisfit.analysis.verdict import Verdict
 from basisfit.api.inputs import datasets_of, seed_of
-from basisfit.errors import InputError
+from basisfit.contest.plan import plan_contest
+from basisfit.contest.results import Origin, Result, Results
+from basisfit.contest.study import Study
+from basisfit.contest.summary import Records, galleries, origin_of, summarise
+from basisfit.errors import InputError, Tell
 from basisfit.files import writing
+from basisfit.fitting.threads import job_count
 from basisfit.plain import to_builtins
-from basisfit.study import folder
-from basisfit.study.backlog import Tell
-from basisfit.study.contest import plan_contest
-from basisfit.study.finals import Finals
-from basisfit.study.records import Record
-from basisfit.study.results import Origin, Result, Results
-from basisfit.study.running import job_count, run_trials
-from basisfit.study.study import Study
-from basisfit.study.summary import Records, galleries, origin_of, summarise
+from basisfit.run import folder
+from basisfit.run.finals import Finals
+from basisfit.run.trials import run_trials
 
 if TYPE_CHECKING:
-    from basisfit.study.store import Store
+    from basisfit.run.store import Store
 
 
 def _silence(_: object) -> None:
@@ -32,7 +31,7 @@ def _silence(_: object) -> None:
 
 
 def _opened(path: Path, study: Study, tell: Tell) -> AbstractContextManager["Store"]:
-    from basisfit.study.store import open_store
+    from basisfit.run.store import open_store
 
     return open_store(path, study.setup(), tell)
 
@@ -124,15 +123,13 @@ def conduct(
         if store and store.resumed:
             tell(f"Resuming from {len(records)} of {len(trials)} fits, saved in {out}.")
             watch(records)
-
-        def keep(record: Record) -> None:
-            if store:
-                store.keep(record)
-            records[record.trial] = record
-            watch(records)
-
         pending = [trial for trial in trials if trial not in records]
-        run_trials(study, pending, keep, jobs=jobs, cluster=cluster, tell=tell)
+        with closing(run_trials(study, pending, jobs, cluster, tell)) as ending:
+            for record in ending:
+                if store:
+                    store.keep(record)
+                records[record.trial] = record
+                watch(records)
         finals = Finals(study, jobs, tell)
         results = summarise(study, records, origin, lambda *one: finals.get([one], store)[0])
         comparison = Comparison(study, records, finals, results)

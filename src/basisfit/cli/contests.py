@@ -16,8 +16,8 @@ from basisfit.cli.reading import with_reading, with_roles
 from basisfit.tables.options import ReadOptions, split_names
 
 if TYPE_CHECKING:
-    from basisfit.study.results import Origin
-    from basisfit.study.study import Study
+    from basisfit.contest.results import Origin
+    from basisfit.contest.study import Study
 
 
 def _command() -> str:
@@ -74,8 +74,8 @@ def compare(
     budgets = options.budgets_of(budget)
     datasets, how = read_datasets(table, reading, target, **roles)
 
-    from basisfit.study.contest import plan_contest
-    from basisfit.study.summary import origin_of
+    from basisfit.contest.plan import plan_contest
+    from basisfit.contest.summary import origin_of
 
     names = split_names(methods) or None
     study = plan_contest(
@@ -100,8 +100,8 @@ def experiment(
     scheduler: options.Scheduler = None,
 ) -> None:
     """Hold the contest on a test problem whose truth is known."""
-    from basisfit.study.experiment import plan_experiment
-    from basisfit.study.summary import origin_of
+    from basisfit.contest.summary import origin_of
+    from basisfit.experiments.plan import plan_experiment
 
     study = plan_experiment(
         problem,

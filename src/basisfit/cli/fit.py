@@ -80,12 +80,11 @@ def fit(
         )
 
     from basisfit.api.model import Explanation
+    from basisfit.fitting.fit import fit_model, load_trainer
+    from basisfit.fitting.threads import job_count
     from basisfit.model.file import save
     from basisfit.report.explanation_text import summary_text
     from basisfit.report.text import formula_lines
-    from basisfit.study.fitting import fit_model
-    from basisfit.study.lane import load_trainer
-    from basisfit.study.running import job_count
 
     load_trainer([method], say)
     model, _ = fit_model(

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from statistics import fmean
 
 from basisfit.cli.console import say
+from basisfit.contest.summary import Records
 from basisfit.report.text import columns, figure
-from basisfit.study.summary import Records
 
 _SECONDS_BETWEEN_LINES = 10
 

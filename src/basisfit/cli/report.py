@@ -11,7 +11,7 @@ def report(
 ) -> None:
     """Draw report.html and its figures again from saved results."""
     from basisfit.report.page import write_report
-    from basisfit.study.folder import REPORT, read_results
+    from basisfit.run.folder import REPORT, read_results
 
     write_report(folder, *read_results(folder))
     print(folder / REPORT)

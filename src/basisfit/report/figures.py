@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from matplotlib.figure import Figure
 
+from basisfit.contest.results import Gallery, Result, Results
 from basisfit.report.canvas import figure_of, house_style
 from basisfit.report.panels import Plate, Subject
 from basisfit.report.plates.curves import curve_plates
@@ -15,7 +16,6 @@ from basisfit.report.plates.insides import coefficient_plates, kernel_plates
 from basisfit.report.plates.ranking import ranking_plate, size_plate
 from basisfit.report.plates.surfaces import surface_plates
 from basisfit.report.wording import finished
-from basisfit.study.results import Gallery, Result, Results
 
 # Many targets share these portraits, which keeps a page small and quick to draw.
 _MOST_PORTRAITS, _FEWEST_EACH = 30, 3

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import NullLocator
 
 from basisfit.arrays import Floats
+from basisfit.contest.records import Axis
 from basisfit.report.palette import INK, RULE
 from basisfit.report.panels import floats, with_unit
 from basisfit.report.scales import (
@@ -20,7 +21,6 @@ from basisfit.report.scales import (
     span_of,
     text_width,
 )
-from basisfit.study.records import Axis
 
 FONT_SIZE = 8.5
 DOTS = "dots"

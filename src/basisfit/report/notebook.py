@@ -1,9 +1,9 @@
 """Comparisons and explanations as rich tables, which take their colours from the notebook."""
 
+from basisfit.contest.results import Results
 from basisfit.model.model import Model
 from basisfit.report.explanation_text import readability, summary_text
 from basisfit.report.markup import render
-from basisfit.study.results import Results
 
 
 def results_html(results: Results) -> str:

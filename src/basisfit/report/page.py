@@ -6,14 +6,14 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from basisfit.contest.results import Gallery, Result, Results
 from basisfit.files import check_writable, write_text, writing
 from basisfit.report.canvas import house_style
 from basisfit.report.figures import chapters
 from basisfit.report.markup import render
 from basisfit.report.panels import Plate
 from basisfit.report.svg import document, panel_markup, tiled
-from basisfit.study.folder import FIGURES, REPORT
-from basisfit.study.results import Gallery, Result, Results
+from basisfit.run.folder import FIGURES, REPORT
 
 MOST_BYTES = 2_900_000
 _BYTES_BESIDE_AN_IMAGE = 600

@@ -8,10 +8,10 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from basisfit.arrays import Floats
+from basisfit.contest.records import Numbers, Portrait, Scene
+from basisfit.contest.results import Result
 from basisfit.report.text import figure
 from basisfit.report.wording import rmse, standing
-from basisfit.study.records import Numbers, Portrait, Scene
-from basisfit.study.results import Result
 
 Section = Literal["ranking", "size", "fits", "errors", "intervals", "audit", "kernels"]
 

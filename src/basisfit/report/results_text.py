@@ -2,6 +2,7 @@
 
 from statistics import fmean, stdev
 
+from basisfit.contest.results import MethodResult, Result, Results, Setup
 from basisfit.report.text import columns, figure, formula_lines, paragraph
 from basisfit.report.wording import (
     error_at_size,
@@ -12,7 +13,6 @@ from basisfit.report.wording import (
     standing,
     unfinished,
 )
-from basisfit.study.results import MethodResult, Result, Results, Setup
 from basisfit.tables.remarks import counted
 
 _MARKS = {"reference": "  ({})", "best": "* {}", "tied": "= {}", "": "  {}"}

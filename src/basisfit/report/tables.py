@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from statistics import fmean, stdev
 
 from basisfit.analysis import audit as limits
+from basisfit.contest.results import Result, Setup
 from basisfit.model.account import Account
 from basisfit.report.explanation_text import CAUTION, MOST_LISTED, audit_rows, term_label
 from basisfit.report.palette import colour_of
 from basisfit.report.text import figure
 from basisfit.report.wording import error_at_size, finished, r_squared, rmse, standing
-from basisfit.study.results import Result, Setup
 
 
 @dataclass(frozen=True)

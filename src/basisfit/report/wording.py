@@ -2,8 +2,8 @@
 
 from statistics import fmean
 
+from basisfit.contest.results import MethodResult, Result, Setup
 from basisfit.report.text import figure
-from basisfit.study.results import MethodResult, Result, Setup
 from basisfit.tables.remarks import counted
 
 _REPEATS = {

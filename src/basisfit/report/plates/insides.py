@@ -6,12 +6,12 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from basisfit.arrays import Floats
+from basisfit.contest.records import Axis, Numbers
 from basisfit.report.marks import level, set_axis, set_input_axis
 from basisfit.report.palette import RULE, colour_of
 from basisfit.report.panels import SMALL, Panel, Plate, Subject, floats
 from basisfit.report.scales import span_of
 from basisfit.report.text import figure
-from basisfit.study.records import Axis, Numbers
 
 _FLAT = 1e-3
 

@@ -7,12 +7,12 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from basisfit.arrays import Floats
+from basisfit.contest.results import MethodResult, Result
 from basisfit.report.marks import Kind, name_ends, name_rows, room_for, set_axis
 from basisfit.report.palette import INK, WASH, colour_of
 from basisfit.report.panels import LARGE, Panel, Plate, floats, listing
 from basisfit.report.scales import Span, log_span
 from basisfit.report.wording import counted, finished, rmse, standing
-from basisfit.study.results import MethodResult, Result
 
 _WIDEST_RATIO = 10.0
 
@@ -21,7 +21,8 @@ def _error_scale(errors: Floats) -> tuple[Span, Kind]:
     """Logarithmic, so that one wild method leaves room for the rest, unless an error is zero."""
     if errors.min() > 0:
         return log_span(errors), "log"
-    return (-0.04 * (errors.max() or 1), 1.06 * (errors.max() or 1)), "linear"
+    top = float(errors.max()) or 1
+    return (-0.04 * top, 1.06 * top), "linear"
 
 
 def _rows(ax: Axes, result: Result, values: dict[str, Floats], span: Span) -> None:

@@ -9,11 +9,11 @@ from matplotlib.axes import Axes
 from matplotlib.colors import Colormap, Normalize, to_hex
 
 from basisfit.arrays import Floats
+from basisfit.contest.records import Numbers, Scene
 from basisfit.report.marks import dots, set_axis, set_input_axis
 from basisfit.report.panels import MAP, Panel, Plate, Subject, floats
 from basisfit.report.scales import Span, span_of
 from basisfit.report.text import figure
-from basisfit.study.records import Numbers, Scene
 
 _HEIGHTS = colormaps["viridis"].with_extremes(under="#000000", over="#ff8ad8")
 _ERRORS = colormaps["RdBu_r"].with_extremes(under="#02132b", over="#33000f")

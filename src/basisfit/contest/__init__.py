@@ -1,0 +1,1 @@
+"""Trials of methods on shared splits, their scores, and the results."""

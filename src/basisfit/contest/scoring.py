@@ -1,0 +1,93 @@
+"""Measuring one fit on the test rows of its case."""
+
+import numpy as np
+from msgspec.structs import replace
+
+from basisfit.analysis.audit import audit, coefficients_of
+from basisfit.arrays import Floats
+from basisfit.contest.case import Case
+from basisfit.contest.portraits import Predict, kernel_view, portrait
+from basisfit.contest.records import LEVELS, Record, Scores, Trial
+from basisfit.methods.base import Fit, Predictor
+from basisfit.model.model import Model
+from basisfit.seeds import generator
+
+_ROWS_SCORED = 20_000
+
+
+def _finite(value: float | None) -> float | None:
+    return float(value) if value is not None and np.isfinite(value) else None
+
+
+def point_scores(
+    case: Case,
+    predict: Predict,
+    parameters: int,
+    stored: int,
+    seconds: float,
+    on_test: Floats | None = None,
+) -> Scores:
+    train, test = case.train, case.test
+    if len(train) > _ROWS_SCORED:
+        train = train[np.sort(generator("scored").permutation(len(train))[:_ROWS_SCORED])]
+    with np.errstate(over="ignore", invalid="ignore"):
+        on_test = predict(test.x) if on_test is None else on_test
+        errors = train.mean_square(predict(train.x) - train.y), test.mean_square(on_test - test.y)
+    if not np.isfinite(errors).all():
+        raise ArithmeticError("some of its predictions are not finite")
+    variance = test.mean_square(test.y - np.average(case.train.y, weights=case.train.weights))
+    return Scores(parameters, stored, errors[0], errors[1], len(test), variance, seconds)
+
+
+def with_coefficients(scores: Scores, coefficients: Floats) -> Scores:
+    sizes = np.abs(coefficients)
+    largest, norm = float(sizes.max(initial=0)), float(np.linalg.norm(sizes))
+    return replace(scores, max_abs_coefficient=largest, coefficient_norm=norm)
+
+
+def with_bands(
+    scores: Scores, bands: list[tuple[Floats, Floats]], observed: Floats, weights: Floats
+) -> Scores:
+    """`bands` are at each of `LEVELS`, then at one deviation, then at none."""
+
+    def mean(values: Floats) -> float:
+        return float(np.average(values, weights=weights))
+
+    (lower, upper), deviation = bands[LEVELS.index(0.9)], (bands[-2][1] - bands[-2][0]) / 2
+    with np.errstate(all="ignore"):
+        standard = (observed - bands[-1][0]) / deviation
+        log_density = -(standard**2) / 2 - np.log(np.sqrt(2 * np.pi) * deviation)
+    return replace(
+        scores,
+        coverages=tuple(mean(1.0 * ((a <= observed) & (observed <= b))) for a, b in bands[:-2]),
+        interval_width=_finite(mean(upper - lower)),
+        log_likelihood=_finite(mean(log_density)),
+    )
+
+
+def predictor_record(trial: Trial, case: Case, fit: Predictor, seconds: float) -> Record:
+    record = Record(
+        trial, "ok", None, point_scores(case, fit.predict, fit.parameters, fit.stored, seconds)
+    )
+    if trial.repeat:
+        return record
+    drawing = portrait(case, fit, fit.predict, None)
+    return replace(record, kernel=kernel_view(case, fit), portrait=drawing)
+
+
+def model_record(trial: Trial, case: Case, fit: Fit, model: Model, seconds: float) -> Record:
+    scores = point_scores(case, model.predict, model.parameters, model.stored, seconds)
+    some = slice(None, None, -(-len(case.test) // _ROWS_SCORED))
+    multipliers = [*map(model.uncertainty.calibration.multiplier, LEVELS), 1.0, 0.0]
+    bands = model.bands(case.test.x[some], multipliers)
+    scores = with_bands(scores, bands, case.observed[some], case.test.weights[some])
+    scores = replace(
+        with_coefficients(scores, coefficients_of(fit)),
+        log_evidence=_finite(model.provenance.log_evidence),
+        evidence_is_exact=fit.evidence_is_exact,
+    )
+    record = Record(trial, "ok", None, scores, fit.settings, fit.notes)
+    if trial.repeat:
+        return record
+    drawing = portrait(case, fit, model.predict, model)
+    return replace(record, audit=audit(fit), kernel=kernel_view(case, fit), portrait=drawing)

@@ -1,0 +1,1 @@
+"""The two test problems and their protocols."""

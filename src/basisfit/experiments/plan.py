@@ -1,0 +1,139 @@
+"""An experiment on a test problem: fresh rows for each seed, and errors against the truth."""
+
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from msgspec.structs import replace
+
+from basisfit.analysis.account import with_account
+from basisfit.analysis.audit import audit
+from basisfit.contest import scoring
+from basisfit.contest.case import Case
+from basisfit.contest.portraits import kernel_view, portrait
+from basisfit.contest.records import LEVELS, Record, Trial
+from basisfit.contest.results import Setup
+from basisfit.contest.study import Study
+from basisfit.data.dataset import Dataset
+from basisfit.errors import InputError
+from basisfit.experiments.classic import CLASSIC, Outcome, run_classic
+from basisfit.experiments.problems import PROBLEMS, ROWS, draw_case, find_problem
+from basisfit.fitting.checks import checked_budgets, checked_methods, is_thorough, whole_number
+from basisfit.limits import MAX_REPEATS
+from basisfit.methods import catalogue
+from basisfit.methods.base import Fit, Task
+from basisfit.methods.finish import finish
+from basisfit.model.model import Model
+from basisfit.seeds import derive
+from basisfit.solve.noise import calibrate
+
+
+@dataclass(eq=False, kw_only=True)
+class Experiment(Study):
+    problem: str
+    protocol = "tuned"
+
+    def case(self, target: int, repeat: int) -> Case:
+        return draw_case(PROBLEMS[self.problem], derive(self.problem, self.seed, repeat))
+
+    def all_rows(self, target: int) -> Dataset:
+        return self.case(target, 0).train
+
+    def overlap(self, target: int) -> float:
+        return 0.0
+
+    def setup(self) -> Setup:
+        data = self.all_rows(0)
+        return Setup(
+            kind="experiment",
+            problem=self.problem,
+            protocol=self.protocol,
+            effort="full" if self.thorough else "quick",
+            split="fresh",
+            seed=self.seed,
+            methods=self.methods,
+            targets=(data.target,),
+            inputs=data.schema.names,
+            rows=(ROWS,),
+            budgets=self.budgets,
+            repeats=self.repeats,
+            data_sha256=(data.sha256,),
+        )
+
+
+@dataclass(eq=False, kw_only=True)
+class ClassicExperiment(Experiment):
+    """Portraits take longer than the fits, so they are made only if `drawn`."""
+
+    drawn: bool
+    protocol = "classic"
+
+    @property
+    def runs_on_threads(self) -> bool:
+        return True
+
+    def _outcome(self, method: str, case: Case) -> Outcome:
+        return run_classic(method, case.train, PROBLEMS[self.problem].classic, case.seed)
+
+    def _model(self, method: str, fit: Fit) -> Model:
+        return finish(method, Task.of(fit.data, self.budgets[0][0], self.seed, False), fit)
+
+    def _record(self, trial: Trial) -> Record:
+        case, began = self._shared(trial)[0], time.perf_counter()
+        outcome = self._outcome(trial.method, case)
+        seconds, function = time.perf_counter() - began, outcome.function
+        predicted = outcome.predict(case.test.x)
+        scores = scoring.point_scores(
+            case, outcome.predict, outcome.parameters, function.stored, seconds, predicted
+        )
+        # Intervals are of one width, from the validation residuals: nothing more is tuned.
+        residuals = np.abs(outcome.data.errors(outcome.held)[~np.isnan(outcome.held)])
+        deviation = float(np.sqrt(np.mean(residuals**2)))
+        widths = [*map(calibrate(residuals / deviation).multiplier, LEVELS), 1.0, 0.0]
+        bands = [(predicted - k * deviation, predicted + k * deviation) for k in widths]
+        scores = scoring.with_bands(scores, bands, case.observed, case.test.weights)
+        scores = scoring.with_coefficients(scores, function.coefficients * outcome.data.sd)
+        record = Record(trial, "ok", None, scores, outcome.settings)
+        if trial.repeat:
+            return record
+        fit = outcome.fit()
+        record = replace(record, audit=audit(fit), kernel=kernel_view(case, fit))
+        if not self.drawn:
+            return record
+        model = self._model(trial.method, fit)
+        return replace(record, portrait=portrait(case, fit, model.predict, model))
+
+    def final_model(self, target: int, method: str, budget: int) -> Model:
+        fit = self._outcome(method, self.case(target, 0)).fit()
+        return with_account(self._model(method, fit), fit, list_terms=False)
+
+
+def plan_experiment(
+    name: str,
+    *,
+    protocol: str = "tuned",
+    seeds: int = 10,
+    methods: Iterable[str] | None = None,
+    budget: Sequence[int] | None = None,
+    seed: int = 0,
+    effort: str = "quick",
+    drawn: bool = True,
+) -> Experiment:
+    problem, thorough = find_problem(name), is_thorough(effort)
+    repeats = (whole_number(seeds, "Seeds", 1, MAX_REPEATS),)
+    budgets = (checked_budgets(budget or problem.budget, problem.inputs),)
+    shared: dict[str, Any] = {"problem": name, "budgets": budgets, "repeats": repeats, "seed": seed}
+    if protocol == "tuned":
+        names = checked_methods(methods, catalogue.METHODS)
+        return Experiment(**shared, methods=names, thorough=thorough)
+    if protocol != "classic":
+        raise InputError(f"There is no protocol {protocol!r}. Choose classic or tuned.")
+    names = checked_methods(methods, CLASSIC)
+    if budget or thorough or not set(names) <= set(CLASSIC):
+        raise InputError(
+            f"The classic protocol has only {', '.join(CLASSIC)}, at fixed sizes and effort. "
+            "For other methods, budgets or effort, use --protocol tuned."
+        )
+    return ClassicExperiment(**shared, methods=names, thorough=False, drawn=drawn)

@@ -1,0 +1,1 @@
+"""Running trials and storing them. A plain fit needs none of this."""

@@ -1,0 +1,82 @@
+"""A Dask client for the address that a user gives, or a message on why there is none."""
+
+import logging
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from basisfit.errors import InputError, RunError
+
+_SECONDS_TO_CONNECT = 5
+_SECONDS_FOR_A_BUSY_SCHEDULER = 60
+_LOGGERS = ("distributed", "distributed.client")
+_EXAMPLE = "Give the address that `dask scheduler` prints, such as tcp://127.0.0.1:8786."
+
+
+def _client_class() -> Any:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError(
+            'A cluster needs Dask. In the clone of basisfit, run: pip install ".[cluster]"'
+        ) from None
+    return Client
+
+
+@contextmanager
+def _hushed() -> Iterator[None]:
+    """Dask logs a traceback for each failure that is reported here in a sentence."""
+    levels = {logger: logger.level for logger in map(logging.getLogger, _LOGGERS)}
+    for logger in levels:
+        logger.setLevel(logging.CRITICAL + 1)
+    try:
+        yield
+    finally:
+        for logger, level in levels.items():
+            logger.setLevel(level)
+
+
+def _connect(address: str) -> Any:
+    from distributed.comm import get_address_host_port, parse_address
+    from distributed.versions import VersionMismatchWarning
+
+    try:
+        if parse_address(address)[0] != "inproc":
+            host, port = get_address_host_port(address)
+            if not (host and 0 < port < 2**16):
+                raise ValueError("it needs a host and a port")
+    except (ValueError, NotImplementedError) as error:
+        raise InputError(f"{address!r} is not an address ({error}). {_EXAMPLE}") from None
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", VersionMismatchWarning)
+            return _client_class()(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
+    except Exception as error:
+        why = "no answer" if isinstance(error, OSError) else f"{type(error).__name__}: {error}"
+        raise RunError(
+            f"Cannot reach a Dask scheduler at {address} ({why}). Check the address, and that "
+            "`dask scheduler` is running there."
+        ) from None
+
+
+@contextmanager
+def connected(cluster: Any) -> Iterator[Any]:
+    """A user's own client is left open."""
+    if isinstance(cluster, _client_class()):
+        if cluster.asynchronous or cluster.status != "running":
+            state = "asynchronous" if cluster.asynchronous else cluster.status
+            raise InputError(f"The Dask client is {state}. Give a running, synchronous one.")
+        yield cluster
+        return
+    if not isinstance(cluster, str):
+        raise InputError(f"{cluster!r} is neither a Dask client nor an address. {_EXAMPLE}")
+    with _hushed():
+        client = _connect(cluster)
+        # The short timeout was for finding the scheduler, which large data may later keep busy.
+        client.rpc.timeout = _SECONDS_FOR_A_BUSY_SCHEDULER
+        try:
+            yield client
+        finally:
+            with suppress(Exception):
+                client.close(timeout=_SECONDS_TO_CONNECT)

@@ -1,0 +1,136 @@
+"""The format of a result folder. Every later release must open what this one writes."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from urllib.parse import quote
+
+import msgspec
+
+from basisfit._version import __version__
+from basisfit.contest.records import Record, Trial
+from basisfit.contest.results import FORMAT_VERSION, Gallery, Results, Setup
+from basisfit.errors import InputError
+from basisfit.files import write_bytes
+from basisfit.plain import Plain, from_json, require, to_json
+
+STUDY, TRIALS, MODELS, LOCK = "study.json", "trials", "models", ".basisfit.lock"
+RESULTS, GALLERIES, REPORT, FIGURES = "result.json", "drawings.json", "report.html", "figures"
+FORMAT = "basisfit-results"
+
+
+class _Versioned(Plain, frozen=True):
+    format_version: int
+
+
+class Label(_Versioned, frozen=True):
+    """Whose folder this is. It is written first and never changes."""
+
+    format: str
+    basisfit: str
+    setup: Setup
+
+
+class _SavedTrial(Plain, frozen=True):
+    sha256: str
+    record: msgspec.Raw
+
+
+@contextmanager
+def _reading(path: Path, cure: str) -> Iterator[bytes]:
+    try:
+        yield path.read_bytes()
+    except InputError:
+        raise
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. {cure}") from None
+    except ValueError as error:
+        raise InputError(f"{path} is damaged or not from basisfit ({error}). {cure}") from None
+
+
+def _check_version(path: Path, content: bytes) -> None:
+    version = from_json(content, _Versioned).format_version
+    require(version >= 1, f"there is no version {version}")
+    if version > FORMAT_VERSION:
+        raise InputError(
+            f"{path} has format version {version}, which is newer than the {FORMAT_VERSION} that "
+            "this basisfit reads. Upgrade basisfit."
+        )
+
+
+def _write_if_changed(path: Path, content: bytes) -> bool:
+    with suppress(OSError):
+        if path.read_bytes() == content:
+            return False
+    write_bytes(path, content)
+    return True
+
+
+def write_label(folder: Path, setup: Setup) -> None:
+    write_bytes(folder / STUDY, to_json(Label(FORMAT_VERSION, FORMAT, __version__, setup)))
+
+
+def read_label(folder: Path) -> Label:
+    with _reading(folder / STUDY, "Choose another folder.") as content:
+        _check_version(folder / STUDY, content)
+        label = from_json(content, Label)
+        require(label.format == FORMAT, f"its format is {label.format!r}")
+        return label
+
+
+def trial_path(folder: Path, trial: Trial) -> Path:
+    method = quote(trial.method, safe="")
+    return folder / TRIALS / f"{trial.target + 1}-{trial.repeat + 1}-{method}-{trial.budget}.json"
+
+
+def write_trial(folder: Path, record: Record) -> None:
+    body = to_json(record)
+    saved = _SavedTrial(hashlib.sha256(body).hexdigest(), msgspec.Raw(body))
+    _write_if_changed(trial_path(folder, record.trial), to_json(saved))
+
+
+def read_trial(folder: Path, trial: Trial) -> Record:
+    """Raises OSError, or ValueError if the file is damaged."""
+    saved = from_json(trial_path(folder, trial).read_bytes(), _SavedTrial)
+    require(hashlib.sha256(saved.record).hexdigest() == saved.sha256, "a wrong checksum")
+    record = from_json(saved.record, Record)
+    require(record.trial == trial, "the record of another trial")
+    return record
+
+
+def model_name(setup: Setup, target: int, method: str, budget: int) -> str:
+    """The path of a final model within the folder."""
+    word = "".join(c if c.isascii() and c.isalnum() else "_" for c in setup.targets[target])[:40]
+    several = f"{target + 1}-" if len(setup.targets) > 1 else ""
+    return f"{MODELS}/{several}{word}-{quote(method, safe='')}-{budget}.basisfit"
+
+
+def write_results(folder: Path, results: Results, galleries: Sequence[Gallery]) -> bool:
+    """Returns whether anything differed from what was there."""
+    drawn_anew = _write_if_changed(folder / GALLERIES, to_json(galleries))
+    return _write_if_changed(folder / RESULTS, to_json(results)) or drawn_anew
+
+
+def report_is_current(folder: Path) -> bool:
+    try:
+        return (folder / REPORT).stat().st_mtime_ns >= (folder / RESULTS).stat().st_mtime_ns
+    except OSError:
+        return False
+
+
+def read_results(folder: Path) -> tuple[Results, tuple[Gallery, ...]]:
+    again = "Run the command that made the folder again."
+    with suppress(OSError):
+        if not (folder / RESULTS).exists():
+            if not (folder / STUDY).exists():
+                raise InputError(f"{folder} holds no results. Give a folder from --out.")
+            read_label(folder)
+            raise InputError(f"The study in {folder} is not finished. {again}")
+    with _reading(folder / RESULTS, again) as content:
+        _check_version(folder / RESULTS, content)
+        results = from_json(content, Results)
+    with _reading(folder / GALLERIES, again) as content:
+        galleries = from_json(content, tuple[Gallery, ...])
+        require(len(galleries) == len(results.results), f"it does not match {RESULTS}")
+    return results, galleries

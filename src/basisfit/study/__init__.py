@@ -1,1 +1,0 @@
-"""Test problems, protocols, trials, and running them."""
