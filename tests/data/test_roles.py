@@ -8,7 +8,7 @@ from basisfit.data.bend import bend, unbend
 from basisfit.data.encoder import Encoder, Output
 from basisfit.data.roles import Roles, from_table
 from basisfit.errors import InputError
-from basisfit.tables.memory import from_memory
+from basisfit.tables.sources.memory import from_memory
 
 RNG = np.random.default_rng(0)
 X, NOISE = RNG.random((2, 40))

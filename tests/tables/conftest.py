@@ -2,7 +2,7 @@ import math
 
 import pytest
 
-from basisfit.tables.convert import date_labels
+from basisfit.tables.cells.convert import date_labels
 from basisfit.tables.options import ReadOptions
 from basisfit.tables.read import read_table
 

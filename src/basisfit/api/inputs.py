@@ -11,7 +11,7 @@ from basisfit.data.dataset import Dataset
 from basisfit.data.roles import Extras, from_columns
 from basisfit.data.schema import Schema
 from basisfit.errors import InputError
-from basisfit.tables.memory import column_from, from_memory
+from basisfit.tables.sources.memory import column_from, from_memory
 from basisfit.tables.table import Column
 
 

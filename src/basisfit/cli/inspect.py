@@ -43,7 +43,7 @@ def inspect(
 def _summary(column: Column) -> dict[str, Any]:
     import numpy as np
 
-    from basisfit.tables.convert import date_labels
+    from basisfit.tables.cells.convert import date_labels
 
     summary: dict[str, Any] = {"name": column.name, "kind": column.kind, "valid": column.valid}
     summary["mean"] = None

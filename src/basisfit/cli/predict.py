@@ -90,11 +90,11 @@ def predict(
     reading: ReadOptions,
 ) -> None:
     """Add a model's predictions to the rows of a table, as CSV."""
+    from basisfit.export.table import write_csv
     from basisfit.model.file import load
     from basisfit.tables.read import read_batches
     from basisfit.tables.remarks import counted
     from basisfit.tables.table import matching_names
-    from basisfit.tables.write import write_csv
 
     loaded, tally = load(model), _Tally()
     if interval is not None:

@@ -7,7 +7,7 @@ import numpy as np
 from basisfit.arrays import Floats
 from basisfit.errors import InputError
 from basisfit.plain import Plain, require
-from basisfit.tables.convert import as_kind
+from basisfit.tables.cells.convert import as_kind
 from basisfit.tables.table import Column, Kind, Table, matching_names
 
 

@@ -8,7 +8,7 @@ from basisfit._version import __version__
 from basisfit.data.schema import InputColumn
 from basisfit.model.model import Model
 from basisfit.model.support import Bounds
-from basisfit.tables.convert import date_labels
+from basisfit.tables.cells.convert import date_labels
 
 RAW_INPUTS = (
     "Inputs are raw, in their own units. NaN is a missing value, a date is seconds since "

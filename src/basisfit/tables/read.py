@@ -10,19 +10,19 @@ import numpy as np
 import polars as pl
 
 from basisfit.errors import InputError
-from basisfit.tables.cells import ColumnReader
-from basisfit.tables.delimited import text_grid
-from basisfit.tables.grid import Block, Grid
-from basisfit.tables.judge import Judge, Plan
-from basisfit.tables.labels import looked_up
-from basisfit.tables.layout import no_rows
-from basisfit.tables.numerals import floats
+from basisfit.tables.cells.column import ColumnReader
+from basisfit.tables.cells.judge import Judge, Plan
+from basisfit.tables.cells.labels import looked_up
+from basisfit.tables.cells.numerals import floats
+from basisfit.tables.cells.survey import Survey, stripped
+from basisfit.tables.layout.grid import Block, Grid
+from basisfit.tables.layout.names import no_rows
 from basisfit.tables.options import ReadOptions
-from basisfit.tables.parquet import parquet_grid
 from basisfit.tables.remarks import Remarks
 from basisfit.tables.size import check_shape
-from basisfit.tables.source import Source, opened
-from basisfit.tables.survey import Survey, stripped
+from basisfit.tables.sources.file import Source, opened
+from basisfit.tables.sources.parquet import parquet_grid
+from basisfit.tables.sources.text import text_grid
 from basisfit.tables.table import Column, Table, distinct_names
 
 _DETECT_ALL = ReadOptions()
@@ -61,7 +61,7 @@ def read_batches(
 
 def _grid(source: Source, options: ReadOptions, remarks: Remarks) -> Grid:
     if source.format in ("xlsx", "xls"):
-        from basisfit.tables.sheets import sheet_grid
+        from basisfit.tables.sources.workbook import sheet_grid
 
         return sheet_grid(source, options, remarks)
     if options.sheet is not None:

@@ -11,7 +11,7 @@ import numpy as np
 from basisfit.arrays import Bools, Floats
 from basisfit.errors import InputError
 from basisfit.model.model import Model
-from basisfit.tables.labels import canonical_label
+from basisfit.tables.cells.labels import canonical_label
 from basisfit.tables.table import matching_names
 
 # The exported module binds these.

@@ -19,8 +19,8 @@ from basisfit.export.xlsx.cells import (
 )
 from basisfit.model.model import Model
 from basisfit.model.support import Bounds
-from basisfit.tables.labels import number_label
-from basisfit.tables.spellings import TRUTH
+from basisfit.tables.cells.labels import number_label
+from basisfit.tables.cells.spellings import TRUTH
 
 _DAY, _DAY_OF_1970, _LAST_DAY = 86_400, 25_569, 2_958_465
 

@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 from basisfit import limits
 from basisfit.errors import InputError
 from basisfit.tables.size import check_shape
-from basisfit.tables.source import CHUNK_BYTES
+from basisfit.tables.sources.file import CHUNK_BYTES
 
 # The workbook reader holds every cell of the rectangle around the data, at 32 bytes each.
 _BYTES_A_CELL = 32

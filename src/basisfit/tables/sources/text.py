@@ -13,16 +13,16 @@ import polars as pl
 
 from basisfit import limits
 from basisfit.errors import InputError
-from basisfit.tables.body import data_blocks
-from basisfit.tables.encoding import find_encoding
-from basisfit.tables.grid import BLOCK_CELLS, Block, Grid, Row, string_schema
-from basisfit.tables.layout import HEAD_ROWS, find_layout
+from basisfit.tables.cells.spellings import PADDING
+from basisfit.tables.layout.grid import BLOCK_CELLS, Block, Grid, Row, string_schema
+from basisfit.tables.layout.names import HEAD_ROWS, find_layout
+from basisfit.tables.layout.rows import data_blocks
+from basisfit.tables.layout.separator import GAPS, find_separator, records
 from basisfit.tables.options import SEPARATORS, ReadOptions
 from basisfit.tables.remarks import Remarks
-from basisfit.tables.separator import GAPS, find_separator, records
 from basisfit.tables.size import cell_too_long, check_shape
-from basisfit.tables.source import Source
-from basisfit.tables.spellings import PADDING
+from basisfit.tables.sources.encoding import find_encoding
+from basisfit.tables.sources.file import Source
 
 _FIRST_BLOCK_CHARACTERS = 2**16
 _BLOCK_CHARACTERS = 2**23

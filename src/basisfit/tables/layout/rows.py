@@ -8,15 +8,15 @@ import polars as pl
 
 from basisfit import limits
 from basisfit.arrays import Bools, Ints
-from basisfit.tables.grid import Block, Row
-from basisfit.tables.layout import Layout
-from basisfit.tables.numerals import floats
+from basisfit.tables.cells.numerals import floats
+from basisfit.tables.cells.spellings import FAILED_VALUE, PADDING, is_word
+from basisfit.tables.cells.survey import flags
+from basisfit.tables.layout.body import Shape
+from basisfit.tables.layout.grid import Block, Row
+from basisfit.tables.layout.names import Layout
 from basisfit.tables.options import ReadOptions
 from basisfit.tables.remarks import Remarks, listed, quoted
-from basisfit.tables.shape import Shape
 from basisfit.tables.size import cell_too_long
-from basisfit.tables.spellings import FAILED_VALUE, PADDING, is_word
-from basisfit.tables.survey import flags
 
 _FOOTER_ROWS = 50
 _TOTAL = re.compile(

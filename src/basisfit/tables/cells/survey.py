@@ -7,11 +7,11 @@ import numpy as np
 import polars as pl
 
 from basisfit.arrays import Bools, Floats
-from basisfit.tables.dates import date_seconds
-from basisfit.tables.labels import MAX_CATEGORIES
-from basisfit.tables.numerals import clock_seconds, floats, plain_numbers, symbols
+from basisfit.tables.cells.dates import date_seconds
+from basisfit.tables.cells.labels import MAX_CATEGORIES
+from basisfit.tables.cells.numerals import clock_seconds, floats, plain_numbers, symbols
+from basisfit.tables.cells.spellings import FAILED_VALUE, MISSING_VALUE, PADDING, TRUTH
 from basisfit.tables.options import DATE_ORDERS, ReadOptions
-from basisfit.tables.spellings import FAILED_VALUE, MISSING_VALUE, PADDING, TRUTH
 
 _ENOUGH_EVIDENCE = 100
 

@@ -6,7 +6,7 @@ import re
 
 from basisfit.errors import InputError
 from basisfit.tables.remarks import Remarks
-from basisfit.tables.source import Source
+from basisfit.tables.sources.file import Source
 
 # UTF-32 comes first because its little-endian mark starts with that of UTF-16.
 _MARKS = (

@@ -6,15 +6,21 @@ import numpy as np
 import polars as pl
 
 from basisfit.arrays import Floats, Ints
-from basisfit.tables.dates import date_seconds
-from basisfit.tables.judge import Judge, Plan
-from basisfit.tables.labels import canonical_label, relabelled
-from basisfit.tables.numerals import clock_seconds, floats, number_text, plain_numbers, symbols
+from basisfit.tables.cells.dates import date_seconds
+from basisfit.tables.cells.judge import Judge, Plan
+from basisfit.tables.cells.labels import canonical_label, relabelled
+from basisfit.tables.cells.numerals import (
+    clock_seconds,
+    floats,
+    number_text,
+    plain_numbers,
+    symbols,
+)
+from basisfit.tables.cells.sentinels import Extremes
+from basisfit.tables.cells.spellings import FAILED_VALUE, MISSING_VALUE, TRUTH
+from basisfit.tables.cells.survey import Survey, flags, stripped
 from basisfit.tables.options import ReadOptions
 from basisfit.tables.remarks import Remarks, counted, listed, quoted
-from basisfit.tables.sentinels import Extremes
-from basisfit.tables.spellings import FAILED_VALUE, MISSING_VALUE, TRUTH
-from basisfit.tables.survey import Survey, flags, stripped
 from basisfit.tables.table import Column, Kind
 
 _DATE_NAME = re.compile(r"(?i)date|datum|fecha|day|time")

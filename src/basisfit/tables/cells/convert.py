@@ -6,7 +6,7 @@ import numpy as np
 
 from basisfit.arrays import Floats
 from basisfit.errors import InputError
-from basisfit.tables.labels import looked_up, number_label, relabelled
+from basisfit.tables.cells.labels import looked_up, number_label, relabelled
 from basisfit.tables.remarks import Remarks
 from basisfit.tables.table import Column, Kind
 
@@ -39,7 +39,9 @@ def as_kind(column: Column, kind: Kind) -> Column:
         values, labels = relabelled(codes, spelled)
         return replace(column, kind=kind, values=values, labels=labels)
 
-    from basisfit.tables.cells import column_of_text  # Polars loads only where there is text.
+    from basisfit.tables.cells.column import (
+        column_of_text,  # Polars loads only where there is text.
+    )
 
     parsed = column_of_text(column.name, list(column.labels), kind, Remarks())
     return replace(column, kind=kind, values=looked_up(column.values, parsed.values), labels=())

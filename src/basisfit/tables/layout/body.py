@@ -4,8 +4,8 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
-from basisfit.tables.grid import Row
-from basisfit.tables.spellings import FAILED_VALUE, UNIT, is_value, is_word
+from basisfit.tables.cells.spellings import FAILED_VALUE, UNIT, is_value, is_word
+from basisfit.tables.layout.grid import Row
 
 _SAMPLE_CELLS = 20_000
 _UNIT = re.compile(rf"[(\[].*[)\]]|-|(?:1/)?{UNIT}")

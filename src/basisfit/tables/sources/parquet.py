@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
-from basisfit.tables.body import check_cell_lengths
-from basisfit.tables.grid import BLOCK_CELLS, Block, Grid
-from basisfit.tables.native import guarded
+from basisfit.tables.layout.grid import BLOCK_CELLS, Block, Grid
+from basisfit.tables.layout.rows import check_cell_lengths
 from basisfit.tables.remarks import Remarks
 from basisfit.tables.size import check_shape, check_unpacked
-from basisfit.tables.source import Source
+from basisfit.tables.sources.file import Source
+from basisfit.tables.sources.native import guarded
 
 
 def parquet_grid(source: Source, remarks: Remarks) -> Grid:

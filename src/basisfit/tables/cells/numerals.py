@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from basisfit.arrays import Floats
-from basisfit.tables.spellings import UNIT
+from basisfit.tables.cells.spellings import UNIT
 
 SYMBOL = rf" {UNIT}$|[$€£¥₹%]|°[CF]?"
 _THOUSANDS = {".": ", '", ",": ". '"}

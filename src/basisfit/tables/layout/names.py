@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from basisfit.errors import InputError
-from basisfit.tables.grid import Row
+from basisfit.tables.cells.spellings import is_value
+from basisfit.tables.layout.body import Shape, is_comment, is_units
+from basisfit.tables.layout.grid import Row
 from basisfit.tables.options import ReadOptions
 from basisfit.tables.remarks import Remarks, counted, quoted
-from basisfit.tables.shape import Shape, is_comment, is_units
-from basisfit.tables.spellings import is_value
 
 HEAD_ROWS = 1000
 _RULE = r"[-=:_+ ]{3,}"

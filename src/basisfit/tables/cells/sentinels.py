@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from basisfit.arrays import Floats
-from basisfit.tables.labels import number_label
+from basisfit.tables.cells.labels import number_label
 
 _CUSTOMARY = re.compile(r"-?9{2,}(?:\.9+|\.25)?|-9\.9+|-(?:200|777+|888+|32768)|32767|65535")
 _HUGE = 1e30

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from basisfit.arrays import Floats
-from basisfit.tables.numerals import clock_seconds, floats
+from basisfit.tables.cells.numerals import clock_seconds, floats
 
 _MONTHS = "january february march april may june july august september october november december"
 _MONTH_NUMBERS = {"sept": "9"} | {

@@ -9,18 +9,18 @@ import numpy as np
 import polars as pl
 
 from basisfit.errors import InputError
-from basisfit.tables.body import data_blocks
-from basisfit.tables.grid import Block, Grid, Row, string_schema
-from basisfit.tables.layout import HEAD_ROWS, find_layout, no_rows
-from basisfit.tables.native import guarded
+from basisfit.tables.cells.spellings import PADDING, is_value
+from basisfit.tables.layout.grid import Block, Grid, Row, string_schema
+from basisfit.tables.layout.names import HEAD_ROWS, find_layout, no_rows
+from basisfit.tables.layout.rows import data_blocks
 from basisfit.tables.options import ReadOptions
 from basisfit.tables.remarks import Remarks, listed
 from basisfit.tables.size import check_shape
-from basisfit.tables.source import Source
-from basisfit.tables.spellings import PADDING, is_value
+from basisfit.tables.sources.file import Source
+from basisfit.tables.sources.native import guarded
+from basisfit.tables.sources.xls import scan_workbook
+from basisfit.tables.sources.xlsx import scan_sheet
 from basisfit.tables.table import matching_names
-from basisfit.tables.xls import scan_workbook
-from basisfit.tables.xlsx import scan_sheet
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from basisfit.errors import InputError
-from basisfit.tables.convert import as_kind
-from basisfit.tables.labels import number_label
+from basisfit.tables.cells.convert import as_kind
+from basisfit.tables.cells.labels import number_label
 from basisfit.tables.remarks import Remarks
 from basisfit.tables.size import check_shape
 from basisfit.tables.table import Column, Kind, Table, distinct_names, matching_names
@@ -197,7 +197,9 @@ def _object_column(name: str, cells: list[Any], kind: Kind | None, remarks: Rema
     if any(isinstance(cell, complex) for cell in cells):
         return _column(name, np.zeros(0, dtype=complex), kind, remarks)
 
-    from basisfit.tables.cells import column_of_text  # Polars loads only where there is text.
+    from basisfit.tables.cells.column import (
+        column_of_text,  # Polars loads only where there is text.
+    )
 
     text = [None if cell is None else _text(cell) for cell in cells]
     return replace(column_of_text(name, text, kind, remarks), cells=None)

@@ -7,10 +7,10 @@ import io
 import numpy as np
 import pytest
 
-from basisfit.tables.memory import from_memory
+from basisfit.export.table import write_csv
 from basisfit.tables.options import ReadOptions
 from basisfit.tables.read import read_batches, read_table
-from basisfit.tables.write import write_csv
+from basisfit.tables.sources.memory import from_memory
 
 
 def written(table, header=True, **extra):

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from basisfit.tables.labels import label_kind
+from basisfit.tables.cells.labels import label_kind
+from basisfit.tables.cells.spellings import MISSING_LABELS, is_word
+from basisfit.tables.cells.survey import Survey
 from basisfit.tables.options import DATE_ORDERS, ReadOptions, split_names
 from basisfit.tables.remarks import Remarks, quoted
-from basisfit.tables.spellings import MISSING_LABELS, is_word
-from basisfit.tables.survey import Survey
 from basisfit.tables.table import Kind, find_name, matching_names
 
 _OTHER_MARK = {".": ",", ",": "."}

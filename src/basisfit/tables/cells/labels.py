@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from basisfit.arrays import Floats
-from basisfit.tables.spellings import TRUTH
+from basisfit.tables.cells.spellings import TRUTH
 from basisfit.tables.table import Kind
 
 MAX_CATEGORIES = 1000

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from basisfit.errors import InputError
 from basisfit.files import silenced_errors
-from basisfit.tables.source import Source
+from basisfit.tables.sources.file import Source
 
 
 @contextmanager

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 
+from basisfit.tables.cells.spellings import PADDING, is_value, is_word
 from basisfit.tables.remarks import Remarks
-from basisfit.tables.spellings import PADDING, is_value, is_word
 
 # Rules for text in which no one character separates the columns: what a gap is, and a cell.
 GAPS = {"whitespace": r"[ \t]+", "aligned": r"[ \t]{2,}|\t"}

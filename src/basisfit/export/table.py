@@ -6,8 +6,8 @@ from typing import BinaryIO
 import numpy as np
 import polars as pl
 
-from basisfit.tables.convert import date_labels
-from basisfit.tables.numerals import number_text
+from basisfit.tables.cells.convert import date_labels
+from basisfit.tables.cells.numerals import number_text
 from basisfit.tables.table import Column, Table
 
 _FORMULA = r"^(?:[\s\x00\x{feff}]*[-+=@\x{ff0b}\x{ff0d}\x{ff1d}\x{ff20}]|[\t\r])"

@@ -1,0 +1,1 @@
+"""Step 3: what the cells of each column mean."""

@@ -1,0 +1,1 @@
+"""Step 1: a file, a workbook or a frame to cells."""
