@@ -10,7 +10,18 @@ from typing import BinaryIO
 
 from basisfit.errors import InputError, RunError
 
+# Endings that promise a format, so that a file of another format must not have them.
+FORMAT_ENDINGS = frozenset(
+    f".{ending}"
+    for endings in (
+        "csv tsv xlsx xlsm xlsb xls ods parquet pq feather arrow json jsonl xml html htm pdf docx",
+        "c h cpp py js onnx npy npz mat h5 hdf5 pkl joblib db sqlite zip gz bz2 xz zst tar 7z",
+    )
+    for ending in endings.split()
+)
 _SCRATCH = ".{}.partial"
+# What Windows says of a file that another program holds.
+_IN_USE = (5, 32, 33)
 _BAD_PLACE = {
     errno.ENOENT: "its folder does not exist. Create the folder or choose another path",
     errno.ENOTDIR: "part of its path is a file, not a folder. Choose another path",
@@ -25,6 +36,11 @@ _BAD_PLACE = {
 
 def _write_failure(path: Path, error: OSError) -> Exception:
     """Our own error for a failure to write `path`."""
+    if getattr(error, "winerror", None) in _IN_USE and path.is_file():
+        return InputError(
+            f"Cannot write {path}: it is open in another program, such as Excel, or read-only. "
+            "Close it there, or choose another name."
+        )
     if error.errno in _BAD_PLACE:
         return InputError(f"Cannot write {path}: {_BAD_PLACE[error.errno]}.")
     return RunError(
@@ -66,12 +82,15 @@ def check_folder(path: Path) -> None:
             raise _refusal(errno.EACCES)
 
 
-def check_destination(path: Path, source: str | os.PathLike[str]) -> None:
+def check_destination(path: Path, *sources: str | os.PathLike[str]) -> None:
     """Like `check_writable`, and the output must not destroy what it is made from."""
     check_writable(path)
-    with suppress(OSError):
-        if path.is_file() and path.samefile(source):
-            raise InputError(f"Writing {path} would destroy the input. Choose another name.")
+    for source in sources:
+        with suppress(OSError):
+            # A shell may have opened the file as standard input.
+            given = os.fstat(0) if source == "-" else os.stat(source)
+            if path.is_file() and os.path.samestat(path.stat(), given):
+                raise InputError(f"Writing {path} would destroy the input. Choose another name.")
 
 
 @contextmanager

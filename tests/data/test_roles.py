@@ -4,11 +4,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from basisfit.api.frames import from_memory
 from basisfit.data.bend import bend, unbend
 from basisfit.data.encoder import Encoder, Output
 from basisfit.data.roles import Roles, from_table
 from basisfit.errors import InputError
-from basisfit.tables.sources.memory import from_memory
 
 RNG = np.random.default_rng(0)
 X, NOISE = RNG.random((2, 40))

@@ -7,16 +7,16 @@ import io
 import numpy as np
 import pytest
 
+from basisfit.api.frames import from_memory
 from basisfit.export.table import write_csv
 from basisfit.tables.options import ReadOptions
 from basisfit.tables.read import read_batches, read_table
-from basisfit.tables.sources.memory import from_memory
 
 
 def written(table, header=True, **extra):
     stream = io.BytesIO()
-    write_csv(stream, table, extra, header)
-    return stream.getvalue().decode()
+    write_csv(stream, [(table, extra)])
+    return stream.getvalue().decode().split("\n", 0 if header else 1)[-1]
 
 
 @pytest.mark.parametrize("reader", [read_table, lambda *given: next(read_batches(*given))])

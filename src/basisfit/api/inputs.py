@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from basisfit.api.frames import column_from, from_memory
 from basisfit.arrays import Floats
 from basisfit.data.dataset import Dataset
 from basisfit.data.roles import Extras, from_columns
 from basisfit.data.schema import Schema
 from basisfit.errors import InputError
-from basisfit.tables.sources.memory import column_from, from_memory
 from basisfit.tables.table import Column
 
 

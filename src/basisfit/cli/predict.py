@@ -15,7 +15,7 @@ from basisfit.cli import options
 from basisfit.cli.console import print_notes, say
 from basisfit.cli.reading import with_reading
 from basisfit.files import check_destination, replacing
-from basisfit.tables.options import ReadOptions
+from basisfit.tables.options import Habit, ReadOptions
 
 if TYPE_CHECKING:
     from basisfit.model.model import Model
@@ -30,7 +30,7 @@ class _Tally:
 
 
 def _free_name(name: str, table: Table, tally: _Tally) -> str:
-    from basisfit.tables.table import matching_names
+    from basisfit.tables.naming import matching_names
 
     free, number = name, 1
     while matching_names(free, table.names):
@@ -47,12 +47,11 @@ def _doubts(model: Model, table: Table, x: Any) -> Iterator[str]:
 
     units = {column.name: column.unit for column in table.columns}
     for column in model.schema.columns:
-        if (
-            column.used
-            and column.unit
-            and (unit := units.get(column.name)) not in (None, column.unit)
-        ):
+        unit = units.get(column.name) if column.used else None
+        if unit and column.unit and unit != column.unit:
             yield f"{column.name!r} is in {unit} here, but was in {column.unit}. Convert it first."
+        elif unit == "%" and not column.unit:
+            yield f"{column.name!r} had no % in training. Here 50% is read as 50, not as 0.5."
     for bounds in model.support.bounds:
         name, raw = model.schema.names[bounds.column], x[:, bounds.column]
         if np.isnan(raw).any() and not bounds.may_be_missing:
@@ -65,7 +64,7 @@ def _answers(
     model: Model, batches: Iterable[Table], level: float | None, tally: _Tally
 ) -> Iterator[tuple[Table, dict[str, Any]]]:
     for table in batches:
-        x = model.schema.matrix(table)
+        x = model.schema.matrix(table, model.target)
         added: dict[str, Any] = {"prediction": model.predict(x), "outside": model.outside(x)}
         if level is not None:
             added["lower"], added["upper"] = model.interval(x, level)
@@ -73,6 +72,23 @@ def _answers(
         tally.outside += int(added["outside"].sum())
         tally.notes |= dict.fromkeys([*table.notes, *_doubts(model, table, x)])
         yield table, {_free_name(name, table, tally): values for name, values in added.items()}
+
+
+def _as_in_training(model: Model, reading: ReadOptions) -> ReadOptions:
+    schema = model.schema
+    middles = {bounds.column: sum(bounds.seen) / 2 for bounds in model.support.bounds}
+    return replace(
+        reading,
+        habits={
+            column.name: Habit(column.kind, column.unit, middles.get(position))
+            for position, column in enumerate(schema.columns)
+            if column.used
+        },
+        default_date_order=schema.date_order,
+        default_decimal=schema.decimal or None,
+        default_thousands=schema.thousands or None,
+        missing=(*reading.missing, *schema.missing),
+    )
 
 
 @with_reading
@@ -84,36 +100,31 @@ def predict(
     ] = None,
     output: Annotated[
         Path | None,
-        typer.Option("-o", "--output", metavar="OUT.csv", help="Default: standard output."),
+        typer.Option(
+            "-o",
+            "--output",
+            metavar="FILE",
+            help="Ends in .csv, .tsv, .xlsx or .parquet. Default: CSV on standard output.",
+        ),
     ] = None,
     *,
     reading: ReadOptions,
 ) -> None:
-    """Add a model's predictions to the rows of a table, as CSV."""
-    from basisfit.export.table import write_csv
+    """Add a model's predictions to the rows of a table."""
+    from basisfit.export.table import table_writer
     from basisfit.model.file import load
     from basisfit.tables.read import read_batches
     from basisfit.tables.remarks import counted
-    from basisfit.tables.table import matching_names
 
     loaded, tally = load(model), _Tally()
     if interval is not None:
         loaded.uncertainty.calibration.multiplier(interval)
     if output is not None:
-        check_destination(output, model)
-    kinds = loaded.schema.kinds
-    reading = replace(
-        reading,
-        kinds=kinds,
-        default_date_order=loaded.schema.date_order,
-        missing=(*reading.missing, *loaded.schema.missing),
-    )
-    batches = read_batches(
-        table, reading, used=lambda name: bool(matching_names(name, list(kinds)))
-    )
+        check_destination(output, model, table)
+    write, reading = table_writer(output), _as_in_training(loaded, reading)
+    batches = read_batches(table, reading, used=lambda name: reading.habit(name) is not None)
     with nullcontext(sys.stdout.buffer) if output is None else replacing(output) as stream:
-        for number, (rows, added) in enumerate(_answers(loaded, batches, interval, tally)):
-            write_csv(stream, rows, added, header=number == 0)
+        write(stream, _answers(loaded, batches, interval, tally))
     print_notes(tally.notes)
     say(
         f"Predicted {counted(tally.rows, 'row')}; {tally.outside:,} flagged as "

@@ -11,8 +11,9 @@ from basisfit.data.encoder import MOST_LEVELS, varies
 from basisfit.data.schema import InputColumn, Schema
 from basisfit.data.screening import gives_away, unusable
 from basisfit.errors import InputError
+from basisfit.tables.naming import matching_names
 from basisfit.tables.remarks import counted
-from basisfit.tables.table import Column, Table, matching_names
+from basisfit.tables.table import Column, Table
 
 
 @dataclass(frozen=True)
@@ -138,7 +139,7 @@ def from_columns(
     if not varies(y.values):
         notes.append(f"The target {y.name!r} is constant, so there is nothing to learn.")
     described = tuple(InputColumn.of(c, i not in reasons) for i, c in enumerate(columns))
-    schema = Schema(described, table.named, table.reading.get("date_order"))
+    schema = Schema.of(described, table)
     weights, groups, time = (
         None if column is None else column.values[keep]
         for column in (extras.weights, extras.groups, extras.time)

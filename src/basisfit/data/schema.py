@@ -3,12 +3,14 @@
 from typing import Self
 
 import numpy as np
+from msgspec import UNSET, UnsetType
 
 from basisfit.arrays import Floats
 from basisfit.errors import InputError
 from basisfit.plain import Plain, require
 from basisfit.tables.cells.convert import as_kind
-from basisfit.tables.table import Column, Kind, Table, matching_names
+from basisfit.tables.naming import paired_names
+from basisfit.tables.table import Column, Kind, Table
 
 
 class InputColumn(Plain, frozen=True):
@@ -54,13 +56,22 @@ def _codes(labels: tuple[str, ...]) -> tuple[float, ...]:
 class Schema(Plain, frozen=True):
     """`named` is false for a model fitted on an array, whose columns are known by position.
 
-    `date_order` and `missing` say how the training file was read, for reading others like it.
+    The other fields say how the training file was read, for reading others like it.
     """
 
     columns: tuple[InputColumn, ...]
     named: bool = True
     date_order: str | None = None
     missing: tuple[str, ...] = ()
+    decimal: str | UnsetType = UNSET
+    thousands: str | UnsetType = UNSET
+
+    @classmethod
+    def of(cls, columns: tuple[InputColumn, ...], table: Table) -> Self:
+        marks, reading = {"point": ".", "comma": ","}, table.reading
+        decimal = "," if reading.get("decimal") == "comma" else UNSET
+        thousands = marks.get(reading.get("thousands", ""), UNSET)
+        return cls(columns, table.named, reading.get("date_order"), (), decimal, thousands)
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -70,23 +81,28 @@ class Schema(Plain, frozen=True):
     def kinds(self) -> dict[str, Kind]:
         return {column.name: column.kind for column in self.columns if column.used}
 
-    def matrix(self, table: Table) -> Floats:
+    def matrix(self, table: Table, target: str = "") -> Floats:
         """The table as (rows, columns), with NaN for a missing cell and an unused column."""
         result = np.full((table.rows, len(self.columns)), np.nan)
-        for position, source in self._sources(table).items():
+        for position, source in self._sources(table, target).items():
             result[:, position] = self.columns[position].raw(source)
         return result
 
-    def _sources(self, table: Table) -> dict[int, Column]:
+    def _sources(self, table: Table, target: str) -> dict[int, Column]:
         used = {i: column.name for i, column in enumerate(self.columns) if column.used}
-        absent = [name for name in used.values() if not matching_names(name, table.names)]
+        found = paired_names([*self.names, target], table.names)
+        absent = [name for i, name in used.items() if not found[i]]
         if table.named and not absent:
             return {i: table.column(name) for i, name in used.items()}
         if table.named and self.named:
             try:
-                table.column(absent[0])
+                other = table.column(absent[0]).name
             except InputError as error:
                 raise InputError(f"The model needs the input {absent[0]!r}. {error}") from None
+            raise InputError(
+                f"The model needs the input {absent[0]!r}, which it tells apart from {other!r}. "
+                "Add a column of exactly that name."
+            )
         if len(table.columns) != len(self.columns):
             listed = ", ".join(self.names[:12]) + (", ..." if len(self.names) > 12 else "")
             raise InputError(

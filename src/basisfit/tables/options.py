@@ -1,12 +1,11 @@
 """What a user can say about a file. Whatever is left as None is detected."""
 
-from __future__ import annotations
-
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from basisfit.errors import InputError
+from basisfit.tables.naming import matching_names
 
 if TYPE_CHECKING:
     from basisfit.tables.table import Kind
@@ -27,12 +26,22 @@ _MARKS = {"point": ".", "dot": ".", "comma": ",", "space": " ", "none": ""}
 
 
 @dataclass(frozen=True)
+class Habit:
+    """How a model's training file had a column. `middle` is that of its range."""
+
+    kind: "Kind"
+    unit: str | None = None
+    middle: float | None = None
+
+
+@dataclass(frozen=True)
 class ReadOptions:
     """Overrides of detection.
 
     `header_row` is the line that holds the names, counted from 1, or 0 for none. `skip` and
-    `skip_footer` count lines above and rows below the table. `kinds` forces the reading of the
-    columns that it names, and `default_date_order` settles only what the file leaves open.
+    `skip_footer` count lines above and rows below the table. `habits` force the kinds of the
+    columns that they name. The defaults, which are the training file's too, settle only what this
+    file leaves open.
     """
 
     missing: tuple[str, ...] = ()
@@ -46,8 +55,10 @@ class ReadOptions:
     skip: int | None = None
     skip_footer: int | None = None
     date_order: str | None = None
-    kinds: Mapping[str, Kind] = field(default_factory=dict)
+    habits: Mapping[str, Habit] = field(default_factory=dict)
     default_date_order: str | None = None
+    default_decimal: str | None = None
+    default_thousands: str | None = None
 
     def __post_init__(self) -> None:
         separators = {**SEPARATORS, "\\t": "\t", "space": "whitespace", " ": "whitespace"}
@@ -91,25 +102,15 @@ class ReadOptions:
                 "Both count from the top of the file; --header-row alone is enough."
             )
 
+    def habit(self, name: str) -> Habit | None:
+        known = list(self.habits)
+        return next((self.habits[known[i]] for i in matching_names(name, known)), None)
+
+    @property
+    def first_line(self) -> int:
+        return self.header_row or (self.skip or 0) + 1
+
     @property
     def decimal_mark(self) -> str | None:
         """The decimal mark that the user gave, or that their thousands mark implies."""
         return self.decimal or {".": ",", ",": "."}.get(self.thousands or "")
-
-
-def split_names(values: Sequence[str] | None, known: Sequence[str] = ()) -> tuple[str, ...]:
-    """The names in repeated flags and comma lists. A `known` name keeps its commas."""
-
-    def plain(name: str) -> str:
-        return "".join(name.split()).casefold()
-
-    whole = {plain(name) for name in known if "," in name}
-    names = []
-    for value in values or ():
-        parts = value.split(",")
-        while parts:
-            lengths = range(len(parts), 1, -1) if whole else ()
-            length = next((n for n in lengths if plain(",".join(parts[:n])) in whole), 1)
-            names.append(",".join(parts[:length]).strip())
-            del parts[:length]
-    return tuple(dict.fromkeys(name for name in names if name))

@@ -17,13 +17,14 @@ from basisfit.tables.cells.numerals import floats
 from basisfit.tables.cells.survey import Survey, stripped
 from basisfit.tables.layout.grid import Block, Grid
 from basisfit.tables.layout.names import no_rows
+from basisfit.tables.naming import distinct_names
 from basisfit.tables.options import ReadOptions
 from basisfit.tables.remarks import Remarks
 from basisfit.tables.size import check_shape
 from basisfit.tables.sources.file import Source, opened
 from basisfit.tables.sources.parquet import parquet_grid
 from basisfit.tables.sources.text import text_grid
-from basisfit.tables.table import Column, Table, distinct_names
+from basisfit.tables.table import Column, Table
 
 _DETECT_ALL = ReadOptions()
 _NO_NAME = re.compile(r"|Unnamed: 0|__index_level_0__")
@@ -101,7 +102,7 @@ class _TableReader:
         self.reading = {
             "format": source.format,
             **self.grid.reading,
-            **_styles(plans, source.format),
+            **_styles(plans, [self.surveys[i] for i in names], source.format),
             "sha256": source.sha256,
         }
 
@@ -118,7 +119,7 @@ class _TableReader:
         if not kept:
             raise no_rows()
         start, index = kept[0], None
-        wanted = "column_1" in (*options.kinds, *options.categorical)
+        wanted = "column_1" in (*options.habits, *options.categorical)
         if len(kept) > 1 and any(given) and not wanted:
             for i in (kept[0], kept[-1]):
                 cells, survey = first.frame[:, i], self.surveys[i]
@@ -145,8 +146,7 @@ class _TableReader:
             for i, reader in self.readers.items():
                 column = reader.read(cells[i], block.lines)
                 spare = self.surveys[i].lossless and not (all_cells or reader.options.missing)
-                unit = self.grid.units[i] if self.grid.units[i] not in ("", "-") else None
-                unit = unit or reader.plan.symbol or None
+                unit = self.grid.units[i] or reader.plan.symbol or None
                 columns.append(replace(column, unit=unit, cells=None if spare else column.cells))
             remaining -= len(block.lines)
             if not remaining:
@@ -176,12 +176,15 @@ def _counts_rows(cells: pl.Series) -> bool:
     return bool(values[0] in (0, 1) and np.all(np.diff(values) == 1))
 
 
-def _styles(plans: list[Plan], file_format: str) -> dict[str, str]:
+def _styles(plans: list[Plan], surveys: list[Survey], file_format: str) -> dict[str, str]:
     styles = {}
     if any(plan.decimals[0] == "," for plan in plans):
         styles["decimal"] = "comma"
     elif file_format == "text":
         styles["decimal"] = "point"
+    for plan, survey in zip(plans, surveys, strict=True):
+        if plan.kind == "number" and survey.grouping - {plan.decimals[0]}:
+            styles["thousands"] = "point" if plan.decimals[0] == "," else "comma"
     if orders := [plan.date_order for plan in plans if plan.kind == "date"]:
         styles["date_order"] = next((order for order in orders if order != "ymd"), "ymd")
     return styles

@@ -1,7 +1,13 @@
 """Refusals of tables that are past the stated limits."""
 
+from typing import TYPE_CHECKING
+
 from basisfit import limits
+from basisfit.arrays import Ints
 from basisfit.errors import InputError
+
+if TYPE_CHECKING:
+    import polars as pl
 
 
 def check_shape(rows: int, columns: int) -> None:
@@ -35,3 +41,11 @@ def cell_too_long(line: int) -> InputError:
         f"A cell on line {line:,} is longer than the limit of {limits.MAX_CELL_CHARACTERS:,} "
         "characters. Shorten it, or look there for a quotation mark that is never closed."
     )
+
+
+def check_cell_lengths(frame: "pl.DataFrame", lines: Ints) -> None:
+    for cells in frame.get_columns():
+        if not cells.dtype.is_numeric() and cells.estimated_size() > limits.MAX_CELL_CHARACTERS:
+            for row in (cells.str.len_bytes() > limits.MAX_CELL_CHARACTERS).arg_true():
+                if len(cells[row]) > limits.MAX_CELL_CHARACTERS:
+                    raise cell_too_long(int(lines[row]))

@@ -12,7 +12,7 @@ from basisfit.arrays import Bools, Floats
 from basisfit.errors import InputError
 from basisfit.model.model import Model
 from basisfit.tables.cells.labels import canonical_label
-from basisfit.tables.table import matching_names
+from basisfit.tables.naming import matching_names
 
 # The exported module binds these.
 # ruff: noqa: F821

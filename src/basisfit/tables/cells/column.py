@@ -19,7 +19,7 @@ from basisfit.tables.cells.numerals import (
 from basisfit.tables.cells.sentinels import Extremes
 from basisfit.tables.cells.spellings import FAILED_VALUE, MISSING_VALUE, TRUTH
 from basisfit.tables.cells.survey import Survey, flags, stripped
-from basisfit.tables.options import ReadOptions
+from basisfit.tables.options import Habit, ReadOptions
 from basisfit.tables.remarks import Remarks, counted, listed, quoted
 from basisfit.tables.table import Column, Kind
 
@@ -43,7 +43,7 @@ class ColumnReader:
             return self._labels(cells)
         if plan.kind == "date":
             cells = stripped(cells)
-            values = date_seconds(cells, (plan.date_order,))[plan.date_order]
+            values = date_seconds(cells, (plan.date_order,), plan.middle_year)[plan.date_order]
         else:
             values, cells = self._numbers(cells)
         if np.isnan(values).sum() > cells.null_count():
@@ -139,7 +139,7 @@ def column_of_text(
     name: str, cells: list[str | None], kind: Kind | None, remarks: Remarks
 ) -> Column:
     """Strings in memory, read as the cells of a file are."""
-    options = ReadOptions(kinds={name: kind} if kind else {})
+    options = ReadOptions(habits={name: Habit(kind)} if kind else {})
     text, survey = pl.Series(cells, dtype=pl.String), Survey()
     survey.add(text, options)
     (plan,) = Judge([survey], options, remarks).plans([name])

@@ -42,8 +42,24 @@ _ORDERED_FORMS = {
 _CANDIDATE = r"(?i)[0-9][-/.年] ?[0-9]+[-/.月] ?[0-9]|[0-9]{4}[-/]|/[0-9]{4}|[a-z]{3}.*[0-9]{2}"
 
 
-def date_seconds(text: pl.Series, orders: tuple[str, ...]) -> dict[str, Floats]:
-    """The cells read in each of `orders`, with NaN where that gives no real date."""
+def year_of(seconds: Floats) -> Floats:
+    return 1970 + seconds / (365.2425 * 86400)
+
+
+def middle_year(seconds: Floats) -> int:
+    """The year from 1950 to 2049 about which these dates lie closest, if centuries are unknown."""
+    years = np.unique(year_of(seconds[~np.isnan(seconds)]) % 100)
+    if not len(years):
+        return 2000
+    gaps = np.diff(years, append=years[0] + 100)
+    return 1950 + int(years[gaps.argmax()] + gaps.max() / 2) % 100
+
+
+def date_seconds(text: pl.Series, orders: tuple[str, ...], middle: int = 2000) -> dict[str, Floats]:
+    """The cells read in each of `orders`, with NaN where that gives no real date.
+
+    A year of two digits is the one nearest to `middle`.
+    """
     seconds = {order: np.full(len(text), np.nan) for order in orders}
     rows = text.str.contains(_CANDIDATE).arg_true()
     if rows.is_empty():
@@ -54,9 +70,9 @@ def date_seconds(text: pl.Series, orders: tuple[str, ...]) -> dict[str, Floats]:
     day = parts["day"].fill_null("")
     days = day.unique().sort()
     which = days.search_sorted(day).to_numpy()
-    clear = _midnights(days, _CLEAR_FORMS, np.full(len(days), np.nan))
+    clear = _midnights(days, _CLEAR_FORMS, np.full(len(days), np.nan), middle)
     for order in orders:
-        midnights = _midnights(days, _ORDERED_FORMS[order], clear.copy())
+        midnights = _midnights(days, _ORDERED_FORMS[order], clear.copy(), middle)
         seconds[order][rows.to_numpy()] = midnights[which] + time
     return seconds
 
@@ -67,10 +83,10 @@ def _zone_seconds(parts: pl.DataFrame) -> Floats:
     return floats(parts.select(sign * (3600 * hours + 60 * minutes)).to_series())
 
 
-def _midnights(days: pl.Series, forms: tuple[str, ...], seconds: Floats) -> Floats:
+def _midnights(days: pl.Series, forms: tuple[str, ...], seconds: Floats, middle: int) -> Floats:
     """Fill the gaps in `seconds` from the first of `forms` that fits each day."""
     year = pl.col("y").cast(pl.Int32)
-    year = year + pl.when(year < 69).then(2000).when(year < 100).then(1900).otherwise(0)
+    year = pl.when(year < 100).then(middle - 49 + (year - middle + 49) % 100).otherwise(year)
     iso = pl.format(
         "{}-{}-{}", year, pl.col("m").replace(_MONTH_NUMBERS), pl.col("d").replace("", "1")
     )

@@ -5,12 +5,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
+import polars as pl
+
+from basisfit.arrays import Floats
+from basisfit.tables.cells.dates import date_seconds, middle_year, year_of
 from basisfit.tables.cells.labels import label_kind
 from basisfit.tables.cells.spellings import MISSING_LABELS, is_word
 from basisfit.tables.cells.survey import Survey
-from basisfit.tables.options import DATE_ORDERS, ReadOptions, split_names
+from basisfit.tables.naming import find_name, paired_names, split_names
+from basisfit.tables.options import DATE_ORDERS, ReadOptions
 from basisfit.tables.remarks import Remarks, quoted
-from basisfit.tables.table import Kind, find_name, matching_names
+from basisfit.tables.table import Kind
 
 _OTHER_MARK = {".": ",", ",": "."}
 _MARK_NAMES = {".": "point", ",": "comma"}
@@ -26,6 +32,7 @@ class Plan:
     form: Literal["numeral", "truth", "clock"] = "numeral"
     decimals: tuple[str, ...] = (".",)
     date_order: str = "ymd"
+    middle_year: int = 2000
     # The one unit that cells may carry, or None if no cell has any.
     symbol: str | None = None
     missing_labels: tuple[str, ...] = MISSING_LABELS
@@ -38,7 +45,7 @@ class Judge:
         self, surveys: Sequence[Survey], options: ReadOptions, remarks: Remarks, separator: str = ""
     ) -> None:
         self.surveys, self.options, self.remarks = surveys, options, remarks
-        self.semicolons = separator == "semicolon"
+        self.separator, self.semicolons = separator, separator == "semicolon"
         numeric = [survey for survey in surveys if survey.numbers > survey.present / 2]
         self.marks = {s.decisive.most_common(1)[0][0] for s in numeric if s.decisive.total()}
         orders = (_best_orders(s.dates) for s in surveys if s.any_order_dates > s.present / 2)
@@ -49,9 +56,10 @@ class Judge:
             find_name(name, names): "category"
             for name in split_names(self.options.categorical, names)
         }
-        for name, kind in self.options.kinds.items():
-            if len(matches := matching_names(name, names)) == 1:
-                forced[matches[0]] = kind
+        habits = self.options.habits
+        for habit, matches in zip(habits.values(), paired_names([*habits], names), strict=True):
+            if len(matches) == 1:
+                forced[matches[0]] = habit.kind
         return [
             self._plan(name, survey, forced.get(position))
             for position, (name, survey) in enumerate(zip(names, self.surveys, strict=True))
@@ -60,7 +68,16 @@ class Judge:
     def _plan(self, name: str, survey: Survey, forced: Kind | None) -> Plan:
         kind = forced or self._kind(name, survey)
         if kind == "date":
-            return Plan(name, kind, date_order=self._date_order(name, survey))
+            order = self._date_order(name, survey)
+            return Plan(
+                name, kind, date_order=order, middle_year=self._years(name, survey, order)[1]
+            )
+        if '"' in survey.distinct and len(survey.distinct) > 2:
+            self.remarks.note_on(
+                name,
+                f'Column {name!r} has a lone " in some cells, which is not read as a ditto mark. '
+                "If it is one, write the value out in each such cell.",
+            )
         if kind != "number":
             codes = 0 < survey.numbers == survey.present
             decimals = self._decimals(name, survey) if codes else (".",)
@@ -149,11 +166,17 @@ class Judge:
             return mark
         if len(self.marks) == 1:
             return next(iter(self.marks))
+        if self.separator and mark in (
+            self.options.default_decimal,
+            self.options.default_thousands,
+        ):
+            return mark if mark == self.options.default_decimal else _OTHER_MARK[mark]
         # Whoever writes 950 without decimals would not write 1,200 or always three of them.
         grouped = survey.numbers > survey.two_way.total() and (
             survey.ends_in_zero or survey.two_way[mark] >= 20
         )
-        if mark == "." and not (grouped and (self.semicolons or self.marks)):
+        european = self.semicolons and self.options.default_decimal == ","
+        if mark == "." and not (european or (grouped and (self.semicolons or self.marks))):
             return "."
         if mark == "," and grouped and not self.semicolons:
             return "."
@@ -170,6 +193,31 @@ class Judge:
             "Name the decimal mark with --decimal point or --decimal comma.",
         )
 
+    def _years(self, name: str, survey: Survey, order: str) -> tuple[Floats, int]:
+        """Some dates as years, and the year that those of two digits are nearest to."""
+        text, habit = pl.Series(survey.some_dates, dtype=pl.String), self.options.habit(name)
+        middle = middle_year(date_seconds(text, (order,))[order])
+        if habit and habit.middle is not None:
+            middle = int(year_of(np.array(habit.middle)))
+        years = year_of(date_seconds(text, (order,), middle)[order])
+        return years[~np.isnan(years)], middle
+
+    def _likely_orders(self, name: str, survey: Survey, best: list[str]) -> list[str]:
+        """Custom puts a short year last, unless that scatters the days of a month over decades."""
+        example = survey.examples["date"]
+        usual = best[:1] if "." in example[:3] else [order for order in best if order != "ymd"]
+        if "ymd" not in best:
+            return usual
+        (first, middle), (last, _) = (self._years(name, survey, o) for o in ("ymd", usual[0]))
+        if self.options.habit(name):
+            nearer = np.abs(first - middle).mean() < np.abs(last - middle).mean()
+            return ["ymd"] if nearer and self.options.default_date_order == "ymd" else usual
+        in_order = [(np.diff(y) >= 0).all() or (np.diff(y) <= 0).all() for y in (first, last)]
+        if np.ptp(first) < np.ptp(last) and in_order == [True, False]:
+            return ["ymd"]
+        scattered = len(set(last)) > 3 and 10 * np.ptp(first) < np.ptp(last)
+        return best if scattered or "-" in example[:3] else usual
+
     def _date_order(self, name: str, survey: Survey) -> str:
         if self.options.date_order:
             return self.options.date_order
@@ -180,11 +228,7 @@ class Judge:
         elif len(best) == 1 or not example:
             return "ymd" if "ymd" in best else best[0]
         else:
-            # By custom, points go with the day first, and slashes never with a short year first.
-            if example[:3].endswith(".") or example[:2].endswith("."):
-                return best[0]
-            if "/" in example:
-                best = [order for order in best if order != "ymd"]
+            best = self._likely_orders(name, survey, best)
             for hint in (set(best), self.orders, {self.options.default_date_order}):
                 if len(agreed := [order for order in best if order in hint]) == 1:
                     return agreed[0]

@@ -35,6 +35,8 @@ def _undressed(text: pl.Series, decimal: str, thousands: str | None) -> pl.Serie
         .str.replace(r"^([^-+]+)-$", "-$1")
         .str.replace(r"^([-+]) ", "$1")
         .str.replace(r"[dD]([-+][0-9]+)$", "e$1")
+        # Fortran drops the letter to make room for a third digit of the exponent.
+        .str.replace(r"^([-+]?[0-9]?\.[0-9]{3,})([-+][1-3][0-9]{2})$", "${1}e$2")
     )
     # Groups of two before the last group of three are the Indian style.
     grouped = "".join(rf"|[1-9][0-9]{{0,2}}(?:[{m}][0-9]{{2,3}})*[{m}][0-9]{{3}}" for m in marks)
@@ -66,12 +68,13 @@ def number_text(values: Floats) -> pl.Series:
 def clock_seconds(text: pl.Series) -> Floats:
     """Times of day and durations, such as 14:30 or 2:30:15 PM, in seconds."""
     parts = text.str.extract_groups(
-        r"(?i)^(?<h>[0-9]+):(?<m>[0-5][0-9])(?::(?<s>[0-5][0-9](?:[.,][0-9]+)?))? ?(?<half>[ap]m)?$"
+        r"(?i)^(?<minus>-)?(?<h>[0-9]+):(?<m>[0-5][0-9])"
+        r"(?::(?<s>[0-5][0-9](?:[.,][0-9]+)?))? ?(?<half>[ap]m)?$"
     ).struct.unnest()
     hours = pl.col("h").cast(pl.Float64)
     afternoon = pl.col("half").str.to_lowercase() == "pm"
     hours = pl.coalesce(hours % 12 + 12 * afternoon.cast(pl.Float64), hours)
     seconds = pl.col("s").str.replace(",", ".").cast(pl.Float64).fill_null(0)
-    return floats(
-        parts.select(3600 * hours + 60 * pl.col("m").cast(pl.Float64) + seconds).to_series()
-    )
+    total = 3600 * hours + 60 * pl.col("m").cast(pl.Float64) + seconds
+    signed = pl.when(pl.col("minus").is_null()).then(total).otherwise(-total)
+    return floats(parts.select(signed).to_series())

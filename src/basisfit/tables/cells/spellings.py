@@ -1,6 +1,7 @@
 """How people and programs spell a missing value, an error and a truth value."""
 
 import re
+from functools import lru_cache
 
 PADDING = " \t\r\n\x00\x1a\xa0\u2009\u200b\u202f\u3000\ufeff"
 
@@ -18,6 +19,9 @@ FAILED_VALUE = (
     r"(?i)^(?:#[^\s#]+[!?]|#(?:nv|n/[abd])|#{3,}|err:\d+|[-+]?(?:inf|infinity|∞)|-?1\.#[a-z]+\d*)$"
 )
 
+# How text starts that a spreadsheet would run, after any apostrophes that guard against it.
+FORMULA = "'*(?:[\\s\\x00\ufeff]*[-+=@\uff0b\uff0d\uff1d\uff20]|[\t\r])"
+
 TRUTH = {"true": 1.0, "false": 0.0}
 
 _BASE_UNIT = (
@@ -30,9 +34,9 @@ UNIT = rf"{_BASE_UNIT}(?:[/*·. ]{_BASE_UNIT})*"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _NUMBER = (
     r"[-+\u2212(]?[$€£¥₹]? ?-?(?:\d{1,3}(?:[.,' \xa0\u202f]\d{3})+|\d+|(?=[.,]\d))(?:[.,]\d*)?"
-    r"(?:[ed][-+]?\d+)?(?: ?[%$€£])?[-)]?"
+    r"(?:[ed][-+]?\d+|(?<=\d{3})[-+][1-3]\d\d)?(?: ?[%$€£])?[-)]?"
 )
-_CLOCK = r"\d+:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[ap]m)?"
+_CLOCK = r"-?\d+:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[ap]m)?"
 _DATE = (
     rf"(?:\d{{1,4}}[-/.]\d\d?[-/.]\d{{1,4}}|\d{{4}}-\d\d|(?:\d\d?[- ])?{_MONTH}[- ](?:\d\d?,? )?"
     rf"\d{{2,4}})(?:[ t]{_CLOCK} ?(?:z|utc|[-+][\d:]+)?)?"
@@ -41,6 +45,7 @@ _VALUE = re.compile(rf"{_NUMBER}(?: {UNIT})?|{_DATE}|{_CLOCK}|true|false", re.IG
 _GAP = (re.compile(MISSING_VALUE), re.compile(FAILED_VALUE))
 
 
+@lru_cache(maxsize=4096)
 def is_value(cell: str) -> bool:
     """Whether a cell looks like a number or a date. It serves to find a table, not to read it."""
     return len(cell) < 60 and _VALUE.fullmatch(cell) is not None

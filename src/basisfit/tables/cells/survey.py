@@ -36,8 +36,12 @@ class Survey:
     decisive: Counter[str] = field(default_factory=Counter)
     two_way: Counter[str] = field(default_factory=Counter)
     ends_in_zero: bool = False
+    # The marks that stand where a thousands mark would.
+    grouping: set[str] = field(default_factory=set)
     dates: Counter[str] = field(default_factory=Counter)
     any_order_dates: int = 0
+    # Some of the dates of every block, in the order of the rows.
+    some_dates: list[str] = field(default_factory=list)
     examples: dict[str, str] = field(default_factory=dict)
     symbols: Counter[str] = field(default_factory=Counter)
     distinct: set[str] = field(default_factory=set)
@@ -86,6 +90,7 @@ class Survey:
             marked = cells.filter(cells.str.contains(mark, literal=True))
             if len(marked):
                 self.two_way[mark] += len(marked)
+                self.grouping.add(mark)
                 self.examples.setdefault(mark, marked[0])
                 self.ends_in_zero |= bool(marked.str.contains(r"0\D*$").any())
 
@@ -105,6 +110,7 @@ class Survey:
             self.decisive["."] += int((by_point & ~by_comma).sum())
             self.decisive[","] += int((by_comma & ~by_point).sum())
             self._add_two_way(text.filter(by_point & by_comma & (point != comma)))
+            self.grouping.update(text.str.extract(r"([.,])[0-9]{3}[.,][0-9]").drop_nulls().unique())
             dressed = text.filter(number & flags(text.str.contains(r"[^-+.,0-9]")))
             self.symbols.update(symbols(dressed).drop_nulls().to_list())
         if not number.all():
@@ -121,6 +127,7 @@ class Survey:
         readings = np.array(list(seconds.values()))
         dated = ~np.isnan(readings).all(axis=0)
         self.any_order_dates += int(dated.sum())
+        self.some_dates += text.filter(dated).gather_every(int(dated.sum()) // 200 + 1).to_list()
         for order, values in seconds.items():
             self.dates[order] += int(np.count_nonzero(~np.isnan(values)))
         differ = np.fmax.reduce(readings) > np.fmin.reduce(readings)

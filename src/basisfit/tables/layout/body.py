@@ -1,22 +1,104 @@
-"""What the data rows of a file look like, so that other rows can be told from them."""
+"""The body of a table: the longest run of rows alike. All else is judged by its shape."""
 
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import pairwise
+from statistics import median_low
 
-from basisfit.tables.cells.spellings import FAILED_VALUE, UNIT, is_value, is_word
+from basisfit.tables.cells.spellings import FAILED_VALUE, is_value, is_word
 from basisfit.tables.layout.grid import Row
 
 _SAMPLE_CELLS = 20_000
-_UNIT = re.compile(rf"[(\[].*[)\]]|-|(?:1/)?{UNIT}")
+# What a row of `key, value` counts for, without and with a row above that could name it.
+_WEIGHT_OF_A_SETTING = {False: 0.01, True: 0.2}
 
 
 def is_comment(row: Row) -> bool:
-    return row.cell(0).startswith("#") and not re.match(FAILED_VALUE, row.cell(0))
+    """Not so a row with a label such as #1, or with #DIV/0!, and with values beside it."""
+    label = re.fullmatch(r"#\w+", row.cell(0)) and has_value(row)
+    return row.cell(0).startswith("#") and not label and not re.match(FAILED_VALUE, row.cell(0))
 
 
-def is_units(row: Row) -> bool:
-    return 2 * sum(_UNIT.fullmatch(cell) is not None for cell in row.filled) > len(row.filled)
+def has_value(row: Row) -> bool:
+    return any(map(is_value, row.cells))
+
+
+def begins_table(row: Row, below: Row, heading: list[Row], apart: bool) -> bool:
+    """Whether a row of words names the columns below it, and is no remark amid a table's rows."""
+    words = {word.lstrip("# ") for word in row.words} - {""}
+    if len(row.words) < len(row.filled) or len(words) < max(2, len(below.filled) - 1):
+        return False
+    if is_comment(row):
+        return any(word.lstrip("# ") in words for other in heading for word in other.words)
+    return apart or len(words) > 2
+
+
+@dataclass(frozen=True)
+class Run:
+    """Rows alike under the same names. `above` holds the rows of mere words just above them."""
+
+    above: list[Row]
+    rows: list[Row] = field(default_factory=list)
+
+    @property
+    def names(self) -> Row | None:
+        width = len(self.rows[0].filled)
+        fitting = (row for row in self.above if max(1, width - 2) < len(row.words) < width + 3)
+        return max(fitting, key=lambda row: len(row.words), default=None)
+
+    @property
+    def weight(self) -> float:
+        """Its length, though a long list of settings must not outweigh a short table."""
+        last, named = self.rows[-1], self.names is not None
+        keyed = last.filled[0] in last.words and len(last.filled) - len(last.words) <= 2 - named
+        if named and len({row.filled[0] for row in self.rows}) < len(self.rows):
+            keyed = False
+        lone = len(self.rows) == 1 and not named
+        return len(self.rows) * (_WEIGHT_OF_A_SETTING[named] if keyed or lone else 1)
+
+
+def _step(rows: list[Row]) -> int:
+    """The usual number of lines from one row to the next. More is a gap."""
+    return median_low([b.line - a.line for a, b in pairwise(rows)] or [1])
+
+
+def _kind(row: Row) -> tuple[int, bool]:
+    return len(row.cells), is_word(row.filled[0])
+
+
+def runs(rows: list[Row]) -> list[Run]:
+    found: dict[tuple[str, int, bool], Run] = {}
+    run, step = Run([]), _step(rows)
+    heading, above, words = list[Row](), list[Row](), list[Row]()
+    for row in rows:
+        if not has_value(row) or is_comment(row):
+            words.append(row)
+            continue
+        gap = not run.rows or [*words[:1], row][0].line > run.rows[-1].line + step
+        alike = bool(run.rows) and _kind(run.rows[-1]) == _kind(row)
+        if words:
+            labels = {word for other in run.rows[-30:] for word in other.words if alike}
+            new = [w for w in words[-4:] if w.words and labels.isdisjoint(w.words[:3])]
+            apart = gap or not alike or run.weight < 1 or len(new) > 1
+            names = [w for w in new if begins_table(w, row, heading if alike else [w], apart)]
+            if names and names[0].text not in [other.text for other in heading]:
+                heading = names
+            if names or not run.rows or not all(map(is_comment, new)):
+                above = [w for w in words if not is_comment(w) or w in words[-4:]][-8:]
+        elif gap and len(row.filled) < 4:
+            above = []  # In a narrow file, words further up are more likely a setting.
+        run, words = (
+            found.setdefault((heading[0].text if heading else "", *_kind(row)), Run(above)),
+            [],
+        )
+        run.rows.append(row)
+    return list(found.values())
+
+
+def longest_run(rows: list[Row]) -> Run | None:
+    """Of two as long, the later: what a table needs to be understood comes before it."""
+    return max(reversed(runs(rows)), key=lambda run: run.weight, default=None)
 
 
 @dataclass(frozen=True)
@@ -26,48 +108,36 @@ class Shape:
     width: int
     live: list[int]
     typed: list[int]
-    usually_filled: int
     labels: dict[int, Counter[str]]
+    step: int
     missing: tuple[str, ...]
 
     @classmethod
-    def of(cls, rows: list[Row], missing: tuple[str, ...]) -> "Shape":
-        """Judge by the later rows that hold values, which lie below any preamble."""
-        rows = rows[-max(6, _SAMPLE_CELLS // len(rows[-1].cells)) :]
-        counts = [sum(map(is_value, row.cells)) for row in rows]
-        valued = [row for row, count in zip(rows, counts, strict=True) if count]
-        votes: Counter[int] = Counter()
-        for row, count in zip(rows, counts, strict=True):
-            votes[len(row.cells)] += count if valued else 1
-        width = max(votes, key=lambda w: (votes[w], w))
-        # Many lines of `key, value` must not outvote a short, wider table below them.
-        for above, *below in zip(rows, rows[1:], rows[2:], strict=False):
-            wider = len(above.cells) > width and all(map(is_word, above.cells))
-            if (
-                width <= 3
-                and wider
-                and all(len(r.cells) == len(above.cells) and r in valued for r in below)
-            ):
-                width = len(above.cells)
-        sample = [row for row in valued or rows if len(row.cells) == width]
-        later = sample[len(sample) // 3 :]
-        live = [i for i in range(width) if any(row.cells[i] for row in later)]
-        typed = [i for i in live if _holds_values([row.cells[i] for row in later], missing)]
-        filled = sorted(len(row.filled) for row in later)[len(later) // 4]
-        labels = {i: Counter(r.cells[i] for r in sample) for i in set(live) - set(typed)}
-        return cls(width, live, typed, filled, labels, missing)
+    def of(cls, body: list[Row], missing: tuple[str, ...]) -> "Shape":
+        width = Counter(len(row.cells) for row in reversed(body)).most_common(1)[0][0]
+        body = [row for row in body if len(row.cells) == width]
+        # Names that hold numbers pass for the first row of the body.
+        sample = body[len(body) // 3 :][-max(6, _SAMPLE_CELLS // width) :]
+        live, typed = [], []
+        for i, cells in enumerate(zip(*(row.cells for row in sample), strict=True)):
+            live += [i] * any(cells)
+            words = sum(is_word(cell) and cell not in missing for cell in cells)
+            typed += [i] * (sum(map(is_value, cells)) > words)
+        labels = {i: Counter(row.cells[i] for row in body) for i in set(live) - set(typed)}
+        return cls(width, live, typed, labels, _step(body), missing)
 
     def values(self, row: Row) -> int:
         return sum(is_value(row.cell(i)) for i in self.typed)
 
-    def words(self, row: Row) -> int:
-        """The number of words that stand where values belong."""
-        return sum(is_word(row.cell(i)) and row.cell(i) not in self.missing for i in self.typed)
+    def words(self, row: Row) -> list[str]:
+        """The words that stand where values belong."""
+        cells = map(row.cell, self.typed)
+        return [cell for cell in cells if is_word(cell) and cell not in self.missing]
 
     def recurs(self, row: Row) -> bool:
-        """Whether the row has a label that rows of data have too."""
+        """Whether the row has a label that rows of the body have too."""
         own = int(self.values(row) > 0)
-        return any(
+        return len(set(self.words(row))) < 3 and any(
             is_word(row.cell(i)) and seen[row.cell(i)] > own for i, seen in self.labels.items()
         )
 
@@ -76,19 +146,11 @@ class Shape:
         return unnamed_index or len(row.filled) > 0.6 * len(self.live)
 
     def could_name(self, row: Row) -> bool:
-        return self.words(row) > 0 and self.is_broad(row) and len(row.cells) >= max(self.live)
+        return bool(self.words(row)) and self.is_broad(row) and len(row.cells) >= max(self.live)
 
-    def could_be_data(self, row: Row) -> bool:
+    def is_plain(self, row: Row) -> bool:
+        """Whether the row could be data, with no word out of place."""
         fits = len(row.cells) == self.width or self.values(row) > 1
         more_than_a_title = self.values(row) > 0 or len(row.filled) > 1 or self.width == 1
-        return fits and more_than_a_title and not self.words(row)
-
-    def starts_data(self, row: Row) -> bool:
-        """Whether the row is plainly data, so that the names must lie above it."""
-        full = len(row.filled) >= self.usually_filled
-        return full and self.values(row) > 0 and not self.words(row)
-
-
-def _holds_values(cells: list[str], missing: tuple[str, ...]) -> bool:
-    words = sum(is_word(cell) and cell not in missing for cell in cells)
-    return sum(map(is_value, cells)) > words
+        indented = not any(row.cells[: self.live[0]]) or row.cell(0) in self.missing
+        return fits and more_than_a_title and not self.words(row) and indented

@@ -2,17 +2,20 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 
+import numpy as np
 import polars as pl
 
 from basisfit.arrays import Ints
+from basisfit.tables.cells.spellings import PADDING, is_word
 
 BLOCK_CELLS = 1_000_000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Row:
-    """A row near the top or the end of a file, with its cells stripped."""
+    """A row that needs a closer look, with its cells stripped."""
 
     line: int
     cells: list[str]
@@ -20,9 +23,18 @@ class Row:
     def cell(self, position: int) -> str:
         return self.cells[position] if position < len(self.cells) else ""
 
-    @property
+    @cached_property
     def filled(self) -> list[str]:
         return [cell for cell in self.cells if cell]
+
+    @cached_property
+    def text(self) -> str:
+        """What a repeat of the row has in common with it, however it is split."""
+        return "".join("".join(self.cells).split()).lstrip("#%")
+
+    @cached_property
+    def words(self) -> list[str]:
+        return list(filter(is_word, self.filled))
 
 
 @dataclass(frozen=True)
@@ -36,6 +48,17 @@ class Block:
     def take(self, rows: Ints) -> "Block":
         fields = None if self.fields is None else self.fields[rows]
         return Block(self.frame[rows], self.lines[rows], fields)
+
+    def joined(self, other: "Block") -> "Block":
+        fields = None if self.fields is None else np.r_[self.fields, other.fields]
+        return Block(pl.concat([self.frame, other.frame]), np.r_[self.lines, other.lines], fields)
+
+    def row(self, position: int) -> Row:
+        cells = self.frame.row(position)[: None if self.fields is None else self.fields[position]]
+        return Row(int(self.lines[position]), [(cell or "").strip(PADDING) for cell in cells])
+
+    def rows(self, start: int) -> Iterator[Row]:
+        return map(self.row, range(start, len(self.lines)))
 
 
 @dataclass(frozen=True)

@@ -1,34 +1,40 @@
-"""Where a table starts: its preamble, its names, its units and its first row of data."""
+"""What lies above the body: its names and units just above, and before them what is not its."""
 
 import re
 from collections import Counter
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import dropwhile, pairwise, takewhile
 
 from basisfit.errors import InputError
-from basisfit.tables.cells.spellings import is_value
-from basisfit.tables.layout.body import Shape, is_comment, is_units
+from basisfit.tables.cells.spellings import UNIT, is_value
+from basisfit.tables.layout.body import Run, Shape, has_value, is_comment, longest_run, runs
 from basisfit.tables.layout.grid import Row
 from basisfit.tables.options import ReadOptions
 from basisfit.tables.remarks import Remarks, counted, quoted
 
 HEAD_ROWS = 1000
 _RULE = r"[-=:_+ ]{3,}"
+_UNIT = re.compile(rf"[(\[].*[)\]]|-|#|(?:1/)?{UNIT}|(?i:deg ?[cfk]|volts?|amps?|seconds?)")
+_MARKER = re.compile(r"(?:#+|%+|//|!+|;+|\*+)\s*")
 
 
 @dataclass(frozen=True)
 class Layout:
-    """`header` is the row of names as the file has it, by which a repeat of it is known."""
+    """`heading` holds the rows of names and units as the file has them, to know a repeat by.
+
+    Data starts on `first_line`. The table cannot end before `body_line`.
+    """
 
     names: list[str]
     units: list[str]
+    heading: list[Row]
     first_line: int
-    header: Row | None
+    body_line: int
     shape: Shape
 
     @property
     def reading(self) -> dict[str, str]:
-        return {"header_row": str(self.header.line if self.header else 0)}
+        return {"header_row": str(self.heading[0].line if self.heading else 0)}
 
 
 def no_rows() -> InputError:
@@ -38,109 +44,105 @@ def no_rows() -> InputError:
     )
 
 
-def find_layout(head: list[Row], options: ReadOptions, remarks: Remarks) -> Layout:
-    everything = [row for row in head if row.filled and not row.cells[0].startswith("```")]
-    rows = _without_comments(everything)
-    if not rows:
-        raise no_rows()
-    shape = Shape.of(rows, options.missing)
-    header = _header(everything, rows, shape, options, remarks)
-    below = [row for row in rows if header is None or row.line > header.line]
-    units: list[str] = []
-    if header is not None:
-        units, below = _units(below, shape, remarks)
-    elif options.header_row is None:
-        below = below[_first_data_row(below, shape) :]
-    if not below:
-        raise no_rows()
-    if header is None and options.header_row is None:
-        header = _commented_header([r for r in everything if r.line < below[0].line], shape)
-    above = [row for row in everything if row.line < (header or below[0]).line]
-    if above:
-        remarks.note(
-            f"The table starts on line {(header or below[0]).line}, below "
-            f"{counted(len(above), 'line')} of titles or comments. --header-row changes that."
-        )
-    if header is None and options.header_row is None:
-        _remark_on_no_header(above, below[0], shape, remarks)
-    names = _names(header, above, below, shape)
-    return Layout(names, units + [""] * (len(names) - len(units)), below[0].line, header, shape)
-
-
-def _without_comments(rows: list[Row]) -> list[Row]:
-    """The rows that are no comments, unless the first column holds labels such as #1."""
-    rest = [row for row in rows if not is_comment(row)]
-    only_names_left = (
-        len(rest) == 1 and rest[0] is rows[0] and not any(map(is_value, rest[0].cells))
-    )
-    return rows if only_names_left or not rest else rest
-
-
-def _header(
-    everything: list[Row], rows: list[Row], shape: Shape, options: ReadOptions, remarks: Remarks
-) -> Row | None:
-    if options.header_row == 0:
-        return None
+def find_body(head: list[Row], options: ReadOptions) -> Run:
+    """The longest run of rows; with --header-row, the longest before the next row of names."""
+    rows = [row for row in head[bool(options.header_row) :] if row.filled]
     if options.header_row:
-        if everything[0].line != options.header_row:
-            raise InputError(f"Line {options.header_row} is empty. Give another --header-row.")
-        return _uncommented(everything[0])
+        below = dropwhile(lambda row: not has_value(row), rows)
+        rows = list(takewhile(lambda row: has_value(row) or len(row.words) < 2, below)) or rows
+    return longest_run(rows) or Run([], [row for row in rows if not is_comment(row)] or rows)
+
+
+def find_layout(head: list[Row], options: ReadOptions, remarks: Remarks) -> Layout:
+    rows = [row for row in head if row.filled and not row.cells[0].startswith("```")]
+    if options.header_row and rows and rows[0].line != options.header_row:
+        raise InputError(f"Line {options.header_row} is empty. Give another --header-row.")
+    if not (body := find_body(rows, options)).rows:
+        raise no_rows()
+    shape = Shape.of(body.rows, options.missing)
+    first = start = rows.index(next(filter(shape.is_plain, body.rows), body.rows[0]))
+    while first and (shape.is_plain(rows[first - 1]) or options.header_row == 0):
+        first -= 1
+    header, units = rows[0] if options.header_row else None, list[str]()
+    if options.header_row is None:
+        header = _names_among(body, rows, shape) or _numbered(rows, first, shape, remarks)
+    if header:
+        first, units = _units(rows, rows.index(header) + 1, shape, remarks)
+    if first == len(rows):
+        raise no_rows()
+    top = rows.index(header) if header else first
+    _remark_on_top(rows[:top], rows[top], remarks)
+    if options.header_row is None and not header:
+        _remark_on_no_header(rows[:top], rows[top], shape, remarks)
+    names = _names(header, rows[:top], body.rows, shape) if header else [""] * shape.width
+    units += [""] * (len(names) - len(units))
+    return Layout(names, units, rows[top:first], rows[first].line, rows[start].line, shape)
+
+
+def _unit_share(row: Row) -> float:
+    return sum(_UNIT.fullmatch(cell) is not None for cell in row.filled) / (len(row.filled) or 1)
+
+
+def _names_among(body: Run, rows: list[Row], shape: Shape) -> Row | None:
+    """Of the rows of words just above the body, the one that is neither a title nor units."""
     if not shape.typed:
-        return next((row for row in rows if shape.is_broad(row)), rows[0])
-    anchor = _anchor(rows, shape)
-    naming = [
-        i
-        for i, (row, following) in enumerate(pairwise(rows[: anchor + 1]))
-        # A row that is too wide and stands apart is a title.
-        if shape.could_name(row)
-        and (len(row.filled) <= shape.width or following.line == row.line + 1)
-    ]
-    wordy = [i for i in naming if not shape.values(rows[i]) and not shape.recurs(rows[i])]
-    if wordy:
-        return rows[_names_among(wordy, rows, shape)]
-    if naming:
-        header = rows[max(naming, key=lambda i: (shape.words(rows[i]), -i))]
-    elif anchor + 1 < len(rows) and _are_numbered_names(rows[anchor], rows[anchor + 1], shape):
-        header = rows[anchor]
-    else:
-        return None
-    if shape.values(header) >= shape.words(header):
+        return next(filter(shape.is_broad, body.above + body.rows), body.rows[0])
+    stretch: list[Row] = []
+    # Instruments and NumPy put the names in the last comment, or the last before the units.
+    comments = [row for row in body.above if re.search(r"\w", "".join(row.cells))][-2:]
+    for row in body.above:
+        at, bare = rows.index(row), _uncommented(row, rows, shape)
+        # A row of another width that stands apart is a title.
+        fits = len(bare.filled) <= shape.width <= len(bare.cells) + (shape.width > 3)
+        fits |= rows[at + 1].line - row.line <= shape.step
+        if bare is not row:
+            remark = (
+                stretch and not _MARKER.match(stretch[-1].cells[0]) and _opens(stretch[0], rows)
+            )
+            fits = len(bare.filled) == len(shape.live) and row in comments and not remark
+        if fits and shape.could_name(bare) and not (shape.values(bare) or shape.recurs(bare)):
+            joins = rows[at - 1] in stretch and row.line - rows[at - 1].line <= shape.step
+            joins &= is_comment(row) == is_comment(rows[at - 1])
+            stretch = [*stretch, row] if joins else [row]
+    for row, below in pairwise(stretch[-3:]):
+        whole = len(set(row.filled)) == len(row.filled) == len(shape.live)
+        # In a table of two columns, lines of `key, value` above it look just like names.
+        whole &= len(shape.live) > 2 or bool(shape.labels)
+        units = _unit_share(below) > 0.5 and len(row.filled) >= len(set(below.filled))
+        whole &= not (below is stretch[-1] and _are_names(below, row, rows))
+        if row.filled[0][-1] != ":" and (units or whole):
+            return row
+    return stretch[-1] if stretch else None
+
+
+def _are_names(below: Row, row: Row, rows: list[Row]) -> bool:
+    """Whether two rows of words are a setting and the names, and not the names and their units."""
+    if len(set(below.words)) < len(row.words) or _unit_share(below) >= 0.5:
+        return False
+    return not _opens(row, rows) or any(re.search(r".[(\[]", cell) for cell in below.filled)
+
+
+def _opens(row: Row, rows: list[Row]) -> bool:
+    """Whether at most a title stands just above the row, which is then in no list of settings."""
+    above = rows[max(0, rows.index(row) - 1)]
+    return above.line != row.line - 1 or len(above.filled) < 2
+
+
+def _numbered(rows: list[Row], first: int, shape: Shape, remarks: Remarks) -> Row | None:
+    """Names that hold numbers: the row above the data, or what passed for its first row."""
+    row = rows[first - 1]
+    alone = _opens(row, rows) or len(shape.live) > 2
+    near = first > 0 and rows[first].line - row.line <= shape.step
+    if not (near and alone and shape.could_name(row) and not is_comment(row)):
+        row = rows[first]
+        if first + 1 == len(rows) or not _are_numbered_names(row, rows[first + 1], shape):
+            return None
+    if shape.values(row) >= len(shape.words(row)):
         remarks.note(
-            f"Line {header.line} is read as column names, though it holds numbers. "
+            f"Line {row.line} is read as column names, though it holds numbers. "
             "If it is data, give --header-row 0."
         )
-    return header
-
-
-def _anchor(rows: list[Row], shape: Shape) -> int:
-    """The first row that is plainly data. Settings above the only row of names just look so."""
-    plain = [i for i, row in enumerate(rows) if shape.starts_data(row)]
-    if not plain:
-        return len(rows)
-    names = next((i for i, row in enumerate(rows) if _is_all_names(row, shape)), -1)
-    below = [i for i in plain if i > names]
-    return below[0] if len(below) > len(plain) / 4 and len(plain) - len(below) < 50 else plain[0]
-
-
-def _is_all_names(row: Row, shape: Shape) -> bool:
-    full = len(set(row.filled)) == len(shape.live) and len(shape.typed) > 1
-    return full and shape.words(row) == len(shape.typed) and not shape.recurs(row)
-
-
-def _names_among(wordy: list[int], rows: list[Row], shape: Shape) -> int:
-    """Of the last run of rows of words, the one that is neither a title nor units."""
-    run = [wordy[-1]]
-    while run[0] - 1 in wordy and rows[run[0]].line - rows[run[0] - 1].line == 1:
-        run.insert(0, run[0] - 1)
-    # In a table of two columns, lines of `key, value` above it look just like names.
-    if len(shape.live) > 2 or len(shape.typed) < len(shape.live):
-        for i in run[-3:]:
-            filled = rows[i].filled
-            if len(set(filled)) == len(filled) == len(shape.live) and filled[0][-1] != ":":
-                return i
-    while len(run) > 1 and is_units(rows[run[-1]]) and rows[run[-2]].cells[0][-1:] != ":":
-        run.pop()
-    return run[-1]
+    return row
 
 
 def _are_numbered_names(row: Row, following: Row, shape: Shape) -> bool:
@@ -161,20 +163,22 @@ def _are_numbered_names(row: Row, following: Row, shape: Shape) -> bool:
     return years_beside_labels or (numbers[0] >= 100 and len(numbers) >= 4)
 
 
-def _units(below: list[Row], shape: Shape, remarks: Remarks) -> tuple[list[str], list[Row]]:
-    """The units, and the rows that remain below them and any other rows that describe columns."""
+def _units(rows: list[Row], first: int, shape: Shape, remarks: Remarks) -> tuple[int, list[str]]:
+    """The position of the first row below those that describe the columns, and the units."""
     units: list[str] = []
-    start = 0
-    for row in below[:-1][:3]:
-        if _describes_columns(row, shape):
+    for given in rows[first:-1][:4]:
+        row = _uncommented(given, rows, shape)
+        remark = row is not given and not _MARKER.match(rows[first - 1].cells[0])
+        if _describes_columns(row, shape) and not remark:
             remarks.note(
-                f"Line {row.line} is read as units, not data: {quoted(', '.join(row.filled))}."
+                f"Line {row.line} is read as units, not data: {quoted(', '.join(row.filled))}. "
+                f"If these are the names, give --header-row {row.line}."
             )
-            units = units or [re.sub(r"^[(\[](.*)[)\]]$", r"\1", cell) for cell in row.cells]
+            units = units or [re.sub(r"^[(\[](.*)[)\]]$|^[-#]$", r"\1", cell) for cell in row.cells]
         elif not all(re.fullmatch(_RULE, cell) for cell in row.filled):
             break
-        start += 1
-    return units, below[start:]
+        first += 1
+    return first, units
 
 
 def _describes_columns(row: Row, shape: Shape) -> bool:
@@ -184,39 +188,39 @@ def _describes_columns(row: Row, shape: Shape) -> bool:
         return False
     if "1" in cells and not shape.words(row):
         return False
-    return is_units(row) or shape.words(row) > max(1, len(shape.typed) / 2)
+    return _unit_share(row) > 0.5 or len(shape.words(row)) > max(1, len(shape.typed) / 2)
 
 
-def _first_data_row(rows: list[Row], shape: Shape) -> int:
-    return next((i for i, row in enumerate(rows) if shape.could_be_data(row)), 0)
+def _uncommented(row: Row, rows: list[Row], shape: Shape) -> Row:
+    """A mark such as % may begin a name, unless it stands alone or begins the file's first line."""
+    first, marker = row.cells[0], _MARKER.match(row.cells[0])
+    if len(row.cells) == shape.width + 1 and re.fullmatch(rf"{_MARKER.pattern}|\w+:", first):
+        return replace(row, cells=row.cells[1:])
+    counts = first.startswith("# of ") or (first == "#" and len(row.cells) == shape.width)
+    usual = "#" + (rows[0].cells[0][:1] if rows and rows[0] is not row else "")
+    if marker and first[0] in usual and not counts:
+        return replace(row, cells=[first[marker.end() :], *row.cells[1:]])
+    return row
 
 
-def _uncommented(row: Row) -> Row:
-    first = row.cell(0)
-    if first == "#" or re.match("# ?of ", first):
-        return row
-    return replace(row, cells=[re.sub(r"^(?:#+|%+ |//)\s*", "", first), *row.cells[1:]])
-
-
-def _commented_header(above: list[Row], shape: Shape) -> Row | None:
-    """Instruments and NumPy put the names in the last comment, or the last before the units."""
-    comments = [row for row in above if any(re.search(r"\w", cell) for cell in row.cells)][-2:]
-    fitting = []
-    for row in reversed(comments):
-        if re.fullmatch("#+|%+|//", row.cells[0]) and len(row.cells) == shape.width + 1:
-            row = replace(row, cells=row.cells[1:])
-        row = _uncommented(row)
-        if len(row.filled) != len(shape.live) or shape.values(row) or row.cells[0][-1:] == ":":
-            break
-        fitting.append(row)
-    if not fitting:
-        return None
-    return fitting[-1] if is_units(fitting[0]) else fitting[0]
+def _remark_on_top(above: list[Row], top: Row, remarks: Remarks) -> None:
+    if above:
+        remarks.note(
+            f"The table starts on line {top.line}, below {counted(len(above), 'line')} "
+            "of titles, settings or comments. --header-row changes that."
+        )
+    tables = [(run.names, run.rows) for run in runs(above) if run.weight == len(run.rows) > 1]
+    for line, end in [(names.line, rows[-1].line) for names, rows in tables if names][:3]:
+        remarks.note(
+            f"Lines {line} to {end} hold another table, which is left "
+            f"out. --header-row {line} reads that one."
+        )
 
 
 def _remark_on_no_header(above: list[Row], first: Row, shape: Shape, remarks: Remarks) -> None:
-    last = above[-1] if above else None
-    if last and last.line == first.line - 1 and not is_comment(last) and len(last.filled) > 1:
+    last = above[-1] if above else first
+    close = last.line == first.line - 1 and len(last.filled) > 1
+    if close and not (_MARKER.match(last.cells[0]) or has_value(last) or ":" in last.cells[0]):
         remarks.doubt(
             None,
             f"Line {last.line} has {len(last.filled)} cells that may be names, but the rows "
@@ -228,17 +232,13 @@ def _remark_on_no_header(above: list[Row], first: Row, shape: Shape, remarks: Re
     remarks.note("No row of names was found; the columns are called column_1, column_2 and so on.")
 
 
-def _names(header: Row | None, above: list[Row], below: list[Row], shape: Shape) -> list[str]:
-    if header is None:
-        return [""] * shape.width
-    names = [" ".join(cell.split()) if "\n" in cell else cell for cell in header.cells]
-    if len(names) == shape.width + 1 and re.fullmatch(r"#|%|//|\w+:", names[0]):
-        names = names[1:]
+def _names(header: Row, above: list[Row], body: list[Row], shape: Shape) -> list[str]:
+    cells = _uncommented(header, above, shape).cells
+    names = [" ".join(cell.split()) if "\n" in cell else cell for cell in cells]
     # R writes no name above its row names, so the header is one cell short.
-    if len(names) == shape.width - 1 and shape.width - 1 in shape.live:
-        firsts = [row.cells[0] for row in below]
-        if len(set(firsts)) == len(firsts):
-            names = ["", *names]
+    distinct = len({row.cells[0] for row in body}) == len(body)
+    if len(names) == shape.width - 1 and shape.width - 1 in shape.live and distinct:
+        names = ["", *names]
     if above and above[-1].line == header.line - 1 and not is_comment(above[-1]):
         names = _with_groups(names, above[-1])
     return names + [""] * (shape.width - len(names)) if len(names) >= max(shape.live) + 1 else names
@@ -246,7 +246,8 @@ def _names(header: Row | None, above: list[Row], below: list[Row], shape: Shape)
 
 def _with_groups(names: list[str], groups: Row) -> list[str]:
     """Complete the names from a row of merged cells above them."""
-    if len(groups.filled) < 2 or len(groups.cells) != len(names):
+    outdented = groups.cells[0] and not names[0] and has_value(groups)
+    if len(groups.filled) < 2 or len(groups.cells) != len(names) or outdented:
         return names
     counts, group, result = Counter(names), "", []
     for name, cell in zip(names, groups.cells, strict=True):

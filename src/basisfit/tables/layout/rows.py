@@ -1,32 +1,28 @@
-"""The rows of data among the rows below the header: no blanks, comments or footers."""
+"""The rows of data, from the first until the table ends: no blanks, comments or other tables."""
 
 import re
 from collections.abc import Iterator
+from itertools import chain, islice, pairwise, takewhile
 
 import numpy as np
 import polars as pl
 
-from basisfit import limits
 from basisfit.arrays import Bools, Ints
-from basisfit.tables.cells.numerals import floats
-from basisfit.tables.cells.spellings import FAILED_VALUE, PADDING, is_word
+from basisfit.errors import InputError
+from basisfit.tables.cells.spellings import MISSING_VALUE, PADDING, is_value
 from basisfit.tables.cells.survey import flags
-from basisfit.tables.layout.body import Shape
+from basisfit.tables.layout.body import begins_table, has_value, is_comment
+from basisfit.tables.layout.footer import without_footer
 from basisfit.tables.layout.grid import Block, Row
 from basisfit.tables.layout.names import Layout
 from basisfit.tables.options import ReadOptions
 from basisfit.tables.remarks import Remarks, listed, quoted
-from basisfit.tables.size import cell_too_long
+from basisfit.tables.size import check_cell_lengths
 
-_FOOTER_ROWS = 50
-_TOTAL = re.compile(
-    r"(?i)(?:grand |sub-?)?(?:totals?|totale|totaal|sum|summe|gesamt|suma|итого|合计|合計)"
-    r"(?: ?\(.*\))?[.:]?"
-)
-_STATISTIC = re.compile(
-    r"(?i)(?:mean|average|avg|median|mittelwert|moyenne|min|minimum|max|maximum|count|std|sd"
-    r"|st\.? ?dev|standard deviation)(?: ?\(.*\))?[.:]?"
-)
+_LONGEST_INTERRUPTION = 200
+_ROWS_TO_RESUME = 3
+_DECORATION = r"```|//|% |[-=_*]{4,}$"
+_LIKE_A_VALUE = r"^\W{0,3}[0-9]|^.{3,12}[0-9]{2}[-/ :,]"
 
 
 class _Lines:
@@ -44,32 +40,24 @@ class _Lines:
         return f"line{'s' if self.count > 1 else ''} {listed(self.first, self.count)}"
 
 
-def check_cell_lengths(block: Block) -> None:
-    for cells in block.frame.get_columns():
-        if cells.dtype == pl.String and cells.estimated_size() > limits.MAX_CELL_CHARACTERS:
-            lengths = cells.str.len_bytes().fill_null(0).to_numpy()
-            for row in np.flatnonzero(lengths > limits.MAX_CELL_CHARACTERS).tolist():
-                if len(cells[row]) > limits.MAX_CELL_CHARACTERS:
-                    raise cell_too_long(int(block.lines[row]))
-
-
 def data_blocks(
     raw: Iterator[Block], layout: Layout, options: ReadOptions, remarks: Remarks, gaps: bool = False
 ) -> Iterator[Block]:
     """`gaps` tells that spaces separate the cells, so that a missing one shifts the rest."""
     width = len(layout.names)
-    stray, long, short = _Lines(), _Lines(), _Lines()
-    for block in _without_footer(_without_strays(raw, layout, stray), layout, options, remarks):
+    sieve, long, short = _Sieve(layout, options.skip_footer is None, remarks), _Lines(), _Lines()
+    for block in without_footer(sieve.sifted(raw), layout.shape, options.skip_footer, remarks):
         if block.fields is not None:
             surplus = flags(block.frame[:, width].str.strip_chars(PADDING) != "")
             lacking = block.fields < min(max(layout.shape.live) + 1, width)
+            _refuse_dittos(block.take(np.flatnonzero(lacking)))
             long.add(block.lines[surplus])
             short.add(block.lines[lacking])
             block = Block(block.frame[:, :width], block.lines)
         if len(block.lines):
             yield block
-    if stray.count:
-        remarks.note(f"Comments, headings or repeated names are left out: {stray}.")
+    if sieve.strays.count:
+        remarks.note(f"Comments, headings or repeated names are left out: {sieve.strays}.")
     if long.count:
         remarks.doubt(
             None,
@@ -91,120 +79,153 @@ def data_blocks(
         )
 
 
-def _without_strays(raw: Iterator[Block], layout: Layout, stray: _Lines) -> Iterator[Block]:
-    probe = next((i for i in layout.shape.typed if i < len(layout.names)), 0)
-    for block in raw:
-        check_cell_lengths(block)
-        # Only rows that lack a number in the first column of values need a closer look.
-        numeric = flags(block.frame[:, probe].str.contains(r"^ *[-+]?[0-9]"))
-        marked = flags(block.frame[:, 0].str.starts_with("#"))
-        suspects = np.flatnonzero(~numeric | marked)
-        if len(suspects):
-            blank, other = _strays(block.frame[suspects], layout)
-            stray.add(block.lines[suspects[other & ~blank]])
-            block = block.take(np.delete(np.arange(len(block.lines)), suspects[blank | other]))
-        if len(block.lines):
-            yield block
+def ditto_mark(line: int) -> InputError:
+    return InputError(
+        f'Line {line:,} has a lone " in a cell, which opens a quotation that swallows other cells. '
+        "If it is a ditto mark, write the value out in each such cell."
+    )
 
 
-def _strays(frame: pl.DataFrame, layout: Layout) -> tuple[Bools, Bools]:
-    """Which rows are blank, and which are comments, rules or the names again."""
-    frame = frame.select(pl.all().str.strip_chars(PADDING).fill_null(""))
-    first, shape = frame[:, 0], layout.shape
-    filled = frame.select(pl.sum_horizontal(pl.all() != "")).to_series().to_numpy()
-    other = flags(first.str.starts_with("#") & ~first.str.contains(FAILED_VALUE))
-    if 0 not in shape.typed:
-        other = other & (
-            (filled == 1) & (len(shape.live) > 1) | flags(first.str.contains(r"^#+(?: |$)"))
+def _refuse_dittos(short: Block) -> None:
+    """Two ditto marks side by side read as one cell that holds the separator."""
+    merged = flags(short.frame.select(pl.any_horizontal(pl.all().is_in([*",;\t"]))).to_series())
+    if merged.any():
+        raise ditto_mark(int(short.lines[merged][0]))
+
+
+class _Sieve:
+    """Looks closely only where the body is interrupted, by a stretch of rows unlike its own.
+
+    Unless it may `judge`, it removes nothing but blanks, comments and repeats of the names.
+    """
+
+    def __init__(self, layout: Layout, judge: bool, remarks: Remarks) -> None:
+        self.layout, self.shape, self.judge, self.remarks = layout, layout.shape, judge, remarks
+        self.typed = [i for i in self.shape.typed if i < len(layout.names)]
+        self.probe = self.typed[0] if self.typed else 0
+        self.heading = {row.text for row in layout.heading if self.typed}
+        self.strays = _Lines()
+
+    def sifted(self, raw: Iterator[Block]) -> Iterator[Block]:
+        before, looked_to, strays = self.layout.first_line, 0, list[int]()
+        blocks = filter(lambda block: len(block.lines), map(self._without_blanks, raw))
+        for block, following in pairwise(chain(blocks, [None])):
+            assert block is not None
+            apart = np.diff(block.lines, prepend=before) > self.shape.step
+            before, end = block.lines[-1], None
+            for i in np.flatnonzero(self._doubtful(block, apart)).tolist():
+                if block.lines[i] <= looked_to:
+                    continue
+                ahead = chain(block.rows(i), following.rows(0) if following else ())
+                (stretch, after), gap = self._stretch(ahead), bool(apart[i])
+                if stretch and self._ends_table(stretch, after, gap):
+                    end = stretch[0].line
+                    break
+                strays += self._strays(stretch, gap)
+                looked_to = stretch[-1].line if stretch else 0
+            if strays or end:
+                stray = np.isin(block.lines, strays)
+                self.strays.add(block.lines[stray])
+                block = block.take(np.flatnonzero(~stray & (block.lines < (end or np.inf))))
+                strays = [line for line in strays if line > before]
+            if len(block.lines):
+                yield block
+            if end:
+                return
+
+    def _without_blanks(self, block: Block) -> Block:
+        check_cell_lengths(block.frame, block.lines)
+        blank = ~flags(block.frame[:, self.probe].str.contains(r"\w"))
+        if blank.any():
+            filled = pl.any_horizontal(pl.all().str.strip_chars(PADDING) != "")
+            blank[blank] = ~flags(block.frame.filter(blank).select(filled).to_series())
+        return block.take(np.flatnonzero(~blank)) if blank.any() else block
+
+    def _doubtful(self, block: Block, apart: Bools) -> Bools:
+        """Where an interruption may begin, going by the first column of values alone."""
+        cells = block.frame[:, self.probe]
+        doubtful = ~flags(cells.str.contains(_LIKE_A_VALUE)) & bool(self.typed)
+        misfit = block.fields is not None and block.fields != self.shape.width
+        if doubtful.any():
+            doubtful &= apart | misfit | ~flags(cells.fill_null("").str.contains(MISSING_VALUE))
+        marker = "#" if 0 in self.typed else r"#(?:\W|$)"
+        marked = flags(block.frame[:, 0].str.contains(f"^(?:{marker}|{_DECORATION})"))
+        return doubtful | marked | (apart & misfit)
+
+    def _stretch(self, rows: Iterator[Row]) -> tuple[list[Row], list[Row]]:
+        """The foreign rows from here on, and the few rows like the body's that follow them."""
+        stretch: list[Row] = []
+        for row in islice(rows, _LONGEST_INTERRUPTION):
+            if not self._is_foreign(row):
+                after = chain([row], islice(rows, _ROWS_TO_RESUME - 1)) if stretch else ()
+                return stretch, list(takewhile(lambda row: not self._is_foreign(row), after))
+            stretch.append(row)
+        return stretch, []
+
+    def _is_foreign(self, row: Row) -> bool:
+        if self._is_comment(row) or not self.typed:
+            return self._is_comment(row)
+        outdented = any(cell in row.words for cell in row.cells[: self.shape.live[0]])
+        return self._misfits(row) or outdented or not is_value(row.cell(self.probe))
+
+    def _misfits(self, row: Row) -> bool:
+        return len(row.cells) <= self.shape.live[-1] or any(row.cells[len(self.layout.names) :])
+
+    def _is_comment(self, row: Row) -> bool:
+        if 0 in self.typed and re.match(r"#[-+.\d]", row.cells[0]):
+            return True
+        decoration = len(row.filled) == 1 and re.match(_DECORATION, row.cells[0])
+        return bool(decoration) or (is_comment(row) and not self.shape.recurs(row))
+
+    def _is_heading(self, row: Row, apart: bool) -> bool:
+        alone = len(row.filled) == len(row.words) == 1 < len(self.shape.live)
+        return alone and not self.shape.recurs(row) and (apart or self._misfits(row))
+
+    def _is_block(self, stretch: list[Row], apart: bool) -> bool:
+        """Whether these are results or settings, set apart, and not rows with gaps or bad cells."""
+        headed = self._is_heading(stretch[0], apart)
+        rest = [row for row in stretch[headed:] if not self._is_comment(row)]
+        words = {word for row in rest for word in self.shape.words(row)}
+        if headed:
+            return len(words) >= min(2, len(rest)) > 0 or any(map(self._misfits, rest))
+        wide = [row for row in rest if any(row.cells[len(self.layout.names) :])]
+        return apart and len(rest) > 1 and (len(words) > 1 or len(wide) > 1)
+
+    def _ends_table(self, stretch: list[Row], after: list[Row], apart: bool) -> bool:
+        repeated = any(row.text in self.heading for row in stretch)
+        if repeated or not self.judge or stretch[0].line < self.layout.body_line:
+            return False
+        names = next(self._other_names(stretch, after, apart), None)
+        if not names and not (self._is_block(stretch, apart) and len(after) < _ROWS_TO_RESUME):
+            return False
+        first = stretch[0]
+        flag = f"--header-row {names.line}" if names else f"--skip {first.line - 1}"
+        self.remarks.note(
+            f"The lines from {first.line} on ({quoted(', '.join(first.filled))}) are another "
+            f"table or results, and are left out. {flag} reads them in place of this table, and "
+            "--skip-footer 0 as part of it."
         )
-    other = other | (filled == 1) & flags(first.str.contains(r"^(?:```|// |% |[-=_*]{4,}$)"))
-    if layout.header is not None and shape.typed:
-        same = [pl.nth(i) == cell for i, cell in enumerate(layout.header.cells[: frame.width])]
-        other = other | flags(frame.select(pl.all_horizontal(same)).to_series())
-    return filled == 0, other
-
-
-def _without_footer(
-    blocks: Iterator[Block], layout: Layout, options: ReadOptions, remarks: Remarks
-) -> Iterator[Block]:
-    """Hold the last rows back until it is known that they are the last."""
-    reach = _FOOTER_ROWS if options.skip_footer is None else options.skip_footer
-    held: Block | None = None
-    whole = True
-    for block in blocks:
-        if held is None:
-            held = block
-        elif len(block.lines) > reach:
-            yield held
-            held, whole = block, False
-        else:
-            held = _joined(held, block)
-    if held is None:
-        return
-    count = len(held.lines)
-    if options.skip_footer is not None:
-        end = max(0, count - options.skip_footer)
-    else:
-        end = count
-        while end > max(1, count - reach) and _is_footer(held, end - 1, layout.shape):
-            end -= 1
-        if whole and _is_sum_of_the_rest(held.frame[:end], layout.shape):
-            end -= 1
-        if end < count:
-            text = quoted(", ".join(_row(held, end).filled))
-            remarks.note(
-                f"The rows from line {held.lines[end]} on ({text}) are left out as a footer. "
-                "--skip-footer 0 keeps them."
-            )
-    yield held if end == count else held.take(np.arange(end))
-
-
-def _joined(first: Block, second: Block) -> Block:
-    fields = None
-    if first.fields is not None and second.fields is not None:
-        fields = np.concatenate([first.fields, second.fields])
-    lines = np.concatenate([first.lines, second.lines])
-    return Block(pl.concat([first.frame, second.frame]), lines, fields)
-
-
-def _row(block: Block, position: int) -> Row:
-    cells = [(cell or "").strip(PADDING) for cell in block.frame.row(position)]
-    return Row(int(block.lines[position]), cells)
-
-
-def _is_footer(block: Block, position: int, shape: Shape) -> bool:
-    """Whether a row starts with a word that no row above has, and is unlike a row of data."""
-    row = _row(block, position)
-    label = row.filled[0] if row.filled else ""
-    if not shape.typed or not is_word(label) or label in shape.missing:
-        return False
-    column = row.cells.index(label)
-    if (block.frame[:position, column].str.strip_chars(PADDING) == label).any():
-        return False
-    misplaced, caption = column in shape.typed, ":" in label
-    # In a short table, "max" or "average" may well be a category that occurs once.
-    if _TOTAL.fullmatch(label) or (_STATISTIC.fullmatch(label) and (misplaced or position > 10)):
         return True
-    cut_short = block.fields is not None and bool(block.fields[position] < shape.width)
-    if shape.values(row):
-        sparse = 2 * len(row.filled) <= len(shape.live) and len(shape.live) > 2
-        return label.endswith(":") or (misplaced and (cut_short or sparse))
-    sentence = caption or len(label.split()) > (1 if len(shape.live) > 2 else 3)
-    alone = len(row.filled) == 1 and (sentence or (misplaced and len(shape.live) > 1))
-    return cut_short or alone or shape.words(row) > 1
 
+    def _other_names(self, stretch: list[Row], after: list[Row], apart: bool) -> Iterator[Row]:
+        for i, row in enumerate(stretch):
+            below = next(filter(has_value, stretch[i + 1 :] + after), None)
+            if (
+                below
+                and begins_table(row, below, self.layout.heading, apart or i > 0)
+                and not self.shape.recurs(row)
+            ):
+                yield row
 
-def _is_sum_of_the_rest(frame: pl.DataFrame, shape: Shape) -> bool:
-    """Whether the last row is a row of totals that has no label."""
-    if frame.height < 5:
-        return False
-    sums = 0
-    for position in (i for i in shape.typed if i < frame.width):
-        values = floats(frame[:, position])
-        if np.isnan(values[-1]):
-            continue
-        with np.errstate(all="ignore"):
-            if not np.isclose(np.nansum(values[:-1]), values[-1], rtol=1e-6, atol=0):
-                return False
-        sums += int(np.count_nonzero(np.nan_to_num(values)) > 4)
-    return sums > 1
+    def _strays(self, stretch: list[Row], apart: bool) -> list[int]:
+        repeats = [row for row in stretch if row.text in self.heading]
+        # Names are repeated with the settings of each run in a file, or of each file joined.
+        whole = self.judge and stretch and (repeats or self._is_block(stretch, apart))
+        return [
+            row.line
+            for row in stretch
+            if self._is_comment(row)
+            or row in repeats
+            or (whole and (self.shape.words(row) or not self.shape.is_plain(row)))
+            or (self.judge and self._is_heading(row, apart))
+        ]

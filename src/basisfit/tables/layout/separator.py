@@ -2,12 +2,15 @@
 
 import csv
 import re
+from bisect import bisect, bisect_left
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 
 from basisfit.tables.cells.spellings import PADDING, is_value, is_word
+from basisfit.tables.layout.body import longest_run
+from basisfit.tables.layout.grid import Row
 from basisfit.tables.remarks import Remarks
 
 # Rules for text in which no one character separates the columns: what a gap is, and a cell.
@@ -17,9 +20,12 @@ _CELLS = {
     "aligned": re.compile(r'"((?:[^"]|"")*)"(?!\S)|([^ \t\n]+(?: [^ \t\n]+)*)'),
     "none": re.compile(r'^\s*"((?:[^"]|"")*)"\s*$|(.+)'),
 }
+# Brackets around several numbers or quoted names only group them, unlike those of (12) for -12.
+GROUP = re.compile(r'[(\[] *(?:[-+.\d][-+.\deE]*|"[^"]*")[ \t]+[-+.\d"]')
 _MARKS = ("\t", ";", "|", ",")
 _SAMPLE_LINES = 200
 _SAMPLE_CELLS = 20_000
+_CELLS_OF_A_LINE = 40
 
 
 def records(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
@@ -27,23 +33,28 @@ def records(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
     if separator not in _CELLS:
         return csv.reader(lines, delimiter=separator, skipinitialspace=True)
     cell = _CELLS[separator]
+    if separator in GAPS:
+        lines = (_ungrouped(line) if GROUP.search(line) else line for line in lines)
     return ([q.replace('""', '"') or bare for q, bare in cell.findall(line)] for line in lines)
 
 
-def find_separator(head: list[str], remarks: Remarks) -> str:
-    """The separator that gives the most even rows and the most cells that read as values."""
+def _ungrouped(line: str) -> str:
+    return re.sub(r'("[^"]*")|[()\[\]]', lambda match: match[1] or " ", line)
+
+
+def find_separator(head: list[str], named: bool, remarks: Remarks) -> str:
+    """The separator that gives the body the most even rows and the most values.
+
+    `named` says that the first line holds the names, so that the body is just below it.
+    """
     lines = [line for line in head if line.strip(PADDING) and not line.startswith("```")]
     if lines and (declared := re.fullmatch(r'"?sep=([^"\n])"?[,;]*\s*', lines[0], re.IGNORECASE)):
         return declared[1]
     uncommented = [line for line in lines if not line.startswith("#")]
     if len(uncommented) > 1 or any(map(is_value, re.split(r"[\s,;|]", "".join(uncommented)))):
         lines = uncommented
-    best, rows = _best(lines[-_SAMPLE_LINES:])
-    if best not in _MARKS and _evenness(rows) < 1:
-        # A preamble of many lines can outvote a short table, which comes last.
-        last, last_rows = _best(lines[-4:])
-        if last in _MARKS and _evenness(last_rows) == 1 and _score(last_rows) > 0.75:
-            return last
+    lines = _around_body(lines[:8] if named else lines)
+    best, rows = _best(lines)
     if best in (",", *GAPS) and len(lines) > 1 and _is_one_column(lines, best, rows):
         if best == ",":
             remarks.note(
@@ -52,6 +63,18 @@ def find_separator(head: list[str], remarks: Remarks) -> str:
             )
         return "none"
     return best
+
+
+def _around_body(lines: list[str]) -> list[str]:
+    """The longest run that any separator gives, with the line above it. Quotes hardly matter."""
+    found = []
+    for mark in (*filter("".join(lines).__contains__, _MARKS), None):
+        split = (line.split(mark, _CELLS_OF_A_LINE)[:_CELLS_OF_A_LINE] for line in lines)
+        rows = [Row(i, [c.strip(PADDING + '"()') for c in cells]) for i, cells in enumerate(split)]
+        if run := longest_run([row for row in rows if row.filled]):
+            found.append((run.weight, run.rows[0].line, run.rows[-1].line))
+    _, first, last = max(found, default=(0, 0, len(lines)))
+    return lines[max(0, first - 1) : max(last, first + 2) + 1][:_SAMPLE_LINES]
 
 
 def _best(lines: list[str]) -> tuple[str, list[list[str]]]:
@@ -112,3 +135,31 @@ def _is_one_column(lines: list[str], separator: str, rows: list[list[str]]) -> b
     if names_several or not is_word(first) or len(_split([first], separator)[0]) > 1:
         return False
     return not any(map(is_word, rest)) and max(map(len, rows)) <= 3
+
+
+def spaced_names(line: str, row: str, width: int) -> list[str] | None:
+    """A line of names such as `Time (s)  Air speed`, split so that it fits a row below it."""
+    mark = "".join(re.findall(r"^\s*(?:#+|%+|//|!)", line))
+    bare = (" " * len(mark) + line[len(mark) :]).rstrip()
+    for cells in (
+        _ungrouped(bare).split() if GROUP.search(row) else bare.split() * bool(mark),
+        re.split(GAPS["aligned"], bare.strip()),
+        re.findall(r"\S+(?: [(\[][^)\]]*[)\]])?", bare) if re.search(r" [(\[]", bare) else [],
+        _by_position(bare, row) if "  " in bare.strip() else [],
+    ):
+        if len(cells) == width and all(cells) and '"' not in line:
+            return ["# " * bool(mark) + cells[0], *cells[1:]]
+    return None
+
+
+def _by_position(line: str, row: str) -> list[str]:
+    """Each word in the column that it stands above. Long names spill away from the flush side."""
+    words, cells = list(re.finditer(r"\S+", line)), list(re.finditer(r"\S+", row))
+    starts, ends = [cell.start() for cell in cells], [cell.end() for cell in cells]
+    left = sum(word.start() in starts or word.start() - 2 in starts for word in words)
+    right = sum(word.end() in ends for word in words)
+    names: list[list[str]] = [[] for _ in cells]
+    for word in words if 2 * max(left, right) >= len(cells) else ():
+        at = bisect_left(ends, word.end()) if right > left else bisect(starts, word.start()) - 1
+        names[min(max(at, 0), len(cells) - 1)].append(word[0])
+    return [" ".join(name) for name in names]

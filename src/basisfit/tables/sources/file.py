@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from basisfit.errors import InputError, RunError
+from basisfit.files import silenced_errors
 from basisfit.tables.size import check_unpacked
 
 CHUNK_BYTES = 2**20
@@ -53,6 +54,17 @@ class Source:
             "locked with a password. Save or export it again, as CSV if need be."
         )
 
+    @contextmanager
+    def guarded(self, what: str) -> Iterator[None]:
+        """Turn any failure of a library into our own error. Rust would also print its panics."""
+        try:
+            with silenced_errors():
+                yield
+        except (InputError, MemoryError, KeyboardInterrupt, SystemExit):
+            raise
+        except BaseException:  # A panic is not an Exception, and its class cannot be imported.
+            raise self.damaged(what) from None
+
 
 @contextmanager
 def opened(source: str | os.PathLike[str]) -> Iterator[Source]:
@@ -65,8 +77,6 @@ def opened(source: str | os.PathLike[str]) -> Iterator[Source]:
                 sha256 = hashlib.file_digest(stream, "sha256").hexdigest()
         except FileNotFoundError:
             raise InputError(f"There is no file {name}. Check the name and the folder.") from None
-        except IsADirectoryError:
-            raise InputError(f"{name} is a folder. Give the file that holds the table.") from None
         except OSError as error:
             raise InputError(
                 f"Cannot read {name}: {error.strerror or error}. "
@@ -88,7 +98,8 @@ def _regular_file(source: str | os.PathLike[str], stack: ExitStack) -> Path:
         if sys.stdin is None or sys.stdin.isatty():
             raise InputError("Nothing is piped to standard input. Pipe a table in, or name a file.")
         return _copy(sys.stdin.buffer, stack)
-    path = Path(source)
+    if (path := Path(source)).is_dir():
+        raise InputError(f"{path} is a folder. Give the file that holds the table.")
     return path if path.is_file() else _copy(stack.enter_context(path.open("rb")), stack)
 
 

@@ -6,15 +6,13 @@ import numpy as np
 import polars as pl
 
 from basisfit.tables.layout.grid import BLOCK_CELLS, Block, Grid
-from basisfit.tables.layout.rows import check_cell_lengths
 from basisfit.tables.remarks import Remarks
-from basisfit.tables.size import check_shape, check_unpacked
+from basisfit.tables.size import check_cell_lengths, check_shape, check_unpacked
 from basisfit.tables.sources.file import Source
-from basisfit.tables.sources.native import guarded
 
 
 def parquet_grid(source: Source, remarks: Remarks) -> Grid:
-    with guarded(source, "Parquet file"):
+    with source.guarded("Parquet file"):
         scan = pl.scan_parquet(source.path.resolve(), glob=False, hive_partitioning=False)
         schema = scan.collect_schema()
         rows = scan.select(pl.len()).collect().item()
@@ -30,13 +28,13 @@ def parquet_grid(source: Source, remarks: Remarks) -> Grid:
     def blocks() -> Iterator[Block]:
         step, size = BLOCK_CELLS // max(1, len(names)), 0
         for start in range(0, rows if names else 0, step):
-            with guarded(source, "Parquet file"):
+            with source.guarded("Parquet file"):
                 frame = scan.slice(start, step).select(cells).collect()
             if frame.height != min(step, rows - start):
                 raise source.damaged("Parquet file")
             block = Block(frame, start + 1 + np.arange(frame.height))
             check_unpacked(size := size + int(frame.estimated_size()))
-            check_cell_lengths(block)
+            check_cell_lengths(frame, block.lines)
             yield block
 
     return Grid(names, [""] * len(names), blocks)

@@ -4,7 +4,6 @@ import csv
 import io
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import chain, islice
 from typing import TextIO
 
@@ -13,11 +12,11 @@ import polars as pl
 
 from basisfit import limits
 from basisfit.errors import InputError
-from basisfit.tables.cells.spellings import PADDING
+from basisfit.tables.cells.spellings import FORMULA, PADDING
 from basisfit.tables.layout.grid import BLOCK_CELLS, Block, Grid, Row, string_schema
-from basisfit.tables.layout.names import HEAD_ROWS, find_layout
-from basisfit.tables.layout.rows import data_blocks
-from basisfit.tables.layout.separator import GAPS, find_separator, records
+from basisfit.tables.layout.names import HEAD_ROWS, find_body, find_layout
+from basisfit.tables.layout.rows import data_blocks, ditto_mark
+from basisfit.tables.layout.separator import GAPS, GROUP, find_separator, records, spaced_names
 from basisfit.tables.options import SEPARATORS, ReadOptions
 from basisfit.tables.remarks import Remarks
 from basisfit.tables.size import cell_too_long, check_shape
@@ -30,35 +29,39 @@ _HEAD_CHARACTERS = 2**21
 _MAX_LINE_CHARACTERS = 2**24
 _OPEN_QUOTE = re.compile(r'[,;\t|] *"[^"]*$')
 _STAND_IN = "\x1f"
+# The apostrophe that keeps a spreadsheet from running a cell is no part of the text.
+_GUARD = rf"^'({FORMULA})"
 
 
 def text_grid(source: Source, options: ReadOptions, remarks: Remarks) -> Grid:
     encoding = find_encoding(source, options.encoding, remarks)
     line_count = _count_lines(source)
     check_shape(line_count - HEAD_ROWS if line_count > limits.MAX_ROWS + HEAD_ROWS else 0, 1)
-    first = options.header_row or (options.skip or 0) + 1
+    first = options.first_line
     with _open(source, encoding, first) as stream:
         head = _head(stream, first)
     _refuse_other_formats(source, head)
-    separator = options.separator or find_separator(head, remarks)
+    separator = options.separator or find_separator(head, bool(options.header_row), remarks)
     check_shape(0, max((_width(line, separator) for line in head[:20]), default=0))
     with _open(source, encoding, first) as stream:
         found = _records(len(head), _lines(stream, first), separator, first)
-        rows = [
-            Row(line, [cell.strip(PADDING) for cell in cells]) for line, cells in found if cells
-        ]
-    if separator in GAPS:
-        rows = _with_spaced_names(rows, head, first)
+        rows = [Row(line, list(map(_cell, cells))) for line, cells in found if cells]
+    if separator in GAPS and (body := find_body(rows, options).rows):
+        example, start = body[len(body) // 2], rows.index(body[0])
+        for i in range(max(0, start - 4), start):
+            lines = head[rows[i].line - first], head[example.line - first]
+            if rows[i].words and (names := spaced_names(*lines, len(example.cells))):
+                rows[i] = Row(rows[i].line, names)
     layout = find_layout(rows, options, remarks)
     width = len(layout.names)
     check_shape(0, width)
-    if separator in GAPS and layout.header and width > layout.shape.width:
+    if separator in GAPS and layout.heading and width > layout.shape.width:
         remarks.doubt(
             None,
-            f"Line {layout.header.line} has {width} words for {layout.shape.width} columns.",
+            f"Line {layout.heading[0].line} has {width} words for {layout.shape.width} columns.",
             "Each word is read as a name.",
             "Put names that contain spaces in quotes, or pass over the line with "
-            f"--skip {layout.header.line}.",
+            f"--skip {layout.heading[0].line}.",
         )
     if line_count * width > limits.MAX_CELLS:
         check_shape(line_count - layout.first_line + 1, width)
@@ -70,6 +73,10 @@ def text_grid(source: Source, options: ReadOptions, remarks: Remarks) -> Grid:
     named = {mark: name for name, mark in SEPARATORS.items()}
     reading = {"encoding": encoding, "separator": named.get(separator, separator)}
     return Grid(layout.names, layout.units, blocks, reading | layout.reading)
+
+
+def _cell(text: str) -> str:
+    return (re.sub(_GUARD, r"\1", text) if text[:1] == "'" else text).strip(PADDING)
 
 
 def _count_lines(source: Source) -> int:
@@ -110,7 +117,11 @@ def _head(stream: TextIO, first: int) -> list[str]:
 
 
 def _refuse_other_formats(source: Source, head: list[str]) -> None:
-    start = "".join(head[:3]).lstrip()[:200]
+    start = "".join(head[:50]).lstrip()[:4096]
+    if len(re.findall(r"[\x01-\x08\x0e-\x19]", start)) > 2 + len(start) / 50:
+        raise InputError(
+            f"{source.name} is not a table in a known format. Save it as CSV, xlsx, xls or Parquet."
+        )
     for name, pattern in (
         ("JSON", r'\[?\s*\{\s*"[^"]*"\s*:|\[\s*\['),
         ("HTML or XML", r"(?i)<(?:\?xml|!doctype|html|table)"),
@@ -125,24 +136,6 @@ def _width(line: str, separator: str) -> int:
     if len(line) < limits.MAX_COLUMNS or '"' in line or separator == "none":
         return 0
     return len(re.findall(GAPS.get(separator, re.escape(separator)), line.strip(" \n"))) + 1
-
-
-def _with_spaced_names(rows: list[Row], head: list[str], first: int) -> list[Row]:
-    """Split a line of names such as `Time (s)  Air speed` so that it fits the rows below."""
-    widths = [len(row.cells) for row in rows if row.cells]
-    width = sorted(widths)[len(widths) // 2] if widths else 0
-    result = []
-    for row in rows:
-        line = head[row.line - first].strip()
-        marker = "#" if line.startswith("#") else ""
-        line = line.lstrip("# \t")
-        if not re.match(r"[-+.\d]", line):
-            with_units = re.findall(r"\S+(?: [(\[][^)\]]*[)\]])?", line)
-            for cells in (re.split(GAPS["aligned"], line), with_units):
-                if len(cells) == width < len(row.cells) - len(marker) and '"' not in line:
-                    row = replace(row, cells=[marker + cells[0], *cells[1:]])
-        result.append(row)
-    return result
 
 
 def _records(
@@ -176,6 +169,10 @@ def _records(
 
 def _check_quotes(lines: list[str], separator: str, number: int) -> None:
     mark = re.escape(separator)
+    lone = re.compile(rf'(?:^|{mark}) *" *(?:{mark}|$)')
+    even = len({line.count(separator) for line in lines}) == 1
+    if even and lone.search(lines[0]) and lone.search(lines[-1]):
+        raise ditto_mark(number)
     cell = rf' *+"(?:[^"]|"")*+" *+|(?! *")[^{mark}\n]*+'
     if not re.fullmatch(rf"(?:(?:{cell}){mark})*+(?:{cell})\n?", "".join(lines)):
         raise InputError(
@@ -196,7 +193,7 @@ def _blocks(
             count = text.count("\n")
             fits = count * width <= 4 * BLOCK_CELLS
             if fits and (block := _split_quickly(text, separator, line, width)):
-                yield block
+                yield _unguarded(block, text)
                 line += count
             else:
                 found = _records(
@@ -204,15 +201,23 @@ def _blocks(
                 )
                 while some := list(islice(found, BLOCK_CELLS // (4 * width) + 1)):
                     line = some[-1][0]
-                    yield _block_of(some, width)
+                    yield _unguarded(_block_of(some, width), text)
             size = BLOCK_CELLS * len(text) // (count * width)
             size = min(_BLOCK_CHARACTERS, max(_FIRST_BLOCK_CHARACTERS, size))
+
+
+def _unguarded(block: Block, text: str) -> Block:
+    if "'" not in text:
+        return block
+    return Block(block.frame.select(pl.all().str.replace(_GUARD, "$1")), block.lines, block.fields)
 
 
 def _split_quickly(text: str, separator: str, first: int, width: int) -> Block | None:
     """Split in Polars, unless there is quoting or unevenness that needs a lenient parser."""
     quoted = '"' in text
     if separator in GAPS and not quoted:
+        if ("(" in text or "[" in text) and GROUP.search(text):
+            return None
         trimmed = pl.Series([text]).str.replace_all(r"(?m)^[ \t]+|[ \t]+$", "")
         text, separator = trimmed.str.replace_all(GAPS[separator], _STAND_IN).item(), _STAND_IN
     elif separator == "none" and _STAND_IN not in text:

@@ -1,110 +1,91 @@
-"""Workbooks as grids."""
+"""A sheet of a workbook as a grid, with its cells spelled as in a CSV file."""
 
-from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass
+import datetime
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
+from typing import Any
 
-import fastexcel
 import numpy as np
 import polars as pl
 
 from basisfit.errors import InputError
-from basisfit.tables.cells.spellings import PADDING, is_value
-from basisfit.tables.layout.grid import Block, Grid, Row, string_schema
+from basisfit.tables.cells.spellings import is_value
+from basisfit.tables.layout.grid import BLOCK_CELLS, Block, Grid
 from basisfit.tables.layout.names import HEAD_ROWS, find_layout, no_rows
 from basisfit.tables.layout.rows import data_blocks
+from basisfit.tables.naming import matching_names
 from basisfit.tables.options import ReadOptions
 from basisfit.tables.remarks import Remarks, listed
 from basisfit.tables.size import check_shape
+from basisfit.tables.sources.books import PERCENT, Marks, Sheet, open_book
 from basisfit.tables.sources.file import Source
-from basisfit.tables.sources.native import guarded
-from basisfit.tables.sources.xls import scan_workbook
-from basisfit.tables.sources.xlsx import scan_sheet
-from basisfit.tables.table import matching_names
 
-
-@dataclass(frozen=True)
-class _Workbook:
-    source: Source
-    reader: fastexcel.ExcelReader
-    xls_errors: list[dict[tuple[int, int], str]]
-
-    @classmethod
-    def open(cls, source: Source) -> "_Workbook":
-        content = source.path.read_bytes()
-        errors = scan_workbook(content) if source.format == "xls" else []
-        # Given bytes, the reader goes by the content and not by the file's extension.
-        return cls(source, fastexcel.read_excel(content), errors)
-
-    def load(self, sheet: str, dtype: "fastexcel.DType") -> fastexcel.ExcelSheet:
-        return self.reader.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=dtype)
-
-    def text(self, sheet: str) -> tuple[pl.DataFrame, bool]:
-        """Every cell as text, from the sheet's first row on, and whether the sheet is visible."""
-        if self.source.format == "xls":
-            errors = self.xls_errors[self.reader.sheet_names.index(sheet)]
-        else:
-            errors = scan_sheet(self.source.path, sheet)
-        loaded = self.load(sheet, "string")
-        check_shape(loaded.height, loaded.width)
-        frame = loaded.to_polars()
-        offset = loaded.selected_columns[0].absolute_index if loaded.width else 0
-        by_column: dict[int, dict[int, str]] = defaultdict(dict)
-        for (row, column), error in errors.items():
-            by_column[column - offset][row] = error
-        for column, cells in by_column.items():
-            patched = frame[:, column].scatter(sorted(cells), [cells[r] for r in sorted(cells)])
-            frame.replace_column(column, patched)
-        return frame, loaded.visible == "visible"
+# Day 0 of the two date systems, by the year in which a time of over 24 hours lands.
+_EPOCHS = {1900: datetime.datetime(1899, 12, 31), 1904: datetime.datetime(1904, 1, 1)}
 
 
 def sheet_grid(source: Source, options: ReadOptions, remarks: Remarks) -> Grid:
-    with guarded(source, "workbook"):
-        book = _Workbook.open(source)
-        sheet, text = _choose(book, options.sheet, remarks)
-        frame = _exact_cells(book, sheet, text)
-    first = options.header_row or (options.skip or 0) + 1
+    with source.guarded("workbook"):
+        name, sheet = _choose(open_book(source), options.sheet, remarks)
+        marks = sheet.marks()
+        frame = _frame(sheet, marks)
     filled = frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series().to_numpy()
-    rows = np.flatnonzero(filled)
-    rows = rows[rows >= first - 1]
-    head = [
-        Row(line, [(cell or "").strip(PADDING) for cell in cells])
-        for line, cells in zip((rows + 1).tolist(), frame[rows[:HEAD_ROWS]].rows(), strict=False)
-    ]
-    layout = find_layout(head, options, remarks)
-    rows = rows[rows >= layout.first_line - 1]
-    body = Block(frame[rows], rows + 1)
+    lines = np.flatnonzero(filled) + 1
+    lines = lines[lines >= options.first_line]
+    head = Block(frame[lines[:HEAD_ROWS] - 1], lines[:HEAD_ROWS])
+    layout = find_layout(list(head.rows(0)), options, remarks)
+    lines = lines[lines >= layout.first_line]
+    frame, units = frame[lines - 1], list(layout.units)
+    shown = Counter(
+        at for (row, at), mark in marks.items() if mark == PERCENT and row >= lines[0] - 1
+    )
+    for at, title in enumerate(layout.names):
+        numbers = frame[:, at].cast(pl.Float64, strict=False)
+        if not shown[at] or 2 * shown[at] < (numbers.head(100) != 0).sum():
+            continue
+        if (habit := options.habit(title)) and habit.unit != PERCENT:
+            remarks.note(f"The percentages in {title!r} are read as fractions: 50% is 0.5.")
+        else:
+            scaled = pl.Series(
+                [n if n is None else _text(float(f"{100 * n:.15g}")) for n in numbers]
+            )
+            frame.replace_column(at, scaled.fill_null(frame[:, at]).alias(str(at)))
+            units[at] = PERCENT
+    # Beside text such as 1,5 the true number 1.234 could pass for 1234, which 1.2340 cannot.
+    if not any(cells.str.contains(r"^[^a-zA-Z]*[0-9],[0-9]").any() for cells in frame):
+        frame = frame.select(pl.all().str.replace(r"^(-?[0-9]{1,3}\.[0-9]{3})0$", "$1"))
 
     def blocks() -> Iterator[Block]:
-        return data_blocks(iter([body]), layout, options, remarks)
+        return data_blocks(iter([Block(frame, lines)]), layout, options, remarks)
 
-    return Grid(layout.names, layout.units, blocks, {"sheet": sheet} | layout.reading)
+    return Grid(layout.names, units, blocks, {"sheet": name} | layout.reading)
 
 
-def _choose(book: _Workbook, given: str | int | None, remarks: Remarks) -> tuple[str, pl.DataFrame]:
+def _choose(
+    book: dict[str, Callable[[], Sheet]], given: str | int | None, remarks: Remarks
+) -> tuple[str, Sheet]:
     """The sheet that is asked for, or else the first that holds a table and not just notes."""
-    names = book.reader.sheet_names
-    if given is not None:
-        names = [_named_sheet(str(given), names)]
-    found: list[tuple[int, str, pl.DataFrame]] = []
-    for name in names:
+    found: list[tuple[int, str, Sheet]] = []
+    for name in book if given is None else [_named_sheet(str(given), list(book))]:
         try:
-            text, visible = book.text(name)
-        except (InputError, fastexcel.FastExcelError):
-            # A sheet after the table, such as a chart, is no reason to refuse the file.
+            check_shape(*(sheet := book[name]()).shape)
+        except InputError:
+            # A sheet after the table is no reason to refuse the file.
             if not any(values >= 10 for values, _, _ in found):
                 raise
             continue
-        if text.height and text.width:
-            values = sum(is_value(c.strip()) for row in text.head(200).rows() for c in row if c)
-            found.append((values if visible else 0, name, text))
+        if all(sheet.shape):
+            cells = (cell for row in islice(sheet.rows(), 200) for cell in row)
+            values = sum(not isinstance(cell, str) or is_value(cell.strip()) for cell in cells)
+            found.append((values if sheet.visible else 0, name, sheet))
     if not found:
         raise no_rows()
     most = max(values for values, _, _ in found)
-    _, name, text = next(entry for entry in found if entry[0] >= min(most / 4, 100))
+    _, name, sheet = next(entry for entry in found if entry[0] >= min(most / 4, 100))
     if others := [repr(other) for _, other, _ in found if other != name]:
         remarks.note(f"Sheet {name!r} is read. --sheet chooses another: {listed(others)}.")
-    return name, text
+    return name, sheet
 
 
 def _named_sheet(given: str, names: list[str]) -> str:
@@ -118,21 +99,46 @@ def _named_sheet(given: str, names: list[str]) -> str:
     )
 
 
-def _exact_cells(book: _Workbook, sheet: str, text: pl.DataFrame) -> pl.DataFrame:
-    """Mend the reader's text, which rounds numbers to nine decimals and gives all dates a time."""
-    numbers = book.load(sheet, "float").to_polars()
-    # Beside text such as 1,5 the true number 1.234 could pass for 1234, which 1.2340 cannot.
-    commas = any(cells.str.contains(r"^[^a-zA-Z]*[0-9],[0-9]").any() for cells in text)
-    true_numbers = book.load(sheet, "boolean").to_polars() if commas else None
-    columns = {}
-    for position, name in enumerate(string_schema(text.width)):
-        cells, exact = text[:, position], numbers[:, position]
-        rounded = (cells.cast(pl.Float64, strict=False) != exact).fill_null(False)
-        cells = exact.cast(pl.String).zip_with(rounded, cells)
-        if true_numbers is not None:
-            padded = cells.str.replace(r"^(-?[0-9]{1,3}\.[0-9]{3})$", "${1}0")
-            cells = padded.zip_with(true_numbers[:, position].is_not_null(), cells)
-        columns[name] = cells.str.replace(r"^1899-12-31 ", "").str.replace(
-            r"^([0-9]{4}-[0-9]{2}-[0-9]{2}) 00:00:00$", "$1"
-        )
-    return pl.DataFrame(columns)
+def _frame(sheet: Sheet, marks: Marks) -> pl.DataFrame:
+    """Every cell as text. A merged cell holds for all its rows."""
+    rows, parts = iter(sheet.rows()), []
+    while some := list(islice(rows, BLOCK_CELLS // (10 * sheet.shape[1]) + 1)):
+        columns = enumerate(zip(*some, strict=True))
+        parts.append(pl.DataFrame({str(at): _texts(cells) for at, cells in columns}))
+    frame = pl.concat(parts)
+    patches: dict[int, dict[int, str]] = defaultdict(dict)
+    for (row, at), mark in marks.items():
+        if mark != PERCENT and row < frame.height and at < frame.width:
+            patches[at][row] = mark
+    for top, at, bottom in sheet.merged:
+        if top < frame.height and at < frame.width:
+            patches[at] |= dict.fromkeys(range(top, min(bottom + 1, frame.height)), frame[top, at])
+    for at, patch in patches.items():
+        cells = pl.Series([patch[row] for row in sorted(patch)], dtype=pl.String)
+        frame.replace_column(at, frame[:, at].scatter(sorted(patch), cells))
+    return frame
+
+
+def _texts(cells: Sequence[Any]) -> pl.Series:
+    if set(map(type, cells)) == {float}:
+        text = pl.Series(cells).cast(pl.String).str.strip_suffix(".0")
+        return text.str.replace(r"^(-?[0-9]{1,3}\.[0-9]{3})$", "${1}0")
+    dates = [cell for cell in cells if isinstance(cell, datetime.date)]
+    # A time past 24 hours, in a format that shows only the hours of the day, comes as a date.
+    if dates and all(date.year in _EPOCHS and date.month < 3 for date in dates):
+        spans = {d: datetime.datetime(*d.timetuple()[:6]) - _EPOCHS[d.year] for d in dates}
+        cells = [spans.get(cell, cell) for cell in cells]
+    return pl.Series([_text(cell) or None for cell in cells], dtype=pl.String)
+
+
+def _text(cell: Any) -> str:
+    if isinstance(cell, float):
+        text = repr(cell).removesuffix(".0")
+        return text + "0" * (text[-4:-3] == ".")
+    if isinstance(cell, datetime.timedelta):
+        minutes, seconds = divmod(round(abs(cell.total_seconds()), 3), 60)
+        sign, fraction = "-" * (cell.days < 0), f"{seconds:06.3f}".removesuffix(".000")
+        return f"{sign}{minutes // 60:.0f}:{minutes % 60:02.0f}:{fraction}"
+    if isinstance(cell, datetime.datetime):
+        return str(cell).removesuffix(" 00:00:00")
+    return str(cell).lower() if isinstance(cell, bool) else str(cell)

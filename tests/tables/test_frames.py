@@ -10,9 +10,9 @@ import polars as pl
 import pytest
 import scipy.sparse
 
+from basisfit.api.frames import column_from, from_memory
 from basisfit.errors import InputError
 from basisfit.tables.cells.convert import as_kind
-from basisfit.tables.sources.memory import column_from, from_memory
 from basisfit.tables.table import Table
 
 CELLS = {
@@ -27,7 +27,7 @@ EXPECTED = CELLS | {"b": [1, None, 0], "d": ["2024-01-31", None, "1960-01-01"]}
 def test_an_array_is_neither_copied_nor_a_reason_to_import():
     script = """
 import sys, numpy as np
-from basisfit.tables.sources.memory import from_memory
+from basisfit.api.frames import from_memory
 X = np.ones((3, 2))
 table = from_memory(X, {"x2": "category"})
 assert table.names == ("x1", "x2") and not table.named

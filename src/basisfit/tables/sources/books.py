@@ -1,0 +1,129 @@
+"""The libraries that read workbooks, behind one plain `Sheet`."""
+
+import datetime
+import io
+import re
+import warnings
+import zipfile
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+from typing import Any
+
+from basisfit.errors import InputError
+from basisfit.tables.sources.file import Source
+
+# By row and column, from 0.
+Marks = dict[tuple[int, int], str]
+PERCENT = "%"
+# openpyxl takes a second for as many cells. Errors further down are read as empty cells.
+_CELLS_TO_MARK = 100_000
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """`rows` start at A1. `merged` holds the top, left and bottom of merged ranges, from 0.
+
+    `marks` gives each error cell's text, and PERCENT for each number that is shown as one.
+    """
+
+    shape: tuple[int, int]
+    visible: bool
+    rows: Callable[[], Iterable[list[Any]]]
+    merged: list[tuple[int, int, int]]
+    marks: Callable[[], Marks]
+
+
+def open_book(source: Source) -> dict[str, Callable[[], Sheet]]:
+    """For each sheet by name, a function that loads it."""
+    if source.format == "xls":
+        # calamine allocates whatever a damaged xls record asks for, which ends the process.
+        import xlrd
+
+        content = source.path.read_bytes()
+        old = xlrd.open_workbook(file_contents=content, formatting_info=True, logfile=io.StringIO())
+        return {sheet.name: partial(_xls_sheet, sheet) for sheet in old.sheets()}
+    from python_calamine import CalamineWorkbook, SheetTypeEnum
+
+    # Given a stream, it goes by the content and not by the file's ending.
+    with source.path.open("rb") as stream:
+        book = CalamineWorkbook.from_filelike(stream)
+    sheets = (about for about in book.sheets_metadata if about.typ == SheetTypeEnum.WorkSheet)
+    return {about.name: partial(_sheet, source, book, about) for about in sheets}
+
+
+def _sheet(source: Source, book: Any, about: Any) -> Sheet:
+    from python_calamine import CalamineError, SheetVisibleEnum
+
+    try:
+        sheet = book.get_sheet_by_name(about.name)
+    except CalamineError as error:
+        if "limit" not in str(error):
+            raise
+        raise InputError(
+            f"Sheet {about.name!r} spans more than the limit of 100,000,000 cells for a sheet. "
+            "Delete any stray cells far from the table, or save it as CSV."
+        ) from None
+    (_, left), (bottom, right) = sheet.start or (0, 0), sheet.end or (-1, -1)
+    return Sheet(
+        (bottom + 1, right + 1),
+        about.visible == SheetVisibleEnum.Visible,
+        lambda: ([""] * left + row for row in sheet.iter_rows()) if sheet.end else (),
+        [(*start, end[0]) for start, end in sheet.merged_cell_ranges or ()],
+        partial(_xlsx_marks, source, about.name, _CELLS_TO_MARK // (right + 2) + 100),
+    )
+
+
+def _xlsx_marks(source: Source, name: str, rows: int) -> Marks:
+    """calamine reads fast, but tells neither errors from empty cells nor 50% from 0.5."""
+    with source.path.open("rb") as stream, warnings.catch_warnings(action="ignore"):
+        if "xl/workbook.xml" not in zipfile.ZipFile(stream).namelist():
+            return {}
+        from openpyxl import load_workbook
+
+        marks = {}
+        try:
+            sheet = load_workbook(stream, read_only=True, data_only=True, keep_links=False)[name]
+            sheet.reset_dimensions()
+            for cell in (cell for row in islice(sheet.rows, rows) for cell in row if cell.value):
+                if cell.data_type == "e" or _is_percent(cell.number_format):
+                    error = cell.value if cell.data_type == "e" else None
+                    marks[cell.row - 1, cell.column - 1] = error or PERCENT
+        except (TypeError, ValueError, KeyError, IndexError):
+            pass  # It refuses styles that some programs write, whose values are sound.
+        return marks
+
+
+def _is_percent(number_format: str) -> bool:
+    """A % in quotes or after a backslash is only a letter, and does not scale the number."""
+    return "%" in re.sub(r'"[^"]*"|\\.', "", number_format)
+
+
+def _xls_sheet(sheet: Any) -> Sheet:
+    import xlrd
+
+    book = sheet.book
+    formats = [getattr(book.format_map.get(xf.format_key), "format_str", "") for xf in book.xf_list]
+
+    def value(cell: Any) -> Any:
+        if cell.ctype == xlrd.XL_CELL_ERROR:
+            return xlrd.error_text_from_code.get(cell.value, "#N/A")
+        if cell.ctype != xlrd.XL_CELL_DATE:
+            return bool(cell.value) if cell.ctype == xlrd.XL_CELL_BOOLEAN else cell.value
+        if cell.value < 1 or re.search(r"(?i)\[[hms]+\]", formats[cell.xf_index]):
+            return datetime.timedelta(days=cell.value)
+        return xlrd.xldate_as_datetime(cell.value, book.datemode)
+
+    def percents() -> Iterator[tuple[int, int]]:
+        shown = [_is_percent(text or "") for text in formats]
+        for row, cells in enumerate(sheet.get_rows()):
+            yield from ((row, i) for i, c in enumerate(cells) if c.value and shown[c.xf_index])
+
+    return Sheet(
+        (sheet.nrows, sheet.ncols),
+        not sheet.visibility,
+        lambda: (list(map(value, row)) for row in sheet.get_rows()),
+        [(top, left, below - 1) for top, below, left, _ in sheet.merged_cells],
+        lambda: dict.fromkeys(percents(), PERCENT),
+    )
