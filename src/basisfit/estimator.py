@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
+from basisfit.api.frames import unmasked
 from basisfit.api.inputs import datasets_of, raw_matrix, seed_of
 from basisfit.api.model import Model
 from basisfit.arrays import Bools, Floats
@@ -54,7 +55,7 @@ class Regressor(RegressorMixin, BaseEstimator):
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Rows of one of `groups` are held out together wherever something is tuned."""
         if y is not None and not hasattr(y, "columns") and not hasattr(y, "to_frame"):
-            y = column_or_1d(y, warn=True)
+            y = column_or_1d(unmasked(y), warn=True)
         data, *others = datasets_of(X, y, sample_weight, groups, robust=self.robust)
         if others:
             raise InputError("A model has one target, but y has several columns. Fit one for each.")

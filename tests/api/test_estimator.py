@@ -62,3 +62,16 @@ def test_auto_takes_a_line_where_a_line_is_the_truth():
 def test_a_counter_in_an_array_is_not_taken_for_an_identifier():
     x = np.column_stack([np.arange(50.0), np.random.default_rng(0).random(50)])
     np.testing.assert_allclose(Regressor("linear").fit(x, x.sum(axis=1)).predict(x), x.sum(axis=1))
+
+
+def test_masked_targets_are_missing():
+    x = np.linspace(0, 4, 30)
+    y = np.ma.masked_equal(np.where(np.arange(30) % 5, 2 * x + 1, -9999), -9999)
+    assert Regressor("linear").fit(x[:, None], y).predict([[2]]) == pytest.approx([5])
+
+
+def test_unlike_pandas_indexes_get_a_warning():
+    frame = pytest.importorskip("pandas").DataFrame({"x": np.arange(20.0)[::-1], "y": range(20)})
+    with pytest.warns(UserWarning, match=r"y\.loc\[X\.index\]") as warned:
+        Regressor("linear").fit(frame[["x"]].sort_values("x"), frame["y"])
+    assert warned[0].filename == __file__

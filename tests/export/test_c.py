@@ -38,6 +38,15 @@ def compiled_answers(source, x, *flags):
     return np.array(list(map(code.model_predict, rows))), list(map(code.model_outside, rows))
 
 
+@pytest.mark.parametrize("flag", ["-Ofast", "-ffast-math", "-ffinite-math-only"])
+def test_flags_that_erase_the_tests_for_nan_stop_the_compiler(flag, tmp_path):
+    case("linear").model.export(tmp_path / "m.c")
+    with pytest.raises(AssertionError, match="-fno-fast-math"):
+        compiled_answers(tmp_path / "m.c", case("linear").x, flag)
+    answers = compiled_answers(tmp_path / "m.c", case("linear").x, flag, "-fno-fast-math")
+    case("linear").check(*answers)
+
+
 def stated_loss(header):
     return float(re.search(r"loses up to (\S+)", header.read_text())[1])
 

@@ -33,6 +33,16 @@ def test_the_model_file_is_never_overwritten(saved):
     assert basisfit.load(source).method == "linear"
 
 
+def test_only_a_header_of_ours_is_replaced(tmp_path):
+    (tmp_path / "pump.h").write_text("void pump_start(void);")
+    with pytest.raises(basisfit.InputError, match=r"pump\.h, which basisfit did not write"):
+        case("linear").model.export(tmp_path / "pump.c")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["void pump_start(void);"]
+    for name in ("old", "new"):
+        case("linear").model.export(tmp_path / "fan.c", name=name)
+    assert "new_predict" in (tmp_path / "fan.h").read_text()
+
+
 def test_exporting_loads_no_heavy_library(saved):
     pytest.importorskip("onnx"), pytest.importorskip("xlsxwriter")
     script = """

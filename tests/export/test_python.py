@@ -1,3 +1,4 @@
+import datetime
 import runpy
 import subprocess
 import sys
@@ -58,6 +59,16 @@ def test_dates_may_be_text_or_in_any_zone(tmp_path):
     zoned = frame["when"].dt.tz_localize("UTC").dt.tz_convert("+09:00")
     for when in (zoned, zoned.astype(str), frame["when"].astype(str)):
         np.testing.assert_array_equal(code.predict(frame.assign(when=when)), code.predict(frame))
+
+
+def test_times_and_periods_are_taken_as_the_library_takes_them(tmp_path):
+    pd, k = pytest.importorskip("pandas"), np.arange(24)
+    frame = pd.DataFrame({"at": [datetime.time(7 * i % 24, i, 30, 500_000) for i in range(24)]})
+    for j, frequency in enumerate("YMDh"):
+        periods = pd.period_range("2020-01-01", periods=24, freq=frequency)
+        frame[frequency] = periods[np.random.default_rng(j).permutation(24)]
+    model = basisfit.Regressor("linear").fit(frame, np.sin(k)).model_
+    np.testing.assert_allclose(exported(model, tmp_path).predict(frame), model.predict(frame))
 
 
 def test_large_tables_are_packed_without_loss(tmp_path, monkeypatch):

@@ -11,6 +11,7 @@ import numpy as np
 import openpyxl
 import polars as pl
 import pytest
+import xlwt
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from support import public
@@ -94,6 +95,38 @@ def test_an_xls_file_names_its_error_cells_and_refuses_wild_ones(read):
     assert "'#DIV/0!' (row 3)" in read(with_record(error)).notes[0]
     with pytest.raises(InputError, match="damaged"):
         read(with_record(struct.pack("<4H", 0x203, 14, 65_000, 65_000)))
+
+
+@pytest.mark.parametrize("form", ["xlsx", "xls"])
+@pytest.mark.parametrize("system", [1900, 1904])
+def test_durations_merged_cells_and_percentages(form, system, read, shown):
+    names, days, content = ["oven", "elapsed", "clock", "rh", "y"], [0.25, 1.5, 70], io.BytesIO()
+    rows = [[120, d, min(d, 2), 0.07 * (i + 1), i] for i, d in enumerate(days)]
+    formats = ["General", "[h]:mm:ss", "h:mm", "0.0%", '0" %"']
+    if form == "xlsx":
+        book = openpyxl.Workbook()
+        book.epoch = datetime.datetime(1904, 1, 1) if system == 1904 else book.epoch
+        for row in [names, *rows]:
+            book.active.append(row)
+            for cell, text in zip(book.active[book.active.max_row], formats, strict=True):
+                cell.number_format = text
+        book.active.merge_cells("A2:A4")
+    else:
+        book = xlwt.Workbook()
+        sheet, book.dates_1904 = book.add_sheet("s", cell_overwrite_ok=True), system == 1904
+        for i, row in enumerate([names, *rows]):
+            for j, cell in enumerate(row):
+                sheet.write(i, j, cell, xlwt.easyxf(num_format_str=formats[j]))
+        sheet.write_merge(1, 3, 0, 0, 120)
+    book.save(content)
+    assert shown(table := read(content.getvalue())) == {
+        "oven": [120] * 3,
+        "elapsed": [86400 * d for d in days],
+        "clock": [21600, 129600, 172800],
+        "rh": [7, 14, 21],
+        "y": [0, 1, 2],
+    }
+    assert [column.unit for column in table.columns] == [None, None, None, "%", None]
 
 
 def test_sheets_are_chosen_by_name_or_number(read):

@@ -113,3 +113,8 @@ def test_a_change_of_kind_can_be_undone(cells, labels, shown):
     category = as_kind(column, "category")
     assert category.labels == labels
     assert shown(Table((as_kind(category, column.kind),))) == shown(Table((column,)))
+
+
+def test_integers_of_128_bits(shown):
+    frame = pl.DataFrame({"n": pl.Series([1, 2**70], dtype=pl.Int128)})
+    assert shown(from_memory(frame)) == {"n": [1, 2.0**70]}

@@ -127,7 +127,13 @@ def test_data_is_told_from_names_and_footers(text, expected, read, shown):
 
 @pytest.mark.parametrize(
     ("name", "encoding"),
-    [("T (°C)", "cp1252"), ("Größe €", "cp1252"), ("Температура воздуха", "cp1251")],
+    [
+        *((name, "cp1252") for name in ("T (°C)", "µm", "Größe €", "año", "d (µm) à 20 °C ±½")),
+        ("Температура воздуха", "cp1251"),
+        ("Θερμοκρασία αέρα", "cp1253"),
+        ("温度と圧力のデータ", "cp932"),
+        *(("µm", wide) for wide in ("utf-16", "utf-16-le", "utf-16-be", "utf-32")),
+    ],
 )
 def test_legacy_encodings(name, encoding, read):
     assert read(f"{name},y\n1,2\n".encode(encoding)).names == (name, "y")

@@ -115,13 +115,20 @@ def _frame_columns(frame: Any) -> tuple[list[str], list[Any]]:
     return [str(label).strip() or f"column_{i}" for i, label in enumerate(labels, 1)], sources
 
 
+def unmasked(data: Any) -> Any:
+    """A masked entry is a missing one. NumPy's conversions would show what the mask hides."""
+    if not isinstance(data, np.ma.MaskedArray):
+        return data
+    numeric = data.dtype.kind in "fiu"
+    gap = np.array("NaT", data.dtype) if data.dtype.kind in "Mm" else np.nan if numeric else None
+    return np.where(np.ma.getmaskarray(data), np.asarray(gap), data.data)
+
+
 def _array(data: Any, name: str) -> np.ndarray:
     if hasattr(data, "toarray"):
         raise InputError(f"{name} is sparse, which is not supported. Pass {name}.toarray().")
-    if isinstance(data, np.ma.MaskedArray):
-        return np.where(np.ma.getmaskarray(data), np.array(None), data.data)
     try:
-        array = np.asarray(data)
+        array = np.asarray(data := unmasked(data))
     except ValueError:
         raise InputError(
             f"The rows of {name} differ in length. Give every row a value, or None, in each column."
@@ -180,7 +187,7 @@ def _series_values(native: Any) -> tuple[np.ndarray, bool]:
         if getattr(dtype, "time_zone", None):
             series = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
         return series.to_numpy(), False
-    if dtype.is_integer() and not series.null_count():
+    if dtype.is_integer() and dtype not in (nw.Int128, nw.UInt128) and not series.null_count():
         return series.to_numpy(), False
     if dtype.is_numeric():
         return series.cast(nw.Float64).to_numpy(), False

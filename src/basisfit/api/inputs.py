@@ -1,6 +1,8 @@
 """From what a Python user passes to our own tables and datasets."""
 
+import warnings
 from dataclasses import replace
+from itertools import pairwise
 from numbers import Integral
 from typing import Any
 
@@ -15,11 +17,11 @@ from basisfit.errors import InputError
 from basisfit.tables.table import Column
 
 
-def raw_matrix(schema: Schema, X: Any) -> Floats:
+def raw_matrix(schema: Schema, X: Any, target: str = "") -> Floats:
     kinds = schema.kinds
     if not hasattr(X, "columns"):
         kinds = {f"x{i}": c.kind for i, c in enumerate(schema.columns, 1) if c.used}
-    return schema.matrix(from_memory(X, kinds))
+    return schema.matrix(from_memory(X, kinds), target)
 
 
 def _targets(y: Any) -> list[Column]:
@@ -29,6 +31,19 @@ def _targets(y: Any) -> list[Column]:
         return [column_from(y, "y")]
     table = from_memory(y)
     return [c if table.named else replace(c, name=f"y{i}") for i, c in enumerate(table.columns, 1)]
+
+
+def _check_indexes(**given: Any) -> None:
+    """Rows are paired by position, as in scikit-learn. Unlike indexes hint that one was sorted."""
+    indexes = {name: data.index for name, data in given.items() if hasattr(data, "iloc")}
+    for (name, index), (other, its) in pairwise(indexes.items()):
+        if len(index) == len(its) and not index.equals(its):
+            warnings.warn(
+                f"{name} and {other} have unlike pandas indexes, but their rows are paired by "
+                f"position. To pair them by index, give {other}.loc[{name}.index]; if the order is "
+                f"right, give {other}.to_numpy().",
+                stacklevel=4,
+            )
 
 
 def datasets_of(
@@ -41,6 +56,7 @@ def datasets_of(
 ) -> list[Dataset]:
     """A dataset for each column of y."""
     table, targets = from_memory(X), _targets(y)
+    _check_indexes(X=X, y=y, sample_weight=weights, groups=groups, order=order)
     if not table.rows:
         raise InputError("X has 0 samples. Give at least 2 rows.")
     if isinstance(weights, int | float):

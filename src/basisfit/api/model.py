@@ -89,19 +89,22 @@ class Model:
         """What fitting noticed about the data."""
         return self._model.provenance.notes
 
+    def _matrix(self, X: Any) -> Floats:
+        return raw_matrix(self._model.schema, X, self.target)
+
     def predict(self, X: Any, return_std: bool = False) -> Any:
         """Predictions; with `return_std`, also the standard deviation of a new observation."""
-        x = raw_matrix(self._model.schema, X)
+        x = self._matrix(X)
         predictions = self._model.predict(x)
         return (predictions, self._model.deviation(x)) if return_std else predictions
 
     def predict_interval(self, X: Any, level: float = 0.9) -> tuple[Floats, Floats]:
         """The lower and upper ends of intervals that hold this share of new observations."""
-        return self._model.interval(raw_matrix(self._model.schema, X), level)
+        return self._model.interval(self._matrix(X), level)
 
     def outside(self, X: Any) -> Bools:
         """True where a row is far from the training data, or has a category that it never had."""
-        return self._model.outside(raw_matrix(self._model.schema, X))
+        return self._model.outside(self._matrix(X))
 
     def explain(self) -> Explanation:
         return Explanation(self._model)

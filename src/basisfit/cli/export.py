@@ -27,9 +27,9 @@ def export(
     from basisfit.export.formats import translate
     from basisfit.model.file import load
 
-    artefact = translate(load(model), output, name, float32)
-    for path in artefact.files:
+    for path in (output, output.with_suffix(".h")) if output.suffix.lower() == ".c" else (output,):
         check_destination(path, model)
+    artefact = translate(load(model), output, name, float32)
     artefact.write()
     print_notes(artefact.notes)
     say(f"Wrote {' and '.join(map(str, artefact.files))}.")

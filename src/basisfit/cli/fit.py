@@ -70,8 +70,10 @@ def fit(
 ) -> None:
     """Fit one model to all the rows of a table, and save it."""
     from basisfit.cli.datasets import read_datasets
+    from basisfit.model.file import check_ending, save
 
     check_destination(output, table)
+    check_ending(output)
     settings = parse_settings(pins or ())
     datasets, _ = read_datasets(table, reading, target, **roles)
     if len(datasets) > 1:
@@ -82,7 +84,6 @@ def fit(
     from basisfit.api.model import Explanation
     from basisfit.fitting.fit import fit_model, load_trainer
     from basisfit.fitting.threads import job_count
-    from basisfit.model.file import save
     from basisfit.report.explanation_text import summary_text
     from basisfit.report.text import formula_lines
 

@@ -1,5 +1,6 @@
 """The `basisfit` command. Commands import their work when they run, so `--help` is instant."""
 
+import errno
 import os
 import sys
 from typing import Annotated
@@ -47,22 +48,37 @@ for command in (compare, fit, predict, explain, export, inspect, experiment, rep
     app.command()(command)
 
 
+def _is_closed_pipe(error: OSError) -> bool:
+    """Windows calls writing to one an invalid argument."""
+    unnamed = sys.platform == "win32" and error.errno == errno.EINVAL and not error.filename
+    return isinstance(error, BrokenPipeError) or unnamed
+
+
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
-        # A column name must not crash a terminal that cannot show it.
         if hasattr(stream, "reconfigure"):
-            stream.reconfigure(errors="backslashreplace")
+            # Redirected, Windows would write cp1252. No terminal must crash on a column's name.
+            encoding = "utf-8" if sys.platform == "win32" else None
+            stream.reconfigure(encoding=encoding, errors="backslashreplace")
+    # Apple's BLAS can be held to one thread only before NumPy loads it.
+    os.environ.setdefault("VECLIB_MAXIMUM_THREADS", "1")
     spare_the_allocator()
     try:
         with stopping_on_signals():
-            app(prog_name="basisfit")
+            try:
+                app(prog_name="basisfit", windows_expand_args=False)
+            finally:
+                sys.stdout.flush()
     except (InputError, RunError) as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
     except MemoryError:
         print("Error: Out of memory. Use fewer rows, a lower --budget or --jobs.", file=sys.stderr)
         sys.exit(1)
-    except BrokenPipeError:
-        # The reader, such as `head`, has what it wants; keep Python from complaining at exit.
+    except OSError as error:
+        # What is left in the buffer must not make Python complain again at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        # After a closed pipe the reader, such as `head`, has what it wants.
+        if not _is_closed_pipe(error):
+            print(f"Error: {error}. Put that right, and run the command again.", file=sys.stderr)
         sys.exit(1)

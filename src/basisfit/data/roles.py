@@ -5,14 +5,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from basisfit.arrays import Bools, Floats
+from basisfit.arrays import Bools, Floats, Ints
 from basisfit.data.dataset import Dataset, assemble
 from basisfit.data.encoder import MOST_LEVELS, varies
 from basisfit.data.schema import InputColumn, Schema
-from basisfit.data.screening import gives_away, unusable
+from basisfit.data.screening import far_out, gives_away, unusable
 from basisfit.errors import InputError
+from basisfit.tables.cells.convert import date_labels
 from basisfit.tables.naming import matching_names
-from basisfit.tables.remarks import counted
+from basisfit.tables.remarks import counted, listed
 from basisfit.tables.table import Column, Table
 
 
@@ -95,9 +96,24 @@ def _usable_rows(y: Column, extras: Extras, notes: list[str]) -> Bools:
     return keep
 
 
-def _input_notes(columns: list[Column], y: Column) -> list[str]:
+def _far_note(column: Column, far: Bools, lines: Ints, word: str) -> str:
+    rest = column.values[~far]
+    spell = date_labels if column.kind == "date" else lambda values: [f"{v:.6g}" for v in values]
+    low, high = spell(np.array([np.nanmin(rest), np.nanmax(rest)]))
+    texts = spell(column.values[far][:3])
+    cells = [f"{text} in {word} {line}" for text, line in zip(texts, lines[far], strict=False)]
+    return (
+        f"{column.name!r} is {listed(cells, int(far.sum()))}, far from its other values "
+        f"({low} to {high}), which can ruin every model. "
+        "If that is a typing error, correct it or empty the cell."
+    )
+
+
+def _input_notes(columns: list[Column], y: Column, lines: Ints, word: str) -> list[str]:
     notes = []
     for column in columns:
+        if not column.labels and (far := far_out(column.values)).any():
+            notes.append(_far_note(column, far, lines, word))
         if missing := len(column.values) - column.valid:
             notes.append(
                 f"{column.name!r} is missing in {missing:,} of {len(column.values):,} rows. "
@@ -135,7 +151,9 @@ def from_columns(
         raise InputError(f"The squares of {y.name!r} overflow or vanish. Use another unit for it.")
     reasons = unusable(columns, trusted or not table.named)
     notes += [f"Left out {columns[i].name!r}: it {why}." for i, why in sorted(reasons.items())]
-    notes += _input_notes([c for i, c in enumerate(columns) if i not in reasons], y)
+    lines = np.flatnonzero(keep) + 1 if table.lines is None else table.lines[keep]
+    word = "row" if table.lines is None else "line"
+    notes += _input_notes([c for i, c in enumerate(columns) if i not in reasons], y, lines, word)
     if not varies(y.values):
         notes.append(f"The target {y.name!r} is constant, so there is nothing to learn.")
     described = tuple(InputColumn.of(c, i not in reasons) for i, c in enumerate(columns))
@@ -144,7 +162,6 @@ def from_columns(
         None if column is None else column.values[keep]
         for column in (extras.weights, extras.groups, extras.time)
     )
-    lines = np.flatnonzero(keep) + 1 if table.lines is None else table.lines[keep]
     x = schema.matrix(replace(table, columns=tuple(columns)))
     data = assemble(schema, y.name, x, y.values, weights, groups=groups, time=time, lines=lines)
     if len(data) < len(x):
@@ -152,5 +169,4 @@ def from_columns(
             f"Exact copies make up {len(x) - len(data):,} of {len(x):,} rows. "
             "They add weight, but no new evidence."
         )
-    word = "row" if table.lines is None else "line"
     return replace(data, robust=robust, target_unit=y.unit, line_word=word, notes=tuple(notes))

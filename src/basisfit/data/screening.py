@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from basisfit.arrays import Floats
+from basisfit.arrays import Bools, Floats
 from basisfit.data.encoder import span, varies
 from basisfit.tables.table import Column
 
@@ -19,6 +19,8 @@ _NAMES_A_QUANTITY = re.compile(
 )
 _SAMPLE = 5_000
 _GIVEAWAY = 0.995
+# A slipped decimal point moves a value tenfold, of which half shows beyond an even spread.
+_FAR = 5
 
 
 def _present(column: Column) -> Floats:
@@ -92,3 +94,22 @@ def gives_away(column: Column, y: Floats) -> bool:
     pair = np.array([(v - span(v)[0]) / span(v)[1] for v in (column.values[rows], y[rows])])
     ranks = np.array([np.searchsorted(np.sort(values), values) for values in pair])
     return bool(max(abs(np.corrcoef(both)[0, 1]) for both in (pair, ranks)) > _GIVEAWAY)
+
+
+def far_out(values: Floats) -> Bools:
+    """The few values, if any, that lie many times further out than all the rest, as typos do.
+
+    The long tail of a skewed or log-spaced input must be outdone by its own measure.
+    """
+    distinct = np.unique(values[~np.isnan(values)])
+    if len(distinct) >= 8:
+        # Among few values, a wide gap arises by chance.
+        middle, far = distinct[len(distinct) // 2], _FAR * (1 + 10 / len(distinct))
+        distances = np.sort(np.abs(distinct / 2 - middle / 2))
+        for count in range(min(3, len(distinct) // 8), 0, -1):
+            rest, nearest = distances[-count - 1], distances[-count]
+            flags = np.abs(values / 2 - middle / 2) > rest
+            rare = flags.sum() <= max(count, len(values) // 50)
+            if rare and nearest / rest > max(far, rest / distances[len(distances) // 2]):
+                return flags
+    return np.zeros(len(values), bool)

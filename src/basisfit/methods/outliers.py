@@ -7,6 +7,7 @@ import numpy as np
 from basisfit.arrays import Bools, Floats, chunks, squared_distances
 from basisfit.data.dataset import Dataset
 from basisfit.data.encoder import Encoder
+from basisfit.data.screening import far_out
 from basisfit.seeds import generator
 from basisfit.solve.process import Kernel, Process, first_guess, process_of, tune
 
@@ -98,6 +99,10 @@ def _listed(data: Dataset, flags: Bools) -> str:
 
 
 def outlier_notes(data: Dataset) -> tuple[str, ...]:
+    # A mistyped input has a note of its own, and would get the target blamed.
+    numeric = [i for i, c in enumerate(data.schema.columns) if c.used and c.kind != "category"]
+    if (mistyped := np.any([far_out(data.x[:, i]) for i in numeric], axis=0)).any():
+        data = data[~mistyped]
     low, high = np.quantile(data.y, [0.05, 0.95])
     if high == low or (found := _screen(data)) is None:
         return ()

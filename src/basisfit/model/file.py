@@ -8,13 +8,15 @@ from pathlib import Path
 import msgspec
 
 from basisfit.errors import InputError
-from basisfit.files import write_bytes
+from basisfit.files import FORMAT_ENDINGS, write_bytes
 from basisfit.limits import MAX_MODEL_BYTES
 from basisfit.model.model import Model
 from basisfit.plain import Plain, from_json, require, to_json
 
 FORMAT = "basisfit-model"
 VERSION = 1
+# A model file is JSON, and scripts name whatever they save .pkl or .joblib.
+_OTHER_FORMATS = FORMAT_ENDINGS - {".json", ".pkl", ".joblib"}
 
 
 class _Heading(Plain, frozen=True):
@@ -32,7 +34,16 @@ def _checksum(body: bytes | msgspec.Raw) -> str:
     return hashlib.sha256(msgspec.json.format(body, indent=-1)).hexdigest()
 
 
+def check_ending(path: Path) -> None:
+    if (ending := path.suffix.lower()) in _OTHER_FORMATS:
+        raise InputError(
+            f"A model file is not a {ending} file. End its name in .basisfit; `basisfit export` "
+            "and `basisfit predict` write other formats from it."
+        )
+
+
 def save(model: Model, path: str | os.PathLike[str]) -> None:
+    check_ending(Path(path))
     body = to_json(model)
     write_bytes(path, to_json(_Envelope(FORMAT, VERSION, _checksum(body), msgspec.Raw(body))))
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from basisfit.arrays import Floats, Ints, squared_distances
 from basisfit.data.prepared import Prepared
+from basisfit.data.screening import far_out
 from basisfit.model.support import Bounds, Support
 
 _ANCHORS = 128
@@ -63,10 +64,12 @@ def _bounds(data: Prepared, position: int) -> Bounds:
     if columns[position].kind == "category":
         return Bounds(position, seen, seen, tuple(np.unique(values).tolist()), missing)
     # The gap between the most extreme values tells how far the next ones may lie.
-    inner, least = min(4, len(values) - 1), 0.05 * (seen[1] - seen[0])
+    values = values[~far_out(values)]
+    low, high = values[0], values[-1]
+    inner, least = min(4, len(values) - 1), 0.05 * (high - low)
     reach = 1 + np.sqrt(50 * data.inputs / len(data))
-    below, above = values[inner] - seen[0], seen[1] - values[-1 - inner]
-    allowed = seen[0] - max(least, reach * below), seen[1] + max(least, reach * above)
+    below, above = values[inner] - low, high - values[-1 - inner]
+    allowed = low - max(least, reach * below), high + max(least, reach * above)
     return Bounds(position, seen, (float(allowed[0]), float(allowed[1])), None, missing)
 
 

@@ -34,8 +34,8 @@ def header_text(model: Model, name: str, footprint: Footprint, notes: Sequence[s
             "stack. There is no allocation and no state, so any thread may call."
         ),
         *_paragraph(
-            "Compile as C99 or C++ and link with -lm. Leave out -ffast-math, which erases the "
-            "tests for NaN. All figures assume that a double has 64 bits."
+            "Compile as C99 or C++ and link with -lm. -ffast-math and -Ofast erase the tests for "
+            "NaN, so the source refuses them. All figures assume that a double has 64 bits."
         ),
     ]
     comment = "\n".join(f" * {line}".rstrip() for line in about)

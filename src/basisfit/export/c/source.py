@@ -13,6 +13,7 @@ from basisfit.export.c.precision import acceptable_loss
 from basisfit.export.c.unit import Unit, block, double, loop
 from basisfit.export.description import quoted
 from basisfit.export.essentials import has_cloud, summands
+from basisfit.files import writing
 from basisfit.model.model import Model
 
 _READINGS = {
@@ -156,6 +157,16 @@ def _add_outside(unit: Unit, model: Model) -> int:
     return sum(model.support.whitening.shape) if has_cloud(model) else 0
 
 
+def _check_ours(header: Path) -> None:
+    """The user named the source, but not the header beside it."""
+    with writing(header):
+        if header.is_file() and not re.search(rb"#ifndef BASISFIT_\w+_H", header.read_bytes()):
+            raise InputError(
+                f"The header would replace {header}, which basisfit did not write. "
+                "Choose another name for the .c file, or move that header away."
+            )
+
+
 def c_files(model: Model, path: Path, name: str, float32: bool) -> Artefact:
     header = path.with_suffix(".h")
     if not header.name.isprintable() or re.search(r'["\\]|\?\?', header.name):
@@ -163,6 +174,7 @@ def c_files(model: Model, path: Path, name: str, float32: bool) -> Artefact:
             f"C cannot #include a header named {header.name!r}. Choose a file name without "
             "double quotes, backslashes, ?? or control characters."
         )
+    _check_ours(header)
     notes = (acceptable_loss(model).sentence,) if float32 else ()
     unit = Unit(name, float32)
     scratch = _add_predict(unit, model)
@@ -174,6 +186,11 @@ def c_files(model: Model, path: Path, name: str, float32: bool) -> Artefact:
         f'#include "{header.name}"',
         "",
         "#include <math.h>",
+        "",
+        "#if defined(__FAST_MATH__) || defined(_M_FP_FAST) || \\",
+        "    (defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__)",
+        '#error "Fast math breaks this model. Compile it with -fno-fast-math or /fp:precise."',
+        "#endif",
     ]
     source = "\n\n".join(["\n".join(opening), *unit.tables, *unit.functions]) + "\n"
     declarations = header_text(model, name, footprint, notes)

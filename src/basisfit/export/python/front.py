@@ -12,13 +12,14 @@ from basisfit.arrays import Bools, Floats
 from basisfit.errors import InputError
 from basisfit.model.model import Model
 from basisfit.tables.cells.labels import canonical_label
-from basisfit.tables.naming import matching_names
+from basisfit.tables.naming import paired_names
 
 # The exported module binds these.
 # ruff: noqa: F821
 MODEL: Model
 INPUTS: list[dict[str, Any]]
 NAMED: bool
+TARGET: str
 
 
 def predict(X: Any) -> Floats:
@@ -39,6 +40,8 @@ def outside(X: Any) -> Bools:
 def _matrix(X: Any) -> Floats:
     """X as numbers, in the order of INPUTS."""
     is_frame = hasattr(X, "columns")
+    if isinstance(X, np.ma.MaskedArray):
+        X = np.where(np.ma.getmaskarray(X), np.array(None), X.data)
     if not is_frame:
         array = np.asarray(X)
         # NumPy turns the numbers of a mixed list into strings; objects keep what each cell was.
@@ -60,7 +63,7 @@ def _frame_columns(frame: Any, used: list[int]) -> list[np.ndarray]:
     """By name; for a model fitted on an array, by position where the names are not there."""
     keys = list(frame.columns)
     names = [str(key).strip() or f"column_{i}" for i, key in enumerate(keys, 1)]
-    found = {i: matching_names(INPUTS[i]["name"], names) for i in used}
+    found = paired_names([*(column["name"] for column in INPUTS), TARGET], names)
     absent = [INPUTS[i]["name"] for i in used if len(found[i]) != 1]
     if absent and (NAMED or len(keys) != len(INPUTS)):
         raise InputError(f"The model needs the input {absent[0]!r}. Give one column of that name.")
@@ -107,9 +110,14 @@ def _number(column: dict[str, Any], cell: Any) -> float:
     try:
         if isinstance(cell, datetime.timedelta):
             return cell.total_seconds()
+        text = str(cell).strip()
+        if column["kind"] != "date" and ":" in text:  # A time of day, or a duration.
+            hours, minutes, seconds = map(float, [*text.lstrip("-").split(":"), "0"][:3])
+            return (3600 * hours + 60 * minutes + seconds) * (-1 if text[0] == "-" else 1)
         if column["kind"] != "date" or isinstance(cell, numbers.Real):
-            return float(cell)
-        moment = datetime.datetime.fromisoformat(str(cell).strip())
+            return float(cell if isinstance(cell, numbers.Real) else text)
+        # A period, such as the month 2024-01, stands for its start.
+        moment = datetime.datetime.fromisoformat(text + "-01" * (len(text) == 7))
         epoch = datetime.datetime.fromisoformat("1970-01-01T00:00" + "+00:00" * bool(moment.tzinfo))
         return (moment - epoch).total_seconds()
     except (TypeError, ValueError):

@@ -108,7 +108,7 @@ def python_file(model: Model, path: Path) -> Artefact:
     inputs = _bracketed("[", [_input_text(column) for column in model.schema.columns], "]", "")
     sections = [
         "\n\n".join([_docstring(model), "\n".join(imports), f"__all__ = {list(_PUBLIC)}"]),
-        f"INPUTS = {inputs}\nNAMED = {model.schema.named}",
+        f"INPUTS = {inputs}\nNAMED = {model.schema.named}\nTARGET = {quoted(model.target)}",
         *definitions,
         f"def _fitted():\n    return {expression}",
         *speller.packed,

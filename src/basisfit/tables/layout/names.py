@@ -96,23 +96,26 @@ def _names_among(body: Run, rows: list[Row], shape: Shape) -> Row | None:
         fits = len(bare.filled) <= shape.width <= len(bare.cells) + (shape.width > 3)
         fits |= rows[at + 1].line - row.line <= shape.step
         if bare is not row:
-            remark = (
-                stretch and not _MARKER.match(stretch[-1].cells[0]) and _opens(stretch[0], rows)
-            )
+            # Below a plain row of names, a comment is a remark.
+            plain = [other for other in body.above if not _MARKER.match(other.cells[0])][-1:]
+            remark = any(p in stretch and _opens(p, rows) and _is_whole(p, shape) for p in plain)
             fits = len(bare.filled) == len(shape.live) and row in comments and not remark
         if fits and shape.could_name(bare) and not (shape.values(bare) or shape.recurs(bare)):
             joins = rows[at - 1] in stretch and row.line - rows[at - 1].line <= shape.step
             joins &= is_comment(row) == is_comment(rows[at - 1])
             stretch = [*stretch, row] if joins else [row]
     for row, below in pairwise(stretch[-3:]):
-        whole = len(set(row.filled)) == len(row.filled) == len(shape.live)
         # In a table of two columns, lines of `key, value` above it look just like names.
-        whole &= len(shape.live) > 2 or bool(shape.labels)
+        whole = _is_whole(row, shape) and (len(shape.live) > 2 or bool(shape.labels))
         units = _unit_share(below) > 0.5 and len(row.filled) >= len(set(below.filled))
         whole &= not (below is stretch[-1] and _are_names(below, row, rows))
         if row.filled[0][-1] != ":" and (units or whole):
             return row
     return stretch[-1] if stretch else None
+
+
+def _is_whole(row: Row, shape: Shape) -> bool:
+    return len(set(row.filled)) == len(row.filled) == len(shape.live)
 
 
 def _are_names(below: Row, row: Row, rows: list[Row]) -> bool:
