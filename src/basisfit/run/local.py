@@ -75,7 +75,8 @@ def _while_short(study: Study, left: deque[Trial]) -> Iterator[Record]:
 
 
 def _in_parallel(study: Study, trials: Sequence[Trial], jobs: int) -> Iterator[Record]:
-    if study.runs_on_threads:
+    # joblib's processes hang on the pipes of Windows 7, which Wine imitates by default.
+    if study.runs_on_threads or (sys.platform == "win32" and sys.getwindowsversion() < (6, 2)):
         backend = "threading"
         calls = [delayed(run_batch)(study, [trial]) for trial in trials]
     else:
