@@ -21,7 +21,7 @@ def public(name):
 def run(*arguments, status=0, **options):
     """Run the command line as a user would, and check its exit status."""
     command = [sys.executable, "-m", "basisfit", *map(str, arguments)]
-    done = subprocess.run(command, capture_output=True, text=True, **options)
+    done = subprocess.run(command, capture_output=True, encoding="utf-8", **options)
     assert done.returncode == status, done.stderr
     assert "Traceback" not in done.stderr
     return done

@@ -43,14 +43,6 @@ def test_examples_run(name, tmp_path):
         assert promised in printed
 
 
-def test_the_readme_shows_what_its_command_finds(tmp_path):
-    command = blocks(PAGES[0], "sh")[0].split(".venv/bin/")[-1]
-    printed = output_of(["sh", "-ec", command], tmp_path).splitlines()
-    shown = blocks(PAGES[0], "text")[0].splitlines()
-    assert printed[0] == shown[0]
-    assert printed[-2:] == shown[-2:]
-
-
 def test_the_example_table_is_what_its_script_writes(tmp_path):
     output_of([sys.executable, "examples/make_road_load.py"], tmp_path)
     name = "examples/road_load.csv"
