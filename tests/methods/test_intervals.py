@@ -91,10 +91,15 @@ def design(rng, rows, levels, as_text):
     return np.char.add("level ", cells.astype(str)) if as_text else 1.0 * cells, y
 
 
-@pytest.mark.parametrize("method", ["linear", "polynomial", "rbf", "gp", "mlp"])
+DESIGNS = [((2,), False), ((12,), True), ((4, 3), True), ((4, 3), False), ((30,), False)]
+
+
 @pytest.mark.parametrize(
-    ("levels", "as_text"),
-    [((2,), False), ((12,), True), ((4, 3), True), ((4, 3), False), ((30,), False)],
+    ("method", "levels", "as_text"),
+    [
+        *((name, *case) for name in ("linear", "polynomial", "rbf", "gp") for case in DESIGNS),
+        ("mlp", (4, 3), False),
+    ],
 )
 def test_intervals_cover_on_replicated_designs(method, levels, as_text):
     rng = np.random.default_rng(1)

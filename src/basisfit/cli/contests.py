@@ -13,7 +13,7 @@ from basisfit.cli import options
 from basisfit.cli.console import print_json, print_notes, say
 from basisfit.cli.interrupts import advise_if_stopped
 from basisfit.cli.reading import with_reading, with_roles
-from basisfit.tables.naming import split_names
+from basisfit.naming import split_names
 from basisfit.tables.options import ReadOptions
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from msgspec.structs import replace as changed
 
 from basisfit.data.dataset import Dataset
 from basisfit.data.roles import Roles, from_table
-from basisfit.tables.naming import split_names
+from basisfit.naming import split_names
 from basisfit.tables.options import ReadOptions
 from basisfit.tables.read import read_table
 

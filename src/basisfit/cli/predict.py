@@ -30,7 +30,7 @@ class _Tally:
 
 
 def _free_name(name: str, table: Table, tally: _Tally) -> str:
-    from basisfit.tables.naming import matching_names
+    from basisfit.naming import matching_names
 
     free, number = name, 1
     while matching_names(free, table.names):

@@ -9,7 +9,7 @@ from basisfit.arrays import Floats
 from basisfit.data.prepared import Prepared
 from basisfit.errors import InputError
 from basisfit.model.layers import Radial
-from basisfit.tables.naming import find_name
+from basisfit.naming import find_name
 
 Penalty: TypeAlias = Annotated[float, Meta(ge=0, le=1e100)]
 Numbers: TypeAlias = float | list[float]

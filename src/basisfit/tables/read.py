@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from basisfit.errors import InputError
+from basisfit.naming import distinct_names
 from basisfit.tables.cells.column import ColumnReader
 from basisfit.tables.cells.judge import Judge, Plan
 from basisfit.tables.cells.labels import looked_up
@@ -17,7 +18,6 @@ from basisfit.tables.cells.numerals import floats
 from basisfit.tables.cells.survey import Survey, stripped
 from basisfit.tables.layout.grid import Block, Grid
 from basisfit.tables.layout.names import no_rows
-from basisfit.tables.naming import distinct_names
 from basisfit.tables.options import ReadOptions
 from basisfit.tables.remarks import Remarks
 from basisfit.tables.size import check_shape
@@ -42,8 +42,8 @@ def read_table(
     An ambiguity in a column that is `used` is an error if `strict`, and otherwise a note.
     """
     with opened(source) as file:
-        reader = _TableReader(file, options, Remarks(strict, used))
-        return _joined(list(reader.batches(all_cells=False)))
+        reader = _TableReader(file, options, Remarks(strict, used), all_cells=False)
+        return _joined(list(reader.batches()))
 
 
 def read_batches(
@@ -57,7 +57,7 @@ def read_batches(
     Every refusal comes before the first batch.
     """
     with opened(source) as file:
-        yield from _TableReader(file, options, Remarks(True, used)).batches(all_cells=True)
+        yield from _TableReader(file, options, Remarks(True, used), all_cells=True).batches()
 
 
 def _grid(source: Source, options: ReadOptions, remarks: Remarks) -> Grid:
@@ -77,24 +77,35 @@ def _grid(source: Source, options: ReadOptions, remarks: Remarks) -> Grid:
 class _TableReader:
     """Surveys a file when it is made, and then reads it batch by batch."""
 
-    def __init__(self, source: Source, options: ReadOptions, remarks: Remarks) -> None:
+    def __init__(
+        self, source: Source, options: ReadOptions, remarks: Remarks, all_cells: bool
+    ) -> None:
         self.grid, self.remarks = _grid(source, options, remarks), remarks
+        self.all_cells = all_cells or bool(options.missing)
         self.surveys = [Survey() for _ in self.grid.names]
         self.rows = 0
         first: Block | None = None
+        # Plain numbers, and their lines, are kept: that spares most large files a second pass.
+        plain = [] if self.all_cells else [bytearray() for _ in range(len(self.surveys) + 1)]
         for block in self.grid.blocks():
             first = first or block
             self.rows += len(block.lines)
             check_shape(self.rows, len(self.surveys))
-            for survey, cells in zip(self.surveys, block.frame.get_columns(), strict=True):
-                survey.add(cells, options)
+            values = [s.add(c, options) for s, c in zip(self.surveys, block.frame, strict=True)]
+            plain = plain if all(survey.lossless for survey in self.surveys) else []
+            for kept, more in zip(plain, [block.lines, *values], strict=False):
+                kept += more.data
         if first is None:
             raise no_rows()
-        self.only_block = first if len(first.lines) == self.rows else None
         self.index, names = self._choose_columns(first, options)
         separator = self.grid.reading.get("separator", "")
         judge = Judge([self.surveys[i] for i in names], options, remarks, separator)
         plans = judge.plans(list(names.values()))
+        self.whole = first if len(first.lines) == self.rows else None
+        if plain and self.index is None and all(p == Plan(p.name, "number") for p in plans):
+            columns = {str(i): np.frombuffer(kept) for i, kept in enumerate(plain[1:])}
+            lines = np.frombuffer(plain[0], first.lines.dtype)
+            self.whole = self.whole or Block(pl.DataFrame(columns, nan_to_null=True), lines)
         place = "line" if source.format == "text" else "row"
         self.readers = {
             i: ColumnReader(plan, options, place) for i, plan in zip(names, plans, strict=True)
@@ -139,13 +150,15 @@ class _TableReader:
             self.remarks.note(note)
         return index, dict(zip(kept, names, strict=True))
 
-    def batches(self, all_cells: bool) -> Iterator[Table]:
+    def batches(self) -> Iterator[Table]:
         remaining = self.rows
-        for block in [self.only_block] if self.only_block else self.grid.blocks():
-            cells, columns = block.frame.get_columns(), []
+        for block in [self.whole] if self.whole else self.grid.blocks():
+            # Cells are let go as they are read, so that no table is in memory twice.
+            cells = {i: block.frame.drop_in_place(n) for i, n in enumerate(block.frame.columns)}
+            columns = []
             for i, reader in self.readers.items():
-                column = reader.read(cells[i], block.lines)
-                spare = self.surveys[i].lossless and not (all_cells or reader.options.missing)
+                column = reader.read(cells.pop(i), block.lines)
+                spare = self.surveys[i].lossless and not self.all_cells
                 unit = self.grid.units[i] or reader.plan.symbol or None
                 columns.append(replace(column, unit=unit, cells=None if spare else column.cells))
             remaining -= len(block.lines)

@@ -11,8 +11,8 @@ import numpy as np
 from basisfit.arrays import Bools, Floats
 from basisfit.errors import InputError
 from basisfit.model.model import Model
+from basisfit.naming import paired_names
 from basisfit.tables.cells.labels import canonical_label
-from basisfit.tables.naming import paired_names
 
 # The exported module binds these.
 # ruff: noqa: F821

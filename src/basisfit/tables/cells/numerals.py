@@ -19,7 +19,7 @@ def plain_numbers(text: pl.Series, decimal: str, thousands: str | None = None) -
         return result
     # A number with the other decimal mark needs no closer look, and whole files are made of them.
     other_style = text.str.contains(r"^-?[0-9]+[.,](?:[0-9]{1,2}|[0-9]{4,})$")
-    rest = (result.is_null() & ~other_style & text.str.contains(r"\d")).arg_true()
+    rest = (result.is_null() & ~other_style & text.str.contains(r"^[^:]*\d[^:]*$")).arg_true()
     if rest.is_empty():
         return result
     return result.scatter(rest, _undressed(text.gather(rest), decimal, thousands))

@@ -48,7 +48,8 @@ class Survey:
     # Whether float64 keeps all that the cells say; 007 and 19-digit identifiers say more.
     lossless: bool = True
 
-    def add(self, cells: pl.Series, options: ReadOptions) -> None:
+    def add(self, cells: pl.Series, options: ReadOptions) -> Floats:
+        """Returns the cells that are plain numbers."""
         values = floats(cells)
         if cells.dtype == pl.String and np.isnan(values).sum() > cells.null_count():
             cells = stripped(cells)
@@ -60,6 +61,7 @@ class Survey:
                 self._add_text(text, options)
         else:
             self._add_plain(cells, known)
+        return values
 
     def _add_plain(self, cells: pl.Series, known: Floats) -> None:
         """The common case, in which every cell is a number as programs write it."""

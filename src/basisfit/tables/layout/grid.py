@@ -10,7 +10,7 @@ import polars as pl
 from basisfit.arrays import Ints
 from basisfit.tables.cells.spellings import PADDING, is_word
 
-BLOCK_CELLS = 1_000_000
+BLOCK_CELLS = 500_000
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,7 @@ from itertools import chain, islice, pairwise, takewhile
 import numpy as np
 import polars as pl
 
-from basisfit.arrays import Bools, Ints
+from basisfit.arrays import Bools
 from basisfit.errors import InputError
 from basisfit.tables.cells.spellings import MISSING_VALUE, PADDING, is_value
 from basisfit.tables.cells.survey import flags
@@ -25,19 +25,8 @@ _DECORATION = r"```|//|% |[-=_*]{4,}$"
 _LIKE_A_VALUE = r"^\W{0,3}[0-9]|^.{3,12}[0-9]{2}[-/ :,]"
 
 
-class _Lines:
-    """A count of lines, and the first few of them."""
-
-    def __init__(self) -> None:
-        self.count = 0
-        self.first: list[int] = []
-
-    def add(self, lines: Ints) -> None:
-        self.count += len(lines)
-        self.first = [*self.first, *lines[:3].tolist()][:3]
-
-    def __str__(self) -> str:
-        return f"line{'s' if self.count > 1 else ''} {listed(self.first, self.count)}"
+def _spelled(lines: list[int]) -> str:
+    return f"line{'s' * (len(lines) > 1)} {listed(lines)}"
 
 
 def data_blocks(
@@ -45,37 +34,39 @@ def data_blocks(
 ) -> Iterator[Block]:
     """`gaps` tells that spaces separate the cells, so that a missing one shifts the rest."""
     width = len(layout.names)
-    sieve, long, short = _Sieve(layout, options.skip_footer is None, remarks), _Lines(), _Lines()
+    sieve, long, short = _Sieve(layout, options.skip_footer is None, remarks), [], []
     for block in without_footer(sieve.sifted(raw), layout.shape, options.skip_footer, remarks):
         if block.fields is not None:
             surplus = flags(block.frame[:, width].str.strip_chars(PADDING) != "")
             lacking = block.fields < min(max(layout.shape.live) + 1, width)
             _refuse_dittos(block.take(np.flatnonzero(lacking)))
-            long.add(block.lines[surplus])
-            short.add(block.lines[lacking])
+            long += block.lines[surplus].tolist()
+            short += block.lines[lacking].tolist()
             block = Block(block.frame[:, :width], block.lines)
         if len(block.lines):
             yield block
-    if sieve.strays.count:
-        remarks.note(f"Comments, headings or repeated names are left out: {sieve.strays}.")
-    if long.count:
+    if sieve.strays:
+        remarks.note(
+            f"Comments, headings or repeated names are left out: {_spelled(sieve.strays)}."
+        )
+    if long:
         remarks.doubt(
             None,
-            f"The table has {width} columns, but there are more cells on {long}.",
+            f"The table has {width} columns, but there are more cells on {_spelled(long)}.",
             "The surplus cells are left out.",
             "Put cells that contain the separator in quotes, or give --separator or --header-row.",
         )
-    if short.count and gaps:
+    if short and gaps:
         remarks.doubt(
             None,
-            f"There are fewer than {width} cells on {short}, "
+            f"There are fewer than {width} cells on {_spelled(short)}, "
             "and spaces do not show which are missing.",
             "The last are read as missing.",
             "Write NA in the gaps, or give --separator or --skip-footer.",
         )
-    elif short.count:
+    elif short:
         remarks.note(
-            f"There are fewer than {width} cells on {short}; the last are read as missing."
+            f"There are fewer than {width} cells on {_spelled(short)}; the last are read as missing."
         )
 
 
@@ -104,7 +95,7 @@ class _Sieve:
         self.typed = [i for i in self.shape.typed if i < len(layout.names)]
         self.probe = self.typed[0] if self.typed else 0
         self.heading = {row.text for row in layout.heading if self.typed}
-        self.strays = _Lines()
+        self.strays: list[int] = []
 
     def sifted(self, raw: Iterator[Block]) -> Iterator[Block]:
         before, looked_to, strays = self.layout.first_line, 0, list[int]()
@@ -125,7 +116,7 @@ class _Sieve:
                 looked_to = stretch[-1].line if stretch else 0
             if strays or end:
                 stray = np.isin(block.lines, strays)
-                self.strays.add(block.lines[stray])
+                self.strays += block.lines[stray].tolist()
                 block = block.take(np.flatnonzero(~stray & (block.lines < (end or np.inf))))
                 strays = [line for line in strays if line > before]
             if len(block.lines):
@@ -135,7 +126,7 @@ class _Sieve:
 
     def _without_blanks(self, block: Block) -> Block:
         check_cell_lengths(block.frame, block.lines)
-        blank = ~flags(block.frame[:, self.probe].str.contains(r"\w"))
+        blank = ~flags(block.frame[:, self.probe].str.contains("^[!-~]"))
         if blank.any():
             filled = pl.any_horizontal(pl.all().str.strip_chars(PADDING) != "")
             blank[blank] = ~flags(block.frame.filter(blank).select(filled).to_series())
@@ -144,7 +135,8 @@ class _Sieve:
     def _doubtful(self, block: Block, apart: Bools) -> Bools:
         """Where an interruption may begin, going by the first column of values alone."""
         cells = block.frame[:, self.probe]
-        doubtful = ~flags(cells.str.contains(_LIKE_A_VALUE)) & bool(self.typed)
+        doubtful = ~flags(cells.str.contains("^[0-9]")) & bool(self.typed)
+        doubtful[doubtful] = ~flags(cells.filter(doubtful).str.contains(_LIKE_A_VALUE))
         misfit = block.fields is not None and block.fields != self.shape.width
         if doubtful.any():
             doubtful &= apart | misfit | ~flags(cells.fill_null("").str.contains(MISSING_VALUE))
