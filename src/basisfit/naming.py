@@ -8,7 +8,7 @@ from basisfit.errors import InputError
 
 
 def _plain(name: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", name).replace("_", " ").split()).casefold()
+    return " ".join(unicodedata.normalize("NFKC", name).replace("_", " ").split()).casefold()
 
 
 def matching_names(name: str, names: Sequence[str]) -> list[int]:

@@ -161,3 +161,9 @@ def test_a_mistyped_input_is_named_and_does_not_widen_the_range(typo):
     assert "outlier" not in notes
     predicted("x", "-20", "0.5", "3")
     assert pl.read_csv("out.csv")["outside"].to_list() == [True, False, True]
+
+
+@pytest.mark.parametrize(("label", "noted"), [("WEST", True), ("West.", True), ("Wets", False)])
+def test_labels_that_are_nearly_alike_get_a_note(label, noted):
+    done = fit("site,y", *(f"{('East', 'West', label)[k % 3]},{k}" for k in range(12)))
+    assert ("spell them alike" in " ".join(done.stderr.split())) == noted

@@ -9,7 +9,7 @@ from basisfit.arrays import Bools, Floats, Ints
 from basisfit.data.dataset import Dataset, assemble
 from basisfit.data.encoder import MOST_LEVELS, varies
 from basisfit.data.schema import InputColumn, Schema
-from basisfit.data.screening import far_out, gives_away, unusable
+from basisfit.data.screening import far_out, gives_away, near_twins, unusable
 from basisfit.errors import InputError
 from basisfit.naming import matching_names
 from basisfit.tables.cells.convert import date_labels
@@ -118,6 +118,11 @@ def _input_notes(columns: list[Column], y: Column, lines: Ints, word: str) -> li
             notes.append(
                 f"{column.name!r} is missing in {missing:,} of {len(column.values):,} rows. "
                 "The model fills the gap and learns what a gap means."
+            )
+        if twins := near_twins(column.labels):
+            notes.append(
+                f"{column.name!r} has both {twins[0]!r} and {twins[1]!r}, which count as two "
+                "categories. If they are one, spell them alike."
             )
         if len(column.labels) > MOST_LEVELS:
             notes.append(

@@ -1,6 +1,7 @@
 """Which columns are no use as inputs, and which look too good."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
@@ -113,3 +114,13 @@ def far_out(values: Floats) -> Bools:
             if rare and nearest / rest > max(far, rest / distances[len(distances) // 2]):
                 return flags
     return np.zeros(len(values), bool)
+
+
+def near_twins(labels: Sequence[str]) -> tuple[str, str] | None:
+    """Two labels that differ only in case, spacing or a final point. A and a may well be meant."""
+    seen: dict[str, str] = {}
+    for label in labels:
+        key = "".join(unicodedata.normalize("NFKC", label).casefold().split()).rstrip(".")
+        if len(key) > 2 and seen.setdefault(key, label) != label:
+            return seen[key], label
+    return None

@@ -45,7 +45,7 @@ def data_blocks(
             block = Block(block.frame[:, :width], block.lines)
         if len(block.lines):
             yield block
-    if sieve.strays:
+    if strays := sieve.strays:
         remarks.note(
             f"Comments, headings or repeated names are left out: {_spelled(sieve.strays)}."
         )
