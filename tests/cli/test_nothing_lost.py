@@ -163,6 +163,12 @@ def test_a_mistyped_input_is_named_and_does_not_widen_the_range(typo):
     assert pl.read_csv("out.csv")["outside"].to_list() == [True, False, True]
 
 
+def test_summaries_amid_the_rows_get_a_note():
+    labels = ["S1", "S2", "S3", "Mean", "SD", "S4", "S5", "S6"]
+    done = fit("id,x,y", *(f"{label},{k},{k}" for k, label in enumerate(labels)))
+    assert "'Mean', 'SD' are fitted as data" in " ".join(done.stderr.split())
+
+
 @pytest.mark.parametrize(("label", "noted"), [("WEST", True), ("West.", True), ("Wets", False)])
 def test_labels_that_are_nearly_alike_get_a_note(label, noted):
     done = fit("site,y", *(f"{('East', 'West', label)[k % 3]},{k}" for k in range(12)))

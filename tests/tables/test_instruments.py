@@ -64,6 +64,13 @@ FILES = {
     "bang comments": "! Sweep of 12 points\n! time load y\n" + body("{} {} {}"),
     "names, units and processing": "A,shed,B,7\ntime,load,y\nTS,Deg C,Volts\n,Smp,Avg\n"
     + body("{},{},{}"),
+    "directives": "time load y\n"
+    + body("{} {} {}", VALUES[:5])
+    + 'ZONE T="b", I=7, F=POINT\n'
+    + body("{} {} {}", VALUES[5:]),
+    "a log below": "time load y\n"
+    + body("{} {} {}")
+    + "Loop time of 1.2 on 1 core\n\nPair | 0.3 | 80\n",
     "a closing bracket": "time load y\n" + body("{} {} {}") + ")\n",
 }
 
@@ -102,8 +109,47 @@ def test_rows_with_gaps_or_bad_cells_are_no_other_table(odd, more, read):
     assert read(TABLE + odd + more).rows == 15 + more.count("\n")
 
 
-def test_settings_are_not_the_names_of_a_body_without_any(read):
-    table = read("XUNITS\tNM\nYUNITS\tABS\nFIRST\t5\nPOINTS\t12\nXYDATA\n" + body("{}\t{}"))
+@pytest.mark.parametrize("gap", ["", "\n"])
+@pytest.mark.parametrize("place", [0, 1, 4, 20, 30])
+@pytest.mark.parametrize(
+    "odd",
+    ["S99,<LOD,<LOQ", "S99,<0.05,>20", "S99,failed,failed", "S99,,lost", "S99,,", "Ann,DNF,7"],
+)
+def test_a_row_of_data_with_words_in_it_is_no_row_of_names(odd, place, gap, read):
+    rows = [f"S{i},{i}.5,{2 * i}\n" for i in range(30)]
+    rows.insert(place, f"{gap}{odd}\n")
+    table = read("id,a,b\n" + "".join(rows))
+    assert (table.names, table.rows) == (("id", "a", "b"), 31)
+
+
+@pytest.mark.parametrize("labels", [["control"] * 3, ["A1", "A2", "A3"]])
+def test_a_group_with_words_for_numbers_stays(labels, read):
+    group = "".join(f"{label},1\n" for label in labels)
+    for rows in (group + "\n" + body("{},{}"), body("{},{}") + "\n" + group):
+        table = read("dose,y\n" + rows)
+        assert (table.names, table.rows) == (("dose", "y"), 15)
+
+
+def test_the_same_names_in_other_units_are_another_table(read):
+    table = read("t,F\ns,N\n" + body("{},{}") + "t,F\nms,kN\n" + body("{},{}"))
+    assert table.rows == 12
+    assert "--header-row 15" in table.notes[-1]
+
+
+def test_settings_beside_the_first_rows_do_not_hide_them(read):
+    assert read("Length,12,,0,1\nSource,CH1,,0,2\n" + body(",,,{},{}")).rows == 14
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "XUNITS\tNM\nYUNITS\tABS\nFIRST\t5\nPOINTS\t12\nXYDATA\n" + body("{}\t{}"),
+        '@ title "Energies"\n@ s0 legend "Energy"\n' + body("{} {}"),
+        'TITLE = "plate"\nZONE T="a", I=12\n' + body("{} {}"),
+    ],
+)
+def test_settings_are_not_the_names_of_a_body_without_any(text, read):
+    table = read(text)
     assert (table.names, table.rows) == (("column_1", "column_2"), 12)
 
 

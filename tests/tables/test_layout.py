@@ -102,6 +102,7 @@ OTHER_TABLES = [
     ("g,y\nRome,1\nOslo,2\nNew York,\n", {"g": ["Rome", "Oslo", "New York"], "y": [1, 2, None]}),
     ("g,y\nRome,1\nOslo,2\nTotal,3\n", {"g": ["Rome", "Oslo"], "y": [1, 2]}),
     ("id,y\n#1,5\n#2,6\n#3,7\n", {"id": ["#1", "#2", "#3"], "y": [5, 6, 7]}),
+    ("@time,t=5\n1,5\n2,6\n", {"@time": [1, 2], "t=5": [5, 6]}),
     ("#,y\n1,5\n2,6\n", {"#": [1, 2], "y": [5, 6]}),
     ("# of rooms,y\n1,5\n2,6\n", {"# of rooms": [1, 2], "y": [5, 6]}),
     ("Name,Ann\nRate,5\nt,V\n1,2\n3,4\n", {"t": [1, 3], "V": [2, 4]}),

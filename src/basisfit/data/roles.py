@@ -9,7 +9,7 @@ from basisfit.arrays import Bools, Floats, Ints
 from basisfit.data.dataset import Dataset, assemble
 from basisfit.data.encoder import MOST_LEVELS, varies
 from basisfit.data.schema import InputColumn, Schema
-from basisfit.data.screening import far_out, gives_away, near_twins, unusable
+from basisfit.data.screening import far_out, gives_away, near_twins, summary_labels, unusable
 from basisfit.errors import InputError
 from basisfit.naming import matching_names
 from basisfit.tables.cells.convert import date_labels
@@ -159,6 +159,12 @@ def from_columns(
     lines = np.flatnonzero(keep) + 1 if table.lines is None else table.lines[keep]
     word = "row" if table.lines is None else "line"
     notes += _input_notes([c for i, c in enumerate(columns) if i not in reasons], y, lines, word)
+    for column in columns:
+        if summaries := summary_labels(column.labels):
+            notes.append(
+                f"Rows whose {column.name!r} is {listed([*map(repr, summaries)])} are fitted as "
+                "data. If they sum up other rows, delete them."
+            )
     if not varies(y.values):
         notes.append(f"The target {y.name!r} is constant, so there is nothing to learn.")
     described = tuple(InputColumn.of(c, i not in reasons) for i, c in enumerate(columns))

@@ -18,6 +18,7 @@ _NAMES_A_ROW = re.compile(
 _NAMES_A_QUANTITY = re.compile(
     r"time|sec|minute|hour|day|week|month|year|step|cycle|age|period|^[a-z]_?\d*$"
 )
+_SUMMARY = re.compile(r"(?i)(sub-?)?total|sum|mean|average|avg|sd|std|st\.? ?dev|sem")
 _SAMPLE = 5_000
 _GIVEAWAY = 0.995
 # A slipped decimal point moves a value tenfold, of which half shows beyond an even spread.
@@ -124,3 +125,9 @@ def near_twins(labels: Sequence[str]) -> tuple[str, str] | None:
         if len(key) > 2 and seen.setdefault(key, label) != label:
             return seen[key], label
     return None
+
+
+def summary_labels(labels: Sequence[str]) -> list[str]:
+    """Labels of rows that sum up a group. Beside low and high, `average` is a level."""
+    found = [label for label in labels if _SUMMARY.fullmatch(label)]
+    return found if len(labels) - len(found) > 4 or len(found) > 1 else []

@@ -57,7 +57,10 @@ class ColumnReader:
 
     def _numbers(self, cells: pl.Series) -> tuple[Floats, pl.Series]:
         """The values, and the cells with every number spelled plainly."""
-        if self.plan.form == "clock":
+        if self.plan.form == "stopwatch":
+            cells = stripped(cells).str.replace(r"^([0-9]:[0-9.,]+)$", "0$1")
+            cells = cells.str.replace(r"^([0-9]+:[0-9.,]+)$", "0:$1")
+        if self.plan.form in ("clock", "stopwatch"):
             return clock_seconds(stripped(cells)), stripped(cells)
         if cells.dtype != pl.String or self.plan.decimals[0] == ".":
             values = floats(cells)

@@ -29,7 +29,7 @@ class Plan:
 
     name: str
     kind: Kind
-    form: Literal["numeral", "truth", "clock"] = "numeral"
+    form: Literal["numeral", "truth", "clock", "stopwatch"] = "numeral"
     decimals: tuple[str, ...] = (".",)
     date_order: str = "ymd"
     middle_year: int = 2000
@@ -84,7 +84,10 @@ class Judge:
             return Plan(name, kind, decimals=decimals, missing_labels=_missing_labels(survey))
         if survey.clocks > survey.numbers:
             self.remarks.note_on(name, f"Column {name!r} holds times, which are read as seconds.")
-            return Plan(name, kind, "clock")
+            # A stopwatch shows 57:00 and then 1:00:00.
+            short, long = survey.clock_starts
+            stopwatch = 23 < max(short, default=0) < 60 and min(long, default=0) == 1
+            return Plan(name, kind, "stopwatch" if stopwatch else "clock")
         form: Literal["numeral", "truth"] = "truth" if survey.truths else "numeral"
         decimals = self._decimals(name, survey)
         return Plan(name, kind, form, decimals, symbol=self._symbol(name, survey))

@@ -42,7 +42,7 @@ _DATE = (
     rf"\d{{2,4}})(?:[ t]{_CLOCK} ?(?:z|utc|[-+][\d:]+)?)?"
 )
 _VALUE = re.compile(rf"{_NUMBER}(?: {UNIT})?|{_DATE}|{_CLOCK}|true|false", re.IGNORECASE)
-_GAP = (re.compile(MISSING_VALUE), re.compile(FAILED_VALUE))
+_GAP = (re.compile(MISSING_VALUE), re.compile(FAILED_VALUE), re.compile(r"[<>≤≥] ?[\w.,]+$"))
 
 
 @lru_cache(maxsize=4096)
@@ -52,5 +52,5 @@ def is_value(cell: str) -> bool:
 
 
 def is_word(cell: str) -> bool:
-    """Whether a cell is neither a value nor a stand-in for one."""
+    """Whether a cell is neither a value nor a stand-in for one, such as NA or <0.05."""
     return not is_value(cell) and not any(gap.match(cell) for gap in _GAP)

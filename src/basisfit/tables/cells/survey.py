@@ -32,6 +32,8 @@ class Survey:
     numbers: int = 0
     truths: int = 0
     clocks: int = 0
+    # The first fields of times such as 57:00, and of times such as 1:00:00.
+    clock_starts: tuple[set[int], set[int]] = field(default_factory=lambda: (set(), set()))
     # By decimal mark: numbers that need it, and numbers like 1,234 whose mark may be either.
     decisive: Counter[str] = field(default_factory=Counter)
     two_way: Counter[str] = field(default_factory=Counter)
@@ -125,6 +127,9 @@ class Survey:
     def _add_others(self, text: pl.Series) -> None:
         self.truths += int(text.str.to_lowercase().is_in(list(TRUTH)).sum())
         self.clocks += int(np.count_nonzero(~np.isnan(clock_seconds(text))))
+        for colons, starts in enumerate(self.clock_starts if self.clocks else (), start=1):
+            found = text.str.extract(rf"^([0-9]{{1,3}})(?::[0-9.,]+){{{colons}}}$")
+            starts.update(map(int, found.drop_nulls().unique()))
         seconds = date_seconds(text, DATE_ORDERS)
         readings = np.array(list(seconds.values()))
         dated = ~np.isnan(readings).all(axis=0)

@@ -24,14 +24,24 @@ def has_value(row: Row) -> bool:
     return any(map(is_value, row.cells))
 
 
+def pattern(cell: str) -> str:
+    """What labels such as S9 and S10 have in common."""
+    return re.sub(r"\d+", "0", cell)
+
+
 def begins_table(row: Row, below: Row, heading: list[Row], apart: bool) -> bool:
-    """Whether a row of words names the columns below it, and is no remark amid a table's rows."""
+    """Whether a row of words names the columns below it, and is not data with words in it."""
     words = {word.lstrip("# ") for word in row.words} - {""}
     if len(row.words) < len(row.filled) or len(words) < max(2, len(below.filled) - 1):
         return False
     if is_comment(row):
         return any(word.lstrip("# ") in words for other in heading for word in other.words)
-    return apart or len(words) > 2
+    pairs = list(zip(row.cells, below.cells, strict=False))
+    over_values = {name for name, cell in pairs if name and is_value(cell)}
+    if any(name and pattern(name) == pattern(cell) for name, cell in pairs):
+        return False
+    named = len(over_values) >= sum(map(is_value, below.cells)) - (len(pairs) > 3)
+    return named and (apart or 2 < len(over_values) <= len(row.filled) <= len(below.filled))
 
 
 @dataclass(frozen=True)
@@ -80,18 +90,20 @@ def runs(rows: list[Row]) -> list[Run]:
         if words:
             labels = {word for other in run.rows[-30:] for word in other.words if alike}
             new = [w for w in words[-4:] if w.words and labels.isdisjoint(w.words[:3])]
-            apart = gap or not alike or run.weight < 1 or len(new) > 1
+            listed = run.rows and run.weight < 1 and rows[0] not in heading
+            apart = bool(gap or not alike or listed or len(new) > 1)
             names = [w for w in new if begins_table(w, row, heading if alike else [w], apart)]
             if names and names[0].text not in [other.text for other in heading]:
                 heading = names
             if names or not run.rows or not all(map(is_comment, new)):
                 above = [w for w in words if not is_comment(w) or w in words[-4:]][-8:]
-        elif gap and len(row.filled) < 4:
-            above = []  # In a narrow file, words further up are more likely a setting.
-        run, words = (
-            found.setdefault((heading[0].text if heading else "", *_kind(row)), Run(above)),
-            [],
-        )
+        elif gap and len(row.filled) < 4 and not alike:
+            # In a narrow file, words further up than `key, value` rows are a setting too.
+            keys = {pattern(other.filled[0]) for other in run.rows}
+            if len(keys) == len(run.rows) and (len(keys) > 1 or rows[0] not in above):
+                above = []
+        key = heading[0].text if heading else "", *_kind(row)
+        run, words = found.setdefault(key, Run(above)), []
         run.rows.append(row)
     return list(found.values())
 
@@ -123,7 +135,7 @@ class Shape:
             live += [i] * any(cells)
             words = sum(is_word(cell) and cell not in missing for cell in cells)
             typed += [i] * (sum(map(is_value, cells)) > words)
-        labels = {i: Counter(row.cells[i] for row in body) for i in set(live) - set(typed)}
+        labels = {i: Counter(pattern(row.cells[i]) for row in body) for i in set(live) - set(typed)}
         return cls(width, live, typed, labels, _step(body), missing)
 
     def values(self, row: Row) -> int:
@@ -138,7 +150,8 @@ class Shape:
         """Whether the row has a label that rows of the body have too."""
         own = int(self.values(row) > 0)
         return len(set(self.words(row))) < 3 and any(
-            is_word(row.cell(i)) and seen[row.cell(i)] > own for i, seen in self.labels.items()
+            is_word(row.cell(i)) and seen[pattern(row.cell(i))] > own
+            for i, seen in self.labels.items()
         )
 
     def is_broad(self, row: Row) -> bool:
@@ -146,11 +159,16 @@ class Shape:
         return unnamed_index or len(row.filled) > 0.6 * len(self.live)
 
     def could_name(self, row: Row) -> bool:
-        return bool(self.words(row)) and self.is_broad(row) and len(row.cells) >= max(self.live)
+        fits = self.is_broad(row) and len(row.cells) >= max(self.live)
+        return fits and bool(self.words(row)) and not self.is_directive(row)
+
+    def is_directive(self, row: Row) -> bool:
+        """Such as `@ legend` or `ZONE I=20`, which is neither names nor data."""
+        fits = len(self.live) - (not row.cells[0]) <= len(row.filled) <= self.width
+        return "=" in row.cells or (not fits and bool(re.search("^@|=", " ".join(row.cells))))
 
     def is_plain(self, row: Row) -> bool:
         """Whether the row could be data, with no word out of place."""
         fits = len(row.cells) == self.width or self.values(row) > 1
         more_than_a_title = self.values(row) > 0 or len(row.filled) > 1 or self.width == 1
-        indented = not any(row.cells[: self.live[0]]) or row.cell(0) in self.missing
-        return fits and more_than_a_title and not self.words(row) and indented
+        return fits and more_than_a_title and not self.words(row)

@@ -61,7 +61,8 @@ def without_footer(
 def _is_footer(block: Block, position: int, shape: Shape) -> bool:
     """Whether a row starts with a word that no row above has, and is unlike a row of data."""
     row = block.row(position)
-    label = row.filled[0] if row.filled else ""
+    summaries = [w for w in row.words if _TOTAL.fullmatch(w) or _STATISTIC.fullmatch(w)]
+    label = next(iter(summaries + row.filled), "")
     if not shape.typed or not is_word(label) or label in shape.missing:
         return False
     column = row.cells.index(label)
@@ -79,7 +80,7 @@ def _is_footer(block: Block, position: int, shape: Shape) -> bool:
         return bool(keyed) or (misplaced and (cut_short or sparse))
     sentence = caption or len(label.split()) > (1 if len(shape.live) > 2 else 3)
     alone = len(row.filled) == 1 and (sentence or (misplaced and len(shape.live) > 1))
-    return cut_short or alone or len(shape.words(row)) > 1
+    return cut_short or alone or (len(shape.words(row)) > 1 and not shape.recurs(row))
 
 
 def _is_sum_of_the_rest(frame: pl.DataFrame, shape: Shape) -> bool:

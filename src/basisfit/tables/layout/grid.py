@@ -1,7 +1,7 @@
 """A table's cells before they have types: what every file format is brought to."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -68,7 +68,7 @@ class Grid:
     names: list[str]
     units: list[str]
     blocks: Callable[[], Iterator[Block]]
-    reading: dict[str, str] = field(default_factory=dict)
+    reading: dict[str, str]
 
 
 def string_schema(width: int) -> dict[str, type[pl.String]]:

@@ -177,7 +177,11 @@ def _units(rows: list[Row], first: int, shape: Shape, remarks: Remarks) -> tuple
                 f"Line {row.line} is read as units, not data: {quoted(', '.join(row.filled))}. "
                 f"If these are the names, give --header-row {row.line}."
             )
-            units = units or [re.sub(r"^[(\[](.*)[)\]]$|^[-#]$", r"\1", cell) for cell in row.cells]
+            # Where spaces separate the cells, a gap among the units would shift them.
+            placed = len(row.cells) > shape.live[-1]
+            units = units or placed * [
+                re.sub(r"^[(\[](.*)[)\]]$|^[-#]$", r"\1", cell) for cell in row.cells
+            ]
         elif not all(re.fullmatch(_RULE, cell) for cell in row.filled):
             break
         first += 1
@@ -212,7 +216,7 @@ def _remark_on_top(above: list[Row], top: Row, remarks: Remarks) -> None:
             f"The table starts on line {top.line}, below {counted(len(above), 'line')} "
             "of titles, settings or comments. --header-row changes that."
         )
-    tables = [(run.names, run.rows) for run in runs(above) if run.weight == len(run.rows) > 1]
+    tables = [(run.names, run.rows) for run in runs(above) if run.weight >= 3]
     for line, end in [(names.line, rows[-1].line) for names, rows in tables if names][:3]:
         remarks.note(
             f"Lines {line} to {end} hold another table, which is left "
@@ -222,7 +226,7 @@ def _remark_on_top(above: list[Row], top: Row, remarks: Remarks) -> None:
 
 def _remark_on_no_header(above: list[Row], first: Row, shape: Shape, remarks: Remarks) -> None:
     last = above[-1] if above else first
-    close = last.line == first.line - 1 and len(last.filled) > 1
+    close = last.line == first.line - 1 and len(last.filled) > 1 and not shape.is_directive(last)
     if close and not (_MARKER.match(last.cells[0]) or has_value(last) or ":" in last.cells[0]):
         remarks.doubt(
             None,

@@ -11,7 +11,7 @@ from basisfit.arrays import Bools
 from basisfit.errors import InputError
 from basisfit.tables.cells.spellings import MISSING_VALUE, PADDING, is_value
 from basisfit.tables.cells.survey import flags
-from basisfit.tables.layout.body import begins_table, has_value, is_comment
+from basisfit.tables.layout.body import begins_table, has_value, is_comment, pattern
 from basisfit.tables.layout.footer import without_footer
 from basisfit.tables.layout.grid import Block, Row
 from basisfit.tables.layout.names import Layout
@@ -46,9 +46,7 @@ def data_blocks(
         if len(block.lines):
             yield block
     if strays := sieve.strays:
-        remarks.note(
-            f"Comments, headings or repeated names are left out: {_spelled(sieve.strays)}."
-        )
+        remarks.note(f"Comments, headings or repeated names are left out: {_spelled(strays)}.")
     if long:
         remarks.doubt(
             None,
@@ -66,7 +64,8 @@ def data_blocks(
         )
     elif short:
         remarks.note(
-            f"There are fewer than {width} cells on {_spelled(short)}; the last are read as missing."
+            f"There are fewer than {width} cells on {_spelled(short)}; "
+            "the last are read as missing."
         )
 
 
@@ -157,11 +156,12 @@ class _Sieve:
     def _is_foreign(self, row: Row) -> bool:
         if self._is_comment(row) or not self.typed:
             return self._is_comment(row)
-        outdented = any(cell in row.words for cell in row.cells[: self.shape.live[0]])
-        return self._misfits(row) or outdented or not is_value(row.cell(self.probe))
+        return self._misfits(row) or not is_value(row.cell(self.probe))
 
     def _misfits(self, row: Row) -> bool:
-        return len(row.cells) <= self.shape.live[-1] or any(row.cells[len(self.layout.names) :])
+        outdented = any(cell in row.words for cell in row.cells[: self.shape.live[0]])
+        wide = any(row.cells[len(self.layout.names) :])
+        return len(row.cells) <= self.shape.live[-1] or wide or outdented
 
     def _is_comment(self, row: Row) -> bool:
         if 0 in self.typed and re.match(r"#[-+.\d]", row.cells[0]):
@@ -171,13 +171,15 @@ class _Sieve:
 
     def _is_heading(self, row: Row, apart: bool) -> bool:
         alone = len(row.filled) == len(row.words) == 1 < len(self.shape.live)
-        return alone and not self.shape.recurs(row) and (apart or self._misfits(row))
+        prose = len(set(self.shape.words(row))) > max(1, self.shape.values(row))
+        misfits = self._misfits(row)
+        return (prose and misfits) or (alone and (apart or misfits) and not self.shape.recurs(row))
 
     def _is_block(self, stretch: list[Row], apart: bool) -> bool:
         """Whether these are results or settings, set apart, and not rows with gaps or bad cells."""
         headed = self._is_heading(stretch[0], apart)
         rest = [row for row in stretch[headed:] if not self._is_comment(row)]
-        words = {word for row in rest for word in self.shape.words(row)}
+        words = {pattern(word) for row in rest for word in self.shape.words(row)}
         if headed:
             return len(words) >= min(2, len(rest)) > 0 or any(map(self._misfits, rest))
         wide = [row for row in rest if any(row.cells[len(self.layout.names) :])]
@@ -185,13 +187,17 @@ class _Sieve:
 
     def _ends_table(self, stretch: list[Row], after: list[Row], apart: bool) -> bool:
         repeated = any(row.text in self.heading for row in stretch)
+        # The same names in other units are another table.
+        for names, units in pairwise(stretch if len(self.layout.heading) > 1 else ()):
+            if names.text == self.layout.heading[0].text and len(units.words) > 1:
+                repeated = units.text in self.heading
         if repeated or not self.judge or stretch[0].line < self.layout.body_line:
             return False
-        names = next(self._other_names(stretch, after, apart), None)
-        if not names and not (self._is_block(stretch, apart) and len(after) < _ROWS_TO_RESUME):
+        other = next(self._other_names(stretch, after, apart), None)
+        if not other and not (self._is_block(stretch, apart) and len(after) < _ROWS_TO_RESUME):
             return False
         first = stretch[0]
-        flag = f"--header-row {names.line}" if names else f"--skip {first.line - 1}"
+        flag = f"--header-row {other.line}" if other else f"--skip {first.line - 1}"
         self.remarks.note(
             f"The lines from {first.line} on ({quoted(', '.join(first.filled))}) are another "
             f"table or results, and are left out. {flag} reads them in place of this table, and "
@@ -204,7 +210,9 @@ class _Sieve:
             below = next(filter(has_value, stretch[i + 1 :] + after), None)
             if (
                 below
-                and begins_table(row, below, self.layout.heading, apart or i > 0)
+                and begins_table(
+                    row, below, self.layout.heading, apart or i > 0 or row.text in self.heading
+                )
                 and not self.shape.recurs(row)
             ):
                 yield row
@@ -218,6 +226,6 @@ class _Sieve:
             for row in stretch
             if self._is_comment(row)
             or row in repeats
-            or (whole and (self.shape.words(row) or not self.shape.is_plain(row)))
+            or (whole and (self.shape.words(row) or self._misfits(row) or not has_value(row)))
             or (self.judge and self._is_heading(row, apart))
         ]

@@ -140,6 +140,8 @@ def _is_one_column(lines: list[str], separator: str, rows: list[list[str]]) -> b
 def spaced_names(line: str, row: str, width: int) -> list[str] | None:
     """A line of names such as `Time (s)  Air speed`, split so that it fits a row below it."""
     mark = "".join(re.findall(r"^\s*(?:#+|%+|//|!)", line))
+    if re.match(r"\s*\w+:\s", line):
+        return None  # A caption, such as Data:, is no name.
     bare = (" " * len(mark) + line[len(mark) :]).rstrip()
     for cells in (
         _ungrouped(bare).split() if GROUP.search(row) else bare.split() * bool(mark),

@@ -1,7 +1,6 @@
 """The character encoding of a text file."""
 
 import codecs
-import io
 import re
 
 from basisfit.errors import InputError
@@ -44,17 +43,13 @@ def find_encoding(source: Source, given: str | None, remarks: Remarks) -> str:
 
 def _checked(source: Source, encoding: str) -> str:
     try:
-        io.TextIOWrapper(io.BytesIO(), encoding=encoding, errors="replace").read()
+        "".encode(encoding)
+        if _first_undecodable(source, encoding) is None:
+            return encoding
+        problem = f"{source.name} is not in the encoding {encoding}"
     except (LookupError, ValueError):
-        raise InputError(
-            f"{encoding!r} is not a known encoding. Try --encoding utf-8, utf-16 or cp1252."
-        ) from None
-    if _first_undecodable(source, encoding) is not None:
-        raise InputError(
-            f"{source.name} is not in the encoding {encoding}. "
-            "Give another --encoding, or none to have it detected."
-        )
-    return encoding
+        problem = f"{encoding!r} is not a known encoding"
+    raise InputError(f"{problem}. Give another --encoding, such as cp1252, or none to detect it.")
 
 
 def _first_undecodable(source: Source, encoding: str) -> bytes | None:

@@ -129,24 +129,17 @@ def _unpacked(path: Path, name: str, stack: ExitStack) -> Path:
 
 
 def _copy(stream: IO[bytes], stack: ExitStack) -> Path:
-    with _scratch_space():
-        path = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="basisfit-")), "table")
-        copy = path.open("wb", buffering=0)
-    with copy:
-        while chunk := stream.read(CHUNK_BYTES):
-            check_unpacked(copy.tell() + len(chunk))
-            with _scratch_space():
-                while chunk:
-                    chunk = chunk[copy.write(chunk) :]
-    return path
-
-
-@contextmanager
-def _scratch_space() -> Iterator[None]:
     try:
-        yield
+        path = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="basisfit-")), "table")
+        with path.open("wb") as copy:
+            while chunk := stream.read(CHUNK_BYTES):
+                check_unpacked(copy.tell() + len(chunk))
+                copy.write(chunk)
     except OSError as error:
+        if error.errno is None:  # Not the system's error, but that of a damaged archive.
+            raise
         raise RunError(
-            f"Cannot keep a temporary copy of the table: {error.strerror or error}. "
+            f"Cannot keep a temporary copy of the table: {error.strerror}. "
             "Free some space, set TMPDIR, or give an unpacked file by its path."
         ) from None
+    return path

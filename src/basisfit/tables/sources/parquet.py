@@ -37,7 +37,7 @@ def parquet_grid(source: Source, remarks: Remarks) -> Grid:
             check_cell_lengths(frame, block.lines)
             yield block
 
-    return Grid(names, [""] * len(names), blocks)
+    return Grid(names, [""] * len(names), blocks, {})
 
 
 def _cells(column: pl.Expr, dtype: pl.DataType) -> pl.Expr:

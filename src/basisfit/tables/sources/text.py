@@ -246,7 +246,7 @@ def _split_quickly(text: str, separator: str, first: int, width: int) -> Block |
 def _block_of(found: list[tuple[int, list[str]]], width: int) -> Block:
     rows = []
     for _, cells in found:
-        surplus = "".join(cells[width:])
+        surplus = " ".join(cells[width:]).strip()
         rows.append([*cells[:width], *[""] * (width - len(cells)), surplus])
     frame = pl.DataFrame(rows, schema=string_schema(width + 1), orient="row")
     return Block(
