@@ -12,12 +12,8 @@ import basisfit
 from basisfit.tables.read import read_table
 
 README = (ROOT / "README.md").read_text(encoding="utf-8")
-COMMANDS = {
-    words[0]: words
-    for words in map(
-        shlex.split, re.findall(r"(?m)(?:^|bin/)basisfit (\w+ [\w/]+\.\w+ -.*)", README)
-    )
-}
+LINES = re.findall(r"(?m)(?:^|bin/)basisfit (.*)", README)
+COMMANDS = {words[0]: words for words in map(shlex.split, LINES)}
 
 
 @pytest.fixture
