@@ -41,10 +41,10 @@ def compiled_answers(source, x, *flags):
 @pytest.mark.parametrize("flag", ["-Ofast", "-ffast-math", "-ffinite-math-only"])
 def test_flags_that_erase_the_tests_for_nan_stop_the_compiler(flag, tmp_path):
     case("linear").model.export(tmp_path / "m.c")
+    # Only checked, never loaded: such a library would make this process flush tiny numbers to 0.
     with pytest.raises(AssertionError, match="-fno-fast-math"):
-        compiled_answers(tmp_path / "m.c", case("linear").x, flag)
-    answers = compiled_answers(tmp_path / "m.c", case("linear").x, flag, "-fno-fast-math")
-    case("linear").check(*answers)
+        tool("gcc", flag, "-fsyntax-only", tmp_path / "m.c")
+    tool("gcc", flag, "-fno-fast-math", "-fsyntax-only", tmp_path / "m.c")
 
 
 def stated_loss(header):

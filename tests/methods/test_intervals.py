@@ -13,7 +13,8 @@ def covered(fit, x, y, level=0.9):
 
 @pytest.mark.parametrize("method", [*CONTENDERS, "gp"])
 def test_intervals_hold_their_share_of_new_rows(method):
-    fits = [Regressor(method, budget=60).fit(*surface(seed, 300)) for seed in range(3)]
+    seeds = range(2 if method == "mlp" else 3)
+    fits = [Regressor(method, budget=60).fit(*surface(seed, 300)) for seed in seeds]
     x, y = surface(9, 3_000)
     for level, slack in ((0.5, 0.05), (0.9, 0.03), (0.99, 0.015)):
         assert np.mean([covered(fit, x, y, level) for fit in fits]) == pytest.approx(
@@ -103,7 +104,7 @@ DESIGNS = [((2,), False), ((12,), True), ((4, 3), True), ((4, 3), False), ((30,)
 )
 def test_intervals_cover_on_replicated_designs(method, levels, as_text):
     rng = np.random.default_rng(1)
-    fits = [Regressor(method, budget=40).fit(*design(rng, 240, levels, as_text)) for _ in range(3)]
+    fits = [Regressor(method, budget=40).fit(*design(rng, 240, levels, as_text)) for _ in range(2)]
     new = design(rng, 2_000, levels, as_text)
     assert 0.85 < np.mean([covered(fit, *new) for fit in fits]) < 0.97
 

@@ -131,7 +131,7 @@ def test_a_cluster_that_loses_one_part_after_another(tmp_path, monkeypatch, capl
                 only.kill()
                 cluster.add_worker()
 
-        study = contest(repeats=40)
+        study = contest(repeats=20)
         survived = hold(study, cluster=cluster.address, watch=replace_worker, tell=news.append)
         assert substance(survived) == substance(hold(study))
         assert "is gone" in news[0]

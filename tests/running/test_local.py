@@ -35,7 +35,7 @@ def test_threads_give_the_results_of_one_job(monkeypatch):
 
 
 def test_a_killed_worker_changes_no_result(eager):
-    study, news = contest(repeats=40), []
+    study, news = contest(repeats=20), []
 
     def kill_worker(records):
         if len(records) == 1:

@@ -34,9 +34,11 @@ p.STRIDE = (p.TILE + 1) * p.LANES
 sys.exit(pytest.main([sys.argv[3], "-q", "-k", "textbook or early or mini", "-pno:cacheprovider"]))
 """
 FORK = """
-import os, signal, threading
+import os, signal, sys, threading, time
 from basisfit.solve import machine_code
 
+code = machine_code._read(machine_code.Path(sys.argv[1]))
+machine_code._compile = lambda: time.sleep(1) or (code, True)
 compiling = threading.Event()
 threading.Thread(target=machine_code.load, args=(compiling.set,)).start()
 compiling.wait()
@@ -64,7 +66,8 @@ def test_the_first_process_compiles_and_the_next_needs_no_numba(tmp_path, monkey
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="This system cannot fork.")
 def test_a_child_forked_during_compilation_can_train(tmp_path):
-    run(tmp_path, FORK)
+    machine_code.load()
+    run(tmp_path, FORK, next(filter(machine_code._read, machine_code._cache_files())))
     assert len(list(tmp_path.rglob("*.code"))) == 1
 
 

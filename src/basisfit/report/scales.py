@@ -105,7 +105,8 @@ def date_ticks(span: Span, most: int) -> Ticks:
     low, high = np.array(span).astype("int64").astype("datetime64[s]")
     for unit in "YMDhms":
         kind = f"datetime64[{unit}]"
-        starts = np.arange(low.astype(kind) + 1, high.astype(kind) + 1)
+        step = np.array(1, f"timedelta64[{unit}]")
+        starts = np.arange(low.astype(kind) + step, high.astype(kind) + step, step)
         if len(starts) < 2:
             continue
         starts = starts[:: math.ceil(len(starts) / (most if unit == "Y" else max(most - 2, 2)))]
