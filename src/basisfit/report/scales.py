@@ -105,8 +105,8 @@ def date_ticks(span: Span, most: int) -> Ticks:
     low, high = np.array(span).astype("int64").astype("datetime64[s]")
     for unit in "YMDhms":
         kind = f"datetime64[{unit}]"
-        step = np.array(1, f"timedelta64[{unit}]")
-        starts = np.arange(low.astype(kind) + step, high.astype(kind) + step, step)
+        first, last = (int(end.astype(kind).astype("int64")) for end in (low, high))
+        starts = np.arange(first + 1, last + 1).astype(kind)
         if len(starts) < 2:
             continue
         starts = starts[:: math.ceil(len(starts) / (most if unit == "Y" else max(most - 2, 2)))]
