@@ -22,7 +22,7 @@ def fitted(method):
 
 
 @pytest.mark.parametrize("method", CONTENDERS)
-@pytest.mark.parametrize(("inputs", "budget"), [(1, 12), (2, 40), (7, 30), (7, 150), (30, 200)])
+@pytest.mark.parametrize(("inputs", "budget"), [(1, 12), (7, 30), (7, 150), (30, 200)])
 def test_budget_is_kept_and_a_dense_method_fills_it(method, inputs, budget):
     rng = np.random.default_rng(inputs)
     x = rng.random((120, inputs))

@@ -54,6 +54,8 @@ def stopping_on_signals() -> Iterator[None]:
         if len(received) == 1:
             # Raised inside a finaliser or a callback from C, the exception would be printed.
             sys.unraisablehook = lambda _: None
+            # So would what joblib's threads raise when their work is cancelled under them.
+            threading.excepthook = lambda _: None
             raise _Stopped
 
     listener, bell = socket.socketpair()
