@@ -27,34 +27,26 @@ _FALLBACK_FONTS = (
     "Malgun Gothic",
     "Arial Unicode MS",
 )
-_STYLE = (
-    {
-        "font.size": FONT_SIZE,
-        "text.color": INK,
-        "text.parse_math": False,
-        "axes.edgecolor": RULE,
-        "axes.labelcolor": MUTED,
-        "axes.linewidth": 0.7,
-        "axes.spines.top": False,
-        "axes.spines.right": False,
-        # A fixed place spares Matplotlib a search for one, which costs as much as the drawing.
-        "axes.titley": 1.0,
-        "lines.linewidth": 1.5,
-        "svg.fonttype": "none",
-        "svg.hashsalt": "basisfit",
-    }
-    | {
-        f"{side}tick.{key}": value
-        for side in "xy"
-        for key, value in {
-            "color": RULE,
-            "labelcolor": MUTED,
-            "major.size": 2,
-            "major.pad": 2,
-        }.items()
-    }
-    | {"xtick.major.pad": 4}
-)  # Clear of the lowest label of the other axis.
+_STYLE = {
+    "font.size": FONT_SIZE,
+    "text.color": INK,
+    "text.parse_math": False,
+    "axes.edgecolor": RULE,
+    "axes.labelcolor": MUTED,
+    "axes.linewidth": 0.7,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    # A fixed place spares Matplotlib a search for one, which costs as much as the drawing.
+    "axes.titley": 1.0,
+    "lines.linewidth": 1.5,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "basisfit",
+} | {
+    f"{side}tick.{key}": value
+    for side in "xy"
+    for key, value in {"color": RULE, "labelcolor": MUTED, "major.size": 2, "major.pad": 2}.items()
+}
+_STYLE["xtick.major.pad"] = 4  # Clear of the lowest label of the other axis.
 _TOP, _BOTTOM, _LEFT, _RIGHT = 33, 31, 40, 12
 
 

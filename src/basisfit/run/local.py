@@ -65,8 +65,9 @@ def _is_built_in(method: str) -> bool:
 
 def _while_short(study: Study, left: deque[Trial]) -> Iterator[Record]:
     """Run trials here until, at the pace so far, those that are left would repay workers."""
+    rows = [len(study.all_rows(target)) for target in range(len(study.budgets))]
     began, total = time.monotonic(), len(left)
-    while left and len(study.all_rows(left[0].target)) <= _MOST_ROWS_TO_JUDGE_PACE:
+    while left and rows[left[0].target] <= _MOST_ROWS_TO_JUDGE_PACE:
         elapsed = time.monotonic() - began
         to_go = len(left) * elapsed / max(1, total - len(left))
         if elapsed >= _SECONDS_TO_JUDGE_PACE and to_go >= _SECONDS_WORTH_WORKERS:

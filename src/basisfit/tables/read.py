@@ -101,11 +101,13 @@ class _TableReader:
         separator = self.grid.reading.get("separator", "")
         judge = Judge([self.surveys[i] for i in names], options, remarks, separator)
         plans = judge.plans(list(names.values()))
-        self.whole = first if len(first.lines) == self.rows else None
-        if plain and self.index is None and all(p == Plan(p.name, "number") for p in plans):
+        self.whole: Block | None = None
+        if len(first.lines) == self.rows:
+            self.whole = first
+        elif plain and self.index is None and all(p == Plan(p.name, "number") for p in plans):
             columns = {str(i): np.frombuffer(kept) for i, kept in enumerate(plain[1:])}
             lines = np.frombuffer(plain[0], first.lines.dtype)
-            self.whole = self.whole or Block(pl.DataFrame(columns, nan_to_null=True), lines)
+            self.whole = Block(pl.DataFrame(columns, nan_to_null=True), lines)
         place = "line" if source.format == "text" else "row"
         self.readers = {
             i: ColumnReader(plan, options, place) for i, plan in zip(names, plans, strict=True)

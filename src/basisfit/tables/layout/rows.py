@@ -154,8 +154,8 @@ class _Sieve:
         return stretch, []
 
     def _is_foreign(self, row: Row) -> bool:
-        if self._is_comment(row) or not self.typed:
-            return self._is_comment(row)
+        if (comment := self._is_comment(row)) or not self.typed:
+            return comment
         return self._misfits(row) or not is_value(row.cell(self.probe))
 
     def _misfits(self, row: Row) -> bool:

@@ -1,1 +1,1 @@
-"""Step 1: a file, a workbook or a frame to cells."""
+"""Step 1: text, a workbook or Parquet to cells."""

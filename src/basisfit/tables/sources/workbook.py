@@ -41,8 +41,10 @@ def sheet_grid(source: Source, options: ReadOptions, remarks: Remarks) -> Grid:
         at for (row, at), mark in marks.items() if mark == PERCENT and row >= lines[0] - 1
     )
     for at, title in enumerate(layout.names):
+        if not shown[at]:
+            continue
         numbers = frame[:, at].cast(pl.Float64, strict=False)
-        if not shown[at] or 2 * shown[at] < (numbers.head(100) != 0).sum():
+        if 2 * shown[at] < (numbers.head(100) != 0).sum():
             continue
         if (habit := options.habit(title)) and habit.unit != PERCENT:
             remarks.note(f"The percentages in {title!r} are read as fractions: 50% is 0.5.")
