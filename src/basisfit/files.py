@@ -134,17 +134,17 @@ def write_text(path: str | os.PathLike[str], content: str) -> None:
 
 
 @contextmanager
-def silenced_errors() -> Iterator[None]:
-    """Discard what compiled code, and processes that start meanwhile, print to standard error."""
+def silenced(descriptor: int) -> Iterator[None]:
+    """Discard what compiled code, and processes that start meanwhile, print to this descriptor."""
     try:
-        saved = os.dup(2)
+        saved = os.dup(descriptor)
     except OSError:
         yield
         return
     try:
         with open(os.devnull, "wb") as nowhere:
-            os.dup2(nowhere.fileno(), 2)
+            os.dup2(nowhere.fileno(), descriptor)
         yield
     finally:
-        os.dup2(saved, 2)
+        os.dup2(saved, descriptor)
         os.close(saved)

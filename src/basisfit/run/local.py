@@ -21,7 +21,7 @@ from basisfit.allocator import spare_the_allocator
 from basisfit.contest.records import Record, Trial
 from basisfit.contest.study import Study
 from basisfit.errors import Tell
-from basisfit.files import silenced_errors
+from basisfit.files import silenced
 from basisfit.fitting.fit import load_trainer
 from basisfit.methods import catalogue
 from basisfit.run.batches import Batch, batches_of, run_batch
@@ -95,7 +95,7 @@ def _in_parallel(study: Study, trials: Sequence[Trial], jobs: int) -> Iterator[R
         # It warns of cancelled calls and of restarted workers, neither of which changes a result.
         warnings.filterwarnings("ignore", module="joblib")
         # The processes that start here inherit the silence, so Ctrl-C prints no tracebacks.
-        with silenced_errors():
+        with silenced(1), silenced(2):
             results = parallel(calls)
         with closing(results):
             for records in results:

@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from basisfit.errors import InputError, RunError
-from basisfit.files import silenced_errors
+from basisfit.files import silenced
 from basisfit.tables.size import check_unpacked
 
 CHUNK_BYTES = 2**20
@@ -58,7 +58,7 @@ class Source:
     def guarded(self, what: str) -> Iterator[None]:
         """Turn any failure of a library into our own error. Rust would also print its panics."""
         try:
-            with silenced_errors():
+            with silenced(2):
                 yield
         except (InputError, MemoryError, KeyboardInterrupt, SystemExit):
             raise
