@@ -61,8 +61,9 @@ SIMULATORS = {
 
 
 def simulator_runs(name, runs, seed):
-    """A Latin hypercube of runs, and 2,000 uniform test points."""
+    """An optimised Latin hypercube of runs, and 2,000 uniform test points."""
     function, low, high = SIMULATORS[name]
-    x = qmc.scale(qmc.LatinHypercube(len(low), seed=seed).random(runs), low, high)
+    design = qmc.LatinHypercube(len(low), optimization="random-cd", seed=seed)
+    x = qmc.scale(design.random(runs), low, high)
     test = np.random.default_rng(seed).uniform(low, high, (2_000, len(low)))
     return x, function(x), test, function(test)
