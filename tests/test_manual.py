@@ -14,7 +14,7 @@ from support import ROOT
 from basisfit.cli.main import app
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-RUNNABLE = ["tutorial", "choosing", "intervals", "kernels", "adding-a-method"]
+RUNNABLE = ["tutorial", "choosing", "designs", "intervals", "kernels", "adding-a-method"]
 
 
 def blocks(page, language):

@@ -74,8 +74,7 @@ class Regressor(RegressorMixin, BaseEstimator):
             jobs=job_count(1 if self.n_jobs is None else self.n_jobs),
         )
         # The kernel needs the basis and its prior, but no training row.
-        none = np.zeros(0, int)
-        self._fit = replace(fit, data=fit.data[none], held=np.zeros(0), held_leverage=np.zeros(0))
+        self._fit = replace(fit, data=fit.data[np.zeros(0, int)])
         self.model_ = Model(plain)
         self.method_, self.n_parameters_ = plain.method, plain.parameters
         self.log_evidence_ = plain.provenance.log_evidence

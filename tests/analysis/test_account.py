@@ -8,6 +8,8 @@ from basisfit.analysis.kernel_view import alignment
 from basisfit.experiments.classic import run_classic
 from basisfit.experiments.problems import PROBLEMS, draw_case
 
+pytestmark = pytest.mark.usefixtures("one_fold")
+
 
 def explained(method, x, y, **options):
     return Regressor(method, **options).fit(x, y).model_.explain().to_dict()

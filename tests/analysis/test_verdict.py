@@ -106,3 +106,9 @@ def test_three_repeats_tell_a_vast_gap():
         for name, e in errors.items()
     }
     assert judge(entrants | rivals, Pairing(0.25, 26)).advice != "none"
+
+
+def test_level_on_six_splits_and_ruinous_on_four_is_no_tie():
+    steady = entrant(1)
+    wild = Entrant(steady.errors * np.repeat([1, 100], [6, 4]), 290, "dense", "basis")
+    assert judge({"rbf": steady, "wild": wild}, SPLITS).tied == ()

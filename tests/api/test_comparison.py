@@ -78,7 +78,7 @@ def test_a_straight_line_is_enough_where_it_is_the_truth():
 @pytest.mark.parametrize(
     ("rows", "options", "words"),
     [
-        (6, {}, "at least 15 distinct rows"),
+        (6, {}, "at least 8 distinct rows"),
         (50, {"budget": 3}, "budget is too small"),
         (50, {"budget": 10**6}, "from 3 to 5,000"),
         (50, {"methods": ["gp"]}, "needs a contender"),

@@ -13,6 +13,8 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from basisfit import InputError, Regressor
 
+pytestmark = pytest.mark.usefixtures("one_fold")
+
 
 @parametrize_with_checks([Regressor(budget=25), Regressor("rbf")])
 def test_scikit_learn_checks(estimator, check):

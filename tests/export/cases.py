@@ -71,7 +71,7 @@ def mixed_table(rows, seed, stretch=1.0):
     return frame, 100 + 10 * y.to_numpy()
 
 
-def _mixed(method, budget=30):
+def _mixed(method, budget=34):
     frame, y = mixed_table(90, 0)
     strange = mixed_table(12, 2, stretch=1.5)[0].astype({"gears": float})
     strange.loc[0, "site"], strange.loc[1, "gears"], strange.loc[2, "when"] = "east", 7, pd.NaT
@@ -149,7 +149,15 @@ def _only_gaps():
     return _fitted(frame, np.arange(20) % 2 + np.linspace(0, 0.1, 20))
 
 
+def _doses():
+    frame = pd.DataFrame({"dose": np.repeat(10.0 ** np.arange(-4, 4), 3)})
+    y = 100 / (1 + frame["dose"] ** -0.7) + np.random.default_rng(0).normal(size=24)
+    fitted = _fitted(frame, y, "rbf")
+    return Case(fitted.model, pd.DataFrame({"dose": np.geomspace(1e-5, 1e4, 30)}), fitted.sd)
+
+
 _SPECIAL = {
+    "seven decades": _doses,
     "every layer": _every_layer,
     "awkward text": _awkward_text,
     "only categories": _only_categories,

@@ -18,6 +18,8 @@ from basisfit.model.layers import Dense
 
 from .cases import NAMES, case, mixed_table, with_function
 
+pytestmark = pytest.mark.usefixtures("one_fold")
+
 STRICT = ["-Wall", "-Wextra", "-Werror", "-pedantic", "-Wshadow", "-Wconversion"]
 
 

@@ -5,6 +5,8 @@ import pytest
 
 from .cases import NAMES, case
 
+pytestmark = pytest.mark.usefixtures("one_fold")
+
 onnx = pytest.importorskip("onnx")
 runtime = pytest.importorskip("onnxruntime")
 

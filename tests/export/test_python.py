@@ -13,6 +13,8 @@ from basisfit.export.python import module
 
 from .cases import NAMES, case
 
+pytestmark = pytest.mark.usefixtures("one_fold")
+
 BARE = """
 import sys
 class OnlyNumpy:

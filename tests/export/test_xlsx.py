@@ -9,6 +9,8 @@ import basisfit
 
 from .cases import NAMES, case
 
+pytestmark = pytest.mark.usefixtures("one_fold")
+
 openpyxl = pytest.importorskip("openpyxl")
 workbook = pytest.importorskip("basisfit.export.xlsx.workbook")
 

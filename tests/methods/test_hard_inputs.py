@@ -8,6 +8,10 @@ from samples import FLEXIBLE, GRID, SAVED, base, rms, wave
 
 import basisfit
 from basisfit import Regressor
+from basisfit.api.inputs import datasets_of
+from basisfit.methods.outliers import without_outliers
+
+pytestmark = pytest.mark.usefixtures("one_fold")
 
 SIGNAL = np.sqrt(0.5)
 every_method = pytest.mark.parametrize("method", SAVED)
@@ -100,14 +104,6 @@ def test_copied_noise_is_not_learnt():
     assert result.verdict.advice == "none"
 
 
-@flexible_methods
-def test_replicates_show_real_noise(method):
-    fit = Regressor(method).fit([[0], [0], [1], [2]], [0, 1, 2, 3])
-    prediction, deviation = fit.predict([[0]], return_std=True)
-    assert prediction[0] == pytest.approx(0.5, abs=0.4)
-    assert 0.3 < deviation[0] < 3
-
-
 @pytest.mark.parametrize("method", [*SAVED, "auto"])
 def test_constant_target(method):
     fit = Regressor(method).fit(base()[0], np.full(60, 5.0))
@@ -126,7 +122,7 @@ def test_no_noise(method, seed):
     assert (deviation > 0).all()
 
 
-@pytest.mark.parametrize("method", [*SAVED, "auto"])
+@pytest.mark.parametrize("method", [name for name in [*SAVED, "auto"] if name != "quadratic"])
 def test_wide_table_gets_honest_intervals_or_a_reason(method):
     rng = np.random.default_rng(0)
     x = rng.normal(size=(420, 100))
@@ -139,6 +135,8 @@ def test_a_polynomial_that_would_blow_up_is_refused():
     x = np.random.default_rng(0).normal(size=(50, 100))
     with pytest.raises(ValueError, match="1,705,904,746 parameters"):
         Regressor("polynomial", settings={"degree": 6}).fit(x, x[:, 0])
+    with pytest.raises(ValueError, match="5,151 parameters"):
+        Regressor("quadratic").fit(x, x[:, 0])
 
 
 def test_exact_kernels_are_skipped_on_many_rows():
@@ -197,3 +195,21 @@ def test_a_sparse_polynomial_does_not_run_wild_between_the_rows(seed):
         fit = Regressor("sparse-polynomial", budget=40).fit(x[:80, None], truth(x[:80]))
         new = x[~fit.outside(x[:, None]) & (x <= 1.03 * x[:80].max())]
         assert np.abs(fit.predict(new[:, None]) - truth(new)).max() < 20 * truth(x).std()
+
+
+def test_robust_keeps_a_narrow_peak_and_drops_a_spike():
+    x = np.linspace(0, 1000, 250)
+    y = 10 + 50 * np.exp(-(((x - 620) / 5) ** 2) / 2) + np.random.default_rng(0).normal(size=250)
+    y[30] += 80
+    fit = Regressor("gaussians", robust=True).fit(x[:, None], y)
+    assert "Left out row 31:" in " ".join(fit.model_.notes)
+    assert fit.predict([[620]])[0] == pytest.approx(60, abs=4)
+
+
+@pytest.mark.parametrize("inputs", [1, 2])
+def test_robust_drops_no_row_beside_a_step(inputs):
+    rng = np.random.default_rng(inputs)
+    x = rng.random((300, inputs))
+    (data,) = datasets_of(x, (x[:, 0] > 0.5) + 0.02 * rng.normal(size=300))
+    tested = np.arange(300) % 5 == 0
+    assert [*map(len, without_outliers(data[~tested], data[tested]))] == [240, 60]

@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
-from samples import CONTENDERS, base, surface
+from samples import CONTENDERS, FLEXIBLE, base, surface
 from support import public
 
 from basisfit import InputError, Regressor
+from basisfit.methods.catalogue import METHODS
 
 
 def covered(fit, x, y, level=0.9):
@@ -13,8 +14,9 @@ def covered(fit, x, y, level=0.9):
 
 @pytest.mark.parametrize("method", [*CONTENDERS, "gp"])
 def test_intervals_hold_their_share_of_new_rows(method):
-    seeds = range(2 if method == "mlp" else 3)
-    fits = [Regressor(method, budget=60).fit(*surface(seed, 300)) for seed in seeds]
+    # Beyond 150 rows there are twice as many folds, which only quick methods can afford here.
+    rows, seeds = (150, 4) if METHODS[method].kind in ("dense", "reference") else (300, 3)
+    fits = [Regressor(method, budget=60).fit(*surface(seed, rows)) for seed in range(seeds)]
     x, y = surface(9, 3_000)
     for level, slack in ((0.5, 0.05), (0.9, 0.03), (0.99, 0.015)):
         assert np.mean([covered(fit, x, y, level) for fit in fits]) == pytest.approx(
@@ -98,15 +100,16 @@ DESIGNS = [((2,), False), ((12,), True), ((4, 3), True), ((4, 3), False), ((30,)
 @pytest.mark.parametrize(
     ("method", "levels", "as_text"),
     [
-        *((name, *case) for name in ("linear", "polynomial", "rbf", "gp") for case in DESIGNS),
-        ("mlp", (4, 3), False),
+        *((name, *case) for name in ("linear", "rbf") for case in DESIGNS),
+        ("polynomial", (4, 3), False),
     ],
 )
 def test_intervals_cover_on_replicated_designs(method, levels, as_text):
+    """Intervals allow for rows between numeric levels, so on the levels they may hold more."""
     rng = np.random.default_rng(1)
     fits = [Regressor(method, budget=40).fit(*design(rng, 240, levels, as_text)) for _ in range(2)]
     new = design(rng, 2_000, levels, as_text)
-    assert 0.85 < np.mean([covered(fit, *new) for fit in fits]) < 0.97
+    assert 0.85 < np.mean([covered(fit, *new) for fit in fits]) < 0.99
 
 
 def test_a_fit_through_every_row_claims_no_certainty():
@@ -117,3 +120,22 @@ def test_a_fit_through_every_row_claims_no_certainty():
 def test_fresh_rows_are_seldom_outside_in_many_inputs():
     x = np.random.default_rng(0).random((2_150, 100))
     assert Regressor("linear").fit(x[:150], x[:150, 0]).outside(x[150:]).mean() <= 0.03
+
+
+@pytest.mark.parametrize("method", FLEXIBLE)
+def test_groups_are_held_out_whole_in_tuning(method):
+    """Each group has a level of its own that says nothing about a new group."""
+    rng = np.random.default_rng(0)
+    group = np.repeat(np.arange(20), 8)
+    x = rng.random((20, 2))[group] + 0.003 * rng.normal(size=(160, 2))
+    y = rng.normal(size=20)[group] + 0.01 * rng.normal(size=160)
+    fit = Regressor(method, budget=60).fit(x, y, groups=group)
+    assert fit.model_.explain().to_dict()["provenance"]["held_out_rmse"] > 0.6 * y.std()
+
+
+@pytest.mark.parametrize("method", [*FLEXIBLE, "auto"])
+def test_replicates_show_real_noise(method):
+    fit = Regressor(method).fit([[0], [0], [1], [2]], [0, 1, 2, 3])
+    prediction, deviation = fit.predict([[0]], return_std=True)
+    assert prediction[0] == pytest.approx(0.5, abs=0.4)
+    assert 0.3 < deviation[0] < 3

@@ -11,6 +11,8 @@ import basisfit
 from basisfit import Regressor
 from basisfit.experiments.problems import PROBLEMS, draw_case
 
+pytestmark = pytest.mark.usefixtures("one_fold")
+
 
 def table(name):
     values = np.loadtxt(public(name), delimiter=",", skiprows=1)
@@ -179,3 +181,34 @@ def test_pinned_knots_give_the_spline_of_scipy():
 def test_wrong_settings_are_explained(method, settings, words):
     with pytest.raises(basisfit.InputError, match=words):
         Regressor(method, settings=settings).fit(*base())
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_gaussians_resolves_peaks_two_widths_apart(seed):
+    rng, x = np.random.default_rng(seed), np.arange(1.0, 251)
+    width, first = rng.uniform(12, 18), rng.uniform(90, 130)
+    centers, heights = np.array([first, first + 2 * width]), rng.uniform(60, 110, 2)
+    y = 98 * np.exp(-0.011 * x) + np.exp(-(((x[:, None] - centers) / width) ** 2) / 2) @ heights
+    fit = Regressor("gaussians").fit(x[:, None], y + 2.5 * rng.normal(size=250))
+    found = np.array([term["center"]["x1"] for term in terms(fit) if "center" in term])
+    assert all(np.abs(found / center - 1).min() < 0.02 for center in centers)
+
+
+def test_a_quadratic_is_not_called_harmonics():
+    u, noise = base()[0], np.random.default_rng(1).normal(size=60)
+    y, methods = 3 * u[:, 0] ** 2 + 0.05 * noise, ["harmonics", "sparse-polynomial"]
+    assert "found no sinusoid" in " ".join(Regressor("harmonics").fit(u, y).model_.notes)
+    verdict = basisfit.compare(u, y, methods=methods, n_jobs=1).verdict
+    assert verdict.take == "sparse-polynomial"
+    assert "a formula of 3 terms" in verdict.text
+
+
+def test_printed_terms_give_the_curve_far_from_the_origin():
+    x = np.linspace(1500, 1600, 30)
+    y = 460 + np.polyval([3, -2, 1, 14, 0], (x - 1550) / 50)
+    fit = Regressor("polynomial", settings={"degree": 4, "penalty": 0}).fit(x[:, None], y)
+    text = repr(fit.model_.explain())
+    for heading, origin in (("centred term", 1550), ("term", 0)):
+        rows = text.split(f"\n{heading} ")[1].splitlines()[1:6]
+        printed = [float(row.split()[-2]) for row in rows]
+        np.testing.assert_allclose(np.polyval(printed[::-1], x - origin), y, atol=1e-3)

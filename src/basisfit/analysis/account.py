@@ -9,6 +9,7 @@ from basisfit.analysis.audit import audit
 from basisfit.analysis.effects import effects_of
 from basisfit.analysis.expansion import Cosine, Gaussian, Monomial, Piece, expand, obstacle
 from basisfit.analysis.formula import formula_of
+from basisfit.arrays import Floats
 from basisfit.methods.base import Fit
 from basisfit.model.account import Account, Term
 from basisfit.model.model import Model
@@ -30,13 +31,20 @@ def _term(piece: Piece, names: list[str], noise: float) -> Term:
 def with_account(model: Model, fit: Fit, *, list_terms: bool) -> Model:
     """Terms are listed if the model is readable, or if `list_terms` asks for them anyway."""
     verdict, data = audit(fit), fit.data
-    terms: tuple[Term, ...] = ()
-    if verdict.readable or (list_terms and not obstacle(fit)):
+
+    def terms_about(origins: Floats) -> tuple[Term, ...]:
         with np.errstate(all="ignore"):
-            pieces = expand(fit, np.zeros(data.inputs))
-        if all(math.isfinite(piece.coefficient) for piece in pieces):
-            terms = tuple(_term(piece, data.names, model.provenance.noise_sd) for piece in pieces)
+            pieces = expand(fit, origins)
+        if not all(math.isfinite(piece.coefficient) for piece in pieces):
+            return ()
+        return tuple(_term(piece, data.names, model.provenance.noise_sd) for piece in pieces)
+
+    zeros = np.zeros(data.inputs)
+    terms = terms_about(zeros) if verdict.readable or (list_terms and not obstacle(fit)) else ()
     drawn = generator("effects").permutation(len(data))[:1_500]
     effects, interactions = effects_of(model, data.source.x[drawn])
-    formula = formula_of(fit) if verdict.readable else None
-    return replace(model, account=Account(verdict, formula, terms, effects, interactions))
+    formula, origins = formula_of(fit) if verdict.readable else (None, zeros)
+    named = {name: at for name, at in zip(data.names, origins.tolist(), strict=True) if at}
+    centred = terms_about(origins) if named else ()
+    account = Account(verdict, formula, terms, effects, interactions, named, centred)
+    return replace(model, account=account)

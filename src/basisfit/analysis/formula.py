@@ -174,8 +174,8 @@ def _round_middle(feature: Feature) -> float:
     return round(feature.center, -int(np.floor(np.log10(feature.scale))))
 
 
-def formula_of(fit: Fit) -> Formula:
-    """In raw powers, unless centred ones make it shorter or the raw ones cancel.
+def formula_of(fit: Fit) -> tuple[Formula, Floats]:
+    """The formula and its features' origins: raw powers, unless those cancel or are longer.
 
     A long polynomial keeps its fitted terms as products if that is shorter.
     """
@@ -215,9 +215,10 @@ def formula_of(fit: Fit) -> Formula:
     form = min(forms, key=lambda each: len(_write(*within(_SHORT, each), names, _PYTHON)))
     text, short = _write(*within(_FULL, form), names, _PYTHON), within(_SHORT, form)
     used = set(re.findall(r"\w+", text))
-    return Formula(
+    formula = Formula(
         text,
         _write(*short, names, _PYTHON),
         _write(*short, list(map(_latex_name, names)), _LATEX),
         {n: meaning for n, meaning in zip(names, meanings, strict=True) if meaning and n in used},
     )
+    return formula, short[1]

@@ -36,14 +36,19 @@ class Pairing:
         gaps = np.log(np.add(errors, floor)) - np.log(np.add(reference, floor))
         # One ruinous split would widen the spread enough to let a poor method tie.
         cap = _CAP * np.median(np.abs(gaps))
-        gaps = np.clip(gaps, -cap, cap) if len(gaps) > _FEWEST_FREE else gaps
-        if gaps.mean() <= 1e-6:
-            return 1.0
-        borrowed = max(_FEWEST_FREE + 1 - len(gaps), 0)
+        capped = np.clip(gaps, -cap, cap) if len(gaps) > _FEWEST_FREE else gaps
+        cautious, borrowed = 8 / self.test_rows, max(_FEWEST_FREE + 1 - len(gaps), 0)
         free = len(gaps) - 1 + borrowed
-        variance = (np.sum((gaps - gaps.mean()) ** 2) + borrowed * 8 / self.test_rows) / free
-        error = np.sqrt(variance * (1 / len(gaps) + self.overlap)) + 1e-12
-        return float(2 * stdtr(free, -gaps.mean() / error))
+
+        def tested(mean: float, variance: float) -> float:
+            error = np.sqrt(variance * (1 / len(gaps) + self.overlap)) + 1e-12
+            return float(2 * stdtr(free, -mean / error)) if mean > 1e-6 else 1.0
+
+        spread = (np.sum((capped - capped.mean()) ** 2) + borrowed * cautious) / free
+        # A method that is level on most splits and ruinous on the rest hides in its own spread.
+        # Between equals, gaps are as large one way as the other, so the wins show their size.
+        of_wins = 2 * np.mean(np.minimum(gaps, 0) ** 2) + cautious
+        return min(tested(capped.mean(), spread), 2 * tested(gaps.mean(), of_wins))
 
 
 def holm(p_values: Mapping[Key, float]) -> dict[Key, float]:

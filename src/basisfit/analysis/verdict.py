@@ -1,6 +1,6 @@
 """From paired errors to advice, in a plain sentence that names ties."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -19,6 +19,7 @@ class Entrant:
     """A method that finished every repeat.
 
     `advice` is what to say if it ties with the best, for a baseline, or else if it wins alone.
+    A `plain` search found no term of its own kind, so its name would mislead.
     """
 
     errors: Sequence[float]
@@ -27,6 +28,12 @@ class Entrant:
     advice: Advice
     basis: str | None = None
     readable: bool = False
+    plain: bool = False
+
+    @property
+    def complexity(self) -> int:
+        """A term that was searched for counts twice: once for its choice, once for its size."""
+        return self.parameters * (2 if self.kind == "sparse" else 1)
 
 
 class Verdict(Plain, frozen=True):
@@ -59,7 +66,7 @@ def _advice(entrants: Mapping[str, Entrant], group: list[str], floor: float) -> 
             if entrants[name].advice == wanted and _rmse(entrants[name]) <= most * least + floor:
                 return entrants[name].advice, name
     close = [name for name in group if _rmse(entrants[name]) <= CLOSE * least + floor]
-    take = min(close, key=lambda name: entrants[name].parameters)
+    take = min(close, key=lambda name: (entrants[name].plain, entrants[name].complexity))
     if len(group) == 1:
         return entrants[take].advice, take
     all_bases = all(entrants[name].advice == "basis" for name in group)
@@ -82,7 +89,9 @@ def _evidence(entrants: Mapping[str, Entrant], group: list[str]) -> str:
     )
 
 
-def _counsel(advice: Advice, name: str, entrants: Mapping[str, Entrant], simplest: str) -> str:
+def _counsel(
+    advice: Advice, name: str, entrants: Mapping[str, Entrant], simplest: str, size: str
+) -> str:
     entrant, entered = entrants[name], {other.advice for other in entrants.values()}
     if len(entrants) == 1:
         return "Enter more methods to learn whether it suits the data."
@@ -92,7 +101,6 @@ def _counsel(advice: Advice, name: str, entrants: Mapping[str, Entrant], simples
         if "mlp" in entered
         else f"Of these, the data is closest to {entrant.basis}"
     )
-    size = f"{entrant.parameters} parameters"
     among = "these" if name == simplest else "those that come close"
     return {
         "none": "Nothing clearly beats the mean.",
@@ -104,16 +112,19 @@ def _counsel(advice: Advice, name: str, entrants: Mapping[str, Entrant], simples
     }[advice]
 
 
-def judge(entrants: Mapping[str, Entrant], pairing: Pairing) -> Verdict:
-    """At least one entrant must be a contender."""
+def judge(
+    entrants: Mapping[str, Entrant], pairing: Pairing, size_of: Callable[[str], str] | None = None
+) -> Verdict:
+    """At least one entrant must be a contender. `size_of` words the size of the one to take."""
     contenders = {name: e for name, e in entrants.items() if e.kind != "reference"}
     best, p_values = against_best({name: e.errors for name, e in contenders.items()}, pairing)
     tied = [name for name, p in p_values.items() if p >= LEVEL]
     group = [best, *sorted(tied, key=lambda name: _rmse(contenders[name]))]
-    simplest = min(group, key=lambda name: contenders[name].parameters)
+    simplest = min(group, key=lambda name: (contenders[name].plain, contenders[name].complexity))
     advice, take = _advice(contenders, group, np.sqrt(pairing.floor))
-    text = f"{_evidence(contenders, group)} {_counsel(advice, take, contenders, simplest)}"
-    if entrants[simplest].parameters < entrants[take].parameters:
+    size = size_of(take) if size_of else f"{entrants[take].parameters} parameters"
+    text = f"{_evidence(contenders, group)} {_counsel(advice, take, contenders, simplest, size)}"
+    if entrants[simplest].complexity < entrants[take].complexity:
         text += f" The errors vary too much to rule out {simplest}; more rows or repeats may."
     references = {name: e for name, e in entrants.items() if name not in contenders}
     doubts = {

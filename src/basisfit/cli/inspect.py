@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from basisfit.cli import options
 from basisfit.cli.console import print_json, print_notes
 from basisfit.cli.reading import with_reading
-from basisfit.report.text import WIDTH, printable
+from basisfit.report.text import WIDTH, paragraph, printable
 from basisfit.tables.options import ReadOptions
 
 if TYPE_CHECKING:
@@ -25,18 +25,19 @@ def inspect(
     reading: ReadOptions,
 ) -> None:
     """Show how a table is read: its layout, its columns and any doubts."""
+    from basisfit.data.design_notes import table_design
     from basisfit.tables.read import read_table
 
     found = read_table(table, reading, strict=False)
-    columns = [_summary(column) for column in found.columns]
+    columns, design = [_summary(column) for column in found.columns], table_design(found)
     if as_json:
         # The hash would make two files that read alike look different.
         how = {key: value for key, value in found.reading.items() if key != "sha256"}
-        print_json(
-            {"rows": found.rows, "columns": columns, "notes": list(found.notes), "reading": how}
-        )
+        seen = {"rows": found.rows, "columns": columns, "design": design}
+        print_json(seen | {"notes": list(found.notes), "reading": how})
         return
-    print("\n".join([*_heading(found), "", *_column_lines(columns)]), flush=True)
+    lines = [*_heading(found), "", *_column_lines(columns)]
+    print("\n".join([*lines, "", paragraph(design)] if design else lines), flush=True)
     print_notes(found.notes)
 
 

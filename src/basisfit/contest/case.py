@@ -1,27 +1,46 @@
 """The rows of one repeat, which every method sees alike."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+
+import numpy as np
 
 from basisfit.arrays import Floats
 from basisfit.contest.stage import Stage, Truth
 from basisfit.data.dataset import Dataset
 from basisfit.data.prepared import Prepared
+from basisfit.fitting.probes import probes_of
+
+_MEASURED = 1_000
 
 
 @dataclass(frozen=True, eq=False)
 class Case:
-    """Errors are scored against `test.y`, and intervals against `observed`."""
+    """Errors are scored against `test.y`, and intervals against `observed`.
+
+    `factor` is the column of which the test rows hold whole levels, if they do.
+    """
 
     train: Dataset
     test: Dataset
     observed: Floats
     seed: int
     truth: Truth | None = None
+    factor: int | None = None
 
     @cached_property
     def prepared(self) -> Prepared:
-        return Prepared.of(self.train)
+        return Prepared.of(self.train.condensed())
+
+    @cached_property
+    def probes(self) -> Floats:
+        return probes_of(self.train)
+
+    @cached_property
+    def measured(self) -> Dataset:
+        """Enough test rows to score intervals by, with their observed targets."""
+        rows = np.arange(0, len(self.test), -(-len(self.test) // _MEASURED))
+        return replace(self.test, y=self.observed)[rows]
 
     @cached_property
     def stage(self) -> Stage:

@@ -9,38 +9,36 @@ from basisfit.contest.case import Case
 from basisfit.contest.results import Setup
 from basisfit.contest.study import Study
 from basisfit.data.dataset import Dataset
-from basisfit.data.splits import Split, contest_splits
+from basisfit.data.splits import Fold, contest_splits
 from basisfit.errors import InputError
 from basisfit.fitting.checks import checked_budgets, checked_methods, is_thorough, whole_number
 from basisfit.fitting.fit import default_budget, feature_count, screened
+from basisfit.fitting.judge import too_few
 from basisfit.fitting.threads import one_thread
 from basisfit.limits import MAX_REPEATS
 from basisfit.methods import catalogue
 from basisfit.methods.outliers import without_outliers
 from basisfit.seeds import derive
 
-FEWEST_ROWS = 15
-FEWEST_GROUPS = 3
-
 
 @dataclass(eq=False, kw_only=True)
 class Contest(Study):
     datasets: tuple[Dataset, ...]
-    splits: tuple[list[Split], ...]
+    splits: tuple[list[Fold], ...]
 
     def case(self, target: int, repeat: int) -> Case:
-        data = self.datasets[target]
-        train, test = (data[rows] for rows in self.splits[target][repeat])
+        data, fold = self.datasets[target], self.splits[target][repeat]
+        train, test = data[fold.train], data[fold.test]
         if data.robust:
             train, clean = without_outliers(train, test)
             test = clean or test
-        return Case(train, test, test.y, derive(self.seed, repeat))
+        return Case(train, test, test.y, derive(self.seed, repeat), factor=fold.factor)
 
     def all_rows(self, target: int) -> Dataset:
         return self.datasets[target]
 
     def overlap(self, target: int) -> float:
-        return float(np.mean([len(test) / len(train) for train, test in self.splits[target]]))
+        return float(np.mean([len(fold.test) / len(fold.train) for fold in self.splits[target]]))
 
     def setup(self) -> Setup:
         first = self.datasets[0]
@@ -61,20 +59,6 @@ class Contest(Study):
         )
 
 
-def _check_size(data: Dataset) -> None:
-    if len(data) < FEWEST_ROWS:
-        raise InputError(
-            f"A contest needs at least {FEWEST_ROWS} distinct rows with a value of "
-            f"{data.target!r}, but there are {len(data)}. Add rows, or use `fit`."
-        )
-    for what, keys in (("groups", data.blocks if data.grouped else None), ("times", data.time)):
-        if keys is not None and (count := len(np.unique(keys))) < FEWEST_GROUPS:
-            raise InputError(
-                f"A contest needs at least {FEWEST_GROUPS} different {what}, but there are "
-                f"{count}. Choose a column that tells more rows apart."
-            )
-
-
 def plan_contest(
     datasets: Sequence[Dataset],
     *,
@@ -88,7 +72,8 @@ def plan_contest(
     repeats, budgets, splits = whole_number(repeats, "Repeats", 1, MAX_REPEATS), [], []
     notes: list[str] = []
     for data in datasets:
-        _check_size(data)
+        if lack := too_few(data):
+            raise InputError(f"A contest needs {lack} Add some, or use `fit`.")
         budgets.append(
             (default_budget(data),)
             if budget is None
@@ -99,8 +84,10 @@ def plan_contest(
             notes += screened(data).notes
         if len(splits[-1]) < repeats:
             notes.append(
-                f"There are too few groups or times for more than {len(splits[-1])} repeats."
+                f"There are too few rows, groups or times for more than {len(splits[-1])} repeats."
             )
+        if any(fold.factor is not None for fold in splits[-1]):
+            notes.append("Some splits hold out whole levels, to test what lies between them.")
         if data.robust:
             notes.append(
                 "Each repeat finds outliers by its training rows, and scores none of them."

@@ -2,6 +2,8 @@
 
 from typing import Any, Literal
 
+from basisfit.arrays import Floats
+from basisfit.data.encoder import Output
 from basisfit.model.account import Audit, Effect, Interaction
 from basisfit.plain import Plain
 
@@ -96,6 +98,17 @@ class Scores(Plain, frozen=True):
     log_likelihood: float | None = None
     log_evidence: float | None = None
     evidence_is_exact: bool = False
+    plain: bool = False
+
+
+class HeldOut(Plain, frozen=True):
+    """A `Refit`'s figures for the case's measured rows, and the scale of the fit's intervals."""
+
+    predicted: Floats
+    variances: Floats
+    typical: float
+    output: Output
+    sd: float
 
 
 class Record(Plain, frozen=True):
@@ -110,3 +123,4 @@ class Record(Plain, frozen=True):
     audit: Audit | None = None
     kernel: KernelView | None = None
     portrait: Portrait | None = None
+    held: HeldOut | None = None

@@ -7,9 +7,12 @@ from basisfit.analysis.audit import audit, coefficients_of
 from basisfit.arrays import Floats
 from basisfit.contest.case import Case
 from basisfit.contest.portraits import Predict, kernel_view, portrait
-from basisfit.contest.records import LEVELS, Record, Scores, Trial
-from basisfit.methods.base import Fit, Predictor
-from basisfit.model.model import Model
+from basisfit.contest.records import LEVELS, HeldOut, Record, Scores, Trial
+from basisfit.fitting.finish import finish, log_evidence
+from basisfit.fitting.intervals import assess
+from basisfit.fitting.judge import Refit
+from basisfit.methods.base import Fit, Predictor, Task
+from basisfit.model.model import stored_numbers
 from basisfit.seeds import generator
 
 _ROWS_SCORED = 20_000
@@ -75,19 +78,20 @@ def predictor_record(trial: Trial, case: Case, fit: Predictor, seconds: float) -
     return replace(record, kernel=kernel_view(case, fit), portrait=drawing)
 
 
-def model_record(trial: Trial, case: Case, fit: Fit, model: Model, seconds: float) -> Record:
-    scores = point_scores(case, model.predict, model.parameters, model.stored, seconds)
-    some = slice(None, None, -(-len(case.test) // _ROWS_SCORED))
-    multipliers = [*map(model.uncertainty.calibration.multiplier, LEVELS), 1.0, 0.0]
-    bands = model.bands(case.test.x[some], multipliers)
-    scores = with_bands(scores, bands, case.observed[some], case.test.weights[some])
+def model_record(trial: Trial, case: Case, task: Task, fit: Fit, seconds: float) -> Record:
+    data, refit = fit.data, Refit.of(fit, case.measured, None, case.probes)
+    stored = stored_numbers(data.encoder, fit.function, data.output)
+    scores = point_scores(case, fit.predict, fit.parameters, stored, seconds)
     scores = replace(
         with_coefficients(scores, coefficients_of(fit)),
-        log_evidence=_finite(model.provenance.log_evidence),
+        log_evidence=_finite(log_evidence(fit)),
         evidence_is_exact=fit.evidence_is_exact,
+        plain=fit.plain,
     )
-    record = Record(trial, "ok", None, scores, fit.settings, fit.notes)
+    held = HeldOut(refit.predicted, refit.variances, refit.typical, data.output, data.sd)
+    record = Record(trial, "ok", None, scores, fit.settings, fit.notes, held=held)
     if trial.repeat:
         return record
+    model = finish(trial.method, task, fit, assess(fit, [refit], case.probes))
     drawing = portrait(case, fit, model.predict, model)
     return replace(record, audit=audit(fit), kernel=kernel_view(case, fit), portrait=drawing)

@@ -20,7 +20,6 @@ from basisfit.fitting.fit import fit_model
 from basisfit.fitting.threads import one_thread
 from basisfit.methods import catalogue
 from basisfit.methods.base import Predictor, Task
-from basisfit.methods.finish import finish
 from basisfit.methods.pilot import Pilots
 from basisfit.model.model import Model
 
@@ -101,7 +100,7 @@ class Study(ABC):
         seconds = time.perf_counter() - began + sum(pilots.reused.values())
         if isinstance(fit, Predictor):
             return predictor_record(trial, case, fit, seconds)
-        return model_record(trial, case, fit, finish(trial.method, task, fit), seconds)
+        return model_record(trial, case, task, fit, seconds)
 
     def run(self, trial: Trial) -> Record:
         """Whatever goes wrong in a method becomes its record."""
@@ -117,4 +116,6 @@ class Study(ABC):
             return Record(trial, "failed", f"{type(error).__name__}: {error}")
 
     def final_model(self, target: int, method: str, budget: int) -> Model:
-        return fit_model(self.all_rows(target), method, budget=budget, seed=self.seed)[0]
+        """At the effort at which it was scored."""
+        data = self.all_rows(target)
+        return fit_model(data, method, budget=budget, seed=self.seed, thorough=self.thorough)[0]

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from basisfit._version import __version__
 from basisfit.analysis.paired import LEVEL, against_best
 from basisfit.analysis.verdict import CLOSE, Entrant, judge
+from basisfit.contest.coverage import with_coverage
 from basisfit.contest.records import LEVELS, Record, Scores, Trial
 from basisfit.contest.results import (
     Entry,
@@ -23,7 +24,9 @@ from basisfit.contest.results import (
 from basisfit.contest.study import Study
 from basisfit.errors import InputError, RunError
 from basisfit.methods import catalogue
+from basisfit.model.account import Formula
 from basisfit.model.model import Model
+from basisfit.tables.remarks import counted
 
 Records = Mapping[Trial, Record]
 FinalModel = Callable[[int, str, int], Model]
@@ -83,11 +86,12 @@ def _method_result(records: list[Record]) -> MethodResult:
     )
 
 
-def _entrant(name: str, result: MethodResult) -> Entrant:
+def _entrant(name: str, result: MethodResult, records: list[Record]) -> Entrant:
     method, readable = catalogue.find(name), bool(result.audit and result.audit.readable)
-    basis = method.basis or f"the basis of {name}"
+    plain = 2 * sum(bool(r.scores and r.scores.plain) for r in records) > len(records)
+    basis = "a few polynomial terms" if plain else method.basis or f"the basis of {name}"
     return Entrant(
-        result.test_mse, result.parameters or 0, method.kind, method.advice, basis, readable
+        result.test_mse, result.parameters or 0, method.kind, method.advice, basis, readable, plain
     )
 
 
@@ -97,11 +101,12 @@ def _test_rows(records: Records, target: int) -> int:
 
 
 def _result(study: Study, records: Records, target: int, budget: int, final: FinalModel) -> Result:
-    repeats = range(study.repeats[target])
-    methods = {
-        name: _method_result([records[study.trial(target, r, name, budget)] for r in repeats])
+    cases = [study.case(target, repeat) for repeat in range(study.repeats[target])]
+    trials = {
+        name: [records[study.trial(target, r, name, budget)] for r in range(len(cases))]
         for name in study.methods
     }
+    methods = {name: _method_result(with_coverage(own, cases)) for name, own in trials.items()}
     done = {name: result for name, result in methods.items() if result.status == "ok"}
     if all(result.kind == "reference" for result in done.values()):
         name, result = next((n, r) for n, r in methods.items() if r.kind != "reference")
@@ -114,11 +119,22 @@ def _result(study: Study, records: Records, target: int, budget: int, final: Fin
             k: int(np.less(mine, other.test_mse).sum()) for k, other in done.items() if k != name
         }
         ranked[name] = replace(done[name], wins=wins)
-    entrants = {name: _entrant(name, result) for name, result in done.items()}
-    verdict, formula = judge(entrants, study.pairing(target, _test_rows(records, target))), None
-    if verdict.advice != "none" and entrants[verdict.take].readable:
-        account = final(target, verdict.take, budget).account
-        formula = account.formula if account else None
+    entrants = {name: _entrant(name, result, trials[name]) for name, result in done.items()}
+
+    def formula_of(name: str) -> Formula | None:
+        shown = entrants[name].readable and entrants[name].advice != "none"
+        account = final(target, name, budget).account if shown else None
+        return account.formula if account else None
+
+    def size_of(name: str) -> str:
+        """That of the formula shown, which a search may make shorter than any repeat's."""
+        formula = formula_of(name)
+        if formula is None:
+            return counted(entrants[name].parameters, "parameter")
+        return f"a formula of {counted(formula.term_count, 'term')}"
+
+    verdict = judge(entrants, study.pairing(target, _test_rows(records, target)), size_of)
+    formula = formula_of(verdict.take)
     verdict = replace(verdict, formula=formula.text if formula else None)
     ranked |= {name: result for name, result in methods.items() if name not in done}
     return Result(study.all_rows(target).target, budget, ranked, verdict, formula)

@@ -10,7 +10,13 @@ import numpy as np
 
 from basisfit.arrays import Floats
 
-LARGEST_BEND = 6.0
+# The logarithm of a range of nine decades. Beyond it, z has too few digits near the low end.
+LARGEST_BEND = 10.4
+
+
+def log_bend(center: float, scale: float) -> float:
+    """The h for which bend(z) follows log(center + scale z), or comes as near as is allowed."""
+    return float(np.arctanh(min(scale / center, np.tanh(LARGEST_BEND - 1e-6))))
 
 
 def bend(z: Floats, h: float) -> Floats:

@@ -8,12 +8,18 @@ from typing import Self
 import numpy as np
 
 from basisfit.arrays import Bools, Floats, Ints
+from basisfit.data.design import LEVELS_PER_POINT, SMALL_STUDY, Design
 from basisfit.data.schema import Schema
 from basisfit.plain import to_json
 
 # With fewer distinct inputs than this, holding one out would test extrapolation, not fit.
 FEWEST_BLOCKS = 10
 _MOST_REPLICATES = 2_000_000
+# A design seldom runs one setting more often; larger whole weights are not counts of runs.
+_MOST_RUNS = 12
+# Rows of a group are near copies if they scatter by less than this share of each input's spread.
+_NEAR = 0.05
+_BY_ROW = ("x", "y", "weights", "points", "blocks", "lines", "time")
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +67,51 @@ class Dataset:
         """Whether leaving out one row at a time would flatter a model."""
         return self.grouped or self.time is not None
 
+    @property
+    def numeric(self) -> list[int]:
+        """The columns of `x` that are in use and hold numbers or dates."""
+        return [i for i, c in enumerate(self.schema.columns) if c.used and c.kind != "category"]
+
+    @cached_property
+    def design(self) -> Design:
+        return Design.of({i: self.x[:, i] for i in self.numeric}, self.y)
+
+    def condensed(self) -> Self:
+        """One row for each group, its mean, if groups are near copies; else the rows as they are.
+
+        Such rows share their error, which every method would otherwise learn as fine detail.
+        """
+        if not self.grouped:
+            return self
+        _, first, group = np.unique(self.blocks, return_index=True, return_inverse=True)
+        used = [i for i, column in enumerate(self.schema.columns) if column.used]
+        values, totals = (
+            np.column_stack([self.x[:, used], self.y]),
+            np.bincount(group, self.weights),
+        )
+        offsets = values - values[first][group]
+        means = np.column_stack([np.bincount(group, self.weights * o) / totals for o in offsets.T])
+        limits = np.where(np.isin(used, self.numeric), _NEAR * values[:, :-1].std(axis=0), 0)
+        if (
+            len(first) == len(self)
+            or not ((offsets - means[group])[:, :-1].std(axis=0) <= limits).all()
+        ):
+            return self
+        x, means = self.x[first], values[first] + means
+        x[:, used] = means[:, :-1]
+        merged = assemble(
+            self.schema,
+            self.target,
+            x,
+            means[:, -1],
+            totals / np.bincount(group),
+            time=None if self.time is None else self.time[first],
+            lines=self.lines[first],
+        )
+        note = f"The rows of each group are near copies, so the fit is to {len(first):,} means."
+        fields = {name: getattr(merged, name) for name in _BY_ROW}
+        return replace(self, **fields, grouped=False, notes=(*self.notes, note))
+
     @cached_property
     def sha256(self) -> str:
         digest = hashlib.sha256(to_json([self.schema, self.target, self.grouped, self.robust]))
@@ -82,26 +133,42 @@ def _starts(keys: list[Floats], order: Ints) -> Bools:
     return starts
 
 
-def _replicates(weights: Floats, points: Ints) -> Ints | None:
-    """How often each merged row really occurred, if copies look like replicates of coarse data.
+def _is_planned(inputs: list[Floats], points: Ints) -> bool:
+    """Whether these are few runs, at combinations of a few levels of each input."""
+    count = int(points[-1]) + 1
+    return count <= SMALL_STUDY and all(
+        len(np.unique(values)) <= LEVELS_PER_POINT * count for values in inputs
+    )
 
-    They do when most rows share their inputs with a row of another target: equal rows then
-    arise by chance, and each is evidence. Copying the whole table still changes nothing.
+
+def _replicates(weights: Floats, points: Ints, planned: bool) -> Ints | None:
+    """How often each merged row really occurred, if copies look like replicates that read alike.
+
+    They do when most rows share their inputs with a row of another target, and in a small study
+    that is `planned` or has any such row. Copying the whole table still changes nothing.
     """
-    if np.mean(np.bincount(points)[points] > 1) <= 0.5:
+    repeated = np.bincount(points)[points] > 1
+    mostly = repeated.mean() > 0.5
+    if not (mostly or planned or (repeated.any() and points[-1] < SMALL_STUDY / 2)):
         return None
     for counts in (weights, weights / weights.min()):
         whole = np.rint(counts)
         if counts.sum() <= _MOST_REPLICATES and np.allclose(counts, whole, rtol=1e-9, atol=0):
-            return whole.astype(np.intp) // np.gcd.reduce(whole.astype(np.intp))
+            runs = whole.astype(np.intp) // np.gcd.reduce(whole.astype(np.intp))
+            return runs if mostly or runs.max() <= _MOST_RUNS else None
     return None
 
 
-def _blocks(points: Ints, groups: Ints | None, only_categories: bool) -> Ints:
+def _blocks(points: Ints, groups: Ints | None, only_categories: bool, planned: bool) -> Ints:
     if groups is None:
         # Nothing lies between the cells of replicated categories, so new rows fall in known ones.
         cells = only_categories and len(points) >= 2 * (points[-1] + 1)
-        return points if points[-1] + 1 >= FEWEST_BLOCKS and not cells else np.arange(len(points))
+        if points[-1] + 1 < FEWEST_BLOCKS or cells:
+            return np.arange(len(points))
+        # Without any of its centre runs, a response-surface design cannot show curvature.
+        counts = np.bincount(points)
+        centre = planned & (counts > 2 * np.median(counts))[points]
+        return np.cumsum((np.diff(points, prepend=-1) > 0) | centre) - 1
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
@@ -135,7 +202,8 @@ def assemble(
     firsts = np.flatnonzero(new_point | _starts(others, order))
     merged = np.add.reduceat((np.ones(len(y)) if weights is None else weights)[order], firsts)
     kept, points = order[firsts], np.cumsum(new_point)[firsts] - 1
-    counts = _replicates(merged, points)
+    planned = _is_planned(inputs, points)
+    counts = _replicates(merged, points, planned)
     if counts is not None:
         kept, points = np.repeat(kept, counts), np.repeat(points, counts)
         merged = np.ones(len(kept))
@@ -148,7 +216,7 @@ def assemble(
         y[kept],
         merged / merged.mean(),
         points,
-        _blocks(points, members, set(schema.kinds.values()) == {"category"}),
+        _blocks(points, members, set(schema.kinds.values()) == {"category"}, planned),
         kept + 1 if lines is None else lines[kept],
         None if time is None else time[kept],
         grouped=groups is not None,

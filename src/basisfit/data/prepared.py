@@ -8,6 +8,7 @@ import numpy as np
 from msgspec.structs import replace as changed
 
 from basisfit.arrays import Bools, Floats, Ints
+from basisfit.data.bend import log_bend
 from basisfit.data.dataset import Dataset
 from basisfit.data.encoder import Encoder, Output, span, varies
 from basisfit.seeds import generator
@@ -59,9 +60,30 @@ class Prepared:
 
     @cached_property
     def levels(self) -> Ints:
-        """The number of distinct values of each feature, counted up to a few thousand."""
-        z = self.z[:: max(1, len(self) // 20_000)]
-        return np.array([max(2, len(np.unique(column))) for column in z.T], dtype=int)
+        """The number of levels or distinct values of each feature, up to a few thousand."""
+        z, factors = self.z[:: max(1, len(self) // 20_000)], self.factors
+        counts = [
+            len(factors[j] if j in factors else np.unique(z[:, j])) for j in range(self.inputs)
+        ]
+        return np.maximum(np.array(counts, dtype=int), 2)
+
+    @property
+    def factors(self) -> dict[int, Floats]:
+        """The encoded levels of each feature that is a factor of the design."""
+        factors = self.source.design.factors
+        return {
+            j: feature.encode(factors[feature.column].levels)
+            for j, feature in enumerate(self.encoder.features)
+            if feature.kind == "number" and feature.column in factors
+        }
+
+    @property
+    def sharpest(self) -> Floats:
+        """One over each factor's step: no row could show a shorter length scale than that."""
+        sharpest = np.full(self.inputs, np.inf)
+        for j, levels in self.factors.items():
+            sharpest[j] = 1 / np.median(np.diff(levels))
+        return sharpest
 
     @property
     def distinct(self) -> int:
@@ -76,6 +98,14 @@ class Prepared:
         pairs = zip(self.encoder.features, input_bends.tolist(), strict=True)
         encoder = Encoder(tuple(changed(feature, bend=h) for feature, h in pairs))
         return self.of(self.source, encoder, target_bend)
+
+    def logarithmic(self) -> Self:
+        """With each input that is spaced by ratios bent into its logarithm."""
+        offsets, bends = self.source.design.offsets, np.zeros(self.inputs)
+        for j, feature in enumerate(self.encoder.features):
+            if feature.kind == "number" and feature.column in offsets:
+                bends[j] = log_bend(feature.center + offsets[feature.column], feature.scale)
+        return self.bent(bends, 0.0) if bends.any() else self
 
     def sample_positions(self, rows: int, seed: int) -> Ints:
         drawn = generator("sample", seed).choice(len(self), min(rows, len(self)), replace=False)

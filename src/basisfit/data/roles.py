@@ -7,6 +7,7 @@ import numpy as np
 
 from basisfit.arrays import Bools, Floats, Ints
 from basisfit.data.dataset import Dataset, assemble
+from basisfit.data.design import at_set_points
 from basisfit.data.encoder import MOST_LEVELS, varies
 from basisfit.data.schema import InputColumn, Schema
 from basisfit.data.screening import far_out, gives_away, near_twins, summary_labels, unusable
@@ -129,10 +130,10 @@ def _input_notes(columns: list[Column], y: Column, lines: Ints, word: str) -> li
                 f"{column.name!r} has {len(column.labels):,} categories. Only the {MOST_LEVELS} "
                 "commonest are told apart."
             )
-        if len(columns) > 1 and gives_away(column, y.values):
+        if len(columns) > 1 and gives_away(column, y.values) and not at_set_points(y.values):
             notes.append(
-                f"{column.name!r} all but gives {y.name!r} away. If it is not known before the "
-                "target is, leave it out with --ignore."
+                f"{column.name!r} all but gives {y.name!r} away. That is right for a sensor's "
+                "reading; but if it is worked out from the target, leave it out with --ignore."
             )
     return notes
 

@@ -1,13 +1,35 @@
 """Splits into training and test rows that do not flatter a model."""
 
+import math
+from dataclasses import dataclass
+from itertools import zip_longest
+
 import numpy as np
 
-from basisfit.arrays import Ints
+from basisfit.arrays import Bools, Ints
 from basisfit.data.dataset import Dataset
+from basisfit.data.design import Factor, unlike
 from basisfit.seeds import generator
 
 Split = tuple[Ints, Ints]
 FOLDS = 5
+# Up to these numbers of blocks, each is a fold of its own, or there are ten folds: a design
+# with few runs to spare cannot lose a fifth of them.
+_ONE_AT_A_TIME, _TEN_FOLDS = 16, 40
+# Beyond this many rows, a fold is a tenth again, so that a refit is nearly the final fit; only
+# as many are run as hold out a quarter of the rows, within these limits.
+FEW_ROWS, _ROWS_HELD_OUT = 150, (450, 1_400)
+_LEVEL_FOLDS = 6
+_MOST_FACTORS = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Fold:
+    """`factor` is the column of which whole levels are held out, if that is what it does."""
+
+    train: Ints
+    test: Ints
+    factor: int | None = None
 
 
 def folds(data: Dataset, count: int, seed: int) -> list[Split]:
@@ -46,14 +68,88 @@ def _forward(data: Dataset, count: int) -> list[Split]:
     return splits
 
 
-def contest_splits(data: Dataset, repeats: int, seed: int) -> list[Split]:
-    """Rounds of five folds, cut off at `repeats`. Few groups or times may give fewer."""
+def _ends(data: Dataset) -> Bools:
+    """The rows at the ends of a short series, unless replicates would stay to hold them."""
+    ends = np.zeros(len(data), bool)
+    is_series = len(data.schema.kinds) == len(data.numeric) == 1 and not data.needs_folds
+    if is_series and FOLDS <= len(np.unique(data.blocks)) <= _TEN_FOLDS:
+        for rows in (data.points == data.points[0], data.points == data.points[-1]):
+            ends[rows] = np.ptp(data.blocks[rows]) == 0
+    return ends
+
+
+def _row_folds(data: Dataset, count: int, seed: int) -> list[Fold]:
+    """Ends are never tested: the user will not ask beyond them."""
+    ends = _ends(data)
+    return [
+        Fold(np.union1d(train, test[ends[test]]), test[~ends[test]])
+        for train, test in folds(data, count, seed)
+        if not ends[test].all()
+    ]
+
+
+def _without_levels(position: int, factor: Factor, count: int) -> list[Fold]:
+    """Inner levels only, and never two that are neighbours or next but one."""
+    inner, stride = np.arange(1, len(factor) - 1), max(count, 3)
+    tested = (np.isin(factor.codes, inner[k::stride]) for k in range(min(count, len(inner))))
+    return [Fold(np.flatnonzero(~rows), np.flatnonzero(rows), position) for rows in tested]
+
+
+def level_folds(data: Dataset) -> list[Fold]:
+    """Folds that hold out whole levels, of the coarsest factors that have four or more."""
+    factors = {
+        position: factor
+        for position, factor in unlike(data.design.factors).items()
+        if len(factor) > 3 and factor.is_balanced and not factor.follows(data.blocks)
+    }
+    if data.time is not None or not factors:
+        return []
+    coarsest = sorted(factors, key=lambda position: len(factors[position]))[:_MOST_FACTORS]
+    each = [_without_levels(j, factors[j], _LEVEL_FOLDS // len(coarsest)) for j in coarsest]
+    return _in_turns(*each)
+
+
+def middle_level_folds(data: Dataset) -> list[Fold]:
+    """For each factor of a grid that has just three levels, the fold without the middle one."""
+    factors = unlike(data.design.factors) if data.design.is_grid and data.time is None else {}
+    three = [(j, factor) for j, factor in factors.items() if len(factor) == 3][:_MOST_FACTORS]
+    return [_without_levels(j, factor, 1)[0] for j, factor in three]
+
+
+def _in_turns(*lists: list[Fold]) -> list[Fold]:
+    return [fold for turn in zip_longest(*lists) for fold in turn if fold]
+
+
+def _fold_count(data: Dataset, with_levels: bool) -> int:
+    blocks = len(np.unique(data.blocks))
+    if data.time is not None or blocks > _TEN_FOLDS or (with_levels and blocks > 2 * FOLDS):
+        return FOLDS
+    return blocks if blocks <= _ONE_AT_A_TIME else 2 * FOLDS
+
+
+def shared_folds(data: Dataset, seed: int) -> list[Fold]:
+    """The folds on which every fit is judged."""
+    by_levels = level_folds(data)
+    if len(data) <= FEW_ROWS or data.needs_folds or by_levels:
+        by_rows = _row_folds(data, _fold_count(data, bool(by_levels)), seed)
+    else:
+        by_rows = _row_folds(data, 2 * FOLDS, seed)
+        share = np.clip(len(data) / 4, *_ROWS_HELD_OUT) / len(data)
+        by_rows = by_rows[: math.ceil(share * len(by_rows))]
+    return _in_turns(by_rows, by_levels)
+
+
+def contest_splits(data: Dataset, repeats: int, seed: int) -> list[Fold]:
+    """Rounds of such folds, cut off at `repeats`. Few rows, groups or times may give fewer."""
     if data.time is not None:
-        return _forward(data, repeats)
-    splits: list[Split] = []
-    while len(splits) < repeats:
-        splits += folds(data, FOLDS, seed * 1000 + len(splits))
-        # With a group to a fold, another round would only repeat the first.
-        if len(np.unique(data.blocks)) <= FOLDS:
+        return [Fold(*split) for split in _forward(data, repeats)]
+    by_levels = level_folds(data)[: repeats // 2]
+    wanted, blocks = repeats - len(by_levels), len(np.unique(data.blocks))
+    count = min(_fold_count(data, bool(by_levels)), max(wanted, FOLDS))
+    by_rows: list[Fold] = []
+    while len(by_rows) < wanted:
+        by_rows += _row_folds(data, count, seed * 1000 + len(by_rows))
+        # With a block to a fold, another round would only repeat the first.
+        if blocks <= count:
             break
-    return splits[:repeats]
+    return _in_turns(by_rows[:wanted], by_levels)

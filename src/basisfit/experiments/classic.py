@@ -65,8 +65,6 @@ class Outcome:
             self.data,
             self.function,
             self.parameters,
-            self.held,
-            np.minimum(Posterior(root).leverage(free), 1),
             Posterior(np.pad(root, [(0, 0), (0, int(not trained))])),
             len(root) - self.penalty * float(np.sum(root**2)),
             np.ones(len(root)),

@@ -21,10 +21,13 @@ from basisfit.errors import InputError
 from basisfit.experiments.classic import CLASSIC, Outcome, run_classic
 from basisfit.experiments.problems import PROBLEMS, ROWS, draw_case, find_problem
 from basisfit.fitting.checks import checked_budgets, checked_methods, is_thorough, whole_number
+from basisfit.fitting.finish import finish
+from basisfit.fitting.intervals import assess
+from basisfit.fitting.judge import Refit
+from basisfit.fitting.probes import probes_of
 from basisfit.limits import MAX_REPEATS
 from basisfit.methods import catalogue
 from basisfit.methods.base import Fit, Task
-from basisfit.methods.finish import finish
 from basisfit.model.model import Model
 from basisfit.seeds import derive
 from basisfit.solve.noise import calibrate
@@ -77,8 +80,22 @@ class ClassicExperiment(Experiment):
     def _outcome(self, method: str, case: Case) -> Outcome:
         return run_classic(method, case.train, PROBLEMS[self.problem].classic, case.seed)
 
-    def _model(self, method: str, fit: Fit) -> Model:
-        return finish(method, Task.of(fit.data, self.budgets[0][0], self.seed, False), fit)
+    def _model(self, method: str, outcome: Outcome, fit: Fit) -> Model:
+        """Its error is that on the validation rows, which is all that this protocol holds out."""
+        data, checked = fit.data, ~np.isnan(outcome.held)
+        probes, predicted = probes_of(data.source), data.mean + data.sd * outcome.held[checked]
+        refit = Refit(
+            data.source[checked],
+            None,
+            predicted,
+            np.ones(len(predicted)),
+            fit.predict(probes),
+            1.0,
+            fit.parameters,
+            False,
+        )
+        task = Task.of(data, self.budgets[0][0], self.seed, False)
+        return finish(method, task, fit, assess(fit, [refit], probes))
 
     def _record(self, trial: Trial) -> Record:
         case, began = self._shared(trial)[0], time.perf_counter()
@@ -102,12 +119,13 @@ class ClassicExperiment(Experiment):
         record = replace(record, audit=audit(fit), kernel=kernel_view(case, fit))
         if not self.drawn:
             return record
-        model = self._model(trial.method, fit)
+        model = self._model(trial.method, outcome, fit)
         return replace(record, portrait=portrait(case, fit, model.predict, model))
 
     def final_model(self, target: int, method: str, budget: int) -> Model:
-        fit = self._outcome(method, self.case(target, 0)).fit()
-        return with_account(self._model(method, fit), fit, list_terms=False)
+        outcome = self._outcome(method, self.case(target, 0))
+        fit = outcome.fit()
+        return with_account(self._model(method, outcome, fit), fit, list_terms=False)
 
 
 def plan_experiment(

@@ -6,6 +6,7 @@ import numpy as np
 
 from basisfit._version import __version__
 from basisfit.data.schema import InputColumn
+from basisfit.model.account import UNMEASURED
 from basisfit.model.model import Model
 from basisfit.model.support import Bounds
 from basisfit.tables.cells.convert import date_labels
@@ -46,7 +47,9 @@ def summary(model: Model) -> list[str]:
         f"Exported by basisfit {__version__}.",
         f"Method {quoted(model.method)}, fitted on {provenance.rows} rows. "
         f"Parameters: {model.parameters}. Stored numbers: {model.stored}.",
-        f"Measured error: {provenance.held_out_rmse:.4g} (root mean square on held-out rows).",
+        f"Measured error: {provenance.held_out_rmse:.4g} (root mean square on held-out rows)."
+        if provenance.error_is_measured
+        else UNMEASURED,
     ]
 
 
@@ -55,7 +58,7 @@ def bounds_by_column(model: Model) -> dict[int, Bounds]:
 
 
 def contents(column: InputColumn, bounds: Bounds | None, seconds: bool = True) -> str:
-    """What a column held in training. With `seconds`, dates are given as raw numbers too."""
+    """What a column held in training, and may hold. With `seconds`, dates are raw too."""
     if bounds is None:
         return "not used: any value will do"
     span = f"{bounds.seen[0]:.12g} to {bounds.seen[1]:.12g}"
@@ -64,8 +67,11 @@ def contents(column: InputColumn, bounds: Bounds | None, seconds: bool = True) -
     elif column.kind == "date":
         text = f"date, {' to '.join(date_labels(np.array(bounds.seen)))}"
         text += f" ({span})" if seconds else ""
+        text += f"; outside beyond {' to '.join(date_labels(np.array(bounds.allowed).round()))}"
     else:
-        text = f"number, {span}"
+        text = (
+            f"number, {span}; outside beyond {bounds.allowed[0]:.12g} to {bounds.allowed[1]:.12g}"
+        )
     return f"{text}, may be missing" if bounds.may_be_missing else text
 
 

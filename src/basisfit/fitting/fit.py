@@ -4,17 +4,21 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
+from msgspec.structs import replace as changed
+
 from basisfit.analysis.account import with_account
 from basisfit.data.dataset import Dataset
+from basisfit.data.design_notes import design_notes
 from basisfit.data.encoder import Encoder
-from basisfit.data.prepared import Prepared
 from basisfit.errors import InputError, Tell
+from basisfit.fitting.auto import fit_auto
 from basisfit.fitting.checks import checked_budget
+from basisfit.fitting.finish import finish
+from basisfit.fitting.intervals import assess
+from basisfit.fitting.judge import Judge, task_of, too_few
 from basisfit.fitting.threads import one_thread
 from basisfit.methods import catalogue
-from basisfit.methods.auto import fit_auto
-from basisfit.methods.base import Fit, Task
-from basisfit.methods.finish import finish
+from basisfit.methods.base import Fit
 from basisfit.methods.outliers import outlier_notes, without_outliers
 from basisfit.model.model import Model
 
@@ -26,12 +30,13 @@ def feature_count(data: Dataset) -> int:
 
 
 def default_budget(data: Dataset) -> int:
-    """As many parameters as a split has training rows; room for a line and more; at most 400."""
-    return min(LARGEST_DEFAULT_BUDGET, max(4 * len(data) // 5, 2 * feature_count(data) + 10))
+    """A parameter for each row, and room for length scales and bends; at most 400."""
+    return min(LARGEST_DEFAULT_BUDGET, len(data) + 2 * feature_count(data) + 10)
 
 
 def screened(data: Dataset) -> Dataset:
-    """The rows to fit: without outliers if robust, and else with a note on the gross ones."""
+    """The rows to fit, with notes on their design; without outliers if robust, else with a note."""
+    data = replace(data, notes=data.notes + design_notes(data))
     if data.robust:
         return without_outliers(data)[0]
     return replace(data, notes=data.notes + outlier_notes(data))
@@ -43,6 +48,15 @@ def load_trainer(methods: Iterable[str], tell: Tell = lambda _: None) -> None:
         from basisfit.solve.machine_code import load
 
         load(lambda: tell("Compiling the network trainer, which takes some seconds once."))
+
+
+def _with_rows(model: Model, data: Dataset) -> Model:
+    """Provenance is that of the rows given, even if groups were averaged; too few get a note."""
+    made = changed(model.provenance, rows=len(data), data_sha256=data.sha256)
+    if lack := too_few(data):
+        note = f"Measuring the error takes {lack} The intervals are only a rough guide."
+        made = changed(made, error_is_measured=False, notes=(*made.notes, note))
+    return changed(model, provenance=made)
 
 
 def fit_model(
@@ -67,13 +81,14 @@ def fit_model(
     if len(data) < 2:
         raise InputError("There is only 1 sample, or copies of it. A fit needs at least 2 rows.")
     with one_thread():
-        task = Task.of(Prepared.of(screened(data)), size, seed, thorough)
-        task = replace(task, budget_is_default=budget is None)
-        chosen, fit = (
-            fit_auto(task, jobs)
-            if chosen is None
-            else (chosen, catalogue.run(chosen, task, pinned))
-        )
-        assert isinstance(fit, Fit)
-        list_terms = chosen.kind in ("sparse", "baseline") or bool(settings)
-        return with_account(finish(chosen.name, task, fit), fit, list_terms=list_terms), fit
+        data = screened(data)
+        task = replace(task_of(data, size, seed, thorough), budget_is_default=budget is None)
+        judge = Judge.of(data, task)
+        judged = fit_auto(judge, jobs) if chosen is None else judge.judged(chosen, pinned)
+        method, fit = judged.method.name, judged.fit
+        middles = judge.without_middle_levels(judged.method, pinned)
+        assessment = assess(fit, judged.refits, judge.probes, middles, judged.optimism)
+        model = finish(method, task, fit, assessment)
+        model = _with_rows(model, data)
+        list_terms = judged.method.kind in ("sparse", "baseline") or bool(settings)
+        return with_account(model, fit, list_terms=list_terms), fit

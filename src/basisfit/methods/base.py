@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from basisfit.arrays import Floats
+from basisfit.arrays import Floats, chunks
 from basisfit.data.prepared import Prepared
 from basisfit.errors import NotApplicable
 from basisfit.methods.pilot import Pilot, Pilots
@@ -34,6 +34,11 @@ class Task:
     @classmethod
     def of(cls, data: Prepared, budget: int, seed: int, thorough: bool) -> Self:
         return cls(data, budget, seed, thorough, Pilots(data, seed, thorough))
+
+    @property
+    def can_vary(self) -> bool:
+        """Whether both the target and some input change."""
+        return bool(self.data.inputs and self.data.y.any())
 
     @property
     def scales(self) -> int:
@@ -76,19 +81,16 @@ class Task:
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """A function of `data.z` that predicts `data.y`, and how well it does on rows held out.
+    """A function of `data.z` that predicts `data.y`.
 
-    `held` is NaN for a row that was never held out. `held_leverage` is the leverage that each
-    row had while held out. `prior` maps the function's tangent features, or its basis, to
-    features of unit prior variance; a vector stands for a diagonal. `start` is a network
-    before training.
+    `prior` maps the function's tangent features, or its basis, to features of unit prior
+    variance; a vector stands for a diagonal. `start` is a network before training. A search that
+    found nothing of its own kind, such as no sinusoid, is `plain`.
     """
 
     data: Prepared
     function: Function
     parameters: int
-    held: Floats
-    held_leverage: Floats
     posterior: Posterior
     degrees_of_freedom: float
     prior: Floats
@@ -98,10 +100,18 @@ class Fit:
     notes: tuple[str, ...] = ()
     start: Function | None = None
     exact_kernel: Callable[[Floats, Floats], Floats] | None = None
+    plain: bool = False
 
-    @property
-    def held_error(self) -> float:
-        return float(self.data.error(self.held))
+    def predict(self, x: Floats) -> Floats:
+        """In the user's units, from raw rows."""
+        total = self.function(self.data.encoder.encode(x))
+        return self.data.output.decode(self.data.mean + self.data.sd * total)
+
+    def leverage(self, x: Floats) -> Floats:
+        """The variance of the fit at raw rows, in units of the noise's."""
+        z = self.data.encoder.encode(x)
+        parts = chunks(len(z), self.function.tangent_size)
+        return np.concatenate([self.posterior.leverage(self.function.tangent(z[p])) for p in parts])
 
     def kernel(self, z: Floats, other: Floats, function: Function | None = None) -> Floats:
         """The inner product of features that the fit, or another such `function`, implies."""
@@ -139,7 +149,10 @@ class Method:
 
     `basis` is how a verdict names what the data lives in, and `advice` what it calls that outcome.
     A `compiled` method needs the Adam kernel. `imports` are loaded before it is timed, so that
-    their threads can be limited.
+    their threads can be limited. `doubt` is minus the log of the odds that `auto` gives it against
+    the mean before any row is held out; the figures are from `benchmarks/small_studies.py`.
+    `gain` is how much further its log squared error can fall, from a quick refit to a final fit at
+    full effort, than that of a linear basis does, as measured on the public tables.
     """
 
     name: str
@@ -148,6 +161,8 @@ class Method:
     settings: type[Settings] = Settings
     basis: str | None = None
     advice: Literal["basis", "mlp", "linear", "none"] = "basis"
+    doubt: float = 6.5
+    gain: float = 0.0
     saves: bool = True
     compiled: bool = False
     imports: tuple[str, ...] = ()

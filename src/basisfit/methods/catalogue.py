@@ -10,7 +10,7 @@ import numpy as np
 
 from basisfit.errors import InputError
 from basisfit.methods.base import Fit, Method, Predictor, Settings, Task
-from basisfit.methods.baselines import LINEAR, MEAN, LinearSettings, fit_linear, fit_mean
+from basisfit.methods.baselines import LINEAR, MEAN, QUADRATIC, LinearSettings, fit_linear, fit_mean
 from basisfit.methods.fourier import FOURIER
 from basisfit.methods.gaussians import GAUSSIANS
 from basisfit.methods.gp import GP
@@ -28,6 +28,7 @@ METHODS = {
     for method in (
         MEAN,
         LINEAR,
+        QUADRATIC,
         SPARSE_POLYNOMIAL,
         GAUSSIANS,
         HARMONICS,
@@ -43,6 +44,9 @@ METHODS = {
 }
 
 _FEWEST_ROWS_TO_SEARCH = 10
+# Beyond this many parameters for each distinct row and each input, and beyond this many in all, a
+# dense basis only takes longer.
+_PER_POINT, _ALWAYS = 3, 200
 
 
 def find(name: str, also: Sequence[str] = ()) -> Method:
@@ -87,19 +91,28 @@ def run(method: Method, task: Task, settings: Settings | None = None) -> Fit | P
     settings = settings or method.settings()
     pinned = {k: v for k, v in msgspec.structs.asdict(settings).items() if v is not None}
     task, data = replace(task, pinned=bool(pinned)), task.data
-    if not (data.inputs and data.y.any()):
+    if not task.can_vary:
         varying = "the target" if data.inputs else "any input"
         return _noted(fit_mean(task, settings), f"No change in {varying}: the model is a constant.")
     if method.kind == "sparse" and len(data) < _FEWEST_ROWS_TO_SEARCH and not pinned:
         note = f"{len(data)} rows are too few to search for terms: the model is a straight line."
-        return _noted(fit_linear(task, LinearSettings()), note)
-    fit = method.fit(task, settings)
+        return _noted(replace(fit_linear(task, LinearSettings()), plain=True), note)
+    useful = min(task.budget, max(_PER_POINT * (data.distinct + data.inputs), _ALWAYS))
+    fills = method.kind == "dense" and not pinned
+    fit = method.fit(replace(task, budget=useful) if fills else task, settings)
     if isinstance(fit, Predictor):
         return fit
-    if method.kind == "dense" and not pinned and fit.parameters < 0.85 * task.budget:
+    if fills and not task.budget_is_default and fit.parameters < 0.85 * task.budget:
         fit = _noted(
             fit,
             f"{method.name} uses {fit.parameters} of a budget of {task.budget} parameters: the "
             "distinct values of the inputs, or the shape of this basis, cannot carry more.",
         )
     return replace(fit, settings=fit.settings | pinned)
+
+
+def run_saved(method: Method, task: Task, settings: Settings | None = None) -> Fit:
+    """`run`, for a method whose model can be saved."""
+    fit = run(method, task, settings)
+    assert isinstance(fit, Fit)
+    return fit

@@ -17,6 +17,8 @@ from basisfit.solve.evidence import descend, feature_cost
 
 _TREND = 0.3
 _WIDER = 1.6
+# In radians a step of a factor. Beyond pi, a wave equals a slower one at every level.
+_HIGHEST = 2.5
 _MOST_SPREAD_EVENLY = 6
 
 
@@ -51,11 +53,14 @@ def _draw(rng: np.random.Generator, count: int, inputs: int, rough: bool) -> tup
 def _tune(
     rows: Prepared, draws: Floats, prior: Floats, trend: int, start: Floats, steps: int
 ) -> tuple[float, Floats]:
-    """The cost and the best point: log amplitude, then one log scale or one for each input."""
-    pairs, best = len(draws), [float("inf")]
+    """The cost and the best frequencies, by the amplitude and one scale or one for each input."""
+    pairs, best, highest = len(draws), [float("inf")], _HIGHEST * rows.sharpest
 
     def cost(point: Floats) -> tuple[float, Floats]:
-        frequencies, amplitude = draws * np.exp(point[1:]), np.exp(2 * point[0])
+        frequencies, amplitude = (
+            np.clip(draws * np.exp(point[1:]), -highest, highest),
+            np.exp(2 * point[0]),
+        )
         # Single precision is ten times faster, and good enough while the noise hides its rounding.
         angles = (rows.z @ frequencies.T).astype(np.float32 if amplitude < 1e3 else np.float64)
         features = np.hstack([np.cos(angles), np.sin(angles), rows.z[:, :trend]]) * (
@@ -64,14 +69,15 @@ def _tune(
         value, slope = feature_cost(features, rows.y, rows.weights)
         cos, sin = slice(pairs), slice(pairs, 2 * pairs)
         by_angles = slope[:, sin] * features[:, cos] - slope[:, cos] * features[:, sin]
-        by_scales = ((by_angles.T @ rows.z) * frequencies).sum(axis=0)
+        moving = frequencies * (np.abs(frequencies) < highest)
+        by_scales = ((by_angles.T @ rows.z) * moving).sum(axis=0)
         away = point[1:] - start[1:]
         best[0] = min(best[0], float(value + away @ away / 2))
         by_scales = by_scales.reshape(len(away), -1).sum(axis=1) + away
         return float(value + away @ away / 2), np.r_[2 * np.vdot(slope, features), by_scales]
 
     point = descend(cost, start, np.r_[-3, start[1:] - 4], np.r_[6, start[1:] + 4], steps)
-    return best[0], point
+    return best[0], np.clip(draws * np.exp(point[1:]), -highest, highest)
 
 
 def fit_fourier(task: Task, settings: FourierSettings) -> Fit:
@@ -85,11 +91,11 @@ def fit_fourier(task: Task, settings: FourierSettings) -> Fit:
         draws, amplitudes = _draw(rng, (room - trend) // 2, data.inputs, kernel.shape != "gaussian")
         prior = np.r_[amplitudes, amplitudes, np.full(trend, _TREND)]
         start = np.r_[-np.log(kernel.noise) / 4, np.log(kernel.sharpness[: task.scales or 1])]
-        cost, point = _tune(rows, draws, prior, trend, start, 25 if task.thorough else 10)
-        tried.append((cost, draws * np.exp(point[1:]), prior))
+        cost, frequencies = _tune(rows, draws, prior, trend, start, 25 if task.thorough else 10)
+        tried.append((cost, frequencies, prior))
     _, frequencies, prior = min(tried, key=lambda entry: entry[0])
     branches = [Branch((Dense.waves(frequencies),)), line(list(range(trend)))][: 1 + bool(trend)]
     return fit_basis(data, branches, prior, settings.penalty, tuned=task.scales)
 
 
-FOURIER = Method("fourier", "dense", fit_fourier, FourierSettings, "Fourier features")
+FOURIER = Method("fourier", "dense", fit_fourier, FourierSettings, "Fourier features", doubt=8.0)

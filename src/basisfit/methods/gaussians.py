@@ -1,5 +1,6 @@
 """A short sum of Gaussians: add one, refine all together, and prune or merge those that idle."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,15 +9,20 @@ from basisfit.arrays import Floats
 from basisfit.data.prepared import Prepared
 from basisfit.limits import MAX_BUDGET
 from basisfit.methods.base import Fit, Method, Settings, Task
-from basisfit.methods.linear_fit import discounted, fit_basis
-from basisfit.methods.linearised import linearised, sized_by_folds
+from basisfit.methods.linear_fit import fit_basis
+from basisfit.methods.linearised import linearised
 from basisfit.methods.pinning import Centers, pinned_centers, pinned_sharpness, within_reach
+from basisfit.methods.sizing import SEARCH_DOUBT, sized
 from basisfit.model.function import Branch, Function
 from basisfit.seeds import generator
 from basisfit.solve.bumps import Bumps
 from basisfit.solve.greedy import least_squares, orthogonal_gains
 
 _PATIENCE = 2
+# More bumps than this are a basis for some other shape, and no peaks to be resolved.
+_MOST_TO_SPLIT = 8
+# Two close peaks look much like one with a dip in it. Peaks are some fifty times likelier.
+_DIP = 8.0
 
 
 class GaussiansSettings(Settings, frozen=True):
@@ -41,6 +47,9 @@ class _Search:
         return (
             count * np.log(bumps.squares(self.rows) / count + 1e-13) + price + 4 * bool(len(bumps))
         )
+
+    def _affords(self, bumps: Bumps) -> bool:
+        return bumps.parameters <= min(self.budget, 0.8 * len(self.rows), self.rows.distinct)
 
     def settled(self, bumps: Bumps, effort: int = 1) -> Bumps:
         tolerance = 0.5 / len(self.rows) / effort**2
@@ -72,7 +81,7 @@ class _Search:
         best, best_score = bumps, self.score(bumps)
         while len(bumps) < min(most, len(best) + _PATIENCE):
             bumps = self.extended(bumps)
-            if bumps.parameters > min(self.budget, 0.8 * len(self.rows)):
+            if not self._affords(bumps):
                 break
             bumps = self.settled(bumps)
             if (score := self.score(bumps)) < best_score:
@@ -92,10 +101,34 @@ class _Search:
                 break
         return bumps
 
+    def _splits(self, bumps: Bumps) -> Iterator[Bumps]:
+        """Each sharp bump as two, also without a neighbour that only digs the dip between them."""
+        sharpness = np.exp(bumps.log_sharpness)
+        for i in np.argsort(-np.abs(bumps.heights[:-1]) * sharpness.max(axis=1))[:2].tolist():
+            halves = bumps.split(i, int(np.argmax(sharpness[i])))
+            if len(halves) <= self.most and self._affords(halves):
+                yield halves
+            for k in [k for j, k in bumps.dips() if j == i][:1]:
+                yield halves.without(k - (k > i))
+
+    def resolved(self, bumps: Bumps) -> Bumps:
+        """Growing one at a time takes overlapping peaks for a single one, and then patches it."""
+
+        def score(candidate: Bumps) -> float:
+            return self.score(candidate) + _DIP * len(candidate.dips())
+
+        while bumps.widths == "own" and len(bumps) <= _MOST_TO_SPLIT:
+            tried = (self.pruned(self.settled(halves, 2)) for halves in self._splits(bumps))
+            best = min(tried, key=score, default=bumps)
+            if score(best) > score(bumps) - 0.1:
+                break
+            bumps = best
+        return bumps
+
     def run(self) -> Bumps:
         nothing = np.zeros((0, self.rows.inputs))
         start = Bumps(nothing, nothing, np.zeros(1), "own" if self.fixed is None else "fixed")
-        own = self.pruned(self.grown(start.with_best_heights(self.rows), self.most))
+        own = self.resolved(self.pruned(self.grown(start.with_best_heights(self.rows), self.most)))
         if len(own) > 1 and self.fixed is None:
             typical = np.median(own.log_sharpness, axis=0) + 0 * own.centers
             shared = self.settled(replace(own, log_sharpness=typical, widths="shared"), 2)
@@ -106,7 +139,8 @@ class _Search:
 
 def _fit_of(data: Prepared, bumps: Bumps) -> Fit:
     if not len(bumps):
-        return fit_basis(data, [], penalty=0)
+        note = "gaussians found no peak, so its model is only the mean."
+        return replace(fit_basis(data, [], penalty=0), plain=True, notes=(note,))
     branch = Branch((bumps.layer,), trained=True)
     heights = fit_basis(data, [branch], penalty=0).function if len(data) > 20_000 else None
     function = heights or Function((branch,), bumps.heights[:-1], float(bumps.heights[-1]))
@@ -142,9 +176,16 @@ def fit_gaussians(task: Task, settings: GaussiansSettings) -> Fit:
         bumps = _Search(rows, budget, most, steps, generator("bumps", task.seed), fixed).run()
         if rows is not data:
             bumps = bumps.refined(data.sample(20_000, task.seed), steps, 1e-4)
-        return discounted(_fit_of(data, bumps), 0.3 * bumps.parameters)
+        return _fit_of(data, bumps)
 
-    return sized_by_folds(task.data, task.budget, select)
+    return sized(task.data, task.budget, select)
 
 
-GAUSSIANS = Method("gaussians", "sparse", fit_gaussians, GaussiansSettings, "a sum of Gaussians")
+GAUSSIANS = Method(
+    "gaussians",
+    "sparse",
+    fit_gaussians,
+    GaussiansSettings,
+    "a sum of Gaussians",
+    doubt=SEARCH_DOUBT,
+)

@@ -4,12 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from basisfit.arrays import Floats
 from basisfit.data.prepared import Prepared
-from basisfit.data.splits import FOLDS, folds
 from basisfit.errors import NotApplicable
 from basisfit.methods.base import Fit, Method, Settings, Task
-from basisfit.methods.linear_fit import LARGEST_NORM, discounted, left_out
+from basisfit.methods.linear_fit import LARGEST_NORM
 from basisfit.methods.pinning import Centers, Penalty, pinned_sharpness
 from basisfit.model.function import Branch, Function
 from basisfit.model.layers import Radial, RadialShape
@@ -34,27 +32,17 @@ def check_size(data: Prepared) -> None:
         )
 
 
-def held_out(
-    data: Prepared, matrix: Floats, noise: float, process: Process
-) -> tuple[Floats, Floats]:
-    """Held-out predictions of kernel regression, and each row's leverage while held out."""
-    precision = process.precision()
-    if not data.source.needs_folds:
-        scale = noise / data.weights
-        residuals, slack = scale * (precision @ data.y), scale * np.diagonal(precision)
-        held, leverage = left_out(data, residuals[:, None], slack[:, None], None)
-        return held[0], leverage[0]
-    held = np.full(len(data), np.nan)
-    for train, test in folds(data.source, FOLDS, 0):
-        part = Process(matrix[np.ix_(train, train)], noise, data.weights[train])
-        coefficients, constant = part.solution(data.y[train])
-        held[test] = matrix[np.ix_(test, train)] @ coefficients + constant
-    return held, np.zeros(len(data))
-
-
 def _excess(kernel: Kernel, data: Prepared) -> float:
     coefficients, _ = process_of(kernel, data.z, data.weights).solution(data.y)
     return float(np.linalg.norm(coefficients)) / LARGEST_NORM
+
+
+def tamed(kernel: Kernel, rows: Prepared, data: Prepared, shared: bool) -> Kernel:
+    """More noise tames the coefficients on `data`, and shorter scales then make up for it."""
+    while (excess := _excess(kernel, data)) > 1:
+        least = kernel.noise * max(2 * excess, 4)
+        kernel = tune(kernel, rows.z, rows.y, rows.weights, 30, shared=shared, least_noise=least)
+    return kernel
 
 
 def _kernel(task: Task, settings: GpSettings) -> tuple[Prepared, Kernel]:
@@ -64,14 +52,10 @@ def _kernel(task: Task, settings: GpSettings) -> tuple[Prepared, Kernel]:
     kernel = replace(kernel, shape=settings.shape or kernel.shape)
     rows = data.sample(1_500 if task.thorough else 700, task.seed)
     if settings.width is None:
-        steps = 15 if task.thorough else 8
-        kernel = tune(kernel, rows.z, rows.y, rows.weights, steps, shared=shared)
-        while settings.penalty is None and (excess := _excess(kernel, data)) > 1:
-            # More noise tames the coefficients, and shorter scales then make up for it.
-            least = kernel.noise * max(2 * excess, 4)
-            kernel = tune(
-                kernel, rows.z, rows.y, rows.weights, 2 * steps, shared=shared, least_noise=least
-            )
+        if (len(rows) > pilot.rows or settings.shape) and not data.source.needs_folds:
+            steps = 15 if task.thorough else 8
+            kernel = tune(kernel, rows.z, rows.y, rows.weights, steps, shared=shared)
+        kernel = tamed(kernel, rows, data, shared) if settings.penalty is None else kernel
     else:
         kernel = replace(kernel, sharpness=pinned_sharpness(data, settings.width, None)[0])
         tried = [replace(kernel, noise=noise) for noise in np.geomspace(1e-10, 100, 25)]
@@ -81,30 +65,33 @@ def _kernel(task: Task, settings: GpSettings) -> tuple[Prepared, Kernel]:
     return data, kernel
 
 
-def fit_gp(task: Task, settings: GpSettings) -> Fit:
-    check_size(task.data)
-    data, kernel = _kernel(task, settings)
-    layer = Radial(data.z, kernel.sharpness[None, :], kernel.shape)
-    matrix = layer(data.z)
-    process = Process(matrix, kernel.noise, data.weights)
-    coefficients, constant = process.solution(data.y)
+def kriging(data: Prepared, kernel: Kernel, tuned: int) -> Fit:
+    """The process's mean and posterior. Replicates are one center, with their mean and weight."""
+    _, first, point = np.unique(data.source.points, return_index=True, return_inverse=True)
+    weights = np.bincount(point, data.weights)
+    means = np.bincount(point, data.weights * data.y) / weights
+    layer = Radial(data.z[first], kernel.sharpness[None, :], kernel.shape)
+    process = Process(layer(layer.centers), kernel.noise, weights)
     root = cholesky.inverse_root(process.lower)
-    freedom = len(data) - kernel.noise * float(np.sum(root**2 / data.weights))
-    tuned = (data.inputs if task.rows_tell_scales else 1) + data.bends
-    fit = Fit(
+    by_rows = process if len(first) == len(data) else process_of(kernel, data.z, data.weights)
+    return Fit(
         data,
-        Function((Branch((layer,)),), coefficients, constant),
-        len(data) + 1 + tuned,
-        *held_out(data, matrix, kernel.noise, process),
+        Function((Branch((layer,)),), *process.solution(means)),
+        len(first) + 1 + tuned + data.bends,
         Posterior(np.pad(root, [(0, 0), (0, 1)]) / np.sqrt(kernel.noise), 1 / kernel.noise),
-        freedom,
+        len(first) - kernel.noise * float(np.sum(root**2 / weights)),
         np.ones(0),
-        process.log_evidence(data.y) - float(np.log(data.weights).sum()) / 2,
+        by_rows.log_evidence(data.y) - float(np.log(data.weights).sum()) / 2,
         evidence_is_exact=True,
         settings={"shape": kernel.shape, "penalty": kernel.noise},
         exact_kernel=kernel,
     )
-    return discounted(fit, tuned)
+
+
+def fit_gp(task: Task, settings: GpSettings) -> Fit:
+    check_size(task.data)
+    data, kernel = _kernel(task, settings)
+    return kriging(data, kernel, data.inputs if task.rows_tell_scales else 1)
 
 
 GP = Method("gp", "reference", fit_gp, GpSettings)

@@ -11,9 +11,10 @@ from basisfit.data.prepared import Prepared
 from basisfit.errors import InputError
 from basisfit.limits import MAX_BUDGET
 from basisfit.methods.base import Fit, Method, Settings, Task
-from basisfit.methods.linear_fit import discounted, fit_basis
-from basisfit.methods.linearised import linearised, sized_by_folds
+from basisfit.methods.linear_fit import fit_basis
+from basisfit.methods.linearised import linearised
 from basisfit.methods.pinning import ByInput, by_input
+from basisfit.methods.sizing import SEARCH_DOUBT, sized
 from basisfit.model.function import Branch, Function
 from basisfit.model.layers import Dense
 from basisfit.solve import marquardt, periodogram
@@ -125,7 +126,7 @@ class _Search:
             pairs = _Sum(waves=tuple(waves)).columns(z).T[:-1] * root
             best = np.argmax(orthogonal_gains(columns, pairs, residuals).reshape(2, -1).sum(axis=0))
             found.append(replace(model, waves=(*model.waves, waves[best])))
-        room = min(self.budget, max(0.8 * len(z), model.parameters))
+        room = min(self.budget, max(min(0.8 * len(z), self.rows.distinct), model.parameters))
         return [self.refined(other, 4) for other in found if other.parameters <= room]
 
     def reductions(self, model: _Sum) -> list[_Sum]:
@@ -161,7 +162,8 @@ def _apart(waves: tuple[tuple[int, float], ...]) -> bool:
 def _fit_of(data: Prepared, model: _Sum) -> Fit:
     trend = [Branch((product(sorted(model.trend)),))] if model.trend else []
     if not model.waves:
-        return fit_basis(data, trend, penalty=0)
+        note = "harmonics found no sinusoid, so its model is only a polynomial trend."
+        return replace(fit_basis(data, trend, penalty=0), plain=True, notes=(note,))
     model = replace(model, waves=tuple(sorted(model.waves)))
     count = len(model.waves)
     weights = np.zeros((count, data.inputs))
@@ -200,12 +202,18 @@ def fit_harmonics(task: Task, settings: HarmonicsSettings) -> Fit:
 
     def select(data: Prepared, budget: int) -> Fit:
         rows = data.sample(8_000 if task.thorough else 3_000, task.seed)
-        model = _Search(rows, min(budget, 150)).run(start)
+        search = _Search(rows, min(budget, 150))
+        model = search.run(start)
+        if not start.pinned and len(model.waves) == 1:
+            # Part of one slow wave is a parabola, and gets in first by having it in one step.
+            model = min(search.run(_Sum(pinned=True)), model, key=search.score)
         if rows is not data:
             model = _Search(data.sample(50_000, task.seed), budget).refined(model)
-        return discounted(_fit_of(data, model), 0 if model.pinned else 2 * len(model.waves))
+        return _fit_of(data, model)
 
-    return sized_by_folds(task.data, task.budget, select)
+    return sized(task.data, task.budget, select)
 
 
-HARMONICS = Method("harmonics", "sparse", fit_harmonics, HarmonicsSettings, "a few sinusoids")
+HARMONICS = Method(
+    "harmonics", "sparse", fit_harmonics, HarmonicsSettings, "a few sinusoids", doubt=SEARCH_DOUBT
+)

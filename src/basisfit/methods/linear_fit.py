@@ -1,7 +1,7 @@
 """Fitting the coefficients of a fixed basis, with the penalty that does best on held-out rows."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -24,8 +24,25 @@ _CAREFUL_GRID = np.geomspace(1e-26, 100, 57)
 Factorise = Callable[[ridge.Design, Ints | None], ridge.Spectrum]
 
 
-def rows_to_hold(data: Prepared) -> Ints | None:
-    """Enough rows to judge a model by, or None for all. They are the same for every method."""
+@dataclass(frozen=True, eq=False)
+class Ridge:
+    """A fit, and the leave-one-out figures that chose its penalty. They serve tuning only.
+
+    `left_out` predicts the `rows`, each of which had that `leverage` while it was left out.
+    """
+
+    fit: Fit
+    rows: Ints
+    left_out: Floats
+    leverage: Floats
+
+    @property
+    def error(self) -> float:
+        return float(self.fit.data[self.rows].error(self.left_out))
+
+
+def _rows_to_hold(data: Prepared) -> Ints | None:
+    """Enough rows to choose a penalty by, or None for all."""
     if len(data) <= _ROWS_HELD:
         return None
     blocks = data.source.blocks
@@ -34,30 +51,20 @@ def rows_to_hold(data: Prepared) -> Ints | None:
     )
 
 
-def left_out(
+def _left_out(
     data: Prepared, residuals: Floats, slack: Floats, rows: Ints | None
 ) -> tuple[Floats, Floats]:
     """Predictions and leverages, (candidates, rows), of each row with its replicates left out."""
     chosen = slice(None) if rows is None else rows
-    weights = data.weights[chosen]
-    blocks = np.arange(len(weights)) if data.source.grouped else data.source.blocks[chosen]
+    weights, blocks = data.weights[chosen], data.source.blocks[chosen]
     residuals, slack = ridge.leave_out(residuals, slack, weights, blocks)
     return data.y[chosen] - residuals.T, np.maximum(1 / slack - 1, 0).T
-
-
-def spread_over(data: Prepared, rows: Ints | None, values: Floats) -> Floats:
-    """Values for some rows, with NaN for the others."""
-    if rows is None:
-        return values
-    result = np.full(len(data), np.nan)
-    result[rows] = values
-    return result
 
 
 def _by_folds(
     data: Prepared, design: ridge.Design, factorise: Factorise, penalties: Floats, rows: Ints | None
 ) -> tuple[Floats, Floats]:
-    """Like `left_out`, where whole groups or the future must be held out."""
+    """Like `_left_out`, where whole groups or the future must be held out."""
     judged = np.arange(len(data)) if rows is None else rows
     held = np.full((len(penalties), len(judged)), np.nan)
     leverage = np.zeros_like(held)
@@ -81,7 +88,7 @@ def _too_large(spectrum: ridge.Spectrum, mixing: Floats, penalties: Floats) -> B
     return np.linalg.norm(mixed(solutions, mixing.T), axis=1) > LARGEST_NORM
 
 
-def fit_basis(
+def ridge_of(
     data: Prepared,
     branches: Sequence[Branch],
     prior: Floats | None = None,
@@ -89,7 +96,7 @@ def fit_basis(
     *,
     tuned: int = 0,
     favour_least_squares: bool = False,
-) -> Fit:
+) -> Ridge:
     """Ridge regression in the basis, whose coefficients are `prior` @ (penalised ones).
 
     `tuned` other numbers, such as length scales, were fitted to the target. They count as
@@ -100,7 +107,7 @@ def fit_basis(
     design = ridge.Design(
         lambda z: mixed(basis(branches, z), mixing), mixing.shape[-1], data.z, data.y, data.weights
     )
-    rows = rows_to_hold(data)
+    rows = _rows_to_hold(data)
     judge = data if rows is None else data[rows]
     stages: list[tuple[Factorise, Floats]] = [(ridge.factorise_carefully, _CAREFUL_GRID)]
     if favour_least_squares:
@@ -117,7 +124,7 @@ def fit_basis(
             held, leverage = _by_folds(data, design, factorise, penalties, rows)
         else:
             residuals, slack = spectrum.residuals(design, penalties, rows)
-            held, leverage = left_out(data, residuals, slack, rows)
+            held, leverage = _left_out(data, residuals, slack, rows)
         errors = judge.error(held)
         if penalty is None:
             errors[:-1][_too_large(spectrum, mixing, penalties[:-1])] = np.inf
@@ -132,8 +139,6 @@ def fit_basis(
         data,
         Function(tuple(branches), mixed(solution, mixing.T), float(intercept)),
         count + 1 + tuned + data.bends,
-        spread_over(data, rows, held[best]),
-        spread_over(data, rows, leverage[best]),
         Posterior(np.column_stack([mixed(root[:, :-1], mixing.T), root[:, -1]])),
         spectrum.degrees_of_freedom(chosen),
         mixing,
@@ -141,7 +146,19 @@ def fit_basis(
         evidence_is_exact=proper,
         settings={"penalty": chosen},
     )
-    return discounted(fit, tuned + data.bends)
+    return Ridge(fit, np.arange(len(data)) if rows is None else rows, held[best], leverage[best])
+
+
+def fit_basis(
+    data: Prepared,
+    branches: Sequence[Branch],
+    prior: Floats | None = None,
+    penalty: float | None = None,
+    *,
+    tuned: int = 0,
+) -> Fit:
+    """The fit of `ridge_of`."""
+    return ridge_of(data, branches, prior, penalty, tuned=tuned).fit
 
 
 def _schwarz(spectrum: ridge.Spectrum) -> float:
@@ -154,27 +171,20 @@ def schwarz_evidence(squares: float, rows: int, parameters: int) -> float:
     return float(-((rows - 1) * (np.log(2 * np.pi * variance) + 1) + parameters * np.log(rows)) / 2)
 
 
-def discounted(fit: Fit, choices: float) -> Fit:
-    """Enlarge held-out residuals for `choices` degrees of freedom that were spent on all rows."""
-    share = min(choices / len(fit.data), 0.6)
-    residuals = (fit.data.y - fit.held) * np.sqrt((1 + share) / (1 - share))
-    return replace(fit, held=fit.data.y - residuals)
-
-
 def with_settings(fit: Fit, **chosen: Any) -> Fit:
     return replace(fit, settings=chosen | fit.settings)
 
 
-def best_multiple(fit_at: Callable[[float], Fit], step: float, tries: int) -> tuple[float, Fit]:
-    """Walk from 1 by factors of `step`, down or else up, while the held-out error falls."""
-    best, fit = 1.0, fit_at(1.0)
+def best_multiple(fit_at: Callable[[float], Ridge], step: float, tries: int) -> tuple[float, Fit]:
+    """Walk from 1 by factors of `step`, down or else up, while the leave-one-out error falls."""
+    best, found = 1.0, fit_at(1.0)
     for factor in (1 / step, step):
         while tries > 0:
             tries -= 1
             other = fit_at(best * factor)
-            if other.held_error > 0.995 * fit.held_error:
+            if other.error > 0.995 * found.error:
                 break
-            best, fit = best * factor, other
+            best, found = best * factor, other
         if best != 1:
             break
-    return best, fit
+    return best, found.fit

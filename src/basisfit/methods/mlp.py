@@ -10,9 +10,8 @@ from typing import Annotated, Self
 import numpy as np
 from msgspec import Meta
 
-from basisfit.arrays import Floats
 from basisfit.data.prepared import Prepared
-from basisfit.data.splits import FOLDS, folds
+from basisfit.data.splits import FEW_ROWS, FOLDS, folds
 from basisfit.limits import MAX_BUDGET
 from basisfit.methods.base import Fit, Method, Settings, Task
 from basisfit.methods.linear_fit import with_settings
@@ -52,7 +51,8 @@ class _Effort:
     def of(cls, task: Task, size: int) -> Self:
         rows = min(len(task.data), _MANY_ROWS)
         scale = float(np.clip(rows / 800, 0.03, 1) ** 1.15 * np.clip(rows / 1_000, 1, 9) ** 0.5)
-        if task.thorough:
+        # On few rows, longer training pays only where there is no noise to hide its gain.
+        if task.thorough and (rows > FEW_ROWS or task.pilot.kernels[0].noise < _CLEAN**2):
             lessons = max(24 * size, min(5 * rows, 50_000), 600)
             return cls(1.3e7 * scale, 2 if rows < 3_000 else 1, 3_000, lessons, 1.2e11 * scale)
         lessons = max(10 * size, min(2 * rows, 20_000), 600)
@@ -129,12 +129,7 @@ def _taught(data: Prepared, pupils: list[Network], lessons: Lessons, work: float
 
     finalists = [polished(pupil, 0.15) for pupil in sorted(pupils, key=gap)[:3]]
     student = polished(min(finalists, key=gap), 0.7)
-    fit = _fit_of(data, student, expected_error(lessons.teacher, data.weights) + gap(student))
-    return replace(
-        fit,
-        held=lessons.held(data, fit.function),
-        held_leverage=np.nan_to_num(fit.held_leverage),
-    )
+    return _fit_of(data, student, expected_error(lessons.teacher, data.weights) + gap(student))
 
 
 def _fit_of(data: Prepared, network: Network, noise: float) -> Fit:
@@ -153,20 +148,10 @@ def _fit_of(data: Prepared, network: Network, noise: float) -> Fit:
 def _from_rows(task: Task, recipe: Recipe, effort: _Effort) -> Fit:
     data, recipe = task.pilot.data, replace(recipe, polished=False)
     recipe = replace(recipe, penalty=recipe.penalty * _MANY_ROWS / len(data))
-
-    def trained(part: Prepared) -> Network:
-        rows = recipe.scaling.rows(part)
-        network = recipe.train(rows, 2 * effort.passes + 20 * len(rows), task.seed)
-        return network.polished(rows, 2 * effort.polish)
-
-    network, some = trained(data), data.sample(_MANY_ROWS, 0)
-    fit = _fit_of(data, network, some.source.mean_square(network(some.z) - some.y))
-    if not data.source.needs_folds:
-        return fit
-    train, test = folds(data.source, FOLDS, task.seed)[-1]
-    held: Floats = np.full(len(data), np.nan)
-    held[test] = trained(data[train])(data.z[test])
-    return replace(fit, held=held, held_leverage=np.zeros(len(data)))
+    rows, some = recipe.scaling.rows(data), data.sample(_MANY_ROWS, 0)
+    network = recipe.train(rows, 2 * effort.passes + 20 * len(rows), task.seed)
+    network = network.polished(rows, 2 * effort.polish)
+    return _fit_of(data, network, some.source.mean_square(network(some.z) - some.y))
 
 
 def fit_mlp(task: Task, settings: MlpSettings) -> Fit:
@@ -187,4 +172,4 @@ def fit_mlp(task: Task, settings: MlpSettings) -> Fit:
     return with_settings(_taught(data, pupils, lessons, effort.polish), penalty=recipes[0].penalty)
 
 
-MLP = Method("mlp", "dense", fit_mlp, MlpSettings, advice="mlp", compiled=True)
+MLP = Method("mlp", "dense", fit_mlp, MlpSettings, advice="mlp", gain=0.25, compiled=True)

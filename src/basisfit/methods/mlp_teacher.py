@@ -10,9 +10,8 @@ import numpy as np
 from basisfit.arrays import Floats, chunks
 from basisfit.data.prepared import Prepared
 from basisfit.data.splits import FOLDS, folds
-from basisfit.methods.gp import held_out
 from basisfit.methods.mlp_training import Network, Recipe
-from basisfit.methods.pilot import Pilot
+from basisfit.methods.pilot import Pilot, left_out_predictions
 from basisfit.methods.teaching import Teacher, known_mean
 from basisfit.solve.process import Process
 
@@ -50,4 +49,4 @@ def process_teacher(data: Prepared, pilot: Pilot) -> Teacher:
 
     # Its length scales were tuned on these rows, which flatters leaving one out.
     optimism = 1 + min((data.inputs + data.bends) / len(data), 0.5)
-    return Teacher(predict, optimism * (data.y - held_out(data, matrix, kernel.noise, process)[0]))
+    return Teacher(predict, optimism * (data.y - left_out_predictions(data, matrix, kernel.noise)))

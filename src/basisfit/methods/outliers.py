@@ -9,6 +9,7 @@ from basisfit.data.dataset import Dataset
 from basisfit.data.encoder import Encoder
 from basisfit.data.screening import far_out
 from basisfit.seeds import generator
+from basisfit.solve.neighbours import borne_out
 from basisfit.solve.process import Kernel, Process, first_guess, process_of, tune
 
 _FEWEST_ROWS = 12
@@ -43,14 +44,23 @@ class Screen:
         for rows in chunks(len(data), len(self.z)):
             z = self.encoder.encode(data.x[rows])
             result[rows] -= self.kernel(z, self.z) @ self.coefficients
-        return np.abs(result)
+        return result
+
+    def _bar(self, limits: tuple[float, float]) -> float:
+        return max(limits[0] * 1.4826 * float(np.median(self.sample_residuals)), limits[1])
+
+    def isolated(self, x: Floats, y: Floats, residuals: Floats, suspects: Bools) -> Bools:
+        """The suspects that are no part of a peak or a step."""
+        z, signs = self.encoder.encode(x) * self.kernel.sharpness, np.sign(residuals) * suspects
+        return suspects & ~borne_out(z, y / self.span, signs, 0.6 * self._bar(_SUSPECT))
 
     def beyond(
         self, data: Dataset, residuals: Floats, limits: tuple[float, float] = _SUSPECT
     ) -> Bools:
         """Where a residual is large for the table and for its neighbours: noise may be uneven."""
         reach = limits[0] * 1.4826
-        flags = residuals > max(reach * float(np.median(self.sample_residuals)), limits[1])
+        residuals = np.abs(residuals)
+        flags = residuals > self._bar(limits)
         suspects, scale = np.flatnonzero(flags), self.kernel.sharpness
         for part in chunks(len(suspects), len(self.sample)):
             rows = suspects[part]
@@ -79,11 +89,12 @@ def _screen(data: Dataset) -> tuple[Screen, Floats] | None:
             encoder, low, high - low, kernel, known[0], *process.solution(known[1]), z, ones
         )
         residuals = screen.residuals(data[drawn])
-        residuals[trusted] = np.abs(screen.coefficients / np.diagonal(process.precision()))
-        screen = replace(screen, sample_residuals=residuals)
+        residuals[trusted] = screen.coefficients / np.diagonal(process.precision())
+        sizes = np.abs(residuals)
+        screen = replace(screen, sample_residuals=sizes)
         suspects = screen.beyond(data[drawn], residuals)
         # An outlier drags its neighbours' predictions along, so the worst are removed first.
-        suspects &= ~trusted | (residuals >= 0.5 * residuals[trusted].max())
+        suspects &= ~trusted | (sizes >= 0.5 * sizes[trusted].max())
         if (suspects == ~trusted).all():
             break
         trusted = ~suspects
@@ -100,13 +111,14 @@ def _listed(data: Dataset, flags: Bools) -> str:
 
 def outlier_notes(data: Dataset) -> tuple[str, ...]:
     # A mistyped input has a note of its own, and would get the target blamed.
-    numeric = [i for i, c in enumerate(data.schema.columns) if c.used and c.kind != "category"]
-    if (mistyped := np.any([far_out(data.x[:, i]) for i in numeric], axis=0)).any():
+    if (mistyped := np.any([far_out(data.x[:, i]) for i in data.numeric], axis=0)).any():
         data = data[~mistyped]
     low, high = np.quantile(data.y, [0.05, 0.95])
     if high == low or (found := _screen(data)) is None:
         return ()
-    gross = found[0].beyond(data, found[1], _GROSS)
+    screen, residuals = found
+    if (gross := screen.beyond(data, residuals, _GROSS)).any():
+        gross &= screen.isolated(data.x, data.y, residuals, screen.beyond(data, residuals))
     if not gross.any():
         return ()
     return (
@@ -120,9 +132,17 @@ def without_outliers(train: Dataset, test: Dataset | None = None) -> tuple[Datas
     if (found := _screen(train)) is None:
         return train, test
     screen, residuals = found
-    if test is not None and not (rejected := screen.beyond(test, screen.residuals(test))).all():
-        test = test[~rejected]
-    if (rejected := screen.beyond(train, residuals)).any():
+    suspects = screen.beyond(train, residuals)
+    if test is not None:
+        missed = screen.residuals(test)
+        rejected = screen.isolated(
+            np.vstack([train.x, test.x]),
+            np.r_[train.y, test.y],
+            np.r_[residuals, missed],
+            np.r_[suspects, screen.beyond(test, missed)],
+        )[len(train) :]
+        test = test if rejected.all() else test[~rejected]
+    if (rejected := screen.isolated(train.x, train.y, residuals, suspects)).any():
         note = f"Left out {_listed(train, rejected)}: {train.target!r} is an outlier there."
         train = replace(train[~rejected], notes=(*train.notes, note))
     return train, test

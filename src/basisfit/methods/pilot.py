@@ -8,11 +8,12 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from basisfit.arrays import Floats
+from basisfit.arrays import Bools, Floats
 from basisfit.data.bend import bend, unbend
 from basisfit.data.prepared import Prepared
+from basisfit.data.splits import FOLDS, folds
 from basisfit.model.layers import RadialShape
-from basisfit.solve.process import Kernel, first_guess, process_of, tune
+from basisfit.solve.process import Kernel, Process, first_guess, process_of, tune
 from basisfit.solve.ridge import leave_out
 
 # A bend must make the rows this many times likelier, on a log scale, to be worth a parameter.
@@ -23,10 +24,14 @@ _TARGET_BENDS = (-2.0, -1.0, -0.5, 0.5, 1.0, 1.5, 2.0, 3.0, 4.0)
 
 @dataclass(frozen=True, eq=False)
 class Pilot:
-    """`data` carries the bends, so the kernels, likeliest first, need none of their own."""
+    """`data` carries the bends, so the kernels, likeliest first, need none of their own.
+
+    They were tuned on this many `rows`.
+    """
 
     data: Prepared
     kernels: tuple[Kernel, ...]
+    rows: int
 
     def sharpness(self, shape: RadialShape) -> Floats:
         return next(kernel.sharpness for kernel in self.kernels if kernel.shape == shape)
@@ -91,14 +96,23 @@ def _target_bend(kernel: Kernel, rows: Prepared, steps: int) -> tuple[float, Ker
     return (best, retuned) if error(best, precision) < _CLEARLY * straight else (0.0, kernel)
 
 
+def left_out_predictions(data: Prepared, matrix: Floats, noise: float) -> Floats:
+    """A process's prediction of each row without its replicates, its group or its future."""
+    if not data.source.needs_folds:
+        precision, scale = Process(matrix, noise, data.weights).precision(), noise / data.weights
+        residuals, slack = scale * (precision @ data.y), scale * np.diagonal(precision)
+        left_out = leave_out(residuals[:, None], slack[:, None], data.weights, data.source.blocks)
+        return data.y - left_out[0][:, 0]
+    predicted = np.full(len(data), np.nan)
+    for train, test in folds(data.source, FOLDS, 0):
+        part = Process(matrix[np.ix_(train, train)], noise, data.weights[train])
+        coefficients, constant = part.solution(data.y[train])
+        predicted[test] = matrix[np.ix_(test, train)] @ coefficients + constant
+    return predicted
+
+
 def _left_out_error(kernel: Kernel, rows: Prepared) -> float:
-    precision = process_of(kernel, rows.z, rows.weights).precision()
-    noise = kernel.noise / rows.weights
-    residuals, slack = (
-        noise * part[:, None].T for part in (precision @ rows.y, np.diagonal(precision))
-    )
-    missed = leave_out(residuals.T, slack.T, rows.weights, rows.source.points)[0][:, 0]
-    return float(rows.error(rows.y - missed))
+    return float(rows.error(left_out_predictions(rows, kernel(rows.z, rows.z), kernel.noise)))
 
 
 def _validated(kernel: Kernel, rows: Prepared, steps: int) -> Kernel:
@@ -110,33 +124,78 @@ def _validated(kernel: Kernel, rows: Prepared, steps: int) -> Kernel:
     return kernel if better else straight
 
 
+def _smoothed_by_folds(kernel: Kernel, rows: Prepared) -> Kernel:
+    """Evidence takes an error that a group or a period shares for detail; folds do not."""
+    error = _left_out_error(kernel, rows)
+    while True:
+        capped = np.minimum(kernel.sharpness, kernel.sharpness.max() / 3)
+        tried = [
+            replace(kernel, sharpness=sharpness, noise=max(kernel.noise, noise))
+            for sharpness in (kernel.sharpness, capped, kernel.sharpness / 2)
+            for noise in (0, 10 * kernel.noise, error)
+        ][1:]
+        errors = [_left_out_error(other, rows) for other in tried]
+        if min(errors) >= _CLEARLY * error:
+            return kernel
+        kernel, error = tried[int(np.argmin(errors))], min(errors)
+
+
+def _first(data: Prepared, seed: int) -> Kernel:
+    few = data.sample(200, seed)
+    return first_guess("matern52", few.z, few.y, few.weights)
+
+
+def _on_best_scale(data: Prepared, seed: int, steps: int) -> Prepared:
+    """Inputs that were spaced by ratios become logarithms, unless the evidence is against it."""
+
+    def evidence(scaled: Prepared) -> float:
+        rows, sharpest = scaled.sample(200, seed), scaled.sharpest
+        kernel = tune(_first(scaled, seed), rows.z, rows.y, rows.weights, steps, sharpest=sharpest)
+        return _evidence(kernel, rows)
+
+    logarithmic = data.logarithmic()
+    if logarithmic is data or evidence(logarithmic) < evidence(data) - _WORTH_A_BEND:
+        return data
+    return logarithmic
+
+
 def _fly(data: Prepared, seed: int, thorough: bool, bends: bool, shared: bool) -> Pilot:
-    rows, steps = data.sample(800 if thorough else 350, seed), 60 if thorough else 25
-    few = rows.sample(200, seed)
-    kernel = first_guess("matern52", few.z, few.y, few.weights)
-    bends = bends and len(rows) >= 20
-    bendable = (data.levels >= 4) & bends
+    count, steps = (800, 60) if thorough else (350, 25)
+    data = _on_best_scale(data, seed, steps) if bends else data
+    logs = np.array([feature.bend for feature in data.encoder.features])
+    rows, kernel = data.sample(count, seed), _first(data, seed)
+    bends = bends and rows.distinct >= 20
+    bendable = (data.levels >= 4) & bends & (logs == 0)
+
+    def tuned(start: Kernel, on: Prepared, steps: int, bendable: Bools | None = None) -> Kernel:
+        known, sharpest = (on.z, on.y, on.weights), data.sharpest
+        return tune(start, *known, steps, bendable=bendable, shared=shared, sharpest=sharpest)
+
     if len(rows) > 400:
-        some = rows.sample(300, seed)
-        kernel = tune(kernel, some.z, some.y, some.weights, steps, bendable=bendable, shared=shared)
+        kernel = tuned(kernel, rows.sample(300, seed), steps, bendable)
         steps //= 2
-    kernel = tune(kernel, rows.z, rows.y, rows.weights, steps, bendable=bendable, shared=shared)
+    kernel = tuned(kernel, rows, steps, bendable)
     if bends:
         target_bend, kernel = _target_bend(kernel, rows, steps // 2)
         if target_bend:
-            rows = data.bent(np.zeros(data.inputs), target_bend).sample(len(rows), seed)
-            kernel = tune(kernel, rows.z, rows.y, rows.weights, steps // 2, bendable=bendable)
+            rows = data.bent(logs, target_bend).sample(count, seed)
+            kernel = tuned(kernel, rows, steps // 2, bendable)
         kernel = _validated(_worthwhile_bends(kernel, rows), rows, steps // 2)
         if target_bend or kernel.bends.any():
-            data = data.bent(kernel.bends, target_bend)
-            rows, kernel = data.sample(len(rows), seed), replace(kernel, bends=0 * kernel.bends)
+            data = data.bent(logs + kernel.bends, target_bend)
+            rows, kernel = data.sample(count, seed), replace(kernel, bends=0 * kernel.bends)
 
     def reshaped(shape: RadialShape, factor: float) -> Kernel:
         start = replace(kernel, shape=shape, sharpness=kernel.sharpness * factor)
-        return tune(start, rows.z, rows.y, rows.weights, steps // 2, shared=shared)
+        return tuned(start, rows, steps // 2)
 
     kernels = {k: _evidence(k, rows) for k in (kernel, reshaped("gaussian", 1.5))}
     if max(kernels, key=kernels.__getitem__) is kernel:
         rougher = reshaped("matern32", 0.7)
         kernels[rougher] = _evidence(rougher, rows)
-    return Pilot(data, tuple(sorted(kernels, key=kernels.__getitem__, reverse=True)))
+    ranked = sorted(kernels, key=kernels.__getitem__, reverse=True)
+    if data.source.needs_folds:
+        few = rows.sample(350, seed)
+        smoothed = (_smoothed_by_folds(k, few) for k in ranked)
+        ranked = sorted(smoothed, key=lambda k: _left_out_error(k, few))
+    return Pilot(data, tuple(ranked), len(rows))

@@ -1,7 +1,7 @@
 """Radial basis functions at rows drawn to cover the data, beside a linear trend.
 
-The prior on the coefficients is the inverse of the centers' own kernel matrix, so that with a
-center at every row the fit is that of a Gaussian process.
+The prior on the coefficients is the inverse of the centers' own kernel matrix, so that the
+fit approximates a Gaussian process. With room for a center at every row, it is that process.
 """
 
 from dataclasses import replace
@@ -14,7 +14,8 @@ from basisfit.data.prepared import Prepared
 from basisfit.limits import MAX_BUDGET
 from basisfit.methods.base import Fit, Method, Settings, Task
 from basisfit.methods.baselines import line
-from basisfit.methods.linear_fit import best_multiple, discounted, fit_basis, with_settings
+from basisfit.methods.gp import kriging, tamed
+from basisfit.methods.linear_fit import Ridge, best_multiple, ridge_of, with_settings
 from basisfit.methods.pinning import (
     Centers,
     Penalty,
@@ -43,56 +44,49 @@ def trend_size(task: Task, room: int) -> int:
     return task.data.inputs if task.data.inputs <= room / 8 else 0
 
 
-def _fit(data: Prepared, layer: Radial, trend: int, penalty: float | None, tuned: int) -> Fit:
+def _ridge(data: Prepared, layer: Radial, trend: int, penalty: float | None, tuned: int) -> Ridge:
     prior = cholesky.inverse_root(cholesky.factor_with_jitter(layer(layer.centers), 1e-13)).T
     branches = [Branch((layer,))]
     if trend:
         branches.append(line(list(range(trend))))
         prior = block_diag(prior, np.diag(0.5 * np.minimum(layer.sharpness[0], 1)))
-    fit = fit_basis(data, branches, prior, penalty)
-    fit = fit if data.source.needs_folds else _without_own_centers(fit)
-    return discounted(replace(fit, parameters=fit.parameters + tuned), tuned)
+    ridge = ridge_of(data, branches, prior, penalty, tuned=tuned)
+    return ridge if data.source.needs_folds else _without_own_centers(ridge, layer)
 
 
-def _without_own_centers(fit: Fit) -> Fit:
-    """Hold each row's own center out with it: a new row will not have one.
+def _without_own_centers(ridge: Ridge, layer: Radial) -> Ridge:
+    """Leave each row's own center out with it, or narrow functions would seem best.
 
     Under this prior, dropping a center is conditioning its coefficient on zero.
     """
-    data, layer = fit.data, fit.function.branches[0].layers[0]
-    assert isinstance(layer, Radial)
+    fit, data, root = ridge.fit, ridge.fit.data, ridge.fit.posterior.root
     numbers = {center.tobytes(): j for j, center in enumerate(layer.centers)}
-    judged = np.flatnonzero(~np.isnan(fit.held))
-    own = np.array([numbers.get(row.tobytes(), -1) for row in data.z[judged]])
-    rows, own, root = judged[own >= 0], own[own >= 0], fit.posterior.root
-    blocks, missed = data.source.blocks[rows], (data.y - fit.held)[rows]
+    own = np.array([numbers.get(row.tobytes(), -1) for row in data.z[ridge.rows]])
+    centred = own >= 0
+    rows, own = ridge.rows[centred], own[centred]
+    blocks, residuals = data.source.blocks[rows], data.y[rows] - ridge.left_out[centred]
     weight = np.bincount(blocks, data.weights[rows])[blocks]
-    pull = np.bincount(blocks, data.weights[rows] * missed)[blocks]
+    pull = np.bincount(blocks, data.weights[rows] * residuals)[blocks]
     shared = np.einsum("ij,ji->i", fit.function.tangent(data.z[rows]) @ root.T, root[:, own])
-    inflated = shared * (1 + fit.held_leverage[rows])
+    inflated = shared * (1 + ridge.leverage[centred])
     variance = np.sum(root[:, own] ** 2, axis=0) + weight * shared * inflated
-    held, leverage = fit.held.copy(), fit.held_leverage.copy()
-    held[rows] -= inflated / variance * (fit.function.coefficients[own] - shared * pull)
-    leverage[rows] = np.maximum(leverage[rows] - weight * inflated**2 / variance, 0)
-    corrected = replace(fit, held=held, held_leverage=leverage)
+    left_out = ridge.left_out.copy()
+    left_out[centred] -= inflated / variance * (fit.function.coefficients[own] - shared * pull)
+    corrected = replace(ridge, left_out=left_out)
     # Close to interpolation these differences are rounding, which shows as an error that falls.
-    return (
-        corrected
-        if corrected.held_error > 0.8 * fit.held_error
-        else replace(fit, held_leverage=leverage)
-    )
+    return corrected if corrected.error > 0.8 * ridge.error else ridge
 
 
 def _at_pinned_centers(task: Task, settings: RbfSettings, centers: Floats) -> Fit:
     task.allow_pinned(len(centers) + 1, f"A basis of {len(centers)} centers", MAX_BUDGET)
 
-    def fit_with(sharpness: Floats) -> Fit:
+    def fit_with(sharpness: Floats) -> Ridge:
         layer = Radial(centers, sharpness, settings.shape or "gaussian")
         branch = Branch((layer if settings.width is None else within_reach(task.data, layer),))
-        return fit_basis(task.data, [branch], None, settings.penalty, favour_least_squares=True)
+        return ridge_of(task.data, [branch], None, settings.penalty, favour_least_squares=True)
 
     if settings.width is not None:
-        return fit_with(pinned_sharpness(task.data, settings.width, len(centers)))
+        return fit_with(pinned_sharpness(task.data, settings.width, len(centers))).fit
     unit = pinned_sharpness(task.data, 1.0, None)
     spacing = unit / (unit.max() or 1) * len(centers) ** (1 / task.data.inputs)
     return best_multiple(lambda factor: fit_with(spacing * factor), 1.15, 30)[1]
@@ -111,6 +105,9 @@ def fit_rbf(task: Task, settings: RbfSettings) -> Fit:
         options = options[: 3 if task.thorough and not settings.shape else 1]
     room = task.budget - 1 - tuned - data.bends
     task.require(task.budget - room + 1, "A radial basis")
+    if room >= data.distinct and not task.pinned and len(data) <= task.pilot.rows:
+        fit = kriging(data, tamed(task.pilot.kernels[0], data, data, not tuned), tuned)
+        return with_settings(fit, center_count=data.distinct)
     trend, rows = trend_size(task, room), data.sample(TUNING_ROWS, task.seed)
 
     def layer_of(shape: RadialShape, sharpness: Floats) -> Radial:
@@ -118,19 +115,21 @@ def fit_rbf(task: Task, settings: RbfSettings) -> Fit:
         return Radial(rows.z[np.sort(drawn)], sharpness[None, :], shape)
 
     layers = [layer_of(*option) for option in options]
-    fits = [_fit(rows, layer, trend, settings.penalty, tuned) for layer in layers]
-    first, layer = min(zip(fits, layers, strict=True), key=lambda pair: pair[0].held_error)
+    fits = [_ridge(rows, layer, trend, settings.penalty, tuned) for layer in layers]
+    first, layer = min(zip(fits, layers, strict=True), key=lambda pair: pair[0].error)
 
     def scaled(factor: float) -> Radial:
         return Radial(layer.centers, layer.sharpness * factor, layer.shape)
 
-    def fit_at(factor: float) -> Fit:
-        return first if factor == 1 else _fit(rows, scaled(factor), trend, settings.penalty, tuned)
+    def fit_at(factor: float) -> Ridge:
+        return (
+            first if factor == 1 else _ridge(rows, scaled(factor), trend, settings.penalty, tuned)
+        )
 
     factor, fit = best_multiple(fit_at, 1.35, tries)
     if rows is not data:
-        fit = _fit(data, scaled(factor), trend, settings.penalty, tuned)
+        fit = _ridge(data, scaled(factor), trend, settings.penalty, tuned).fit
     return with_settings(fit, shape=layer.shape, center_count=layer.outputs)
 
 
-RBF = Method("rbf", "dense", fit_rbf, RbfSettings, "radial basis functions")
+RBF = Method("rbf", "dense", fit_rbf, RbfSettings, "radial basis functions", doubt=4.5)

@@ -6,6 +6,7 @@ first term in a set of inputs pays for naming that set, so 30 inputs raise the b
 
 import math
 from collections import Counter
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -14,17 +15,23 @@ from scipy.linalg import solve_triangular
 from basisfit.arrays import Floats
 from basisfit.data.prepared import Prepared
 from basisfit.methods.base import Fit, Method, Settings, Task
-from basisfit.methods.linear_fit import discounted, fit_basis
-from basisfit.methods.linearised import sized_by_folds
+from basisfit.methods.linear_fit import fit_basis
 from basisfit.methods.polynomial import highest_powers
+from basisfit.methods.sizing import SEARCH_DOUBT, sized
 from basisfit.model.function import Branch
-from basisfit.solve.greedy import Pursuit, least_squares, surprise
+from basisfit.solve.greedy import Pursuit, least_squares, robust_t_squares, surprise
 from basisfit.solve.ridge import triangle_of
 from basisfit.solve.terms import Powers, degree, graded, legendre, power_table, product, shifted
 
 _PATIENCE = 8
 _BY_CHANCE = 7
 _ALWAYS_SAFE = 3
+# With fewer, every row has much leverage, and a robust standard error is itself unsteady.
+_ROWS_A_TERM = 8
+# Chance does not give this many terms.
+_LONG_SERIES = 40
+# The best of some hundred idle terms reaches about this t.
+_ROBUST_T = 3.0
 _ANY_STRUCTURE = 6.0
 
 
@@ -148,7 +155,39 @@ class _Search:
                 break
         # A few terms that barely pay are what chance gives. Many are the tail of a real series.
         firm = self.backward(terms, math.log(len(self.rows)))
-        return firm if len(terms) - len(firm) <= _BY_CHANCE else terms
+        return self.borne_out(firm if len(terms) - len(firm) <= _BY_CHANCE else terms)
+
+    def borne_out(self, terms: list[Powers]) -> list[Powers]:
+        """Drop terms whose gain is that of a few rows, as far-out inputs and heavy tails give.
+
+        Such terms can stand in for a slope, so they are tested beside their inputs' slopes.
+        """
+        rows = self.rows
+        if not 0 < len(terms) < min(len(rows) / _ROWS_A_TERM, _LONG_SERIES):
+            return terms
+        slopes: list[Powers] = [((j, 1),) for j in sorted({j for t in terms for j in _inputs(t)})]
+        curved = [term for term in terms if degree(term) > 1]
+        while curved:
+            columns = np.column_stack([self.columns(curved + slopes), np.ones(len(rows))])
+            strength = robust_t_squares(columns, rows.y, rows.weights, self.floor)[: len(curved)]
+            if strength.min() > _ROBUST_T**2:
+                break
+            del curved[np.argmin(strength)]
+        if set(terms) <= {*curved, *slopes}:
+            return terms
+        return self.backward(curved + slopes)[: self.most]
+
+    def aliases(self, terms: list[Powers]) -> list[Powers]:
+        """Other terms of the same degree that a design cannot tell from one of these."""
+        others = [term for term in dict.fromkeys(self.dictionary()) if term not in terms]
+        if not (terms and others and self.rows.factors):
+            return []
+        with np.errstate(invalid="ignore", divide="ignore"):
+            alike = np.corrcoef(self.columns(others).T, self.columns(terms).T)
+        twins = np.argwhere(np.abs(alike[: len(others), len(others) :]) > 1 - 1e-9)
+        return list(
+            dict.fromkeys(others[i] for i, j in twins if degree(others[i]) == degree(terms[j]))
+        )
 
     def tighten(self, terms: list[Powers]) -> bool:
         """Forbid powers that would magnify the residuals beyond the signal, between the rows."""
@@ -184,13 +223,20 @@ def fit_sparse_polynomial(task: Task, _: Settings) -> Fit:
         terms = search.run(3 if task.thorough else 2)
         while search.tighten(terms):
             terms = search.run(2)
+        terms += search.aliases(terms)[: budget - 1 - len(terms)]
         terms.sort(key=lambda term: (degree(term), len(term), term))
         fit = fit_basis(data, [Branch((product(terms),))] if terms else [], penalty=0)
-        return discounted(fit, len(terms))
+        return replace(
+            fit, plain=all(degree(term) == 1 for term in terms) and len(terms) in (0, data.inputs)
+        )
 
-    return sized_by_folds(task.data, task.budget, select)
+    return sized(task.data, task.budget, select)
 
 
 SPARSE_POLYNOMIAL = Method(
-    "sparse-polynomial", "sparse", fit_sparse_polynomial, basis="a few polynomial terms"
+    "sparse-polynomial",
+    "sparse",
+    fit_sparse_polynomial,
+    basis="a few polynomial terms",
+    doubt=SEARCH_DOUBT,
 )

@@ -7,13 +7,10 @@ import numpy as np
 
 from basisfit.arrays import Floats
 from basisfit.data.prepared import Prepared
-from basisfit.model.function import Function
 from basisfit.seeds import generator
 from basisfit.solve import resampling
 
 _CHECKED = 1_000
-# What a student misses is partly real structure, so it adds more error than noise of its size.
-_GAP_COUNTS = 1.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,11 +69,3 @@ class Lessons:
 
     def gap(self, predicted: Floats) -> float:
         return float(np.mean((predicted - self.check_y) ** 2))
-
-    def held(self, data: Prepared, student: Function) -> Floats:
-        """A student is never held out. Its errors are the teacher's, enlarged by their gap."""
-        missed, weights = self.teacher.missed, data.weights
-        shrink = expected_error(self.teacher, weights) / (known_mean(missed**2, weights) + 1e-300)
-        gaps = (self.y[-len(data) :] - student(data.z)) ** 2
-        gaps *= max(1, self.gap(student(self.check_z)) / (gaps.mean() + 1e-300))
-        return data.y - np.copysign(np.sqrt(shrink * missed**2 + _GAP_COUNTS * gaps), missed)

@@ -1,8 +1,13 @@
 """What a model says about itself. It is worked out at the final fit, while the rows are at hand."""
 
+import ast
 from typing import Any
 
+from msgspec import field
+
 from basisfit.plain import Plain, require
+
+UNMEASURED = "The rows are too few to measure its error."
 
 
 class Term(Plain, frozen=True, omit_defaults=True):
@@ -70,17 +75,31 @@ class Formula(Plain, frozen=True):
     latex: str
     symbols: dict[str, str]
 
+    @property
+    def term_count(self) -> int:
+        node, count = ast.parse(self.short, mode="eval").body, 1
+        while isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add | ast.Sub):
+            node, count = node.left, count + 1
+        return count
+
 
 class Account(Plain, frozen=True):
+    """Where the formula counts inputs from `origins`, `centred_terms` are its terms."""
+
     audit: Audit
     formula: Formula | None
     terms: tuple[Term, ...]
     effects: tuple[Effect, ...]
     interactions: tuple[Interaction, ...]
+    origins: dict[str, float] = field(default_factory=dict)
+    centred_terms: tuple[Term, ...] = ()
 
 
 class Provenance(Plain, frozen=True):
-    """How a model came about. `held_out_rmse` is from validation inside the training rows."""
+    """How a model came about. `held_out_rmse` is the error to expect on a new row in range.
+
+    It is only a guess where there were too few rows for `error_is_measured`.
+    """
 
     version: str
     rows: int
@@ -93,3 +112,4 @@ class Provenance(Plain, frozen=True):
     evidence_is_exact: bool
     data_sha256: str
     notes: tuple[str, ...] = ()
+    error_is_measured: bool = True

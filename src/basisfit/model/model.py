@@ -12,6 +12,11 @@ from basisfit.model.uncertainty import Uncertainty
 from basisfit.plain import Plain, require
 
 
+def stored_numbers(encoder: Encoder, function: Function, output: Output) -> int:
+    """Every number that a point prediction needs."""
+    return encoder.stored + function.stored + 2 + (output.bend != 0)
+
+
 class Model(Plain, frozen=True):
     """prediction = output.decode(function(encoder.encode(x)))."""
 
@@ -44,8 +49,7 @@ class Model(Plain, frozen=True):
 
     @property
     def stored(self) -> int:
-        """Every number that a point prediction needs."""
-        return self.encoder.stored + self.function.stored + 2 + (self.output.bend != 0)
+        return stored_numbers(self.encoder, self.function, self.output)
 
     def predict(self, x: Floats) -> Floats:
         result = np.empty(len(x))

@@ -1,8 +1,10 @@
 """A model's account of itself as text: the audit, the formula, and what each input does."""
 
+from collections.abc import Mapping, Sequence
+
 import numpy as np
 
-from basisfit.model.account import Account, Audit, Effect, Term
+from basisfit.model.account import UNMEASURED, Account, Audit, Effect, Term
 from basisfit.model.model import Model
 from basisfit.report.text import columns, figure, formula_lines, paragraph
 from basisfit.tables.remarks import counted
@@ -12,14 +14,49 @@ MOST_LISTED = 30
 CAUTION = "Standard errors take the choice of terms as given, so they ignore the selection."
 
 
-def term_label(term: Term) -> str:
+def term_label(term: Term, origins: Mapping[str, float] | None = None) -> str:
+    def less(name: str) -> str:
+        origin = (origins or {}).get(name, 0)
+        return f"({name} {'-' if origin > 0 else '+'} {abs(origin):.15g})" if origin else name
+
     if term.center is not None and term.width is not None:
         axes = (f"{name} {c:.5g} (width {term.width[name]:.3g})" for name, c in term.center.items())
         return "bump at " + ", ".join(axes)
-    if term.period is not None:
-        return f"wave in {term.input}, period {term.period:.6g}, phase {term.phase:.3f}"
-    powers = (name + f"^{power}" * (power > 1) for name, power in (term.powers or {}).items())
+    if term.input is not None:
+        return f"wave in {less(term.input)}, period {term.period:.6g}, phase {term.phase:.3f}"
+    powers = (less(name) + f"^{power}" * (power > 1) for name, power in (term.powers or {}).items())
     return " * ".join(powers) or "constant"
+
+
+def _digits(model: Model, terms: Sequence[Term]) -> int:
+    """As many as it takes for raw powers, which may cancel, to give the curve."""
+    reach = {model.schema.names[b.column]: max(map(abs, b.seen)) for b in model.support.bounds}
+    sizes = [
+        abs(term.coefficient)
+        * np.prod([np.float64(reach.get(n, 1)) ** p for n, p in term.powers.items()])
+        for term in terms
+        if term.powers is not None
+    ]
+    return int(np.clip(6 + np.log10(max([*sizes, 1e-300]) / model.output.scale), 7, 17))
+
+
+def term_tables(model: Model) -> list[list[list[str]]]:
+    """The terms of a centred formula, if there is one, and then those in raw inputs."""
+    account = model.account
+    assert account is not None
+    tables = [
+        ("centred term", account.centred_terms, account.origins, 7),
+        ("term", account.terms, None, _digits(model, account.terms)),
+    ]
+    return [
+        [[heading, "coefficient", "std error"]]
+        + [
+            [term_label(term, origins), figure(term.coefficient, digits), figure(term.std_error)]
+            for term in terms[:MOST_LISTED]
+        ]
+        for heading, terms, origins, digits in tables
+        if terms
+    ]
 
 
 def audit_rows(audit: Audit) -> list[list[str]]:
@@ -48,15 +85,13 @@ def _sketch(effect: Effect) -> str:
     return "".join(_BARS[round(step)] for step in steps)
 
 
-def _terms(account: Account) -> list[str]:
+def _terms(model: Model, account: Account) -> list[str]:
     if not account.terms:
         return []
-    listed = account.terms[:MOST_LISTED]
-    rows = [[term_label(t), figure(t.coefficient, 7), figure(t.std_error)] for t in listed]
     caution = CAUTION
-    if len(listed) < len(account.terms):
+    if len(account.terms) > MOST_LISTED:
         caution += f" --json lists all {len(account.terms)} terms."
-    return [columns([["term", "coefficient", "std error"], *rows]) + "\n" + paragraph(caution)]
+    return ["\n\n".join(map(columns, term_tables(model))) + "\n" + paragraph(caution)]
 
 
 def _effects(account: Account) -> list[str]:
@@ -72,11 +107,14 @@ def _effects(account: Account) -> list[str]:
 
 
 def summary_text(model: Model) -> str:
-    made = model.provenance
+    made, formula = model.provenance, model.account.formula if model.account else None
+    size = counted(model.parameters, "parameter")
+    if formula and formula.term_count > model.parameters:
+        size += f", which multiply out to {formula.term_count} terms"
+    claim = f"Held-out RMSE {figure(made.held_out_rmse)}."
     return paragraph(
-        f"{model.target}: {model.method} with {counted(model.parameters, 'parameter')} "
-        f"({model.stored} numbers stored), fitted to {made.rows:,} rows. "
-        f"Held-out RMSE {figure(made.held_out_rmse)}."
+        f"{model.target}: {model.method} with {size} ({model.stored} numbers stored), fitted to "
+        f"{made.rows:,} rows. {claim if made.error_is_measured else UNMEASURED}"
     )
 
 
@@ -86,6 +124,6 @@ def explanation_text(model: Model) -> str:
     blocks = [summary_text(model), paragraph(readability(account.audit))]
     if formula := account.formula:
         blocks.append(formula_lines(model.target, formula.short, formula.symbols))
-    blocks += _terms(account)
+    blocks += _terms(model, account)
     blocks += [columns([["audit", ""], *audit_rows(account.audit)]), *_effects(account)]
     return "\n\n".join(blocks)

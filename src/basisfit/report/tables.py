@@ -6,8 +6,8 @@ from statistics import fmean, stdev
 
 from basisfit.analysis import audit as limits
 from basisfit.contest.results import Result, Setup
-from basisfit.model.account import Account
-from basisfit.report.explanation_text import CAUTION, MOST_LISTED, audit_rows, term_label
+from basisfit.model.model import Model
+from basisfit.report.explanation_text import CAUTION, MOST_LISTED, audit_rows, term_tables
 from basisfit.report.palette import colour_of
 from basisfit.report.text import figure
 from basisfit.report.wording import error_at_size, finished, r_squared, rmse, standing
@@ -141,10 +141,13 @@ def _rest(listed: Sequence[object], noun: str) -> str:
     return f" to_dict() lists all {len(listed)} {noun}." * (len(listed) > MOST_LISTED)
 
 
-def account_tables(account: Account) -> list[Table]:
+def account_tables(model: Model) -> list[Table]:
+    account = model.account
+    assert account is not None
+    caution = CAUTION + _rest(account.terms, "terms")
     terms = [
-        Row(term_label(term), [figure(term.coefficient, 7), figure(term.std_error)])
-        for term in account.terms[:MOST_LISTED]
+        Table(heading, [Row(label, cells) for label, *cells in rows], caution)
+        for heading, *rows in term_tables(model)
     ]
     felt = [effect for effect in account.effects if effect.share > 1e-12]
     effects = [
@@ -154,7 +157,7 @@ def account_tables(account: Account) -> list[Table]:
     reach = "The lowest and highest mean prediction as one input moves over its range."
     pairs = [Row(" with ".join(p.inputs), [f"{p.share:.1%}"]) for p in account.interactions]
     return [
-        Table(["term", "coefficient", "std error"], terms, CAUTION + _rest(account.terms, "terms")),
+        *terms,
         Table(
             ["input", "share of variance", "lowest", "highest"],
             effects,

@@ -118,6 +118,21 @@ class Bumps:
         )
         return replace(self, centers=centers, log_sharpness=sharpness, heights=heights)
 
+    def dips(self) -> list[tuple[int, int]]:
+        """Pairs in which the second bump, lower and of like width, digs into the first."""
+        heights, sharpness = self.heights[:-1], np.exp(self.log_sharpness)[:, None]
+        near = np.linalg.norm((self.centers - self.centers[:, None]) * sharpness, axis=2) < 1
+        alike = np.abs(self.log_sharpness - self.log_sharpness[:, None]).max(axis=2) < 1
+        opposed = (np.outer(heights, heights) < 0) & (np.abs(heights) < np.abs(heights)[:, None])
+        return [(int(i), int(k)) for i, k in np.argwhere(near & alike & opposed)]
+
+    def split(self, position: int, axis: int) -> Self:
+        """With one bump as two narrower ones, side by side along an input."""
+        along = np.arange(self.centers.shape[1]) == axis
+        offsets = np.outer([-0.7, 0.7], along * np.exp(-self.log_sharpness[position]))
+        narrower = self.log_sharpness[position] + 0.35 * along
+        return self.without(position).joined(self.centers[position] + offsets, narrower)
+
     def joined(self, centers: Floats, log_sharpness: Floats) -> Self:
         return replace(
             self,

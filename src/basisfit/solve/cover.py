@@ -3,12 +3,16 @@
 import numpy as np
 
 from basisfit.arrays import Floats, Ints, squared_distances
+from basisfit.data.design import is_regular
 from basisfit.data.prepared import Prepared
 from basisfit.data.screening import far_out
 from basisfit.model.support import Bounds, Support
+from basisfit.seeds import generator
 
 _ANCHORS = 128
 _ROWS = 3_000
+# The share of its range by which an input may lie beyond it.
+_MARGIN = 0.05
 
 
 def spread_out(points: Floats, count: int, rng: np.random.Generator | None = None) -> Ints:
@@ -63,13 +67,20 @@ def _bounds(data: Prepared, position: int) -> Bounds:
     seen, missing = (float(values[0]), float(values[-1])), bool(np.isnan(raw).any())
     if columns[position].kind == "category":
         return Bounds(position, seen, seen, tuple(np.unique(values).tolist()), missing)
-    # The gap between the most extreme values tells how far the next ones may lie.
-    values = values[~far_out(values)]
+    design = data.source.design
+    values = design.evened(position, values[~far_out(values)])
     low, high = values[0], values[-1]
-    inner, least = min(4, len(values) - 1), 0.05 * (high - low)
-    reach = 1 + np.sqrt(50 * data.inputs / len(data))
-    below, above = values[inner] - low, high - values[-1 - inner]
-    allowed = low - max(least, reach * below), high + max(least, reach * above)
+    factor, most = design.factors.get(position), _MARGIN * (high - low)
+    steps = design.evened(position, factor.levels) if factor else np.unique(values)
+    if (factor and factor.is_balanced) or is_regular(steps):
+        margins = np.clip(np.diff(steps)[[0, -1]] / 2, most / 5, most)
+    else:
+        # The gap between the most extreme values tells how far the next ones may lie.
+        inner, reach = min(4, len(values) - 1), 1 + np.sqrt(50 * data.inputs / len(data))
+        margins = np.maximum(
+            most, reach * np.array([values[inner] - low, high - values[-1 - inner]])
+        )
+    allowed = design.restored(position, np.array([low - margins[0], high + margins[1]]))
     return Bounds(position, seen, (float(allowed[0]), float(allowed[1])), None, missing)
 
 
@@ -83,4 +94,11 @@ def support_of(data: Prepared) -> Support:
     compact, anchors = _cloud(z, len(z))
     whitening = np.zeros((len(compact), data.inputs))
     whitening[:, numeric] = compact
-    return Support(bounds, whitening, anchors, _radius(z))
+    radius = _radius(z)
+    if data.factors:
+        # Between the levels is what a design is for, however far that is from any row.
+        rng = generator("between levels")
+        x = data.source.design.between_levels(data.source.x[rng.integers(len(data), size=500)], rng)
+        nearest = squared_distances(data.encoder.encode(x) @ whitening.T, anchors).min(axis=1)
+        radius = max(radius, 1.05 * float(np.sqrt(nearest.max())))
+    return Support(bounds, whitening, anchors, radius)

@@ -77,6 +77,19 @@ def least_squares(columns: Floats, y: Floats, weights: Floats) -> tuple[Floats, 
     return coefficients, squares, coefficients**2 / np.einsum("ij,ij->i", inverse, inverse)
 
 
+def robust_t_squares(columns: Floats, y: Floats, weights: Floats, floor: float) -> Floats:
+    """Each coefficient's square over its jackknife (HC3) variance, which allows any noise.
+
+    Squared residuals under `floor` count as rounding.
+    """
+    root = np.sqrt(weights)
+    basis, triangle = np.linalg.qr(columns * root[:, None])
+    influence, y = np.linalg.pinv(triangle) @ basis.T, y * root
+    slack = np.maximum(1 - np.einsum("ij,ij->i", basis, basis), 1e-12)
+    squares = ((y - basis @ (y @ basis)) / slack) ** 2 + floor / len(y)
+    return (influence @ y) ** 2 / (influence**2 @ squares)
+
+
 def orthogonal_gains(basis: Floats, candidates: Floats, residuals: Floats) -> Floats:
     """By how much each of `candidates` (candidates, rows) would lower |residuals|^2."""
     span = np.linalg.qr(basis)[0]

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import ndtr, stdtrit
 
-from basisfit.arrays import Floats
+from basisfit.arrays import Floats, Ints
 from basisfit.model.uncertainty import Calibration, Noise, Ramp
 
 _MOST_RAMPS = 7
@@ -45,7 +45,9 @@ def _knots(along: Floats, count: int, least_gap: float) -> Floats:
     return np.array(kept)
 
 
-def _ramps(columns: Floats, sizes: Floats, typical: float) -> tuple[list[Ramp], Floats]:
+def _ramps(
+    columns: Floats, sizes: Floats, typical: float, blocks: Ints
+) -> tuple[list[Ramp], Floats]:
     """Ramps of log variance, if validation bears them out, and each row's held-out log scale."""
     rows, followed = len(sizes), _uneven(columns, sizes)
     # The last column, a held-out prediction, betrays its own row's residual in its fine detail.
@@ -56,7 +58,7 @@ def _ramps(columns: Floats, sizes: Floats, typical: float) -> tuple[list[Ramp], 
     owner = np.repeat(np.arange(len(knots) + 1), [1, *map(len, knots)])
     steps = np.diff(np.eye(len(owner)), axis=0)[np.diff(owner) == 0]
     roughness = steps.T @ steps + 0.02 * np.diag(owner > 0)
-    fold = np.random.default_rng(0).permutation(rows) % _FOLDS
+    fold = np.random.default_rng(0).permutation(blocks.max() + 1)[blocks] % _FOLDS
     best, best_gain, best_held = None, 0.0, np.zeros(rows)
     for strength in (50.0, 8.0, 1.2):
         held = np.empty(rows)
@@ -64,7 +66,9 @@ def _ramps(columns: Floats, sizes: Floats, typical: float) -> tuple[list[Ramp], 
             fitted = _log_scales(design[fold != k], sizes[fold != k], strength * roughness)
             held[fold == k] = design[fold == k] @ fitted
         gains = sizes - held - sizes * np.exp(-held)
-        if gains.sum() > max(best_gain, gains.std() * np.sqrt(rows)):
+        if gains.sum() > max(
+            best_gain, np.bincount(blocks, gains).std() * np.sqrt(blocks.max() + 1)
+        ):
             best, best_gain, best_held = strength, gains.sum(), held
     if best is None:
         return [], best_held
@@ -76,26 +80,38 @@ def _ramps(columns: Floats, sizes: Floats, typical: float) -> tuple[list[Ramp], 
     ], best_held
 
 
-def calibrate(scores: Floats) -> Calibration:
-    """Conformal quantiles of scores of mean square 1, leaning on Student's t where they are few."""
+def calibrate(scores: Floats, free: float = np.inf) -> Calibration:
+    """Conformal quantiles of scores of mean square 1, leaning on Student's t where they are few.
+
+    Residuals of overlapping fits may have fewer degrees of freedom, `free`, than they number.
+    """
     count, normal = len(scores), np.linspace(0, 4.5, 46)
+    free = max(min(free, count), 1)
     levels, reach = 2 * ndtr(normal) - 1, count / (count + 1)
-    student = stdtrit(count, ndtr(normal))
+    student = stdtrit(free, ndtr(normal))
     seen = np.interp(levels * (count + 1), np.arange(count + 1), np.r_[0, np.sort(scores)])
-    seen *= np.maximum(1, student / stdtrit(count, (1 + reach) / 2))
-    trust = count / (count + 20)
+    seen *= np.maximum(1, student / stdtrit(free, (1 + reach) / 2))
+    trust = free / (free + 20)
     return Calibration(normal, trust * seen + (1 - trust) * student)
 
 
-def fit_noise(z: Floats, total: Floats, residuals: Floats) -> tuple[Noise, Calibration]:
-    """`residuals` were held out, and divided by sqrt(1 + leverage); `total` is the fit there."""
+def fit_noise(
+    z: Floats, total: Floats, residuals: Floats, blocks: Ints, free: float = np.inf
+) -> tuple[Noise, Calibration]:
+    """`residuals` were held out, and shrunk to the size of the noise; `total` is the fit there.
+
+    Rows of one of `blocks` are no check on each other.
+    """
     typical = float(np.abs(residuals).mean())
     if typical < 1e-100:
         return Noise(1e-200), calibrate(np.ones(len(residuals)))
     sizes = np.abs(residuals) / typical
     ramps: list[Ramp] = []
-    if len(sizes) >= 40:
-        ramps, held = _ramps(np.column_stack([z, total]), sizes, typical)
+    blocks = np.unique(blocks, return_inverse=True)[1]
+    if min(len(sizes), free) >= 40 and blocks.max() >= _FOLDS:
+        ramps, held = _ramps(np.column_stack([z, total]), sizes, typical, blocks)
         sizes = sizes * np.exp(-held)
     mean_square = float(np.mean(sizes**2))
-    return Noise(typical**2 * mean_square, tuple(ramps)), calibrate(sizes / np.sqrt(mean_square))
+    return Noise(typical**2 * mean_square, tuple(ramps)), calibrate(
+        sizes / np.sqrt(mean_square), free
+    )

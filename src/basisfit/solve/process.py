@@ -103,6 +103,7 @@ def tune(
     bendable: Bools | None = None,
     shared: bool = False,
     least_noise: float = LEAST_NOISE,
+    sharpest: Floats | None = None,
 ) -> Kernel:
     """Raise the evidence by the noise, the sharpness (`shared` or not) and the `bendable` bends."""
     inputs = z.shape[1]
@@ -127,7 +128,8 @@ def tune(
 
     first = np.r_[np.log(start.noise) / 3, np.log(start.sharpness[:scales]), start.bends[bent]]
     low = np.r_[np.log(least_noise) / 3, np.full(scales, -8.0), np.full(len(bent), -_LARGEST_BEND)]
-    high = np.r_[2.5, np.full(scales, 6.0), np.full(len(bent), _LARGEST_BEND)]
+    limits = np.full(inputs, 6.0) if sharpest is None else np.minimum(np.log(sharpest), 6)
+    high = np.r_[2.5, limits.reshape(scales, -1).max(axis=1), np.full(len(bent), _LARGEST_BEND)]
     return kernel_at(descend(cost, first, low, high, steps))
 
 

@@ -17,9 +17,9 @@ def _neighbours(points: Floats, rows: Floats, seen: Floats, rng: np.random.Gener
     return candidates[np.argmax(points @ visible.T - (visible**2).sum(axis=1) / 2, axis=1)]
 
 
-def between(rows: Floats, count: int, rng: np.random.Generator) -> Floats:
-    """Points part of the way from a row to a neighbour, each column by a share of its own."""
-    points, seen = rows[rng.integers(len(rows), size=count)], np.ones(rows.shape[1])
+def moved(points: Floats, rows: Floats, rng: np.random.Generator) -> Floats:
+    """Each point part of the way to a row near it, each column by a share of its own."""
+    points, seen, count = points.copy(), np.ones(rows.shape[1]), len(points)
     for part in np.array_split(points, count // _AT_ONCE + 1):
         shares = rng.normal(0.25, 0.35, (len(part), 1)) + rng.normal(0, 0.3, part.shape)
         part += shares * (_neighbours(part, rows, seen, rng) - part)
@@ -43,5 +43,6 @@ def recombined(rows: Floats, count: int, rng: np.random.Generator) -> Floats:
 
 def like(rows: Floats, count: int, rng: np.random.Generator) -> Floats:
     swapped = count // 4 if rows.shape[1] > 1 else 0
-    points = np.vstack([recombined(rows, swapped, rng), between(rows, count - swapped, rng)])
-    return rng.permutation(points)
+    cells = recombined(rows, swapped, rng)
+    between = moved(rows[rng.integers(len(rows), size=count - swapped)], rows, rng)
+    return rng.permutation(np.vstack([cells, between]))

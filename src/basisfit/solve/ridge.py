@@ -96,12 +96,23 @@ class Spectrum:
         """R such that the covariance of (coefficients, intercept) is the noise's times R'R."""
         root = self.right.T * np.sqrt(self._inverse(penalty))[:, None]
         width, rank = self.right.shape
-        if penalty > 0 and rank < width:
-            # Directions that no row touches keep their prior.
+        if rank < width:
             untouched = np.linalg.qr(self.right, mode="complete")[0][:, rank:]
-            root = np.vstack([root, untouched.T / np.sqrt(penalty)])
+            # Directions that no row touches keep their prior.
+            unknown = untouched.T / np.sqrt(penalty) if penalty > 0 else self._aliased(untouched)
+            root = np.vstack([root, unknown])
         last = np.append(np.zeros(width), self.weight**-0.5)
         return np.vstack([np.column_stack([root, -root @ self.feature_means]), last])
+
+    def _aliased(self, untouched: Floats) -> Floats:
+        """With no penalty for a prior: any of a set of aliased terms may own their whole effect."""
+        projector = untouched @ untouched.T
+        involved = np.diagonal(projector) > 1e-12
+        effects = (np.abs(projector[involved]) > 1e-6) @ np.abs(self.solution(0)[0])
+        free = self.rows - 1 - len(self.singular)
+        total = float(self.along @ self.along) + self.unexplained
+        noise = max(self.unexplained / free, 1e-16 * total) if free > 0 else total / 100
+        return projector[involved] * effects[:, None] / np.sqrt(2 * noise + 1e-300)
 
     def residuals(
         self, design: Design, penalties: Floats, rows: Ints | None = None

@@ -89,7 +89,7 @@ def _metadata(model: Model) -> dict[str, str]:
         if own := bounds.get(position):
             entry["may_be_missing"] = bool(own.may_be_missing)
             if own.codes is None:
-                entry["range"] = own.seen
+                entry["range"], entry["allowed"] = own.seen, own.allowed
             else:
                 entry["codes"] = dict(zip(column.labels, column.codes, strict=True))
         inputs.append(entry)

@@ -1,0 +1,72 @@
+"""Scoring a method's intervals. As in a saved model, they are sized by errors on held-out rows.
+
+Those errors are the contest's own. Each test row's interval is sized without that row.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from msgspec.structs import replace
+
+from basisfit.arrays import Floats, Ints
+from basisfit.contest.case import Case
+from basisfit.contest.records import LEVELS, HeldOut, Record
+from basisfit.contest.scoring import with_bands
+from basisfit.fitting.intervals import relative_variances, typical_errors
+from basisfit.solve.noise import fit_noise
+
+_PARTS = 4
+_MOST_ROWS = 1_500
+
+
+def _parts(cases: Sequence[Case]) -> Ints:
+    """Rows that belong together share a part, in whichever splits they occur."""
+    by_window = len(cases) > 1 and cases[0].test.time is not None
+    keys = [
+        np.full(len(case.measured), k) if by_window else case.measured.blocks
+        for k, case in enumerate(cases)
+    ]
+    return np.unique(np.concatenate(keys), return_inverse=True)[1] % _PARTS
+
+
+def _bands(cases: Sequence[Case], held: Sequence[HeldOut]) -> Floats:
+    """The ends at each of `LEVELS`, one deviation and none, as (levels + 2, 2, rows)."""
+    output, parts = held[0].output, _parts(cases)
+    z = cases[0].prepared.encoder.encode(np.concatenate([case.measured.x for case in cases]))
+    blocks = np.concatenate([case.measured.blocks for case in cases])
+    predicted = np.concatenate([each.predicted for each in held])
+    unit = float(np.median([each.typical for each in held]))
+    relatives = [relative_variances(each.variances, each.typical, unit) for each in held]
+    errors = np.concatenate(
+        [
+            typical_errors(output, held[0].sd, case.measured, each.predicted, relative, unit)
+            for case, each, relative in zip(cases, held, relatives, strict=True)
+        ]
+    )
+    relative = np.concatenate(relatives)
+    total, reaches = output.encode(predicted), np.empty((len(LEVELS) + 2, len(z)))
+    for part in np.unique(parts):
+        own = parts == part
+        others = np.flatnonzero(~own | own.all())
+        others = others[:: -(-len(others) // _MOST_ROWS)]
+        noise, calibration = fit_noise(z[others], total[others], errors[others], blocks[others])
+        deviation = np.sqrt(noise(z[own], total[own]) * relative[own])
+        reaches[:, own] = np.outer([*map(calibration.multiplier, LEVELS), 1, 0], deviation)
+    return output.decode(total + np.stack([-reaches, reaches], axis=1))
+
+
+def with_coverage(records: Sequence[Record], cases: Sequence[Case]) -> list[Record]:
+    """One method's records, a repeat each. Splits that hold out levels are sized apart."""
+    scored = list(records)
+    for factor in {case.factor for case in cases}:
+        kin = {k: r.held for k, r in enumerate(records) if r.held and cases[k].factor == factor}
+        if not kin:
+            continue
+        bands = _bands([cases[k] for k in kin], list(kin.values()))
+        ends = np.cumsum([len(cases[k].measured) for k in kin])[:-1]
+        for k, own in zip(kin, np.split(bands, ends, axis=-1), strict=True):
+            rows, scores = cases[k].measured, records[k].scores
+            assert scores is not None
+            pairs = [(lower, upper) for lower, upper in own]
+            scored[k] = replace(records[k], scores=with_bands(scores, pairs, rows.y, rows.weights))
+    return scored

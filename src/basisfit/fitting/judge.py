@@ -1,0 +1,177 @@
+"""The one judge: it refits a whole procedure, selection included, on folds that all share."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from basisfit.arrays import Floats
+from basisfit.data.dataset import Dataset
+from basisfit.data.prepared import Prepared
+from basisfit.data.splits import FEW_ROWS, Fold, middle_level_folds, shared_folds
+from basisfit.errors import InputError, NotApplicable
+from basisfit.fitting.probes import probes_of
+from basisfit.methods import catalogue
+from basisfit.methods.base import Fit, Method, Settings, Task
+from basisfit.methods.baselines import MEAN
+from basisfit.seeds import generator
+
+_FEWEST_ROWS = 8
+_FEWEST_GROUPS = 3
+# Larger tables are judged on a sample of half this size.
+_MOST_ROWS = 60_000
+_MOST_TESTED = 3_000
+# A new row is at most half as far from a level as one whose level was held out, which leaves at
+# most this share of the squared error.
+LEVEL_SHARE = 0.25
+
+
+def too_few(data: Dataset) -> str | None:
+    """What it takes to measure an error, if the rows fall short of that."""
+    if len(data) < _FEWEST_ROWS:
+        return (
+            f"at least {_FEWEST_ROWS} distinct rows with a value of {data.target!r}, but there "
+            f"are {len(data)}."
+        )
+    for what, keys in (("groups", data.blocks if data.grouped else None), ("times", data.time)):
+        if keys is not None and (count := len(np.unique(keys))) < _FEWEST_GROUPS:
+            return f"at least {_FEWEST_GROUPS} different {what}, but there are {count}."
+    return None
+
+
+def typical_variance(fit: Fit, probes: Floats) -> float:
+    """That of a new observation, in units of the noise's."""
+    return 1 + float(np.median(fit.leverage(probes)))
+
+
+@dataclass(frozen=True, eq=False)
+class Refit:
+    """What one fit says of rows that it did not see, and of the probes.
+
+    It expects errors of these `variances` on the rows, and of a `typical` one on a probe, in units
+    of its noise's. It is `hurried` if it had less effort than the final fit will have.
+    """
+
+    test: Dataset
+    factor: int | None
+    predicted: Floats
+    variances: Floats
+    probed: Floats
+    typical: float
+    parameters: int
+    plain: bool
+    hurried: bool = False
+
+    @classmethod
+    def of(cls, fit: Fit, test: Dataset, factor: int | None, probes: Floats) -> Self:
+        with np.errstate(all="ignore"):
+            predicted, variances = fit.predict(test.x), 1 + fit.leverage(test.x)
+            probed, typical = fit.predict(probes), typical_variance(fit, probes)
+        if not np.isfinite(np.r_[predicted, variances, probed, typical]).all():
+            raise ArithmeticError("some of its predictions are not finite")
+        return cls(test, factor, predicted, variances, probed, typical, fit.parameters, fit.plain)
+
+
+def squares_of(refits: Sequence[Refit]) -> Floats:
+    return np.concatenate([(refit.predicted - refit.test.y) ** 2 for refit in refits])
+
+
+def row_weights(refits: Sequence[Refit]) -> Floats:
+    """How much each held-out row counts towards the error on a new row. They sum to 1."""
+    weights = np.concatenate([refit.test.weights for refit in refits])
+    factors = np.concatenate(
+        [np.full(len(r.test), -1 if r.factor is None else r.factor) for r in refits]
+    )
+    for factor in np.unique(factors):
+        share = 1 - LEVEL_SHARE if factor < 0 else LEVEL_SHARE
+        weights[factors == factor] *= share / weights[factors == factor].sum()
+    return weights / weights.sum()
+
+
+def mean_square(refits: Sequence[Refit]) -> float:
+    return float(row_weights(refits) @ squares_of(refits))
+
+
+def swing(refits: Sequence[Refit], probed: Floats) -> float:
+    """The mean square by which predictions at the probes stray from those of the refits."""
+    return float(np.mean((probed - np.median([refit.probed for refit in refits], axis=0)) ** 2))
+
+
+@dataclass(frozen=True, eq=False)
+class Judged:
+    """A fit to all rows and its refits. Being picked flattered its squared error by `optimism`."""
+
+    method: Method
+    fit: Fit
+    refits: Sequence[Refit]
+    optimism: float = 1.0
+
+
+def task_of(data: Dataset, budget: int, seed: int, thorough: bool) -> Task:
+    return Task.of(Prepared.of(data.condensed()), budget, seed, thorough)
+
+
+@dataclass(frozen=True, eq=False)
+class Judge:
+    """Refits of `task`, which is on all the rows of `data` or on a larger table."""
+
+    data: Dataset
+    task: Task
+    _tasks: dict[Fold, Task] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, data: Dataset, task: Task) -> Self:
+        if len(data) > _MOST_ROWS:
+            drawn = generator("judged", task.seed).permutation(len(data))[: _MOST_ROWS // 2]
+            data = data[np.sort(drawn)]
+        return cls(data, task)
+
+    @cached_property
+    def folds(self) -> list[Fold]:
+        return shared_folds(self.data, self.task.seed)
+
+    @cached_property
+    def probes(self) -> Floats:
+        return probes_of(self.data)
+
+    def task_without(self, fold: Fold) -> Task:
+        """It is kept, so that the methods share its pilot."""
+        if fold not in self._tasks:
+            thorough = self.task.thorough and len(self.data) <= FEW_ROWS
+            task = task_of(self.data[fold.train], self.task.budget, self.task.seed, thorough)
+            self._tasks[fold] = replace(task, budget_is_default=self.task.budget_is_default)
+        return self._tasks[fold]
+
+    def refit(self, method: Method, settings: Settings | None, fold: Fold) -> Refit:
+        fit_task = self.task_without(fold)
+        fit = catalogue.run_saved(method, fit_task, settings)
+        rows = fold.test[:: -(-len(fold.test) // _MOST_TESTED)]
+        # Folds are pooled, so their weights keep one scale.
+        test = replace(self.data[rows], weights=self.data.weights[rows])
+        refit = Refit.of(fit, test, fold.factor, self.probes)
+        return replace(refit, hurried=fit_task.thorough != self.task.thorough)
+
+    def refits(
+        self, method: Method, settings: Settings | None, folds: Sequence[Fold]
+    ) -> list[Refit]:
+        """Without the folds whose rows do not suit the method or what was pinned."""
+        done = []
+        for fold in folds:
+            try:
+                done.append(self.refit(method, settings, fold))
+            except (NotApplicable, InputError, ArithmeticError, np.linalg.LinAlgError):
+                continue
+        return done
+
+    def judged(self, method: Method, settings: Settings | None) -> Judged:
+        """If no fold suits the method, the mean's errors stand in for its own."""
+        fit = catalogue.run_saved(method, self.task, settings)
+        refits = self.refits(method, settings, self.folds)
+        if all(refit.factor is not None for refit in refits):
+            refits = self.refits(MEAN, None, self.folds)
+        return Judged(method, fit, refits)
+
+    def without_middle_levels(self, method: Method, settings: Settings | None) -> list[Refit]:
+        return self.refits(method, settings, middle_level_folds(self.data))

@@ -1,0 +1,35 @@
+"""Points between and just beside the rows, where no row can check a model."""
+
+import numpy as np
+
+from basisfit.arrays import Floats
+from basisfit.data.dataset import Dataset
+from basisfit.data.design import factor_of
+from basisfit.seeds import generator
+from basisfit.solve import resampling
+
+_COUNT = 200
+# How far a probe may lie beyond an input's range, as a share of it.
+_BESIDE = 0.02
+
+
+def probes_of(data: Dataset) -> Floats:
+    """Raw rows, each moved part of the way to a neighbour, and off the levels of a design."""
+    rng, design = generator("probes"), data.design
+    some = data.x[:: max(1, len(data) // 2_000)]
+    drawn = rng.integers(len(some), size=_COUNT)
+    probes = some[drawn]
+    # Repeated values that are no levels of a design are codes, with nothing between them.
+    free = [
+        j
+        for j in data.numeric
+        if not np.isnan(some[:, j]).any() and (j in design.factors or not factor_of(some[:, j]))
+    ]
+    if free:
+        rows = np.column_stack([design.evened(j, some[:, j]) for j in free])
+        low, span = rows.min(axis=0), np.ptp(rows, axis=0) + 1e-300
+        places = (rows - low) / span
+        moved = resampling.moved(places[drawn], np.unique(places, axis=0), rng)
+        for j, values in zip(free, (low + span * moved.clip(-_BESIDE, 1 + _BESIDE)).T, strict=True):
+            probes[:, j] = design.restored(j, values)
+    return design.between_levels(probes, rng)

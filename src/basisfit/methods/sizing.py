@@ -1,0 +1,55 @@
+"""Holding a search for terms to a size that the layout of the rows can show."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from basisfit.data.prepared import Prepared
+from basisfit.data.splits import folds
+from basisfit.methods.base import Fit
+from basisfit.seeds import generator
+
+Select = Callable[[Prepared, int], Fit]
+
+# On few rows a search finds terms by chance, so `auto` asks more of it than of a smoother.
+SEARCH_DOUBT = 8.0
+# How far a calm fit may stray between levels beyond the target's range, in shares of that range.
+_OVERSHOOT = 0.25
+
+
+def _swings(fit: Fit) -> bool:
+    rows, rng = fit.data.source, generator("swing")
+    x = rows.design.between_levels(rows.x[rng.integers(len(rows), size=300)], rng)
+    beyond = np.abs(fit.predict(x) - (rows.y.min() + rows.y.max()) / 2).max()
+    return bool(beyond > (0.5 + _OVERSHOOT) * np.ptp(rows.y))
+
+
+def _size_by_folds(data: Prepared, size: int, select: Select) -> int:
+    rows = data.sample(20_000, 0)
+    splits, errors = folds(rows.source, 3, 0), {}
+    while size >= 1:
+        predicted = np.full(len(rows), np.nan)
+        for train, test in splits:
+            predicted[test] = select(rows[train], size).function(rows.z[test])
+        errors[size] = float(rows.error(predicted))
+        size = size * 2 // 5
+    return min(sorted(errors), key=errors.__getitem__)
+
+
+def sized(data: Prepared, budget: int, select: Select) -> Fit:
+    """`select` with the budget, or with less where an information criterion takes too much.
+
+    It does so for grouped or ordered rows, which it takes to be independent, and between levels,
+    where it sees nothing.
+    """
+    fit = select(data, budget)
+    if data.source.needs_folds:
+        size = _size_by_folds(data, fit.parameters, select)
+        fit = fit if size == fit.parameters else select(data, size)
+    stepped = any(len(levels) > 3 for levels in data.factors.values())
+    while stepped and fit.parameters > 2 and _swings(fit):
+        smaller = select(data, fit.parameters * 4 // 5)
+        if smaller.parameters >= fit.parameters:
+            break
+        fit = smaller
+    return fit

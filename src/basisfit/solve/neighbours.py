@@ -1,0 +1,38 @@
+"""Telling real structure from outliers, by the rows next to each suspect."""
+
+import numpy as np
+
+from basisfit.arrays import Bools, Floats, Ints
+
+_NEAR = 8
+# The expected number of runs as long, among outliers that fall anywhere, that still means chance.
+_BY_CHANCE = 0.02
+
+
+def _in_runs(near: Ints, suspects: Ints, signs: Floats) -> Bools:
+    """Suspects that lie side by side and err one way, as a narrow peak does."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    own, place = np.nonzero(signs[near[:, :2]] == signs[suspects, None])
+    pairs = own, np.searchsorted(suspects, near[own, place])
+    links = coo_array((np.ones(len(own)), pairs), shape=(len(suspects),) * 2)
+    run = connected_components(links, directed=False)[1]
+    length = np.bincount(run)[run]
+    others = np.where(signs[suspects] > 0, np.sum(signs > 0), np.sum(signs < 0)) - length + 1
+    return (length > 2) & (others * (2 * others / len(signs)) ** (length - 1.0) < _BY_CHANCE)
+
+
+def borne_out(z: Floats, y: Floats, signs: Floats, tolerance: float) -> Bools:
+    """Which suspects their neighbours bear out. `signs` are their residuals', and 0 for others."""
+    from scipy.spatial import KDTree
+
+    suspects, result = np.flatnonzero(signs), np.zeros(len(y), bool)
+    if len(suspects):
+        near = KDTree(z).query(z[suspects], min(_NEAR + 1, len(y)))[1]
+        itself = np.argsort(near == suspects[:, None], axis=1, kind="stable")
+        near = np.take_along_axis(near, itself[:, :-1], axis=1)
+        # Beside a step a smooth fit is wrong, but the rows on the same side agree.
+        agreeing = (signs[near] == 0) & (np.abs(y[near] - y[suspects, None]) < tolerance)
+        result[suspects] = (agreeing.sum(axis=1) > 1) | _in_runs(near, suspects, signs)
+    return result
