@@ -24,7 +24,6 @@ from basisfit.fitting.fit import load_trainer
 from basisfit.methods.catalogue import contenders
 from benchmarks import problems
 
-RUNS = (50, 150, 500)
 # Beyond this, scikit-learn's exact process takes many minutes for each split.
 MOST_GP_ROWS = 2_000
 
@@ -102,7 +101,8 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", default=",".join([*problems.TABLES, *problems.SIMULATORS]))
     parser.add_argument("--splits", type=int, default=20)
-    parser.add_argument("--designs", type=int, default=2, help="of each size, for a simulator")
+    parser.add_argument("--designs", type=int, default=5, help="of each size, for a simulator")
+    parser.add_argument("--runs", type=int, nargs="+", default=[60, 150], help="of a simulator")
     parser.add_argument("--contenders", action="store_true", help="also fit each one alone")
     parser.add_argument("--no-peers", action="store_true")
     parser.add_argument("--data", type=Path, default=problems.DEFAULT_FOLDER)
@@ -115,7 +115,7 @@ def main():
     print(f"{'':35} {'RMSE':>10} {'log lik':>10} {'in 90%':>8} {'params':>7} {'seconds':>8}")
     for name in given.only.split(","):
         if name in problems.SIMULATORS:
-            for runs in RUNS:
+            for runs in given.runs:
                 cases = [problems.simulator_runs(name, runs, seed) for seed in range(given.designs)]
                 entrants = own | peers | ({"SMT kriging": kriging} if peers else {})
                 means = contest(f"{name} {runs}", cases, entrants, given.jobs)

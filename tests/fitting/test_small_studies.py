@@ -196,3 +196,10 @@ def test_a_load_cell_is_no_staircase():
 def test_a_shorted_thermistor_is_outside():
     fit = Regressor("rbf").fit(*study("studies/thermistor", ["adc"], "temp"))
     assert fit.outside([[0], [135], [3977], [4095]]).tolist() == [True, False, False, True]
+
+
+def test_no_wave_turns_set_points_into_a_staircase():
+    rows = draw("set_points", 2004)
+    terms = Regressor("harmonics").fit(rows.x, rows.y).model_.explain().to_dict()["terms"]
+    step = np.ptp(rows.x[:, 0]) / (len(np.unique(rows.y)) - 1)
+    assert min([term["period"] for term in terms if "period" in term], default=np.inf) > 1.9 * step

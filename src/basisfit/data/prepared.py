@@ -82,7 +82,9 @@ class Prepared:
         """One over each factor's step: no row could show a shorter length scale than that."""
         sharpest = np.full(self.inputs, np.inf)
         for j, levels in self.factors.items():
-            sharpest[j] = 1 / np.median(np.diff(levels))
+            # Without their logarithm, steps by ratios have no usual size, and the largest counts.
+            by_ratios = self.encoder.features[j].column in self.source.design.offsets
+            sharpest[j] = 1 / np.quantile(np.diff(levels), 1 if by_ratios else 0.5)
         return sharpest
 
     @property

@@ -65,7 +65,9 @@ class _Search:
 
     @cached_property
     def highest(self) -> Floats:
-        return np.array([periodogram.highest_frequency(column) for column in self.rows.z.T])
+        """A wave with the period of a factor's steps could turn set points into a staircase."""
+        values = dict(enumerate(self.rows.z.T)) | self.rows.factors
+        return np.array([periodogram.highest_frequency(each) for each in values.values()])
 
     def solve(self, model: _Sum) -> tuple[Floats, float, Floats]:
         return least_squares(model.columns(self.rows.z), self.rows.y, self.rows.weights)

@@ -92,9 +92,11 @@ class Bumps:
             return self
         root, (centers, widths) = np.sqrt(rows.weights), self._free()
         sizes = [centers.size, widths.size, len(self.heights)]
-        sharpest = np.log(2 * len(rows) ** (1 / rows.inputs) + 20)
+        # No bump is narrower than half a step of a factor.
+        sharpest = np.log(np.minimum(2 * len(rows) ** (1 / rows.inputs) + 20, 2 * rows.sharpest))
         low = np.repeat([-_REACH, _WIDEST, -np.inf], sizes)
-        high = np.repeat([_REACH, sharpest, np.inf], sizes)
+        high = np.repeat([_REACH, 0, np.inf], sizes)
+        high[sizes[0] : sizes[0] + sizes[1]] = np.tile(sharpest, len(widths))
 
         def residuals(point: Floats) -> Floats:
             bumps = self._at(point)
