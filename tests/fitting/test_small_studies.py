@@ -203,3 +203,11 @@ def test_no_wave_turns_set_points_into_a_staircase():
     terms = Regressor("harmonics").fit(rows.x, rows.y).model_.explain().to_dict()["terms"]
     step = np.ptp(rows.x[:, 0]) / (len(np.unique(rows.y)) - 1)
     assert min([term["period"] for term in terms if "period" in term], default=np.inf) > 1.9 * step
+
+
+@pytest.mark.parametrize("groups", [[0, 1], [0, 1, 0], [0] * 9])
+def test_too_few_groups_still_give_a_model(groups):
+    rows = np.random.default_rng(0).random((len(groups), 2))
+    model = Regressor("rbf").fit(rows[:, :1], rows[:, 1], groups=groups).model_
+    assert np.isfinite(model.predict_interval(rows[:, :1])).all()
+    assert not model.explain().to_dict()["provenance"]["error_is_measured"]

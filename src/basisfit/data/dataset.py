@@ -85,17 +85,13 @@ class Dataset:
             return self
         _, first, group = np.unique(self.blocks, return_index=True, return_inverse=True)
         used = [i for i, column in enumerate(self.schema.columns) if column.used]
-        values, totals = (
-            np.column_stack([self.x[:, used], self.y]),
-            np.bincount(group, self.weights),
-        )
+        values = np.column_stack([self.x[:, used], self.y])
+        totals = np.bincount(group, self.weights)
         offsets = values - values[first][group]
         means = np.column_stack([np.bincount(group, self.weights * o) / totals for o in offsets.T])
         limits = np.where(np.isin(used, self.numeric), _NEAR * values[:, :-1].std(axis=0), 0)
-        if (
-            len(first) == len(self)
-            or not ((offsets - means[group])[:, :-1].std(axis=0) <= limits).all()
-        ):
+        scatter = (offsets - means[group])[:, :-1].std(axis=0)
+        if len(first) == len(self) or not (scatter <= limits).all():
             return self
         x, means = self.x[first], values[first] + means
         x[:, used] = means[:, :-1]

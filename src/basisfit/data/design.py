@@ -167,7 +167,10 @@ class Design:
             position: log_offset(factors[position].levels if position in factors else values)
             for position, values in columns.items()
         }
-        logarithmic = {position: c for position, c in offsets.items() if c is not None}
+        # Readings scatter about their levels, and may do so below zero.
+        logarithmic = {
+            j: c for j, c in offsets.items() if c is not None and np.nanmin(columns[j]) > -c
+        }
         return cls(factors, logarithmic, is_grid, reading)
 
     def evened(self, position: int, values: Floats) -> Floats:

@@ -40,7 +40,8 @@ def folds(data: Dataset, count: int, seed: int) -> list[Split]:
     if len(sizes) < 2:
         block, sizes = np.arange(len(data)), np.ones(len(data), int)
     order = generator("folds", seed).permutation(len(sizes))
-    count = min(count, len(sizes))
+    if (count := min(count, len(sizes))) < 2:
+        return []
     fold = np.empty(len(sizes), int)
     if len(sizes) > 50 * count or sizes.max() == 1:
         fold[order] = np.arange(len(sizes)) % count
@@ -124,7 +125,7 @@ def _fold_count(data: Dataset, with_levels: bool) -> int:
     blocks = len(np.unique(data.blocks))
     if data.time is not None or blocks > _TEN_FOLDS or (with_levels and blocks > 2 * FOLDS):
         return FOLDS
-    return blocks if blocks <= _ONE_AT_A_TIME else 2 * FOLDS
+    return blocks if 1 < blocks <= _ONE_AT_A_TIME else 2 * FOLDS
 
 
 def shared_folds(data: Dataset, seed: int) -> list[Fold]:
