@@ -19,6 +19,8 @@ LEVELS_PER_POINT = 0.6
 _CLUSTER_WIDTH = 0.3
 # A grid may lack a few runs that failed.
 _COMPLETE = 0.9
+# Ranks that follow four levels perfectly correlate with them at 0.97.
+_SAME_ORDER = 0.95
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,10 +109,8 @@ def _reading(columns: Mapping[int, Floats], target: Factor) -> int | None:
     """The input, if any, whose order is all but that of the target's levels."""
     for position, values in columns.items():
         ranks = np.argsort(np.argsort(values))
-        if (
-            len(np.unique(values)) > len(target)
-            and abs(np.corrcoef(ranks, target.codes)[0, 1]) > 0.95
-        ):
+        follows = abs(np.corrcoef(ranks, target.codes)[0, 1]) > _SAME_ORDER
+        if follows and len(np.unique(values)) > len(target):
             return position
     return None
 
@@ -154,8 +154,8 @@ class Design:
         if steps and len(steps) > 3 and steps.is_balanced:
             reading = _reading(columns, steps)
         if steps and reading is not None:
-            means = np.bincount(steps.codes, np.nan_to_num(columns[reading]))
-            means /= np.bincount(steps.codes)
+            sums = np.bincount(steps.codes, np.nan_to_num(columns[reading]))
+            means = sums / np.bincount(steps.codes)
             factors[reading] = Factor(np.sort(means), np.argsort(np.argsort(means))[steps.codes])
         is_grid = bool(factors) and len(factors) == len(columns)
         if is_grid:

@@ -58,21 +58,13 @@ def _effective_rows(refits: Sequence[Refit]) -> float:
     return min(3 * telling, counted, _block_count(refits))
 
 
-def _credit(method: Method, refits: Sequence[Refit]) -> float:
-    """Full effort can remove only the part of the error by which hurried refits differ."""
-    if not (method.gain and refits[0].hurried):
-        return 0.0
-    differences = np.var([refit.probed for refit in refits], axis=0).mean()
-    return min(method.gain, float(differences) / (mean_square(refits) + 1e-300))
-
-
 def _handicap(method: Method, refits: Sequence[Refit], rows: float) -> float:
     """A search that mostly finds nothing of its own kind is another method under a wrong name."""
     if 2 * sum(refit.plain for refit in refits) > len(refits):
         return np.inf
     size = np.log(np.median([refit.parameters for refit in refits]))
     doubt = 2 * method.doubt / min(rows, _MOST_ROWS)
-    return float(doubt + _PER_LOG_SIZE * size - _credit(method, refits))
+    return float(doubt + _PER_LOG_SIZE * size)
 
 
 def choose(refits: Refits, least: Mapping[Method, float] | None = None) -> Method:
@@ -93,8 +85,6 @@ def may_overtake(method: Method, leader: Method, refits: Refits, folds: int) -> 
     variance += (4 / _effective_rows(paired)) ** 2
     rows = _effective_rows(whole) * folds / len(whole)
     lead = _handicap(leader, whole, rows) - _handicap(method, own, rows)
-    # One refit cannot show what full effort would gain.
-    lead += method.gain * (len(own) == 1 and own[0].hurried)
     return bool(gap - _MARGIN * np.sqrt(variance * (1 - len(own) / folds)) < lead)
 
 

@@ -51,7 +51,7 @@ class Refit:
     """What one fit says of rows that it did not see, and of the probes.
 
     It expects errors of these `variances` on the rows, and of a `typical` one on a probe, in units
-    of its noise's. It is `hurried` if it had less effort than the final fit will have.
+    of its noise's.
     """
 
     test: Dataset
@@ -62,7 +62,6 @@ class Refit:
     typical: float
     parameters: int
     plain: bool
-    hurried: bool = False
 
     @classmethod
     def of(cls, fit: Fit, test: Dataset, factor: int | None, probes: Floats) -> Self:
@@ -145,13 +144,11 @@ class Judge:
         return self._tasks[fold]
 
     def refit(self, method: Method, settings: Settings | None, fold: Fold) -> Refit:
-        fit_task = self.task_without(fold)
-        fit = catalogue.run_saved(method, fit_task, settings)
+        fit = catalogue.run_saved(method, self.task_without(fold), settings)
         rows = fold.test[:: -(-len(fold.test) // _MOST_TESTED)]
         # Folds are pooled, so their weights keep one scale.
         test = replace(self.data[rows], weights=self.data.weights[rows])
-        refit = Refit.of(fit, test, fold.factor, self.probes)
-        return replace(refit, hurried=fit_task.thorough != self.task.thorough)
+        return Refit.of(fit, test, fold.factor, self.probes)
 
     def refits(
         self, method: Method, settings: Settings | None, folds: Sequence[Fold]

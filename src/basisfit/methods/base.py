@@ -151,8 +151,6 @@ class Method:
     A `compiled` method needs the Adam kernel. `imports` are loaded before it is timed, so that
     their threads can be limited. `doubt` is minus the log of the odds that `auto` gives it against
     the mean before any row is held out; the figures are from `benchmarks/small_studies.py`.
-    `gain` is how much further its log squared error can fall, from a quick refit to a final fit at
-    full effort, than that of a linear basis does, as measured on the public tables.
     """
 
     name: str
@@ -162,7 +160,6 @@ class Method:
     basis: str | None = None
     advice: Literal["basis", "mlp", "linear", "none"] = "basis"
     doubt: float = 6.5
-    gain: float = 0.0
     saves: bool = True
     compiled: bool = False
     imports: tuple[str, ...] = ()

@@ -68,7 +68,7 @@ def _kernel(task: Task, settings: GpSettings) -> tuple[Prepared, Kernel]:
 def kriging(data: Prepared, kernel: Kernel, tuned: int) -> Fit:
     """The process's mean and posterior. Replicates are one center, with their mean and weight."""
     _, first, point = np.unique(data.source.points, return_index=True, return_inverse=True)
-    weights = np.bincount(point, data.weights)
+    weights = np.bincount(point, data.weights).astype(float)
     means = np.bincount(point, data.weights * data.y) / weights
     layer = Radial(data.z[first], kernel.sharpness[None, :], kernel.shape)
     process = Process(layer(layer.centers), kernel.noise, weights)

@@ -172,4 +172,4 @@ def fit_mlp(task: Task, settings: MlpSettings) -> Fit:
     return with_settings(_taught(data, pupils, lessons, effort.polish), penalty=recipes[0].penalty)
 
 
-MLP = Method("mlp", "dense", fit_mlp, MlpSettings, advice="mlp", gain=0.25, compiled=True)
+MLP = Method("mlp", "dense", fit_mlp, MlpSettings, advice="mlp", compiled=True)
