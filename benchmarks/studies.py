@@ -175,9 +175,9 @@ def set_points(rng):
 
 def _smooth(rng, inputs):
     """A random function on the unit cube: a wave, a bend and a ratio, in random directions."""
-    wave, bend, ratio = rng.uniform(0.5, 1.5, (3, inputs)) * [[2.5], [1], [1]] / np.sqrt(inputs)
+    wave, warp, ratio = rng.uniform(0.5, 1.5, (3, inputs)) * [[2.5], [1], [1]] / np.sqrt(inputs)
     phase, signs = rng.uniform(0, 2 * np.pi), rng.choice([-1, 1], inputs)
-    return lambda x: np.sin(x @ wave + phase) * np.exp(x @ (signs * bend)) + 1 / (0.7 + x @ ratio)
+    return lambda x: np.sin(x @ wave + phase) * np.exp(x @ (signs * warp)) + 1 / (0.7 + x @ ratio)
 
 
 def _grid(rng, sizes, noise):

@@ -5,10 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from basisfit.api.frames import from_memory
-from basisfit.data.bend import bend, unbend
 from basisfit.data.encoder import Encoder, Output
 from basisfit.data.roles import Roles, from_table
 from basisfit.data.screening import far_out
+from basisfit.data.warp import unwarp, warp
 from basisfit.errors import InputError
 
 RNG = np.random.default_rng(0)
@@ -78,14 +78,14 @@ def test_a_gap_is_filled_from_the_training_rows_and_marked():
 
 
 @given(st.floats(-4, 4).filter(lambda h: abs(h) > 0.01))
-def test_a_bend_rises_and_is_undone(h):
+def test_a_warp_rises_and_is_undone(h):
     z = np.linspace(-3, 3, 61)
-    assert (np.diff(bend(z, h)) > 0).all()
-    np.testing.assert_allclose(bend(np.array([-1.0, 1.0]), h), [-1, 1], atol=1e-11)
-    np.testing.assert_allclose(unbend(bend(z, h), h), z, atol=1e-10)
+    assert (np.diff(warp(z, h)) > 0).all()
+    np.testing.assert_allclose(warp(np.array([-1.0, 1.0]), h), [-1, 1], atol=1e-11)
+    np.testing.assert_allclose(unwarp(warp(z, h), h), z, atol=1e-10)
 
 
-def test_a_bent_target_stays_a_logarithm_beyond_the_values_seen():
+def test_a_warped_target_stays_a_logarithm_beyond_the_values_seen():
     y = np.array([0.7, 1, 3, np.exp(2), 11])
     output = Output.roomy((1 + np.exp(2)) / 2, (np.exp(2) - 1) / 2, 1.0)
     np.testing.assert_allclose(output.encode(y), (np.log(y) - 1) / 1.5, atol=1e-12)

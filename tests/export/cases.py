@@ -91,7 +91,7 @@ def _every_layer():
     """The whole vocabulary, whichever parts of it the methods happen to choose."""
     base, draw = case("linear"), np.random.default_rng(0).normal
     first, second, *rest = base.plain.encoder.features
-    features = (replace(first, bend=-0.3), replace(second, bend=1.2), *rest)
+    features = (replace(first, warp=-0.3), replace(second, warp=1.2), *rest)
     n = len(features)
 
     def dense(outputs, inputs, activation):
@@ -120,7 +120,7 @@ def _every_layer():
     )
     function = Function(branches, 0.1 * draw(size=sum(b.outputs for b in branches)), 0.1)
     encoder = replace(base.plain.encoder, features=features)
-    output = replace(base.plain.output, bend=1.3)
+    output = replace(base.plain.output, warp=1.3)
     model = with_function(base.model, function, encoder=encoder, output=output)
     return Case(model, base.frame, base.sd)
 

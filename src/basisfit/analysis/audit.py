@@ -5,7 +5,7 @@ import numpy as np
 from basisfit.analysis.expansion import obstacle
 from basisfit.arrays import Floats
 from basisfit.methods.base import Fit
-from basisfit.model.account import Audit
+from basisfit.model.explanation import Audit
 from basisfit.model.function import basis
 from basisfit.seeds import generator
 

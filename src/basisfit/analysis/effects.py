@@ -9,7 +9,7 @@ from itertools import combinations
 import numpy as np
 
 from basisfit.arrays import Floats
-from basisfit.model.account import Effect, Interaction
+from basisfit.model.explanation import Effect, Interaction
 from basisfit.model.model import Model
 from basisfit.seeds import generator
 

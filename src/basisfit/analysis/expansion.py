@@ -68,16 +68,16 @@ def obstacle(fit: Fit) -> str | None:
     """Why the function has no expansion, or None if it has one."""
     if not all(map(_writable, fit.function.branches)):
         return "its terms are not powers, Gaussians or sinusoids of single inputs"
-    return "its terms act on transformed columns" if fit.data.bends else None
+    return "its terms act on transformed columns" if fit.data.warps else None
 
 
 def _in_powers(factor: Polynomials, feature: Feature, origin: float) -> list[Floats]:
     """Each of the factor's polynomials by its coefficients of the powers of x - origin."""
     z = np.array([origin - feature.center, 1]) / feature.scale
     rows: list[Floats] = [np.zeros(1), np.ones(1)]
-    for rise, fall in zip(factor.rise, factor.fall, strict=True):
-        following = rise * np.convolve(rows[-1], z)
-        following[: len(rows[-2])] -= fall * rows[-2]
+    for alpha, beta in zip(factor.alpha, factor.beta, strict=True):
+        following = alpha * np.convolve(rows[-1], z)
+        following[: len(rows[-2])] -= beta * rows[-2]
         rows.append(following)
     return rows[2:]
 
@@ -103,13 +103,13 @@ def _monomials(
 def _shapes(layer: Radial | Dense, features: tuple[Feature, ...], origins: Floats) -> list[Shape]:
     shapes: list[Shape] = []
     if isinstance(layer, Radial):
-        for center, sharpness in zip(
-            layer.centers, layer.sharpness + 0 * layer.centers, strict=True
+        for center, inverse_scales in zip(
+            layer.centers, layer.inverse_scales + 0 * layer.centers, strict=True
         ):
             axes = [
-                (j, float(f.center + f.scale * center[j]), float(f.scale / sharpness[j]))
+                (j, float(f.center + f.scale * center[j]), float(f.scale / inverse_scales[j]))
                 for j, f in enumerate(features)
-                if sharpness[j] > 1e-9
+                if inverse_scales[j] > 1e-9
             ]
             shapes.append(Gaussian(tuple(axes)))
         return shapes

@@ -22,7 +22,7 @@ from basisfit.arrays import Floats
 from basisfit.data.encoder import Feature
 from basisfit.data.prepared import Prepared
 from basisfit.methods.base import Fit
-from basisfit.model.account import Formula
+from basisfit.model.explanation import Formula
 
 # The largest error of the full and of the short form, in standard deviations of the target.
 _FULL, _SHORT = 1e-10, 1e-4

@@ -28,9 +28,9 @@ class Explanation:
 
     def to_dict(self) -> dict[str, Any]:
         """The JSON of `basisfit explain`."""
-        model, account = self._model, self._model.account
-        assert account is not None
-        formula, provenance = account.formula, to_builtins(model.provenance)
+        model, explanation = self._model, self._model.explanation
+        assert explanation is not None
+        formula, provenance = explanation.formula, to_builtins(model.provenance)
         return to_builtins(
             {
                 "method": model.method,
@@ -38,14 +38,14 @@ class Explanation:
                 "inputs": model.schema.names,
                 "parameters": model.parameters,
                 "stored": model.stored,
-                "readable": account.audit.readable,
+                "readable": explanation.audit.readable,
                 "formula": formula and formula.text,
                 "latex": formula and formula.latex,
                 "symbols": formula.symbols if formula else {},
-                "terms": account.terms,
-                "audit": account.audit,
-                "effects": account.effects,
-                "interactions": account.interactions,
+                "terms": explanation.terms,
+                "audit": explanation.audit,
+                "effects": explanation.effects,
+                "interactions": explanation.interactions,
                 "notes": provenance.pop("notes"),
                 "provenance": provenance,
             }

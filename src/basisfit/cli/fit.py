@@ -97,6 +97,6 @@ def fit(
         print_json(Explanation(model).to_dict())
     else:
         print(summary_text(model))
-        if model.account and (formula := model.account.formula):
+        if model.explanation and (formula := model.explanation.formula):
             print("\n" + formula_lines(model.target, formula.short, formula.symbols))
     say(f"Saved the model in {output}.")

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from basisfit.arrays import Floats
 from basisfit.data.encoder import Output
-from basisfit.model.account import Audit, Effect, Interaction
+from basisfit.model.explanation import Audit, Effect, Interaction
 from basisfit.plain import Plain
 
 Status = Literal["ok", "skipped", "failed"]

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from basisfit.analysis.verdict import Verdict
 from basisfit.contest.records import KernelView, Portrait, Scene, Status
-from basisfit.model.account import Audit, Formula
+from basisfit.model.explanation import Audit, Formula
 from basisfit.plain import Plain
 
 FORMAT_VERSION = 1

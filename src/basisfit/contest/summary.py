@@ -24,7 +24,7 @@ from basisfit.contest.results import (
 from basisfit.contest.study import Study
 from basisfit.errors import InputError, RunError
 from basisfit.methods import catalogue
-from basisfit.model.account import Formula
+from basisfit.model.explanation import Formula
 from basisfit.model.model import Model
 from basisfit.tables.remarks import counted
 
@@ -123,8 +123,8 @@ def _result(study: Study, records: Records, target: int, budget: int, final: Fin
 
     def formula_of(name: str) -> Formula | None:
         shown = entrants[name].readable and entrants[name].advice != "none"
-        account = final(target, name, budget).account if shown else None
-        return account.formula if account else None
+        explanation = final(target, name, budget).explanation if shown else None
+        return explanation.formula if explanation else None
 
     def size_of(name: str) -> str:
         """That of the formula shown, which a search may make shorter than any repeat's."""

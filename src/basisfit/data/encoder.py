@@ -3,17 +3,18 @@
 from typing import Literal, Self
 
 import numpy as np
+from msgspec import field
 
 from basisfit.arrays import Floats
-from basisfit.data.bend import LARGEST_BEND, bend, unbend
 from basisfit.data.schema import InputColumn, Schema
+from basisfit.data.warp import LARGEST_WARP, unwarp, warp
 from basisfit.plain import Plain, require
 
 MOST_LEVELS = 60
 
 
 class Feature(Plain, frozen=True):
-    """bend((reading - center) / scale), where the reading of a raw value x is, by `kind`:
+    """warp((reading - center) / scale), where the reading of a raw value x is, by `kind`:
 
     number: x, or `value` where x is missing; level: 1 if x equals `value`, else 0;
     missing: 1 if x is missing, else 0.
@@ -24,17 +25,17 @@ class Feature(Plain, frozen=True):
     value: float = 0.0
     center: float = 0.5
     scale: float = 0.5
-    bend: float = 0.0
+    warp: float = field(default=0.0, name="bend")
 
     def __post_init__(self) -> None:
-        require(self.scale > 0 and abs(self.bend) <= LARGEST_BEND, "a feature is out of range")
+        require(self.scale > 0 and abs(self.warp) <= LARGEST_WARP, "a feature is out of range")
 
     def encode(self, raw: Floats) -> Floats:
         if self.kind == "number":
             reading = np.where(np.isnan(raw), self.value, raw)
         else:
             reading = (raw == self.value if self.kind == "level" else np.isnan(raw)).astype(float)
-        return bend((reading - self.center) / self.scale, self.bend)
+        return warp((reading - self.center) / self.scale, self.warp)
 
     def name(self, schema: Schema) -> str:
         column = schema.columns[self.column]
@@ -64,7 +65,7 @@ class Encoder(Plain, frozen=True):
 
     @property
     def stored(self) -> int:
-        return sum(3 + (feature.bend != 0) for feature in self.features)
+        return sum(3 + (feature.warp != 0) for feature in self.features)
 
 
 def _features(position: int, column: InputColumn, raw: Floats, weights: Floats) -> list[Feature]:
@@ -98,14 +99,14 @@ def varies(values: Floats) -> bool:
 
 
 class Output(Plain, frozen=True):
-    """target = center + scale * unbend(sum)."""
+    """target = center + scale * unwarp(sum)."""
 
     center: float
     scale: float
-    bend: float = 0.0
+    warp: float = field(default=0.0, name="bend")
 
     def __post_init__(self) -> None:
-        require(self.scale > 0 and abs(self.bend) <= LARGEST_BEND, "the output is out of range")
+        require(self.scale > 0 and abs(self.warp) <= LARGEST_WARP, "the output is out of range")
 
     @classmethod
     def roomy(cls, center: float, scale: float, h: float) -> Self:
@@ -116,7 +117,7 @@ class Output(Plain, frozen=True):
         return cls(*span(center + scale * ends), 1.5 * h)
 
     def decode(self, total: Floats) -> Floats:
-        return self.center + self.scale * unbend(total, self.bend)
+        return self.center + self.scale * unwarp(total, self.warp)
 
     def encode(self, y: Floats) -> Floats:
-        return bend((y - self.center) / self.scale, self.bend)
+        return warp((y - self.center) / self.scale, self.warp)

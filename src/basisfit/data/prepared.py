@@ -8,9 +8,9 @@ import numpy as np
 from msgspec.structs import replace as changed
 
 from basisfit.arrays import Bools, Floats, Ints
-from basisfit.data.bend import log_bend
 from basisfit.data.dataset import Dataset
 from basisfit.data.encoder import Encoder, Output, span, varies
+from basisfit.data.warp import log_warp
 from basisfit.seeds import generator
 
 
@@ -27,13 +27,13 @@ class Prepared:
     y: Floats
 
     @classmethod
-    def of(cls, data: Dataset, encoder: Encoder | None = None, target_bend: float = 0.0) -> Self:
+    def of(cls, data: Dataset, encoder: Encoder | None = None, target_warp: float = 0.0) -> Self:
         encoder = encoder or Encoder.learn(data.schema, data.x, data.weights)
         center, scale = span(data.y)
         if not varies(data.y):
             output, zeros = Output(center, abs(center) or 1.0), np.zeros(len(data))
             return cls(data, encoder, output, 0.0, 1e-9, encoder.encode(data.x), zeros)
-        output = Output.roomy(center, scale, target_bend)
+        output = Output.roomy(center, scale, target_warp)
         total = output.encode(data.y)
         mean = float(np.average(total, weights=data.weights))
         sd = float(np.sqrt(data.mean_square(total - mean)))
@@ -54,9 +54,9 @@ class Prepared:
         return self.source.weights
 
     @property
-    def bends(self) -> int:
-        """How many bends were fitted. Each counts as a parameter."""
-        return sum(f.bend != 0 for f in self.encoder.features) + (self.output.bend != 0)
+    def warps(self) -> int:
+        """How many warps were fitted. Each counts as a parameter."""
+        return sum(f.warp != 0 for f in self.encoder.features) + (self.output.warp != 0)
 
     @cached_property
     def levels(self) -> Ints:
@@ -78,14 +78,14 @@ class Prepared:
         }
 
     @property
-    def sharpest(self) -> Floats:
+    def inverse_scale_limits(self) -> Floats:
         """One over each factor's step: no row could show a shorter length scale than that."""
-        sharpest = np.full(self.inputs, np.inf)
+        limits = np.full(self.inputs, np.inf)
         for j, levels in self.factors.items():
             # Without their logarithm, steps by ratios have no usual size, and the largest counts.
             by_ratios = self.encoder.features[j].column in self.source.design.offsets
-            sharpest[j] = 1 / np.quantile(np.diff(levels), 1 if by_ratios else 0.5)
-        return sharpest
+            limits[j] = 1 / np.quantile(np.diff(levels), 1 if by_ratios else 0.5)
+        return limits
 
     @property
     def distinct(self) -> int:
@@ -96,18 +96,18 @@ class Prepared:
     def names(self) -> list[str]:
         return [feature.name(self.source.schema) for feature in self.encoder.features]
 
-    def bent(self, input_bends: Floats, target_bend: float) -> Self:
-        pairs = zip(self.encoder.features, input_bends.tolist(), strict=True)
-        encoder = Encoder(tuple(changed(feature, bend=h) for feature, h in pairs))
-        return self.of(self.source, encoder, target_bend)
+    def warped(self, input_warps: Floats, target_warp: float) -> Self:
+        pairs = zip(self.encoder.features, input_warps.tolist(), strict=True)
+        encoder = Encoder(tuple(changed(feature, warp=h) for feature, h in pairs))
+        return self.of(self.source, encoder, target_warp)
 
     def logarithmic(self) -> Self:
-        """With each input that is spaced by ratios bent into its logarithm."""
-        offsets, bends = self.source.design.offsets, np.zeros(self.inputs)
+        """With each input that is spaced by ratios warped into its logarithm."""
+        offsets, warps = self.source.design.offsets, np.zeros(self.inputs)
         for j, feature in enumerate(self.encoder.features):
             if feature.kind == "number" and feature.column in offsets:
-                bends[j] = log_bend(feature.center + offsets[feature.column], feature.scale)
-        return self.bent(bends, 0.0) if bends.any() else self
+                warps[j] = log_warp(feature.center + offsets[feature.column], feature.scale)
+        return self.warped(warps, 0.0) if warps.any() else self
 
     def sample_positions(self, rows: int, seed: int) -> Ints:
         drawn = generator("sample", seed).choice(len(self), min(rows, len(self)), replace=False)
@@ -118,7 +118,7 @@ class Prepared:
 
     def errors(self, predicted: Floats) -> Floats:
         """Errors of predictions of `y`, (rows,) or (candidates, rows), in the user's units."""
-        if self.output.bend == 0:
+        if self.output.warp == 0:
             return (predicted - self.y) * (self.sd * self.output.scale)
         return self.output.decode(self.mean + self.sd * predicted) - self.source.y
 

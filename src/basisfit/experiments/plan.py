@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from msgspec.structs import replace
 
-from basisfit.analysis.account import with_account
 from basisfit.analysis.audit import audit
+from basisfit.analysis.explanation import with_explanation
 from basisfit.contest import scoring
 from basisfit.contest.case import Case
 from basisfit.contest.portraits import kernel_view, portrait
@@ -125,7 +125,7 @@ class ClassicExperiment(Experiment):
     def final_model(self, target: int, method: str, budget: int) -> Model:
         outcome = self._outcome(method, self.case(target, 0))
         fit = outcome.fit()
-        return with_account(self._model(method, outcome, fit), fit, list_terms=False)
+        return with_explanation(self._model(method, outcome, fit), fit, list_terms=False)
 
 
 def plan_experiment(

@@ -6,7 +6,7 @@ import numpy as np
 
 from basisfit._version import __version__
 from basisfit.data.schema import InputColumn
-from basisfit.model.account import UNMEASURED
+from basisfit.model.explanation import UNMEASURED
 from basisfit.model.model import Model
 from basisfit.model.support import Bounds
 from basisfit.tables.cells.convert import date_labels

@@ -3,7 +3,7 @@
 import numpy as np
 
 from basisfit.arrays import Floats
-from basisfit.data.bend import unbend
+from basisfit.data.warp import unwarp
 from basisfit.model.model import Model
 
 _SHARE_MISSING = 0.05
@@ -15,7 +15,7 @@ def _raw_rows(model: Model, whitened: Floats, rng: np.random.Generator) -> Float
     z = whitened @ np.linalg.pinv(model.support.whitening).T
     for feature, values in zip(model.encoder.features, z.T, strict=True):
         if feature.kind == "number":
-            x[:, feature.column] = feature.center + feature.scale * unbend(values, feature.bend)
+            x[:, feature.column] = feature.center + feature.scale * unwarp(values, feature.warp)
     for bounds in model.support.bounds:
         column = x[:, bounds.column]
         column[:] = rng.choice(bounds.codes, len(x)) if bounds.codes else column.clip(*bounds.seen)

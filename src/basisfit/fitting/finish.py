@@ -5,7 +5,7 @@ import numpy as np
 from basisfit._version import __version__
 from basisfit.fitting.intervals import Assessment
 from basisfit.methods.base import Fit, Task
-from basisfit.model.account import Provenance
+from basisfit.model.explanation import Provenance
 from basisfit.model.function import Function
 from basisfit.model.model import Model
 from basisfit.model.uncertainty import Posterior, Uncertainty
@@ -21,10 +21,10 @@ def _uncertainty(fit: Fit, function: Function, assessment: Assessment) -> Uncert
 
 
 def log_evidence(fit: Fit) -> float | None:
-    """The density of the target in the user's units, so that bent and straight fits compare."""
+    """The density of the target in the user's units, so that warped and straight fits compare."""
     if fit.log_evidence is None:
         return None
-    data, h = fit.data, fit.data.output.bend
+    data, h = fit.data, fit.data.output.warp
     value = fit.log_evidence - (len(data) - 1) * np.log(data.sd * data.output.scale)
     value += np.log(data.weights).sum() / 2
     if h:

@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec.structs import replace as changed
 
-from basisfit.analysis.account import with_account
+from basisfit.analysis.explanation import with_explanation
 from basisfit.data.dataset import Dataset
 from basisfit.data.design_notes import design_notes
 from basisfit.data.encoder import Encoder
@@ -30,7 +30,7 @@ def feature_count(data: Dataset) -> int:
 
 
 def default_budget(data: Dataset) -> int:
-    """A parameter for each row, and room for length scales and bends; at most 400."""
+    """A parameter for each row, and room for length scales and warps; at most 400."""
     return min(LARGEST_DEFAULT_BUDGET, len(data) + 2 * feature_count(data) + 10)
 
 
@@ -91,4 +91,4 @@ def fit_model(
         model = finish(method, task, fit, assessment)
         model = _with_rows(model, data)
         list_terms = judged.method.kind in ("sparse", "baseline") or bool(settings)
-        return with_account(model, fit, list_terms=list_terms), fit
+        return with_explanation(model, fit, list_terms=list_terms), fit

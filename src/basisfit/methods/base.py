@@ -54,13 +54,13 @@ class Task:
 
     @property
     def pilot(self) -> Pilot:
-        """Length scales, and the rows with whatever bends the budget can afford."""
+        """Length scales, and the rows with whatever warps the budget can afford."""
         shared = self.data.inputs > 1 and not self.scales
         if not (self.pinned or shared):
-            pilot = self.pilots.get(bends=True, shared=False)
-            if pilot.data.bends <= self.budget / 10:
+            pilot = self.pilots.get(warps=True, shared=False)
+            if pilot.data.warps <= self.budget / 10:
                 return pilot
-        return self.pilots.get(bends=False, shared=shared)
+        return self.pilots.get(warps=False, shared=shared)
 
     def require(self, parameters: int, what: str) -> None:
         if parameters > self.budget:

@@ -54,7 +54,7 @@ def _tune(
     rows: Prepared, draws: Floats, prior: Floats, trend: int, start: Floats, steps: int
 ) -> tuple[float, Floats]:
     """The cost and the best frequencies, by the amplitude and one scale or one for each input."""
-    pairs, best, highest = len(draws), [float("inf")], _HIGHEST * rows.sharpest
+    pairs, best, highest = len(draws), [float("inf")], _HIGHEST * rows.inverse_scale_limits
 
     def cost(point: Floats) -> tuple[float, Floats]:
         frequencies, amplitude = (
@@ -83,14 +83,14 @@ def _tune(
 def fit_fourier(task: Task, settings: FourierSettings) -> Fit:
     pilot = task.pilot
     data, rng = pilot.data, generator("frequencies", task.seed)
-    room = task.budget - 1 - task.scales - data.bends
+    room = task.budget - 1 - task.scales - data.warps
     task.require(task.budget - room + 2, "A Fourier basis")
     trend = trend_size(task, room)
     rows, tried = data.sample(3_000 if task.thorough else 1_000, task.seed), []
     for kernel in pilot.kernels[: 2 if task.thorough else 1]:
         draws, amplitudes = _draw(rng, (room - trend) // 2, data.inputs, kernel.shape != "gaussian")
         prior = np.r_[amplitudes, amplitudes, np.full(trend, _TREND)]
-        start = np.r_[-np.log(kernel.noise) / 4, np.log(kernel.sharpness[: task.scales or 1])]
+        start = np.r_[-np.log(kernel.noise) / 4, np.log(kernel.inverse_scales[: task.scales or 1])]
         cost, frequencies = _tune(rows, draws, prior, trend, start, 25 if task.thorough else 10)
         tried.append((cost, frequencies, prior))
     _, frequencies, prior = min(tried, key=lambda entry: entry[0])

@@ -11,7 +11,7 @@ from basisfit.limits import MAX_BUDGET
 from basisfit.methods.base import Fit, Method, Settings, Task
 from basisfit.methods.linear_fit import fit_basis
 from basisfit.methods.linearised import linearised
-from basisfit.methods.pinning import Centers, pinned_centers, pinned_sharpness, within_reach
+from basisfit.methods.pinning import Centers, pinned_centers, pinned_inverse_scales, within_reach
 from basisfit.methods.sizing import SEARCH_DOUBT, sized
 from basisfit.model.function import Branch, Function
 from basisfit.seeds import generator
@@ -56,15 +56,15 @@ class _Search:
         return bumps.with_best_heights(self.rows).refined(self.rows, self.steps * effort, tolerance)
 
     def _shapes(self, bumps: Bumps) -> list[Floats]:
-        """Log sharpnesses to try for a new bump: round ones, and the present bumps' typical one."""
+        """Log inverse scales to try for a new bump: round ones, and the typical one so far."""
         if self.fixed is not None:
             return [self.fixed]
-        typical = [np.median(bumps.log_sharpness, axis=0)] if len(bumps) else []
+        typical = [np.median(bumps.log_inverse_scales, axis=0)] if len(bumps) else []
         if bumps.widths == "shared":
             return typical or [np.zeros(self.rows.inputs)]
         inputs = self.rows.inputs
-        sharpest = np.log(max(len(self.rows) ** (1 / inputs) / 2, 2))
-        ladder = np.arange(np.log(1 / np.sqrt(inputs)), sharpest + 0.1, 0.7)[:7]
+        highest = np.log(max(len(self.rows) ** (1 / inputs) / 2, 2))
+        ladder = np.arange(np.log(1 / np.sqrt(inputs)), highest + 0.1, 0.7)[:7]
         return [*(np.full(inputs, rung) for rung in ladder), *typical, *(t + 0.6 for t in typical)]
 
     def extended(self, bumps: Bumps) -> Bumps:
@@ -103,9 +103,9 @@ class _Search:
 
     def _splits(self, bumps: Bumps) -> Iterator[Bumps]:
         """Each sharp bump as two, also without a neighbour that only digs the dip between them."""
-        sharpness = np.exp(bumps.log_sharpness)
-        for i in np.argsort(-np.abs(bumps.heights[:-1]) * sharpness.max(axis=1))[:2].tolist():
-            halves = bumps.split(i, int(np.argmax(sharpness[i])))
+        inverse_scales = np.exp(bumps.log_inverse_scales)
+        for i in np.argsort(-np.abs(bumps.heights[:-1]) * inverse_scales.max(axis=1))[:2].tolist():
+            halves = bumps.split(i, int(np.argmax(inverse_scales[i])))
             if len(halves) <= self.most and self._affords(halves):
                 yield halves
             for k in [k for j, k in bumps.dips() if j == i][:1]:
@@ -130,8 +130,8 @@ class _Search:
         start = Bumps(nothing, nothing, np.zeros(1), "own" if self.fixed is None else "fixed")
         own = self.resolved(self.pruned(self.grown(start.with_best_heights(self.rows), self.most)))
         if len(own) > 1 and self.fixed is None:
-            typical = np.median(own.log_sharpness, axis=0) + 0 * own.centers
-            shared = self.settled(replace(own, log_sharpness=typical, widths="shared"), 2)
+            typical = np.median(own.log_inverse_scales, axis=0) + 0 * own.centers
+            shared = self.settled(replace(own, log_inverse_scales=typical, widths="shared"), 2)
             shared = self.pruned(self.grown(shared, min(self.most, len(own) + 6)))
             own = min(own, shared, key=self.score)
         return self.settled(own, 4)
@@ -151,8 +151,10 @@ def _at_pinned_centers(task: Task, centers: Floats, width: Centers | None) -> Fi
     rows, heights = task.data.sample(20_000, task.seed), np.zeros(len(centers) + 1)
     task.allow_pinned(len(heights), f"A sum of {len(centers)} Gaussians", MAX_BUDGET)
     if width is not None:
-        sharpness = np.log(pinned_sharpness(task.data, width, len(centers)) + 1e-12) + 0 * centers
-        layer = within_reach(task.data, Bumps(centers, sharpness, heights).layer)
+        inverse_scales = (
+            np.log(pinned_inverse_scales(task.data, width, len(centers)) + 1e-12) + 0 * centers
+        )
+        layer = within_reach(task.data, Bumps(centers, inverse_scales, heights).layer)
         return fit_basis(task.data, [Branch((layer,))], penalty=0)
     search = _Search(rows, MAX_BUDGET, 0, 25, generator(task.seed), None)
     starts = (Bumps(centers, 0 * centers + rung, heights, "shared", True) for rung in range(5))
@@ -167,7 +169,7 @@ def fit_gaussians(task: Task, settings: GaussiansSettings) -> Fit:
         return _at_pinned_centers(task, pinned_centers(task.data, settings.centers), settings.width)
     fixed = None
     if settings.width is not None:
-        fixed = np.log(pinned_sharpness(task.data, settings.width, None)[0] + 1e-12)
+        fixed = np.log(pinned_inverse_scales(task.data, settings.width, None)[0] + 1e-12)
     task.require(task.data.inputs * (2 if fixed is None else 1) + 2, "One Gaussian")
 
     def select(data: Prepared, budget: int) -> Fit:

@@ -8,7 +8,7 @@ from basisfit.data.prepared import Prepared
 from basisfit.errors import NotApplicable
 from basisfit.methods.base import Fit, Method, Settings, Task
 from basisfit.methods.linear_fit import LARGEST_NORM
-from basisfit.methods.pinning import Centers, Penalty, pinned_sharpness
+from basisfit.methods.pinning import Centers, Penalty, pinned_inverse_scales
 from basisfit.model.function import Branch, Function
 from basisfit.model.layers import Radial, RadialShape
 from basisfit.model.uncertainty import Posterior
@@ -47,7 +47,7 @@ def tamed(kernel: Kernel, rows: Prepared, data: Prepared, shared: bool) -> Kerne
 
 def _kernel(task: Task, settings: GpSettings) -> tuple[Prepared, Kernel]:
     shared = task.data.inputs > 1 and not task.rows_tell_scales
-    pilot = task.pilots.get(bends=not (task.pinned or shared), shared=shared)
+    pilot = task.pilots.get(warps=not (task.pinned or shared), shared=shared)
     data, kernel = pilot.data, pilot.kernels[0]
     kernel = replace(kernel, shape=settings.shape or kernel.shape)
     rows = data.sample(1_500 if task.thorough else 700, task.seed)
@@ -57,7 +57,9 @@ def _kernel(task: Task, settings: GpSettings) -> tuple[Prepared, Kernel]:
             kernel = tune(kernel, rows.z, rows.y, rows.weights, steps, shared=shared)
         kernel = tamed(kernel, rows, data, shared) if settings.penalty is None else kernel
     else:
-        kernel = replace(kernel, sharpness=pinned_sharpness(data, settings.width, None)[0])
+        kernel = replace(
+            kernel, inverse_scales=pinned_inverse_scales(data, settings.width, None)[0]
+        )
         tried = [replace(kernel, noise=noise) for noise in np.geomspace(1e-10, 100, 25)]
         kernel = max(tried, key=lambda k: process_of(k, rows.z, rows.weights).log_evidence(rows.y))
     if settings.penalty is not None:
@@ -70,14 +72,14 @@ def kriging(data: Prepared, kernel: Kernel, tuned: int) -> Fit:
     _, first, point = np.unique(data.source.points, return_index=True, return_inverse=True)
     weights = np.bincount(point, data.weights).astype(float)
     means = np.bincount(point, data.weights * data.y) / weights
-    layer = Radial(data.z[first], kernel.sharpness[None, :], kernel.shape)
+    layer = Radial(data.z[first], kernel.inverse_scales[None, :], kernel.shape)
     process = Process(layer(layer.centers), kernel.noise, weights)
     root = cholesky.inverse_root(process.lower)
     by_rows = process if len(first) == len(data) else process_of(kernel, data.z, data.weights)
     return Fit(
         data,
         Function((Branch((layer,)),), *process.solution(means)),
-        len(first) + 1 + tuned + data.bends,
+        len(first) + 1 + tuned + data.warps,
         Posterior(np.pad(root, [(0, 0), (0, 1)]) / np.sqrt(kernel.noise), 1 / kernel.noise),
         len(first) - kernel.noise * float(np.sum(root**2 / weights)),
         np.ones(0),

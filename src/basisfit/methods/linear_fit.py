@@ -100,7 +100,7 @@ def ridge_of(
     """Ridge regression in the basis, whose coefficients are `prior` @ (penalised ones).
 
     `tuned` other numbers, such as length scales, were fitted to the target. They count as
-    parameters, as the bends do.
+    parameters, as the warps do.
     """
     count = sum(branch.outputs for branch in branches)
     mixing = np.ones(count) if prior is None else prior
@@ -138,7 +138,7 @@ def ridge_of(
     fit = Fit(
         data,
         Function(tuple(branches), mixed(solution, mixing.T), float(intercept)),
-        count + 1 + tuned + data.bends,
+        count + 1 + tuned + data.warps,
         Posterior(np.column_stack([mixed(root[:, :-1], mixing.T), root[:, -1]])),
         spectrum.degrees_of_freedom(chosen),
         mixing,

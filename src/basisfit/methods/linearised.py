@@ -38,7 +38,7 @@ def linearised(
     return Fit(
         data,
         function,
-        count + data.bends,
+        count + data.warps,
         posterior,
         count - float(np.sum(root**2 * ridge)),
         free,

@@ -61,8 +61,8 @@ class _Effort:
 
 def _shapes(task: Task, data: Prepared, settings: MlpSettings) -> list[Shape]:
     if settings.hidden is None:
-        task.require(data.inputs + 3 + data.bends, f"A network of {data.inputs} inputs")
-        return shapes_within(data.inputs, task.budget - data.bends)
+        task.require(data.inputs + 3 + data.warps, f"A network of {data.inputs} inputs")
+        return shapes_within(data.inputs, task.budget - data.warps)
     hidden = (settings.hidden,) if isinstance(settings.hidden, int) else settings.hidden
     shape = Shape(data.inputs, hidden)
     task.allow_pinned(shape.size, "This network", MAX_BUDGET)
@@ -84,7 +84,7 @@ def _recipes(
     best = Recipe(shapes[0], Scaling.of(data), guess if penalty is None else penalty)
     best = search.walked(best, 4 if penalty is None else 0)
     if data.inputs > 1:
-        relevant = Scaling.of(data, pilot.kernels[0].sharpness)
+        relevant = Scaling.of(data, pilot.kernels[0].inverse_scales)
         best = search.bettered(best, [replace(best, scaling=relevant)])
     ranked = sorted((replace(best, shape=shape) for shape in shapes), key=search.error)
     close = [r for r in ranked[:3] if search.error(r) < search.error(ranked[0]) + 0.15]

@@ -48,5 +48,5 @@ def process_teacher(data: Prepared, pilot: Pilot) -> Teacher:
         return np.concatenate(parts) + constant
 
     # Its length scales were tuned on these rows, which flatters leaving one out.
-    optimism = 1 + min((data.inputs + data.bends) / len(data), 0.5)
+    optimism = 1 + min((data.inputs + data.warps) / len(data), 0.5)
     return Teacher(predict, optimism * (data.y - left_out_predictions(data, matrix, kernel.noise)))

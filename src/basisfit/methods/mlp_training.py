@@ -28,11 +28,11 @@ class Scaling:
     factor: Floats
 
     @classmethod
-    def of(cls, data: Prepared, sharpness: Floats | None = None) -> Self:
-        """With a kernel's `sharpness`, inputs that matter less get less spread."""
+    def of(cls, data: Prepared, inverse_scales: Floats | None = None) -> Self:
+        """With a kernel's `inverse_scales`, inputs that matter less get less spread."""
         z = data.sample(20_000, 0).z
         spread = np.maximum(z.std(axis=0), 0.1)
-        share = np.ones(data.inputs) if sharpness is None else np.sqrt(sharpness * spread)
+        share = np.ones(data.inputs) if inverse_scales is None else np.sqrt(inverse_scales * spread)
         return cls(z.mean(axis=0), share / np.sqrt(np.mean(share**2)) / spread)
 
     def __call__(self, z: Floats) -> Floats:

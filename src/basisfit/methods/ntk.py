@@ -23,7 +23,7 @@ def fit_ntk(task: Task, _: Settings) -> Predictor:
     """Inputs are prepared as for the MLP, then scaled by the one factor that evidence prefers."""
     check_size(task.data)
     data = (
-        task.pilots.get(bends=True, shared=False).data
+        task.pilots.get(warps=True, shared=False).data
         if task.data.inputs <= len(task.data) / 2
         else task.data
     )
@@ -48,7 +48,7 @@ def fit_ntk(task: Task, _: Settings) -> Predictor:
 
     return Predictor(
         predict,
-        len(data) + 1 + data.bends,
+        len(data) + 1 + data.warps,
         data.z.size + len(data) + 1 + data.encoder.stored,
         lambda x, other: kernel(encode(x), encode(other)),
     )

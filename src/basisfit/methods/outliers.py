@@ -51,7 +51,10 @@ class Screen:
 
     def isolated(self, x: Floats, y: Floats, residuals: Floats, suspects: Bools) -> Bools:
         """The suspects that are no part of a peak or a step."""
-        z, signs = self.encoder.encode(x) * self.kernel.sharpness, np.sign(residuals) * suspects
+        z, signs = (
+            self.encoder.encode(x) * self.kernel.inverse_scales,
+            np.sign(residuals) * suspects,
+        )
         return suspects & ~borne_out(z, y / self.span, signs, 0.6 * self._bar(_SUSPECT))
 
     def beyond(
@@ -61,7 +64,7 @@ class Screen:
         reach = limits[0] * 1.4826
         residuals = np.abs(residuals)
         flags = residuals > self._bar(limits)
-        suspects, scale = np.flatnonzero(flags), self.kernel.sharpness
+        suspects, scale = np.flatnonzero(flags), self.kernel.inverse_scales
         for part in chunks(len(suspects), len(self.sample)):
             rows = suspects[part]
             distances = squared_distances(

@@ -1,6 +1,6 @@
 """A small Gaussian process that scouts the rows once, on behalf of every method alike.
 
-It finds a length scale for each input, and which inputs, and whether the target, are worth a bend.
+It finds a length scale for each input, and which inputs, and whether the target, are worth a warp.
 """
 
 import time
@@ -9,22 +9,22 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from basisfit.arrays import Bools, Floats
-from basisfit.data.bend import bend, unbend
 from basisfit.data.prepared import Prepared
 from basisfit.data.splits import FOLDS, folds
+from basisfit.data.warp import unwarp, warp
 from basisfit.model.layers import RadialShape
 from basisfit.solve.process import Kernel, Process, first_guess, process_of, tune
 from basisfit.solve.ridge import leave_out
 
-# A bend must make the rows this many times likelier, on a log scale, to be worth a parameter.
-_WORTH_A_BEND = 3.0
+# A warp must make the rows this many times likelier, on a log scale, to be worth a parameter.
+_WORTH_A_WARP = 3.0
 _CLEARLY = 0.95
-_TARGET_BENDS = (-2.0, -1.0, -0.5, 0.5, 1.0, 1.5, 2.0, 3.0, 4.0)
+_TARGET_WARPS = (-2.0, -1.0, -0.5, 0.5, 1.0, 1.5, 2.0, 3.0, 4.0)
 
 
 @dataclass(frozen=True, eq=False)
 class Pilot:
-    """`data` carries the bends, so the kernels, likeliest first, need none of their own.
+    """`data` carries the warps, so the kernels, likeliest first, need none of their own.
 
     They were tuned on this many `rows`.
     """
@@ -33,8 +33,8 @@ class Pilot:
     kernels: tuple[Kernel, ...]
     rows: int
 
-    def sharpness(self, shape: RadialShape) -> Floats:
-        return next(kernel.sharpness for kernel in self.kernels if kernel.shape == shape)
+    def inverse_scales(self, shape: RadialShape) -> Floats:
+        return next(kernel.inverse_scales for kernel in self.kernels if kernel.shape == shape)
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,13 +47,13 @@ class Pilots:
     flown: dict[tuple[bool, bool], tuple[Pilot, float]] = field(default_factory=dict)
     reused: dict[tuple[bool, bool], float] = field(default_factory=dict)
 
-    def get(self, *, bends: bool, shared: bool) -> Pilot:
-        key = bends, shared
+    def get(self, *, warps: bool, shared: bool) -> Pilot:
+        key = warps, shared
         if key in self.flown:
             self.reused.setdefault(key, self.flown[key][1])
         else:
             began = time.perf_counter()
-            pilot = _fly(self.data, self.seed, self.thorough, bends, shared)
+            pilot = _fly(self.data, self.seed, self.thorough, warps, shared)
             self.flown[key], self.reused[key] = (pilot, time.perf_counter() - began), 0.0
         return self.flown[key][0]
 
@@ -62,35 +62,35 @@ def _evidence(kernel: Kernel, rows: Prepared) -> float:
     return process_of(kernel, rows.z, rows.weights).log_evidence(rows.y)
 
 
-def _worthwhile_bends(kernel: Kernel, rows: Prepared) -> Kernel:
-    kernel = replace(kernel, bends=np.where(np.abs(kernel.bends) < 0.25, 0, kernel.bends))
+def _worthwhile_warps(kernel: Kernel, rows: Prepared) -> Kernel:
+    kernel = replace(kernel, warps=np.where(np.abs(kernel.warps) < 0.25, 0, kernel.warps))
     evidence = _evidence(kernel, rows)
-    for j in np.flatnonzero(kernel.bends):
+    for j in np.flatnonzero(kernel.warps):
         straight = _evidence(kernel.straightened(int(j)), rows)
-        if straight > evidence - _WORTH_A_BEND:
+        if straight > evidence - _WORTH_A_WARP:
             kernel, evidence = kernel.straightened(int(j)), straight
     return kernel
 
 
-def _target_bend(kernel: Kernel, rows: Prepared, steps: int) -> tuple[float, Kernel]:
-    """The bend whose leave-one-out error, in the user's units, is clearly the least."""
+def _target_warp(kernel: Kernel, rows: Prepared, steps: int) -> tuple[float, Kernel]:
+    """The warp whose leave-one-out error, in the user's units, is clearly the least."""
     place = np.clip(rows.mean + rows.sd * rows.y, -1, 1)
 
     def error(h: float, precision: Floats) -> float:
-        held = bend(place, h) - precision @ bend(place, h) / np.diagonal(precision)
-        return rows.source.mean_square(unbend(held, h) - place)
+        held = warp(place, h) - precision @ warp(place, h) / np.diagonal(precision)
+        return rows.source.mean_square(unwarp(held, h) - place)
 
     def likelihood(h: float) -> float:
         stretch = np.log(np.sinh(h) / h / (np.cosh(h) + place * np.sinh(h))).sum() if h else 0
-        return process.log_evidence(bend(place, h)) + stretch
+        return process.log_evidence(warp(place, h)) + stretch
 
     process = process_of(kernel, rows.z, rows.weights)
-    likeliest = max(_TARGET_BENDS, key=likelihood)
-    if likelihood(likeliest) < likelihood(0) + _WORTH_A_BEND:
+    likeliest = max(_TARGET_WARPS, key=likelihood)
+    if likelihood(likeliest) < likelihood(0) + _WORTH_A_WARP:
         return 0.0, kernel
-    retuned = tune(kernel, rows.z, bend(place, likeliest), rows.weights, steps)
+    retuned = tune(kernel, rows.z, warp(place, likeliest), rows.weights, steps)
     precision = process_of(retuned, rows.z, rows.weights).precision()
-    tried = [h for h in _TARGET_BENDS if 0 < h / likeliest <= 1.5]
+    tried = [h for h in _TARGET_WARPS if 0 < h / likeliest <= 1.5]
     best = min(tried, key=lambda h: error(h, precision))
     straight = min(error(0, process.precision()), error(0, precision))
     return (best, retuned) if error(best, precision) < _CLEARLY * straight else (0.0, kernel)
@@ -116,10 +116,10 @@ def _left_out_error(kernel: Kernel, rows: Prepared) -> float:
 
 
 def _validated(kernel: Kernel, rows: Prepared, steps: int) -> Kernel:
-    """Evidence also favours a bend that only mimics uneven noise, so held-out rows must agree."""
-    if not kernel.bends.any():
+    """Evidence also favours a warp that only mimics uneven noise, so held-out rows must agree."""
+    if not kernel.warps.any():
         return kernel
-    straight = tune(replace(kernel, bends=0 * kernel.bends), rows.z, rows.y, rows.weights, steps)
+    straight = tune(replace(kernel, warps=0 * kernel.warps), rows.z, rows.y, rows.weights, steps)
     better = _left_out_error(kernel, rows) < _CLEARLY * _left_out_error(straight, rows)
     return kernel if better else straight
 
@@ -128,10 +128,10 @@ def _smoothed_by_folds(kernel: Kernel, rows: Prepared) -> Kernel:
     """Evidence takes an error that a group or a period shares for detail; folds do not."""
     error = _left_out_error(kernel, rows)
     while True:
-        capped = np.minimum(kernel.sharpness, kernel.sharpness.max() / 3)
+        capped = np.minimum(kernel.inverse_scales, kernel.inverse_scales.max() / 3)
         tried = [
-            replace(kernel, sharpness=sharpness, noise=max(kernel.noise, noise))
-            for sharpness in (kernel.sharpness, capped, kernel.sharpness / 2)
+            replace(kernel, inverse_scales=inverse_scales, noise=max(kernel.noise, noise))
+            for inverse_scales in (kernel.inverse_scales, capped, kernel.inverse_scales / 2)
             for noise in (0, 10 * kernel.noise, error)
         ][1:]
         errors = [_left_out_error(other, rows) for other in tried]
@@ -149,44 +149,44 @@ def _on_best_scale(data: Prepared, seed: int, steps: int) -> Prepared:
     """Inputs that were spaced by ratios become logarithms, unless the evidence is against it."""
 
     def evidence(scaled: Prepared) -> float:
-        rows, sharpest = scaled.sample(200, seed), scaled.sharpest
-        kernel = tune(_first(scaled, seed), rows.z, rows.y, rows.weights, steps, sharpest=sharpest)
+        rows, limits = scaled.sample(200, seed), scaled.inverse_scale_limits
+        kernel = tune(_first(scaled, seed), rows.z, rows.y, rows.weights, steps, limits=limits)
         return _evidence(kernel, rows)
 
     logarithmic = data.logarithmic()
-    if logarithmic is data or evidence(logarithmic) < evidence(data) - _WORTH_A_BEND:
+    if logarithmic is data or evidence(logarithmic) < evidence(data) - _WORTH_A_WARP:
         return data
     return logarithmic
 
 
-def _fly(data: Prepared, seed: int, thorough: bool, bends: bool, shared: bool) -> Pilot:
+def _fly(data: Prepared, seed: int, thorough: bool, warps: bool, shared: bool) -> Pilot:
     count, steps = (800, 60) if thorough else (350, 25)
-    data = _on_best_scale(data, seed, steps) if bends else data
-    logs = np.array([feature.bend for feature in data.encoder.features])
+    data = _on_best_scale(data, seed, steps) if warps else data
+    logs = np.array([feature.warp for feature in data.encoder.features])
     rows, kernel = data.sample(count, seed), _first(data, seed)
-    bends = bends and rows.distinct >= 20
-    bendable = (data.levels >= 4) & bends & (logs == 0)
+    warps = warps and rows.distinct >= 20
+    warpable = (data.levels >= 4) & warps & (logs == 0)
 
-    def tuned(start: Kernel, on: Prepared, steps: int, bendable: Bools | None = None) -> Kernel:
-        known, sharpest = (on.z, on.y, on.weights), data.sharpest
-        return tune(start, *known, steps, bendable=bendable, shared=shared, sharpest=sharpest)
+    def tuned(start: Kernel, on: Prepared, steps: int, warpable: Bools | None = None) -> Kernel:
+        known, limits = (on.z, on.y, on.weights), data.inverse_scale_limits
+        return tune(start, *known, steps, warpable=warpable, shared=shared, limits=limits)
 
     if len(rows) > 400:
-        kernel = tuned(kernel, rows.sample(300, seed), steps, bendable)
+        kernel = tuned(kernel, rows.sample(300, seed), steps, warpable)
         steps //= 2
-    kernel = tuned(kernel, rows, steps, bendable)
-    if bends:
-        target_bend, kernel = _target_bend(kernel, rows, steps // 2)
-        if target_bend:
-            rows = data.bent(logs, target_bend).sample(count, seed)
-            kernel = tuned(kernel, rows, steps // 2, bendable)
-        kernel = _validated(_worthwhile_bends(kernel, rows), rows, steps // 2)
-        if target_bend or kernel.bends.any():
-            data = data.bent(logs + kernel.bends, target_bend)
-            rows, kernel = data.sample(count, seed), replace(kernel, bends=0 * kernel.bends)
+    kernel = tuned(kernel, rows, steps, warpable)
+    if warps:
+        target_warp, kernel = _target_warp(kernel, rows, steps // 2)
+        if target_warp:
+            rows = data.warped(logs, target_warp).sample(count, seed)
+            kernel = tuned(kernel, rows, steps // 2, warpable)
+        kernel = _validated(_worthwhile_warps(kernel, rows), rows, steps // 2)
+        if target_warp or kernel.warps.any():
+            data = data.warped(logs + kernel.warps, target_warp)
+            rows, kernel = data.sample(count, seed), replace(kernel, warps=0 * kernel.warps)
 
     def reshaped(shape: RadialShape, factor: float) -> Kernel:
-        start = replace(kernel, shape=shape, sharpness=kernel.sharpness * factor)
+        start = replace(kernel, shape=shape, inverse_scales=kernel.inverse_scales * factor)
         return tuned(start, rows, steps // 2)
 
     kernels = {k: _evidence(k, rows) for k in (kernel, reshaped("gaussian", 1.5))}

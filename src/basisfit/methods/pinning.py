@@ -84,7 +84,7 @@ def pinned_centers(data: Prepared, centers: Centers) -> Floats:
     return result
 
 
-def pinned_sharpness(data: Prepared, width: Centers, centers: int | None) -> Floats:
+def pinned_inverse_scales(data: Prepared, width: Centers, centers: int | None) -> Floats:
     """One over the widths: a row for all centers, or one for each."""
     numeric = list(_numeric(data).values())
     table = _table(data, [width] * len(numeric) if isinstance(width, float) else width, "width")

@@ -92,10 +92,10 @@ def fit_polynomial(task: Task, settings: PolynomialSettings) -> Fit:
     data, highest = pilot.data, highest_powers(pilot.data)
     tying = _tying(data.inputs, task.budget)
     tuned = tying.shape[1] if tying.shape[1] > 1 else 0
-    count = task.budget - 1 - tuned - data.bends
+    count = task.budget - 1 - tuned - data.warps
     task.require(task.budget - count + 1, "A polynomial")
     # A Gaussian kernel's spectrum falls at about this rate with each power of an input.
-    decay = 2 * np.arcsinh(1 / pilot.sharpness("gaussian")).clip(0.05, 4)
+    decay = 2 * np.arcsinh(1 / pilot.inverse_scales("gaussian")).clip(0.05, 4)
     free = np.linalg.lstsq(tying, np.r_[decay, decay, 0.3, 0.02])[0]
     point = np.r_[np.clip(-np.log(pilot.kernels[0].noise), -3, 12), free]
     low, high = np.r_[-15, np.full(len(free), 1e-3)], np.r_[40, np.full(len(free), 25)]

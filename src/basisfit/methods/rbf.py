@@ -20,7 +20,7 @@ from basisfit.methods.pinning import (
     Centers,
     Penalty,
     pinned_centers,
-    pinned_sharpness,
+    pinned_inverse_scales,
     within_reach,
 )
 from basisfit.model.function import Branch
@@ -49,7 +49,7 @@ def _ridge(data: Prepared, layer: Radial, trend: int, penalty: float | None, tun
     branches = [Branch((layer,))]
     if trend:
         branches.append(line(list(range(trend))))
-        prior = block_diag(prior, np.diag(0.5 * np.minimum(layer.sharpness[0], 1)))
+        prior = block_diag(prior, np.diag(0.5 * np.minimum(layer.inverse_scales[0], 1)))
     ridge = ridge_of(data, branches, prior, penalty, tuned=tuned)
     return ridge if data.source.needs_folds else _without_own_centers(ridge, layer)
 
@@ -80,14 +80,14 @@ def _without_own_centers(ridge: Ridge, layer: Radial) -> Ridge:
 def _at_pinned_centers(task: Task, settings: RbfSettings, centers: Floats) -> Fit:
     task.allow_pinned(len(centers) + 1, f"A basis of {len(centers)} centers", MAX_BUDGET)
 
-    def fit_with(sharpness: Floats) -> Ridge:
-        layer = Radial(centers, sharpness, settings.shape or "gaussian")
+    def fit_with(inverse_scales: Floats) -> Ridge:
+        layer = Radial(centers, inverse_scales, settings.shape or "gaussian")
         branch = Branch((layer if settings.width is None else within_reach(task.data, layer),))
         return ridge_of(task.data, [branch], None, settings.penalty, favour_least_squares=True)
 
     if settings.width is not None:
-        return fit_with(pinned_sharpness(task.data, settings.width, len(centers))).fit
-    unit = pinned_sharpness(task.data, 1.0, None)
+        return fit_with(pinned_inverse_scales(task.data, settings.width, len(centers))).fit
+    unit = pinned_inverse_scales(task.data, 1.0, None)
     spacing = unit / (unit.max() or 1) * len(centers) ** (1 / task.data.inputs)
     return best_multiple(lambda factor: fit_with(spacing * factor), 1.15, 30)[1]
 
@@ -97,29 +97,31 @@ def fit_rbf(task: Task, settings: RbfSettings) -> Fit:
         return _at_pinned_centers(task, settings, pinned_centers(task.data, settings.centers))
     if settings.width is not None:
         data, tuned, tries = task.data, 0, 0
-        options = [(settings.shape or "gaussian", pinned_sharpness(data, settings.width, None)[0])]
+        options = [
+            (settings.shape or "gaussian", pinned_inverse_scales(data, settings.width, None)[0])
+        ]
     else:
         pilot = task.pilot
         data, tuned, tries = pilot.data, task.scales, 5 if task.thorough else 2
-        options = [(settings.shape or k.shape, k.sharpness) for k in pilot.kernels]
+        options = [(settings.shape or k.shape, k.inverse_scales) for k in pilot.kernels]
         options = options[: 3 if task.thorough and not settings.shape else 1]
-    room = task.budget - 1 - tuned - data.bends
+    room = task.budget - 1 - tuned - data.warps
     task.require(task.budget - room + 1, "A radial basis")
     if room >= data.distinct and not task.pinned and len(data) <= task.pilot.rows:
         fit = kriging(data, tamed(task.pilot.kernels[0], data, data, not tuned), tuned)
         return with_settings(fit, center_count=data.distinct)
     trend, rows = trend_size(task, room), data.sample(TUNING_ROWS, task.seed)
 
-    def layer_of(shape: RadialShape, sharpness: Floats) -> Radial:
-        drawn = spread_out(rows.z * sharpness, room - trend, generator("centers", task.seed))
-        return Radial(rows.z[np.sort(drawn)], sharpness[None, :], shape)
+    def layer_of(shape: RadialShape, inverse_scales: Floats) -> Radial:
+        drawn = spread_out(rows.z * inverse_scales, room - trend, generator("centers", task.seed))
+        return Radial(rows.z[np.sort(drawn)], inverse_scales[None, :], shape)
 
     layers = [layer_of(*option) for option in options]
     fits = [_ridge(rows, layer, trend, settings.penalty, tuned) for layer in layers]
     first, layer = min(zip(fits, layers, strict=True), key=lambda pair: pair[0].error)
 
     def scaled(factor: float) -> Radial:
-        return Radial(layer.centers, layer.sharpness * factor, layer.shape)
+        return Radial(layer.centers, layer.inverse_scales * factor, layer.shape)
 
     def fit_at(factor: float) -> Ridge:
         return (

@@ -96,7 +96,7 @@ def fit_spline(task: Task, settings: SplineSettings) -> Fit:
     data = task.pilot.data
     separately = 1 < data.inputs <= task.budget / 10
     tuned = 2 * data.inputs + 1 if separately else 2
-    room = task.budget - 1 - data.bends - tuned
+    room = task.budget - 1 - data.warps - tuned
     task.require(task.budget - room + data.inputs, f"A spline in {data.inputs} inputs")
     axes = Axes(data.sample(10_000 if task.thorough else 3_000, task.seed))
     rows, steps = axes.rows, 50 if task.thorough else 20

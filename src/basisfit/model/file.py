@@ -70,7 +70,7 @@ def load(path: str | os.PathLike[str]) -> Model:
             if _checksum(envelope.model) != envelope.sha256:
                 raise ValueError("its checksum does not match")
             model = from_json(envelope.model, Model)
-            require(model.account, "it has no account of itself")
+            require(model.explanation, "it has no explanation")
             return model
         if version < 1:
             raise ValueError(f"there is no version {version}")

@@ -3,6 +3,7 @@
 from typing import Literal, Self, TypeAlias
 
 import numpy as np
+from msgspec import field
 
 from basisfit.arrays import Floats, Ints, squared_distances
 from basisfit.plain import Plain, require
@@ -84,19 +85,19 @@ def profile_decline(shape: RadialShape, squared: Floats, values: Floats) -> Floa
 
 
 class Radial(Plain, frozen=True, tag="radial", tag_field="kind"):
-    """profile(|(z - center) * sharpness|^2) for each center.
+    """profile(|(z - center) * inverse_scales|^2) for each center.
 
-    `sharpness` is one over the width: (1, inputs) where all centers share it, else like `centers`.
+    The inverse length scales are (1, inputs) where all centers share them, else like `centers`.
     """
 
     centers: Floats
-    sharpness: Floats
+    inverse_scales: Floats = field(name="sharpness")
     shape: RadialShape = "gaussian"
 
     def __post_init__(self) -> None:
         require(self.centers.ndim == 2, "radial centers are not a matrix")
         shapes = self.centers.shape, (1, self.centers.shape[1])
-        require(self.sharpness.shape in shapes, "sharpness does not match its centers")
+        require(self.inverse_scales.shape in shapes, "length scales do not match their centers")
 
     @property
     def outputs(self) -> int:
@@ -104,54 +105,54 @@ class Radial(Plain, frozen=True, tag="radial", tag_field="kind"):
 
     @property
     def stored(self) -> int:
-        return self.centers.size + self.sharpness.size
+        return self.centers.size + self.inverse_scales.size
 
     def accepts(self, inputs: int) -> bool:
         return self.centers.shape[1] == inputs
 
     def _squared(self, z: Floats) -> Floats:
-        if len(self.sharpness) == 1 and z.shape[1] > 2:
-            return squared_distances(z * self.sharpness, self.centers * self.sharpness)
+        if len(self.inverse_scales) == 1 and z.shape[1] > 2:
+            return squared_distances(z * self.inverse_scales, self.centers * self.inverse_scales)
         squared = np.zeros((len(z), self.outputs))
         for j in range(z.shape[1]):
-            squared += ((z[:, j, None] - self.centers[:, j]) * self.sharpness[:, j]) ** 2
+            squared += ((z[:, j, None] - self.centers[:, j]) * self.inverse_scales[:, j]) ** 2
         return squared
 
     def __call__(self, z: Floats) -> Floats:
         return profile(self.shape, self._squared(z))
 
     def backward(self, z: Floats, values: Floats, slope: Floats) -> tuple[Floats, Floats]:
-        """Turn derivatives by the outputs into those by centers then log sharpness, and by z."""
+        """Turn derivatives by the outputs into those by centers, log inverse scales and z."""
         slope = slope * profile_decline(self.shape, self._squared(z), values)
-        offsets = (z[:, None, :] - self.centers) * self.sharpness
+        offsets = (z[:, None, :] - self.centers) * self.inverse_scales
         pull = slope[:, :, None] * offsets
-        by_centers = pull * self.sharpness
+        by_centers = pull * self.inverse_scales
         parts = [part.reshape(len(z), self.centers.size) for part in (by_centers, -pull * offsets)]
         return np.hstack(parts), -by_centers.sum(axis=1)
 
 
 class Polynomials(Plain, frozen=True, tag="polynomials", tag_field="kind"):
-    """p[1], ..., p[n] of one input: p[k + 1] = rise[k] z p[k] - fall[k] p[k - 1], p[0] = 1.
+    """p[1], ..., p[n] of one input: p[k + 1] = alpha[k] z p[k] - beta[k] p[k - 1], p[0] = 1.
 
     With a `reach`, z is first clipped to [-reach, reach], where high powers would run away.
     """
 
     input: int
-    rise: Floats
-    fall: Floats
+    alpha: Floats = field(name="rise")
+    beta: Floats = field(name="fall")
     reach: float | None = None
 
     def __post_init__(self) -> None:
-        require(self.rise.ndim == 1 and self.rise.shape == self.fall.shape, "a broken recurrence")
+        require(self.alpha.ndim == 1 and self.alpha.shape == self.beta.shape, "a broken recurrence")
         require(self.reach is None or self.reach >= 1, "a polynomial does not reach its data")
 
     @property
     def outputs(self) -> int:
-        return len(self.rise)
+        return len(self.alpha)
 
     @property
     def stored(self) -> int:
-        return 2 * len(self.rise) + (self.reach is not None)
+        return 2 * len(self.alpha) + (self.reach is not None)
 
     def __call__(self, z: Floats) -> Floats:
         """Values as (outputs, rows)."""
@@ -159,7 +160,7 @@ class Polynomials(Plain, frozen=True, tag="polynomials", tag_field="kind"):
         values = np.zeros((self.outputs + 2, len(z)))
         values[1] = 1
         for k in range(self.outputs):
-            values[k + 2] = self.rise[k] * z * values[k + 1] - self.fall[k] * values[k]
+            values[k + 2] = self.alpha[k] * z * values[k + 1] - self.beta[k] * values[k]
         return values[2:]
 
 

@@ -1,11 +1,12 @@
 """A fitted model as plain data, and what it answers about a raw matrix (rows, columns)."""
 
 import numpy as np
+from msgspec import field
 
 from basisfit.arrays import Bools, Floats, chunks
 from basisfit.data.encoder import Encoder, Output
 from basisfit.data.schema import Schema
-from basisfit.model.account import Account, Provenance
+from basisfit.model.explanation import Explanation, Provenance
 from basisfit.model.function import Function
 from basisfit.model.support import Support
 from basisfit.model.uncertainty import Uncertainty
@@ -14,7 +15,7 @@ from basisfit.plain import Plain, require
 
 def stored_numbers(encoder: Encoder, function: Function, output: Output) -> int:
     """Every number that a point prediction needs."""
-    return encoder.stored + function.stored + 2 + (output.bend != 0)
+    return encoder.stored + function.stored + 2 + (output.warp != 0)
 
 
 class Model(Plain, frozen=True):
@@ -31,7 +32,7 @@ class Model(Plain, frozen=True):
     uncertainty: Uncertainty
     support: Support
     provenance: Provenance
-    account: Account | None = None
+    explanation: Explanation | None = field(default=None, name="account")
 
     def __post_init__(self) -> None:
         features, columns = self.encoder.features, self.schema.columns

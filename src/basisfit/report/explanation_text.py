@@ -1,10 +1,10 @@
-"""A model's account of itself as text: the audit, the formula, and what each input does."""
+"""A model's explanation as text: the audit, the formula, and what each input does."""
 
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from basisfit.model.account import UNMEASURED, Account, Audit, Effect, Term
+from basisfit.model.explanation import UNMEASURED, Audit, Effect, Explanation, Term
 from basisfit.model.model import Model
 from basisfit.report.text import columns, figure, formula_lines, paragraph
 from basisfit.tables.remarks import counted
@@ -42,11 +42,11 @@ def _digits(model: Model, terms: Sequence[Term]) -> int:
 
 def term_tables(model: Model) -> list[list[list[str]]]:
     """The terms of a centred formula, if there is one, and then those in raw inputs."""
-    account = model.account
-    assert account is not None
+    explanation = model.explanation
+    assert explanation is not None
     tables = [
-        ("centred term", account.centred_terms, account.origins, 7),
-        ("term", account.terms, None, _digits(model, account.terms)),
+        ("centred term", explanation.centred_terms, explanation.origins, 7),
+        ("term", explanation.terms, None, _digits(model, explanation.terms)),
     ]
     return [
         [[heading, "coefficient", "std error"]]
@@ -85,29 +85,29 @@ def _sketch(effect: Effect) -> str:
     return "".join(_BARS[round(step)] for step in steps)
 
 
-def _terms(model: Model, account: Account) -> list[str]:
-    if not account.terms:
+def _terms(model: Model, explanation: Explanation) -> list[str]:
+    if not explanation.terms:
         return []
     caution = CAUTION
-    if len(account.terms) > MOST_LISTED:
-        caution += f" --json lists all {len(account.terms)} terms."
+    if len(explanation.terms) > MOST_LISTED:
+        caution += f" --json lists all {len(explanation.terms)} terms."
     return ["\n\n".join(map(columns, term_tables(model))) + "\n" + paragraph(caution)]
 
 
-def _effects(account: Account) -> list[str]:
+def _effects(explanation: Explanation) -> list[str]:
     rows = [
         [e.input, f"{e.share:.1%}", figure(min(e.y)), figure(max(e.y)), _sketch(e)]
-        for e in account.effects[:MOST_LISTED]
+        for e in explanation.effects[:MOST_LISTED]
         if e.share > 1e-12
     ]
-    pairs = [[" with ".join(pair.inputs), f"{pair.share:.1%}"] for pair in account.interactions]
+    pairs = [[" with ".join(pair.inputs), f"{pair.share:.1%}"] for pair in explanation.interactions]
     heading = ["input", "share of variance", "lowest", "highest", "effect, low to high"]
     tables = [heading, *rows], [["interaction", "share of variance"], *pairs]
     return [columns(table) for table in tables if len(table) > 1]
 
 
 def summary_text(model: Model) -> str:
-    made, formula = model.provenance, model.account.formula if model.account else None
+    made, formula = model.provenance, model.explanation.formula if model.explanation else None
     size = counted(model.parameters, "parameter")
     if formula and formula.term_count > model.parameters:
         size += f", which multiply out to {formula.term_count} terms"
@@ -119,11 +119,11 @@ def summary_text(model: Model) -> str:
 
 
 def explanation_text(model: Model) -> str:
-    account = model.account
-    assert account is not None
-    blocks = [summary_text(model), paragraph(readability(account.audit))]
-    if formula := account.formula:
+    explanation = model.explanation
+    assert explanation is not None
+    blocks = [summary_text(model), paragraph(readability(explanation.audit))]
+    if formula := explanation.formula:
         blocks.append(formula_lines(model.target, formula.short, formula.symbols))
-    blocks += _terms(model, account)
-    blocks += [columns([["audit", ""], *audit_rows(account.audit)]), *_effects(account)]
+    blocks += _terms(model, explanation)
+    blocks += [columns([["audit", ""], *audit_rows(explanation.audit)]), *_effects(explanation)]
     return "\n\n".join(blocks)

@@ -11,10 +11,10 @@ def results_html(results: Results) -> str:
 
 
 def explanation_html(model: Model) -> str:
-    assert model.account is not None
+    assert model.explanation is not None
     return render(
         "explanation.html",
         model=model,
         summary=summary_text(model).replace("\n", " "),
-        readability=readability(model.account.audit),
+        readability=readability(model.explanation.audit),
     )

@@ -141,21 +141,21 @@ def _rest(listed: Sequence[object], noun: str) -> str:
     return f" to_dict() lists all {len(listed)} {noun}." * (len(listed) > MOST_LISTED)
 
 
-def account_tables(model: Model) -> list[Table]:
-    account = model.account
-    assert account is not None
-    caution = CAUTION + _rest(account.terms, "terms")
+def explanation_tables(model: Model) -> list[Table]:
+    explanation = model.explanation
+    assert explanation is not None
+    caution = CAUTION + _rest(explanation.terms, "terms")
     terms = [
         Table(heading, [Row(label, cells) for label, *cells in rows], caution)
         for heading, *rows in term_tables(model)
     ]
-    felt = [effect for effect in account.effects if effect.share > 1e-12]
+    felt = [effect for effect in explanation.effects if effect.share > 1e-12]
     effects = [
         Row(effect.input, [f"{effect.share:.1%}", figure(min(effect.y)), figure(max(effect.y))])
         for effect in felt[:MOST_LISTED]
     ]
     reach = "The lowest and highest mean prediction as one input moves over its range."
-    pairs = [Row(" with ".join(p.inputs), [f"{p.share:.1%}"]) for p in account.interactions]
+    pairs = [Row(" with ".join(p.inputs), [f"{p.share:.1%}"]) for p in explanation.interactions]
     return [
         *terms,
         Table(
@@ -164,5 +164,7 @@ def account_tables(model: Model) -> list[Table]:
             reach + _rest(felt, "inputs"),
         ),
         Table(["interaction", "share of variance"], pairs),
-        Table(["audit", "value"], [Row(name, rest) for name, *rest in audit_rows(account.audit)]),
+        Table(
+            ["audit", "value"], [Row(name, rest) for name, *rest in audit_rows(explanation.audit)]
+        ),
     ]

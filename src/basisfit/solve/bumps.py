@@ -16,10 +16,10 @@ _WIDEST = np.log(0.01)
 
 @dataclass(frozen=True, eq=False)
 class Bumps:
-    """`centers` and `log_sharpness` are (bumps, inputs); `heights` ends with the constant."""
+    """`centers` and `log_inverse_scales` are (bumps, inputs); `heights` ends with the constant."""
 
     centers: Floats
-    log_sharpness: Floats
+    log_inverse_scales: Floats
     heights: Floats
     widths: Literal["own", "shared", "fixed"] = "own"
     fixed_centers: bool = False
@@ -29,18 +29,18 @@ class Bumps:
 
     @property
     def layer(self) -> Radial:
-        return Radial(self.centers, np.exp(self.log_sharpness))
+        return Radial(self.centers, np.exp(self.log_inverse_scales))
 
     def columns(self, z: Floats) -> Floats:
         """Each bump, then the constant, as (rows, bumps + 1)."""
-        squares = np.exp(2 * self.log_sharpness)
+        squares = np.exp(2 * self.log_inverse_scales)
         exponent = (self.centers * squares) @ z.T - squares @ (z * z).T / 2
         exponent -= (self.centers**2 * squares).sum(axis=1)[:, None] / 2
         return np.vstack([np.exp(np.clip(exponent, -40, 0)), np.ones(len(z))]).T
 
     def _free(self) -> list[Floats]:
         rows = {"own": len(self), "shared": 1, "fixed": 0}[self.widths]
-        return [self.centers[: 0 if self.fixed_centers else None], self.log_sharpness[:rows]]
+        return [self.centers[: 0 if self.fixed_centers else None], self.log_inverse_scales[:rows]]
 
     @property
     def parameters(self) -> int:
@@ -61,17 +61,22 @@ class Bumps:
     def _at(self, point: Floats) -> Self:
         moved, stretched = (part.size for part in self._free())
         centers = point[:moved].reshape(self.centers.shape) if moved else self.centers
-        sharpness = self.log_sharpness
+        inverse_scales = self.log_inverse_scales
         if stretched:
-            sharpness = point[moved : moved + stretched].reshape(-1, centers.shape[1]) + 0 * centers
+            inverse_scales = (
+                point[moved : moved + stretched].reshape(-1, centers.shape[1]) + 0 * centers
+            )
         heights = point[moved + stretched :]
-        return replace(self, centers=centers, log_sharpness=sharpness, heights=heights)
+        return replace(self, centers=centers, log_inverse_scales=inverse_scales, heights=heights)
 
     def _jacobian(self, z: Floats, root: Floats) -> Floats:
-        columns, sharpness = self.columns(z).T * root, np.exp(self.log_sharpness)[:, :, None]
-        offsets = (np.ascontiguousarray(z.T) - self.centers[:, :, None]) * sharpness
+        columns, inverse_scales = (
+            self.columns(z).T * root,
+            np.exp(self.log_inverse_scales)[:, :, None],
+        )
+        offsets = (np.ascontiguousarray(z.T) - self.centers[:, :, None]) * inverse_scales
         pull = offsets * (self.heights[:-1, None] * columns[:-1])[:, None]
-        parts = [] if self.fixed_centers else [pull * sharpness]
+        parts = [] if self.fixed_centers else [pull * inverse_scales]
         if self.widths != "fixed":
             offsets *= -pull
             parts.append(offsets if self.widths == "own" else offsets.sum(axis=0))
@@ -93,10 +98,12 @@ class Bumps:
         root, (centers, widths) = np.sqrt(rows.weights), self._free()
         sizes = [centers.size, widths.size, len(self.heights)]
         # No bump is narrower than half a step of a factor.
-        sharpest = np.log(np.minimum(2 * len(rows) ** (1 / rows.inputs) + 20, 2 * rows.sharpest))
+        highest = np.log(
+            np.minimum(2 * len(rows) ** (1 / rows.inputs) + 20, 2 * rows.inverse_scale_limits)
+        )
         low = np.repeat([-_REACH, _WIDEST, -np.inf], sizes)
         high = np.repeat([_REACH, 0, np.inf], sizes)
-        high[sizes[0] : sizes[0] + sizes[1]] = np.tile(sharpest, len(widths))
+        high[sizes[0] : sizes[0] + sizes[1]] = np.tile(highest, len(widths))
 
         def residuals(point: Floats) -> Floats:
             bumps = self._at(point)
@@ -114,31 +121,33 @@ class Bumps:
         return self._at(best)
 
     def without(self, position: int) -> Self:
-        centers, sharpness, heights = (
+        centers, inverse_scales, heights = (
             np.delete(part, position, axis=0)
-            for part in (self.centers, self.log_sharpness, self.heights)
+            for part in (self.centers, self.log_inverse_scales, self.heights)
         )
-        return replace(self, centers=centers, log_sharpness=sharpness, heights=heights)
+        return replace(self, centers=centers, log_inverse_scales=inverse_scales, heights=heights)
 
     def dips(self) -> list[tuple[int, int]]:
         """Pairs in which the second bump, lower and of like width, digs into the first."""
-        heights, sharpness = self.heights[:-1], np.exp(self.log_sharpness)[:, None]
-        near = np.linalg.norm((self.centers - self.centers[:, None]) * sharpness, axis=2) < 1
-        alike = np.abs(self.log_sharpness - self.log_sharpness[:, None]).max(axis=2) < 1
+        heights, inverse_scales = self.heights[:-1], np.exp(self.log_inverse_scales)[:, None]
+        near = np.linalg.norm((self.centers - self.centers[:, None]) * inverse_scales, axis=2) < 1
+        alike = np.abs(self.log_inverse_scales - self.log_inverse_scales[:, None]).max(axis=2) < 1
         opposed = (np.outer(heights, heights) < 0) & (np.abs(heights) < np.abs(heights)[:, None])
         return [(int(i), int(k)) for i, k in np.argwhere(near & alike & opposed)]
 
     def split(self, position: int, axis: int) -> Self:
         """With one bump as two narrower ones, side by side along an input."""
         along = np.arange(self.centers.shape[1]) == axis
-        offsets = np.outer([-0.7, 0.7], along * np.exp(-self.log_sharpness[position]))
-        narrower = self.log_sharpness[position] + 0.35 * along
+        offsets = np.outer([-0.7, 0.7], along * np.exp(-self.log_inverse_scales[position]))
+        narrower = self.log_inverse_scales[position] + 0.35 * along
         return self.without(position).joined(self.centers[position] + offsets, narrower)
 
-    def joined(self, centers: Floats, log_sharpness: Floats) -> Self:
+    def joined(self, centers: Floats, log_inverse_scales: Floats) -> Self:
         return replace(
             self,
             centers=np.vstack([self.centers, centers]),
-            log_sharpness=np.vstack([self.log_sharpness, log_sharpness + 0 * centers]),
+            log_inverse_scales=np.vstack(
+                [self.log_inverse_scales, log_inverse_scales + 0 * centers]
+            ),
             heights=np.r_[self.heights[:-1], np.zeros(len(centers)), self.heights[-1]],
         )

@@ -1,6 +1,6 @@
 """An exact Gaussian process with a free constant, and the tuning of its kernel.
 
-y = b + f + e,   cov f = s^2 profile(|sharpness (bend(z) - bend(z'))|^2),   var e = s^2 noise / w
+y = b + f + e,   cov f = s^2 profile(|(warp(z) - warp(z')) / scale|^2),   var e = s^2 noise / w
 """
 
 from dataclasses import dataclass, replace
@@ -9,34 +9,34 @@ from typing import Self
 import numpy as np
 
 from basisfit.arrays import Bools, Floats, squared_distances
-from basisfit.data.bend import bend, bend_sensitivity
+from basisfit.data.warp import warp, warp_sensitivity
 from basisfit.model.layers import RadialShape, profile, profile_decline
 from basisfit.solve import cholesky
 from basisfit.solve.evidence import REFUSED, descend
 
 LEAST_NOISE = 1e-11
-_LARGEST_BEND = 3.5
+_LARGEST_WARP = 3.5
 
 
 @dataclass(frozen=True, eq=False)
 class Kernel:
     shape: RadialShape
-    sharpness: Floats
+    inverse_scales: Floats
     noise: float
-    bends: Floats
+    warps: Floats
 
-    def bent(self, z: Floats) -> Floats:
+    def warped(self, z: Floats) -> Floats:
         z = z.copy()
-        for j in np.flatnonzero(self.bends):
-            z[:, j] = bend(z[:, j], self.bends[j])
+        for j in np.flatnonzero(self.warps):
+            z[:, j] = warp(z[:, j], self.warps[j])
         return z
 
     def __call__(self, z: Floats, other: Floats) -> Floats:
-        scaled = (self.bent(points) * self.sharpness for points in (z, other))
+        scaled = (self.warped(points) * self.inverse_scales for points in (z, other))
         return profile(self.shape, squared_distances(*scaled))
 
     def straightened(self, feature: int) -> Self:
-        return replace(self, bends=np.where(np.arange(len(self.bends)) == feature, 0, self.bends))
+        return replace(self, warps=np.where(np.arange(len(self.warps)) == feature, 0, self.warps))
 
 
 class Process:
@@ -74,8 +74,8 @@ def process_of(kernel: Kernel, z: Floats, weights: Floats) -> Process:
 
 
 def kernel_cost(kernel: Kernel, z: Floats, y: Floats, weights: Floats) -> tuple[float, Floats]:
-    """Minus the log evidence, and its gradient by log noise, log sharpness and bends."""
-    scaled = kernel.bent(z) * kernel.sharpness
+    """Minus the log evidence, and its gradient by log noise, log inverse scales and warps."""
+    scaled = kernel.warped(z) * kernel.inverse_scales
     squared = squared_distances(scaled, scaled)
     np.fill_diagonal(squared, 0)
     matrix = profile(kernel.shape, squared)
@@ -88,9 +88,9 @@ def kernel_cost(kernel: Kernel, z: Floats, y: Floats, weights: Floats) -> tuple[
     by_noise = kernel.noise * np.sum(np.diagonal(tension) / weights) / 2
     tension *= profile_decline(kernel.shape, squared, matrix)
     by_scaled = tension @ scaled - tension.sum(axis=1)[:, None] * scaled
-    moved = np.array([bend_sensitivity(c, h) for c, h in zip(z.T, kernel.bends, strict=True)]).T
-    by_bends = (by_scaled * moved).sum(axis=0) * kernel.sharpness
-    return -process.log_evidence(y), np.r_[by_noise, (by_scaled * scaled).sum(axis=0), by_bends]
+    moved = np.array([warp_sensitivity(c, h) for c, h in zip(z.T, kernel.warps, strict=True)]).T
+    by_warps = (by_scaled * moved).sum(axis=0) * kernel.inverse_scales
+    return -process.log_evidence(y), np.r_[by_noise, (by_scaled * scaled).sum(axis=0), by_warps]
 
 
 def tune(
@@ -100,47 +100,51 @@ def tune(
     weights: Floats,
     steps: int,
     *,
-    bendable: Bools | None = None,
+    warpable: Bools | None = None,
     shared: bool = False,
     least_noise: float = LEAST_NOISE,
-    sharpest: Floats | None = None,
+    limits: Floats | None = None,
 ) -> Kernel:
-    """Raise the evidence by the noise, the sharpness (`shared` or not) and the `bendable` bends."""
+    """Raise the evidence by the noise, the length scales (`shared` or not) and the warps."""
     inputs = z.shape[1]
-    bent = np.flatnonzero(np.zeros(inputs) if bendable is None else bendable)
+    warped = np.flatnonzero(np.zeros(inputs) if warpable is None else warpable)
     scales = 1 if shared else inputs
 
     def kernel_at(point: Floats) -> Kernel:
-        bends = start.bends.copy()
-        bends[bent] = point[1 + scales :]
-        sharpness = np.exp(point[1 : 1 + scales]) * np.ones(inputs)
-        return Kernel(start.shape, sharpness, float(np.exp(3 * point[0])), bends)
+        warps = start.warps.copy()
+        warps[warped] = point[1 + scales :]
+        inverse_scales = np.exp(point[1 : 1 + scales]) * np.ones(inputs)
+        return Kernel(start.shape, inverse_scales, float(np.exp(3 * point[0])), warps)
 
     def cost(point: Floats) -> tuple[float, Floats]:
         value, full = kernel_cost(kernel_at(point), z, y, weights)
         by_scales = full[1 : 1 + inputs].reshape(scales, -1).sum(axis=1)
-        gradient = np.r_[3 * full[0], by_scales, full[1 + inputs + bent]]
-        # Loose priors, which matter only where rows are few: like scales, and little bend.
+        gradient = np.r_[3 * full[0], by_scales, full[1 + inputs + warped]]
+        # Loose priors, which matter only where rows are few: like scales, and little warp.
         uneven = (point[1 : 1 + scales] - point[1 : 1 + scales].mean()) / 2.5
-        bends = point[1 + scales :] / 1.5
-        prior = float(uneven @ uneven + bends @ bends) / 2
-        return value + prior, gradient + np.r_[0, uneven / 2.5, bends / 1.5]
+        warps = point[1 + scales :] / 1.5
+        prior = float(uneven @ uneven + warps @ warps) / 2
+        return value + prior, gradient + np.r_[0, uneven / 2.5, warps / 1.5]
 
-    first = np.r_[np.log(start.noise) / 3, np.log(start.sharpness[:scales]), start.bends[bent]]
-    low = np.r_[np.log(least_noise) / 3, np.full(scales, -8.0), np.full(len(bent), -_LARGEST_BEND)]
-    limits = np.full(inputs, 6.0) if sharpest is None else np.minimum(np.log(sharpest), 6)
-    high = np.r_[2.5, limits.reshape(scales, -1).max(axis=1), np.full(len(bent), _LARGEST_BEND)]
+    first = np.r_[
+        np.log(start.noise) / 3, np.log(start.inverse_scales[:scales]), start.warps[warped]
+    ]
+    low = np.r_[
+        np.log(least_noise) / 3, np.full(scales, -8.0), np.full(len(warped), -_LARGEST_WARP)
+    ]
+    highest = np.full(inputs, 6.0) if limits is None else np.minimum(np.log(limits), 6)
+    high = np.r_[2.5, highest.reshape(scales, -1).max(axis=1), np.full(len(warped), _LARGEST_WARP)]
     return kernel_at(descend(cost, first, low, high, steps))
 
 
 def first_guess(shape: RadialShape, z: Floats, y: Floats, weights: Floats) -> Kernel:
     """The likeliest of a coarse grid of round kernels, so that tuning starts in a good valley."""
     inputs = z.shape[1]
-    widest, sharpest = 0.7 / np.sqrt(inputs), max(len(y) ** (1 / inputs) / 2, 1)
-    grid = np.geomspace(widest, sharpest, 2 + int(np.log(sharpest / widest)))
+    widest, narrowest = 0.7 / np.sqrt(inputs), max(len(y) ** (1 / inputs) / 2, 1)
+    grid = np.geomspace(widest, narrowest, 2 + int(np.log(narrowest / widest)))
     best, best_evidence = None, -np.inf
-    for sharpness in grid:
-        kernel = Kernel(shape, np.full(inputs, sharpness), 1.0, np.zeros(inputs))
+    for inverse_scales in grid:
+        kernel = Kernel(shape, np.full(inputs, inverse_scales), 1.0, np.zeros(inputs))
         matrix = kernel(z, z)
         for noise in (1e-4, 1e-2, 0.3):
             evidence = Process(matrix, noise, weights).log_evidence(y)

@@ -57,8 +57,8 @@ def count_up_to(highest: Ints, total: int) -> int:
 def legendre(position: int, highest: int) -> Polynomials:
     """Legendre polynomials, scaled to a mean square of 1 on [-1, 1]."""
     k = np.arange(highest, dtype=float)
-    rise = np.sqrt((2 * k + 1) * (2 * k + 3)) / (k + 1)
-    return Polynomials(position, rise, k / (k + 1) * np.sqrt((2 * k + 3) / np.abs(2 * k - 1)))
+    alpha = np.sqrt((2 * k + 1) * (2 * k + 3)) / (k + 1)
+    return Polynomials(position, alpha, k / (k + 1) * np.sqrt((2 * k + 3) / np.abs(2 * k - 1)))
 
 
 def monomials(position: int, highest: int) -> Polynomials:

@@ -37,7 +37,7 @@ class Column:
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """Columns of equal length, and an account of how they were read.
+    """Columns of equal length, and a record of how they were read.
 
     `named` is false for an array, whose columns are known by position. `lines` holds each row's
     line in its file, counted from 1. `reading` holds what was detected, such as the separator.

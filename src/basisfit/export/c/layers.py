@@ -31,11 +31,13 @@ def _dense(unit: Unit, layer: Dense, z: str, tag: str) -> _Code:
 
 
 def _radial(unit: Unit, layer: Radial, z: str, tag: str) -> _Code:
-    real, f, shared = unit.real, unit.f, len(layer.sharpness) == 1
+    real, f, shared = unit.real, unit.f, len(layer.inverse_scales) == 1
     centers = unit.table(f"centers{tag}", layer.centers, "A row for each centre.")
-    values = layer.sharpness[0] if shared else layer.sharpness
-    sharpness = unit.table(f"sharpness{tag}", values, "One over the width, along each feature.")
-    offset = f"({z}[j] - {centers}[i][j]) * {sharpness}{'' if shared else '[i]'}[j]"
+    values = layer.inverse_scales[0] if shared else layer.inverse_scales
+    inverse_scales = unit.table(
+        f"sharpness{tag}", values, "One over the width, along each feature."
+    )
+    offset = f"({z}[j] - {centers}[i][j]) * {inverse_scales}{'' if shared else '[i]'}[j]"
     steps = [
         f"{real} squared = 0;",
         *loop("j", layer.centers.shape[1], [f"const {real} d = {offset};", "squared += d * d;"]),
@@ -109,8 +111,10 @@ def _product(unit: Unit, layer: Product, z: str, tag: str) -> _Code:
                 reach = unit.number(factor.reach)
                 value = f"{clip_function(unit, unit.real)}({value}, -{reach}, {reach})"
             _add_polynomials_function(unit)
-            rise = unit.table(f"rise{tag}_{number}", factor.rise, "Weights of the last polynomial.")
-            fall = unit.table(f"fall{tag}_{number}", factor.fall, "Weights of the one before it.")
+            rise = unit.table(
+                f"rise{tag}_{number}", factor.alpha, "Weights of the last polynomial."
+            )
+            fall = unit.table(f"fall{tag}_{number}", factor.beta, "Weights of the one before it.")
             call = f"$_polynomials({value}, {factor.outputs}, {rise}, {fall}"
         else:
             _add_splines_function(unit)

@@ -50,7 +50,7 @@ def _factor(factor: Factor, z: Floats) -> Floats:
         return single(type(factor)(factor.input, knots)(z.astype(float)))
     z = z if factor.reach is None else np.clip(z, -float(factor.reach), float(factor.reach))
     values = [np.zeros_like(z), np.ones_like(z)]
-    for rise, fall in zip(single(factor.rise), single(factor.fall), strict=True):
+    for rise, fall in zip(single(factor.alpha), single(factor.beta), strict=True):
         values.append(rise * z * values[-1] - fall * values[-2])
     return np.array(values[2:])
 
@@ -63,9 +63,9 @@ def _layer(layer: Layer, z: Floats) -> Floats:
             sums += values[:, None] * weights
         return sums if layer.activation == "identity" else getattr(np, layer.activation)(sums)
     if isinstance(layer, Radial):
-        columns = zip(z.T, single(layer.centers).T, single(layer.sharpness).T, strict=True)
-        for values, centers, sharpness in columns:
-            sums += ((values[:, None] - centers) * sharpness) ** 2
+        columns = zip(z.T, single(layer.centers).T, single(layer.inverse_scales).T, strict=True)
+        for values, centers, inverse_scales in columns:
+            sums += ((values[:, None] - centers) * inverse_scales) ** 2
         return profile(layer.shape, sums)
     ones = np.ones((1, len(z)), np.float32)
     listed = np.vstack([ones, *(_factor(f, z[:, f.input]) for f in factors(layer))])
@@ -93,7 +93,7 @@ def acceptable_loss(model: Model) -> Loss:
         shares[np.isnan(shares)] = np.inf
         typical, largest = model.output.scale * np.array([np.mean(shares**2) ** 0.5, shares.max()])
     spread = model.output.scale * model.uncertainty.spread
-    if model.output.bend:
+    if model.output.warp:
         # The spread on record is that of the bent target, which flatters a skewed one.
         spread = min(spread, float(np.hypot(exact.std(), error)))
     if largest > _SHARE_OF_SPREAD * spread:

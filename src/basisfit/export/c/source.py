@@ -26,15 +26,15 @@ _READINGS = {
 def _add_encode(unit: Unit, model: Model) -> None:
     """Always in double: a float cannot hold a timestamp, and a bend cancels many digits."""
     features = model.encoder.features
-    bent = any(feature.bend for feature in features)
+    warped = any(feature.warp for feature in features)
     rows = []
     for f in features:
-        bend = [f.bend, np.cosh(f.bend), np.sinh(f.bend)] if bent else []
-        values = [f.value, f.center, f.scale, *bend, f.column, f"'{f.kind[0]}'"]
+        warp = [f.warp, np.cosh(f.warp), np.sinh(f.warp)] if warped else []
+        values = [f.value, f.center, f.scale, *warp, f.column, f"'{f.kind[0]}'"]
         rows.append((values, quoted(f.name(model.schema))))
     table = unit.records(
         "features",
-        ["value", "center", "scale", *(["bend", "cosh_bend", "sinh_bend"] if bent else [])],
+        ["value", "center", "scale", *(["bend", "cosh_bend", "sinh_bend"] if warped else [])],
         ["column", "kind"],
         rows,
         "By its kind, a feature reads a column's number ('n'; value where it is missing), whether\n"
@@ -50,7 +50,7 @@ def _add_encode(unit: Unit, model: Model) -> None:
         *(f"    {line}" for line in [*reading, f"({_READINGS[last]});"]),
         f"double scaled = (reading - {row}.center) / {row}.scale;",
     ]
-    if bent:
+    if warped:
         steps += block(
             f"if ({row}.bend != 0)",
             [
@@ -83,7 +83,7 @@ def _add_predict(unit: Unit, model: Model) -> int:
         used = add_branch(unit, number, branch, coefficients) + len(model.encoder.features)
         scratch = max(scratch, used)
         body.append(f"sum += {'(double)' if unit.float32 else ''}$_branch{number}(z);")
-    if h := output.bend:
+    if h := output.warp:
         body += [
             f"const double bend = {double(h)};",
             f"const double cosh_bend = {double(np.cosh(h))}, sinh_bend = {double(np.sinh(h))};",

@@ -25,11 +25,12 @@ def squared_distances(z: Tensor, points: Floats) -> Tensor:
 
 def _radial(layer: Radial, z: Tensor) -> Tensor:
     inputs = layer.centers.shape[1]
-    if len(layer.sharpness) == 1 and inputs > 2:
-        squared = squared_distances(z * layer.sharpness, layer.centers * layer.sharpness)
+    if len(layer.inverse_scales) == 1 and inputs > 2:
+        squared = squared_distances(z * layer.inverse_scales, layer.centers * layer.inverse_scales)
     else:
         offsets = (
-            (z.columns([j]) - layer.centers[:, j]) * layer.sharpness[:, j] for j in range(inputs)
+            (z.columns([j]) - layer.centers[:, j]) * layer.inverse_scales[:, j]
+            for j in range(inputs)
         )
         squared = reduce(operator.add, (offset * offset for offset in offsets))
     if layer.shape == "gaussian":
@@ -41,8 +42,8 @@ def _radial(layer: Radial, z: Tensor) -> Tensor:
 
 def _polynomials(factor: Polynomials, z: Tensor, one: Tensor) -> list[Tensor]:
     z = z if factor.reach is None else z.clip(-factor.reach, factor.reach)
-    values = [one, z * factor.rise[0]]
-    for rise, fall in zip(factor.rise[1:], factor.fall[1:], strict=True):
+    values = [one, z * factor.alpha[0]]
+    for rise, fall in zip(factor.alpha[1:], factor.beta[1:], strict=True):
         values.append(z * rise * values[-1] - values[-2] * fall)
     return values[1:]
 

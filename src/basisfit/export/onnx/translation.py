@@ -24,7 +24,7 @@ _OPSET, _IR_VERSION = 17, 8
 def _alike_features(x: Tensor, features: list[Feature]) -> Tensor:
     """Features of one kind, which are all bent or all straight."""
     value, center, scale, h = np.array(
-        [(f.value, f.center, f.scale, f.bend) for f in features], float
+        [(f.value, f.center, f.scale, f.warp) for f in features], float
     ).T
     raw, kind = x.columns([f.column for f in features]), features[0].kind
     if kind == "number":
@@ -42,7 +42,7 @@ def _alike_features(x: Tensor, features: list[Feature]) -> Tensor:
 
 
 def _encoded(graph: Graph, model: Model) -> Tensor:
-    runs = groupby(model.encoder.features, lambda feature: (feature.kind, feature.bend != 0))
+    runs = groupby(model.encoder.features, lambda feature: (feature.kind, feature.warp != 0))
     return graph.side_by_side([_alike_features(graph.x, list(run)) for _, run in runs])
 
 
@@ -54,7 +54,7 @@ def _prediction(graph: Graph, model: Model, z: Tensor) -> Tensor:
         for layer in branch.layers:
             values = layer_outputs(layer, values)
         total = total + values @ coefficients[:, None]
-    if h := model.output.bend:
+    if h := model.output.warp:
         inside = total.clip(-1, 1)
         total = ((inside * h).op("Exp") * ((total - inside) * h + 1) - np.cosh(h)) / np.sinh(h)
     return total * model.output.scale + model.output.center

@@ -8,7 +8,7 @@ import numpy as np
 from xlsxwriter.utility import xl_col_to_name
 
 PREDICT, COEFFICIENTS, ABOUT = "Predict", "Coefficients", "About"
-BEND_HEADINGS = ("bend", "cosh(bend)", "sinh(bend)")
+WARP_HEADINGS = ("bend", "cosh(bend)", "sinh(bend)")
 
 
 @dataclass(frozen=True)
@@ -78,5 +78,5 @@ def clipped(value: Step | str, low: str, high: str) -> str:
     return f"MAX({low},MIN({high},{value}))"
 
 
-def bend_constants(h: float) -> tuple[float, float, float]:
+def warp_constants(h: float) -> tuple[float, float, float]:
     return h, float(np.cosh(h)), float(np.sinh(h))

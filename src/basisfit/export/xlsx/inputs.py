@@ -9,13 +9,13 @@ from basisfit.arrays import Floats
 from basisfit.data.schema import InputColumn
 from basisfit.export.essentials import has_cloud
 from basisfit.export.xlsx.cells import (
-    BEND_HEADINGS,
+    WARP_HEADINGS,
     Plan,
     Step,
-    bend_constants,
     clipped,
     row_cell,
     span,
+    warp_constants,
 )
 from basisfit.model.model import Model
 from basisfit.model.support import Bounds
@@ -120,9 +120,9 @@ def features(plan: Plan, model: Model, read: dict[int, Reading], x: Floats) -> l
     if not all_features:
         return []
     rows = [
-        (f.name(schema), f.value, f.center, f.scale, *bend_constants(f.bend)) for f in all_features
+        (f.name(schema), f.value, f.center, f.scale, *warp_constants(f.warp)) for f in all_features
     ]
-    headings = ["value if missing, or code", "center", "scale", *BEND_HEADINGS]
+    headings = ["value if missing, or code", "center", "scale", *WARP_HEADINGS]
     table, formulas = plan.table("Features: inputs scaled to [-1, 1]", headings, rows), []
     for row, feature in enumerate(all_features):
         value, center, scale, h, cosh, sinh = (table.cell(row, k) for k in range(6))
@@ -135,8 +135,8 @@ def features(plan: Plan, model: Model, read: dict[int, Reading], x: Floats) -> l
                 f"{value},{source})" if feature.kind == "number" else "1,0)"
             )
         formula = f"({reading}-{center})/{scale}"
-        if feature.bend:
-            straight = changed(feature, bend=0.0).encode(x[[feature.column]])[0]
+        if feature.warp:
+            straight = changed(feature, warp=0.0).encode(x[[feature.column]])[0]
             z = plan.step(f"unbent {feature.name(schema)}", formula, straight)
             inside = clipped(z, "-1", "1")
             level = f"({cosh}+{inside}*{sinh})"

@@ -7,7 +7,7 @@ import numpy as np
 from basisfit.arrays import Floats
 from basisfit.export.essentials import factors, summands
 from basisfit.export.pieces import Pieces
-from basisfit.export.xlsx.cells import BEND_HEADINGS, Plan, Step, bend_constants, clipped, span
+from basisfit.export.xlsx.cells import WARP_HEADINGS, Plan, Step, clipped, span, warp_constants
 from basisfit.model.layers import Dense, Layer, Polynomials, Product, Radial, Splines
 from basisfit.model.model import Model
 
@@ -30,26 +30,26 @@ def _dense(plan: Plan, layer: Dense, z: list[Step], names: list[str]) -> list[st
 
 
 def _radial(plan: Plan, layer: Radial, z: list[Step], names: list[str]) -> list[str]:
-    headings, shared = [step.heading for step in z], len(layer.sharpness) == 1
+    headings, shared = [step.heading for step in z], len(layer.inverse_scales) == 1
     centers = plan.table(
         f"{names[0]} and on: centres of {layer.shape} bumps",
         headings,
         [(name, *row) for name, row in zip(names, layer.centers, strict=True)],
     )
-    sharpness = plan.table(
+    inverse_scales = plan.table(
         "One over their widths",
         headings,
-        [("all" if shared else names[i], *row) for i, row in enumerate(layer.sharpness)],
+        [("all" if shared else names[i], *row) for i, row in enumerate(layer.inverse_scales)],
     )
     squares = [
         f"SUMPRODUCT((({span(z)}-{centers.row(i, 0, len(z))})"
-        f"*{sharpness.row(0 if shared else i, 0, len(z))})^2)"
+        f"*{inverse_scales.row(0 if shared else i, 0, len(z))})^2)"
         for i in range(layer.outputs)
     ]
     if layer.shape == "gaussian":
         return [f"EXP(-0.5*MIN({squared},1000))" for squared in squares]
     order = 5 if layer.shape == "matern52" else 3
-    distances = np.linalg.norm((_values(z) - layer.centers) * layer.sharpness, axis=1)
+    distances = np.linalg.norm((_values(z) - layer.centers) * layer.inverse_scales, axis=1)
     formulas = []
     for name, squared, distance in zip(names, squares, distances, strict=True):
         r = plan.step(f"distance of {name}", f"SQRT({order}*{squared})", order**0.5 * distance)
@@ -67,7 +67,7 @@ def _polynomials(plan: Plan, factor: Polynomials, z: Step) -> list[Step]:
     table = plan.table(
         f"Polynomials of {z.heading}: next = rise * input * last - fall * the one before",
         ["rise", "fall"],
-        zip(names, factor.rise, factor.fall, strict=True),
+        zip(names, factor.alpha, factor.beta, strict=True),
     )
     steps: list[Step] = []
     for k, result in enumerate(factor(_values([z])[0])[:, 0]):
@@ -151,8 +151,8 @@ def prediction(plan: Plan, model: Model, z: list[Step]) -> str:
     (constant, parts), output = summands(model), model.output
     table = plan.table(
         "Output: prediction = center + scale * (intercept + weighted sum, then unbent)",
-        ["intercept", "center", "scale", *BEND_HEADINGS],
-        [(model.target, constant, output.center, output.scale, *bend_constants(output.bend))],
+        ["intercept", "center", "scale", *WARP_HEADINGS],
+        [(model.target, constant, output.center, output.scale, *warp_constants(output.warp))],
     )
     intercept, center, scale, h, cosh, sinh = (table.cell(0, k) for k in range(6))
     sums = [intercept]
@@ -165,7 +165,7 @@ def prediction(plan: Plan, model: Model, z: list[Step]) -> str:
         sums.append(f"SUMPRODUCT(MMULT({span(steps)},{weights.column(0)}))")
     value = model.function(_values(z))[0] if parts else constant
     total = plan.step("weighted sum", "+".join(sums), value)
-    if not output.bend:
+    if not output.warp:
         return f"{center}+{scale}*{total}"
     inside = clipped(total, "-1", "1")
     return f"{center}+{scale}*((EXP({h}*{inside})*(1+{h}*({total}-{inside}))-{cosh})/{sinh})"

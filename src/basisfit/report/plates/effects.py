@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 from matplotlib.axes import Axes
 
-from basisfit.model.account import Effect, Interaction
+from basisfit.model.explanation import Effect, Interaction
 from basisfit.report.marks import (
     FONT_SIZE,
     name_ends,

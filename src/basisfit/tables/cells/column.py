@@ -1,4 +1,4 @@
-"""Cells to a typed column, by a plan, with an account of the cells that do not fit."""
+"""Cells to a typed column, by a plan, with a list of the cells that do not fit."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""Giving a finished model the account of itself that `explain` reads."""
+"""Giving a finished model the explanation that `explain` reads."""
 
 import math
 
@@ -11,7 +11,7 @@ from basisfit.analysis.expansion import Cosine, Gaussian, Monomial, Piece, expan
 from basisfit.analysis.formula import formula_of
 from basisfit.arrays import Floats
 from basisfit.methods.base import Fit
-from basisfit.model.account import Account, Term
+from basisfit.model.explanation import Explanation, Term
 from basisfit.model.model import Model
 from basisfit.seeds import generator
 
@@ -28,7 +28,7 @@ def _term(piece: Piece, names: list[str], noise: float) -> Term:
     return replace(term, input=names[shape.feature], period=shape.period, phase=shape.phase)
 
 
-def with_account(model: Model, fit: Fit, *, list_terms: bool) -> Model:
+def with_explanation(model: Model, fit: Fit, *, list_terms: bool) -> Model:
     """Terms are listed if the model is readable, or if `list_terms` asks for them anyway."""
     verdict, data = audit(fit), fit.data
 
@@ -46,5 +46,5 @@ def with_account(model: Model, fit: Fit, *, list_terms: bool) -> Model:
     formula, origins = formula_of(fit) if verdict.readable else (None, zeros)
     named = {name: at for name, at in zip(data.names, origins.tolist(), strict=True) if at}
     centred = terms_about(origins) if named else ()
-    account = Account(verdict, formula, terms, effects, interactions, named, centred)
-    return replace(model, account=account)
+    explanation = Explanation(verdict, formula, terms, effects, interactions, named, centred)
+    return replace(model, explanation=explanation)

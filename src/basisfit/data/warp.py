@@ -1,6 +1,6 @@
-"""A monotone map of [-1, 1] onto itself with one number, the bend h, and straight lines beyond.
+"""A monotone map of [-1, 1] onto itself with one number, the warp h, and straight lines beyond.
 
-    bend(z) = log(cosh h + z sinh h) / h
+    warp(z) = log(cosh h + z sinh h) / h
 
 It is a shifted logarithm for h > 0, its mirror image for h < 0, and z itself for h = 0. Because
 z is a position within the range of the data, it depends on no column's origin or unit.
@@ -11,15 +11,15 @@ import numpy as np
 from basisfit.arrays import Floats
 
 # The logarithm of a range of nine decades. Beyond it, z has too few digits near the low end.
-LARGEST_BEND = 10.4
+LARGEST_WARP = 10.4
 
 
-def log_bend(center: float, scale: float) -> float:
-    """The h for which bend(z) follows log(center + scale z), or comes as near as is allowed."""
-    return float(np.arctanh(min(scale / center, np.tanh(LARGEST_BEND - 1e-6))))
+def log_warp(center: float, scale: float) -> float:
+    """The h for which warp(z) follows log(center + scale z), or comes as near as is allowed."""
+    return float(np.arctanh(min(scale / center, np.tanh(LARGEST_WARP - 1e-6))))
 
 
-def bend(z: Floats, h: float) -> Floats:
+def warp(z: Floats, h: float) -> Floats:
     if h == 0:
         return z
     inside = np.clip(z, -1, 1)
@@ -27,15 +27,15 @@ def bend(z: Floats, h: float) -> Floats:
     return (np.log(level) + (z - inside) * np.sinh(h) / level) / h
 
 
-def unbend(w: Floats, h: float) -> Floats:
+def unwarp(w: Floats, h: float) -> Floats:
     if h == 0:
         return w
     inside = np.clip(w, -1, 1)
     return (np.exp(h * inside) * (1 + h * (w - inside)) - np.cosh(h)) / np.sinh(h)
 
 
-def bend_sensitivity(z: Floats, h: float) -> Floats:
-    """The derivative of bend(z, h) by h, for z in [-1, 1]."""
+def warp_sensitivity(z: Floats, h: float) -> Floats:
+    """The derivative of warp(z, h) by h, for z in [-1, 1]."""
     if abs(h) < 1e-4:
         return (1 - z * z) / 2
-    return ((np.sinh(h) + z * np.cosh(h)) / (np.cosh(h) + z * np.sinh(h)) - bend(z, h)) / h
+    return ((np.sinh(h) + z * np.cosh(h)) / (np.cosh(h) + z * np.sinh(h)) - warp(z, h)) / h

@@ -45,14 +45,16 @@ def test_audit_of_a_line_equals_its_definitions():
 def test_shares_of_variance_equal_the_analytic_ones():
     x = np.random.default_rng(0).uniform(-1, 1, (2_000, 4))
     # The three terms have variances 1/3, 4/5 and 1.
-    account = explained("sparse-polynomial", x, x[:, 0] + 3 * x[:, 1] ** 2 + 3 * x[:, 2] * x[:, 3])
-    shares, whole = {effect["input"]: effect["share"] for effect in account["effects"]}, 32 / 15
+    explanation = explained(
+        "sparse-polynomial", x, x[:, 0] + 3 * x[:, 1] ** 2 + 3 * x[:, 2] * x[:, 3]
+    )
+    shares, whole = {effect["input"]: effect["share"] for effect in explanation["effects"]}, 32 / 15
     assert shares == pytest.approx(
         {"x1": 1 / 3 / whole, "x2": 0.8 / whole, "x3": 0, "x4": 0}, abs=0.03
     )
-    (pair,) = account["interactions"]
+    (pair,) = explanation["interactions"]
     assert (pair["inputs"], pair["share"]) == (["x3", "x4"], pytest.approx(1 / whole, abs=0.08))
-    curve = account["effects"][0]
+    curve = explanation["effects"][0]
     np.testing.assert_allclose(np.ptp(curve["y"] - 3 * np.square(curve["x"])), 0, atol=1e-6)
 
 
@@ -61,16 +63,16 @@ def test_awkward_names_become_explained_symbols():
     frame = pd.DataFrame(
         {"flow (m³/s)": rng.random(60), "lambda": rng.random(60), "kind": ["a", "b b"] * 30}
     )
-    account = explained(
+    explanation = explained(
         "linear", frame, 2 * frame.iloc[:, 0] + frame["lambda"] + 5 * (frame.kind == "b b")
     )
-    assert list(account["symbols"].values()) == [
+    assert list(explanation["symbols"].values()) == [
         "the column flow (m³/s)",
         "the column lambda",
         "1 if kind is b b, else 0",
     ]
     assert eval(
-        account["formula"], dict(zip(account["symbols"], [3, 4, 1], strict=True))
+        explanation["formula"], dict(zip(explanation["symbols"], [3, 4, 1], strict=True))
     ) == pytest.approx(15)
 
 

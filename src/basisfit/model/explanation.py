@@ -83,7 +83,7 @@ class Formula(Plain, frozen=True):
         return count
 
 
-class Account(Plain, frozen=True):
+class Explanation(Plain, frozen=True):
     """Where the formula counts inputs from `origins`, `centred_terms` are its terms."""
 
     audit: Audit
