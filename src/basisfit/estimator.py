@@ -103,6 +103,10 @@ class Regressor(RegressorMixin, BaseEstimator):
         """True where a row is far from the training data."""
         return self._model_for(X).outside(X)
 
+    def gradient(self, X: Any) -> Floats:
+        """Derivatives of the prediction as (rows, columns); 0 for a category or an unused one."""
+        return self._model_for(X).gradient(X)
+
     def kernel(self, X: Any, Z: Any = None) -> Floats:
         """The kernel that the fit implies, between the rows of X and those of Z, or of X again.
 

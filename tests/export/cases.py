@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -9,11 +10,15 @@ from msgspec.structs import replace
 
 import basisfit
 from basisfit.api.inputs import raw_matrix
+from basisfit.export.probes import probe_rows
 from basisfit.methods.catalogue import METHODS
 from basisfit.model.function import Branch, Function
 from basisfit.model.layers import Dense, Polynomials, Product, Radial, Splines
-from basisfit.model.uncertainty import Posterior
+from basisfit.model.uncertainty import Posterior, Ramp
 
+RELEASED = Path(__file__).parents[1] / "model" / "version_1"
+LEVEL = 0.8
+EVERYTHING = {"gradient": True, "interval": LEVEL}
 AWKWARD = (
     'say "hi" """',
     "*/ int broken; /*",
@@ -27,6 +32,8 @@ AWKWARD = (
     "{=A1} $_x %s {}",
     "http://example.invalid",
     "coding: rot13 _x0041_",
+    "`${x}` </script><!--",
+    "constructor",
     "w*",
     "W*",
     "long" * 80,
@@ -49,10 +56,27 @@ class Case:
     def x(self):
         return raw_matrix(self.plain.schema, self.frame)
 
-    def check(self, predictions, flags, name=""):
-        expected = self.model.predict(self.frame)
-        np.testing.assert_allclose(predictions, expected, rtol=0, atol=1e-9 * self.sd, err_msg=name)
-        np.testing.assert_array_equal(flags, self.model.outside(self.frame), name)
+    def check(self, answers, name=""):
+        """`answers` has some of the outputs of an export, with an interval at LEVEL."""
+        model, frame = self.model, self.frame
+        np.testing.assert_array_equal(answers["outside"], model.outside(frame), name)
+        lower, upper = model.predict_interval(frame, LEVEL)
+        for key, expected, share in [
+            ("prediction", model.predict(frame), 1e-9),
+            ("lower", lower, 1e-7),
+            ("upper", upper, 1e-7),
+        ]:
+            if key in answers:
+                np.testing.assert_allclose(answers[key], expected, 0, share * self.sd, err_msg=name)
+        if "gradient" in answers:
+            given, expected = answers["gradient"] * self.spans, model.gradient(frame) * self.spans
+            np.testing.assert_allclose(given, expected, 1e-9, 1e-7 * self.sd, err_msg=name)
+
+    @property
+    def spans(self):
+        """Of each column in training, or 1."""
+        seen = {b.column: b.seen[1] - b.seen[0] for b in self.plain.support.bounds}
+        return np.array([seen.get(j) or 1 for j in range(len(self.model.inputs))])
 
 
 def mixed_table(rows, seed, stretch=1.0):
@@ -81,8 +105,14 @@ def _mixed(method, budget=34):
 
 
 def with_function(model, function, **changes):
-    posterior = Posterior(np.full((2, function.tangent_size), 0.1))
-    uncertainty = replace(model._model.uncertainty, posterior=posterior)
+    posterior = Posterior(np.random.default_rng(0).normal(0, 0.1, (3, function.tangent_size)))
+    ramps = (
+        Ramp(0, np.array([-0.5, 0.1, 0.7]), np.array([0.3, -0.2, 0.5])),
+        Ramp(None, np.array([-0.4, 0.4]), np.array([-1.0, 1.0])),
+        Ramp(0, np.zeros(1), np.full(1, 0.2)),
+    )
+    noise = replace(model._model.uncertainty.noise, ramps=ramps)
+    uncertainty = replace(model._model.uncertainty, posterior=posterior, noise=noise)
     changed = replace(model._model, function=function, uncertainty=uncertainty, **changes)
     return basisfit.Model(changed)
 
@@ -104,6 +134,8 @@ def _every_layer():
         Polynomials(0, np.full(4, 1.1), np.full(4, 0.4), reach=1.05),
         Polynomials(1, np.ones(0), np.ones(0)),
         Polynomials(1, np.ones(2), np.full(2, 0.4)),
+        Polynomials(2, np.full(4, 1.1), np.full(4, 0.4), reach=1.05),
+        Polynomials(2, np.full(1, 1.7), np.zeros(1)),
         Splines(0, np.array([-0.8, -0.7, -0.2, 0, 0.1, 0.3, 0.5, 0.6, 0.9])),
         Splines(1, np.array([-0.5, 0.5])),
     )
@@ -115,7 +147,7 @@ def _every_layer():
         Branch((radial(4, n, "gaussian"),), trained=True),
         Branch((dense(2, n, "tanh"), radial(1, 2, "matern32"))),
         Branch((product,)),
-        Branch((dense(2, n, "sin"), product, dense(1, listed, "tanh"))),
+        Branch((dense(3, n, "sin"), product, dense(1, listed, "tanh"))),
         Branch((Product((), np.zeros((1, 1), int)),)),
     )
     function = Function(branches, 0.1 * draw(size=sum(b.outputs for b in branches)), 0.1)
@@ -132,7 +164,7 @@ def _fitted(frame, y, method="linear"):
 
 def _awkward_text():
     rng = np.random.default_rng(0)
-    frame = pd.DataFrame(rng.random((120, len(AWKWARD))), columns=AWKWARD)
+    frame = pd.DataFrame(rng.random((8 * len(AWKWARD), len(AWKWARD))), columns=AWKWARD)
     frame["prediction"] = pd.Categorical(AWKWARD * 8)
     y = frame.iloc[:, :-1].sum(axis=1) + frame["prediction"].cat.codes
     return _fitted(frame, y.rename("\n".join(AWKWARD)))
@@ -149,6 +181,21 @@ def _only_gaps():
     return _fitted(frame, np.arange(20) % 2 + np.linspace(0, 0.1, 20))
 
 
+def _released(name):
+    """A file of format version 1, with rows like those it was fitted on."""
+    model = basisfit.load(RELEASED / name)
+    x = probe_rows(model._model, 20)
+    frame = pd.DataFrame(x, columns=model.inputs)
+    for column in model._model.schema.columns:
+        if column.kind == "category":
+            frame[column.name] = frame[column.name].map(
+                dict(zip(column.codes, column.labels, strict=True))
+            )
+        elif column.kind == "date":
+            frame[column.name] = pd.to_datetime(frame[column.name].round(), unit="s")
+    return Case(model, frame, model.predict(frame).std())
+
+
 def _doses():
     frame = pd.DataFrame({"dose": np.repeat(10.0 ** np.arange(-4, 4), 3)})
     y = 100 / (1 + frame["dose"] ** -0.7) + np.random.default_rng(0).normal(size=24)
@@ -158,6 +205,7 @@ def _doses():
 
 _SPECIAL = {
     "seven decades": _doses,
+    "version 1": lambda: _released("bent-target.basisfit"),
     "every layer": _every_layer,
     "awkward text": _awkward_text,
     "only categories": _only_categories,

@@ -1,8 +1,6 @@
 import ast
-import ctypes
 import re
-import shutil
-import subprocess
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -16,28 +14,10 @@ from basisfit.export.description import quoted
 from basisfit.model.function import Branch, Function
 from basisfit.model.layers import Dense
 
-from .cases import NAMES, case, mixed_table, with_function
+from .cases import EVERYTHING, NAMES, case, mixed_table, with_function
+from .readers import STRICT, run_c, tool
 
 pytestmark = pytest.mark.usefixtures("one_fold")
-
-STRICT = ["-Wall", "-Wextra", "-Werror", "-pedantic", "-Wshadow", "-Wconversion"]
-
-
-def tool(*command):
-    if not shutil.which(command[0]):
-        pytest.skip(f"{command[0]} is absent")
-    done = subprocess.run(list(map(str, command)), capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    return done.stdout
-
-
-def compiled_answers(source, x, *flags):
-    library = source.with_suffix(".so")
-    tool("gcc", "-std=c99", *STRICT, *flags, "-shared", "-fPIC", source, "-o", library, "-lm")
-    code = ctypes.CDLL(str(library))
-    code.model_predict.restype = ctypes.c_double
-    rows = [(ctypes.c_double * len(row))(*row) for row in x]
-    return np.array(list(map(code.model_predict, rows))), list(map(code.model_outside, rows))
 
 
 @pytest.mark.parametrize("flag", ["-Ofast", "-ffast-math", "-ffinite-math-only"])
@@ -55,24 +35,59 @@ def stated_loss(header):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_compiled_code_matches_the_library(name, tmp_path):
-    case(name).model.export(tmp_path / "m.c")
-    case(name).check(*compiled_answers(tmp_path / "m.c", case(name).x, "-O2"))
+    case(name).model.export(tmp_path / "m.c", **EVERYTHING)
+    case(name).check(run_c(tmp_path / "m.c", case(name).x, "-O2"))
+    tool("g++", *STRICT, "-fsyntax-only", tmp_path / "m.c")
+
+
+def test_float32_has_a_gradient_and_an_interval_too(tmp_path):
+    example = case("every layer")
+    example.model.export(tmp_path / "m.c", float32=True, **EVERYTHING)
+    answers = run_c(tmp_path / "m.c", example.x, "-Wdouble-promotion")
+    replace(example, sd=1e4 * example.sd).check(answers)
+    example.check({key: answers[key] for key in ("outside", "lower", "upper")})
+
+
+def test_only_what_was_asked_for_is_written_and_nothing_is_allocated(tmp_path):
+    symbols = {}
+    for name, options in (("plain", {}), ("full", EVERYTHING)):
+        case("every layer").model.export(tmp_path / "m.c", **options)
+        tool("gcc", "-c", tmp_path / "m.c", "-o", tmp_path / "m.o")
+        symbols[name] = {
+            line.split()[-1] for line in tool("nm", "-g", tmp_path / "m.o").splitlines()
+        }
+    allowed = {"exp", "log", "sin", "cos", "sqrt", "tanh", "memset", "__stack_chk_fail"}
+    assert symbols["plain"] - allowed == {"model_predict", "model_outside"}
+    assert symbols["full"] - symbols["plain"] - allowed == {"model_gradient", "model_interval"}
+
+
+def test_the_code_does_not_grow_with_the_model(tmp_path):
+    x = np.random.default_rng(0).random((200, 2))
+    for method in ("rbf", "spline", "fourier"):
+        lengths = []
+        for budget in (30, 120):
+            model = (
+                basisfit.Regressor(method, budget=budget).fit(x, np.sin(9 * x).prod(axis=1)).model_
+            )
+            model.export(tmp_path / "m.c", **EVERYTHING)
+            lengths.append((tmp_path / "m.c").read_text().count(";"))
+        assert lengths[1] < 1.5 * lengths[0]
 
 
 @pytest.mark.parametrize("name", NAMES)
 def test_the_stated_float32_loss_is_true_of_the_compiled_code(name, tmp_path, monkeypatch):
     plain, x = case(name).plain, case(name).x
-    if "when" in plain.schema.names:
+    if "site" in plain.schema.names:
         x = raw_matrix(plain.schema, mixed_table(500, 3)[0])
     x = x[~plain.outside(x)]
     # The figure must hold for the models that it would refuse, too.
     monkeypatch.setattr(precision, "_SHARE_OF_SPREAD", np.inf)
     monkeypatch.setattr(precision, "_HARMLESS_SHARE_OF_SPREAD", np.inf)
     case(name).model.export(tmp_path / "m.c", float32=True)
-    predictions, flags = compiled_answers(tmp_path / "m.c", x, "-Wdouble-promotion")
-    loss = np.abs(predictions - plain.predict(x)).max()
+    answers = run_c(tmp_path / "m.c", x, "-Wdouble-promotion")
+    loss = np.abs(answers["prediction"] - plain.predict(x)).max()
     assert loss <= stated_loss(tmp_path / "m.h") <= 100 * loss + 1e-6 * case(name).sd
-    assert not any(flags)
+    assert not any(answers["outside"])
 
 
 @pytest.mark.parametrize(("size", "measure"), [(1e7, "spread"), (3e4, "own error")])
@@ -91,7 +106,7 @@ def test_float32_is_allowed_for_an_exact_fit(tmp_path):
     u = np.linspace(0, 1, 50)[:, None]
     model = basisfit.Regressor("linear").fit(u, 3 * u[:, 0] + 1e6).model_
     model.export(tmp_path / "m.c", float32=True)
-    predictions, _ = compiled_answers(tmp_path / "m.c", u)
+    predictions = run_c(tmp_path / "m.c", u)["prediction"]
     assert np.abs(predictions - model.predict(u)).max() <= stated_loss(tmp_path / "m.h") < 1e-5
 
 
@@ -134,7 +149,7 @@ def test_the_header_documents_codes_dates_and_the_error(tmp_path):
 def test_infinite_and_huge_inputs_are_outside(tmp_path):
     case("every layer").model.export(tmp_path / "m.c")
     x = np.repeat([[np.inf], [-np.inf], [1e308]], len(case("every layer").model.inputs), axis=1)
-    assert all(compiled_answers(tmp_path / "m.c", x)[1])
+    assert all(run_c(tmp_path / "m.c", x)["outside"])
 
 
 @given(st.text('*/?\\"\n\0\u202eé x', max_size=12))

@@ -1,12 +1,17 @@
 import errno
+import io
 import subprocess
 import sys
 
+import numpy as np
+import pandas as pd
 import pytest
+from msgspec.structs import replace
 from support import run
 
 import basisfit
 from basisfit.errors import RunError
+from basisfit.model.uncertainty import Posterior
 
 from .cases import case
 
@@ -48,8 +53,9 @@ def test_exporting_loads_no_heavy_library(saved):
     script = """
 import sys, basisfit, basisfit.cli.main
 model = basisfit.load("m.basisfit")
-for ending in ("c", "py", "onnx", "xlsx"):
-    model.export(f"out.{ending}", float32=ending == "c")
+for ending in ("c", "py", "js", "onnx", "xlsx"):
+    model.export(f"out.{ending}", float32=ending == "c", gradient=True, interval=0.9)
+model.gradient([[0] * len(model.inputs)])
 print(*sys.modules)
 """
     loaded = subprocess.check_output([sys.executable, "-c", script], cwd=saved.parent, text=True)
@@ -65,6 +71,10 @@ print(*sys.modules)
         ("m.c", {"name": "model\n"}, "not an identifier"),
         ("m.c", {"name": ""}, "not an identifier"),
         ("m.py", {"float32": True}, "Only C"),
+        ("m.js", {"float32": True}, "Only C"),
+        ("m.js", {"interval": 90}, "between 0 and 1, like 0.9"),
+        ("m.py", {"interval": 0}, "between 0 and 1"),
+        ("m.c", {"interval": True}, "between 0 and 1"),
         ('a"b.c', {}, "cannot #include"),
         ("absent/m.c", {}, "folder does not exist"),
     ],
@@ -104,3 +114,35 @@ def test_a_full_disk_leaves_neither_file(failing, tmp_path, monkeypatch):
     with pytest.raises(RunError, match="No space"):
         model.export(tmp_path / "m.c")
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("ending", ["c", "js", "xlsx"])
+def test_an_interval_too_large_for_its_reader_is_refused_with_its_size(ending, tmp_path):
+    plain = case("linear").plain
+    root = np.zeros((1_000_000, plain.function.tangent_size))
+    uncertainty = replace(plain.uncertainty, posterior=Posterior(root))
+    model = basisfit.Model(replace(plain, uncertainty=uncertainty))
+    with pytest.raises(basisfit.InputError, match=f"1,000,000 by.*{root.size:,} numbers.*Leave"):
+        model.export(tmp_path / f"m.{ending}", interval=0.9)
+    assert not list(tmp_path.iterdir())
+    model.export(tmp_path / f"m.{ending}", gradient=True)
+
+
+def test_the_flags_add_functions(saved):
+    run("export", saved, "-o", "p.c", "--gradient", "--interval", "0.95", cwd=saved.parent)
+    header = saved.with_name("p.h").read_text()
+    assert "void model_gradient(const double *x, double *g);" in header
+    assert "void model_interval(const double *x, double *lower, double *upper);" in header
+    assert "holds 95% of new observations" in header
+
+
+def test_predict_adds_a_derivative_for_each_number_in_use(saved):
+    example = case("linear")
+    example.frame.to_csv(saved.with_name("t.csv"), index=False)
+    written = pd.read_csv(
+        io.StringIO(run("predict", saved, saved.with_name("t.csv"), "--gradient").stdout)
+    )
+    assert list(written.columns[5:]) == ["prediction", "outside", "d_when", "d_dose"]
+    np.testing.assert_allclose(
+        written.iloc[:, -2:], example.model.gradient(example.frame)[:, [0, 2]]
+    )

@@ -12,6 +12,7 @@ import basisfit
 from basisfit.export.python import module
 
 from .cases import NAMES, case
+from .readers import run_python
 
 pytestmark = pytest.mark.usefixtures("one_fold")
 
@@ -24,7 +25,9 @@ class OnlyNumpy:
 sys.meta_path.insert(0, OnlyNumpy())
 import numpy as np, exported
 x = np.load("x.npy")
-np.save("y.npy", [exported.predict(x), exported.outside(x), *exported.predict_interval(x, 0.8)])
+lower, upper = exported.predict_interval(x, 0.8)
+answers = {"prediction": exported.predict(x), "outside": exported.outside(x)}
+np.savez("y.npz", lower=lower, upper=upper, gradient=exported.gradient(x), **answers)
 """
 
 
@@ -39,10 +42,14 @@ def test_a_bare_interpreter_matches_the_library(name, tmp_path):
     example.model.export(tmp_path / "exported.py")
     np.save(tmp_path / "x.npy", example.x)
     subprocess.run([sys.executable, "-W", "error", "-c", BARE], cwd=tmp_path, check=True)
-    predictions, flags, *ends = np.load(tmp_path / "y.npy")
-    example.check(predictions, flags)
-    expected = example.model.predict_interval(example.frame, 0.8)
-    np.testing.assert_allclose(ends, expected, rtol=0, atol=1e-9 * example.sd)
+    example.check(np.load(tmp_path / "y.npz"))
+
+
+def test_the_level_of_the_export_is_the_default(tmp_path):
+    example = case("linear")
+    example.model.export(tmp_path / "m.py", interval=0.5)
+    ends = runpy.run_path(str(tmp_path / "m.py"))["predict_interval"](example.x)
+    np.testing.assert_allclose(ends, example.model.predict_interval(example.frame, 0.5))
 
 
 @pytest.mark.parametrize("name", ["linear", "awkward text", "only categories"])
@@ -52,7 +59,7 @@ def test_frames_go_by_name_and_lists_may_hold_labels(name, tmp_path):
     rows = frame.astype(object).where(frame.notna(), None).to_numpy().tolist()
     polars = pl.DataFrame(rows, schema=list(frame.columns), orient="row")
     for X in (frame.iloc[:, ::-1], frame.convert_dtypes(), rows, polars):
-        example.check(code.predict(X), code.outside(X))
+        example.check({"prediction": code.predict(X), "outside": code.outside(X)})
 
 
 def test_dates_may_be_text_or_in_any_zone(tmp_path):
@@ -77,15 +84,17 @@ def test_large_tables_are_packed_without_loss(tmp_path, monkeypatch):
     monkeypatch.setattr(module, "_MOST_SPELLED_NUMBERS", 5)
     example = case("every layer")
     code = exported(example.model, tmp_path)
-    np.testing.assert_array_equal(code.MODEL.support.anchors, example.plain.support.anchors)
-    example.check(code.predict(example.x), code.outside(example.x))
+    np.testing.assert_array_equal(code._ANCHORS, example.plain.support.anchors)
+    example.check(run_python(tmp_path / "exported.py", example.x))
 
 
 def test_a_model_of_an_array_takes_any_number_of_rows(tmp_path):
     x = np.random.default_rng(0).random((30, 2))
     model = basisfit.Regressor("linear").fit(x, x.sum(axis=1)).model_
     code = exported(model, tmp_path)
-    assert code.predict(x[:0]).shape == (0,)
+    assert code.predict(x[:0]).shape == code.predict_interval(x[:0])[0].shape == (0,)
+    assert code.gradient(x[:0]).shape == (0, 2)
+    np.testing.assert_allclose(code.gradient(np.tile(x, (10_000, 1))), np.ones((300_000, 2)))
     np.testing.assert_allclose(code.predict(pl.DataFrame(x)), model.predict(x))
 
 

@@ -1,13 +1,10 @@
-import re
-import shutil
-import subprocess
-
 import pandas as pd
 import pytest
 
 import basisfit
 
-from .cases import NAMES, case
+from .cases import EVERYTHING, NAMES, case
+from .readers import filled_down, first_sheet, recalculated, sheet_answers
 
 pytestmark = pytest.mark.usefixtures("one_fold")
 
@@ -15,65 +12,24 @@ openpyxl = pytest.importorskip("openpyxl")
 workbook = pytest.importorskip("basisfit.export.xlsx.workbook")
 
 
-def recalculated(paths, folder):
-    """Each workbook's first sheet, as LibreOffice computes it."""
-    if not shutil.which("soffice"):
-        pytest.skip("LibreOffice is absent")
-    profile = f"-env:UserInstallation={(folder / 'profile').as_uri()}"
-    options = ["--headless", "--convert-to", "xlsx", "--outdir", folder / "out"]
-    subprocess.run(["soffice", profile, *options, *paths], check=True, capture_output=True)
-    return [first_sheet(folder / "out" / path.name) for path in paths]
-
-
-def first_sheet(path):
-    return list(openpyxl.load_workbook(path, data_only=True).worksheets[0].values)
-
-
-def typed(value):
-    if isinstance(value, str):
-        # The file format's spelling of control characters, which openpyxl leaves to its caller.
-        return re.sub(r"[\0-\b\v-\x1f]|_(?=x[0-9A-F]{4}_)", lambda c: f"_x{ord(c[0]):04X}_", value)
-    return None if pd.isna(value) else value
-
-
-def filled_down(source, rows, path, columns=None):
-    """Keep the example in row 2 and type `rows` below. Saving drops every stored result."""
-    book = openpyxl.load_workbook(source)
-    sheet = book.worksheets[0]
-    formulas = [cell for cell in sheet[2][:columns] if cell.data_type == "f"]
-    for number, row in enumerate(rows, 3):
-        for column, value in enumerate(row, 1):
-            cell = sheet.cell(number, column, typed(value))
-            cell.data_type = "s" if isinstance(value, str) else cell.data_type
-        for cell in formulas:
-            # Only references to the formula's own row are relative.
-            sheet.cell(number, cell.column, re.sub(r"(\$[A-Z]+)2\b", rf"\g<1>{number}", cell.value))
-    book.save(path)
-    assert first_sheet(path)[1][formulas[0].column - 1] is None
-    return path
-
-
-def answers(sheet, first_row):
-    return [[row[sheet[0].index(key)] for row in sheet[first_row:]] for key in workbook._ANSWERS]
-
-
 def test_recalculated_workbooks_match_the_library_and_their_stored_values(tmp_path):
     """One test for all, so that LibreOffice starts once however the tests are spread."""
     paths = []
     for number, name in enumerate(NAMES):
-        case(name).model.export(tmp_path / f"{name}.xlsx")
+        case(name).model.export(tmp_path / f"{name}.xlsx", **EVERYTHING)
         rows = case(name).frame.astype(object).to_numpy().tolist()
         paths.append(filled_down(tmp_path / f"{name}.xlsx", rows, tmp_path / f"{number}.xlsx"))
     for name, sheet in zip(NAMES, recalculated(paths, tmp_path), strict=True):
-        case(name).check(*answers(sheet, 2), name)
+        case(name).check(sheet_answers(sheet, case(name).plain.schema), name)
         stored = first_sheet(tmp_path / f"{name}.xlsx")[1]
         numbers = {k: v for k, v in enumerate(stored) if isinstance(v, int | float)}
-        assert {k: sheet[1][k] for k in numbers} == pytest.approx(numbers, rel=1e-8, abs=1e-8)
+        # A nearly singular posterior magnifies rounding in the working, though not in the answers.
+        assert {k: sheet[1][k] for k in numbers} == pytest.approx(numbers, rel=1e-8, abs=1e-5), name
 
 
 @pytest.mark.filterwarnings("ignore:Cell A3 is marked as a date")
 def test_mistakes_give_no_number_and_seconds_serve_as_a_date(tmp_path):
-    example, source = case("linear"), tmp_path / "m.xlsx"
+    example, source = case("spline"), tmp_path / "m.xlsx"
     example.model.export(source)
     row = example.frame.iloc[0].tolist()
     rows = [[example.x[0, 0], *row[1:]], [*row[:2], "much", *row[3:]]]
@@ -81,7 +37,7 @@ def test_mistakes_give_no_number_and_seconds_serve_as_a_date(tmp_path):
         filled_down(source, rows, tmp_path / "typed.xlsx"),
         filled_down(source, [row], tmp_path / "part.xlsx", columns=len(row) + 2),
     ]
-    whole, part = (answers(sheet, 2)[0] for sheet in recalculated(paths, tmp_path))
+    whole, part = ([r[len(row)] for r in sheet[2:]] for sheet in recalculated(paths, tmp_path))
     assert whole == [pytest.approx(example.plain.predict(example.x[:1])[0]), "#VALUE!"]
     assert part == ["fill down the whole row"]
 
@@ -110,7 +66,7 @@ def test_coefficients_keep_every_digit(tmp_path):
 
 def test_users_text_is_never_a_formula_or_a_link(tmp_path):
     model = case("awkward text").model
-    model.export(tmp_path / "m.xlsx")
+    model.export(tmp_path / "m.xlsx", **EVERYTHING)
     book = openpyxl.load_workbook(tmp_path / "m.xlsx")
     cells = [cell for sheet in book for row in sheet.iter_rows() for cell in row]
     assert {(c.parent.title, c.row) for c in cells if c.data_type == "f"} == {("Predict", 2)}

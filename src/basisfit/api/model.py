@@ -106,6 +106,15 @@ class Model:
         """True where a row is far from the training data, or has a category that it never had."""
         return self._model.outside(self._matrix(X))
 
+    def gradient(self, X: Any) -> Floats:
+        """Derivatives of the prediction as (rows, columns), in the user's units.
+
+        A date's is per second. It is 0 for a category, a missing value or an unused column.
+        """
+        from basisfit.model.lowering.program import gradient
+
+        return gradient(self._model, self._matrix(X))
+
     def explain(self) -> Explanation:
         return Explanation(self._model)
 
@@ -113,16 +122,24 @@ class Model:
         file.save(self._model, path)
 
     def export(
-        self, path: str | os.PathLike[str], *, name: str = "model", float32: bool = False
+        self,
+        path: str | os.PathLike[str],
+        *,
+        name: str = "model",
+        float32: bool = False,
+        gradient: bool = False,
+        interval: float | None = None,
     ) -> None:
-        """Write C with its header, Python, ONNX or a workbook: .c, .py, .onnx or .xlsx.
+        """Write C, Python, JavaScript, ONNX or a workbook: .c, .py, .js, .onnx or .xlsx.
 
-        C gets `NAME_predict` and `NAME_outside`. With `float32` it computes in single precision,
-        and its header states the accuracy lost; a model that would be ruined is refused.
+        Each has the prediction and `outside`; `gradient` adds derivatives, and `interval`, a level
+        such as 0.9, an interval. With `float32`, C computes in single precision and its header
+        states the accuracy lost; a model that would be ruined is refused.
         """
+        from basisfit.export.artefact import Request
         from basisfit.export.formats import translate
 
-        translate(self._model, Path(path), name, float32).write()
+        translate(Request(self._model, Path(path), name, float32, gradient, interval)).write()
 
     def __repr__(self) -> str:
         return f"<basisfit.Model of {self.target!r}: {self.method}, {self.parameters} parameters>"

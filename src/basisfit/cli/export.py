@@ -14,7 +14,9 @@ def export(
     model: options.ModelPath,
     output: Annotated[
         Path,
-        typer.Option("-o", "--output", metavar="FILE", help="Ends in .c, .py, .onnx or .xlsx."),
+        typer.Option(
+            "-o", "--output", metavar="FILE", help="Ends in .c, .py, .js, .onnx or .xlsx."
+        ),
     ],
     name: Annotated[
         str, typer.Option("--name", metavar="NAME", help="In C, the NAME of NAME_predict.")
@@ -22,14 +24,21 @@ def export(
     float32: Annotated[
         bool, typer.Option("--float32", help="C in single precision, for microcontrollers.")
     ] = False,
+    gradient: Annotated[
+        bool, typer.Option("--gradient", help="Add the derivative by each input.")
+    ] = False,
+    interval: Annotated[
+        float | None, typer.Option(metavar="LEVEL", help="Add intervals that hold this share: 0.9.")
+    ] = None,
 ) -> None:
-    """Write a model as C, Python, ONNX or a spreadsheet."""
+    """Write a model as C, Python, JavaScript, ONNX or a spreadsheet."""
+    from basisfit.export.artefact import Request
     from basisfit.export.formats import translate
     from basisfit.model.file import load
 
     for path in (output, output.with_suffix(".h")) if output.suffix.lower() == ".c" else (output,):
         check_destination(path, model)
-    artefact = translate(load(model), output, name, float32)
+    artefact = translate(Request(load(model), output, name, float32, gradient, interval))
     artefact.write()
     print_notes(artefact.notes)
     say(f"Wrote {' and '.join(map(str, artefact.files))}.")

@@ -60,14 +60,23 @@ def _doubts(model: Model, table: Table, x: Any) -> Iterator[str]:
             yield f"{name!r} has a category unseen in training. Those rows are flagged outside."
 
 
+def _slopes(model: Model, x: Any) -> dict[str, Any]:
+    from basisfit.model.lowering.program import gradient
+
+    pairs = zip(model.schema.columns, gradient(model, x).T, strict=True)
+    return {f"d_{column.name}": slopes for column, slopes in pairs if column.has_slope}
+
+
 def _answers(
-    model: Model, batches: Iterable[Table], level: float | None, tally: _Tally
+    model: Model, batches: Iterable[Table], level: float | None, gradient: bool, tally: _Tally
 ) -> Iterator[tuple[Table, dict[str, Any]]]:
     for table in batches:
         x = model.schema.matrix(table, model.target)
         added: dict[str, Any] = {"prediction": model.predict(x), "outside": model.outside(x)}
         if level is not None:
             added["lower"], added["upper"] = model.interval(x, level)
+        if gradient:
+            added |= _slopes(model, x)
         tally.rows += table.rows
         tally.outside += int(added["outside"].sum())
         tally.notes |= dict.fromkeys([*table.notes, *_doubts(model, table, x)])
@@ -98,6 +107,9 @@ def predict(
     interval: Annotated[
         float | None, typer.Option(metavar="LEVEL", help="Add intervals that hold this share: 0.9.")
     ] = None,
+    gradient: Annotated[
+        bool, typer.Option("--gradient", help="Add d_INPUT, the derivative by each numeric input.")
+    ] = False,
     output: Annotated[
         Path | None,
         typer.Option(
@@ -124,7 +136,7 @@ def predict(
     write, reading = table_writer(output), _as_in_training(loaded, reading)
     batches = read_batches(table, reading, used=lambda name: reading.habit(name) is not None)
     with nullcontext(sys.stdout.buffer) if output is None else replacing(output) as stream:
-        write(stream, _answers(loaded, batches, interval, tally))
+        write(stream, _answers(loaded, batches, interval, gradient, tally))
     print_notes(tally.notes)
     say(
         f"Predicted {counted(tally.rows, 'row')}; {tally.outside:,} flagged as "

@@ -32,6 +32,10 @@ class InputColumn(Plain, frozen=True):
         kind = "category" if used and column.kind == "text" else column.kind
         return cls(column.name, kind, used, labels, _codes(labels), column.unit)
 
+    @property
+    def has_slope(self) -> bool:
+        return self.used and self.kind != "category"
+
     def raw(self, column: Column) -> Floats:
         column = as_kind(column, self.kind)
         if self.kind != "category":

@@ -1,4 +1,4 @@
-"""What an exporter makes, held in memory until all of it can be written."""
+"""What a printer is asked for, and what it makes: held in memory until all can be written."""
 
 import os
 from contextlib import ExitStack
@@ -6,6 +6,19 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from basisfit.files import replacing
+from basisfit.model.model import Model
+
+
+@dataclass(frozen=True)
+class Request:
+    """`level` is that of the interval, if one is wanted."""
+
+    model: Model
+    path: Path
+    name: str = "model"
+    float32: bool = False
+    gradient: bool = False
+    level: float | None = None
 
 
 @dataclass(frozen=True)

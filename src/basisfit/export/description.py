@@ -1,6 +1,7 @@
 """What every export says of its model, in lines that are safe in a comment or a docstring."""
 
 import re
+import textwrap
 
 import numpy as np
 
@@ -18,6 +19,10 @@ RAW_INPUTS = (
 OUTSIDE = (
     "a value out of range, an unseen category, a gap in an input that had none, or a "
     "combination unlike any in training"
+)
+GRADIENT = (
+    "The derivative of the prediction by each input, in their own units; for a date, per second. "
+    "It is 0 for a category, a missing value or an unused input."
 )
 
 # The star of a C comment's start or end, and the second mark of a trigraph.
@@ -53,6 +58,10 @@ def summary(model: Model) -> list[str]:
     ]
 
 
+def interval_sentence(level: float) -> str:
+    return f"The ends of an interval that holds {100 * level:.10g}% of new observations."
+
+
 def bounds_by_column(model: Model) -> dict[int, Bounds]:
     return {bounds.column: bounds for bounds in model.support.bounds}
 
@@ -75,9 +84,14 @@ def contents(column: InputColumn, bounds: Bounds | None, seconds: bool = True) -
     return f"{text}, may be missing" if bounds.may_be_missing else text
 
 
+def paragraph(text: str) -> list[str]:
+    return ["", *textwrap.wrap(text, 96)]
+
+
 def input_lines(model: Model, place: str) -> list[str]:
-    """A line for each column and for each of its codes. `place` formats a column's position."""
-    lines, bounds = [], bounds_by_column(model)
+    """How to give inputs, then a line for each column and code. `place` formats a position."""
+    lines = [*paragraph(f"{RAW_INPUTS} The ranges are those seen in training."), ""]
+    bounds = bounds_by_column(model)
     for position, column in enumerate(model.schema.columns):
         held = contents(column, bounds.get(position))
         lines.append(f"  {place.format(position)}  {_with_unit(column.name, column.unit)}: {held}")

@@ -1,15 +1,34 @@
-"""The exporter that a file's ending asks for. Each loads only when it is wanted."""
+"""The printer that a file's ending asks for. Each loads only when it is wanted."""
 
 import re
 from importlib import import_module
-from pathlib import Path
+from typing import NamedTuple
 
 from basisfit.errors import InputError, RunError
-from basisfit.export.artefact import Artefact
+from basisfit.export.artefact import Artefact, Request
 from basisfit.files import check_writable
-from basisfit.model.model import Model
+from basisfit.graph.node import constant, variable
+from basisfit.model.lowering.program import lower
 
-_ENDINGS = (".c", ".py", ".onnx", ".xlsx")
+
+class _Target(NamedTuple):
+    """`most_numbers` limits the interval's matrix to what the file's `reader` can open."""
+
+    module: str
+    reader: str = ""
+    most_numbers: float = float("inf")
+    package: str = ""
+
+
+_JAVASCRIPT = _Target("javascript", "a JavaScript engine", 4_000_000)
+TARGETS = {
+    ".c": _Target("c.files", "a C compiler", 4_000_000),
+    ".py": _Target("python.module"),
+    ".js": _JAVASCRIPT,
+    ".mjs": _JAVASCRIPT,
+    ".onnx": _Target("onnx.file", "an ONNX runtime", 250_000_000, "onnx"),
+    ".xlsx": _Target("xlsx.workbook", "a spreadsheet", 1_000_000, "xlsxwriter"),
+}
 
 
 def _check_name(name: str) -> None:
@@ -31,34 +50,39 @@ def _require(package: str, ending: str) -> None:
         ) from None
 
 
-def translate(model: Model, path: Path, name: str, float32: bool) -> Artefact:
-    ending = path.suffix.lower()
-    check_writable(path)
-    if ending not in _ENDINGS:
+def _check_matrix(request: Request, target: _Target) -> None:
+    root = request.model.uncertainty.posterior.root
+    if root.size > target.most_numbers:
         raise InputError(
-            f"The ending of {path} names no format. End the name in .c (its header is written "
-            "beside it), .py, .onnx or .xlsx."
+            f"This model's interval needs a matrix of {len(root):,} by {root.shape[1]:,}: "
+            f"{root.size:,} numbers, or {root.nbytes / 1e6:,.0f} MB. The limit for {target.reader} "
+            f"is {target.most_numbers:,} numbers. Leave out --interval, export to .py or .onnx, "
+            "or fit a smaller model by --budget."
         )
-    _check_name(name)
-    if ending == ".c":
-        from basisfit.export.c.source import c_files
 
-        return c_files(model, path, name, float32)
-    if float32:
+
+def translate(request: Request) -> Artefact:
+    model, ending = request.model, request.path.suffix.lower()
+    check_writable(request.path)
+    if ending not in TARGETS:
+        raise InputError(
+            f"The ending of {request.path} names no format. End the name in .c (its header is "
+            "written beside it), .py, .js, .onnx or .xlsx."
+        )
+    _check_name(request.name)
+    if request.float32 and ending != ".c":
         raise InputError(
             f"Only C has a float32 form; {ending} is always float64. "
             "Leave out --float32, or write a .c file."
         )
-    if ending == ".py":
-        from basisfit.export.python.module import python_file
-
-        return python_file(model, path)
-    if ending == ".onnx":
-        _require("onnx", ending)
-        from basisfit.export.onnx.translation import onnx_bytes
-
-        return Artefact({path: onnx_bytes(model, name)})
-    _require("xlsxwriter", ending)
-    from basisfit.export.xlsx.workbook import xlsx_bytes
-
-    return Artefact({path: xlsx_bytes(model, name)})
+    target, multiplier, gradient = TARGETS[ending], None, request.gradient
+    if request.level is not None:
+        deviations = model.uncertainty.calibration.multiplier(request.level)
+        multiplier = constant(deviations, "multiplier", "Half the interval, in deviations.")
+        _check_matrix(request, target)
+    if ending == ".py":  # It has every function, and takes the level when it is called.
+        multiplier, gradient = variable("multiplier", 1), True
+    if target.package:
+        _require(target.package, ending)
+    program = lower(model, float32=request.float32, gradient=gradient, multiplier=multiplier)
+    return import_module(f"basisfit.export.{target.module}").write(request, program)

@@ -76,11 +76,15 @@ class Calibration(Plain, frozen=True):
         require(rising and (self.actual >= 0).all(), "the calibration does not rise")
 
     def multiplier(self, level: float) -> float:
-        if not isinstance(level, float | int | np.floating) or not 0 < level < 1:
-            raise InputError(f"An interval's level lies between 0 and 1, like 0.9; not {level}.")
-        normal = -NormalDist().inv_cdf((1 - level) / 2)
-        stretch = max(1.0, normal / self.normal[-1])
-        return float(np.interp(normal, self.normal, self.actual) * stretch)
+        return calibrated(level, self.normal, self.actual)
+
+
+def calibrated(level: float, normal: Floats, actual: Floats) -> float:
+    """Half the width of an interval at this level, in deviations."""
+    if not isinstance(level, float | int | np.floating) or not 0 < level < 1:
+        raise InputError(f"An interval's level lies between 0 and 1, like 0.9; not {level}.")
+    quantile = -NormalDist().inv_cdf((1 - level) / 2)
+    return float(np.interp(quantile, normal, actual) * max(1.0, quantile / normal[-1]))
 
 
 class Uncertainty(Plain, frozen=True):

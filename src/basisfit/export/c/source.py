@@ -1,197 +1,119 @@
-"""The C file: from raw inputs to features, and the two public functions."""
+"""The C file: constant tables, and a function for each output of a program."""
 
-import re
-from pathlib import Path
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 
-from basisfit.errors import InputError
-from basisfit.export.artefact import Artefact
-from basisfit.export.c.header import Footprint, header_text
-from basisfit.export.c.layers import add_branch, clip_function
-from basisfit.export.c.precision import acceptable_loss
-from basisfit.export.c.unit import Unit, block, double, loop
-from basisfit.export.description import quoted
-from basisfit.export.essentials import has_cloud, summands
-from basisfit.files import writing
-from basisfit.model.model import Model
+from basisfit.export.infix import Names, Text, spell
+from basisfit.export.loops import FORMS, Body, Language, indented, table_lines
+from basisfit.graph.node import Node, Type, ordered
+from basisfit.model.lowering.program import Program
 
-_READINGS = {
-    "number": "isnan(raw) ? value : raw",
-    "level": "raw == value",
-    "missing": "isnan(raw) != 0",
+SIGNATURES = {
+    "predict": "double {}_predict(const double *x)",
+    "outside": "int {}_outside(const double *x)",
+    "gradient": "void {}_gradient(const double *x, double *g)",
+    "interval": "void {}_interval(const double *x, double *lower, double *upper)",
 }
+_TYPES = {"float64": "double", "float32": "float", "int64": "int", "bool": "int"}
+_BYTES = {"unsigned char": 1, "unsigned short": 2, "int": 4, "float": 4, "double": 8}
+_FORMS = FORMS | {"float32": "(float){}", "float64": "(double){}"}
+_GUARD = """#include <math.h>
+
+#if defined(__FAST_MATH__) || defined(_M_FP_FAST) || \\
+    (defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__)
+#error "Fast math breaks this model. Compile it with -fno-fast-math or /fp:precise."
+#endif"""
 
 
-def _add_encode(unit: Unit, model: Model) -> None:
-    """Always in double: a float cannot hold a timestamp, and a bend cancels many digits."""
-    features = model.encoder.features
-    warped = any(feature.warp for feature in features)
-    rows = []
-    for f in features:
-        warp = [f.warp, np.cosh(f.warp), np.sinh(f.warp)] if warped else []
-        values = [f.value, f.center, f.scale, *warp, f.column, f"'{f.kind[0]}'"]
-        rows.append((values, quoted(f.name(model.schema))))
-    table = unit.records(
-        "features",
-        ["value", "center", "scale", *(["bend", "cosh_bend", "sinh_bend"] if warped else [])],
-        ["column", "kind"],
-        rows,
-        "By its kind, a feature reads a column's number ('n'; value where it is missing), whether\n"
-        "   it is at the level value ('l'), or whether it is missing ('m').",
-    )
-    row = f"{table}[i]"
-    *others, last = dict.fromkeys(feature.kind for feature in features)
-    reading = [f"{row}.kind == '{kind[0]}' ? ({_READINGS[kind]}) :" for kind in others]
-    value = f", value = {row}.value" if others or last != "missing" else ""
-    steps = [
-        f"const double raw = x[{row}.column]{value};",
-        "const double reading =",
-        *(f"    {line}" for line in [*reading, f"({_READINGS[last]});"]),
-        f"double scaled = (reading - {row}.center) / {row}.scale;",
-    ]
-    if warped:
-        steps += block(
-            f"if ({row}.bend != 0)",
-            [
-                f"const double inside = {clip_function(unit, 'double')}(scaled, -1, 1);",
-                f"const double slope = {row}.sinh_bend;",
-                f"const double level = {row}.cosh_bend + inside * slope;",
-                f"scaled = (log(level) + (scaled - inside) * slope / level) / {row}.bend;",
-            ],
-        )
-    steps.append(f"z[i] = {'(float)' if unit.float32 else ''}scaled;")
-    unit.function(
-        "From raw inputs x to features z, which span [-1, 1] on the training data.",
-        f"static void $_encode(const double *x, {unit.real} *z)",
-        loop("i", len(features), steps),
-    )
+def _stored_as(table: Node) -> str:
+    if table.type in ("int64", "bool") and table.value.min() >= 0 and table.value.max() < 2**16:
+        return "unsigned char" if table.value.max() < 2**8 else "unsigned short"
+    return _TYPES[table.type]
 
 
-def _encoding(unit: Unit, model: Model) -> list[str]:
-    _add_encode(unit, model)
-    return [f"{unit.real} z[{len(model.encoder.features)}];", "$_encode(x, z);"]
+class Source(Language):
+    """Its measures are bytes, where a double has 8 and an int 4."""
 
+    def __init__(self, program: Program, name: str) -> None:
+        super().__init__()
+        self._name, self._program, self._fresh = name, program, Names(*SIGNATURES, "encode")
+        self._functions: dict[str, None] = {}
+        self.stack_bytes = self._encoder_bytes = 0
+        if program.features:
+            signature = "static void {}_encode(const double *x, double *z)"
+            self._add(signature, {"z": program.features}, None)
+            self._encoder_bytes = self.stack_bytes
+        z = program.features
+        self._add(SIGNATURES["predict"], {"return {};": program.prediction}, z)
+        self.predict_bytes = self.table_bytes
+        self._add(SIGNATURES["outside"], {"return {};": program.outside}, z)
+        if program.gradient:
+            self._add(SIGNATURES["gradient"], {"g": program.gradient}, z)
+        if program.interval:
+            lower, upper = program.interval
+            self._add(SIGNATURES["interval"], {"*lower = {};": lower, "*upper = {};": upper}, z)
 
-def _add_predict(unit: Unit, model: Model) -> int:
-    """Returns how many numbers it keeps on the stack."""
-    (constant, parts), output = summands(model), model.output
-    body = _encoding(unit, model) if parts else ["(void)x;"]
-    body.append(f"double sum = {double(constant)};")
-    scratch = 0
-    for number, (branch, coefficients) in enumerate(parts, 1):
-        used = add_branch(unit, number, branch, coefficients) + len(model.encoder.features)
-        scratch = max(scratch, used)
-        body.append(f"sum += {'(double)' if unit.float32 else ''}$_branch{number}(z);")
-    if h := output.warp:
-        body += [
-            f"const double bend = {double(h)};",
-            f"const double cosh_bend = {double(np.cosh(h))}, sinh_bend = {double(np.sinh(h))};",
-            f"const double inside = {clip_function(unit, 'double')}(sum, -1, 1);",
-            "sum = (exp(bend * inside) * (1 + bend * (sum - inside)) - cosh_bend) / sinh_bend;",
-        ]
-    body.append(f"return {double(output.center)} + {double(output.scale)} * sum;")
-    unit.function(
-        "The prediction, in the target's units.", "double $_predict(const double *x)", body
-    )
-    return scratch
+    @property
+    def table_bytes(self) -> int:
+        return sum(table.value.size * _BYTES[_stored_as(table)] for table in self.tables)
 
+    def _add(self, signature: str, results: dict[str, Node], z: Node | None) -> None:
+        """`z` is the features, if the function may have them from the encoder."""
+        x, needed = self._program.x, ordered(results.values())
+        known, opening, arrays = {x: "x"}, [] if x in needed else ["(void)x;"], []
+        if z and z in needed:
+            known[z], arrays = "z", [z]
+            opening = [f"double z[{z.size}];", f"{self._name}_encode(x, z);"]
+        body = Body(self, known)
+        self._define(signature.format(self._name), [*opening, *body.lines(results)])
+        stack = sum(array.size * _BYTES[_TYPES[array.type]] for array in arrays + body.arrays)
+        self.stack_bytes = max(self.stack_bytes, stack + self._encoder_bytes)
 
-def _range_checks(unit: Unit, model: Model) -> list[str]:
-    rows = [
-        ([*b.allowed, b.column, int(b.may_be_missing)], quoted(model.schema.names[b.column]))
-        for b in model.support.bounds
-        if b.codes is None
-    ]
-    if not rows:
-        return []
-    about = "The range seen in training, with a margin."
-    row = unit.records("ranges", ["low", "high"], ["column", "gaps"], rows, about) + "[i]"
-    broken = f"isnan(raw) ? !{row}.gaps\n                       : "
-    broken += f"raw < {row}.low || raw > {row}.high"
-    steps = [f"const double raw = x[{row}.column];", *block(f"if ({broken})", ["return 1;"])]
-    return loop("i", len(rows), steps)
+    def _define(self, signature: str, lines: Iterable[str]) -> None:
+        self._functions["\n".join([signature, "{", *indented(lines), "}"])] = None
 
+    def table(self, constant: Node) -> str:
+        if constant not in self.tables:
+            name = constant.label.name if constant.label else "table"
+            self.tables[constant] = f"{self._name}_{self._fresh(name)}"
+        return self.tables[constant]
 
-def _category_checks(unit: Unit, model: Model) -> list[str]:
-    lines = []
-    for bounds in model.support.bounds:
-        if bounds.codes is None:
-            continue
-        unit.function(
-            "Whether a category is one of n codes.",
-            "static int $_is_known(double raw, int n, const double *codes)",
-            [*loop("i", "n", block("if (raw == codes[i])", ["return 1;"])), "return 0;"],
-        )
-        raw, codes = f"x[{bounds.column}]", np.array(bounds.codes, float)
-        table = unit.table(f"codes{bounds.column}", codes, "Codes seen in training.", exact=True)
-        present = f"!isnan({raw}) && " if bounds.may_be_missing else ""
-        lines += block(f"if ({present}!$_is_known({raw}, {len(codes)}, {table}))", ["return 1;"])
-    return lines
+    def number(self, value: Any, type: Type) -> str:
+        if type in ("int64", "bool"):
+            return str(int(value))
+        if np.isinf(value):
+            return "-" * int(value < 0) + ("HUGE_VALF" if type == "float32" else "HUGE_VAL")
+        return f"{np.float32(value)!s}f" if type == "float32" else repr(float(value))
 
-
-def _cloud_check(unit: Unit, model: Model) -> list[str]:
-    real, support = unit.real, model.support
-    directions, features = support.whitening.shape
-    whitening = unit.table("whitening", support.whitening, "Makes the training rows a round cloud.")
-    anchors = unit.table("anchors", support.anchors, "Centres of the balls that cover that cloud.")
-    turn = ["point[i] = 0;", *loop("j", features, [f"point[i] += {whitening}[i][j] * z[j];"])]
-    step = [f"const {real} d = point[j] - {anchors}[i][j];", "squared += d * d;"]
-    near = block(f"if (squared <= {unit.number(support.radius**2)})", ["return 0;"])
-    return [
-        *_encoding(unit, model),
-        f"{real} point[{directions}];",
-        *loop("i", directions, turn),
-        *loop(
-            "i", len(support.anchors), [f"{real} squared = 0;", *loop("j", directions, step), *near]
-        ),
-        "return 1;",
-    ]
-
-
-def _add_outside(unit: Unit, model: Model) -> int:
-    """Returns how many numbers it keeps on the stack."""
-    body = [*_range_checks(unit, model), *_category_checks(unit, model)] or ["(void)x;"]
-    body += _cloud_check(unit, model) if has_cloud(model) else ["return 0;"]
-    unit.function("1 far from the training data, else 0.", "int $_outside(const double *x)", body)
-    return sum(model.support.whitening.shape) if has_cloud(model) else 0
-
-
-def _check_ours(header: Path) -> None:
-    """The user named the source, but not the header beside it."""
-    with writing(header):
-        if header.is_file() and not re.search(rb"#ifndef BASISFIT_\w+_H", header.read_bytes()):
-            raise InputError(
-                f"The header would replace {header}, which basisfit did not write. "
-                "Choose another name for the .c file, or move that header away."
+    def call(self, op: str, operands: Sequence[Text], type: Type) -> Text:
+        suffix, real = "f" * (type == "float32"), _TYPES[type]
+        if op in ("minimum", "maximum"):
+            # fmin and fmax would drop a NaN, and are seldom inlined.
+            op, test = f"{self._name}_{op[:3]}", "b < a" if op == "minimum" else "a < b"
+            self._define(
+                f"static {real} {op}{suffix}({real} a, {real} b)", [f"return {test} ? b : a;"]
             )
+        return spell(op if op in _FORMS else op + suffix, operands, _FORMS)
 
+    def scalar(self, type: Type, changes: bool) -> str:
+        return "const " * (not changes) + _TYPES[type]
 
-def c_files(model: Model, path: Path, name: str, float32: bool) -> Artefact:
-    header = path.with_suffix(".h")
-    if not header.name.isprintable() or re.search(r'["\\]|\?\?', header.name):
-        raise InputError(
-            f"C cannot #include a header named {header.name!r}. Choose a file name without "
-            "double quotes, backslashes, ?? or control characters."
-        )
-    _check_ours(header)
-    notes = (acceptable_loss(model).sentence,) if float32 else ()
-    unit = Unit(name, float32)
-    scratch = _add_predict(unit, model)
-    predict_bytes = unit.table_bytes
-    scratch = max(scratch, _add_outside(unit, model))
-    footprint = Footprint(unit.table_bytes, predict_bytes, scratch * (4 if float32 else 8))
-    opening = [
-        "/* Exported by basisfit. The header describes the model and its inputs. */",
-        f'#include "{header.name}"',
-        "",
-        "#include <math.h>",
-        "",
-        "#if defined(__FAST_MATH__) || defined(_M_FP_FAST) || \\",
-        "    (defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__)",
-        '#error "Fast math breaks this model. Compile it with -fno-fast-math or /fp:precise."',
-        "#endif",
-    ]
-    source = "\n\n".join(["\n".join(opening), *unit.tables, *unit.functions]) + "\n"
-    declarations = header_text(model, name, footprint, notes)
-    return Artefact({path: source.encode(), header: declarations.encode()}, notes)
+    def array(self, name: str, size: int, type: Type, zeros: bool) -> str:
+        return f"{_TYPES[type]} {name}[{size}]{' = {0}' * zeros};"
+
+    def _declaration(self, table: Node) -> str:
+        spelled = [self.number(value, table.type) for value in table.value.ravel().tolist()]
+        about = f"/* {table.label.about} */\n" if table.label and table.label.about else ""
+        opening = f"{about}static const {_stored_as(table)} {self.tables[table]}"
+        lines = table_lines(table, spelled, "{{{}}}", " /* {} */")
+        if table.shape == (1,):
+            return f"{opening} = {spelled[0]};{lines[0].removeprefix(spelled[0] + ',')}"
+        shape = "".join(f"[{length}]" for length in table.shape)
+        return "\n".join([f"{opening}{shape} = {{", *indented(lines), "};"])
+
+    def text(self, header: str) -> str:
+        opening = "/* Exported by basisfit. The header describes the model and its inputs. */"
+        parts = [f'{opening}\n#include "{header}"', _GUARD, *map(self._declaration, self.tables)]
+        return "\n\n".join([*parts, *self._functions]) + "\n"

@@ -1,40 +1,63 @@
-"""What an exported module offers. This code is copied into it, beside MODEL and INPUTS."""
+"""What an exported module offers. This code is copied into it, beside the model's own."""
 
 import base64
 import datetime
 import numbers
 import zlib
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from basisfit.arrays import Bools, Floats
+from basisfit.arrays import Bools, Floats, chunks
 from basisfit.errors import InputError
-from basisfit.model.model import Model
+from basisfit.model.uncertainty import calibrated
 from basisfit.naming import paired_names
 from basisfit.tables.cells.labels import canonical_label
 
 # The exported module binds these.
 # ruff: noqa: F821
-MODEL: Model
 INPUTS: list[dict[str, Any]]
 NAMED: bool
 TARGET: str
+_LEVEL: float = 0.9
+_CALIBRATION: tuple[Floats, Floats]
+_WIDTHS: dict[str, int]
+_prediction: Callable[..., Floats]
+_interval: Callable[..., Floats]
+_gradient: Callable[..., Floats]
+_outside: Callable[..., Bools]
 
 
 def predict(X: Any) -> Floats:
     """The prediction for each row of X."""
-    return MODEL.predict(_matrix(X))
+    return _by_rows(_prediction, X)[0]
 
 
-def predict_interval(X: Any, level: float = 0.9) -> tuple[Floats, Floats]:
+def predict_interval(X: Any, level: float = _LEVEL) -> tuple[Floats, Floats]:
     """The lower and upper ends of intervals that hold this share of new observations."""
-    return MODEL.interval(_matrix(X), level)
+    lower, upper = _by_rows(_interval, X, calibrated(level, *_CALIBRATION))
+    return lower, upper
+
+
+def gradient(X: Any) -> Floats:
+    """Derivatives as (rows, columns). It is 0 for a category, a gap or an unused column."""
+    return _by_rows(_gradient, X).T
 
 
 def outside(X: Any) -> Bools:
     """True where a row is far from the training data, or has a category that it never had."""
-    return MODEL.outside(_matrix(X))
+    return _by_rows(_outside, X)[0]
+
+
+def _by_rows(function: Callable[..., Any], X: Any, *others: float) -> Any:
+    """The model's functions take and give arrays (size, rows). They get a few rows at a time."""
+    x, parts = _matrix(X).T, []
+    for rows in chunks(x.shape[1], _WIDTHS[function.__name__]):
+        with np.errstate(all="ignore"):
+            values = np.atleast_2d(function(x[:, rows], *others))
+        parts.append(np.broadcast_to(values, (len(values), x[:, rows].shape[1])))
+    return np.hstack(parts)
 
 
 def _matrix(X: Any) -> Floats:
@@ -127,6 +150,6 @@ def _number(column: dict[str, Any], cell: Any) -> float:
         ) from None
 
 
-def _unpacked(shape: tuple[int, ...], text: str) -> Floats:
+def _unpacked(rows: int, text: str) -> Floats:
     """A large table, kept as compressed little-endian float64."""
-    return np.frombuffer(zlib.decompress(base64.b64decode(text)), "<f8").reshape(shape)
+    return np.frombuffer(zlib.decompress(base64.b64decode(text)), "<f8").reshape(rows, -1)

@@ -1,122 +1,144 @@
-"""The Python module: a description, the library's code for prediction, and the model as data."""
+"""The Python module: a description, the front, a function for each output, and the tables."""
 
 import base64
-import textwrap
 import zlib
-from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any
-
-import numpy as np
+from collections import Counter
 
 from basisfit.data.schema import InputColumn
-from basisfit.export.artefact import Artefact
-from basisfit.export.description import RAW_INPUTS, input_lines, quoted, summary
+from basisfit.export.artefact import Artefact, Request
+from basisfit.export.description import input_lines, quoted, summary
+from basisfit.export.infix import OPERATORS, Names, Text, literal, spell
+from basisfit.export.loops import indented, table_lines
 from basisfit.export.python import front
 from basisfit.export.python.bundle import bundle
+from basisfit.graph.evaluation import width
+from basisfit.graph.node import Node, concatenate, ordered
+from basisfit.graph.operations import ELEMENTWISE, OPERATIONS
+from basisfit.model.lowering.program import Program
 from basisfit.model.model import Model
-from basisfit.plain import Plain
 
-_PUBLIC = ("predict", "predict_interval", "outside")
-_PARTS = ("encoder", "function", "output", "support", "uncertainty")
-_WIDTH = 100
+_PUBLIC = ("predict", "predict_interval", "gradient", "outside")
+_FORMS = OPERATORS | {"and": "{} & {}", "or": "{} | {}", "matvec": "{} @ {}"}
 _MOST_SPELLED_NUMBERS = 10_000
 _LARGE_BYTES = 20_000_000
 
 _USAGE = """
     predict(X)                      an array with a prediction for each row
-    predict_interval(X, level=0.9)  arrays of lower and upper ends
+    predict_interval(X, level={})  arrays of lower and upper ends
+    gradient(X)                     an array with a derivative for each row and column
     outside(X)                      True where a row is far from the training data
 
 X is an array or a list of rows with the columns below in order, or a pandas or Polars frame with
-their names. Labels, None and datetimes may stand in for the numbers that follow.
-"""
+their names. Labels, None and datetimes may stand in for the numbers that follow."""
 
 
-def _bracketed(opening: str, items: list[str], closing: str, indent: str) -> str:
-    line = opening + ", ".join(items) + closing
-    if "\n" not in line and len(indent + line) < _WIDTH - 12:
-        return line
-    return "\n".join([opening, *(f"{indent}    {item}," for item in items), indent + closing])
+class _Code:
+    """Functions of arrays (size, rows). `needs` lists the library's code that they call."""
+
+    def __init__(self) -> None:
+        self.needs = [(front.__name__, name) for name in _PUBLIC]
+        self.tables: dict[Node, str] = {}
+        self._fresh = Names()
+
+    def _constant(self, y: Node) -> Text:
+        if y.is_literal:
+            return literal(repr(y.value.item()))
+        if y not in self.tables:
+            self.tables[y] = self._fresh(f"_{y.label.name if y.label else 'table'}".upper())
+        return Text(self.tables[y])
+
+    def _call(self, y: Node, operands: list[Text]) -> Text:
+        value = OPERATIONS[y.op].value
+        if y.op not in ELEMENTWISE:
+            operands = [
+                Text(f"np.atleast_2d({text})") if _is_plain_number(argument) else text
+                for argument, text in zip(y.arguments, operands, strict=True)
+            ]
+        operands += [Text(str(y.size))] * OPERATIONS[y.op].sized
+        if y.op in _FORMS:
+            return spell(y.op, operands, _FORMS)
+        if y.op in ELEMENTWISE:
+            return spell(value.__name__, operands, {}, "np.")
+        self.needs.append((value.__module__, value.__name__))
+        return spell(value.__name__, operands, {})
+
+    def function(self, signature: str, result: Node, features: Node | None = None) -> str:
+        order = ordered([result], [features] if features else [])
+        uses = Counter(argument for y in order for argument in y.arguments)
+        texts, fresh, lines = dict[Node, Text](), Names("x", "multiplier"), []
+        for y in order:
+            if not y.arguments:
+                texts[y] = self._constant(y) if y.op == "constant" else Text((y.label or "x")[0])
+                continue
+            known = y is features
+            texts[y] = (
+                Text("_encode(x)") if known else self._call(y, [texts[a] for a in y.arguments])
+            )
+            if known or y.label or uses[y] > 1 or len(texts[y].text) > 60:
+                name = fresh(y.label.name if y.label else "t")
+                lines += [f"# {y.label.about}"] if y.label and y.label.about else []
+                lines.append(f"{name} = {texts[y]}")
+                texts[y] = Text(name)
+        return "\n".join([f"def {signature}:", *indented([*lines, f"return {texts[result]}"])])
+
+    def declaration(self, table: Node) -> str:
+        about = f"# {table.label.about}\n" if table.label and table.label.about else ""
+        opening, values = f"{about}{self.tables[table]} =", table.value
+        if values.size > _MOST_SPELLED_NUMBERS and table.type == "float64":
+            text = base64.encodebytes(zlib.compress(values.astype("<f8").tobytes(), 1)).decode()
+            self.needs.append((front.__name__, "_unpacked"))
+            return f'{opening} _unpacked({table.size}, """\n{text}""")'
+        lines = table_lines(table, list(map(repr, values.ravel().tolist())), "[{}]", "  # {}")
+        closing = "])" if values.ndim == 2 else "])[:, None]"
+        return "\n".join([f"{opening} np.array([", *indented(lines), closing])
 
 
-def _array_text(values: np.ndarray, indent: str) -> str:
-    inner = indent + "    "
-    if values.ndim > 1:
-        return _bracketed("[", [_array_text(row, inner) for row in values], "]", indent)
-    text = ", ".join(map(repr, values.tolist()))
-    lines = textwrap.wrap(text, _WIDTH - len(inner) - 2, break_on_hyphens=False)
-    return "[" + f"\n{indent} ".join(lines) + "]"
-
-
-@dataclass
-class _Speller:
-    """Writes plain data as an expression, and notes what that expression needs."""
-
-    needs: list[tuple[str, str]] = field(default_factory=list)
-    packed: list[str] = field(default_factory=list)
-
-    def record(self, value: Plain, names: tuple[str, ...], indent: str) -> str:
-        kind = type(value)
-        self.needs.append((kind.__module__, kind.__name__))
-        fields = [f"{name}={self.spell(getattr(value, name), indent + '    ')}" for name in names]
-        return _bracketed(f"{kind.__name__}(", fields, ")", indent)
-
-    def array(self, values: np.ndarray, indent: str) -> str:
-        if not values.size:
-            return f"np.zeros({values.shape}, {'int' if values.dtype.kind in 'iu' else 'float'})"
-        if values.size <= _MOST_SPELLED_NUMBERS or values.dtype.kind in "iu":
-            return f"np.array({_array_text(values, indent)})"
-        name = f"_TABLE_{len(self.packed) + 1}"
-        text = base64.encodebytes(zlib.compress(values.astype("<f8").tobytes(), 1)).decode()
-        self.needs.append((front.__name__, "_unpacked"))
-        self.packed.append(f'{name} = _unpacked({values.shape}, """\n{text}""")')
-        return name
-
-    def spell(self, value: Any, indent: str) -> str:
-        if isinstance(value, Plain):
-            return self.record(value, value.__struct_fields__, indent)
-        if isinstance(value, np.ndarray):
-            return self.array(value, indent)
-        if isinstance(value, tuple):
-            return _bracketed("[", [self.spell(v, indent + "    ") for v in value], "]", indent)
-        value = value.item() if isinstance(value, np.generic) else value
-        return f"float('{value}')" if value in (np.inf, -np.inf) else repr(value)
+def _is_plain_number(y: Node) -> bool:
+    return not y.varies and all(leaf.is_literal or leaf.arguments for leaf in ordered([y]))
 
 
 def _input_text(column: InputColumn) -> str:
-    items = [f'"name": {quoted(column.name)}', f'"kind": "{column.kind}"', f'"used": {column.used}']
+    text = f'"name": {quoted(column.name)}, "kind": "{column.kind}", "used": {column.used}'
     if column.used and column.kind == "category":
         pairs = zip(column.labels, column.codes, strict=True)
-        codes = [f"{quoted(label)}: {float(code)}" for label, code in pairs]
-        items.append(f'"codes": {_bracketed("{", codes, "}", " " * 8)}')
-    return _bracketed("{", items, "}", "    ")
+        codes = "".join(f"        {quoted(label)}: {float(code)},\n" for label, code in pairs)
+        text += f', "codes": {{\n{codes}    }}'
+    return f"    {{{text}}},\n"
 
 
-def _docstring(model: Model) -> str:
-    raw = textwrap.wrap(f"{RAW_INPUTS} The ranges are those seen in training.", _WIDTH - 2)
-    lines = [*summary(model), _USAGE, *raw, "", *input_lines(model, "X[:, {}]")]
+def _docstring(model: Model, level: float) -> str:
+    lines = [*summary(model), _USAGE.format(level), *input_lines(model, "X[:, {}]")]
     # Raw, so that quoted names read as written; they escape their quotes, so none can end it.
     # It starts on the third line, where no name can pass for a declaration of the encoding.
     return 'r"""A fitted model that needs only NumPy.\n\n' + "\n".join(lines) + '\n"""'
 
 
-def python_file(model: Model, path: Path) -> Artefact:
-    speller = _Speller([(front.__name__, name) for name in _PUBLIC])
-    expression = speller.record(model, _PARTS, "    ")
-    imports, definitions = bundle(speller.needs)
-    inputs = _bracketed("[", [_input_text(column) for column in model.schema.columns], "]", "")
-    sections = [
-        "\n\n".join([_docstring(model), "\n".join(imports), f"__all__ = {list(_PUBLIC)}"]),
-        f"INPUTS = {inputs}\nNAMED = {model.schema.named}\nTARGET = {quoted(model.target)}",
-        *definitions,
-        f"def _fitted():\n    return {expression}",
-        *speller.packed,
-        "MODEL = _fitted()\n",
-    ]
-    content = "\n\n\n".join(sections).encode()
+def write(request: Request, program: Program) -> Artefact:
+    model, code, z, level = request.model, _Code(), program.features, float(request.level or 0.9)
+    results = {
+        "_prediction(x)": program.prediction,
+        "_outside(x)": program.outside,
+        "_gradient(x)": program.outputs["gradient"],
+        "_interval(x, multiplier)": concatenate(program.interval or ()),
+    }
+    functions = [code.function("_encode(x)", z)] if z else []
+    functions += [code.function(signature, y, z) for signature, y in results.items()]
+    tables = "\n\n".join(map(code.declaration, code.tables))
+    imports, definitions = bundle(code.needs)
+    calibration = model.uncertainty.calibration
+    facts = {
+        "INPUTS": f"[\n{''.join(map(_input_text, model.schema.columns))}]",
+        "NAMED": model.schema.named,
+        "TARGET": quoted(model.target),
+        "_LEVEL": level,
+        "_CALIBRATION": [calibration.normal.tolist(), calibration.actual.tolist()],
+        "_WIDTHS": {key.split("(")[0]: width(ordered([y])) for key, y in results.items()},
+    }
+    opening = [_docstring(model, level), "\n".join(imports), f"__all__ = {list(_PUBLIC)}"]
+    opening.append("\n".join(f"{name} = {value}" for name, value in facts.items()))
+    content = "\n\n\n".join(["\n\n".join(opening), *definitions, *functions, tables]).encode()
     note = (
         f"The module takes {len(content) / 1e6:.0f} MB, since intervals need a large matrix. "
         "For predictions alone, C and ONNX are far smaller."
     )
-    return Artefact({path: content}, (note,) if len(content) > _LARGE_BYTES else ())
+    return Artefact({request.path: content + b"\n"}, (note,) * (len(content) > _LARGE_BYTES))

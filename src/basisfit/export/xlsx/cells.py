@@ -8,7 +8,6 @@ import numpy as np
 from xlsxwriter.utility import xl_col_to_name
 
 PREDICT, COEFFICIENTS, ABOUT = "Predict", "Coefficients", "About"
-WARP_HEADINGS = ("bend", "cosh(bend)", "sinh(bend)")
 
 
 @dataclass(frozen=True)
@@ -48,11 +47,14 @@ class Table:
     def cell(self, row: int, column: int) -> str:
         return f"{COEFFICIENTS}!{self._address(row, column)}"
 
-    def row(self, row: int, first: int, count: int) -> str:
-        return f"{self.cell(row, first)}:{self._address(row, first + count - 1)}"
+    def cells(self, row: int, column: int, last_row: int, last_column: int) -> str:
+        return f"{self.cell(row, column)}:{self._address(last_row, last_column)}"
 
-    def column(self, first: int, count: int = 1) -> str:
-        return f"{self.cell(0, first)}:{self._address(len(self.rows) - 1, first + count - 1)}"
+    def row(self, row: int) -> str:
+        return self.cells(row, 0, row, len(self.headings) - 1)
+
+    def column(self, column: int) -> str:
+        return self.cells(0, column, len(self.rows) - 1, column)
 
 
 @dataclass
@@ -62,9 +64,10 @@ class Plan:
     first_column: int
     steps: list[Step] = field(default_factory=list)
     tables: list[Table] = field(default_factory=list)
+    blocks: list[tuple[str, str, str]] = field(default_factory=list)  # Name, range, meaning.
 
     def step(self, heading: str, formula: str, value: Any) -> Step:
-        value = value if isinstance(value, bool | str) else float(value)
+        value = value if isinstance(value, str) or np.isfinite(value) else ""
         self.steps.append(Step(heading, formula, value, self.first_column + len(self.steps)))
         return self.steps[-1]
 
@@ -72,11 +75,3 @@ class Plan:
         top = self.tables[-1].top + len(self.tables[-1].rows) + 3 if self.tables else 0
         self.tables.append(Table(title, headings, list(rows), top))
         return self.tables[-1]
-
-
-def clipped(value: Step | str, low: str, high: str) -> str:
-    return f"MAX({low},MIN({high},{value}))"
-
-
-def warp_constants(h: float) -> tuple[float, float, float]:
-    return h, float(np.cosh(h)), float(np.sinh(h))

@@ -4,23 +4,22 @@ import io
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 from xlsxwriter import Workbook
 from xlsxwriter.utility import xl_range_abs, xl_rowcol_to_cell
 
 from basisfit.arrays import Floats
 from basisfit.errors import InputError
 from basisfit.export import description
-from basisfit.export.probes import typical_row
+from basisfit.export.artefact import Artefact, Request
 from basisfit.export.xlsx import inputs
 from basisfit.export.xlsx.cells import ABOUT, COEFFICIENTS, PREDICT, Plan, Step, span
-from basisfit.export.xlsx.layers import prediction
+from basisfit.export.xlsx.formulas import Formulas
+from basisfit.model.lowering.program import Program
 from basisfit.model.model import Model
 
 MOST_COLUMNS, MOST_ROWS = 16_384, 1_048_576
 MOST_FORMULA_CHARACTERS, MOST_CELL_CHARACTERS = 8_192, 32_767
 
-_ANSWERS = ("prediction", "outside")
 _HINT = (
     "Type inputs in the yellow cells of row 2; leave a missing one blank. For more predictions, "
     "select the whole of row 2 and fill it down. The grey columns are working."
@@ -79,55 +78,42 @@ class _Sheet:
         self.cells.write_formula(1, step.column, f"={step.formula}", self.styles[style], step.value)
 
 
-def _example(model: Model) -> Floats:
-    """A typical row, in round numbers where that keeps it among the training data."""
-    x = typical_row(model)
-    rounded = x.copy()
-    for bounds in model.support.bounds:
-        column, (low, high) = model.schema.columns[bounds.column], bounds.seen
-        if column.kind == "category" and x[bounds.column] not in column.codes:
-            x[bounds.column] = rounded[bounds.column] = np.nan
-        elif column.kind != "category" and high > low:
-            rounded[bounds.column] = round(x[bounds.column], 2 - int(np.log10(high - low) // 1))
-    return x if model.outside(rounded[None])[0] else rounded
-
-
-def _check_limits(model: Model, plan: Plan) -> None:
-    last = plan.tables[-1]
+def _check_limits(model: Model, plan: Plan, answers: list[Step]) -> None:
+    last, longest = plan.tables[-1], max(len(step.formula) + 1 for step in plan.steps + answers)
     labels = [label for column in model.schema.columns for label in column.labels]
     needs = (
         (plan.steps[-1].column + 1, MOST_COLUMNS, "columns"),
         (last.top + len(last.rows) + 2, MOST_ROWS, "rows"),
-        (
-            max(len(s.formula) + 1 for s in plan.steps),
-            MOST_FORMULA_CHARACTERS,
-            "characters a formula",
-        ),
+        (longest, MOST_FORMULA_CHARACTERS, "characters a formula"),
         (max(map(len, labels), default=0), MOST_CELL_CHARACTERS, "characters in a label"),
     )
     for needed, most, what in needs:
         if needed > most:
             raise InputError(
                 f"This model needs {needed:,} {what}, but a spreadsheet allows {most:,}. Fit a "
-                "smaller model, by --budget or --inputs, or export to .c, .py or .onnx."
+                "smaller model, by --budget or --inputs, leave out any --gradient or --interval, "
+                "or export to another format."
             )
 
 
-def _write_inputs(sheet: _Sheet, model: Model, read: dict[int, inputs.Reading], x: Floats) -> None:
+def _write_inputs(
+    sheet: _Sheet, model: Model, choices: dict[int, str], x: Floats, answers: list[Step]
+) -> None:
     bounds = description.bounds_by_column(model)
+    ours = {step.heading.lower() for step in answers}
     for position, column in enumerate(model.schema.columns):
         value = inputs.typed_value(column, x[position])
         style = "label" if isinstance(value, str) else "date" if column.kind == "date" else "number"
         style = style if column.used else "unused"
-        taken = column.name.strip().lower() in _ANSWERS
+        taken = column.name.strip().lower() in ours
         sheet.put(0, position, column.name + " (input)" * taken, "heading")
         sheet.put(1, position, value, style)
         width = 20 if style == "date" else min(max(len(column.name) + 2, 12), 30)
         sheet.cells.set_column(position, position, width, sheet.styles[style])
         held = description.contents(column, bounds.get(position), seconds=False)
         rule = {"validate": "any", "input_message": held, "show_error": False}
-        if position in read and read[position].choices:
-            rule |= {"validate": "list", "source": f"={read[position].choices}"}
+        if position in choices:
+            rule |= {"validate": "list", "source": f"={choices[position]}"}
         sheet.cells.data_validation(1, position, MOST_ROWS - 1, position, rule)
 
 
@@ -158,51 +144,61 @@ def _write_tables(sheet: _Sheet, plan: Plan) -> None:
                 sheet.put(row, column, value)
 
 
-def _write_about(sheet: _Sheet, model: Model) -> None:
-    lines, bounds = (
-        [*description.summary(model), "", *_GUIDE, ""],
-        description.bounds_by_column(model),
-    )
+def _write_about(sheet: _Sheet, request: Request, plan: Plan) -> None:
+    model, bounds = request.model, description.bounds_by_column(request.model)
+    lines = [*description.summary(model), "", *_GUIDE]
+    lines += [f"d_INPUT: {description.GRADIENT}"] * request.gradient
+    if request.level:
+        lines.append(f"lower, upper: {description.interval_sentence(request.level)}")
+    lines.append("")
     for row, line in enumerate(lines):
         sheet.put(row, 0, line)
-    for column, heading in enumerate(("input", "unit", "in training", "labels")):
-        sheet.put(len(lines), column, heading, "heading")
+    rows = [("input", "unit", "in training", "labels")]
     for position, source in enumerate(model.schema.columns):
         held = description.contents(source, bounds.get(position), seconds=False)
         labels = ", ".join(map(description.quoted, source.labels))
-        for column, text in enumerate((source.name, source.unit, held, labels)):
-            sheet.put(len(lines) + 1 + position, column, text)
+        rows.append((source.name, source.unit or "", held, labels))
+    blocks = [("block of working", "cells", "meaning"), *plan.blocks]
+    for top, table in ((len(lines), rows), (len(lines) + len(rows) + 1, blocks)):
+        for row, texts in enumerate(table):
+            for column, text in enumerate(texts):
+                sheet.put(top + row, column, text, "" if row else "heading")
     for column, width in enumerate((28, 12, 60, 40)):
         sheet.cells.set_column(column, column, width)
 
 
-def xlsx_bytes(model: Model, name: str) -> bytes:
-    x, count = _example(model), len(model.schema.columns)
-    plan = Plan(first_column=count + len(_ANSWERS) + 1)
-    read = inputs.readings(plan, model, x)
-    z = inputs.features(plan, model, read, x)
-    formulas = prediction(plan, model, z), inputs.outside(plan, model, read, z, x)
-    values = float(model.predict(x[None])[0]), bool(model.outside(x[None])[0])
+def write(request: Request, program: Program) -> Artefact:
+    model, count = request.model, program.x.size
+    # A heading for each answer, with the output and the element that it shows.
+    shown = {name: (name, 0) for name in program.outputs if name != "gradient"}
+    defined, x = len(shown), inputs.example(model)
+    for position, column in enumerate(model.schema.columns):
+        if request.gradient and column.has_slope:
+            shown[f"d_{column.name}"] = ("gradient", position)
+    plan = Plan(first_column=count + len(shown) + 1)
+    cells, choices = inputs.readings(plan, model, x)
+    formulas, answers = Formulas(plan, program.outputs, program.x, cells, x), []
+    if not plan.steps:
+        plan.step("no working", "0", 0)
     # An answer that is filled down without its working would read blanks as zeros.
     guard = f'IF(COUNTA({span(plan.steps)})<{len(plan.steps)},"fill down the whole row",{{}})'
-    answers = [
-        Step(heading, guard.format(formulas[k]), values[k], count + k)
-        for k, heading in enumerate(_ANSWERS)
-    ]
-    _check_limits(model, plan)
+    for place, (heading, source) in enumerate(shown.items(), count):
+        formula, value = formulas.output(*source)
+        answers.append(Step(heading, guard.format(formula), value, place))
+    _check_limits(model, plan, answers)
     content = io.BytesIO()
     with Workbook(content, {"in_memory": True}) as book:
-        book.set_properties({"title": name})
+        book.set_properties({"title": request.name})
         styles = {key: book.add_format(style) for key, style in _STYLES.items()}
         first, tables, about = (
             _Sheet(book.add_worksheet(title), styles) for title in (PREDICT, COEFFICIENTS, ABOUT)
         )
-        _write_inputs(first, model, read, x)
+        _write_inputs(first, model, choices, x, answers)
         _write_formulas(first, answers, plan)
         _write_tables(tables, plan)
-        _write_about(about, model)
+        _write_about(about, request, plan)
         book.define_name("inputs", f"={PREDICT}!{xl_range_abs(1, 0, 1, count - 1)}")
-        for step in answers:
+        for step in answers[:defined]:
             cell = xl_rowcol_to_cell(1, step.column, row_abs=True, col_abs=True)
             book.define_name(step.heading, f"={PREDICT}!{cell}")
-    return content.getvalue()
+    return Artefact({request.path: content.getvalue()})

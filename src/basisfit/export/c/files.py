@@ -1,0 +1,95 @@
+"""The two C files. The header says all that a caller needs to know."""
+
+import re
+import textwrap
+from collections.abc import Sequence
+from pathlib import Path
+
+from basisfit.errors import InputError
+from basisfit.export import description
+from basisfit.export.artefact import Artefact, Request
+from basisfit.export.c.precision import acceptable_loss
+from basisfit.export.c.source import SIGNATURES, Source
+from basisfit.export.description import paragraph
+from basisfit.files import writing
+from basisfit.model.lowering.program import Program
+
+
+def _declarations(request: Request) -> str:
+    sentences = {
+        "predict": "The prediction for one row of inputs.",
+        "outside": f"1 where the prediction is a guess: {description.OUTSIDE}. Else 0.",
+    }
+    if request.gradient:
+        sentences["gradient"] = f"{description.GRADIENT} g is as long as x."
+    if request.level:
+        sentences["interval"] = description.interval_sentence(request.level)
+    return "\n\n".join(
+        textwrap.fill(f"/* {sentence} */", 99, subsequent_indent="   ")
+        + f"\n{SIGNATURES[function].format(request.name)};"
+        for function, sentence in sentences.items()
+    )
+
+
+def _header(request: Request, source: Source, notes: Sequence[str]) -> str:
+    model, name = request.model, request.name
+    about = [
+        *description.summary(model),
+        *(line for note in notes for line in paragraph(note)),
+        *description.input_lines(model, "x[{}]"),
+        *paragraph(
+            f"Memory: {source.table_bytes} bytes of constant tables, of which {name}_predict reads "
+            f"{source.predict_bytes}, and at most {source.stack_bytes} bytes of arrays on the "
+            "stack. There is no allocation and no state, so any thread may call."
+        ),
+        *paragraph(
+            "Compile as C99 or C++ and link with -lm. -ffast-math and -Ofast erase the tests for "
+            "NaN, so the source refuses them. All figures assume that a double has 64 bits."
+        ),
+    ]
+    comment = "\n".join(f" * {line}".rstrip() for line in about)
+    return f"""/*
+{comment}
+ */
+#ifndef BASISFIT_{name}_H
+#define BASISFIT_{name}_H
+
+/* The length of x. */
+#define {name.upper()}_INPUTS {len(model.schema.columns)}
+
+#ifdef __cplusplus
+extern "C" {{
+#endif
+
+{_declarations(request)}
+
+#ifdef __cplusplus
+}}
+#endif
+
+#endif
+"""
+
+
+def _check_header(header: Path) -> None:
+    """The user named the source, but not the header beside it."""
+    if not header.name.isprintable() or re.search(r'["\\]|\?\?', header.name):
+        raise InputError(
+            f"C cannot #include a header named {header.name!r}. Choose a file name without "
+            "double quotes, backslashes, ?? or control characters."
+        )
+    with writing(header):
+        if header.is_file() and not re.search(rb"#ifndef BASISFIT_\w+_H", header.read_bytes()):
+            raise InputError(
+                f"The header would replace {header}, which basisfit did not write. "
+                "Choose another name for the .c file, or move that header away."
+            )
+
+
+def write(request: Request, program: Program) -> Artefact:
+    header = request.path.with_suffix(".h")
+    _check_header(header)
+    notes = (acceptable_loss(request.model, program).sentence,) if request.float32 else ()
+    source = Source(program, request.name)
+    texts = {request.path: source.text(header.name), header: _header(request, source, notes)}
+    return Artefact({path: text.encode() for path, text in texts.items()}, notes)

@@ -1,0 +1,1 @@
+"""Array expressions: their nodes, values and derivatives."""

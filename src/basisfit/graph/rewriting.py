@@ -1,0 +1,69 @@
+"""Operations in terms of simpler ones, for targets that lack them."""
+
+from collections.abc import Callable, Mapping
+from typing import TypeAlias
+
+import numpy as np
+
+from basisfit.graph import node as build
+from basisfit.graph.node import Node, apply, constant, gather, reduce, select
+
+# From a node and its arguments to its equal.
+Rule: TypeAlias = Callable[..., Node]
+
+
+def rewritten(outputs: Mapping[str, Node], rules: Mapping[str, Rule]) -> dict[str, Node]:
+    """With each node replaced by what its operation's rule makes of it, under the same label."""
+    new: dict[Node, Node] = {}
+    for y in build.ordered(outputs.values()):
+        arguments = [new[argument] for argument in y.arguments]
+        new[y] = build.node(y.op, arguments, y.shape, y.type, y.label) if arguments else y
+        if y.op in rules:
+            equal = rules[y.op](new[y], *arguments)
+            new[y] = equal.named(*y.label) if y.label else equal
+    return {key: new[output] for key, output in outputs.items()}
+
+
+def _polynomials(y: Node, z: Node, alpha: Node, beta: Node) -> Node:
+    values = [constant(1.0)]
+    for k in range(alpha.size):
+        value = gather(alpha, [k]) * z * values[-1]
+        value = value - gather(beta, [k]) * values[-2] if k else value
+        values.append(value.named("polynomial", items=y.items[k * z.size : (k + 1) * z.size]))
+    return build.concatenate(values[1:])
+
+
+def _distances(y: Node, point: Node, centers: Node, *inverse_scales: Node) -> Node:
+    at = centers.value
+    scales = inverse_scales[0].value if inverse_scales else np.ones((1, point.size))
+    if len(scales) == 1 and point.size > 2:
+        # By one matrix product, so that memory does not grow with centres times columns.
+        point, at = point * constant(scales[0]), at * scales
+        squared = constant(-2 * at) @ point + reduce("sum", point * point)
+        return apply("maximum", squared + constant((at * at).sum(axis=1)), 0)
+    squared = constant(0.0)
+    for j in range(point.size):
+        offset = (gather(point, [j]) - constant(at[:, j])) * constant(scales[:, j])
+        squared += offset * offset
+    return squared
+
+
+def _search(y: Node, values: Node, knots: Node, first: Node, last: Node) -> Node:
+    """By counting the knots that each value has passed."""
+    runs = [np.arange(a + 1, b + 1) for a, b in zip(first.value, last.value, strict=True)]
+    owner = np.repeat(np.arange(y.size), list(map(len, runs)))
+    if not len(owner):
+        return first
+    passed = select(constant(knots.value[np.concatenate(runs)]) <= gather(values, owner), 1, 0)
+    return first + build.cast(build.scatter(passed, owner, y.size), "int64")
+
+
+SIMPLER: dict[str, Rule] = {
+    "polynomials": _polynomials,
+    "distances": _distances,
+    "search": _search,
+    "any": lambda y, values: ~(reduce("sum", select(values, 1, 0)) <= 0),
+    "cos": lambda y, a: apply("sin", a + np.pi / 2),
+    "isnan": lambda y, a: ~apply("equal", a, a),
+    "select": lambda y, c, a, b: (c & a) | (~c & b) if y.type == "bool" else y,
+}

@@ -1,0 +1,144 @@
+"""Each kind of layer as a graph. `model/layers.py` has the same mathematics in NumPy."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from basisfit.graph import node as build
+from basisfit.graph.node import Node, apply, clip, constant, gather
+from basisfit.model.layers import Dense, Layer, Polynomials, Product, Radial, Splines
+
+# Past this squared distance every radial function is 0 to all purposes, and exp turns slow.
+_FAR = {"gaussian": 1e3, "matern52": 5e4, "matern32": 5e4}
+
+
+@dataclass(frozen=True)
+class Lowered:
+    """A layer's outputs, and the constants that training would have moved."""
+
+    outputs: Node
+    fitted: tuple[Node, ...] = ()
+    logarithmic: tuple[Node, ...] = ()
+
+
+def _dense(layer: Dense, z: Node, name: str) -> Lowered:
+    weights = constant(layer.weights, f"{name}_weights", "A row of weights for each output.")
+    bias = constant(layer.bias, f"{name}_bias", "The bias of each output.")
+    sums = weights @ z + bias
+    outputs = sums if layer.activation == "identity" else apply(layer.activation, sums)
+    return Lowered(outputs.named(name, f"A dense layer, with {layer.activation}."), (weights, bias))
+
+
+def _radial(layer: Radial, z: Node, name: str) -> Lowered:
+    centers = constant(layer.centers, f"{name}_centers", "A row for each centre.")
+    about = "One over the length scale, along each feature."
+    scales = constant(layer.inverse_scales, f"{name}_inverse_scales", about)
+    squared = build.distances(z, centers, scales)
+    if layer.shape == "gaussian":
+        outputs = apply("exp", -0.5 * apply("minimum", squared, _FAR[layer.shape]))
+    else:
+        # The root has no slope at 0, though the function has.
+        near = 10.0 ** (-1.5 * np.finfo(z.type).precision)
+        order = 5 if layer.shape == "matern52" else 3
+        r = apply("sqrt", order * clip(squared, near, _FAR[layer.shape]))
+        r = r.named(f"{name}_distance", "The scaled distance from each centre.")
+        outputs = (1 + r + r * r / 3 if order == 5 else 1 + r) * apply("exp", -r)
+    outputs = outputs.named(name, f"Radial functions: {layer.shape}.")
+    return Lowered(outputs, (centers, scales), (scales,))
+
+
+def _inputs(factors: list[Polynomials] | list[Splines], z: Node, name: str) -> Node:
+    positions = [factor.input for factor in factors]
+    return gather(z, constant(positions, f"{name}_inputs", "The input of each factor."))
+
+
+def _polynomials(factors: list[Polynomials], z: Node, name: str) -> Node:
+    """Factors with one recurrence, degree by degree."""
+    first, z = factors[0], _inputs(factors, z, name)
+    if first.reach is not None:
+        z = clip(z, -first.reach, first.reach)
+    alpha = constant(first.alpha, f"{name}_alpha", "p[k + 1] = alpha[k] z p[k] - beta[k] p[k - 1].")
+    beta = constant(first.beta, f"{name}_beta", "The other coefficients of that recurrence.")
+    return build.polynomials(z, alpha, beta)
+
+
+def _splines(factors: list[Splines], z: Node, name: str, inputs: list[str]) -> Node:
+    """Factor by factor. De Boor's recurrence gives the four splines of each that are not zero."""
+    z, names = _inputs(factors, z, name), [inputs[factor.input] for factor in factors]
+    padded = [np.pad(factor.knots, 2, mode="edge") for factor in factors]
+    ends = np.cumsum([len(knots) for knots in padded])
+    starts = np.r_[0, ends[:-1]]
+    about = "The knots of each input in turn, with three of each end."
+    knots = constant(np.concatenate(padded), f"{name}_knots", about)
+    knots = build.cast(knots, z.type)
+    first = constant(starts + 2, f"{name}_first", "Where its first interval starts.", names)
+    last = constant(ends - 4, f"{name}_last", "Where its last interval starts.", names)
+    low = constant([f.knots[0] for f in factors], f"{name}_low", "Its first knot.", names)
+    high = constant([f.knots[-1] for f in factors], f"{name}_high", "Its last knot.", names)
+    inside = clip(z, low, high).named("inside_knots", items=names)
+    interval = build.search(inside, knots, first, last).named("interval", items=names)
+
+    def knot(k: int) -> Node:
+        position = interval + k if k >= 0 else interval - abs(k)
+        return gather(knots, position).named(f"knot{k + 2}", items=names)
+
+    active: list[Node] = []
+    for degree in (1, 2, 3):
+        raised: list[Node] = []
+        for k in range(degree):
+            left, right = knot(1 + k - degree), knot(1 + k)
+            share = (inside - left) / (right - left)
+            share = (active[k] * share if active else share).named(f"share{degree}{k}", items=names)
+            kept = (active[k] if active else 1) - share
+            raised[-1:] = [raised[-1] + kept if raised else kept, share]
+        active = [value.named(f"spline{degree}{k}", items=names) for k, value in enumerate(raised)]
+    about = "Beyond the end knots, the splines go on as straight lines."
+    beyond = (3 * (z - inside) / (knot(1) - knot(0))).named("beyond_knots", about, names)
+    below = apply("minimum", beyond, 0).named("below_knots", items=names)
+    above = apply("maximum", beyond, 0).named("above_knots", items=names)
+    values = [active[0] - below, active[1] + below, active[2] - above, active[3] + above]
+    about = "From the position of an interval to that of its first spline."
+    start = interval - constant(2 * np.arange(1, len(factors) + 1), f"{name}_shift", about, names)
+    start = start.named("first_spline", items=names)
+    positions = build.concatenate([start + k for k in range(4)]).named("spline_positions")
+    size = sum(factor.outputs for factor in factors)
+    return build.scatter(build.concatenate(values).named("spline_values"), positions, size)
+
+
+def _product(layer: Product, z: Node, name: str) -> Lowered:
+    """Factors of a kind are worked out together, which changes their order in the list."""
+    inputs = list(z.items) or [f"unit {j + 1}" for j in range(z.size)]
+    items, groups = ["1"], defaultdict[Any, list[Any]](list)
+    for factor in layer.factors:
+        splines, own = isinstance(factor, Splines), len(items) + np.arange(factor.outputs)
+        items += [f"{'PB'[splines]}{k + 1}({inputs[factor.input]})" for k in range(factor.outputs)]
+        if isinstance(factor, Splines):
+            groups[None].append((factor, own))
+        elif factor.outputs:
+            groups[*factor.alpha, *factor.beta, factor.reach].append((factor, own))
+    parts, order = [constant(1.0)], [0]
+    for recurrence, members in groups.items():
+        factors, places = map(list, zip(*members, strict=True))
+        if recurrence is None:
+            part, own, kind = _splines(factors, z, name, inputs), np.concatenate(places), "splines"
+        else:
+            part, own, kind = _polynomials(factors, z, name), np.ravel(places, "F"), "polynomials"
+        parts.append(part.named(kind, items=[items[i] for i in own]))
+        order += own.tolist()
+    about = "The functions of one input each that the terms multiply."
+    listed = build.concatenate(parts).named("factors", about, [items[i] for i in order])
+    product = None
+    for k, column in enumerate(np.argsort(order)[layer.terms].T, 1):
+        chosen = gather(listed, constant(column, f"{name}_factor_{k}", f"Factor {k} of each term."))
+        product = chosen if product is None else product * chosen
+    assert product is not None
+    terms = [" * ".join(items[i] for i in term if i) or "1" for term in layer.terms]
+    return Lowered(build.cast(product, z.type).named(name, "The terms.", terms))
+
+
+def lower_layer(layer: Layer, z: Node, name: str) -> Lowered:
+    if isinstance(layer, Dense):
+        return _dense(layer, z, name)
+    return _radial(layer, z, name) if isinstance(layer, Radial) else _product(layer, z, name)

@@ -1,0 +1,243 @@
+"""A whole model as a graph: encoder, function, output map, `outside` and interval."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from basisfit.arrays import Floats
+from basisfit.data.encoder import Output
+from basisfit.graph import node as build
+from basisfit.graph.derivatives import derivatives
+from basisfit.graph.evaluation import evaluate
+from basisfit.graph.node import Node, apply, clip, constant, gather, reduce, select
+from basisfit.graph.operations import flattened
+from basisfit.model.lowering.layers import Lowered, lower_layer
+from basisfit.model.model import Model
+from basisfit.model.support import Support
+from basisfit.model.uncertainty import Ramp
+
+
+@dataclass(frozen=True)
+class Program:
+    """All that an export computes from a row x. Each output starts from the same `features`."""
+
+    x: Node
+    features: Node | None
+    prediction: Node
+    outside: Node
+    gradient: Node | None = None
+    interval: tuple[Node, Node] | None = None
+
+    @property
+    def outputs(self) -> dict[str, Node]:
+        lower, upper = self.interval or (None, None)
+        named = {"prediction": self.prediction, "outside": self.outside, "gradient": self.gradient}
+        return {k: node for k, node in (named | {"lower": lower, "upper": upper}).items() if node}
+
+
+def _either(mask: np.ndarray, name: str, about: str, chosen: Node, otherwise: Node) -> Node:
+    if mask.all() or not mask.any():
+        return chosen if mask.all() else otherwise
+    return select(constant(mask, name, about), chosen, otherwise)
+
+
+def _features(model: Model, x: Node) -> Node:
+    """Always in float64: a float32 cannot hold a timestamp, and a warp cancels many digits."""
+    features = model.encoder.features
+    names = [feature.name(model.schema) for feature in features]
+
+    def table(values: object, name: str, about: str) -> Node:
+        return constant(values, f"feature_{name}", about, names)
+
+    kinds = np.array([feature.kind for feature in features])
+    value, center, scale, h = np.array(
+        [(f.value, f.center, f.scale, f.warp) for f in features], float
+    ).T
+    columns = table([f.column for f in features], "column", "The column that each feature reads.")
+    raw = gather(x, columns).named("raw", items=names)
+    own = table(value, "value", "What stands in for a missing number, or the code of a category.")
+    gap = apply("isnan", raw).named("missing", items=names)
+    flag = apply("equal", raw, own)
+    if "missing" in kinds:
+        flag = _either(kinds == "level", "is_level", "Features of a category.", flag, gap)
+    numbers = select(gap, own, raw), select(flag, 1, 0)
+    reading = _either(kinds == "number", "is_number", "Features of a number.", *numbers)
+    center_node = table(center, "center", "The middle of each feature's range in training.")
+    z = (reading - center_node) / table(scale, "scale", "Half of that range.")
+    if h.any():
+        # A feature without a warp takes any, to keep the branch that it does not select finite.
+        z, used = z.named("scaled", items=names), np.where(h == 0, 1, h)
+        warp = table(used, "warp", "h in warp(z) = log(cosh h + z sinh h) / h, where it applies.")
+        cosh, sinh = (
+            table(np.cosh(used), "cosh", "cosh h."),
+            table(np.sinh(used), "sinh", "sinh h."),
+        )
+        inside = clip(z, -1, 1).named("clipped", items=names)
+        level = (cosh + inside * sinh).named("level", items=names)
+        warped = (apply("log", level) + (z - inside) * sinh / level) / warp
+        z = _either(h != 0, "is_warped", "Features with a warp.", warped, z)
+    return z.named("features", "The features span [-1, 1] on the training data.", names)
+
+
+def _function(model: Model, z: Node) -> tuple[Node, list[Lowered], list[Node]]:
+    """The weighted sum, the layers that were trained, and each branch's outputs."""
+    total = constant(float(model.function.intercept), "intercept", "The constant of the sum.")
+    parts = [(branch, own) for branch, own in model.function.parts() if len(own)]
+    trained, bases = [], []
+    for number, (branch, own) in enumerate(parts, 1):
+        values, tag = z, f"_{number}" if len(parts) > 1 else ""
+        for depth, layer in enumerate(branch.layers, 1):
+            name = f"basis{tag}" if depth == len(branch.layers) else f"hidden{depth}{tag}"
+            lowered = lower_layer(layer, values, name)
+            values = lowered.outputs
+            trained += [lowered] * branch.trained
+        about = f"The weight of each function of basis{tag}."
+        weights = constant(own, f"coefficients{tag}", about, values.items)
+        total += build.cast((values @ weights).named(f"sum{tag}"), "float64")
+        bases.append(values)
+    return total.named("total", "The prediction, before it is scaled back."), trained, bases
+
+
+def _decoded(output: Output, total: Node) -> Node:
+    if h := output.warp:
+        warp = constant(h, "target_warp", "h in the target's warp, log(cosh h + y sinh h) / h.")
+        cosh = constant(np.cosh(h), "target_cosh", "cosh h.")
+        sinh = constant(np.sinh(h), "target_sinh", "sinh h.")
+        inside = clip(total, -1, 1).named("clipped_total")
+        total = (apply("exp", warp * inside) * (1 + warp * (total - inside)) - cosh) / sinh
+    center = constant(float(output.center), "target_center", "The middle of the target's range.")
+    return center + constant(float(output.scale), "target_scale", "Half of that range.") * total
+
+
+def _squared_distances(support: Support, z: Node | None) -> Node | None:
+    """To each anchor. None where the joint shape of the inputs cannot put a row outside."""
+    if z is None or not support.whitening.any():
+        return None
+    whitening = constant(support.whitening, "whitening", "Makes the training rows a round cloud.")
+    anchors = constant(support.anchors, "anchors", "Centres of the balls that cover that cloud.")
+    return build.distances((whitening @ z).named("whitened"), anchors)
+
+
+def _outside(model: Model, x: Node, z: Node | None) -> Node:
+    names, faults = model.schema.names, []
+    if ranged := [bounds for bounds in model.support.bounds if bounds.codes is None]:
+        items = [names[bounds.column] for bounds in ranged]
+        raw = gather(x, constant([b.column for b in ranged], "range_column", "Numbers.", items))
+        raw, allowed = raw.named("raw", items=items), np.array([b.allowed for b in ranged], float)
+        about = "The range seen in training, with a margin."
+        known = constant(allowed[:, 0], "range_low", about, items) <= raw
+        known &= raw <= constant(allowed[:, 1], "range_high", "Its upper end.", items)
+        known = known.named("in_range", items=items)
+        gaps = np.array([bool(bounds.may_be_missing) for bounds in ranged])
+        known = _either(
+            gaps, "has_gaps", "Missing in training.", known | apply("isnan", raw), known
+        )
+        faults.append(reduce("any", (~known).named("unknown", items=items)).named("out_of_range"))
+    for bounds in model.support.bounds:
+        if bounds.codes is not None:
+            raw, known = gather(x, [bounds.column]), constant(False)
+            if bounds.codes:
+                about = f"The codes of column {bounds.column} that were seen in training."
+                codes = constant(np.array(bounds.codes, float), f"codes_{bounds.column}", about)
+                known = reduce("any", apply("equal", raw, codes)).named("seen")
+            known = known | apply("isnan", raw) if bounds.may_be_missing else known
+            faults.append((~known).named("unseen", items=[names[bounds.column]]))
+    if squared := _squared_distances(model.support, z):
+        reach = constant(model.support.radius**2, "squared_radius", "The size of those balls.")
+        faults.append(~reduce("any", squared <= reach).named("near_training_rows"))
+    while len(faults) > 1:  # Pairwise, so that no expression is deep.
+        faults = [*faults[2:], faults[0] | faults[1]]
+    return faults[0] if faults else constant(False)
+
+
+def _ramp(ramp: Ramp, along: Node) -> Node:
+    start = constant(ramp.values[0], "noise_start", "The log of the noise where a ramp starts.")
+    if len(ramp.knots) == 1:
+        return start
+    low = constant(ramp.knots[:-1], "noise_from", "Where each straight piece of it starts.")
+    high = constant(ramp.knots[1:], "noise_to", "Where each ends.")
+    slopes = constant(np.diff(ramp.values) / np.diff(ramp.knots), "noise_slopes", "Their slopes.")
+    return (start + (clip(along, low, high) - low) @ slopes).named("log_noise")
+
+
+def _deviation(model: Model, z: Node, total: Node, tangent: Node) -> Node:
+    uncertainty, support = model.uncertainty, model.support
+    posterior, leverage = uncertainty.posterior, constant(0.0)
+    if len(posterior.root):
+        about = "A square root of the covariance of the fitted numbers, in units of the noise."
+        projected = (constant(posterior.root, "posterior", about) @ tangent).named("projected")
+        leverage = reduce("sum", projected * projected)
+    if posterior.prior is not None:
+        prior = constant(float(posterior.prior), "prior", "The variance without any data.")
+        leverage = apply("maximum", prior - leverage, 0)
+    variance = constant(float(uncertainty.noise.variance), "noise", "The variance of the noise.")
+    for ramp in uncertainty.noise.ramps:
+        along = total if ramp.feature is None else gather(z, [ramp.feature])
+        variance *= apply("exp", _ramp(ramp, along))
+    variance *= 1 + leverage.named("leverage")
+    if squared := _squared_distances(support, z):
+        radius = constant(float(support.radius), "radius", "The radius of those balls.")
+        beyond = apply(
+            "maximum", apply("sqrt", reduce("smallest", squared).named("nearest")) - radius, 0
+        )
+        beyond = beyond.named("beyond", "The distance past the training data.")
+        spread = constant(float(uncertainty.spread), "spread", "The spread of the target.")
+        drift = (spread * beyond * beyond / (1 + beyond)).named("drift")
+        variance += drift * drift
+    return apply("sqrt", variance).named("deviation", "Of a new observation, on the total's scale.")
+
+
+def _interval(model: Model, z: Node | None, multiplier: Node) -> tuple[Node, Node]:
+    if z is None:
+        total, none = _fixed_total(model), np.empty((1, 0))
+        known = none, total.value, model.function.tangent(none), model.support.beyond(none)
+        deviation = constant(model.uncertainty.deviation(*known), "deviation")
+    else:
+        total, trained, bases = _function(model, z)
+        fitted = [
+            (table, table in layer.logarithmic) for layer in trained for table in layer.fitted
+        ]
+        slopes = derivatives(total, [table for table, _ in fitted])
+        inner = [d * flattened(t) if log else d for d, (t, log) in zip(slopes, fitted, strict=True)]
+        tangent = build.concatenate([*inner, *bases, constant(1.0)])
+        tangent = tangent.named("tangent", "The derivative of the total by each fitted number.")
+        deviation = _deviation(model, z, total, tangent)
+    margin = (multiplier * deviation).named("margin")
+    return _decoded(model.output, total - margin), _decoded(model.output, total + margin)
+
+
+def _fixed_total(model: Model) -> Node:
+    return constant(model.function(np.empty((1, 0))), "intercept", "The constant of the sum.")
+
+
+def lower(
+    model: Model, *, float32: bool = False, gradient: bool = False, multiplier: Node | None = None
+) -> Program:
+    """With a `multiplier`, it has an interval of that many deviations, always in float64."""
+    x = build.variable("x", len(model.schema.columns), model.schema.names)
+    features = _features(model, x) if model.encoder.features else None
+    z = features and build.cast(features, "float32" if float32 else "float64")
+    z = z and z.named("rounded", items=z.arguments[0].items)
+    total = _function(model, z)[0] if z else _fixed_total(model)
+    prediction = _decoded(model.output, total)
+    return Program(
+        x,
+        features,
+        prediction,
+        _outside(model, x, z),
+        derivatives(prediction, [x])[0] if gradient else None,
+        _interval(model, features, multiplier) if multiplier else None,
+    )
+
+
+# An optimiser asks for one row at a time.
+@lru_cache(maxsize=4)
+def _differentiated(model: Model) -> tuple[Node, Node]:
+    program = lower(model, gradient=True)
+    return program.outputs["gradient"], program.x
+
+
+def gradient(model: Model, x: Floats) -> Floats:
+    """(rows, columns) in the user's units. It is 0 for a category, a gap or an unused column."""
+    return evaluate(*_differentiated(model), x)
