@@ -4,7 +4,7 @@ from importlib import import_module
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from random_graphs import INPUTS, random_scalar
 
@@ -49,6 +49,7 @@ def check(answers, expected, name):
 
 
 @settings(max_examples=12)
+@example(seed=89749)  # A matrix times a vector that is one sum, which needs brackets.
 @given(seed=st.integers(0, 2**32))
 def test_random_graphs_agree_in_every_language(described, tmp_path_factory, seed):
     folder = tmp_path_factory.mktemp("graph")

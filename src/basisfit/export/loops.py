@@ -176,9 +176,9 @@ class Body:
         table, point = y.arguments[:2] if y.op == "matvec" else y.arguments[1::-1]
         j, language = "j" if point.size > 1 else "0", self._language
         entry, element = self._at(table, i, j), self._at(point, j)
-        steps = [f"{name} += {entry} * {element};"]
+        steps = [f"{name} += {entry} * {element.within(4)};"]
         if y.op == "distances":
-            offset, d = f"{element} - {entry}", self._fresh("offset")
+            offset, d = f"{element.within(2)} - {entry}", self._fresh("offset")
             for scales in y.arguments[2:]:
                 offset = f"({offset}) * {self._at(scales, i if scales.size > 1 else '0', j)}"
             steps = [f"{language.scalar(y.type, False)} {d} = {offset};", f"{name} += {d} * {d};"]
