@@ -9,6 +9,7 @@ from threadpoolctl import threadpool_limits
 from basisfit.experiments.problems import friedman
 from basisfit.solve import adam
 from basisfit.solve.network import Shape
+from basisfit.solve.rows import Rows
 from benchmarks.measuring import best_in_turns
 
 SHAPE, ROWS = Shape(5, (16, 16)), 500
@@ -76,7 +77,7 @@ def main():
     rng = np.random.default_rng(0)
     x, big = rng.random((ROWS, 5), np.float32), rng.random((2_000, 2_000), np.float32)
     y = np.float32((friedman(x) - 14) / 5)
-    rows, rates = adam.Rows(x, y, np.ones(ROWS)), np.full(EPOCHS, 1e-3)
+    rows, rates = Rows(x, y, np.ones(ROWS)), np.full(EPOCHS, 1e-3)
     peers = {
         "PyTorch with fused Adam": (torch_training(x, y), TORCH_EPOCHS),
         "jitted, batched JAX": (jax_training(x, y, False), JAX_EPOCHS * JAX_NETWORKS),

@@ -8,8 +8,8 @@ from basisfit.api.frames import from_memory
 from basisfit.data.encoder import Encoder, Output
 from basisfit.data.roles import Roles, from_table
 from basisfit.data.screening import far_out
-from basisfit.data.warp import unwarp, warp
 from basisfit.errors import InputError
+from basisfit.warp import unwarp, warp
 
 RNG = np.random.default_rng(0)
 X, NOISE = RNG.random((2, 40))

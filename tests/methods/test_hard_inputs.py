@@ -8,8 +8,6 @@ from samples import FLEXIBLE, GRID, SAVED, base, rms, wave
 
 import basisfit
 from basisfit import Regressor
-from basisfit.api.inputs import datasets_of
-from basisfit.methods.outliers import without_outliers
 
 pytestmark = pytest.mark.usefixtures("one_fold")
 
@@ -174,17 +172,6 @@ def test_a_hole_is_flagged():
     assert fit.outside([[0.1, 0.9], [0.5, 0.5]]).tolist() == [True, False]
 
 
-def test_robust_tells_uneven_noise_from_outliers():
-    rng = np.random.default_rng(0)
-    u = rng.random((300, 1))
-    y = wave(u) + np.where(u[:, 0] > 0.75, 0.5, 0.01) * rng.normal(size=300)
-    wrong = np.flatnonzero(u[:, 0] < 0.7)[:20]
-    y[wrong] += rng.choice([-2, 2], 20)
-    fit = Regressor("spline", budget=30, robust=True).fit(u, y)
-    assert 275 <= fit.model_.explain().to_dict()["provenance"]["rows"] <= 280
-    assert rms(fit.predict(0.7 * GRID) - wave(0.7 * GRID)) < 0.03
-
-
 @pytest.mark.parametrize("seed", range(5))
 def test_a_sparse_polynomial_does_not_run_wild_between_the_rows(seed):
     rng = np.random.default_rng(seed)
@@ -195,21 +182,3 @@ def test_a_sparse_polynomial_does_not_run_wild_between_the_rows(seed):
         fit = Regressor("sparse-polynomial", budget=40).fit(x[:80, None], truth(x[:80]))
         new = x[~fit.outside(x[:, None]) & (x <= 1.03 * x[:80].max())]
         assert np.abs(fit.predict(new[:, None]) - truth(new)).max() < 20 * truth(x).std()
-
-
-def test_robust_keeps_a_narrow_peak_and_drops_a_spike():
-    x = np.linspace(0, 1000, 250)
-    y = 10 + 50 * np.exp(-(((x - 620) / 5) ** 2) / 2) + np.random.default_rng(0).normal(size=250)
-    y[30] += 80
-    fit = Regressor("gaussians", robust=True).fit(x[:, None], y)
-    assert "Left out row 31:" in " ".join(fit.model_.notes)
-    assert fit.predict([[620]])[0] == pytest.approx(60, abs=4)
-
-
-@pytest.mark.parametrize("inputs", [1, 2])
-def test_robust_drops_no_row_beside_a_step(inputs):
-    rng = np.random.default_rng(inputs)
-    x = rng.random((300, inputs))
-    (data,) = datasets_of(x, (x[:, 0] > 0.5) + 0.02 * rng.normal(size=300))
-    tested = np.arange(300) % 5 == 0
-    assert [*map(len, without_outliers(data[~tested], data[tested]))] == [240, 60]

@@ -10,16 +10,18 @@ import pytest
 
 from basisfit.solve import adam, machine_code, processor
 from basisfit.solve.network import Shape
+from basisfit.solve.rows import Rows
 
 TRAIN = """
 import sys
 import numpy as np
 from basisfit.solve import adam, machine_code
 from basisfit.solve.network import Shape
+from basisfit.solve.rows import Rows
 
 machine_code.load(lambda: print("compiling"))
 shape, rng = Shape(2, (5,)), np.random.default_rng(0)
-rows = adam.Rows(rng.random((40, 2)), rng.random(40), np.ones(40))
+rows = Rows(rng.random((40, 2)), rng.random(40), np.ones(40))
 print(adam.train(shape, shape.uniform_start(rng), rows, np.full(9, 0.1)).parameters.tolist())
 print("numba" in sys.modules)
 """
@@ -100,5 +102,5 @@ def test_tanh_is_that_of_numpy():
     shape, start = Shape(1, (1,)), np.array([1.0, 0, 1, 0])
     points = np.float32([0, 1e-20, 1e30, -1e30, *np.linspace(-12, 12, 1_501)])
     for x in points.astype(float):
-        row = adam.Rows(np.array([[x]]), np.tanh([x]), np.ones(1))
+        row = Rows(np.array([[x]]), np.tanh([x]), np.ones(1))
         assert adam.train(shape, start, row, np.zeros(1), held=row).held_error < 5e-7**2, x

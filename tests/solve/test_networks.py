@@ -4,6 +4,8 @@ from scipy.optimize import approx_fprime
 
 from basisfit.solve import adam, second_order
 from basisfit.solve.network import Shape
+from basisfit.solve.rows import Rows
+from basisfit.toolkit.networks import network_function
 
 SHAPES = [Shape(1, (3,)), Shape(5, (16, 16)), Shape(6, (7, 5, 9))]
 
@@ -11,7 +13,7 @@ SHAPES = [Shape(1, (3,)), Shape(5, (16, 16)), Shape(6, (7, 5, 9))]
 def setting(shape, rows=150, seed=0):
     rng = np.random.default_rng(seed)
     x = rng.normal(size=(rows, shape.inputs))
-    return shape.uniform_start(rng), adam.Rows(x, np.sin(x.sum(axis=1)), rng.uniform(0.5, 2, rows))
+    return shape.uniform_start(rng), Rows(x, np.sin(x.sum(axis=1)), rng.uniform(0.5, 2, rows))
 
 
 @pytest.mark.parametrize("shape", SHAPES)
@@ -19,7 +21,7 @@ def test_derivatives_equal_finite_differences(shape):
     flat, rows = setting(shape, 20)
     jacobian = approx_fprime(flat, lambda p: shape.predict(p, rows.x), 1e-7)
     np.testing.assert_allclose(shape.jacobian(flat, rows.x, np.ones(20)), jacobian, atol=1e-6)
-    np.testing.assert_allclose(shape.function(flat).tangent(rows.x), jacobian, atol=1e-6)
+    np.testing.assert_allclose(network_function(shape, flat).tangent(rows.x), jacobian, atol=1e-6)
     slope = approx_fprime(flat, lambda p: shape.loss(p, rows.x, rows.y, rows.weights)[0], 1e-7)
     np.testing.assert_allclose(shape.loss(flat, rows.x, rows.y, rows.weights)[1], slope, atol=1e-4)
 
@@ -67,7 +69,7 @@ def test_mini_batches_learn():
 def test_second_order_steps_recover_a_planted_network(trainer, limit):
     shape, rng = Shape(3, (4,)), np.random.default_rng(1)
     truth, x = rng.normal(size=shape.size), rng.normal(size=(200, 3))
-    rows = adam.Rows(x, shape.predict(truth, x), np.ones(200))
+    rows = Rows(x, shape.predict(truth, x), np.ones(200))
     flat = trainer(
         shape, truth + 0.1 * rng.normal(size=shape.size), rows, np.zeros(shape.size), 400
     )

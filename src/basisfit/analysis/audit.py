@@ -4,10 +4,10 @@ import numpy as np
 
 from basisfit.analysis.expansion import obstacle
 from basisfit.arrays import Floats
-from basisfit.methods.base import Fit
 from basisfit.model.explanation import Audit
 from basisfit.model.function import basis
 from basisfit.seeds import generator
+from basisfit.toolkit.method import Fit
 
 MOST_COEFFICIENTS = 25
 MOST_PARAMETERS = 60

@@ -9,10 +9,10 @@ import numpy as np
 
 from basisfit.arrays import Floats
 from basisfit.data.encoder import Feature
-from basisfit.methods.base import Fit
 from basisfit.model.function import Branch
 from basisfit.model.layers import Dense, Polynomials, Product, Radial
 from basisfit.solve.terms import Powers, degree
+from basisfit.toolkit.method import Fit
 
 
 @dataclass(frozen=True)

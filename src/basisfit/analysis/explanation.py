@@ -10,10 +10,10 @@ from basisfit.analysis.effects import effects_of
 from basisfit.analysis.expansion import Cosine, Gaussian, Monomial, Piece, expand, obstacle
 from basisfit.analysis.formula import formula_of
 from basisfit.arrays import Floats
-from basisfit.methods.base import Fit
 from basisfit.model.explanation import Explanation, Term
 from basisfit.model.model import Model
 from basisfit.seeds import generator
+from basisfit.toolkit.method import Fit
 
 
 def _term(piece: Piece, names: list[str], noise: float) -> Term:

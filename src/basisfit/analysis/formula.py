@@ -21,8 +21,8 @@ from basisfit.analysis.expansion import (
 from basisfit.arrays import Floats
 from basisfit.data.encoder import Feature
 from basisfit.data.prepared import Prepared
-from basisfit.methods.base import Fit
 from basisfit.model.explanation import Formula
+from basisfit.toolkit.method import Fit
 
 # The largest error of the full and of the short form, in standard deviations of the target.
 _FULL, _SHORT = 1e-10, 1e-4

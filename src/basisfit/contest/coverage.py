@@ -13,7 +13,7 @@ from basisfit.contest.case import Case
 from basisfit.contest.records import LEVELS, HeldOut, Record
 from basisfit.contest.scoring import with_bands
 from basisfit.fitting.intervals import relative_variances, typical_errors
-from basisfit.solve.noise import fit_noise
+from basisfit.fitting.noise import fit_noise
 
 _PARTS = 4
 _MOST_ROWS = 1_500

@@ -14,10 +14,10 @@ from basisfit.errors import InputError
 from basisfit.fitting.checks import checked_budgets, checked_methods, is_thorough, whole_number
 from basisfit.fitting.fit import default_budget, feature_count, screened
 from basisfit.fitting.judge import too_few
+from basisfit.fitting.outliers import without_outliers
 from basisfit.fitting.threads import one_thread
 from basisfit.limits import MAX_REPEATS
 from basisfit.methods import catalogue
-from basisfit.methods.outliers import without_outliers
 from basisfit.seeds import derive
 
 

@@ -12,10 +12,10 @@ from basisfit.arrays import Floats
 from basisfit.contest.case import Case
 from basisfit.contest.records import KernelView, Numbers, Portrait
 from basisfit.contest.stage import Stage, numbers
-from basisfit.methods.base import Fit, Predictor
 from basisfit.model.function import Function
 from basisfit.model.model import Model
 from basisfit.seeds import generator
+from basisfit.toolkit.method import Fit, Predictor
 
 Predict = Callable[[Floats], Floats]
 KernelOf = Callable[[Floats, Floats], Floats]

@@ -11,9 +11,9 @@ from basisfit.contest.records import LEVELS, HeldOut, Record, Scores, Trial
 from basisfit.fitting.finish import finish, log_evidence
 from basisfit.fitting.intervals import assess
 from basisfit.fitting.judge import Refit
-from basisfit.methods.base import Fit, Predictor, Task
 from basisfit.model.model import stored_numbers
 from basisfit.seeds import generator
+from basisfit.toolkit.method import Fit, Predictor, Task
 
 _ROWS_SCORED = 20_000
 

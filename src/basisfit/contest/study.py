@@ -19,9 +19,9 @@ from basisfit.errors import NotApplicable
 from basisfit.fitting.fit import fit_model
 from basisfit.fitting.threads import one_thread
 from basisfit.methods import catalogue
-from basisfit.methods.base import Predictor, Task
-from basisfit.methods.pilot import Pilots
 from basisfit.model.model import Model
+from basisfit.toolkit.method import Predictor, Task
+from basisfit.toolkit.pilot import Pilots
 
 
 @dataclass(eq=False, kw_only=True)

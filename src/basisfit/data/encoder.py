@@ -7,8 +7,8 @@ from msgspec import field
 
 from basisfit.arrays import Floats
 from basisfit.data.schema import InputColumn, Schema
-from basisfit.data.warp import LARGEST_WARP, unwarp, warp
 from basisfit.plain import Plain, require
+from basisfit.warp import LARGEST_WARP, unwarp, warp
 
 MOST_LEVELS = 60
 

@@ -14,14 +14,17 @@ from basisfit.data.dataset import Dataset
 from basisfit.data.encoder import Encoder, Feature, Output
 from basisfit.data.prepared import Prepared
 from basisfit.experiments.problems import Classic
-from basisfit.methods.base import Fit
 from basisfit.model.function import Branch, Function
 from basisfit.model.layers import Dense, Layer, Radial
 from basisfit.model.uncertainty import Posterior
 from basisfit.seeds import generator
 from basisfit.solve import adam, cholesky
 from basisfit.solve.network import Shape
-from basisfit.solve.terms import count_up_to, graded, monomials, product
+from basisfit.solve.rows import Rows
+from basisfit.solve.terms import count_up_to, graded
+from basisfit.toolkit.method import Fit
+from basisfit.toolkit.networks import network_function
+from basisfit.toolkit.polynomials import monomials, product
 
 PENALTIES = (1e-8, 1e-6, 1e-4, 1e-2, 1.0)
 WEIGHT_DECAYS = (0.0, 1e-5, 1e-4, 1e-3)
@@ -117,7 +120,7 @@ def _fourier(
 
 def _mlp(data: Dataset, _: Classic, split: tuple[Ints, Ints], rng: np.random.Generator) -> Outcome:
     prepared = _plain(data, 0.0, float(data.y.mean()), float(data.y.std()))
-    shape, rows = Shape(data.x.shape[1], HIDDEN), adam.Rows(prepared.z, prepared.y, data.weights)
+    shape, rows = Shape(data.x.shape[1], HIDDEN), Rows(prepared.z, prepared.y, data.weights)
     start, rates, (train, check) = shape.uniform_start(rng), np.full(EPOCHS, RATE), split
     runs = {
         decay: adam.train(shape, start, rows[train], rates, l2=decay, held=rows[check])
@@ -130,7 +133,7 @@ def _mlp(data: Dataset, _: Classic, split: tuple[Ints, Ints], rng: np.random.Gen
     settings = {"weight_decay": decay, "epochs": runs[decay].epoch}
     # Stopping early holds the weights in as a small penalty would.
     penalty = max(decay, 1e-5) * len(data) / 2
-    function, before = shape.function(final), shape.function(start)
+    function, before = network_function(shape, final), network_function(shape, start)
     return Outcome(prepared, function, shape.size, held, settings, penalty, before)
 
 

@@ -24,13 +24,13 @@ from basisfit.fitting.checks import checked_budgets, checked_methods, is_thoroug
 from basisfit.fitting.finish import finish
 from basisfit.fitting.intervals import assess
 from basisfit.fitting.judge import Refit
+from basisfit.fitting.noise import calibrate
 from basisfit.fitting.probes import probes_of
 from basisfit.limits import MAX_REPEATS
 from basisfit.methods import catalogue
-from basisfit.methods.base import Fit, Task
 from basisfit.model.model import Model
 from basisfit.seeds import derive
-from basisfit.solve.noise import calibrate
+from basisfit.toolkit.method import Fit, Task
 
 
 @dataclass(eq=False, kw_only=True)

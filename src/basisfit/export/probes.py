@@ -3,8 +3,8 @@
 import numpy as np
 
 from basisfit.arrays import Floats
-from basisfit.data.warp import unwarp
 from basisfit.model.model import Model
+from basisfit.warp import unwarp
 
 _SHARE_MISSING = 0.05
 

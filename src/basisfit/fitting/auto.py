@@ -11,8 +11,8 @@ import numpy as np
 from basisfit.errors import NotApplicable
 from basisfit.fitting.choice import choose, may_overtake, optimism
 from basisfit.fitting.judge import Judge, Judged, Refit, mean_square, swing
-from basisfit.methods.base import Fit, Method
 from basisfit.methods.catalogue import contenders, run_saved
+from basisfit.toolkit.method import Fit, Method
 
 Result = TypeVar("Result")
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from basisfit.arrays import Floats
 from basisfit.fitting.judge import Refit, mean_square, row_weights, squares_of
-from basisfit.methods.base import Method
+from basisfit.toolkit.method import Method
 
 Refits = Mapping[Method, Sequence[Refit]]
 

@@ -4,12 +4,12 @@ import numpy as np
 
 from basisfit._version import __version__
 from basisfit.fitting.intervals import Assessment
-from basisfit.methods.base import Fit, Task
+from basisfit.fitting.support import support_of
 from basisfit.model.explanation import Provenance
 from basisfit.model.function import Function
 from basisfit.model.model import Model
 from basisfit.model.uncertainty import Posterior, Uncertainty
-from basisfit.solve.cover import support_of
+from basisfit.toolkit.method import Fit, Task
 
 
 def _uncertainty(fit: Fit, function: Function, assessment: Assessment) -> Uncertainty:

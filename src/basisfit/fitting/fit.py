@@ -16,11 +16,11 @@ from basisfit.fitting.checks import checked_budget
 from basisfit.fitting.finish import finish
 from basisfit.fitting.intervals import assess
 from basisfit.fitting.judge import Judge, task_of, too_few
+from basisfit.fitting.outliers import outlier_notes, without_outliers
 from basisfit.fitting.threads import one_thread
 from basisfit.methods import catalogue
-from basisfit.methods.base import Fit
-from basisfit.methods.outliers import outlier_notes, without_outliers
 from basisfit.model.model import Model
+from basisfit.toolkit.method import Fit
 
 LARGEST_DEFAULT_BUDGET = 400
 

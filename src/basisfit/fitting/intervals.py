@@ -10,9 +10,9 @@ from basisfit.data.dataset import Dataset
 from basisfit.data.encoder import Output
 from basisfit.data.prepared import Prepared
 from basisfit.fitting.judge import LEVEL_SHARE, Refit, mean_square, swing, typical_variance
-from basisfit.methods.base import Fit
+from basisfit.fitting.noise import fit_noise
 from basisfit.model.uncertainty import Calibration, Noise, Ramp
-from basisfit.solve.noise import fit_noise
+from basisfit.toolkit.method import Fit
 
 # A row that a refit expected to miss widely says little, so its error is shrunk no further.
 _MOST_RELATIVE = 9.0

@@ -14,9 +14,9 @@ from basisfit.data.splits import FEW_ROWS, Fold, middle_level_folds, shared_fold
 from basisfit.errors import InputError, NotApplicable
 from basisfit.fitting.probes import probes_of
 from basisfit.methods import catalogue
-from basisfit.methods.base import Fit, Method, Settings, Task
-from basisfit.methods.baselines import MEAN
+from basisfit.methods.mean import MEAN
 from basisfit.seeds import generator
+from basisfit.toolkit.method import Fit, Method, Settings, Task
 
 _FEWEST_ROWS = 8
 _FEWEST_GROUPS = 3

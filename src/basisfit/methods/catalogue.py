@@ -9,19 +9,21 @@ import msgspec
 import numpy as np
 
 from basisfit.errors import InputError
-from basisfit.methods.base import Fit, Method, Predictor, Settings, Task
-from basisfit.methods.baselines import LINEAR, MEAN, QUADRATIC, LinearSettings, fit_linear, fit_mean
 from basisfit.methods.fourier import FOURIER
 from basisfit.methods.gaussians import GAUSSIANS
 from basisfit.methods.gp import GP
 from basisfit.methods.harmonics import HARMONICS
-from basisfit.methods.mlp import MLP
+from basisfit.methods.linear import LINEAR, LinearSettings, fit_linear
+from basisfit.methods.mean import MEAN, fit_mean
+from basisfit.methods.mlp.method import MLP
 from basisfit.methods.ntk import NTK
 from basisfit.methods.polynomial import POLYNOMIAL
+from basisfit.methods.quadratic import QUADRATIC
 from basisfit.methods.rbf import RBF
 from basisfit.methods.sparse_polynomial import SPARSE_POLYNOMIAL
 from basisfit.methods.spline import SPLINE
 from basisfit.methods.trees import TREES
+from basisfit.toolkit.method import Fit, Method, Predictor, Settings, Task
 
 METHODS = {
     method.name: method

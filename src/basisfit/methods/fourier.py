@@ -5,15 +5,14 @@ from scipy.special import chdtri, ndtri
 
 from basisfit.arrays import Floats
 from basisfit.data.prepared import Prepared
-from basisfit.methods.base import Fit, Method, Settings, Task
-from basisfit.methods.baselines import line
-from basisfit.methods.linear_fit import fit_basis
-from basisfit.methods.pinning import Penalty
-from basisfit.methods.rbf import trend_size
 from basisfit.model.function import Branch
 from basisfit.model.layers import Dense
 from basisfit.seeds import generator
 from basisfit.solve.evidence import descend, feature_cost
+from basisfit.toolkit.linear_fit import fit_basis
+from basisfit.toolkit.method import Fit, Method, Settings, Task
+from basisfit.toolkit.pinning import Penalty
+from basisfit.toolkit.polynomials import line, trend_size
 
 _TREND = 0.3
 _WIDER = 1.6

@@ -8,15 +8,17 @@ import numpy as np
 from basisfit.arrays import Floats
 from basisfit.data.prepared import Prepared
 from basisfit.limits import MAX_BUDGET
-from basisfit.methods.base import Fit, Method, Settings, Task
-from basisfit.methods.linear_fit import fit_basis
-from basisfit.methods.linearised import linearised
-from basisfit.methods.pinning import Centers, pinned_centers, pinned_inverse_scales, within_reach
-from basisfit.methods.sizing import SEARCH_DOUBT, sized
 from basisfit.model.function import Branch, Function
+from basisfit.model.layers import Radial
 from basisfit.seeds import generator
 from basisfit.solve.bumps import Bumps
 from basisfit.solve.greedy import least_squares, orthogonal_gains
+from basisfit.solve.rows import Rows
+from basisfit.toolkit.linear_fit import fit_basis
+from basisfit.toolkit.linearised import linearised
+from basisfit.toolkit.method import Fit, Method, Settings, Task
+from basisfit.toolkit.pinning import Centers, pinned_centers, pinned_inverse_scales, within_reach
+from basisfit.toolkit.sizing import SEARCH_DOUBT, sized
 
 _PATIENCE = 2
 # More bumps than this are a basis for some other shape, and no peaks to be resolved.
@@ -28,6 +30,18 @@ _DIP = 8.0
 class GaussiansSettings(Settings, frozen=True):
     centers: Centers | None = None
     width: Centers | None = None
+
+
+def _arrays(data: Prepared) -> Rows:
+    return Rows(data.z, data.y, data.weights)
+
+
+def _layer(bumps: Bumps) -> Radial:
+    return Radial(bumps.centers, np.exp(bumps.log_inverse_scales))
+
+
+def _refined(bumps: Bumps, data: Prepared, steps: int, tolerance: float) -> Bumps:
+    return bumps.refined(_arrays(data), data.inverse_scale_limits, steps, tolerance)
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +59,9 @@ class _Search:
         crowding = count / max(count - used - 1, 1e-9)
         price = used * max(0.7 * np.log(count), 2.5) * crowding**0.7 + 3 * len(bumps)
         return (
-            count * np.log(bumps.squares(self.rows) / count + 1e-13) + price + 4 * bool(len(bumps))
+            count * np.log(bumps.squares(_arrays(self.rows)) / count + 1e-13)
+            + price
+            + 4 * bool(len(bumps))
         )
 
     def _affords(self, bumps: Bumps) -> bool:
@@ -53,7 +69,8 @@ class _Search:
 
     def settled(self, bumps: Bumps, effort: int = 1) -> Bumps:
         tolerance = 0.5 / len(self.rows) / effort**2
-        return bumps.with_best_heights(self.rows).refined(self.rows, self.steps * effort, tolerance)
+        start = bumps.with_best_heights(_arrays(self.rows))
+        return _refined(start, self.rows, self.steps * effort, tolerance)
 
     def _shapes(self, bumps: Bumps) -> list[Floats]:
         """Log inverse scales to try for a new bump: round ones, and the typical one so far."""
@@ -128,7 +145,8 @@ class _Search:
     def run(self) -> Bumps:
         nothing = np.zeros((0, self.rows.inputs))
         start = Bumps(nothing, nothing, np.zeros(1), "own" if self.fixed is None else "fixed")
-        own = self.resolved(self.pruned(self.grown(start.with_best_heights(self.rows), self.most)))
+        start = start.with_best_heights(_arrays(self.rows))
+        own = self.resolved(self.pruned(self.grown(start, self.most)))
         if len(own) > 1 and self.fixed is None:
             typical = np.median(own.log_inverse_scales, axis=0) + 0 * own.centers
             shared = self.settled(replace(own, log_inverse_scales=typical, widths="shared"), 2)
@@ -141,7 +159,7 @@ def _fit_of(data: Prepared, bumps: Bumps) -> Fit:
     if not len(bumps):
         note = "gaussians found no peak, so its model is only the mean."
         return replace(fit_basis(data, [], penalty=0), plain=True, notes=(note,))
-    branch = Branch((bumps.layer,), trained=True)
+    branch = Branch((_layer(bumps),), trained=True)
     heights = fit_basis(data, [branch], penalty=0).function if len(data) > 20_000 else None
     function = heights or Function((branch,), bumps.heights[:-1], float(bumps.heights[-1]))
     return linearised(data, function, bumps.directions())
@@ -154,7 +172,7 @@ def _at_pinned_centers(task: Task, centers: Floats, width: Centers | None) -> Fi
         inverse_scales = (
             np.log(pinned_inverse_scales(task.data, width, len(centers)) + 1e-12) + 0 * centers
         )
-        layer = within_reach(task.data, Bumps(centers, inverse_scales, heights).layer)
+        layer = within_reach(task.data, _layer(Bumps(centers, inverse_scales, heights)))
         return fit_basis(task.data, [Branch((layer,))], penalty=0)
     search = _Search(rows, MAX_BUDGET, 0, 25, generator(task.seed), None)
     starts = (Bumps(centers, 0 * centers + rung, heights, "shared", True) for rung in range(5))
@@ -177,7 +195,7 @@ def fit_gaussians(task: Task, settings: GaussiansSettings) -> Fit:
         most, steps = (24, 12) if task.thorough else (14, 8)
         bumps = _Search(rows, budget, most, steps, generator("bumps", task.seed), fixed).run()
         if rows is not data:
-            bumps = bumps.refined(data.sample(20_000, task.seed), steps, 1e-4)
+            bumps = _refined(bumps, data.sample(20_000, task.seed), steps, 1e-4)
         return _fit_of(data, bumps)
 
     return sized(task.data, task.budget, select)

@@ -10,16 +10,17 @@ from basisfit.arrays import Floats
 from basisfit.data.prepared import Prepared
 from basisfit.errors import InputError
 from basisfit.limits import MAX_BUDGET
-from basisfit.methods.base import Fit, Method, Settings, Task
-from basisfit.methods.linear_fit import fit_basis
-from basisfit.methods.linearised import linearised
-from basisfit.methods.pinning import ByInput, by_input
-from basisfit.methods.sizing import SEARCH_DOUBT, sized
 from basisfit.model.function import Branch, Function
 from basisfit.model.layers import Dense
 from basisfit.solve import marquardt, periodogram
 from basisfit.solve.greedy import least_squares, orthogonal_gains
-from basisfit.solve.terms import Powers, product
+from basisfit.solve.terms import Powers
+from basisfit.toolkit.linear_fit import fit_basis
+from basisfit.toolkit.linearised import linearised
+from basisfit.toolkit.method import Fit, Method, Settings, Task
+from basisfit.toolkit.pinning import ByInput, by_input
+from basisfit.toolkit.polynomials import product
+from basisfit.toolkit.sizing import SEARCH_DOUBT, sized
 
 _HIGHEST_TREND = 3
 _MOST_WAVES = 12

@@ -3,10 +3,10 @@
 import numpy as np
 
 from basisfit.arrays import Floats
-from basisfit.methods.base import Method, Predictor, Settings, Task
-from basisfit.methods.gp import check_size
 from basisfit.solve.process import Process
 from basisfit.solve.tangent_kernel import tangent_kernel
+from basisfit.toolkit.kriging import check_size
+from basisfit.toolkit.method import Method, Predictor, Settings, Task
 
 _NOISES = np.geomspace(1e-9, 100, 34)
 

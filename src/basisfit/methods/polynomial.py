@@ -13,29 +13,23 @@ from msgspec import Meta
 from msgspec.structs import replace as changed
 
 from basisfit.arrays import Floats, Ints
-from basisfit.data.prepared import Prepared
 from basisfit.limits import MAX_BUDGET
-from basisfit.methods.base import Fit, Method, Settings, Task
-from basisfit.methods.linear_fit import fit_basis, with_settings
-from basisfit.methods.pinning import Penalty
 from basisfit.model.function import Branch
 from basisfit.model.layers import Product
 from basisfit.solve import ridge
 from basisfit.solve.evidence import tune_variances
-from basisfit.solve.terms import Powers, count_up_to, degree, graded, power_table, product
+from basisfit.solve.terms import Powers, count_up_to, degree, graded, power_table
+from basisfit.toolkit.linear_fit import fit_basis, with_settings
+from basisfit.toolkit.method import Fit, Method, Settings, Task
+from basisfit.toolkit.pinning import Penalty
+from basisfit.toolkit.polynomials import highest_powers, product
 
-# Higher powers overflow just outside the data, and no table has use for them.
-HIGHEST_POWER = 60
 _REACHES = np.r_[1, 1 + np.geomspace(1e-3, 1, 40)]
 
 
 class PolynomialSettings(Settings, frozen=True):
     degree: Annotated[int, Meta(ge=0, le=MAX_BUDGET)] | None = None
     penalty: Penalty | None = None
-
-
-def highest_powers(data: Prepared) -> Ints:
-    return np.minimum(data.levels - 1, HIGHEST_POWER)
 
 
 def _of_degree(task: Task, total: int, penalty: float | None) -> Fit:

@@ -12,22 +12,23 @@ from scipy.linalg import block_diag
 from basisfit.arrays import Floats
 from basisfit.data.prepared import Prepared
 from basisfit.limits import MAX_BUDGET
-from basisfit.methods.base import Fit, Method, Settings, Task
-from basisfit.methods.baselines import line
-from basisfit.methods.gp import kriging, tamed
-from basisfit.methods.linear_fit import Ridge, best_multiple, ridge_of, with_settings
-from basisfit.methods.pinning import (
+from basisfit.model.function import Branch
+from basisfit.model.layers import Radial
+from basisfit.radial import RadialShape
+from basisfit.seeds import generator
+from basisfit.solve import cholesky
+from basisfit.solve.spread import spread_out
+from basisfit.toolkit.kriging import kriging, tamed
+from basisfit.toolkit.linear_fit import Ridge, best_multiple, ridge_of, with_settings
+from basisfit.toolkit.method import Fit, Method, Settings, Task
+from basisfit.toolkit.pinning import (
     Centers,
     Penalty,
     pinned_centers,
     pinned_inverse_scales,
     within_reach,
 )
-from basisfit.model.function import Branch
-from basisfit.model.layers import Radial, RadialShape
-from basisfit.seeds import generator
-from basisfit.solve import cholesky
-from basisfit.solve.cover import spread_out
+from basisfit.toolkit.polynomials import line, trend_size
 
 TUNING_ROWS = 12_000
 
@@ -37,11 +38,6 @@ class RbfSettings(Settings, frozen=True):
     width: Centers | None = None
     shape: RadialShape | None = None
     penalty: Penalty | None = None
-
-
-def trend_size(task: Task, room: int) -> int:
-    """A linear trend joins a dense basis where it takes little of the room."""
-    return task.data.inputs if task.data.inputs <= room / 8 else 0
 
 
 def _ridge(data: Prepared, layer: Radial, trend: int, penalty: float | None, tuned: int) -> Ridge:

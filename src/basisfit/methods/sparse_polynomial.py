@@ -14,14 +14,14 @@ from scipy.linalg import solve_triangular
 
 from basisfit.arrays import Floats
 from basisfit.data.prepared import Prepared
-from basisfit.methods.base import Fit, Method, Settings, Task
-from basisfit.methods.linear_fit import fit_basis
-from basisfit.methods.polynomial import highest_powers
-from basisfit.methods.sizing import SEARCH_DOUBT, sized
 from basisfit.model.function import Branch
 from basisfit.solve.greedy import Pursuit, least_squares, robust_t_squares, surprise
 from basisfit.solve.ridge import triangle_of
-from basisfit.solve.terms import Powers, degree, graded, legendre, power_table, product, shifted
+from basisfit.solve.terms import Powers, degree, graded, power_table, shifted
+from basisfit.toolkit.linear_fit import fit_basis
+from basisfit.toolkit.method import Fit, Method, Settings, Task
+from basisfit.toolkit.polynomials import highest_powers, legendre, product
+from basisfit.toolkit.sizing import SEARCH_DOUBT, sized
 
 _PATIENCE = 8
 _BY_CHANCE = 7

@@ -14,15 +14,15 @@ from basisfit.arrays import Floats
 from basisfit.data.prepared import Prepared
 from basisfit.errors import InputError
 from basisfit.limits import MAX_BUDGET
-from basisfit.methods.base import Fit, Method, Settings, Task
-from basisfit.methods.linear_fit import fit_basis, with_settings
-from basisfit.methods.pinning import ByInput, Penalty, by_input
-from basisfit.methods.spline_layout import Axes, Layout, fill, grow
 from basisfit.model.function import Branch
 from basisfit.model.layers import Product
 from basisfit.solve import ridge
 from basisfit.solve.evidence import tune_variances
-from basisfit.solve.smoothing import Axis, spline_axis
+from basisfit.toolkit.linear_fit import fit_basis, with_settings
+from basisfit.toolkit.method import Fit, Method, Settings, Task
+from basisfit.toolkit.pinning import ByInput, Penalty, by_input
+from basisfit.toolkit.spline_basis import Axis, spline_axis
+from basisfit.toolkit.spline_layout import Axes, Layout, fill, grow
 
 Blocks = list[tuple[Axis, ...]]
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from basisfit.data.splits import FOLDS, folds
-from basisfit.methods.base import Method, Predictor, Settings, Task
+from basisfit.toolkit.method import Method, Predictor, Settings, Task
 
 
 def fit_trees(task: Task, _: Settings) -> Predictor:

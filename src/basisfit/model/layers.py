@@ -7,8 +7,7 @@ from msgspec import field
 
 from basisfit.arrays import Floats, Ints, squared_distances
 from basisfit.plain import Plain, require
-
-RadialShape: TypeAlias = Literal["gaussian", "matern52", "matern32"]
+from basisfit.radial import RadialShape, profile, profile_decline
 
 
 def sine(angles: Floats) -> Floats:
@@ -64,24 +63,6 @@ class Dense(Plain, frozen=True, tag="dense", tag_field="kind"):
             slope = slope * np.cos(z @ self.weights.T + self.bias)
         by_weights = (slope[:, :, None] * z[:, None, :]).reshape(len(z), self.weights.size)
         return np.hstack([by_weights, slope]), slope @ self.weights
-
-
-def profile(shape: RadialShape, squared: Floats) -> Floats:
-    """A radial function of the squared distance."""
-    if shape == "gaussian":
-        exponent = np.minimum(squared, 1000.0)
-        exponent *= -0.5
-        return np.exp(exponent, out=exponent)
-    r = np.sqrt((5 if shape == "matern52" else 3) * squared)
-    return (1 + r + r * r / 3 if shape == "matern52" else 1 + r) * np.exp(-np.minimum(r, 500))
-
-
-def profile_decline(shape: RadialShape, squared: Floats, values: Floats) -> Floats:
-    """Minus twice the derivative of `profile` by the squared distance, given its values."""
-    if shape == "gaussian":
-        return values
-    r = np.sqrt((5 if shape == "matern52" else 3) * squared)
-    return values * (5 * (1 + r) / (3 + r * (3 + r)) if shape == "matern52" else 3 / (1 + r))
 
 
 class Radial(Plain, frozen=True, tag="radial", tag_field="kind"):

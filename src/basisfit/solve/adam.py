@@ -1,29 +1,14 @@
 """Adam training of a tanh network: lays arrays out for the compiled kernel and calls it."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from basisfit.arrays import Floats, Ints
 from basisfit.solve.network import Shape
+from basisfit.solve.rows import Rows
 
 _ALIGNMENT = 64
-
-
-@dataclass(frozen=True, eq=False)
-class Rows:
-    """Inputs (rows, inputs), targets (rows,) and relative weights (rows,)."""
-
-    x: Floats
-    y: Floats
-    weights: Floats
-
-    def __getitem__(self, chosen: Any) -> "Rows":
-        return Rows(self.x[chosen], self.y[chosen], self.weights[chosen])
-
-    def __len__(self) -> int:
-        return len(self.y)
 
 
 @dataclass(frozen=True, eq=False)

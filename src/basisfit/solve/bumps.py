@@ -6,9 +6,8 @@ from typing import Literal, Self
 import numpy as np
 
 from basisfit.arrays import Floats
-from basisfit.data.prepared import Prepared
-from basisfit.model.layers import Radial
 from basisfit.solve import marquardt
+from basisfit.solve.rows import Rows
 
 _REACH = 4.0
 _WIDEST = np.log(0.01)
@@ -26,10 +25,6 @@ class Bumps:
 
     def __len__(self) -> int:
         return len(self.centers)
-
-    @property
-    def layer(self) -> Radial:
-        return Radial(self.centers, np.exp(self.log_inverse_scales))
 
     def columns(self, z: Floats) -> Floats:
         """Each bump, then the constant, as (rows, bumps + 1)."""
@@ -82,16 +77,18 @@ class Bumps:
             parts.append(offsets if self.widths == "own" else offsets.sum(axis=0))
         return np.vstack([*(part.reshape(-1, len(z)) for part in parts), columns]).T
 
-    def squares(self, rows: Prepared) -> float:
-        return float(rows.weights @ (self.columns(rows.z) @ self.heights - rows.y) ** 2)
+    def squares(self, rows: Rows) -> float:
+        return float(rows.weights @ (self.columns(rows.x) @ self.heights - rows.y) ** 2)
 
-    def with_best_heights(self, rows: Prepared) -> Self:
-        columns = self.columns(rows.z)
+    def with_best_heights(self, rows: Rows) -> Self:
+        columns = self.columns(rows.x)
         gram = columns.T @ (columns * rows.weights[:, None])
         gram += 1e-9 * np.diag(np.diagonal(gram) + 1e-3)
         return replace(self, heights=np.linalg.solve(gram, (rows.weights * rows.y) @ columns))
 
-    def refined(self, rows: Prepared, steps: int, tolerance: float) -> Self:
+    def refined(
+        self, rows: Rows, inverse_scale_limits: Floats, steps: int, tolerance: float
+    ) -> Self:
         """Least squares under a loose prior, which keeps bumps from cancelling or drifting off."""
         if not len(self):
             return self
@@ -99,7 +96,7 @@ class Bumps:
         sizes = [centers.size, widths.size, len(self.heights)]
         # No bump is narrower than half a step of a factor.
         highest = np.log(
-            np.minimum(2 * len(rows) ** (1 / rows.inputs) + 20, 2 * rows.inverse_scale_limits)
+            np.minimum(2 * len(rows) ** (1 / rows.x.shape[1]) + 20, 2 * inverse_scale_limits)
         )
         low = np.repeat([-_REACH, _WIDEST, -np.inf], sizes)
         high = np.repeat([_REACH, 0, np.inf], sizes)
@@ -107,11 +104,11 @@ class Bumps:
 
         def residuals(point: Floats) -> Floats:
             bumps = self._at(point)
-            return root * (bumps.columns(rows.z) @ bumps.heights - rows.y)
+            return root * (bumps.columns(rows.x) @ bumps.heights - rows.y)
 
         problem = marquardt.Problem(
             residuals,
-            lambda point, part: self._at(point)._jacobian(rows.z[part], root[part]),
+            lambda point, part: self._at(point)._jacobian(rows.x[part], root[part]),
             self.squares(rows) / len(rows) / np.repeat([2.0, 3.0, 6.0], sizes) ** 2,
         )
         start = np.r_[centers.ravel(), widths.ravel(), self.heights]

@@ -6,8 +6,6 @@ from itertools import pairwise
 import numpy as np
 
 from basisfit.arrays import Bools, Floats
-from basisfit.model.function import Branch, Function
-from basisfit.model.layers import Dense
 
 
 @dataclass(frozen=True)
@@ -44,11 +42,6 @@ class Shape:
         """Weights and biases uniform within 1 / sqrt(fan-in), as PyTorch starts a linear layer."""
         parts = [rng.uniform(-1, 1, outs * (ins + 1)) / np.sqrt(ins) for ins, outs in self.fans]
         return np.concatenate(parts)
-
-    def function(self, flat: Floats) -> Function:
-        *hidden, (weights, bias) = self.split(flat)
-        layers = tuple(Dense(w.copy(), b.copy(), "tanh") for w, b in hidden)
-        return Function((Branch(layers, trained=True),), weights[0].copy(), float(bias[0]))
 
     def activations(self, flat: Floats, x: Floats) -> list[Floats]:
         """The inputs and each hidden layer's outputs, as (units, rows)."""

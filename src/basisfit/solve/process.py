@@ -9,10 +9,10 @@ from typing import Self
 import numpy as np
 
 from basisfit.arrays import Bools, Floats, squared_distances
-from basisfit.data.warp import warp, warp_sensitivity
-from basisfit.model.layers import RadialShape, profile, profile_decline
+from basisfit.radial import RadialShape, profile, profile_decline
 from basisfit.solve import cholesky
 from basisfit.solve.evidence import REFUSED, descend
+from basisfit.warp import warp, warp_sensitivity
 
 LEAST_NOISE = 1e-11
 _LARGEST_WARP = 3.5

@@ -7,8 +7,8 @@ import numpy as np
 
 from basisfit.arrays import Floats, chunks
 from basisfit.solve import marquardt
-from basisfit.solve.adam import Rows
 from basisfit.solve.network import Shape
+from basisfit.solve.rows import Rows
 
 MOST_FOR_MARQUARDT = 1_200
 # Below this mean squared error, a Jacobian in single precision would be the limit.

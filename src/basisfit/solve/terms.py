@@ -7,7 +7,6 @@ from typing import TypeAlias
 import numpy as np
 
 from basisfit.arrays import Floats, Ints
-from basisfit.model.layers import Polynomials, Product
 
 Powers: TypeAlias = tuple[tuple[int, int], ...]
 
@@ -52,32 +51,6 @@ def count_up_to(highest: Ints, total: int) -> int:
         counts = sums.copy()
         counts[limit + 1 :] -= sums[: max(total - limit, 0)]
     return int(counts.sum())
-
-
-def legendre(position: int, highest: int) -> Polynomials:
-    """Legendre polynomials, scaled to a mean square of 1 on [-1, 1]."""
-    k = np.arange(highest, dtype=float)
-    alpha = np.sqrt((2 * k + 1) * (2 * k + 3)) / (k + 1)
-    return Polynomials(position, alpha, k / (k + 1) * np.sqrt((2 * k + 3) / np.abs(2 * k - 1)))
-
-
-def monomials(position: int, highest: int) -> Polynomials:
-    return Polynomials(position, np.ones(highest), np.zeros(highest))
-
-
-def product(
-    terms: Sequence[Powers], family: Callable[[int, int], Polynomials] = legendre
-) -> Product:
-    highest: dict[int, int] = {}
-    for term in terms:
-        for position, power in term:
-            highest[position] = max(highest.get(position, 0), power)
-    inputs = sorted(highest)
-    before = dict(zip(inputs, np.cumsum([0, *(highest[j] for j in inputs)]).tolist(), strict=False))
-    table = np.zeros((len(terms), max([1, *map(len, terms)])), np.intp)
-    for row, term in enumerate(terms):
-        table[row, : len(term)] = [before[position] + power for position, power in term]
-    return Product(tuple(family(j, highest[j]) for j in inputs), table)
 
 
 def power_table(terms: Sequence[Powers], inputs: int) -> Floats:

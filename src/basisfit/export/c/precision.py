@@ -12,8 +12,9 @@ from basisfit.errors import InputError
 from basisfit.export.c.unit import single
 from basisfit.export.essentials import factors, summands
 from basisfit.export.probes import probe_rows
-from basisfit.model.layers import Dense, Factor, Layer, Polynomials, Radial, profile
+from basisfit.model.layers import Dense, Factor, Layer, Polynomials, Radial
 from basisfit.model.model import Model
+from basisfit.radial import profile
 
 _PROBES = 4_000
 # Other rows, another math library or fused multiply-adds round differently.

@@ -1,41 +1,19 @@
-"""Points that spread over a cloud of rows, and the support that they describe."""
+"""The support of the training rows: bounds on each input, and balls that cover the rows."""
 
 import numpy as np
 
-from basisfit.arrays import Floats, Ints, squared_distances
+from basisfit.arrays import Floats, squared_distances
 from basisfit.data.design import is_regular
 from basisfit.data.prepared import Prepared
 from basisfit.data.screening import far_out
 from basisfit.model.support import Bounds, Support
 from basisfit.seeds import generator
+from basisfit.solve.spread import spread_out
 
 _ANCHORS = 128
 _ROWS = 3_000
 # The share of its range by which an input may lie beyond it.
 _MARGIN = 0.05
-
-
-def spread_out(points: Floats, count: int, rng: np.random.Generator | None = None) -> Ints:
-    """Up to `count` distinct rows, each far from those before it.
-
-    With `rng`, a row is drawn by its squared distance, which follows the density too. Without,
-    it is the farthest.
-    """
-    columns = np.ascontiguousarray(points.T)
-    chosen: list[int] = []
-    nearest, row = np.full(len(points), np.inf), 0
-    if rng is not None:
-        row = int(rng.integers(len(points)))
-    while len(chosen) < count and nearest[row] > 0:
-        chosen.append(row)
-        offsets = columns - columns[:, row, None]
-        np.minimum(nearest, np.einsum("ij,ij->j", offsets, offsets), out=nearest)
-        if rng is None:
-            row = int(np.argmax(nearest))
-        else:
-            sums = np.cumsum(nearest)
-            row = min(int(np.searchsorted(sums, rng.random() * sums[-1])), len(points) - 1)
-    return np.array(chosen, np.intp)
 
 
 def _cloud(z: Floats, all_rows: int) -> tuple[Floats, Floats]:

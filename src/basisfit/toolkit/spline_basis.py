@@ -7,7 +7,7 @@ import numpy as np
 from basisfit.arrays import Floats
 from basisfit.model.layers import Factor, Splines
 from basisfit.solve import cholesky
-from basisfit.solve.terms import legendre
+from basisfit.toolkit.polynomials import legendre
 
 
 @dataclass(frozen=True, eq=False)

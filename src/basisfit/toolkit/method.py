@@ -9,10 +9,10 @@ import numpy as np
 from basisfit.arrays import Floats, chunks
 from basisfit.data.prepared import Prepared
 from basisfit.errors import NotApplicable
-from basisfit.methods.pilot import Pilot, Pilots
 from basisfit.model.function import Function, basis
 from basisfit.model.uncertainty import Posterior
 from basisfit.plain import Plain
+from basisfit.toolkit.pilot import Pilot, Pilots
 
 
 class Settings(Plain, frozen=True, forbid_unknown_fields=True):

@@ -6,8 +6,8 @@ import numpy as np
 
 from basisfit.data.prepared import Prepared
 from basisfit.data.splits import folds
-from basisfit.methods.base import Fit
 from basisfit.seeds import generator
+from basisfit.toolkit.method import Fit
 
 Select = Callable[[Prepared, int], Fit]
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from basisfit.arrays import Floats
 from basisfit.data.prepared import Prepared
-from basisfit.solve.smoothing import Axis, polynomial_axis, quantile_knots, spline_axis
+from basisfit.toolkit.spline_basis import Axis, polynomial_axis, quantile_knots, spline_axis
 
 # For one input or a pair, the number of functions along each.
 Layout: TypeAlias = dict[tuple[int, ...], int]

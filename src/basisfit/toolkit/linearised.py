@@ -4,11 +4,11 @@ import numpy as np
 
 from basisfit.arrays import Floats, chunks
 from basisfit.data.prepared import Prepared
-from basisfit.methods.base import Fit, mixed
-from basisfit.methods.linear_fit import schwarz_evidence
 from basisfit.model.function import Function
 from basisfit.model.uncertainty import Posterior
 from basisfit.solve import cholesky
+from basisfit.toolkit.linear_fit import schwarz_evidence
+from basisfit.toolkit.method import Fit, mixed
 
 _ROWS = 40_000
 

@@ -11,10 +11,10 @@ import numpy as np
 from basisfit.arrays import Bools, Floats
 from basisfit.data.prepared import Prepared
 from basisfit.data.splits import FOLDS, folds
-from basisfit.data.warp import unwarp, warp
-from basisfit.model.layers import RadialShape
+from basisfit.radial import RadialShape
 from basisfit.solve.process import Kernel, Process, first_guess, process_of, tune
 from basisfit.solve.ridge import leave_out
+from basisfit.warp import unwarp, warp
 
 # A warp must make the rows this many times likelier, on a log scale, to be worth a parameter.
 _WORTH_A_WARP = 3.0

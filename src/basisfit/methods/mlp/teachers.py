@@ -10,10 +10,10 @@ import numpy as np
 from basisfit.arrays import Floats, chunks
 from basisfit.data.prepared import Prepared
 from basisfit.data.splits import FOLDS, folds
-from basisfit.methods.mlp_training import Network, Recipe
-from basisfit.methods.pilot import Pilot, left_out_predictions
-from basisfit.methods.teaching import Teacher, known_mean
+from basisfit.methods.mlp.training import Network, Recipe
 from basisfit.solve.process import Process
+from basisfit.toolkit.distillation import Teacher, known_mean
+from basisfit.toolkit.pilot import Pilot, left_out_predictions
 
 
 def bagged(

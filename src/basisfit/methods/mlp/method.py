@@ -13,16 +13,17 @@ from msgspec import Meta
 from basisfit.data.prepared import Prepared
 from basisfit.data.splits import FEW_ROWS, FOLDS, folds
 from basisfit.limits import MAX_BUDGET
-from basisfit.methods.base import Fit, Method, Settings, Task
-from basisfit.methods.linear_fit import with_settings
-from basisfit.methods.linearised import linearised
-from basisfit.methods.mlp_shapes import shapes_within
-from basisfit.methods.mlp_teacher import bagged, process_teacher
-from basisfit.methods.mlp_training import Network, Recipe, Scaling, Search
-from basisfit.methods.pinning import Penalty
-from basisfit.methods.teaching import Lessons, blend, expected_error
-from basisfit.solve.adam import Rows
+from basisfit.methods.mlp.shapes import shapes_within
+from basisfit.methods.mlp.teachers import bagged, process_teacher
+from basisfit.methods.mlp.training import Network, Recipe, Scaling, Search
 from basisfit.solve.network import Shape
+from basisfit.solve.rows import Rows
+from basisfit.toolkit.distillation import Lessons, blend, expected_error
+from basisfit.toolkit.linear_fit import with_settings
+from basisfit.toolkit.linearised import linearised
+from basisfit.toolkit.method import Fit, Method, Settings, Task
+from basisfit.toolkit.networks import network_function
+from basisfit.toolkit.pinning import Penalty
 
 Width = Annotated[int, Meta(ge=1, le=MAX_BUDGET)]
 
@@ -136,7 +137,7 @@ def _fit_of(data: Prepared, network: Network, noise: float) -> Fit:
     """With the Laplace posterior, under a prior as wide as the trained weights are."""
     shape, scaling = network.recipe.shape, network.recipe.scaling
     function, start = (
-        shape.function(scaling.folded(shape, w)) for w in (network.flat, network.start)
+        network_function(shape, scaling.folded(shape, w)) for w in (network.flat, network.start)
     )
     free = np.ones(shape.size)
     shape.split(free)[0][0][:] = scaling.factor

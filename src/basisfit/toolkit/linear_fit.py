@@ -9,11 +9,11 @@ import numpy as np
 from basisfit.arrays import Bools, Floats, Ints
 from basisfit.data.prepared import Prepared
 from basisfit.data.splits import FOLDS, folds
-from basisfit.methods.base import Fit, mixed
 from basisfit.model.function import Branch, Function, basis
 from basisfit.model.uncertainty import Posterior
 from basisfit.seeds import generator
 from basisfit.solve import ridge
+from basisfit.toolkit.method import Fit, mixed
 
 # In deviations of the target. Larger coefficients cancel so far that rounding shows in the ninth
 # digit, and an exported model would no longer match.

@@ -11,6 +11,7 @@ from basisfit.data.prepared import Prepared
 from basisfit.seeds import generator
 from basisfit.solve import adam
 from basisfit.solve.network import Shape
+from basisfit.solve.rows import Rows
 from basisfit.solve.second_order import polish, predictions
 
 _MARGIN = 0.08
@@ -38,8 +39,8 @@ class Scaling:
     def __call__(self, z: Floats) -> Floats:
         return (z - self.mean) * self.factor
 
-    def rows(self, data: Prepared) -> adam.Rows:
-        return adam.Rows(self(data.z), data.y, data.weights)
+    def rows(self, data: Prepared) -> Rows:
+        return Rows(self(data.z), data.y, data.weights)
 
     def folded(self, shape: Shape, flat: Floats) -> Floats:
         """The network with this map made part of its first layer."""
@@ -63,7 +64,7 @@ class Recipe:
     def penalties(self) -> Floats:
         return self.penalty * ~self.shape.is_bias()
 
-    def train(self, rows: adam.Rows, passes: float, seed: int) -> "Network":
+    def train(self, rows: Rows, passes: float, seed: int) -> "Network":
         start = self.shape.uniform_start(generator("start", seed))
         network = Network(self, start, start).descended(rows, passes, seed)
         return network.polished(rows, _POLISH * passes) if self.polished else network
@@ -78,7 +79,7 @@ class Network:
     def __call__(self, z: Floats) -> Floats:
         return predictions(self.recipe.shape, self.flat, self.recipe.scaling(z))
 
-    def descended(self, rows: adam.Rows, passes: float, seed: int, pace: float = 1.0) -> Self:
+    def descended(self, rows: Rows, passes: float, seed: int, pace: float = 1.0) -> Self:
         """After Adam has sent about `passes` scaled rows through the network."""
         shape, l2 = self.recipe.shape, self.recipe.penalties
         batch = _BATCH * int(np.clip(np.sqrt(len(rows) / 1_500), 1, 8))
@@ -89,13 +90,13 @@ class Network:
         )
         return replace(self, flat=trained.parameters)
 
-    def continued(self, rows: adam.Rows, passes: float, seed: int) -> Self:
+    def continued(self, rows: Rows, passes: float, seed: int) -> Self:
         """After further training, in the way that it ended."""
         if self.recipe.polished:
             return self.polished(rows, _POLISH * passes)
         return self.descended(rows, passes, seed, 0.6)
 
-    def polished(self, rows: adam.Rows, work: float) -> Self:
+    def polished(self, rows: Rows, work: float) -> Self:
         recipe = self.recipe
         return replace(self, flat=polish(recipe.shape, self.flat, rows, recipe.penalties, work))
 

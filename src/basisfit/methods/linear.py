@@ -1,0 +1,21 @@
+"""The straight line: a baseline, and a contender too, since often no more is warranted."""
+
+from basisfit.toolkit.linear_fit import ridge_of
+from basisfit.toolkit.method import Fit, Method, Settings, Task
+from basisfit.toolkit.pinning import Penalty
+from basisfit.toolkit.polynomials import line
+
+
+class LinearSettings(Settings, frozen=True):
+    penalty: Penalty | None = None
+
+
+def fit_linear(task: Task, settings: LinearSettings) -> Fit:
+    """Least squares, unless a penalty does clearly better on held-out rows."""
+    inputs = task.data.inputs
+    task.require(inputs + 1, f"A line in {inputs} inputs")
+    branches = [line(list(range(inputs)))]
+    return ridge_of(task.data, branches, penalty=settings.penalty, favour_least_squares=True).fit
+
+
+LINEAR = Method("linear", "baseline", fit_linear, LinearSettings, advice="linear", doubt=0.75)

@@ -1,0 +1,13 @@
+"""The mean: a baseline, and a contender too, since some data warrants no more."""
+
+from dataclasses import replace
+
+from basisfit.toolkit.linear_fit import fit_basis
+from basisfit.toolkit.method import Fit, Method, Settings, Task
+
+
+def fit_mean(task: Task, _: Settings) -> Fit:
+    return replace(fit_basis(task.data, [], penalty=0), settings={})
+
+
+MEAN = Method("mean", "baseline", fit_mean, advice="none", doubt=0)

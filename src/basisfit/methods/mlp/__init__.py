@@ -1,0 +1,1 @@
+"""The tanh network: the method, its shapes, its training and its teachers."""

@@ -1,0 +1,1 @@
+"""What methods are built from: their interface, bases, linear fits and the pilot."""
