@@ -79,10 +79,10 @@ def score(entrant, x, y, test, truth):
     return np.sqrt(np.mean((mean - truth) ** 2)), likelihood, covered, parameters, seconds
 
 
-def contest(name, cases, entrants, jobs):
+def contest(name, splits, entrants, jobs):
     means = {}
     for label, entrant in entrants.items():
-        scores = Parallel(jobs)(delayed(score)(entrant, *case) for case in cases)
+        scores = Parallel(jobs)(delayed(score)(entrant, *split) for split in splits)
         rmse, likelihood, covered, parameters, seconds = means[label] = np.mean(scores, axis=0)
         figures = f"{rmse:10.4g} {likelihood:10.3g} {covered:8.1%} {parameters:7.0f} {seconds:8.2f}"
         print(
@@ -116,9 +116,11 @@ def main():
     for name in given.only.split(","):
         if name in problems.SIMULATORS:
             for runs in given.runs:
-                cases = [problems.simulator_runs(name, runs, seed) for seed in range(given.designs)]
+                splits = [
+                    problems.simulator_runs(name, runs, seed) for seed in range(given.designs)
+                ]
                 entrants = own | peers | ({"SMT kriging": kriging} if peers else {})
-                means = contest(f"{name} {runs}", cases, entrants, given.jobs)
+                means = contest(f"{name} {runs}", splits, entrants, given.jobs)
                 to_kriging += [means["auto"][0] / means["SMT kriging"][0]] if peers else []
         elif (given.data / f"{name}.csv").exists():
             x, y = problems.table(name, given.data)

@@ -53,8 +53,10 @@ def ridge_path():
     def ours(x, y):
         design = ridge.Design(lambda z: z, x.shape[1], x, y, np.ones(len(y)))
         spectrum = ridge.factorise_quickly(design)
-        residuals, slack = spectrum.residuals(design, penalties)
-        return spectrum.solution(penalties[np.argmin(np.mean((residuals / slack) ** 2, axis=0))])[0]
+        residuals, one_minus_leverage = spectrum.residuals(design, penalties)
+        return spectrum.solution(
+            penalties[np.argmin(np.mean((residuals / one_minus_leverage) ** 2, axis=0))]
+        )[0]
 
     def peer(mode, x, y):
         return RidgeCV(penalties, gcv_mode=mode).fit(x, y).coef_

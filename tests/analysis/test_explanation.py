@@ -6,7 +6,7 @@ from basisfit import Regressor
 from basisfit.analysis.audit import audit
 from basisfit.analysis.kernel_view import alignment
 from basisfit.experiments.classic import run_classic
-from basisfit.experiments.problems import PROBLEMS, draw_case
+from basisfit.experiments.problems import PROBLEMS, draw_split
 
 pytestmark = pytest.mark.usefixtures("one_fold")
 
@@ -20,7 +20,7 @@ def explained(method, x, y, **options):
 )
 def test_the_classic_bases_are_not_readable(method, reason):
     problem = PROBLEMS["bumps"]
-    verdict = audit(run_classic(method, draw_case(problem, 0).train, problem.classic, 0).fit())
+    verdict = audit(run_classic(method, draw_split(problem, 0).train, problem.classic, 0).fit())
     assert not verdict.readable
     assert reason in " ".join(verdict.reasons)
 

@@ -45,7 +45,7 @@ def test_ordered_rows_train_on_the_past(seed):
 def test_test_rows_never_reach_the_fit(method):
     x, y = surface()
     study = plan_contest(datasets_of(x, y), budget=40)
-    y[study.datasets[0].lines[study.splits[0][0].test] - 1] *= 50
+    y[study.datasets[0].lines[study.folds[0][0].test] - 1] *= 50
     spoiled = plan_contest(datasets_of(x, y), budget=40)
     clean, other = (each.run(Trial(0, 0, method, 40)) for each in (study, spoiled))
     assert other.scores.test_mse > 100 * clean.scores.test_mse

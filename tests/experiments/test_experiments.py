@@ -5,7 +5,7 @@ import pytest
 from support import run
 
 from basisfit.experiments import classic
-from basisfit.experiments.problems import PROBLEMS, draw_case
+from basisfit.experiments.problems import PROBLEMS, draw_split
 
 # Parameters and mean test MSE, as published for the classic protocol.
 PUBLISHED = {
@@ -50,14 +50,14 @@ def test_classic_protocol_refuses_what_it_holds_fixed(flag):
 
 
 def test_classic_rbf_is_plain_ridge_without_an_intercept():
-    case = draw_case(PROBLEMS["bumps"], 0)
-    outcome = classic.run_classic("rbf", case.train, PROBLEMS["bumps"].classic, 0)
+    split = draw_split(PROBLEMS["bumps"], 0)
+    outcome = classic.run_classic("rbf", split.train, PROBLEMS["bumps"].classic, 0)
     centers = outcome.function.branches[0].layers[0].centers
-    features = np.exp(-((case.train.x[:, None] - centers) ** 2).sum(axis=2) / (2 * 0.08**2))
+    features = np.exp(-((split.train.x[:, None] - centers) ** 2).sum(axis=2) / (2 * 0.08**2))
     weights = np.linalg.solve(
-        features.T @ features + outcome.penalty * np.eye(300), case.train.y @ features
+        features.T @ features + outcome.penalty * np.eye(300), split.train.y @ features
     )
-    np.testing.assert_allclose(outcome.predict(case.train.x), features @ weights, atol=1e-7)
+    np.testing.assert_allclose(outcome.predict(split.train.x), features @ weights, atol=1e-7)
 
 
 @pytest.mark.parametrize(

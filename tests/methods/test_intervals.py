@@ -18,9 +18,9 @@ def test_intervals_hold_their_share_of_new_rows(method):
     rows, seeds = (150, 4) if METHODS[method].kind in ("dense", "reference") else (300, 3)
     fits = [Regressor(method, budget=60).fit(*surface(seed, rows)) for seed in range(seeds)]
     x, y = surface(9, 3_000)
-    for level, slack in ((0.5, 0.05), (0.9, 0.03), (0.99, 0.015)):
+    for level, tolerance in ((0.5, 0.05), (0.9, 0.03), (0.99, 0.015)):
         assert np.mean([covered(fit, x, y, level) for fit in fits]) == pytest.approx(
-            level, abs=slack
+            level, abs=tolerance
         )
     assert fits[0].outside(x).mean() <= 0.03
 

@@ -9,7 +9,7 @@ from support import public
 
 import basisfit
 from basisfit import Regressor
-from basisfit.experiments.problems import PROBLEMS, draw_case
+from basisfit.experiments.problems import PROBLEMS, draw_split
 
 pytestmark = pytest.mark.usefixtures("one_fold")
 
@@ -96,9 +96,9 @@ def test_sparse_polynomial_finds_three_terms_among_thirty_inputs():
 def test_the_test_problems_have_readable_formulas(problem, method, error, size):
     errors = []
     for seed in range(4):
-        case = draw_case(PROBLEMS[problem], seed)
-        fit = Regressor(method).fit(case.train.x, case.train.y)
-        errors.append(rms(fit.predict(case.test.x) - case.test.y) ** 2)
+        split = draw_split(PROBLEMS[problem], seed)
+        fit = Regressor(method).fit(split.train.x, split.train.y)
+        errors.append(rms(fit.predict(split.test.x) - split.test.y) ** 2)
         assert fit.n_parameters_ <= size
         assert fit.model_.explain().readable
     assert np.mean(errors) < error

@@ -34,15 +34,15 @@ def awkward(tmp_path_factory, awkward_names):
     y = (y + (x["site"] == "$a^$") + np.arange(120) / 100).rename("it's $y^$ <i>")
     methods = ["linear", "sparse-polynomial"]
     folder = _saved(tmp_path_factory, x, y, methods=methods, budget=[12, 30])
-    results, galleries = read_results(folder)
+    results, plots = read_results(folder)
     unfinished = {
         "rbf": MethodResult("failed", "dense", "ArithmeticError: <u>singular</u>"),
         "gp": MethodResult("skipped", "reference", "There are too many rows."),
     }
     changed = tuple(replace(r, methods=r.methods | unfinished) for r in results.results)
     results = replace(results, results=changed, notes=("A note on \x1b <em>the data</em>.",))
-    write_results(folder, results, galleries)
-    write_report(folder, results, galleries)
+    write_results(folder, results, plots)
+    write_report(folder, results, plots)
     return folder
 
 

@@ -10,7 +10,7 @@ from matplotlib.text import Text
 from msgspec.structs import replace
 
 from basisfit.methods.catalogue import METHODS
-from basisfit.report.figures import all_figures, chapters
+from basisfit.report.chapters import all_figures, chapters
 from basisfit.report.palette import colour_of
 from basisfit.report.scales import date_ticks, linear_ticks, log_ticks, span_of
 from basisfit.run.folder import read_results
@@ -18,11 +18,13 @@ from basisfit.run.folder import read_results
 
 def with_method(folder, name, **drawn):
     """The first result, with a copy of `linear` under a new name and with its own drawings."""
-    results, (gallery, *_) = read_results(folder)
+    results, (result_plots, *_) = read_results(folder)
     result, setup = results.results[0], replace(results.setup, targets=results.setup.targets[:1])
     result = replace(result, methods=result.methods | {name: result.methods["linear"]})
-    portraits = gallery.portraits | {name: replace(gallery.portraits["linear"], **drawn)}
-    return replace(results, results=(result,), setup=setup), [replace(gallery, portraits=portraits)]
+    plot_data = result_plots.plot_data | {name: replace(result_plots.plot_data["linear"], **drawn)}
+    return replace(results, results=(result,), setup=setup), [
+        replace(result_plots, plot_data=plot_data)
+    ]
 
 
 def texts(figure):
@@ -64,11 +66,9 @@ def test_a_wild_curve_runs_off_its_panel_and_flattens_no_other(curve):
 
 
 def test_a_wild_surface_shows_on_the_scale_of_the_others(surface):
-    tame = np.array(read_results(surface)[1][0].portraits["linear"].grid)
-    results, galleries = with_method(surface, "added", grid=(*tame[:-1], 1e9))
-    own, wild = (
-        ax.images[0].get_array() for ax in all_figures(results, galleries)["fits"].axes[2:]
-    )
+    usual = np.array(read_results(surface)[1][0].plot_data["linear"].grid)
+    results, plots = with_method(surface, "added", grid=(*usual[:-1], 1e9))
+    own, wild = (ax.images[0].get_array() for ax in all_figures(results, plots)["fits"].axes[2:])
     assert np.argwhere((own != wild).any(axis=2)).tolist() == [[47, 47]]
     # The target rises twice as fast along the second input, which runs up the panel.
     assert own[-1, 0, 1] > own[0, -1, 1]
@@ -76,27 +76,27 @@ def test_a_wild_surface_shows_on_the_scale_of_the_others(surface):
 
 def test_a_network_has_its_kernel_before_and_after_training(curve):
     bell = tuple(np.exp(-(np.linspace(-3, 3, 81) ** 2)))
-    results, galleries = with_method(curve, "net", kernel=bell, kernel_before=(1.0,) * 81)
+    results, plots = with_method(curve, "net", kernel=bell, kernel_before=(1.0,) * 81)
     methods = results.results[0].methods
     view = replace(methods["net"].kernel, alignment_before=0.25, movement=0.5)
     methods["net"] = replace(methods["net"], kernel=view)
-    shown = texts(all_figures(results, galleries)["kernels"])
+    shown = texts(all_figures(results, plots)["kernels"])
     assert {"net before training", "alignment 0.25", "net after training"} <= set(shown)
 
 
 def test_many_targets_share_the_panels_and_keep_the_recommended_method(curve):
-    results, (gallery,) = read_results(curve)
+    results, (result_plots,) = read_results(curve)
     result, names = results.results[0], [f"method {number}" for number in range(5)]
     methods = dict.fromkeys(names, result.methods["mean"]) | result.methods
-    portraits = dict.fromkeys(methods, gallery.portraits["linear"])
+    plot_data = dict.fromkeys(methods, result_plots.plot_data["linear"])
     targets = tuple(f"y{number}" for number in range(20))
     many = replace(
         results,
         results=tuple(replace(result, target=target, methods=methods) for target in targets),
         setup=replace(results.setup, targets=targets),
     )
-    last = chapters(many, [replace(gallery, portraits=portraits)] * 20)[-1]
-    assert [panel.title for panel in last.plates[0].panels] == [*names[:2], "linear"]
+    last = chapters(many, [replace(result_plots, plot_data=plot_data)] * 20)[-1]
+    assert [panel.title for panel in last.figures[0].panels] == [*names[:2], "linear"]
     assert last.left_out == [*names[2:], "mean"]
 
 

@@ -75,7 +75,7 @@ def test_an_interrupted_study_goes_on_to_the_same_folder(out, tmp_path, fits):
     assert [what[0] for what in fits if len(what) == 1] == contest().trials()[4:]
     assert not scratch.exists()
     assert substance(resumed) == substance(hold(out=tmp_path / "unbroken"))
-    for name in (folder.GALLERIES, resumed["results"][0]["model"]):
+    for name in (folder.PLOTS, resumed["results"][0]["model"]):
         assert (out / name).read_bytes() == (tmp_path / "unbroken" / name).read_bytes()
 
 
@@ -205,8 +205,8 @@ def test_reading_results(out):
     with pytest.raises(InputError, match="holds no results"):
         folder.read_results(out)
     hold(out=out)
-    results, galleries = folder.read_results(out)
-    assert set(results.results[0].methods) == set(galleries[0].portraits)
+    results, plots = folder.read_results(out)
+    assert set(results.results[0].methods) == set(plots[0].plot_data)
     (out / "drawings.json").write_text("[]")
     with pytest.raises(InputError, match=r"drawings\.json is damaged"):
         folder.read_results(out)

@@ -34,8 +34,8 @@ def test_the_limit_lasts_until_the_last_thread_leaves():
 
 
 def test_threads_do_not_evict_each_others_repeat(monkeypatch):
-    study, made, case = contest(repeats=2), [], Contest.case
-    monkeypatch.setattr(Contest, "case", lambda self, *key: made.append(key) or case(self, *key))
+    study, made, split = contest(repeats=2), [], Contest.split
+    monkeypatch.setattr(Contest, "split", lambda self, *key: made.append(key) or split(self, *key))
     with ThreadPoolExecutor(1) as first, ThreadPoolExecutor(1) as second:
         for trial in sorted(study.trials(), key=lambda trial: trial.method):
             assert (first, second)[trial.repeat].submit(study.run, trial).result().status == "ok"

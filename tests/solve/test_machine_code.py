@@ -103,4 +103,6 @@ def test_tanh_is_that_of_numpy():
     points = np.float32([0, 1e-20, 1e30, -1e30, *np.linspace(-12, 12, 1_501)])
     for x in points.astype(float):
         row = Rows(np.array([[x]]), np.tanh([x]), np.ones(1))
-        assert adam.train(shape, start, row, np.zeros(1), held=row).held_error < 5e-7**2, x
+        assert (
+            adam.train(shape, start, row, np.zeros(1), validation=row).validation_error < 5e-7**2
+        ), x

@@ -44,14 +44,14 @@ def test_compiled_loop_follows_textbook_adam(shape, l1):
 def test_early_stopping_keeps_the_best_epoch_and_agrees_with_prediction():
     shape = SHAPES[1]
     start, rows = setting(shape, 90)
-    rates, train, held = np.full(3_000, 1e-2), rows[:30], rows[30:]
-    stopped = adam.train(shape, start, train, rates, held=held, patience=200)
-    assert stopped.held_error == pytest.approx(
-        second_order.mean_square(shape, stopped.parameters, held), rel=1e-4
+    rates, train, validation = np.full(3_000, 1e-2), rows[:30], rows[30:]
+    stopped = adam.train(shape, start, train, rates, validation=validation, patience=200)
+    assert stopped.validation_error == pytest.approx(
+        second_order.mean_square(shape, stopped.parameters, validation), rel=1e-4
     )
     for other in (stopped.epoch - 50, stopped.epoch + 150):
         flat = adam.train(shape, start, train, rates[:other]).parameters
-        assert stopped.held_error < second_order.mean_square(shape, flat, held)
+        assert stopped.validation_error < second_order.mean_square(shape, flat, validation)
     again = adam.train(shape, start, train, rates[: stopped.epoch])
     np.testing.assert_array_equal(again.parameters, stopped.parameters)
 

@@ -25,9 +25,9 @@ def problem(seed, rows, width):
 
 
 def left_out(spectrum, design, penalty, blocks=None):
-    residuals, slack = spectrum.residuals(design, np.array([penalty]))
+    residuals, one_minus_leverage = spectrum.residuals(design, np.array([penalty]))
     blocks = np.arange(len(design.y)) if blocks is None else blocks
-    return ridge.leave_out(residuals, slack, design.weights, blocks)[0][:, 0]
+    return ridge.leave_out(residuals, one_minus_leverage, design.weights, blocks)[0][:, 0]
 
 
 @pytest.mark.parametrize("factorise", FACTORISATIONS)

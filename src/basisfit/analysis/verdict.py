@@ -89,7 +89,7 @@ def _evidence(entrants: Mapping[str, Entrant], group: list[str]) -> str:
     )
 
 
-def _counsel(
+def _advice_text(
     advice: Advice, name: str, entrants: Mapping[str, Entrant], simplest: str, size: str
 ) -> str:
     entrant, entered = entrants[name], {other.advice for other in entrants.values()}
@@ -123,14 +123,16 @@ def judge(
     simplest = min(group, key=lambda name: (contenders[name].plain, contenders[name].complexity))
     advice, take = _advice(contenders, group, np.sqrt(pairing.floor))
     size = size_of(take) if size_of else f"{entrants[take].parameters} parameters"
-    text = f"{_evidence(contenders, group)} {_counsel(advice, take, contenders, simplest, size)}"
+    text = (
+        f"{_evidence(contenders, group)} {_advice_text(advice, take, contenders, simplest, size)}"
+    )
     if entrants[simplest].complexity < entrants[take].complexity:
         text += f" The errors vary too much to rule out {simplest}; more rows or repeats may."
     references = {name: e for name, e in entrants.items() if name not in contenders}
-    doubts = {
+    against_references = {
         name: pairing.p_value(entrants[best].errors, e.errors) for name, e in references.items()
     }
-    better = tuple(name for name, p in holm(doubts).items() if p < LEVEL)
+    better = tuple(name for name, p in holm(against_references).items() if p < LEVEL)
     if better:
         figures = [f"{name} ({_rmse(references[name]):.3g})" for name in better]
         verb = "is" if len(better) == 1 else "are"

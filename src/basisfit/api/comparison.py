@@ -13,13 +13,13 @@ from basisfit.api.inputs import datasets_of, seed_of
 from basisfit.contest.plan import plan_contest
 from basisfit.contest.results import Origin, Result, Results
 from basisfit.contest.study import Study
-from basisfit.contest.summary import Records, galleries, origin_of, summarise
+from basisfit.contest.summary import Records, origin_of, plots_of, summarise
 from basisfit.errors import InputError, Tell
 from basisfit.files import writing
 from basisfit.fitting.threads import job_count
 from basisfit.plain import to_builtins
 from basisfit.run import folder
-from basisfit.run.finals import Finals
+from basisfit.run.refits import Refits
 from basisfit.run.trials import run_trials
 
 if TYPE_CHECKING:
@@ -39,8 +39,8 @@ def _opened(path: Path, study: Study, tell: Tell) -> AbstractContextManager["Sto
 class Comparison:
     """The outcome of a contest: one of `results` for each target and budget."""
 
-    def __init__(self, study: Study, records: Records, finals: Finals, results: Results) -> None:
-        self._study, self._records, self._finals, self._results = study, records, finals, results
+    def __init__(self, study: Study, records: Records, refits: Refits, results: Results) -> None:
+        self._study, self._records, self._refits, self._results = study, records, refits, results
 
     @property
     def results(self) -> list[Result]:
@@ -63,9 +63,9 @@ class Comparison:
 
     def figures(self) -> dict[str, Any]:
         """The report's figures as Matplotlib figures, by name."""
-        from basisfit.report.figures import all_figures
+        from basisfit.report.chapters import all_figures
 
-        return all_figures(self._results, galleries(self._study, self._records))
+        return all_figures(self._results, plots_of(self._study, self._records))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a result folder, for which the best method is fitted again on all rows."""
@@ -82,15 +82,15 @@ class Comparison:
             paths = [folder.model_name(setup, *choice) for choice in (best, take)]
             saved.append(replace(result, model=paths[0], recommended_model=paths[1]))
             choices += [best, take]
-        self._finals.get(choices, store)
+        self._refits.get(choices, store)
         self._results = replace(self._results, results=tuple(saved))
-        drawings = galleries(self._study, self._records)
-        changed = folder.write_results(store.path, self._results, drawings)
+        plots = plots_of(self._study, self._records)
+        changed = folder.write_results(store.path, self._results, plots)
         if changed or not folder.report_is_current(store.path):
             from basisfit.report.page import write_report
 
             with writing(store.path / folder.REPORT):
-                write_report(store.path, self._results, drawings)
+                write_report(store.path, self._results, plots)
 
     def __repr__(self) -> str:
         from basisfit.report.results_text import results_text
@@ -130,9 +130,9 @@ def conduct(
                     store.keep(record)
                 records[record.trial] = record
                 watch(records)
-        finals = Finals(study, jobs, tell)
-        results = summarise(study, records, origin, lambda *one: finals.get([one], store)[0])
-        comparison = Comparison(study, records, finals, results)
+        refits = Refits(study, jobs, tell)
+        results = summarise(study, records, origin, lambda *one: refits.get([one], store)[0])
+        comparison = Comparison(study, records, refits, results)
         if store:
             comparison._write(store)
     return comparison

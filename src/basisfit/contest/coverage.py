@@ -9,9 +9,9 @@ import numpy as np
 from msgspec.structs import replace
 
 from basisfit.arrays import Floats, Ints
-from basisfit.contest.case import Case
 from basisfit.contest.records import LEVELS, HeldOut, Record
 from basisfit.contest.scoring import with_bands
+from basisfit.contest.split import Split
 from basisfit.fitting.intervals import relative_variances, typical_errors
 from basisfit.fitting.noise import fit_noise
 
@@ -19,28 +19,28 @@ _PARTS = 4
 _MOST_ROWS = 1_500
 
 
-def _parts(cases: Sequence[Case]) -> Ints:
+def _parts(splits: Sequence[Split]) -> Ints:
     """Rows that belong together share a part, in whichever splits they occur."""
-    by_window = len(cases) > 1 and cases[0].test.time is not None
+    by_window = len(splits) > 1 and splits[0].test.time is not None
     keys = [
-        np.full(len(case.measured), k) if by_window else case.measured.blocks
-        for k, case in enumerate(cases)
+        np.full(len(split.measured), k) if by_window else split.measured.blocks
+        for k, split in enumerate(splits)
     ]
     return np.unique(np.concatenate(keys), return_inverse=True)[1] % _PARTS
 
 
-def _bands(cases: Sequence[Case], held: Sequence[HeldOut]) -> Floats:
+def _bands(splits: Sequence[Split], held_out: Sequence[HeldOut]) -> Floats:
     """The ends at each of `LEVELS`, one deviation and none, as (levels + 2, 2, rows)."""
-    output, parts = held[0].output, _parts(cases)
-    z = cases[0].prepared.encoder.encode(np.concatenate([case.measured.x for case in cases]))
-    blocks = np.concatenate([case.measured.blocks for case in cases])
-    predicted = np.concatenate([each.predicted for each in held])
-    unit = float(np.median([each.typical for each in held]))
-    relatives = [relative_variances(each.variances, each.typical, unit) for each in held]
+    output, parts = held_out[0].output, _parts(splits)
+    z = splits[0].prepared.encoder.encode(np.concatenate([split.measured.x for split in splits]))
+    blocks = np.concatenate([split.measured.blocks for split in splits])
+    predicted = np.concatenate([each.predicted for each in held_out])
+    unit = float(np.median([each.typical for each in held_out]))
+    relatives = [relative_variances(each.variances, each.typical, unit) for each in held_out]
     errors = np.concatenate(
         [
-            typical_errors(output, held[0].sd, case.measured, each.predicted, relative, unit)
-            for case, each, relative in zip(cases, held, relatives, strict=True)
+            typical_errors(output, held_out[0].sd, split.measured, each.predicted, relative, unit)
+            for split, each, relative in zip(splits, held_out, relatives, strict=True)
         ]
     )
     relative = np.concatenate(relatives)
@@ -55,17 +55,21 @@ def _bands(cases: Sequence[Case], held: Sequence[HeldOut]) -> Floats:
     return output.decode(total + np.stack([-reaches, reaches], axis=1))
 
 
-def with_coverage(records: Sequence[Record], cases: Sequence[Case]) -> list[Record]:
+def with_coverage(records: Sequence[Record], splits: Sequence[Split]) -> list[Record]:
     """One method's records, a repeat each. Splits that hold out levels are sized apart."""
     scored = list(records)
-    for factor in {case.factor for case in cases}:
-        kin = {k: r.held for k, r in enumerate(records) if r.held and cases[k].factor == factor}
+    for factor in {split.factor for split in splits}:
+        kin = {
+            k: r.held_out
+            for k, r in enumerate(records)
+            if r.held_out and splits[k].factor == factor
+        }
         if not kin:
             continue
-        bands = _bands([cases[k] for k in kin], list(kin.values()))
-        ends = np.cumsum([len(cases[k].measured) for k in kin])[:-1]
+        bands = _bands([splits[k] for k in kin], list(kin.values()))
+        ends = np.cumsum([len(splits[k].measured) for k in kin])[:-1]
         for k, own in zip(kin, np.split(bands, ends, axis=-1), strict=True):
-            rows, scores = cases[k].measured, records[k].scores
+            rows, scores = splits[k].measured, records[k].scores
             assert scores is not None
             pairs = [(lower, upper) for lower, upper in own]
             scored[k] = replace(records[k], scores=with_bands(scores, pairs, rows.y, rows.weights))

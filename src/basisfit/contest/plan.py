@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from basisfit.contest.case import Case
 from basisfit.contest.results import Setup
+from basisfit.contest.split import Split
 from basisfit.contest.study import Study
 from basisfit.data.dataset import Dataset
 from basisfit.data.splits import Fold, contest_splits
@@ -24,21 +24,21 @@ from basisfit.seeds import derive
 @dataclass(eq=False, kw_only=True)
 class Contest(Study):
     datasets: tuple[Dataset, ...]
-    splits: tuple[list[Fold], ...]
+    folds: tuple[list[Fold], ...]
 
-    def case(self, target: int, repeat: int) -> Case:
-        data, fold = self.datasets[target], self.splits[target][repeat]
+    def split(self, target: int, repeat: int) -> Split:
+        data, fold = self.datasets[target], self.folds[target][repeat]
         train, test = data[fold.train], data[fold.test]
         if data.robust:
             train, clean = without_outliers(train, test)
             test = clean or test
-        return Case(train, test, test.y, derive(self.seed, repeat), factor=fold.factor)
+        return Split(train, test, test.y, derive(self.seed, repeat), factor=fold.factor)
 
     def all_rows(self, target: int) -> Dataset:
         return self.datasets[target]
 
     def overlap(self, target: int) -> float:
-        return float(np.mean([len(fold.test) / len(fold.train) for fold in self.splits[target]]))
+        return float(np.mean([len(fold.test) / len(fold.train) for fold in self.folds[target]]))
 
     def setup(self) -> Setup:
         first = self.datasets[0]
@@ -69,7 +69,7 @@ def plan_contest(
     effort: str = "quick",
 ) -> Contest:
     names, thorough = checked_methods(methods, catalogue.METHODS), is_thorough(effort)
-    repeats, budgets, splits = whole_number(repeats, "Repeats", 1, MAX_REPEATS), [], []
+    repeats, budgets, folds = whole_number(repeats, "Repeats", 1, MAX_REPEATS), [], []
     notes: list[str] = []
     for data in datasets:
         if lack := too_few(data):
@@ -79,14 +79,14 @@ def plan_contest(
             if budget is None
             else checked_budgets(budget, feature_count(data))
         )
-        splits.append(contest_splits(data, repeats, seed))
+        folds.append(contest_splits(data, repeats, seed))
         with one_thread():
             notes += screened(data).notes
-        if len(splits[-1]) < repeats:
+        if len(folds[-1]) < repeats:
             notes.append(
-                f"There are too few rows, groups or times for more than {len(splits[-1])} repeats."
+                f"There are too few rows, groups or times for more than {len(folds[-1])} repeats."
             )
-        if any(fold.factor is not None for fold in splits[-1]):
+        if any(fold.factor is not None for fold in folds[-1]):
             notes.append("Some splits hold out whole levels, to test what lies between them.")
         if data.robust:
             notes.append(
@@ -94,10 +94,10 @@ def plan_contest(
             )
     return Contest(
         datasets=tuple(datasets),
-        splits=tuple(splits),
+        folds=tuple(folds),
         methods=names,
         budgets=tuple(budgets),
-        repeats=tuple(map(len, splits)),
+        repeats=tuple(map(len, folds)),
         seed=seed,
         thorough=thorough,
         notes=tuple(dict.fromkeys(notes)),

@@ -2,6 +2,8 @@
 
 from typing import Any, Literal
 
+from msgspec import field
+
 from basisfit.arrays import Floats
 from basisfit.data.encoder import Output
 from basisfit.model.explanation import Audit, Effect, Interaction
@@ -34,12 +36,12 @@ class KernelView(Plain, frozen=True, omit_defaults=True):
     movement: float | None = None
 
 
-class Portrait(Plain, frozen=True):
-    """What a report draws of one method, from the first repeat. Grids are those of the `Scene`.
+class PlotData(Plain, frozen=True):
+    """What a report draws of one method, from the first repeat, beside the `SharedPlotData`.
 
-    `predicted` pairs with the scene's `actual`. `grid` is the prediction on the scene's grid, and
+    `predicted` pairs with the shared `actual`. `grid` is the prediction on the shared axes, and
     `lower` and `upper` its 90% band for one input. `kernel` is k(x, middle) / k(middle, middle)
-    along the scene's `kernel_axis`. A number that is not finite is None.
+    along the shared `kernel_axis`. A number that is not finite is None.
     """
 
     predicted: Numbers
@@ -62,8 +64,8 @@ class Axis(Plain, frozen=True):
     values: Numbers
 
 
-class Scene(Plain, frozen=True):
-    """The backdrop of a target's portraits: samples of the first repeat's rows, and grids.
+class SharedPlotData(Plain, frozen=True):
+    """What all of a target's plots share: samples of the first repeat's rows, and grids.
 
     `axes` has one or two entries if there are just that many inputs, all numeric, and else none.
     A grid of two runs fastest along the second. `rows` holds training rows, one tuple for each
@@ -102,7 +104,7 @@ class Scores(Plain, frozen=True):
 
 
 class HeldOut(Plain, frozen=True):
-    """A `Refit`'s figures for the case's measured rows, and the scale of the fit's intervals."""
+    """A `Refit`'s figures for the split's measured rows, and the scale of the fit's intervals."""
 
     predicted: Floats
     variances: Floats
@@ -122,5 +124,5 @@ class Record(Plain, frozen=True):
     notes: tuple[str, ...] = ()
     audit: Audit | None = None
     kernel: KernelView | None = None
-    portrait: Portrait | None = None
-    held: HeldOut | None = None
+    plot_data: PlotData | None = field(default=None, name="portrait")
+    held_out: HeldOut | None = field(default=None, name="held")

@@ -2,8 +2,10 @@
 
 from typing import Any, Literal
 
+from msgspec import field
+
 from basisfit.analysis.verdict import Verdict
-from basisfit.contest.records import KernelView, Portrait, Scene, Status
+from basisfit.contest.records import KernelView, PlotData, SharedPlotData, Status
 from basisfit.model.explanation import Audit, Formula
 from basisfit.plain import Plain
 
@@ -110,8 +112,8 @@ class Results(Plain, frozen=True):
     format_version: int = FORMAT_VERSION
 
 
-class Gallery(Plain, frozen=True):
-    """What a report draws of one result, beyond its figures."""
+class ResultPlots(Plain, frozen=True):
+    """What a report draws of one result, beyond its scores."""
 
-    scene: Scene
-    portraits: dict[str, Portrait]
+    shared: SharedPlotData = field(name="scene")
+    plot_data: dict[str, PlotData] = field(name="portraits")

@@ -1,13 +1,13 @@
-"""Measuring one fit on the test rows of its case."""
+"""Measuring one fit on the test rows of its split."""
 
 import numpy as np
 from msgspec.structs import replace
 
 from basisfit.analysis.audit import audit, coefficients_of
 from basisfit.arrays import Floats
-from basisfit.contest.case import Case
-from basisfit.contest.portraits import Predict, kernel_view, portrait
+from basisfit.contest.plot_data import Predict, kernel_view, plot_data_of
 from basisfit.contest.records import LEVELS, HeldOut, Record, Scores, Trial
+from basisfit.contest.split import Split
 from basisfit.fitting.finish import finish, log_evidence
 from basisfit.fitting.intervals import assess
 from basisfit.fitting.judge import Refit
@@ -23,14 +23,14 @@ def _finite(value: float | None) -> float | None:
 
 
 def point_scores(
-    case: Case,
+    split: Split,
     predict: Predict,
     parameters: int,
     stored: int,
     seconds: float,
     on_test: Floats | None = None,
 ) -> Scores:
-    train, test = case.train, case.test
+    train, test = split.train, split.test
     if len(train) > _ROWS_SCORED:
         train = train[np.sort(generator("scored").permutation(len(train))[:_ROWS_SCORED])]
     with np.errstate(over="ignore", invalid="ignore"):
@@ -38,7 +38,7 @@ def point_scores(
         errors = train.mean_square(predict(train.x) - train.y), test.mean_square(on_test - test.y)
     if not np.isfinite(errors).all():
         raise ArithmeticError("some of its predictions are not finite")
-    variance = test.mean_square(test.y - np.average(case.train.y, weights=case.train.weights))
+    variance = test.mean_square(test.y - np.average(split.train.y, weights=split.train.weights))
     return Scores(parameters, stored, errors[0], errors[1], len(test), variance, seconds)
 
 
@@ -68,30 +68,30 @@ def with_bands(
     )
 
 
-def predictor_record(trial: Trial, case: Case, fit: Predictor, seconds: float) -> Record:
+def predictor_record(trial: Trial, split: Split, fit: Predictor, seconds: float) -> Record:
     record = Record(
-        trial, "ok", None, point_scores(case, fit.predict, fit.parameters, fit.stored, seconds)
+        trial, "ok", None, point_scores(split, fit.predict, fit.parameters, fit.stored, seconds)
     )
     if trial.repeat:
         return record
-    drawing = portrait(case, fit, fit.predict, None)
-    return replace(record, kernel=kernel_view(case, fit), portrait=drawing)
+    plot_data = plot_data_of(split, fit, fit.predict, None)
+    return replace(record, kernel=kernel_view(split, fit), plot_data=plot_data)
 
 
-def model_record(trial: Trial, case: Case, task: Task, fit: Fit, seconds: float) -> Record:
-    data, refit = fit.data, Refit.of(fit, case.measured, None, case.probes)
+def model_record(trial: Trial, split: Split, task: Task, fit: Fit, seconds: float) -> Record:
+    data, refit = fit.data, Refit.of(fit, split.measured, None, split.probes)
     stored = stored_numbers(data.encoder, fit.function, data.output)
-    scores = point_scores(case, fit.predict, fit.parameters, stored, seconds)
+    scores = point_scores(split, fit.predict, fit.parameters, stored, seconds)
     scores = replace(
         with_coefficients(scores, coefficients_of(fit)),
         log_evidence=_finite(log_evidence(fit)),
         evidence_is_exact=fit.evidence_is_exact,
         plain=fit.plain,
     )
-    held = HeldOut(refit.predicted, refit.variances, refit.typical, data.output, data.sd)
-    record = Record(trial, "ok", None, scores, fit.settings, fit.notes, held=held)
+    held_out = HeldOut(refit.predicted, refit.variances, refit.typical, data.output, data.sd)
+    record = Record(trial, "ok", None, scores, fit.settings, fit.notes, held_out=held_out)
     if trial.repeat:
         return record
-    model = finish(trial.method, task, fit, assess(fit, [refit], case.probes))
-    drawing = portrait(case, fit, model.predict, model)
-    return replace(record, audit=audit(fit), kernel=kernel_view(case, fit), portrait=drawing)
+    model = finish(trial.method, task, fit, assess(fit, [refit], split.probes))
+    plot_data = plot_data_of(split, fit, model.predict, model)
+    return replace(record, audit=audit(fit), kernel=kernel_view(split, fit), plot_data=plot_data)

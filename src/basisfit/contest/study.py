@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from basisfit.analysis.paired import Pairing
-from basisfit.contest.case import Case
 from basisfit.contest.records import Record, Trial
 from basisfit.contest.results import Setup
 from basisfit.contest.scoring import model_record, predictor_record
+from basisfit.contest.split import Split
 from basisfit.data.dataset import Dataset
 from basisfit.errors import NotApplicable
 from basisfit.fitting.fit import fit_model
@@ -35,7 +35,7 @@ class Study(ABC):
     thorough: bool
     notes: tuple[str, ...] = ()
     # By thread: the latest repeat, and what its trials share.
-    _recent: dict[int, tuple[tuple[int, int], Case, Pilots]] = field(
+    _recent: dict[int, tuple[tuple[int, int], Split, Pilots]] = field(
         default_factory=dict, init=False
     )
 
@@ -43,7 +43,7 @@ class Study(ABC):
         return self.__dict__ | {"_recent": {}}
 
     @abstractmethod
-    def case(self, target: int, repeat: int) -> Case: ...
+    def split(self, target: int, repeat: int) -> Split: ...
 
     @abstractmethod
     def all_rows(self, target: int) -> Dataset:
@@ -81,26 +81,26 @@ class Study(ABC):
         )
         return list(dict.fromkeys(listed))
 
-    def _shared(self, trial: Trial) -> tuple[Case, Pilots]:
+    def _shared(self, trial: Trial) -> tuple[Split, Pilots]:
         """What all trials of a repeat would work out alike, kept while they follow each other."""
         key, thread = (trial.target, trial.repeat), threading.get_ident()
         if thread not in self._recent or self._recent[thread][0] != key:
-            case = self.case(*key)
-            self._recent[thread] = key, case, Pilots(case.prepared, case.seed, self.thorough)
+            split = self.split(*key)
+            self._recent[thread] = key, split, Pilots(split.prepared, split.seed, self.thorough)
         return self._recent[thread][1:]
 
     def _record(self, trial: Trial) -> Record:
-        case, pilots = self._shared(trial)
-        pilots = Pilots(pilots.data, pilots.seed, pilots.thorough, pilots.flown)
+        split, pilots = self._shared(trial)
+        pilots = Pilots(pilots.data, pilots.seed, pilots.thorough, pilots.cached)
         task, began = (
-            Task(case.prepared, trial.budget, case.seed, self.thorough, pilots),
+            Task(split.prepared, trial.budget, split.seed, self.thorough, pilots),
             time.perf_counter(),
         )
         fit = catalogue.run(catalogue.find(trial.method), task)
         seconds = time.perf_counter() - began + sum(pilots.reused.values())
         if isinstance(fit, Predictor):
-            return predictor_record(trial, case, fit, seconds)
-        return model_record(trial, case, task, fit, seconds)
+            return predictor_record(trial, split, fit, seconds)
+        return model_record(trial, split, task, fit, seconds)
 
     def run(self, trial: Trial) -> Record:
         """Whatever goes wrong in a method becomes its record."""

@@ -14,10 +14,10 @@ from basisfit.contest.coverage import with_coverage
 from basisfit.contest.records import LEVELS, Record, Scores, Trial
 from basisfit.contest.results import (
     Entry,
-    Gallery,
     MethodResult,
     Origin,
     Result,
+    ResultPlots,
     Results,
     SizeVerdict,
 )
@@ -101,12 +101,12 @@ def _test_rows(records: Records, target: int) -> int:
 
 
 def _result(study: Study, records: Records, target: int, budget: int, final: FinalModel) -> Result:
-    cases = [study.case(target, repeat) for repeat in range(study.repeats[target])]
+    splits = [study.split(target, repeat) for repeat in range(study.repeats[target])]
     trials = {
-        name: [records[study.trial(target, r, name, budget)] for r in range(len(cases))]
+        name: [records[study.trial(target, r, name, budget)] for r in range(len(splits))]
         for name in study.methods
     }
-    methods = {name: _method_result(with_coverage(own, cases)) for name, own in trials.items()}
+    methods = {name: _method_result(with_coverage(own, splits)) for name, own in trials.items()}
     done = {name: result for name, result in methods.items() if result.status == "ok"}
     if all(result.kind == "reference" for result in done.values()):
         name, result = next((n, r) for n, r in methods.items() if r.kind != "reference")
@@ -177,12 +177,14 @@ def summarise(study: Study, records: Records, origin: Origin, final: FinalModel)
     return Results(tuple(results), tuple(sizes), study.notes, study.setup(), origin)
 
 
-def galleries(study: Study, records: Records) -> tuple[Gallery, ...]:
+def plots_of(study: Study, records: Records) -> tuple[ResultPlots, ...]:
     """One for each result, in the same order."""
     made = []
     for target, budgets in enumerate(study.budgets):
-        scene = study.case(target, 0).stage.scene()
+        shared = study.split(target, 0).grid.shared_plot_data()
         for budget in budgets:
             firsts = {name: records[study.trial(target, 0, name, budget)] for name in study.methods}
-            made.append(Gallery(scene, {n: r.portrait for n, r in firsts.items() if r.portrait}))
+            made.append(
+                ResultPlots(shared, {n: r.plot_data for n, r in firsts.items() if r.plot_data})
+            )
     return tuple(made)

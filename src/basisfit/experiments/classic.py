@@ -45,12 +45,12 @@ def _split(data: Dataset, rng: np.random.Generator) -> tuple[Ints, Ints]:
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
-    """`held` is NaN but for the validation rows. `fit()` adds the posterior, which costs more."""
+    """`out_of_fold` is NaN but for the validation rows. `fit()` adds the costlier posterior."""
 
     data: Prepared
     function: Function
     parameters: int
-    held: Floats
+    out_of_fold: Floats
     settings: dict[str, float]
     penalty: float
     start: Function | None = None
@@ -88,11 +88,11 @@ def _ridge(data: Prepared, layer: Layer, split: tuple[Ints, Ints]) -> Outcome:
 
     tried = [second @ solution(gram, against, penalty) for penalty in PENALTIES]
     best = int(np.argmin([np.mean((values - data.y[check]) ** 2) for values in tried]))
-    held, penalty = np.full(len(data), np.nan), PENALTIES[best]
-    held[check] = tried[best]
+    out_of_fold, penalty = np.full(len(data), np.nan), PENALTIES[best]
+    out_of_fold[check] = tried[best]
     coefficients = solution(gram + second.T @ second, data.y @ features, penalty)
     function = Function((Branch((layer,)),), coefficients, 0.0)
-    return Outcome(data, function, layer.outputs, held, {"penalty": penalty}, penalty)
+    return Outcome(data, function, layer.outputs, out_of_fold, {"penalty": penalty}, penalty)
 
 
 def _polynomial(
@@ -123,18 +123,18 @@ def _mlp(data: Dataset, _: Classic, split: tuple[Ints, Ints], rng: np.random.Gen
     shape, rows = Shape(data.x.shape[1], HIDDEN), Rows(prepared.z, prepared.y, data.weights)
     start, rates, (train, check) = shape.uniform_start(rng), np.full(EPOCHS, RATE), split
     runs = {
-        decay: adam.train(shape, start, rows[train], rates, l2=decay, held=rows[check])
+        decay: adam.train(shape, start, rows[train], rates, l2=decay, validation=rows[check])
         for decay in WEIGHT_DECAYS
     }
-    decay = min(runs, key=lambda key: runs[key].held_error)
+    decay = min(runs, key=lambda key: runs[key].validation_error)
     final = adam.train(shape, start, rows, rates[: runs[decay].epoch], l2=decay).parameters
-    held = np.full(len(data), np.nan)
-    held[check] = shape.predict(runs[decay].parameters, rows.x[check])
+    out_of_fold = np.full(len(data), np.nan)
+    out_of_fold[check] = shape.predict(runs[decay].parameters, rows.x[check])
     settings = {"weight_decay": decay, "epochs": runs[decay].epoch}
     # Stopping early holds the weights in as a small penalty would.
     penalty = max(decay, 1e-5) * len(data) / 2
     function, before = network_function(shape, final), network_function(shape, start)
-    return Outcome(prepared, function, shape.size, held, settings, penalty, before)
+    return Outcome(prepared, function, shape.size, out_of_fold, settings, penalty, before)
 
 
 CLASSIC: dict[

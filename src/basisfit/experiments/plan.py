@@ -11,15 +11,15 @@ from msgspec.structs import replace
 from basisfit.analysis.audit import audit
 from basisfit.analysis.explanation import with_explanation
 from basisfit.contest import scoring
-from basisfit.contest.case import Case
-from basisfit.contest.portraits import kernel_view, portrait
+from basisfit.contest.plot_data import kernel_view, plot_data_of
 from basisfit.contest.records import LEVELS, Record, Trial
 from basisfit.contest.results import Setup
+from basisfit.contest.split import Split
 from basisfit.contest.study import Study
 from basisfit.data.dataset import Dataset
 from basisfit.errors import InputError
 from basisfit.experiments.classic import CLASSIC, Outcome, run_classic
-from basisfit.experiments.problems import PROBLEMS, ROWS, draw_case, find_problem
+from basisfit.experiments.problems import PROBLEMS, ROWS, draw_split, find_problem
 from basisfit.fitting.checks import checked_budgets, checked_methods, is_thorough, whole_number
 from basisfit.fitting.finish import finish
 from basisfit.fitting.intervals import assess
@@ -38,11 +38,11 @@ class Experiment(Study):
     problem: str
     protocol = "tuned"
 
-    def case(self, target: int, repeat: int) -> Case:
-        return draw_case(PROBLEMS[self.problem], derive(self.problem, self.seed, repeat))
+    def split(self, target: int, repeat: int) -> Split:
+        return draw_split(PROBLEMS[self.problem], derive(self.problem, self.seed, repeat))
 
     def all_rows(self, target: int) -> Dataset:
-        return self.case(target, 0).train
+        return self.split(target, 0).train
 
     def overlap(self, target: int) -> float:
         return 0.0
@@ -68,7 +68,7 @@ class Experiment(Study):
 
 @dataclass(eq=False, kw_only=True)
 class ClassicExperiment(Experiment):
-    """Portraits take longer than the fits, so they are made only if `drawn`."""
+    """Plot data takes longer than the fits, so it is made only if `drawn`."""
 
     drawn: bool
     protocol = "classic"
@@ -77,13 +77,16 @@ class ClassicExperiment(Experiment):
     def runs_on_threads(self) -> bool:
         return True
 
-    def _outcome(self, method: str, case: Case) -> Outcome:
-        return run_classic(method, case.train, PROBLEMS[self.problem].classic, case.seed)
+    def _outcome(self, method: str, split: Split) -> Outcome:
+        return run_classic(method, split.train, PROBLEMS[self.problem].classic, split.seed)
 
     def _model(self, method: str, outcome: Outcome, fit: Fit) -> Model:
         """Its error is that on the validation rows, which is all that this protocol holds out."""
-        data, checked = fit.data, ~np.isnan(outcome.held)
-        probes, predicted = probes_of(data.source), data.mean + data.sd * outcome.held[checked]
+        data, checked = fit.data, ~np.isnan(outcome.out_of_fold)
+        probes, predicted = (
+            probes_of(data.source),
+            data.mean + data.sd * outcome.out_of_fold[checked],
+        )
         refit = Refit(
             data.source[checked],
             None,
@@ -98,32 +101,32 @@ class ClassicExperiment(Experiment):
         return finish(method, task, fit, assess(fit, [refit], probes))
 
     def _record(self, trial: Trial) -> Record:
-        case, began = self._shared(trial)[0], time.perf_counter()
-        outcome = self._outcome(trial.method, case)
+        split, began = self._shared(trial)[0], time.perf_counter()
+        outcome = self._outcome(trial.method, split)
         seconds, function = time.perf_counter() - began, outcome.function
-        predicted = outcome.predict(case.test.x)
+        predicted = outcome.predict(split.test.x)
         scores = scoring.point_scores(
-            case, outcome.predict, outcome.parameters, function.stored, seconds, predicted
+            split, outcome.predict, outcome.parameters, function.stored, seconds, predicted
         )
         # Intervals are of one width, from the validation residuals: nothing more is tuned.
-        residuals = np.abs(outcome.data.errors(outcome.held)[~np.isnan(outcome.held)])
+        residuals = np.abs(outcome.data.errors(outcome.out_of_fold)[~np.isnan(outcome.out_of_fold)])
         deviation = float(np.sqrt(np.mean(residuals**2)))
         widths = [*map(calibrate(residuals / deviation).multiplier, LEVELS), 1.0, 0.0]
         bands = [(predicted - k * deviation, predicted + k * deviation) for k in widths]
-        scores = scoring.with_bands(scores, bands, case.observed, case.test.weights)
+        scores = scoring.with_bands(scores, bands, split.observed, split.test.weights)
         scores = scoring.with_coefficients(scores, function.coefficients * outcome.data.sd)
         record = Record(trial, "ok", None, scores, outcome.settings)
         if trial.repeat:
             return record
         fit = outcome.fit()
-        record = replace(record, audit=audit(fit), kernel=kernel_view(case, fit))
+        record = replace(record, audit=audit(fit), kernel=kernel_view(split, fit))
         if not self.drawn:
             return record
         model = self._model(trial.method, outcome, fit)
-        return replace(record, portrait=portrait(case, fit, model.predict, model))
+        return replace(record, plot_data=plot_data_of(split, fit, model.predict, model))
 
     def final_model(self, target: int, method: str, budget: int) -> Model:
-        outcome = self._outcome(method, self.case(target, 0))
+        outcome = self._outcome(method, self.split(target, 0))
         fit = outcome.fit()
         return with_explanation(self._model(method, outcome, fit), fit, list_terms=False)
 

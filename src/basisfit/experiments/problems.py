@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from basisfit.arrays import Floats
-from basisfit.contest.case import Case
-from basisfit.contest.stage import Truth
+from basisfit.contest.grid import Truth
+from basisfit.contest.split import Split
 from basisfit.data.dataset import assemble
 from basisfit.data.schema import InputColumn, Schema
 from basisfit.errors import InputError
@@ -60,11 +60,11 @@ def find_problem(name: str) -> Problem:
     return PROBLEMS[name]
 
 
-def draw_case(problem: Problem, seed: int) -> Case:
+def draw_split(problem: Problem, seed: int) -> Split:
     rng = np.random.default_rng(seed)
     truth = problem.draw_truth(rng)
     schema = Schema(tuple(InputColumn(f"x{j + 1}", "number") for j in range(problem.inputs)))
     x, test_x = rng.random((ROWS, problem.inputs)), rng.random((TEST_ROWS, problem.inputs))
     train = assemble(schema, "y", x, truth(x) + problem.noise * rng.standard_normal(ROWS))
     test = assemble(schema, "y", test_x, truth(test_x))
-    return Case(train, test, test.y + problem.noise * rng.standard_normal(TEST_ROWS), seed, truth)
+    return Split(train, test, test.y + problem.noise * rng.standard_normal(TEST_ROWS), seed, truth)

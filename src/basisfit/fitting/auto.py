@@ -10,7 +10,7 @@ import numpy as np
 
 from basisfit.errors import NotApplicable
 from basisfit.fitting.choice import choose, may_overtake, optimism
-from basisfit.fitting.judge import Judge, Judged, Refit, mean_square, swing
+from basisfit.fitting.judge import Judge, Judged, Refit, disagreement, mean_square
 from basisfit.methods.catalogue import contenders, run_saved
 from basisfit.toolkit.method import Fit, Method
 
@@ -79,16 +79,19 @@ class _Race:
 
 
 def fit_auto(judge: Judge, jobs: int) -> Judged:
-    """The winner is fitted to all rows. If it swings between them, that counts as its error."""
+    """The winner is fitted to all rows. If it strays from its refits, that counts as its error."""
     race = _Race(judge, jobs, {method: [] for method in contenders()})
     fits: dict[Method, Fit] = {}
-    swings: dict[Method, float] = {}
-    while (winner := choose(finishers := race.run(swings), swings)) not in fits:
+    disagreements: dict[Method, float] = {}
+    while (winner := choose(finishers := race.run(disagreements), disagreements)) not in fits:
         fit = race.attempt(winner, partial(run_saved, task=judge.task))
         if fit is None or fit.plain:
             del race.refits[winner]
         else:
-            fits[winner], swings[winner] = fit, swing(finishers[winner], fit.predict(judge.probes))
+            fits[winner], disagreements[winner] = (
+                fit,
+                disagreement(finishers[winner], fit.predict(judge.probes)),
+            )
     # A method that left the race early is given the error that it had beside the winner's.
     own = finishers[winner]
     errors = {
@@ -101,4 +104,4 @@ def fit_auto(judge: Judge, jobs: int) -> Judged:
     notes = [race.notes[method] for method in contenders() if method in race.notes]
     settings = fit.settings | {"held_out_rmse_of_contenders": errors}
     fit = replace(fit, settings=settings, notes=(*fit.notes, *notes))
-    return Judged(winner, fit, own, optimism(finishers, winner, swings))
+    return Judged(winner, fit, own, optimism(finishers, winner, disagreements))

@@ -1,7 +1,7 @@
 """Choosing between methods by their refits on the same folds.
 
-A method's score is the logarithm of its squared error plus two handicaps: its `doubt`, which
-fades as held-out rows add up, and a little for its size.
+A method's score is the logarithm of its squared error plus two penalties: the log prior odds
+against it, which fade as held-out rows add up, and a little for its size.
 """
 
 from collections.abc import Mapping, Sequence
@@ -12,11 +12,11 @@ from basisfit.arrays import Floats
 from basisfit.fitting.judge import Refit, mean_square, row_weights, squares_of
 from basisfit.toolkit.method import Method
 
-Refits = Mapping[Method, Sequence[Refit]]
+RefitsByMethod = Mapping[Method, Sequence[Refit]]
 
 # A model twenty times smaller may have 4% more RMSE.
 _PER_LOG_SIZE = 0.025
-# Doubt fades no further, so that a baseline keeps a lead of 2 or 3% on any table.
+# The prior fades no further, so that a baseline keeps a lead of 2 or 3% on any table.
 _MOST_ROWS = 250
 # A method is raced on while it is within this many standard errors of the leader.
 _MARGIN = 1.0
@@ -58,23 +58,23 @@ def _effective_rows(refits: Sequence[Refit]) -> float:
     return min(3 * telling, counted, _block_count(refits))
 
 
-def _handicap(method: Method, refits: Sequence[Refit], rows: float) -> float:
+def _penalty(method: Method, refits: Sequence[Refit], rows: float) -> float:
     """A search that mostly finds nothing of its own kind is another method under a wrong name."""
     if 2 * sum(refit.plain for refit in refits) > len(refits):
         return np.inf
     size = np.log(np.median([refit.parameters for refit in refits]))
-    doubt = 2 * method.doubt / min(rows, _MOST_ROWS)
-    return float(doubt + _PER_LOG_SIZE * size)
+    prior = 2 * method.log_odds_against / min(rows, _MOST_ROWS)
+    return float(prior + _PER_LOG_SIZE * size)
 
 
-def choose(refits: Refits, least: Mapping[Method, float] | None = None) -> Method:
+def choose(refits: RefitsByMethod, least: Mapping[Method, float] | None = None) -> Method:
     """`least` holds squared errors that some methods are known to have at least."""
     errors = {m: _log_error(own, (least or {}).get(m, 0.0)) for m, own in refits.items()}
     rows = _effective_rows(refits[min(errors, key=errors.__getitem__)])
-    return min(errors, key=lambda m: errors[m] + _handicap(m, refits[m], rows))
+    return min(errors, key=lambda m: errors[m] + _penalty(m, refits[m], rows))
 
 
-def may_overtake(method: Method, leader: Method, refits: Refits, folds: int) -> bool:
+def may_overtake(method: Method, leader: Method, refits: RefitsByMethod, folds: int) -> bool:
     """Whether more of the `folds` could put the method ahead of a leader that has run no fewer."""
     own, whole = refits[method], refits[leader]
     paired = whole[: len(own)]
@@ -84,19 +84,19 @@ def may_overtake(method: Method, leader: Method, refits: Refits, folds: int) -> 
     # A few rows cannot show their own spread.
     variance += (4 / _effective_rows(paired)) ** 2
     rows = _effective_rows(whole) * folds / len(whole)
-    lead = _handicap(leader, whole, rows) - _handicap(method, own, rows)
+    lead = _penalty(leader, whole, rows) - _penalty(method, own, rows)
     return bool(gap - _MARGIN * np.sqrt(variance * (1 - len(own) / folds)) < lead)
 
 
-def optimism(refits: Refits, winner: Method, least: Mapping[Method, float]) -> float:
+def optimism(refits: RefitsByMethod, winner: Method, least: Mapping[Method, float]) -> float:
     """The squared error if the other folds choose each fold's method, over the winner's.
 
-    A winner that is far ahead by luck wins those choices too, so part of its doubt is the least.
+    A winner that is far ahead by luck wins those choices too, so its prior odds set a floor.
     """
     count = len(refits[winner])
     if count < 2:
         return 1.0
-    luck = np.exp(_LUCK * winner.doubt / _block_count(refits[winner]))
+    luck = np.exp(_LUCK * winner.log_odds_against / _block_count(refits[winner]))
     picks = [
         choose({m: [*own[:k], *own[k + 1 :]] for m, own in refits.items()}, least)
         for k in range(count)

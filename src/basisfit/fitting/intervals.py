@@ -9,7 +9,7 @@ from basisfit.arrays import Floats
 from basisfit.data.dataset import Dataset
 from basisfit.data.encoder import Output
 from basisfit.data.prepared import Prepared
-from basisfit.fitting.judge import LEVEL_SHARE, Refit, mean_square, swing, typical_variance
+from basisfit.fitting.judge import LEVEL_SHARE, Refit, disagreement, mean_square, typical_variance
 from basisfit.fitting.noise import fit_noise
 from basisfit.model.uncertainty import Calibration, Noise, Ramp
 from basisfit.toolkit.method import Fit
@@ -22,7 +22,7 @@ _SAME_UNIT = 2.0
 _BY_CHANCE = 2.0
 # Three levels show a parabola and no more. Where its bow is this many times the noise, the next
 # term of the series would show too, and is taken for a fifth of the bow.
-_CLEAR_BOW, _NEXT_TERM = 30.0, 0.2
+_CLEAR_CURVATURE, _NEXT_TERM = 30.0, 0.2
 # With fewer rows than this for each input, most of the inputs' ranges is far from all of them.
 _FEW_ROWS_AN_INPUT = 10
 # Shares of the step between two levels at which the variance is given.
@@ -95,7 +95,7 @@ def _between_levels(
         errors = [data.output.encode(r.test.y) - data.output.encode(r.predicted) for r in own]
         found = float(np.mean(np.concatenate(errors) ** 2))
         if any(refit.factor == factor for refit in middles):
-            extra[factor] = _NEXT_TERM**2 * found * (found > _CLEAR_BOW**2 * typical)
+            extra[factor] = _NEXT_TERM**2 * found * (found > _CLEAR_CURVATURE**2 * typical)
         else:
             relative = np.concatenate(
                 [relative_variances(r.variances, r.typical, unit) for r in own]
@@ -104,7 +104,7 @@ def _between_levels(
     return extra
 
 
-def _bulge(data: Prepared, column: int, ratio: float) -> Ramp:
+def _between_levels_ramp(data: Prepared, column: int, ratio: float) -> Ramp:
     """A variance that is 1 at the factor's levels and 1 + `ratio` on average."""
     feature = next(j for j in data.factors if data.encoder.features[j].column == column)
     levels = data.factors[feature]
@@ -124,8 +124,8 @@ def _widened(data: Prepared, noise: Noise, typical: float, extra: dict[int, floa
     even = max(variance - extra[widest], variance * _LEAST_ON_LEVELS)
     # Ramps describe the rows' errors, and say nothing of what has come to outweigh them.
     ramps = noise.ramps if even < 2 * typical else ()
-    bulge = _bulge(data, widest, variance / even - 1)
-    return Noise(noise.variance * even / typical, (*ramps, bulge))
+    between = _between_levels_ramp(data, widest, variance / even - 1)
+    return Noise(noise.variance * even / typical, (*ramps, between))
 
 
 def assess(
@@ -147,5 +147,5 @@ def assess(
         middle = data.output.encode(at_probes)
         ends = (data.output.decode(middle + sign * np.sqrt(variances)) for sign in (1, -1))
         expected = float(np.mean((np.subtract(*ends) / 2) ** 2))
-    claim = max(optimism * mean_square(refits), expected, swing(refits, at_probes))
+    claim = max(optimism * mean_square(refits), expected, disagreement(refits, at_probes))
     return Assessment(claim, _widened(data, noise, typical, extra), calibration)

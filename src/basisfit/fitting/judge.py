@@ -93,7 +93,7 @@ def mean_square(refits: Sequence[Refit]) -> float:
     return float(row_weights(refits) @ squares_of(refits))
 
 
-def swing(refits: Sequence[Refit], probed: Floats) -> float:
+def disagreement(refits: Sequence[Refit], probed: Floats) -> float:
     """The mean square by which predictions at the probes stray from those of the refits."""
     return float(np.mean((probed - np.median([refit.probed for refit in refits], axis=0)) ** 2))
 

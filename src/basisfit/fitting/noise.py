@@ -59,25 +59,25 @@ def _ramps(
     steps = np.diff(np.eye(len(owner)), axis=0)[np.diff(owner) == 0]
     roughness = steps.T @ steps + 0.02 * np.diag(owner > 0)
     fold = np.random.default_rng(0).permutation(blocks.max() + 1)[blocks] % _FOLDS
-    best, best_gain, best_held = None, 0.0, np.zeros(rows)
+    best, best_gain, best_out_of_fold = None, 0.0, np.zeros(rows)
     for strength in (50.0, 8.0, 1.2):
-        held = np.empty(rows)
+        out_of_fold = np.empty(rows)
         for k in range(_FOLDS):
             fitted = _log_scales(design[fold != k], sizes[fold != k], strength * roughness)
-            held[fold == k] = design[fold == k] @ fitted
-        gains = sizes - held - sizes * np.exp(-held)
+            out_of_fold[fold == k] = design[fold == k] @ fitted
+        gains = sizes - out_of_fold - sizes * np.exp(-out_of_fold)
         if gains.sum() > max(
             best_gain, np.bincount(blocks, gains).std() * np.sqrt(blocks.max() + 1)
         ):
-            best, best_gain, best_held = strength, gains.sum(), held
+            best, best_gain, best_out_of_fold = strength, gains.sum(), out_of_fold
     if best is None:
-        return [], best_held
+        return [], best_out_of_fold
     values = 2 * _log_scales(design, sizes, best * roughness)
     values[owner == 1] += values[0]
     return [
         Ramp(None if j == columns.shape[1] - 1 else j, k, values[owner == i + 1])
         for i, (j, k) in enumerate(zip(followed, knots, strict=True))
-    ], best_held
+    ], best_out_of_fold
 
 
 def calibrate(scores: Floats, free: float = np.inf) -> Calibration:
@@ -109,8 +109,8 @@ def fit_noise(
     ramps: list[Ramp] = []
     blocks = np.unique(blocks, return_inverse=True)[1]
     if min(len(sizes), free) >= 40 and blocks.max() >= _FOLDS:
-        ramps, held = _ramps(np.column_stack([z, total]), sizes, typical, blocks)
-        sizes = sizes * np.exp(-held)
+        ramps, out_of_fold = _ramps(np.column_stack([z, total]), sizes, typical, blocks)
+        sizes = sizes * np.exp(-out_of_fold)
     mean_square = float(np.mean(sizes**2))
     return Noise(typical**2 * mean_square, tuple(ramps)), calibrate(
         sizes / np.sqrt(mean_square), free

@@ -9,13 +9,13 @@ from basisfit.data.dataset import Dataset
 from basisfit.data.encoder import Encoder
 from basisfit.data.screening import far_out
 from basisfit.seeds import generator
-from basisfit.solve.neighbours import borne_out
+from basisfit.solve.neighbours import supported_by_neighbours
 from basisfit.solve.process import Kernel, Process, first_guess, process_of, tune
 
 _FEWEST_ROWS = 12
 _ROWS = 300
 _NEIGHBOURS = 15
-# Outliers raise their neighbours' residuals, so the bar among neighbours is lower.
+# Outliers raise their neighbours' residuals, so the threshold among neighbours is lower.
 _NEAR = 0.7
 # In robust standard deviations, and in shares of the range of the target's middle 90%.
 _SUSPECT = 5.0, 0.02
@@ -46,7 +46,7 @@ class Screen:
             result[rows] -= self.kernel(z, self.z) @ self.coefficients
         return result
 
-    def _bar(self, limits: tuple[float, float]) -> float:
+    def _threshold(self, limits: tuple[float, float]) -> float:
         return max(limits[0] * 1.4826 * float(np.median(self.sample_residuals)), limits[1])
 
     def isolated(self, x: Floats, y: Floats, residuals: Floats, suspects: Bools) -> Bools:
@@ -55,7 +55,9 @@ class Screen:
             self.encoder.encode(x) * self.kernel.inverse_scales,
             np.sign(residuals) * suspects,
         )
-        return suspects & ~borne_out(z, y / self.span, signs, 0.6 * self._bar(_SUSPECT))
+        return suspects & ~supported_by_neighbours(
+            z, y / self.span, signs, 0.6 * self._threshold(_SUSPECT)
+        )
 
     def beyond(
         self, data: Dataset, residuals: Floats, limits: tuple[float, float] = _SUSPECT
@@ -63,7 +65,7 @@ class Screen:
         """Where a residual is large for the table and for its neighbours: noise may be uneven."""
         reach = limits[0] * 1.4826
         residuals = np.abs(residuals)
-        flags = residuals > self._bar(limits)
+        flags = residuals > self._threshold(limits)
         suspects, scale = np.flatnonzero(flags), self.kernel.inverse_scales
         for part in chunks(len(suspects), len(self.sample)):
             rows = suspects[part]
@@ -137,12 +139,12 @@ def without_outliers(train: Dataset, test: Dataset | None = None) -> tuple[Datas
     screen, residuals = found
     suspects = screen.beyond(train, residuals)
     if test is not None:
-        missed = screen.residuals(test)
+        test_residuals = screen.residuals(test)
         rejected = screen.isolated(
             np.vstack([train.x, test.x]),
             np.r_[train.y, test.y],
-            np.r_[residuals, missed],
-            np.r_[suspects, screen.beyond(test, missed)],
+            np.r_[residuals, test_residuals],
+            np.r_[suspects, screen.beyond(test, test_residuals)],
         )[len(train) :]
         test = test if rejected.all() else test[~rejected]
     if (rejected := screen.isolated(train.x, train.y, residuals, suspects)).any():

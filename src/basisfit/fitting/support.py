@@ -16,7 +16,7 @@ _ROWS = 3_000
 _MARGIN = 0.05
 
 
-def _cloud(z: Floats, all_rows: int) -> tuple[Floats, Floats]:
+def _whitening_and_anchors(z: Floats, all_rows: int) -> tuple[Floats, Floats]:
     """A whitening, so that a thin cloud's thin directions count, and anchors in its space."""
     rows, inputs = z.shape
     centred = z - z.mean(axis=0)
@@ -33,7 +33,7 @@ def _radius(z: Floats) -> float:
     fold = np.random.default_rng(0).permutation(len(z)) % 4
     distances: list[Floats] = [np.zeros(1)]
     for k in range(min(4, len(z)) if len(z) > 1 else 0):
-        whitening, anchors = _cloud(z[fold != k], len(z))
+        whitening, anchors = _whitening_and_anchors(z[fold != k], len(z))
         distances.append(squared_distances(z[fold == k] @ whitening.T, anchors).min(axis=1))
     rare = np.sqrt(np.quantile(np.concatenate(distances), 0.995))
     return max(0.25, float(rare) * (1.05 + 8 / len(z)))
@@ -69,7 +69,7 @@ def support_of(data: Prepared) -> Support:
     if not numeric.any():
         return Support(bounds, np.zeros((1, data.inputs)), np.zeros((1, 1)), 1.0)
     z = np.unique(data.sample(_ROWS, 0).z[:, numeric], axis=0)
-    compact, anchors = _cloud(z, len(z))
+    compact, anchors = _whitening_and_anchors(z, len(z))
     whitening = np.zeros((len(compact), data.inputs))
     whitening[:, numeric] = compact
     radius = _radius(z)

@@ -8,7 +8,7 @@ from basisfit.data.prepared import Prepared
 from basisfit.model.function import Branch
 from basisfit.model.layers import Dense
 from basisfit.seeds import generator
-from basisfit.solve.evidence import descend, feature_cost
+from basisfit.solve.evidence import feature_cost, minimise
 from basisfit.toolkit.linear_fit import fit_basis
 from basisfit.toolkit.method import Fit, Method, Settings, Task
 from basisfit.toolkit.pinning import Penalty
@@ -18,14 +18,14 @@ _TREND = 0.3
 _WIDER = 1.6
 # In radians a step of a factor. Beyond pi, a wave equals a slower one at every level.
 _HIGHEST = 2.5
-_MOST_SPREAD_EVENLY = 6
+_MOST_INPUTS_QUASI_RANDOM = 6
 
 
 class FourierSettings(Settings, frozen=True):
     penalty: Penalty | None = None
 
 
-def _evenly(rng: np.random.Generator, count: int, dimensions: int) -> Floats:
+def _kronecker_sequence(rng: np.random.Generator, count: int, dimensions: int) -> Floats:
     """Random points of the unit cube that do not clump: a shifted Kronecker sequence."""
     golden = 2.0
     for _ in range(40):
@@ -37,10 +37,11 @@ def _evenly(rng: np.random.Generator, count: int, dimensions: int) -> Floats:
 def _draw(rng: np.random.Generator, count: int, inputs: int, rough: bool) -> tuple[Floats, Floats]:
     """Frequencies and amplitudes for a Gaussian kernel, or a Matern kernel if the data is `rough`.
 
-    The draw is wider than the spectrum, whose tail needs cover too, and amplitudes make up for it.
+    This is importance sampling: a proposal wider than the spectrum covers its tail, and the
+    amplitudes are the roots of the weights.
     """
-    few = inputs <= _MOST_SPREAD_EVENLY
-    shares = _evenly(rng, count, inputs + 1) if few else rng.random((count, inputs + 1))
+    few = inputs <= _MOST_INPUTS_QUASI_RANDOM
+    shares = _kronecker_sequence(rng, count, inputs + 1) if few else rng.random((count, inputs + 1))
     # A frequency and its negative give the same features.
     shares[:, 0] = (1 + shares[:, 0]) / 2
     normal, wider = ndtri(shares[:, :-1].clip(1e-9, 1 - 1e-9)), 1 + _WIDER / inputs
@@ -75,7 +76,7 @@ def _tune(
         by_scales = by_scales.reshape(len(away), -1).sum(axis=1) + away
         return float(value + away @ away / 2), np.r_[2 * np.vdot(slope, features), by_scales]
 
-    point = descend(cost, start, np.r_[-3, start[1:] - 4], np.r_[6, start[1:] + 4], steps)
+    point = minimise(cost, start, np.r_[-3, start[1:] - 4], np.r_[6, start[1:] + 4], steps)
     return best[0], np.clip(draws * np.exp(point[1:]), -highest, highest)
 
 
@@ -97,4 +98,6 @@ def fit_fourier(task: Task, settings: FourierSettings) -> Fit:
     return fit_basis(data, branches, prior, settings.penalty, tuned=task.scales)
 
 
-FOURIER = Method("fourier", "dense", fit_fourier, FourierSettings, "Fourier features", doubt=8.0)
+FOURIER = Method(
+    "fourier", "dense", fit_fourier, FourierSettings, "Fourier features", log_odds_against=8.0
+)

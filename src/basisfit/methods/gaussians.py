@@ -18,7 +18,7 @@ from basisfit.toolkit.linear_fit import fit_basis
 from basisfit.toolkit.linearised import linearised
 from basisfit.toolkit.method import Fit, Method, Settings, Task
 from basisfit.toolkit.pinning import Centers, pinned_centers, pinned_inverse_scales, within_reach
-from basisfit.toolkit.sizing import SEARCH_DOUBT, sized
+from basisfit.toolkit.sizing import SEARCH_LOG_ODDS, sized
 
 _PATIENCE = 2
 # More bumps than this are a basis for some other shape, and no peaks to be resolved.
@@ -67,7 +67,7 @@ class _Search:
     def _affords(self, bumps: Bumps) -> bool:
         return bumps.parameters <= min(self.budget, 0.8 * len(self.rows), self.rows.distinct)
 
-    def settled(self, bumps: Bumps, effort: int = 1) -> Bumps:
+    def optimised(self, bumps: Bumps, effort: int = 1) -> Bumps:
         tolerance = 0.5 / len(self.rows) / effort**2
         start = bumps.with_best_heights(_arrays(self.rows))
         return _refined(start, self.rows, self.steps * effort, tolerance)
@@ -81,8 +81,12 @@ class _Search:
             return typical or [np.zeros(self.rows.inputs)]
         inputs = self.rows.inputs
         highest = np.log(max(len(self.rows) ** (1 / inputs) / 2, 2))
-        ladder = np.arange(np.log(1 / np.sqrt(inputs)), highest + 0.1, 0.7)[:7]
-        return [*(np.full(inputs, rung) for rung in ladder), *typical, *(t + 0.6 for t in typical)]
+        log_grid = np.arange(np.log(1 / np.sqrt(inputs)), highest + 0.1, 0.7)[:7]
+        return [
+            *(np.full(inputs, level) for level in log_grid),
+            *typical,
+            *(t + 0.6 for t in typical),
+        ]
 
     def extended(self, bumps: Bumps) -> Bumps:
         z, root = self.rows.z, np.sqrt(self.rows.weights)
@@ -100,7 +104,7 @@ class _Search:
             bumps = self.extended(bumps)
             if not self._affords(bumps):
                 break
-            bumps = self.settled(bumps)
+            bumps = self.optimised(bumps)
             if (score := self.score(bumps)) < best_score:
                 best, best_score = bumps, score
         return best
@@ -110,7 +114,7 @@ class _Search:
         while len(bumps):
             rises = least_squares(bumps.columns(self.rows.z), self.rows.y, self.rows.weights)[2]
             for position in np.argsort(rises[:-1])[:2]:
-                fewer = self.settled(bumps.without(int(position)))
+                fewer = self.optimised(bumps.without(int(position)))
                 if self.score(fewer) < self.score(bumps):
                     bumps = fewer
                     break
@@ -135,7 +139,7 @@ class _Search:
             return self.score(candidate) + _DIP * len(candidate.dips())
 
         while bumps.widths == "own" and len(bumps) <= _MOST_TO_SPLIT:
-            tried = (self.pruned(self.settled(halves, 2)) for halves in self._splits(bumps))
+            tried = (self.pruned(self.optimised(halves, 2)) for halves in self._splits(bumps))
             best = min(tried, key=score, default=bumps)
             if score(best) > score(bumps) - 0.1:
                 break
@@ -149,10 +153,10 @@ class _Search:
         own = self.resolved(self.pruned(self.grown(start, self.most)))
         if len(own) > 1 and self.fixed is None:
             typical = np.median(own.log_inverse_scales, axis=0) + 0 * own.centers
-            shared = self.settled(replace(own, log_inverse_scales=typical, widths="shared"), 2)
+            shared = self.optimised(replace(own, log_inverse_scales=typical, widths="shared"), 2)
             shared = self.pruned(self.grown(shared, min(self.most, len(own) + 6)))
             own = min(own, shared, key=self.score)
-        return self.settled(own, 4)
+        return self.optimised(own, 4)
 
 
 def _fit_of(data: Prepared, bumps: Bumps) -> Fit:
@@ -175,9 +179,9 @@ def _at_pinned_centers(task: Task, centers: Floats, width: Centers | None) -> Fi
         layer = within_reach(task.data, _layer(Bumps(centers, inverse_scales, heights)))
         return fit_basis(task.data, [Branch((layer,))], penalty=0)
     search = _Search(rows, MAX_BUDGET, 0, 25, generator(task.seed), None)
-    starts = (Bumps(centers, 0 * centers + rung, heights, "shared", True) for rung in range(5))
-    shared = min(map(search.settled, starts), key=search.score)
-    best = min(shared, search.settled(replace(shared, widths="own"), 4), key=search.score)
+    starts = (Bumps(centers, 0 * centers + level, heights, "shared", True) for level in range(5))
+    shared = min(map(search.optimised, starts), key=search.score)
+    best = min(shared, search.optimised(replace(shared, widths="own"), 4), key=search.score)
     task.allow_pinned(best.parameters, f"A sum of {len(centers)} Gaussians", MAX_BUDGET)
     return _fit_of(task.data, best)
 
@@ -207,5 +211,5 @@ GAUSSIANS = Method(
     fit_gaussians,
     GaussiansSettings,
     "a sum of Gaussians",
-    doubt=SEARCH_DOUBT,
+    log_odds_against=SEARCH_LOG_ODDS,
 )

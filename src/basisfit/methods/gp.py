@@ -7,7 +7,7 @@ import numpy as np
 from basisfit.data.prepared import Prepared
 from basisfit.radial import RadialShape
 from basisfit.solve.process import LEAST_NOISE, Kernel, process_of, tune
-from basisfit.toolkit.kriging import check_size, kriging, tamed
+from basisfit.toolkit.kriging import check_size, kriging, regularised
 from basisfit.toolkit.method import Fit, Method, Settings, Task
 from basisfit.toolkit.pinning import Centers, Penalty, pinned_inverse_scales
 
@@ -28,7 +28,7 @@ def _kernel(task: Task, settings: GpSettings) -> tuple[Prepared, Kernel]:
         if (len(rows) > pilot.rows or settings.shape) and not data.source.needs_folds:
             steps = 15 if task.thorough else 8
             kernel = tune(kernel, rows.z, rows.y, rows.weights, steps, shared=shared)
-        kernel = tamed(kernel, rows, data, shared) if settings.penalty is None else kernel
+        kernel = regularised(kernel, rows, data, shared) if settings.penalty is None else kernel
     else:
         kernel = replace(
             kernel, inverse_scales=pinned_inverse_scales(data, settings.width, None)[0]

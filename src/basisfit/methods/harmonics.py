@@ -20,7 +20,7 @@ from basisfit.toolkit.linearised import linearised
 from basisfit.toolkit.method import Fit, Method, Settings, Task
 from basisfit.toolkit.pinning import ByInput, by_input
 from basisfit.toolkit.polynomials import product
-from basisfit.toolkit.sizing import SEARCH_DOUBT, sized
+from basisfit.toolkit.sizing import SEARCH_LOG_ODDS, sized
 
 _HIGHEST_TREND = 3
 _MOST_WAVES = 12
@@ -218,5 +218,10 @@ def fit_harmonics(task: Task, settings: HarmonicsSettings) -> Fit:
 
 
 HARMONICS = Method(
-    "harmonics", "sparse", fit_harmonics, HarmonicsSettings, "a few sinusoids", doubt=SEARCH_DOUBT
+    "harmonics",
+    "sparse",
+    fit_harmonics,
+    HarmonicsSettings,
+    "a few sinusoids",
+    log_odds_against=SEARCH_LOG_ODDS,
 )

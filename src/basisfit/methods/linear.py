@@ -18,4 +18,6 @@ def fit_linear(task: Task, settings: LinearSettings) -> Fit:
     return ridge_of(task.data, branches, penalty=settings.penalty, favour_least_squares=True).fit
 
 
-LINEAR = Method("linear", "baseline", fit_linear, LinearSettings, advice="linear", doubt=0.75)
+LINEAR = Method(
+    "linear", "baseline", fit_linear, LinearSettings, advice="linear", log_odds_against=0.75
+)

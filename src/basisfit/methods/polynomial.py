@@ -41,7 +41,7 @@ def _of_degree(task: Task, total: int, penalty: float | None) -> Fit:
     return with_settings(fit, degree=total)
 
 
-def _traits(terms: list[Powers], inputs: int) -> Floats:
+def _covariates(terms: list[Powers], inputs: int) -> Floats:
     """What each rate multiplies, as (terms, 2 inputs + 2)."""
     powers = power_table(terms, inputs)
     order, total = (powers > 0).sum(axis=1), powers.sum(axis=1)
@@ -69,7 +69,7 @@ def _tying(inputs: int, budget: int) -> Floats:
     return np.hstack([tied, shared]) if budget >= 30 else tied
 
 
-def _tamed(layer: Product, powers: Floats, coefficients: Floats) -> Product:
+def _with_clipped_inputs(layer: Product, powers: Floats, coefficients: Floats) -> Product:
     """Each input is followed beyond its range only until its terms have doubled in size."""
     factors = []
     for factor in layer.factors:
@@ -96,15 +96,15 @@ def fit_polynomial(task: Task, settings: PolynomialSettings) -> Fit:
     rows = data.sample(10_000, task.seed)
     for _ in range(3 if task.thorough else 2):
         terms = _likeliest(highest, tying @ point[1:], count)
-        layer, traits = product(terms), _traits(terms, data.inputs) @ tying
+        layer, covariates = product(terms), _covariates(terms, data.inputs) @ tying
         gram = ridge.moments(ridge.Design(layer, len(terms), rows.z, rows.y, rows.weights))[0]
-        signed = np.column_stack([np.ones(len(terms)), -traits])
+        signed = np.column_stack([np.ones(len(terms)), -covariates])
         steps = 40 if task.thorough else 15
         point = tune_variances(gram, len(rows), signed, point, low, high, steps)
-    exponents = traits @ point[1:]
+    exponents = covariates @ point[1:]
     prior = np.exp(-np.minimum(exponents - exponents.min(), 80) / 2)
     fit = fit_basis(data, [Branch((layer,))], prior, settings.penalty, tuned=tuned)
-    layer = _tamed(layer, power_table(terms, data.inputs), fit.function.coefficients)
+    layer = _with_clipped_inputs(layer, power_table(terms, data.inputs), fit.function.coefficients)
     fit = replace(fit, function=changed(fit.function, branches=(Branch((layer,)),)))
     return with_settings(fit, highest_degree=max(map(degree, terms)))
 

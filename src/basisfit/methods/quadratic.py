@@ -21,4 +21,6 @@ def fit_quadratic(task: Task, _: Settings) -> Fit:
     return replace(fit_basis(data, [Branch((product(terms, monomials),))], penalty=0), settings={})
 
 
-QUADRATIC = Method("quadratic", "baseline", fit_quadratic, basis="a quadratic", doubt=2.25)
+QUADRATIC = Method(
+    "quadratic", "baseline", fit_quadratic, basis="a quadratic", log_odds_against=2.25
+)

@@ -18,7 +18,7 @@ from basisfit.radial import RadialShape
 from basisfit.seeds import generator
 from basisfit.solve import cholesky
 from basisfit.solve.spread import spread_out
-from basisfit.toolkit.kriging import kriging, tamed
+from basisfit.toolkit.kriging import kriging, regularised
 from basisfit.toolkit.linear_fit import Ridge, best_multiple, ridge_of, with_settings
 from basisfit.toolkit.method import Fit, Method, Settings, Task
 from basisfit.toolkit.pinning import (
@@ -104,7 +104,7 @@ def fit_rbf(task: Task, settings: RbfSettings) -> Fit:
     room = task.budget - 1 - tuned - data.warps
     task.require(task.budget - room + 1, "A radial basis")
     if room >= data.distinct and not task.pinned and len(data) <= task.pilot.rows:
-        fit = kriging(data, tamed(task.pilot.kernels[0], data, data, not tuned), tuned)
+        fit = kriging(data, regularised(task.pilot.kernels[0], data, data, not tuned), tuned)
         return with_settings(fit, center_count=data.distinct)
     trend, rows = trend_size(task, room), data.sample(TUNING_ROWS, task.seed)
 
@@ -130,4 +130,4 @@ def fit_rbf(task: Task, settings: RbfSettings) -> Fit:
     return with_settings(fit, shape=layer.shape, center_count=layer.outputs)
 
 
-RBF = Method("rbf", "dense", fit_rbf, RbfSettings, "radial basis functions", doubt=4.5)
+RBF = Method("rbf", "dense", fit_rbf, RbfSettings, "radial basis functions", log_odds_against=4.5)

@@ -15,13 +15,18 @@ from scipy.linalg import solve_triangular
 from basisfit.arrays import Floats
 from basisfit.data.prepared import Prepared
 from basisfit.model.function import Branch
-from basisfit.solve.greedy import Pursuit, least_squares, robust_t_squares, surprise
+from basisfit.solve.greedy import (
+    Pursuit,
+    least_squares,
+    likelihood_ratio_statistic,
+    robust_t_squares,
+)
 from basisfit.solve.ridge import triangle_of
 from basisfit.solve.terms import Powers, degree, graded, power_table, shifted
 from basisfit.toolkit.linear_fit import fit_basis
 from basisfit.toolkit.method import Fit, Method, Settings, Task
 from basisfit.toolkit.polynomials import highest_powers, legendre, product
-from basisfit.toolkit.sizing import SEARCH_DOUBT, sized
+from basisfit.toolkit.sizing import SEARCH_LOG_ODDS, sized
 
 _PATIENCE = 8
 _BY_CHANCE = 7
@@ -134,7 +139,7 @@ class _Search:
             _, squares, rises = least_squares(table[:, :-1], table[:, -1], np.ones(len(table)))
             users, free = Counter(map(_inputs, terms)), len(self.rows) - len(terms) - 2
             worth = [
-                surprise(squares + rise, squares, free, self.floor)
+                likelihood_ratio_statistic(squares + rise, squares, free, self.floor)
                 - self.term_price(term)
                 - surcharge
                 - (users[_inputs(term)] == 1) * self.set_price(len(term))
@@ -155,9 +160,9 @@ class _Search:
                 break
         # A few terms that barely pay are what chance gives. Many are the tail of a real series.
         firm = self.backward(terms, math.log(len(self.rows)))
-        return self.borne_out(firm if len(terms) - len(firm) <= _BY_CHANCE else terms)
+        return self.robustly_significant(firm if len(terms) - len(firm) <= _BY_CHANCE else terms)
 
-    def borne_out(self, terms: list[Powers]) -> list[Powers]:
+    def robustly_significant(self, terms: list[Powers]) -> list[Powers]:
         """Drop terms whose gain is that of a few rows, as far-out inputs and heavy tails give.
 
         Such terms can stand in for a slope, so they are tested beside their inputs' slopes.
@@ -184,9 +189,9 @@ class _Search:
             return []
         with np.errstate(invalid="ignore", divide="ignore"):
             alike = np.corrcoef(self.columns(others).T, self.columns(terms).T)
-        twins = np.argwhere(np.abs(alike[: len(others), len(others) :]) > 1 - 1e-9)
+        aliased = np.argwhere(np.abs(alike[: len(others), len(others) :]) > 1 - 1e-9)
         return list(
-            dict.fromkeys(others[i] for i, j in twins if degree(others[i]) == degree(terms[j]))
+            dict.fromkeys(others[i] for i, j in aliased if degree(others[i]) == degree(terms[j]))
         )
 
     def tighten(self, terms: list[Powers]) -> bool:
@@ -196,13 +201,15 @@ class _Search:
         noise = np.sqrt(least_squares(table, rows.y, rows.weights)[1] / len(rows))
         for j, top in enumerate(power_table(terms, rows.inputs).max(axis=0, initial=0).astype(int)):
             if top > _ALWAYS_SAFE:
-                safe = max(int(np.sum(noise * _magnification(rows.z[:, j], top) < 1)), _ALWAYS_SAFE)
+                safe = max(
+                    int(np.sum(noise * _noise_amplification(rows.z[:, j], top) < 1)), _ALWAYS_SAFE
+                )
                 if safe < top:
                     self.highest[j], changed = safe, True
         return changed
 
 
-def _magnification(z: Floats, highest: int) -> Floats:
+def _noise_amplification(z: Floats, highest: int) -> Floats:
     """For each degree from 1, the most that a fit to these values magnifies noise nearby."""
     at_rows, on_grid = (
         np.vstack([np.ones(len(points)), legendre(0, highest)(points)])
@@ -238,5 +245,5 @@ SPARSE_POLYNOMIAL = Method(
     "sparse",
     fit_sparse_polynomial,
     basis="a few polynomial terms",
-    doubt=SEARCH_DOUBT,
+    log_odds_against=SEARCH_LOG_ODDS,
 )

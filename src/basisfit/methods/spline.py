@@ -49,7 +49,7 @@ def _layer(blocks: Blocks) -> Product:
     return Product(tuple(axis.factor for axis in axes), np.vstack(rows))
 
 
-def _traits(blocks: Blocks, separately: bool) -> tuple[Floats, Floats]:
+def _covariates(blocks: Blocks, separately: bool) -> tuple[Floats, Floats]:
     """Which level applies to each function, and which rate with what roughness."""
     roughness = [reduce(np.add.outer, [a.roughness for a in block]).ravel() for block in blocks]
     owner = np.repeat(np.arange(len(blocks)), list(map(len, roughness)))
@@ -64,12 +64,12 @@ def _smooth(rows: Prepared, blocks: Blocks, separately: bool, steps: int) -> _Sm
     layer = _layer(blocks)
     modes = block_diag(*(reduce(np.kron, [axis.modes for axis in block]) for block in blocks))
     design = ridge.Design(lambda z: layer(z) @ modes, modes.shape[1], rows.z, rows.y, rows.weights)
-    levels, rates = _traits(blocks, separately)
+    levels, rates = _covariates(blocks, separately)
     counts = levels.shape[1], rates.shape[1]
     start, low, high = (np.repeat(pair, counts) for pair in ((0.0, 4.0), (-20, 0.3), (35, 16)))
-    traits = np.hstack([levels, -rates])
-    point = tune_variances(ridge.moments(design)[0], len(rows), traits, start, low, high, steps)
-    exponents = traits @ point
+    covariates = np.hstack([levels, -rates])
+    point = tune_variances(ridge.moments(design)[0], len(rows), covariates, start, low, high, steps)
+    exponents = covariates @ point
     return _Smoothed(layer, modes * np.exp(np.maximum(exponents - exponents.max(), -80) / 2))
 
 

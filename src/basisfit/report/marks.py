@@ -88,7 +88,7 @@ def dots_within(ax: Axes, x: Floats, y: Floats, span: Span, colour: str) -> None
             ax.plot(places, heights, marker, color=colour, markersize=3, clip_on=False)
 
 
-def tamed(values: Floats, span: Span) -> Floats:
+def clipped(values: Floats, span: Span) -> Floats:
     """Values far off the scale brought nearer, where no renderer overflows."""
     width = span[1] - span[0]
     return np.clip(values, span[0] - 20 * width, span[1] + 20 * width)

@@ -6,12 +6,12 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from basisfit.contest.results import Gallery, Result, Results
+from basisfit.contest.results import Result, ResultPlots, Results
 from basisfit.files import check_writable, write_text, writing
 from basisfit.report.canvas import house_style
-from basisfit.report.figures import chapters
+from basisfit.report.chapters import chapters
 from basisfit.report.markup import render
-from basisfit.report.panels import Plate
+from basisfit.report.panels import FigureSpec
 from basisfit.report.svg import document, panel_markup, tiled
 from basisfit.run.folder import FIGURES, REPORT
 
@@ -33,11 +33,11 @@ def _remove_stale(place: Path, current: Collection[str]) -> None:
                 path.unlink()
 
 
-def _draw(plate: Plate, place: Path) -> list[str]:
+def _draw(spec: FigureSpec, place: Path) -> list[str]:
     """Write a figure's file, and give each of its panels as the address of an inline image."""
-    markups = [panel_markup(panel, plate.shape) for panel in plate.panels]
-    write_text(place / f"{plate.name}.svg", _signature(plate.name) + tiled(plate, markups))
-    images = (document(markup, plate.shape.width, plate.shape.height) for markup in markups)
+    markups = [panel_markup(panel, spec.shape) for panel in spec.panels]
+    write_text(place / f"{spec.name}.svg", _signature(spec.name) + tiled(spec, markups))
+    images = (document(markup, spec.shape.width, spec.shape.height) for markup in markups)
     return [f"data:image/svg+xml;base64,{b64encode(image.encode()).decode()}" for image in images]
 
 
@@ -56,15 +56,15 @@ def _export_command(result: Result) -> str | None:
     return shlex.join(["basisfit", "export", model, "-o", "model.c"]) if model else None
 
 
-def write_report(folder: Path, results: Results, galleries: Sequence[Gallery]) -> None:
+def write_report(folder: Path, results: Results, plots: Sequence[ResultPlots]) -> None:
     check_writable(folder / REPORT)
     with writing(folder / FIGURES):
         (folder / FIGURES).mkdir(exist_ok=True)
-    parts = chapters(results, galleries)
+    parts = chapters(results, plots)
     # Rankings come first, so they are the last that a full page gives up.
-    plates = [p for part in parts for p in part.rankings] + [p for c in parts for p in c.plates]
+    figures = [p for part in parts for p in part.rankings] + [p for c in parts for p in c.figures]
     with house_style():
-        images = {plate.name: _draw(plate, folder / FIGURES) for plate in plates}
+        images = {spec.name: _draw(spec, folder / FIGURES) for spec in figures}
 
     def page(shown: dict[str, list[str]]) -> str:
         values = {"results": results, "chapters": parts, "export_command": _export_command}

@@ -1,4 +1,4 @@
-"""What a figure is before it is drawn: a plate of like panels, which a narrow page can reflow."""
+"""What a figure is before it is drawn: a set of like panels, which a narrow page can reflow."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from basisfit.arrays import Floats
-from basisfit.contest.records import Numbers, Portrait, Scene
+from basisfit.contest.records import Numbers, PlotData, SharedPlotData
 from basisfit.contest.results import Result
 from basisfit.report.text import figure
 from basisfit.report.wording import rmse, standing
@@ -45,7 +45,7 @@ class Panel:
 
 
 @dataclass(frozen=True)
-class Plate:
+class FigureSpec:
     """One figure. `caption` says how to read it."""
 
     name: str
@@ -58,16 +58,16 @@ class Plate:
 
 @dataclass(frozen=True)
 class Subject:
-    """A result with the portraits of the methods to draw, from the least error up."""
+    """A result with the plot data of the methods to draw, from the least error up."""
 
     result: Result
-    scene: Scene
-    portraits: dict[str, Portrait]
+    shared: SharedPlotData
+    plot_data: dict[str, PlotData]
     against_truth: bool
 
     @property
     def target(self) -> str:
-        return with_unit(self.scene.target, self.scene.unit)
+        return with_unit(self.shared.target, self.shared.unit)
 
     def score(self, name: str) -> str:
         error = f"RMSE {figure(rmse(self.result.methods[name]))}"
@@ -75,7 +75,7 @@ class Subject:
 
     def remark(self, name: str, span: tuple[float, float]) -> str:
         """A method's score, or how far its fit on the grid strays where that is off the scale."""
-        values = floats(self.portraits[name].grid)
+        values = floats(self.plot_data[name].grid)
         beyond = np.nan_to_num(np.maximum(span[0] - values, values - span[1]))
         if beyond.max() < 0.1 * (span[1] - span[0]):
             return self.score(name)

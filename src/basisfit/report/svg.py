@@ -11,7 +11,7 @@ from matplotlib.backends.backend_svg import FigureCanvasSVG
 
 from basisfit.report.canvas import FONT, figure_of, grid_of
 from basisfit.report.marks import DOTS
-from basisfit.report.panels import Panel, Plate, Shape
+from basisfit.report.panels import FigureSpec, Panel, Shape
 
 _NAMESPACES = 'xmlns="http://www.w3.org/2000/svg" xmlns:xlink="http://www.w3.org/1999/xlink"'
 _LINK = "{http://www.w3.org/1999/xlink}href"
@@ -66,11 +66,11 @@ def document(markup: str, width: float, height: float) -> str:
     return f'<svg {_NAMESPACES} {size} stroke-linejoin="round">{markup}</svg>'
 
 
-def tiled(plate: Plate, markups: Sequence[str]) -> str:
+def tiled(spec: FigureSpec, markups: Sequence[str]) -> str:
     """A whole figure, from the markup of each of its panels."""
-    shape, (rows, columns) = plate.shape, grid_of(len(markups), plate.shape)
+    shape, (rows, columns) = spec.shape, grid_of(len(markups), spec.shape)
     width, height = columns * shape.width, rows * shape.height
-    parts = [f'<title>{escape(plate.title)}</title><path d="M0 0H{width}V{height}H0" fill="#fff"/>']
+    parts = [f'<title>{escape(spec.title)}</title><path d="M0 0H{width}V{height}H0" fill="#fff"/>']
     for index, markup in enumerate(markups):
         row, column = divmod(index, columns)
         # Panels repeat each other's identifiers, which one document must not.

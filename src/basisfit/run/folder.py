@@ -10,13 +10,13 @@ import msgspec
 
 from basisfit._version import __version__
 from basisfit.contest.records import Record, Trial
-from basisfit.contest.results import FORMAT_VERSION, Gallery, Results, Setup
+from basisfit.contest.results import FORMAT_VERSION, ResultPlots, Results, Setup
 from basisfit.errors import InputError
 from basisfit.files import write_bytes
 from basisfit.plain import Plain, from_json, require, to_json
 
 STUDY, TRIALS, MODELS, LOCK = "study.json", "trials", "models", ".basisfit.lock"
-RESULTS, GALLERIES, REPORT, FIGURES = "result.json", "drawings.json", "report.html", "figures"
+RESULTS, PLOTS, REPORT, FIGURES = "result.json", "drawings.json", "report.html", "figures"
 FORMAT = "basisfit-results"
 
 
@@ -106,9 +106,9 @@ def model_name(setup: Setup, target: int, method: str, budget: int) -> str:
     return f"{MODELS}/{several}{word}-{quote(method, safe='')}-{budget}.basisfit"
 
 
-def write_results(folder: Path, results: Results, galleries: Sequence[Gallery]) -> bool:
+def write_results(folder: Path, results: Results, plots: Sequence[ResultPlots]) -> bool:
     """Returns whether anything differed from what was there."""
-    drawn_anew = _write_if_changed(folder / GALLERIES, to_json(galleries))
+    drawn_anew = _write_if_changed(folder / PLOTS, to_json(plots))
     return _write_if_changed(folder / RESULTS, to_json(results)) or drawn_anew
 
 
@@ -119,7 +119,7 @@ def report_is_current(folder: Path) -> bool:
         return False
 
 
-def read_results(folder: Path) -> tuple[Results, tuple[Gallery, ...]]:
+def read_results(folder: Path) -> tuple[Results, tuple[ResultPlots, ...]]:
     again = "Run the command that made the folder again."
     with suppress(OSError):
         if not (folder / RESULTS).exists():
@@ -130,7 +130,7 @@ def read_results(folder: Path) -> tuple[Results, tuple[Gallery, ...]]:
     with _reading(folder / RESULTS, again) as content:
         _check_version(folder / RESULTS, content)
         results = from_json(content, Results)
-    with _reading(folder / GALLERIES, again) as content:
-        galleries = from_json(content, tuple[Gallery, ...])
-        require(len(galleries) == len(results.results), f"it does not match {RESULTS}")
-    return results, galleries
+    with _reading(folder / PLOTS, again) as content:
+        plots = from_json(content, tuple[ResultPlots, ...])
+        require(len(plots) == len(results.results), f"it does not match {RESULTS}")
+    return results, plots

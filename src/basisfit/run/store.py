@@ -17,7 +17,7 @@ from basisfit.model import file
 from basisfit.model.model import Model
 from basisfit.run import folder
 
-_FILES = (folder.RESULTS, folder.GALLERIES, folder.REPORT)
+_FILES = (folder.RESULTS, folder.PLOTS, folder.REPORT)
 _FOLDERS = (folder.TRIALS, folder.MODELS, folder.FIGURES)
 _CURE = "Choose another folder, or delete this one to start afresh."
 

@@ -13,11 +13,11 @@ _ALIGNMENT = 64
 
 @dataclass(frozen=True, eq=False)
 class Trained:
-    """The parameters at the best epoch, and their mean squared error on the held-out rows."""
+    """The parameters at the best epoch, and their mean squared error on the validation rows."""
 
     parameters: Floats
     epoch: int
-    held_error: float
+    validation_error: float
 
 
 def _aligned(*shape: int) -> Floats:
@@ -67,13 +67,13 @@ def train(
     l2: Floats | float = 0.0,
     l1: Floats | float = 0.0,
     batch: int | None = None,
-    held: Rows | None = None,
+    validation: Rows | None = None,
     patience: int | None = None,
     seed: int = 0,
 ) -> Trained:
     """Minimise the mean squared error + l2 w^2 / 2 + l1 |w|, with an epoch for each rate.
 
-    With `held` rows, keep the epoch that fits them best, and stop after `patience` epochs
+    With `validation` rows, keep the epoch that fits them best, and stop after `patience` epochs
     without a better one.
     """
     from basisfit.solve import machine_code
@@ -91,13 +91,17 @@ def train(
     # Rows share a pack for the whole run, so neighbours in the table must be parted first.
     order = np.random.default_rng(seed).permutation(len(rows))
     packs = _pack(rows, LANES, STRIP, order)
-    held_packs = packs[:0] if held is None else _pack(held, LANES, STRIP, np.arange(len(held)))
+    validation_packs = (
+        packs[:0]
+        if validation is None
+        else _pack(validation, LANES, STRIP, np.arange(len(validation)))
+    )
     batches = 1 if batch is None else max(1, round(len(rows) / batch))
     error = np.array([np.inf])
     epoch = machine_code.call(
         *(state, state[6], work, widths, len(shape.hidden), size),
         *(packs, np.arange(len(packs)), len(packs)),
-        *(held_packs, np.arange(len(held_packs)), len(held_packs)),
+        *(validation_packs, np.arange(len(validation_packs)), len(validation_packs)),
         *(np.ascontiguousarray(rates, np.float64), len(rates)),
         _round_up(-(-len(packs) // batches), STRIP),
         patience or len(rates),

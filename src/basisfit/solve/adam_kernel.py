@@ -53,7 +53,7 @@ def _strip(work: Any, at: int) -> Any:
 
 
 @_inner
-def _held_in(power: Any) -> Any:
+def _clamped(power: Any) -> Any:
     """Beyond this range tanh no longer changes, and an exponent would overflow."""
     return clamp(power, splat(-30.0), splat(30.0))
 
@@ -115,10 +115,10 @@ def _forward(p: Any, first: int, work: Any, source: int, ins: int, outs: int, ro
             sums = _same(p[b]), _same(p[b + 1]), _same(p[b + 2]), _same(p[b + 3])
             sums = _product(p, first + unit, 1, outs, work, source + row, ins, sums)
             at = target + unit * STRIDE + row
-            store(work, at, _held_in(sums[0]))
-            store(work, at + STRIDE, _held_in(sums[1]))
-            store(work, at + 2 * STRIDE, _held_in(sums[2]))
-            store(work, at + 3 * STRIDE, _held_in(sums[3]))
+            store(work, at, _clamped(sums[0]))
+            store(work, at + STRIDE, _clamped(sums[1]))
+            store(work, at + 2 * STRIDE, _clamped(sums[2]))
+            store(work, at + 3 * STRIDE, _clamped(sums[3]))
     _activate(work, target, outs, rows)
 
 
@@ -274,14 +274,15 @@ _NETWORK, _PACKS = (_SINGLES, _SINGLES, _SINGLES, _INTS, _INT), (_SINGLES, _INTS
 )
 def train(
     state: Any, gradient: Any, work: Any, widths: Any, depth: int, size: int,
-    packs: Any, order: Any, count: int, held: Any, held_order: Any, held_count: int,
+    packs: Any, order: Any, count: int,
+    validation: Any, validation_order: Any, validation_count: int,
     rates: Any, epochs: int, batch: int, patience: int, seed: int, best_error: Any,
 ) -> int:  # fmt: skip
     """Run an epoch for each of `rates`; return the best, and leave its error in `best_error`.
 
     `state` has rows of `size` numbers, one of which is the `gradient`. `batch` counts packs. With
-    no `held` packs the last epoch is the best. Weights in `packs` sum to one. Nothing here may
-    raise, not even a `range` of unknown step, or the code would need Python and could not be kept.
+    no `validation` packs the last epoch is the best. Weights in `packs` sum to one. Nothing here
+    may raise, not even a `range` of unknown step, or the code would need Python and not be kept.
     """
     network = state, gradient, work, widths, depth, size
     best_epoch, decay1, decay2, random = 0, 1.0, 1.0, np.uint64(seed)
@@ -299,8 +300,8 @@ def train(
             to_mean_loss = 2 * count / min(batch, count)
             _step(state, size, lasso, rates[epoch] / (1 - decay1), 1 / (1 - decay2), to_mean_loss)
             start += batch
-        error = _sweep(*network, held, held_order, zero, held_count, judge)
-        if error < best_error[0] or not held_count:
+        error = _sweep(*network, validation, validation_order, zero, validation_count, judge)
+        if error < best_error[0] or not validation_count:
             best_epoch, best_error[0] = epoch + 1, error
             for k in range(0, size, LANES):
                 store(state, _BEST * size + k, _one(state, k))

@@ -16,7 +16,7 @@ REFUSED = 1e30
 _FLOOR = 1e-12
 
 
-def descend(cost: Cost, start: Floats, low: Floats, high: Floats, steps: int) -> Floats:
+def minimise(cost: Cost, start: Floats, low: Floats, high: Floats, steps: int) -> Floats:
     """The best point within the bounds that L-BFGS finds in about `steps` evaluations."""
     from scipy.optimize import minimize
 
@@ -35,13 +35,13 @@ def descend(cost: Cost, start: Floats, low: Floats, high: Floats, steps: int) ->
     options = {"maxfun": steps, "maxiter": steps, "ftol": 0, "gtol": 0, "maxls": 6, "maxcor": 30}
     history: list[float] = []
 
-    def stop_when_level(_: Floats) -> None:
+    def stop_on_plateau(_: Floats) -> None:
         history.append(best_value)
         if len(history) > 3 and history[-4] - best_value < 0.1:
             raise StopIteration
 
     bounds = np.column_stack([low, high])
-    minimize(scaled, best, jac=True, bounds=bounds, options=options, callback=stop_when_level)
+    minimize(scaled, best, jac=True, bounds=bounds, options=options, callback=stop_on_plateau)
     return best
 
 
@@ -65,20 +65,26 @@ def variance_cost(gram: Floats, rows: int, log_variances: Floats) -> tuple[float
 
 
 def tune_variances(
-    gram: Floats, rows: int, traits: Floats, start: Floats, low: Floats, high: Floats, steps: int
+    gram: Floats,
+    rows: int,
+    covariates: Floats,
+    start: Floats,
+    low: Floats,
+    high: Floats,
+    steps: int,
 ) -> Floats:
     """Rates such that log prior variance = traits @ rates, held loosely to `start`."""
     units = np.sqrt(
-        np.maximum((traits**2).sum(axis=0) / np.maximum((traits != 0).sum(axis=0), 1), 1)
+        np.maximum((covariates**2).sum(axis=0) / np.maximum((covariates != 0).sum(axis=0), 1), 1)
     )
 
     def cost(point: Floats) -> tuple[float, Floats]:
         rates = point / units
-        value, gradient = variance_cost(gram, rows, traits @ rates)
+        value, gradient = variance_cost(gram, rows, covariates @ rates)
         away = (rates - start) / 5
-        return value + away @ away / 2, (traits.T @ gradient + away / 5) / units
+        return value + away @ away / 2, (covariates.T @ gradient + away / 5) / units
 
-    return descend(cost, start * units, low * units, high * units, steps) / units
+    return minimise(cost, start * units, low * units, high * units, steps) / units
 
 
 def feature_cost(features: Floats, y: Floats, weights: Floats) -> tuple[float, Floats]:

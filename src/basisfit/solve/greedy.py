@@ -85,8 +85,8 @@ def robust_t_squares(columns: Floats, y: Floats, weights: Floats, floor: float) 
     root = np.sqrt(weights)
     basis, triangle = np.linalg.qr(columns * root[:, None])
     influence, y = np.linalg.pinv(triangle) @ basis.T, y * root
-    slack = np.maximum(1 - np.einsum("ij,ij->i", basis, basis), 1e-12)
-    squares = ((y - basis @ (y @ basis)) / slack) ** 2 + floor / len(y)
+    one_minus_leverage = np.maximum(1 - np.einsum("ij,ij->i", basis, basis), 1e-12)
+    squares = ((y - basis @ (y @ basis)) / one_minus_leverage) ** 2 + floor / len(y)
     return (influence @ y) ** 2 / (influence**2 @ squares)
 
 
@@ -99,7 +99,7 @@ def orthogonal_gains(basis: Floats, candidates: Floats, residuals: Floats) -> Fl
     return (candidates @ residuals) ** 2 / np.maximum(norms, 1e-8 * whole + 1e-300)
 
 
-def surprise(before: float, after: float, free: float, floor: float) -> float:
+def likelihood_ratio_statistic(before: float, after: float, free: float, floor: float) -> float:
     """Twice the log likelihood ratio of two sums of squares, with `free` degrees of freedom left.
 
     Squares under `floor` count as rounding, so that exact data ends a search.

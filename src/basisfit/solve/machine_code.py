@@ -23,7 +23,7 @@ from basisfit.solve import processor
 _HERE = Path(__file__).parent
 _SOURCES = ("adam_kernel.py", "simd.py", "processor.py", "machine_code.py")
 _SYMBOL = "basisfit_train"
-_SEAL_BYTES = hashlib.sha256().digest_size
+_CHECKSUM_BYTES = hashlib.sha256().digest_size
 
 _loading = threading.Lock()
 _engines: list[Any] = []
@@ -96,8 +96,8 @@ def _read(file: Path) -> bytes | None:
         content = file.read_bytes()
     except OSError:
         return None
-    seal, code = content[:_SEAL_BYTES], content[_SEAL_BYTES:]
-    return code if hashlib.sha256(code).digest() == seal else None
+    checksum, code = content[:_CHECKSUM_BYTES], content[_CHECKSUM_BYTES:]
+    return code if hashlib.sha256(code).digest() == checksum else None
 
 
 def _keep(code: bytes, files: list[Path]) -> None:

@@ -64,9 +64,9 @@ def minimise(
             damping *= 2**attempt
         else:
             break
-        # Nielsen's rule: damp less the better the quadratic model foretold the gain.
-        foretold = max(float(step @ (damping * metric * step - slope)), gain)
-        damping = max(damping * max(0.2, 1 - (2 * gain / foretold - 1) ** 3), 1e-16)
+        # Nielsen's rule: damp less the better the quadratic model predicted the gain.
+        predicted = max(float(step @ (damping * metric * step - slope)), gain)
+        damping = max(damping * max(0.2, 1 - (2 * gain / predicted - 1) ** 3), 1e-16)
         slow = slow + 1 if gain < tolerance * cost else 0
         point, residuals, cost = trial, trial_residuals, cost - gain
         if slow == 2:

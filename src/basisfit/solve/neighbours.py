@@ -23,8 +23,8 @@ def _in_runs(near: Ints, suspects: Ints, signs: Floats) -> Bools:
     return (length > 2) & (others * (2 * others / len(signs)) ** (length - 1.0) < _BY_CHANCE)
 
 
-def borne_out(z: Floats, y: Floats, signs: Floats, tolerance: float) -> Bools:
-    """Which suspects their neighbours bear out. `signs` are their residuals', and 0 for others."""
+def supported_by_neighbours(z: Floats, y: Floats, signs: Floats, tolerance: float) -> Bools:
+    """Suspects that neighbours agree with. `signs` are their residuals', and 0 for others."""
     from scipy.spatial import KDTree
 
     suspects, result = np.flatnonzero(signs), np.zeros(len(y), bool)

@@ -11,7 +11,7 @@ import numpy as np
 from basisfit.arrays import Bools, Floats, squared_distances
 from basisfit.radial import RadialShape, profile, profile_decline
 from basisfit.solve import cholesky
-from basisfit.solve.evidence import REFUSED, descend
+from basisfit.solve.evidence import REFUSED, minimise
 from basisfit.warp import warp, warp_sensitivity
 
 LEAST_NOISE = 1e-11
@@ -35,7 +35,7 @@ class Kernel:
         scaled = (self.warped(points) * self.inverse_scales for points in (z, other))
         return profile(self.shape, squared_distances(*scaled))
 
-    def straightened(self, feature: int) -> Self:
+    def unwarped(self, feature: int) -> Self:
         return replace(self, warps=np.where(np.arange(len(self.warps)) == feature, 0, self.warps))
 
 
@@ -83,11 +83,11 @@ def kernel_cost(kernel: Kernel, z: Floats, y: Floats, weights: Floats) -> tuple[
     coefficients = process.solution(y)[0]
     if coefficients @ y <= 0:
         return REFUSED, np.zeros(1 + 2 * z.shape[1])
-    tension = process.precision()
-    tension -= np.outer(coefficients, coefficients / process.amplitude(y))
-    by_noise = kernel.noise * np.sum(np.diagonal(tension) / weights) / 2
-    tension *= profile_decline(kernel.shape, squared, matrix)
-    by_scaled = tension @ scaled - tension.sum(axis=1)[:, None] * scaled
+    by_matrix = process.precision()
+    by_matrix -= np.outer(coefficients, coefficients / process.amplitude(y))
+    by_noise = kernel.noise * np.sum(np.diagonal(by_matrix) / weights) / 2
+    by_matrix *= profile_decline(kernel.shape, squared, matrix)
+    by_scaled = by_matrix @ scaled - by_matrix.sum(axis=1)[:, None] * scaled
     moved = np.array([warp_sensitivity(c, h) for c, h in zip(z.T, kernel.warps, strict=True)]).T
     by_warps = (by_scaled * moved).sum(axis=0) * kernel.inverse_scales
     return -process.log_evidence(y), np.r_[by_noise, (by_scaled * scaled).sum(axis=0), by_warps]
@@ -134,7 +134,7 @@ def tune(
     ]
     highest = np.full(inputs, 6.0) if limits is None else np.minimum(np.log(limits), 6)
     high = np.r_[2.5, highest.reshape(scales, -1).max(axis=1), np.full(len(warped), _LARGEST_WARP)]
-    return kernel_at(descend(cost, first, low, high, steps))
+    return kernel_at(minimise(cost, first, low, high, steps))
 
 
 def first_guess(shape: RadialShape, z: Floats, y: Floats, weights: Floats) -> Kernel:

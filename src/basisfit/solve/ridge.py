@@ -122,14 +122,14 @@ class Spectrum:
         if self.left is not None:
             return self._residuals_near_interpolation(design, inverse * penalties, rows)
         gains = (self.singular * self.along)[:, None] * inverse
-        offset, residuals, slack = self.feature_means @ self.right, [], []
+        offset, residuals, one_minus_leverage = self.feature_means @ self.right, [], []
         for chosen, features in design.pieces(rows):
             turned = features @ self.right
             turned -= offset
             residuals.append((design.y[chosen] - self.target_mean)[:, None] - turned @ gains)
             leverage = np.square(turned, out=turned) @ inverse + 1 / self.weight
-            slack.append(1 - design.weights[chosen, None] * leverage)
-        return np.vstack(residuals), np.vstack(slack)
+            one_minus_leverage.append(1 - design.weights[chosen, None] * leverage)
+        return np.vstack(residuals), np.vstack(one_minus_leverage)
 
     def _residuals_near_interpolation(
         self, design: Design, shrinkage: Floats, rows: Ints | None
@@ -138,12 +138,15 @@ class Spectrum:
         assert self.left is not None
         chosen = slice(None) if rows is None else rows
         left, weights = self.left[chosen], design.weights[chosen]
-        residuals, slack = left @ (self.along[:, None] * shrinkage), left**2 @ shrinkage
+        residuals, one_minus_leverage = (
+            left @ (self.along[:, None] * shrinkage),
+            left**2 @ shrinkage,
+        )
         if len(self.singular) < self.rows - 1:
             target = np.sqrt(weights) * (design.y[chosen] - self.target_mean)
             residuals += (target - left @ self.along)[:, None]
-            slack += (1 - weights / self.weight - (left**2).sum(axis=1))[:, None]
-        return residuals / np.sqrt(weights)[:, None], slack
+            one_minus_leverage += (1 - weights / self.weight - (left**2).sum(axis=1))[:, None]
+        return residuals / np.sqrt(weights)[:, None], one_minus_leverage
 
 
 def moments(design: Design, rows: Ints | None = None) -> tuple[Floats, Floats, float]:
@@ -237,17 +240,17 @@ def _svd(matrix: Floats) -> tuple[Floats, Floats, Floats]:
 
 
 def leave_out(
-    residuals: Floats, slack: Floats, weights: Floats, blocks: Ints
+    residuals: Floats, one_minus_leverage: Floats, weights: Floats, blocks: Ints
 ) -> tuple[Floats, Floats]:
-    """Exact residuals and slack with each run of equal `blocks`, which share inputs, left out."""
+    """Both figures, exactly, with each run of equal `blocks`, which share inputs, left out."""
     starts = np.flatnonzero(np.diff(blocks, prepend=blocks[0] - 1))
     if len(starts) == len(blocks):
-        slack = np.maximum(slack, 1e-30)
-        return residuals / slack, slack
+        one_minus_leverage = np.maximum(one_minus_leverage, 1e-30)
+        return residuals / one_minus_leverage, one_minus_leverage
     sizes = np.diff(starts, append=len(blocks))
     mean = np.add.reduceat(weights[:, None] * residuals, starts)
     mean /= np.add.reduceat(weights, starts)[:, None]
-    shared = np.add.reduceat(slack, starts) - (sizes - 1)[:, None]
+    shared = np.add.reduceat(one_minus_leverage, starts) - (sizes - 1)[:, None]
     shared = np.maximum(shared, np.where(sizes > 1, 1e-14, 1e-30)[:, None])
     mean, shared = np.repeat(mean, sizes, axis=0), np.repeat(shared, sizes, axis=0)
     return residuals - mean + mean / shared, shared

@@ -1,4 +1,4 @@
-"""Teaching a small model: a better predictor labels points like the rows, for it to learn."""
+"""Distillation: a teacher labels points like the rows, for a smaller student to learn."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -15,14 +15,14 @@ _CHECKED = 1_000
 
 @dataclass(frozen=True, eq=False)
 class Teacher:
-    """A predictor too large to ship. `missed` is each row's residual when held out, or NaN.
+    """A predictor too large to ship. `residuals` are out of fold, or NaN where no fold has one.
 
-    `scatter` is the part of their mean square that the teacher itself averages away.
+    `member_variance` is the part of their mean square that the teacher itself averages away.
     """
 
     predict: Callable[[Floats], Floats]
-    missed: Floats
-    scatter: float = 0.0
+    residuals: Floats
+    member_variance: float = 0.0
 
 
 def known_mean(values: Floats, weights: Floats) -> float:
@@ -31,8 +31,8 @@ def known_mean(values: Floats, weights: Floats) -> float:
 
 
 def expected_error(teacher: Teacher, weights: Floats) -> float:
-    square = known_mean(teacher.missed**2, weights)
-    return max(square - teacher.scatter, square / 2)
+    square = known_mean(teacher.residuals**2, weights)
+    return max(square - teacher.member_variance, square / 2)
 
 
 def blend(first: Teacher, second: Teacher, weights: Floats) -> Teacher:
@@ -42,16 +42,16 @@ def blend(first: Teacher, second: Teacher, weights: Floats) -> Teacher:
         parts = [(teacher, part) for teacher, part in ((first, 1 - share), (second, share)) if part]
         return Teacher(
             lambda z: np.sum([part * teacher.predict(z) for teacher, part in parts], axis=0),
-            np.sum([part * teacher.missed for teacher, part in parts], axis=0),
-            sum(part**2 * teacher.scatter for teacher, part in parts),
+            np.sum([part * teacher.residuals for teacher, part in parts], axis=0),
+            sum(part**2 * teacher.member_variance for teacher, part in parts),
         )
 
     return min(map(mixture, np.linspace(0, 1, 11)), key=lambda t: expected_error(t, weights))
 
 
 @dataclass(frozen=True, eq=False)
-class Lessons:
-    """Labelled points to learn from, and others to be checked on."""
+class DistillationRows:
+    """Points that the teacher labelled: some to train on, and others to validate on."""
 
     teacher: Teacher
     z: Floats
@@ -60,7 +60,7 @@ class Lessons:
     check_y: Floats
 
     @classmethod
-    def of(cls, teacher: Teacher, data: Prepared, count: int, seed: int) -> "Lessons":
+    def of(cls, teacher: Teacher, data: Prepared, count: int, seed: int) -> "DistillationRows":
         spread = np.maximum(data.z.std(axis=0), 0.1)
         points = resampling.like(data.z / spread, count + _CHECKED, generator("lessons", seed))
         z = np.vstack([points * spread, data.z])

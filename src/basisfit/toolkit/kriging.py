@@ -28,8 +28,8 @@ def _excess(kernel: Kernel, data: Prepared) -> float:
     return float(np.linalg.norm(coefficients)) / LARGEST_NORM
 
 
-def tamed(kernel: Kernel, rows: Prepared, data: Prepared, shared: bool) -> Kernel:
-    """More noise tames the coefficients on `data`, and shorter scales then make up for it."""
+def regularised(kernel: Kernel, rows: Prepared, data: Prepared, shared: bool) -> Kernel:
+    """More noise shrinks the coefficients on `data`, and shorter scales then make up for it."""
     while (excess := _excess(kernel, data)) > 1:
         least = kernel.noise * max(2 * excess, 4)
         kernel = tune(kernel, rows.z, rows.y, rows.weights, 30, shared=shared, least_noise=least)

@@ -18,7 +18,7 @@ from basisfit.toolkit.method import Fit, mixed
 # In deviations of the target. Larger coefficients cancel so far that rounding shows in the ninth
 # digit, and an exported model would no longer match.
 LARGEST_NORM = 2e5
-_ROWS_HELD = 20_000
+_VALIDATION_ROWS = 20_000
 _QUICK_GRID = np.geomspace(ridge.SAFE, 100, 37)
 _CAREFUL_GRID = np.geomspace(1e-26, 100, 57)
 Factorise = Callable[[ridge.Design, Ints | None], ridge.Spectrum]
@@ -41,40 +41,42 @@ class Ridge:
         return float(self.fit.data[self.rows].error(self.left_out))
 
 
-def _rows_to_hold(data: Prepared) -> Ints | None:
+def _validation_rows(data: Prepared) -> Ints | None:
     """Enough rows to choose a penalty by, or None for all."""
-    if len(data) <= _ROWS_HELD:
+    if len(data) <= _VALIDATION_ROWS:
         return None
     blocks = data.source.blocks
     return np.flatnonzero(
-        generator("held").random(int(blocks.max()) + 1)[blocks] < _ROWS_HELD / len(data)
+        generator("held").random(int(blocks.max()) + 1)[blocks] < _VALIDATION_ROWS / len(data)
     )
 
 
 def _left_out(
-    data: Prepared, residuals: Floats, slack: Floats, rows: Ints | None
+    data: Prepared, residuals: Floats, one_minus_leverage: Floats, rows: Ints | None
 ) -> tuple[Floats, Floats]:
     """Predictions and leverages, (candidates, rows), of each row with its replicates left out."""
     chosen = slice(None) if rows is None else rows
     weights, blocks = data.weights[chosen], data.source.blocks[chosen]
-    residuals, slack = ridge.leave_out(residuals, slack, weights, blocks)
-    return data.y[chosen] - residuals.T, np.maximum(1 / slack - 1, 0).T
+    residuals, one_minus_leverage = ridge.leave_out(residuals, one_minus_leverage, weights, blocks)
+    return data.y[chosen] - residuals.T, np.maximum(1 / one_minus_leverage - 1, 0).T
 
 
 def _by_folds(
     data: Prepared, design: ridge.Design, factorise: Factorise, penalties: Floats, rows: Ints | None
 ) -> tuple[Floats, Floats]:
     """Like `_left_out`, where whole groups or the future must be held out."""
-    judged = np.arange(len(data)) if rows is None else rows
-    held = np.full((len(penalties), len(judged)), np.nan)
-    leverage = np.zeros_like(held)
+    scored = np.arange(len(data)) if rows is None else rows
+    out_of_fold = np.full((len(penalties), len(scored)), np.nan)
+    leverage = np.zeros_like(out_of_fold)
     for train, test in folds(data.source, FOLDS if rows is None else 3, 0):
-        places = np.flatnonzero(np.isin(judged, test))
+        places = np.flatnonzero(np.isin(scored, test))
         if len(places):
-            residuals, slack = factorise(design, train).residuals(design, penalties, judged[places])
-            held[:, places] = data.y[judged[places]] - residuals.T
-            leverage[:, places] = (1 - slack.T) / data.weights[judged[places]]
-    return held, leverage
+            residuals, one_minus_leverage = factorise(design, train).residuals(
+                design, penalties, scored[places]
+            )
+            out_of_fold[:, places] = data.y[scored[places]] - residuals.T
+            leverage[:, places] = (1 - one_minus_leverage.T) / data.weights[scored[places]]
+    return out_of_fold, leverage
 
 
 def _least_squares_if_as_good(errors: Floats, penalties: Floats, spectrum: ridge.Spectrum) -> int:
@@ -107,8 +109,8 @@ def ridge_of(
     design = ridge.Design(
         lambda z: mixed(basis(branches, z), mixing), mixing.shape[-1], data.z, data.y, data.weights
     )
-    rows = _rows_to_hold(data)
-    judge = data if rows is None else data[rows]
+    rows = _validation_rows(data)
+    validation = data if rows is None else data[rows]
     stages: list[tuple[Factorise, Floats]] = [(ridge.factorise_carefully, _CAREFUL_GRID)]
     if favour_least_squares:
         stages = [(ridge.factorise_carefully, np.r_[0, _QUICK_GRID])]
@@ -121,11 +123,11 @@ def ridge_of(
             # Without any penalty, a fit through every row would seem to know each one held out.
             penalties = np.maximum(penalties, 1e-26 * spectrum.largest)
         if data.source.needs_folds:
-            held, leverage = _by_folds(data, design, factorise, penalties, rows)
+            out_of_fold, leverage = _by_folds(data, design, factorise, penalties, rows)
         else:
-            residuals, slack = spectrum.residuals(design, penalties, rows)
-            held, leverage = _left_out(data, residuals, slack, rows)
-        errors = judge.error(held)
+            residuals, one_minus_leverage = spectrum.residuals(design, penalties, rows)
+            out_of_fold, leverage = _left_out(data, residuals, one_minus_leverage, rows)
+        errors = validation.error(out_of_fold)
         if penalty is None:
             errors[:-1][_too_large(spectrum, mixing, penalties[:-1])] = np.inf
         best = _least_squares_if_as_good(errors, penalties, spectrum)
@@ -146,7 +148,9 @@ def ridge_of(
         evidence_is_exact=proper,
         settings={"penalty": chosen},
     )
-    return Ridge(fit, np.arange(len(data)) if rows is None else rows, held[best], leverage[best])
+    return Ridge(
+        fit, np.arange(len(data)) if rows is None else rows, out_of_fold[best], leverage[best]
+    )
 
 
 def fit_basis(

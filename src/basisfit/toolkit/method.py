@@ -149,8 +149,8 @@ class Method:
 
     `basis` is how a verdict names what the data lives in, and `advice` what it calls that outcome.
     A `compiled` method needs the Adam kernel. `imports` are loaded before it is timed, so that
-    their threads can be limited. `doubt` is minus the log of the odds that `auto` gives it against
-    the mean before any row is held out; the figures are from `benchmarks/small_studies.py`.
+    their threads can be limited. `log_odds_against` is the prior by which `auto` prefers the mean
+    before any row is held out; the figures are from `benchmarks/small_studies.py`.
     """
 
     name: str
@@ -159,7 +159,7 @@ class Method:
     settings: type[Settings] = Settings
     basis: str | None = None
     advice: Literal["basis", "mlp", "linear", "none"] = "basis"
-    doubt: float = 6.5
+    log_odds_against: float = 6.5
     saves: bool = True
     compiled: bool = False
     imports: tuple[str, ...] = ()

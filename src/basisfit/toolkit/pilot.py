@@ -1,4 +1,4 @@
-"""A small Gaussian process that scouts the rows once, on behalf of every method alike.
+"""A small Gaussian process that is fitted to the rows once, on behalf of every method alike.
 
 It finds a length scale for each input, and which inputs, and whether the target, are worth a warp.
 """
@@ -39,23 +39,23 @@ class Pilot:
 
 @dataclass(frozen=True, eq=False)
 class Pilots:
-    """Pilots of one set of rows, each flown at most once. `reused` adds up the time so saved."""
+    """Pilots of one set of rows, each fitted at most once. `reused` adds up the time so saved."""
 
     data: Prepared
     seed: int
     thorough: bool
-    flown: dict[tuple[bool, bool], tuple[Pilot, float]] = field(default_factory=dict)
+    cached: dict[tuple[bool, bool], tuple[Pilot, float]] = field(default_factory=dict)
     reused: dict[tuple[bool, bool], float] = field(default_factory=dict)
 
     def get(self, *, warps: bool, shared: bool) -> Pilot:
         key = warps, shared
-        if key in self.flown:
-            self.reused.setdefault(key, self.flown[key][1])
+        if key in self.cached:
+            self.reused.setdefault(key, self.cached[key][1])
         else:
             began = time.perf_counter()
-            pilot = _fly(self.data, self.seed, self.thorough, warps, shared)
-            self.flown[key], self.reused[key] = (pilot, time.perf_counter() - began), 0.0
-        return self.flown[key][0]
+            pilot = _fit_pilot(self.data, self.seed, self.thorough, warps, shared)
+            self.cached[key], self.reused[key] = (pilot, time.perf_counter() - began), 0.0
+        return self.cached[key][0]
 
 
 def _evidence(kernel: Kernel, rows: Prepared) -> float:
@@ -66,9 +66,9 @@ def _worthwhile_warps(kernel: Kernel, rows: Prepared) -> Kernel:
     kernel = replace(kernel, warps=np.where(np.abs(kernel.warps) < 0.25, 0, kernel.warps))
     evidence = _evidence(kernel, rows)
     for j in np.flatnonzero(kernel.warps):
-        straight = _evidence(kernel.straightened(int(j)), rows)
-        if straight > evidence - _WORTH_A_WARP:
-            kernel, evidence = kernel.straightened(int(j)), straight
+        unwarped = _evidence(kernel.unwarped(int(j)), rows)
+        if unwarped > evidence - _WORTH_A_WARP:
+            kernel, evidence = kernel.unwarped(int(j)), unwarped
     return kernel
 
 
@@ -77,8 +77,8 @@ def _target_warp(kernel: Kernel, rows: Prepared, steps: int) -> tuple[float, Ker
     place = np.clip(rows.mean + rows.sd * rows.y, -1, 1)
 
     def error(h: float, precision: Floats) -> float:
-        held = warp(place, h) - precision @ warp(place, h) / np.diagonal(precision)
-        return rows.source.mean_square(unwarp(held, h) - place)
+        left_out = warp(place, h) - precision @ warp(place, h) / np.diagonal(precision)
+        return rows.source.mean_square(unwarp(left_out, h) - place)
 
     def likelihood(h: float) -> float:
         stretch = np.log(np.sinh(h) / h / (np.cosh(h) + place * np.sinh(h))).sum() if h else 0
@@ -92,16 +92,18 @@ def _target_warp(kernel: Kernel, rows: Prepared, steps: int) -> tuple[float, Ker
     precision = process_of(retuned, rows.z, rows.weights).precision()
     tried = [h for h in _TARGET_WARPS if 0 < h / likeliest <= 1.5]
     best = min(tried, key=lambda h: error(h, precision))
-    straight = min(error(0, process.precision()), error(0, precision))
-    return (best, retuned) if error(best, precision) < _CLEARLY * straight else (0.0, kernel)
+    unwarped = min(error(0, process.precision()), error(0, precision))
+    return (best, retuned) if error(best, precision) < _CLEARLY * unwarped else (0.0, kernel)
 
 
 def left_out_predictions(data: Prepared, matrix: Floats, noise: float) -> Floats:
     """A process's prediction of each row without its replicates, its group or its future."""
     if not data.source.needs_folds:
         precision, scale = Process(matrix, noise, data.weights).precision(), noise / data.weights
-        residuals, slack = scale * (precision @ data.y), scale * np.diagonal(precision)
-        left_out = leave_out(residuals[:, None], slack[:, None], data.weights, data.source.blocks)
+        residuals, one_minus_leverage = scale * (precision @ data.y), scale * np.diagonal(precision)
+        left_out = leave_out(
+            residuals[:, None], one_minus_leverage[:, None], data.weights, data.source.blocks
+        )
         return data.y - left_out[0][:, 0]
     predicted = np.full(len(data), np.nan)
     for train, test in folds(data.source, FOLDS, 0):
@@ -119,9 +121,9 @@ def _validated(kernel: Kernel, rows: Prepared, steps: int) -> Kernel:
     """Evidence also favours a warp that only mimics uneven noise, so held-out rows must agree."""
     if not kernel.warps.any():
         return kernel
-    straight = tune(replace(kernel, warps=0 * kernel.warps), rows.z, rows.y, rows.weights, steps)
-    better = _left_out_error(kernel, rows) < _CLEARLY * _left_out_error(straight, rows)
-    return kernel if better else straight
+    unwarped = tune(replace(kernel, warps=0 * kernel.warps), rows.z, rows.y, rows.weights, steps)
+    better = _left_out_error(kernel, rows) < _CLEARLY * _left_out_error(unwarped, rows)
+    return kernel if better else unwarped
 
 
 def _smoothed_by_folds(kernel: Kernel, rows: Prepared) -> Kernel:
@@ -159,7 +161,7 @@ def _on_best_scale(data: Prepared, seed: int, steps: int) -> Prepared:
     return logarithmic
 
 
-def _fly(data: Prepared, seed: int, thorough: bool, warps: bool, shared: bool) -> Pilot:
+def _fit_pilot(data: Prepared, seed: int, thorough: bool, warps: bool, shared: bool) -> Pilot:
     count, steps = (800, 60) if thorough else (350, 25)
     data = _on_best_scale(data, seed, steps) if warps else data
     logs = np.array([feature.warp for feature in data.encoder.features])

@@ -12,12 +12,12 @@ from basisfit.toolkit.method import Fit
 Select = Callable[[Prepared, int], Fit]
 
 # On few rows a search finds terms by chance, so `auto` asks more of it than of a smoother.
-SEARCH_DOUBT = 8.0
-# How far a calm fit may stray between levels beyond the target's range, in shares of that range.
+SEARCH_LOG_ODDS = 8.0
+# How far a fit may stray between levels beyond the target's range, in shares of that range.
 _OVERSHOOT = 0.25
 
 
-def _swings(fit: Fit) -> bool:
+def _overshoots(fit: Fit) -> bool:
     rows, rng = fit.data.source, generator("swing")
     x = rows.design.between_levels(rows.x[rng.integers(len(rows), size=300)], rng)
     beyond = np.abs(fit.predict(x) - (rows.y.min() + rows.y.max()) / 2).max()
@@ -47,7 +47,7 @@ def sized(data: Prepared, budget: int, select: Select) -> Fit:
         size = _size_by_folds(data, fit.parameters, select)
         fit = fit if size == fit.parameters else select(data, size)
     stepped = any(len(levels) > 3 for levels in data.factors.values())
-    while stepped and fit.parameters > 2 and _swings(fit):
+    while stepped and fit.parameters > 2 and _overshoots(fit):
         smaller = select(data, fit.parameters * 4 // 5)
         if smaller.parameters >= fit.parameters:
             break

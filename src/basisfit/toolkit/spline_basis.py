@@ -1,4 +1,4 @@
-"""Spline bases turned so that their functions are orthonormal and ever more wiggly."""
+"""Spline bases whose functions are orthonormal and ordered by roughness."""
 
 from dataclasses import dataclass
 
@@ -41,12 +41,15 @@ def spline_axis(position: int, knots: Floats) -> Axis:
     twice = np.column_stack([0 * powers[:, :2], 2 * powers[:, 0], 6 * nodes]) @ np.linalg.inv(
         powers
     )
-    warps = values.reshape(-1, len(gaps), 4) @ twice.T * (2 / gaps[:, None]) ** 2
-    values, warps = values * root_measure, warps.reshape(len(values), -1) * root_measure
+    second_derivatives = values.reshape(-1, len(gaps), 4) @ twice.T * (2 / gaps[:, None]) ** 2
+    values, second_derivatives = (
+        values * root_measure,
+        second_derivatives.reshape(len(values), -1) * root_measure,
+    )
     whiten = cholesky.inverse_root(cholesky.factor_with_jitter(values @ values.T))
     flat = whiten @ values @ np.column_stack([root_measure, root_measure * places])
     turned = whiten.T @ np.linalg.qr(flat, mode="complete")[0]
-    curvature = turned[:, 2:].T @ warps
+    curvature = turned[:, 2:].T @ second_derivatives
     stiffness, vectors = np.linalg.eigh(curvature @ curvature.T)
     modes = np.column_stack([turned[:, 1], turned[:, 2:] @ vectors])
     return Axis(factor, modes, np.r_[0, np.log1p(np.maximum(stiffness, 30) / 2) / 4])

@@ -93,8 +93,8 @@ def grow(axes: Axes, start: Layout, residuals: Floats, room: int) -> Layout:
                 span = spans[inputs, size]
                 free = added * span.shape[1] / axes.count(inputs, size)
                 excess = np.sum((residuals @ span) ** 2) / variance - free
-                doubt = 1.5 * np.sqrt(2 * free) + (0 if now else 2 + np.log(len(pairs)))
-                if excess > doubt and excess / (added + 4) > best_rate:
+                threshold = 1.5 * np.sqrt(2 * free) + (0 if now else 2 + np.log(len(pairs)))
+                if excess > threshold and excess / (added + 4) > best_rate:
                     best, best_rate = (inputs, size), excess / (added + 4)
         if best is None:
             return layout

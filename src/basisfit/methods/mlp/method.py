@@ -1,7 +1,7 @@
 """A tanh network that fills the budget.
 
-With few rows for its size it learns from a teacher; with many, from the rows themselves. Either
-way Adam trains it and second-order steps finish it.
+With few rows for its size it is distilled from a teacher; with many, it learns from the rows.
+Either way Adam trains it and second-order steps finish it.
 """
 
 from dataclasses import dataclass, replace
@@ -15,10 +15,10 @@ from basisfit.data.splits import FEW_ROWS, FOLDS, folds
 from basisfit.limits import MAX_BUDGET
 from basisfit.methods.mlp.shapes import shapes_within
 from basisfit.methods.mlp.teachers import bagged, process_teacher
-from basisfit.methods.mlp.training import Network, Recipe, Scaling, Search
+from basisfit.methods.mlp.training import Hyperparameters, Network, Scaling, Search
 from basisfit.solve.network import Shape
 from basisfit.solve.rows import Rows
-from basisfit.toolkit.distillation import Lessons, blend, expected_error
+from basisfit.toolkit.distillation import DistillationRows, blend, expected_error
 from basisfit.toolkit.linear_fit import with_settings
 from basisfit.toolkit.linearised import linearised
 from basisfit.toolkit.method import Fit, Method, Settings, Task
@@ -45,7 +45,7 @@ class _Effort:
     passes: float
     search_folds: int
     process_rows: int
-    lessons: int
+    distillation_rows: int
     polish: float
 
     @classmethod
@@ -54,10 +54,10 @@ class _Effort:
         scale = float(np.clip(rows / 800, 0.03, 1) ** 1.15 * np.clip(rows / 1_000, 1, 9) ** 0.5)
         # On few rows, longer training pays only where there is no noise to hide its gain.
         if task.thorough and (rows > FEW_ROWS or task.pilot.kernels[0].noise < _CLEAN**2):
-            lessons = max(24 * size, min(5 * rows, 50_000), 600)
-            return cls(1.3e7 * scale, 2 if rows < 3_000 else 1, 3_000, lessons, 1.2e11 * scale)
-        lessons = max(10 * size, min(2 * rows, 20_000), 600)
-        return cls(2.4e6 * scale, 2 if rows < 300 else 1, 1_500, lessons, 1.5e10 * scale)
+            count = max(24 * size, min(5 * rows, 50_000), 600)
+            return cls(1.3e7 * scale, 2 if rows < 3_000 else 1, 3_000, count, 1.2e11 * scale)
+        count = max(10 * size, min(2 * rows, 20_000), 600)
+        return cls(2.4e6 * scale, 2 if rows < 300 else 1, 1_500, count, 1.5e10 * scale)
 
 
 def _shapes(task: Task, data: Prepared, settings: MlpSettings) -> list[Shape]:
@@ -70,9 +70,9 @@ def _shapes(task: Task, data: Prepared, settings: MlpSettings) -> list[Shape]:
     return [shape]
 
 
-def _recipes(
+def _configs(
     task: Task, shapes: list[Shape], penalty: float | None, effort: _Effort
-) -> list[Recipe]:
+) -> list[Hyperparameters]:
     """The best way found to train on these rows, and others that came close."""
     pilot = task.pilot
     data = pilot.data.sample(_MANY_ROWS, task.seed)
@@ -82,60 +82,63 @@ def _recipes(
     noise = expected_error(process_teacher(few, pilot), few.weights)
     # The penalty of a normal prior of deviation 2 on each weight, at the noise that the pilot sees.
     guess = max(noise / 2 / len(data), 1e-10)
-    best = Recipe(shapes[0], Scaling.of(data), guess if penalty is None else penalty)
-    best = search.walked(best, 4 if penalty is None else 0)
+    best = Hyperparameters(shapes[0], Scaling.of(data), guess if penalty is None else penalty)
+    best = search.with_best_penalty(best, 4 if penalty is None else 0)
     if data.inputs > 1:
         relevant = Scaling.of(data, pilot.kernels[0].inverse_scales)
-        best = search.bettered(best, [replace(best, scaling=relevant)])
+        best = search.best_of(best, [replace(best, scaling=relevant)])
     ranked = sorted((replace(best, shape=shape) for shape in shapes), key=search.error)
     close = [r for r in ranked[:3] if search.error(r) < search.error(ranked[0]) + 0.15]
     if len(data) > 4 * best.shape.size or noise < _CLEAN:
-        polished = [replace(recipe, polished=True) for recipe in close]
-        if search.bettered(close[0], polished[:1], 0) is polished[0]:
+        polished = [replace(config, polished=True) for config in close]
+        if search.best_of(close[0], polished[:1], 0) is polished[0]:
             return polished
     return close
 
 
-def _pupils(
+def _students(
     data: Prepared,
-    lessons: Lessons,
+    labelled: DistillationRows,
     members: list[Network],
     shapes: list[Shape],
     passes: float,
     seed: int,
 ) -> list[Network]:
     """A fresh network of each shape, and the teacher's first members where they fit the budget."""
-    scaling = members[0].recipe.scaling
-    penalty = min(1e-7, 1e-5 * expected_error(lessons.teacher, data.weights))
-    rows = _rows(lessons, scaling)
-    return [Recipe(shape, scaling, penalty).train(rows, passes, seed) for shape in shapes] + [
-        replace(member, recipe=replace(member.recipe, penalty=penalty))
+    scaling = members[0].config.scaling
+    penalty = min(1e-7, 1e-5 * expected_error(labelled.teacher, data.weights))
+    rows = _rows(labelled, scaling)
+    fresh = [Hyperparameters(shape, scaling, penalty).train(rows, passes, seed) for shape in shapes]
+    return fresh + [
+        replace(member, config=replace(member.config, penalty=penalty))
         for member in members[:2]
-        if member.recipe.shape in shapes
+        if member.config.shape in shapes
     ]
 
 
-def _rows(lessons: Lessons, scaling: Scaling) -> Rows:
-    return Rows(scaling(lessons.z), lessons.y, np.ones(len(lessons.y)))
+def _rows(labelled: DistillationRows, scaling: Scaling) -> Rows:
+    return Rows(scaling(labelled.z), labelled.y, np.ones(len(labelled.y)))
 
 
-def _taught(data: Prepared, pupils: list[Network], lessons: Lessons, work: float) -> Fit:
-    """The pupils nearest to the teacher are polished a little, and the best of them more."""
+def _distilled(
+    data: Prepared, students: list[Network], labelled: DistillationRows, work: float
+) -> Fit:
+    """The students nearest to the teacher are polished a little, and the best of them more."""
 
     def gap(network: Network) -> float:
-        return lessons.gap(network(lessons.check_z))
+        return labelled.gap(network(labelled.check_z))
 
     def polished(network: Network, share: float) -> Network:
-        return network.polished(_rows(lessons, network.recipe.scaling), share * work)
+        return network.polished(_rows(labelled, network.config.scaling), share * work)
 
-    finalists = [polished(pupil, 0.15) for pupil in sorted(pupils, key=gap)[:3]]
+    finalists = [polished(each, 0.15) for each in sorted(students, key=gap)[:3]]
     student = polished(min(finalists, key=gap), 0.7)
-    return _fit_of(data, student, expected_error(lessons.teacher, data.weights) + gap(student))
+    return _fit_of(data, student, expected_error(labelled.teacher, data.weights) + gap(student))
 
 
 def _fit_of(data: Prepared, network: Network, noise: float) -> Fit:
     """With the Laplace posterior, under a prior as wide as the trained weights are."""
-    shape, scaling = network.recipe.shape, network.recipe.scaling
+    shape, scaling = network.config.shape, network.config.scaling
     function, start = (
         network_function(shape, scaling.folded(shape, w)) for w in (network.flat, network.start)
     )
@@ -146,11 +149,11 @@ def _fit_of(data: Prepared, network: Network, noise: float) -> Fit:
     return replace(fit, start=start, settings={"hidden": shape.hidden})
 
 
-def _from_rows(task: Task, recipe: Recipe, effort: _Effort) -> Fit:
-    data, recipe = task.pilot.data, replace(recipe, polished=False)
-    recipe = replace(recipe, penalty=recipe.penalty * _MANY_ROWS / len(data))
-    rows, some = recipe.scaling.rows(data), data.sample(_MANY_ROWS, 0)
-    network = recipe.train(rows, 2 * effort.passes + 20 * len(rows), task.seed)
+def _from_rows(task: Task, config: Hyperparameters, effort: _Effort) -> Fit:
+    data, config = task.pilot.data, replace(config, polished=False)
+    config = replace(config, penalty=config.penalty * _MANY_ROWS / len(data))
+    rows, some = config.scaling.rows(data), data.sample(_MANY_ROWS, 0)
+    network = config.train(rows, 2 * effort.passes + 20 * len(rows), task.seed)
     network = network.polished(rows, 2 * effort.polish)
     return _fit_of(data, network, some.source.mean_square(network(some.z) - some.y))
 
@@ -160,17 +163,19 @@ def fit_mlp(task: Task, settings: MlpSettings) -> Fit:
     shapes = _shapes(task, data, settings)
     effort = _Effort.of(task, shapes[0].size)
     if len(data) > _MANY_ROWS:
-        return _from_rows(task, _recipes(task, shapes, settings.penalty, effort)[0], effort)
+        return _from_rows(task, _configs(task, shapes, settings.penalty, effort)[0], effort)
     # Only the student is bound by the budget.
     room = min(len(data), 300)
-    roomy = shapes_within(data.inputs, room) if room > 1.5 * shapes[0].size else shapes
-    recipes = _recipes(task, roomy, settings.penalty, effort)
-    teacher, members = bagged(data, recipes, effort.passes, task.seed)
+    teacher_shapes = shapes_within(data.inputs, room) if room > 1.5 * shapes[0].size else shapes
+    configs = _configs(task, teacher_shapes, settings.penalty, effort)
+    teacher, members = bagged(data, configs, effort.passes, task.seed)
     if len(data) <= effort.process_rows:
         teacher = blend(teacher, process_teacher(data, pilot), data.weights)
-    lessons = Lessons.of(teacher, data, effort.lessons, task.seed)
-    pupils = _pupils(data, lessons, members, shapes, 1.5 * effort.passes, task.seed)
-    return with_settings(_taught(data, pupils, lessons, effort.polish), penalty=recipes[0].penalty)
+    labelled = DistillationRows.of(teacher, data, effort.distillation_rows, task.seed)
+    students = _students(data, labelled, members, shapes, 1.5 * effort.passes, task.seed)
+    return with_settings(
+        _distilled(data, students, labelled, effort.polish), penalty=configs[0].penalty
+    )
 
 
 MLP = Method("mlp", "dense", fit_mlp, MlpSettings, advice="mlp", compiled=True)

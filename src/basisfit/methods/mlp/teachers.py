@@ -10,29 +10,29 @@ import numpy as np
 from basisfit.arrays import Floats, chunks
 from basisfit.data.prepared import Prepared
 from basisfit.data.splits import FOLDS, folds
-from basisfit.methods.mlp.training import Network, Recipe
+from basisfit.methods.mlp.training import Hyperparameters, Network
 from basisfit.solve.process import Process
 from basisfit.toolkit.distillation import Teacher, known_mean
 from basisfit.toolkit.pilot import Pilot, left_out_predictions
 
 
 def bagged(
-    data: Prepared, recipes: Sequence[Recipe], passes: float, seed: int
+    data: Prepared, configs: Sequence[Hyperparameters], passes: float, seed: int
 ) -> tuple[Teacher, list[Network]]:
     """Two rounds of a network for each fold. Each is tested on its fold, then learns that too."""
     members: list[Network] = []
-    missed = np.full((2, len(data)), np.nan)
+    residuals = np.full((2, len(data)), np.nan)
     for turn in range(2):
         for train, test in folds(data.source, FOLDS, seed + 1 + turn):
-            recipe, own_seed = recipes[len(members) % len(recipes)], seed + len(members)
-            rows = recipe.scaling.rows(data)
-            network = recipe.train(rows[train], 0.6 * passes, own_seed)
-            missed[turn, test] = data.y[test] - network(data.z[test])
+            config, own_seed = configs[len(members) % len(configs)], seed + len(members)
+            rows = config.scaling.rows(data)
+            network = config.train(rows[train], 0.6 * passes, own_seed)
+            residuals[turn, test] = data.y[test] - network(data.z[test])
             members.append(network.continued(rows, 0.4 * passes, own_seed))
-    between = known_mean((missed[0] - missed[1]) ** 2 / 2, data.weights)
+    between = known_mean((residuals[0] - residuals[1]) ** 2 / 2, data.weights)
     return Teacher(
         lambda z: np.mean([member(z) for member in members], axis=0),
-        missed.mean(axis=0),
+        residuals.mean(axis=0),
         between * (1 / 2 - 1 / len(members)),
     ), members
 

@@ -52,7 +52,7 @@ class Scaling:
 
 
 @dataclass(frozen=True)
-class Recipe:
+class Hyperparameters:
     """`penalty` weighs the squares of the weights, and under Adam a quarter of it their sizes."""
 
     shape: Shape
@@ -66,25 +66,27 @@ class Recipe:
 
     def train(self, rows: Rows, passes: float, seed: int) -> "Network":
         start = self.shape.uniform_start(generator("start", seed))
-        network = Network(self, start, start).descended(rows, passes, seed)
+        network = Network(self, start, start).after_adam(rows, passes, seed)
         return network.polished(rows, _POLISH * passes) if self.polished else network
 
 
 @dataclass(frozen=True, eq=False)
 class Network:
-    recipe: Recipe
+    config: Hyperparameters
     flat: Floats
     start: Floats
 
     def __call__(self, z: Floats) -> Floats:
-        return predictions(self.recipe.shape, self.flat, self.recipe.scaling(z))
+        return predictions(self.config.shape, self.flat, self.config.scaling(z))
 
-    def descended(self, rows: Rows, passes: float, seed: int, pace: float = 1.0) -> Self:
+    def after_adam(self, rows: Rows, passes: float, seed: int, rate_factor: float = 1.0) -> Self:
         """After Adam has sent about `passes` scaled rows through the network."""
-        shape, l2 = self.recipe.shape, self.recipe.penalties
+        shape, l2 = self.config.shape, self.config.penalties
         batch = _BATCH * int(np.clip(np.sqrt(len(rows) / 1_500), 1, 8))
         rate = _RATE * min(1, (600 / shape.size) ** 0.5) * (1 if batch == _BATCH else 0.5)
-        rates = adam.cosine_rates(pace * rate, max(3, round(passes / max(len(rows), _BATCH))))
+        rates = adam.cosine_rates(
+            rate_factor * rate, max(3, round(passes / max(len(rows), _BATCH)))
+        )
         trained = adam.train(
             shape, self.flat, rows, rates, l2=l2, l1=l2 / 4, batch=batch, seed=seed
         )
@@ -92,48 +94,50 @@ class Network:
 
     def continued(self, rows: Rows, passes: float, seed: int) -> Self:
         """After further training, in the way that it ended."""
-        if self.recipe.polished:
+        if self.config.polished:
             return self.polished(rows, _POLISH * passes)
-        return self.descended(rows, passes, seed, 0.6)
+        return self.after_adam(rows, passes, seed, 0.6)
 
     def polished(self, rows: Rows, work: float) -> Self:
-        recipe = self.recipe
-        return replace(self, flat=polish(recipe.shape, self.flat, rows, recipe.penalties, work))
+        config = self.config
+        return replace(self, flat=polish(config.shape, self.flat, rows, config.penalties, work))
 
 
 @dataclass(frozen=True, eq=False)
 class Search:
-    """Changes one thing about a recipe at a time. `splits` are training and held-out rows."""
+    """Changes one hyperparameter at a time. `splits` are training and held-out rows."""
 
     splits: Sequence[tuple[Prepared, Prepared]]
     passes: float
     seed: int
-    errors: dict[Recipe, float]
+    errors: dict[Hyperparameters, float]
 
-    def error(self, recipe: Recipe) -> float:
+    def error(self, config: Hyperparameters) -> float:
         """The log error of an average of four such networks, estimated from two."""
-        if recipe not in self.errors:
+        if config not in self.errors:
             logs = []
             for k, (train, test) in enumerate(self.splits):
-                rows, seeds = recipe.scaling.rows(train), (self.seed + 2 * k + i for i in (0, 1))
-                a, b = (recipe.train(rows, self.passes, seed)(test.z) - test.y for seed in seeds)
+                rows, seeds = config.scaling.rows(train), (self.seed + 2 * k + i for i in (0, 1))
+                a, b = (config.train(rows, self.passes, seed)(test.z) - test.y for seed in seeds)
                 both = test.source.mean_square((a + b) / 2)
                 logs.append(
                     np.log(max(both - test.source.mean_square(a - b) / 8, both / 2, 1e-300))
                 )
-            self.errors[recipe] = float(np.mean(logs))
-        return self.errors[recipe]
+            self.errors[config] = float(np.mean(logs))
+        return self.errors[config]
 
-    def bettered(self, recipe: Recipe, others: Sequence[Recipe], margin: float = _MARGIN) -> Recipe:
+    def best_of(
+        self, config: Hyperparameters, others: Sequence[Hyperparameters], margin: float = _MARGIN
+    ) -> Hyperparameters:
         """The best of `others` if it is clearly better: these errors are noisy."""
-        best = min(others, key=self.error, default=recipe)
-        return best if best == recipe or self.error(best) < self.error(recipe) - margin else recipe
+        best = min(others, key=self.error, default=config)
+        return best if best == config or self.error(best) < self.error(config) - margin else config
 
-    def walked(self, recipe: Recipe, moves: int) -> Recipe:
-        """The recipe with its penalty moved by factors of 4 for as long as that clearly helps."""
+    def with_best_penalty(self, config: Hyperparameters, moves: int) -> Hyperparameters:
+        """The penalty is moved by factors of 4 for as long as that clearly helps."""
         for _ in range(moves):
-            near = [replace(recipe, penalty=recipe.penalty * factor) for factor in (0.25, 4)]
-            if (moved := self.bettered(recipe, near)) is recipe:
+            near = [replace(config, penalty=config.penalty * factor) for factor in (0.25, 4)]
+            if (moved := self.best_of(config, near)) is config:
                 break
-            recipe = moved
-        return recipe
+            config = moved
+        return config

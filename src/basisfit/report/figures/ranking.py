@@ -10,7 +10,7 @@ from basisfit.arrays import Floats
 from basisfit.contest.results import MethodResult, Result
 from basisfit.report.marks import Kind, name_ends, name_rows, room_for, set_axis
 from basisfit.report.palette import INK, WASH, colour_of
-from basisfit.report.panels import LARGE, Panel, Plate, floats, listing
+from basisfit.report.panels import LARGE, FigureSpec, Panel, floats, listing
 from basisfit.report.scales import Span, log_span
 from basisfit.report.wording import counted, finished, rmse, standing
 
@@ -60,7 +60,7 @@ def _paired(result: Result, ratios: dict[str, Floats], ax: Axes) -> None:
     set_axis(ax, "x", f"RMSE over that of {result.verdict.best}", span, "log")
 
 
-def ranking_plate(result: Result, target: str) -> Plate:
+def ranking_figure(result: Result, target: str) -> FigureSpec:
     errors = {name: floats(method.test_mse) ** 0.5 for name, method in finished(result).items()}
     best = errors[result.verdict.best]
     note = f"{counted(len(best), 'repeat')}; further left is better"
@@ -78,7 +78,7 @@ def ranking_plate(result: Result, target: str) -> Plate:
             "luck of the draw; an arrowhead stands for repeats beyond the scale."
         )
     shape = listing(LARGE, len(errors))
-    return Plate("ranking", "ranking", "Errors, repeat by repeat", caption, shape, panels)
+    return FigureSpec("ranking", "ranking", "Errors, repeat by repeat", caption, shape, panels)
 
 
 def _sizes(tracks: dict[str, list[MethodResult]], size: str, target: str, ax: Axes) -> None:
@@ -95,7 +95,7 @@ def _sizes(tracks: dict[str, list[MethodResult]], size: str, target: str, ax: Ax
     name_ends(ax, [(n, colour_of(n), line[-1, 0], line[-1, 1]) for n, line in lines.items()])
 
 
-def size_plate(results: Sequence[Result], target: str) -> Plate:
+def size_figure(results: Sequence[Result], target: str) -> FigureSpec:
     """The results are one target's, by rising budget."""
     tracks: dict[str, list[MethodResult]] = {}
     for result in results:
@@ -113,4 +113,4 @@ def size_plate(results: Sequence[Result], target: str) -> Plate:
         "Each line follows one contender as its budget grows. Lower is more accurate and further "
         "left is smaller; where a line levels off, more parameters buy nothing."
     )
-    return Plate("size", "size", "What size buys", caption, LARGE, panels)
+    return FigureSpec("size", "size", "What size buys", caption, LARGE, panels)

@@ -9,9 +9,9 @@ from basisfit.analysis.audit import coefficients_of
 from basisfit.analysis.effects import effects_of
 from basisfit.analysis.kernel_view import alignment, similarity
 from basisfit.arrays import Floats
-from basisfit.contest.case import Case
-from basisfit.contest.records import KernelView, Numbers, Portrait
-from basisfit.contest.stage import Stage, numbers
+from basisfit.contest.grid import Grid, numbers
+from basisfit.contest.records import KernelView, Numbers, PlotData
+from basisfit.contest.split import Split
 from basisfit.model.function import Function
 from basisfit.model.model import Model
 from basisfit.seeds import generator
@@ -33,12 +33,12 @@ def _kernels(fit: Fit | Predictor) -> tuple[KernelOf | None, KernelOf | None]:
     return of(fit.function), None if fit.start is None else of(fit.start)
 
 
-def kernel_view(case: Case, fit: Fit | Predictor) -> KernelView | None:
+def kernel_view(split: Split, fit: Fit | Predictor) -> KernelView | None:
     after, before = _kernels(fit)
     if after is None:
         return None
-    drawn = case.stage.drawn
-    x, y = case.test.x[drawn], case.test.y[drawn]
+    drawn = split.grid.drawn
+    x, y = split.test.x[drawn], split.test.y[drawn]
     matrix = after(x, x)
     if before is None:
         return KernelView(alignment(matrix, y)) if np.isfinite(matrix).all() else None
@@ -46,27 +46,29 @@ def kernel_view(case: Case, fit: Fit | Predictor) -> KernelView | None:
     return KernelView(alignment(matrix, y), alignment(start, y), 1 - similarity(start, matrix))
 
 
-def _slice(stage: Stage, kernel: KernelOf | None) -> Numbers:
-    if kernel is None or (line := stage.kernel_line) is None:
+def _slice(grid: Grid, kernel: KernelOf | None) -> Numbers:
+    if kernel is None or (line := grid.kernel_line) is None:
         return ()
     values = kernel(line, line[len(line) // 2][None])[:, 0]
     return numbers(values / (values[len(line) // 2] or 1))
 
 
-def portrait(case: Case, fit: Fit | Predictor, predict: Predict, model: Model | None) -> Portrait:
-    stage, (after, before) = case.stage, _kernels(fit)
-    drawing = Portrait(
-        numbers(predict(case.test.x[stage.drawn])),
-        grid=() if stage.grid is None else numbers(predict(stage.grid)),
-        kernel=_slice(stage, after),
-        kernel_before=_slice(stage, before),
+def plot_data_of(
+    split: Split, fit: Fit | Predictor, predict: Predict, model: Model | None
+) -> PlotData:
+    grid, (after, before) = split.grid, _kernels(fit)
+    plot_data = PlotData(
+        numbers(predict(split.test.x[grid.drawn])),
+        grid=() if grid.points is None else numbers(predict(grid.points)),
+        kernel=_slice(grid, after),
+        kernel_before=_slice(grid, before),
     )
     if model is None or isinstance(fit, Predictor):
-        return drawing
-    if stage.grid is not None and len(stage.grid_columns) == 1:
-        lower, upper = map(numbers, model.interval(stage.grid, 0.9))
-        drawing = replace(drawing, lower=lower, upper=upper)
-    sample = case.train.x[generator("effects").permutation(len(case.train))[:600]]
+        return plot_data
+    if grid.points is not None and len(grid.columns) == 1:
+        lower, upper = map(numbers, model.interval(grid.points, 0.9))
+        plot_data = replace(plot_data, lower=lower, upper=upper)
+    sample = split.train.x[generator("effects").permutation(len(split.train))[:600]]
     effects, pairs = effects_of(model, sample)
     coefficients = numbers(coefficients_of(fit)[:1_000])
-    return replace(drawing, coefficients=coefficients, effects=effects[:12], interactions=pairs)
+    return replace(plot_data, coefficients=coefficients, effects=effects[:12], interactions=pairs)

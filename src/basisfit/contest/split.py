@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from basisfit.arrays import Floats
-from basisfit.contest.stage import Stage, Truth
+from basisfit.contest.grid import Grid, Truth
 from basisfit.data.dataset import Dataset
 from basisfit.data.prepared import Prepared
 from basisfit.fitting.probes import probes_of
@@ -15,7 +15,7 @@ _MEASURED = 1_000
 
 
 @dataclass(frozen=True, eq=False)
-class Case:
+class Split:
     """Errors are scored against `test.y`, and intervals against `observed`.
 
     `factor` is the column of which the test rows hold whole levels, if they do.
@@ -43,5 +43,5 @@ class Case:
         return replace(self.test, y=self.observed)[rows]
 
     @cached_property
-    def stage(self) -> Stage:
-        return Stage(self.train, self.test, self.prepared, self.truth)
+    def grid(self) -> Grid:
+        return Grid(self.train, self.test, self.prepared, self.truth)

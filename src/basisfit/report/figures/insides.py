@@ -9,7 +9,7 @@ from basisfit.arrays import Floats
 from basisfit.contest.records import Axis, Numbers
 from basisfit.report.marks import level, set_axis, set_input_axis
 from basisfit.report.palette import RULE, colour_of
-from basisfit.report.panels import SMALL, Panel, Plate, Subject, floats
+from basisfit.report.panels import SMALL, FigureSpec, Panel, Subject, floats
 from basisfit.report.scales import span_of
 from basisfit.report.text import figure
 
@@ -30,11 +30,11 @@ def _coefficients(name: str, values: Floats, spread: float, ax: Axes) -> None:
     set_axis(ax, "y", "coefficient", span_of(np.array([-reach, reach])))
 
 
-def coefficient_plates(subject: Subject) -> list[Plate]:
-    spread, panels = float(np.nanstd(floats(subject.scene.actual))), []
-    for name, portrait in subject.portraits.items():
-        if portrait.coefficients and (audit := subject.result.methods[name].audit):
-            values = np.nan_to_num(floats(portrait.coefficients))
+def coefficient_figures(subject: Subject) -> list[FigureSpec]:
+    spread, panels = float(np.nanstd(floats(subject.shared.actual))), []
+    for name, own in subject.plot_data.items():
+        if own.coefficients and (audit := subject.result.methods[name].audit):
+            values = np.nan_to_num(floats(own.coefficients))
             note = f"max |w| {figure(audit.max_abs_coefficient)}" + ", readable" * audit.readable
             panels.append(Panel(name, note, partial(_coefficients, name, values, spread)))
     caption = (
@@ -42,8 +42,8 @@ def coefficient_plates(subject: Subject) -> list[Plate]:
         "standard deviation. Each panel has its own scale. A few bars near the band can be read; "
         "a wall of bars that dwarfs it is terms cancelling each other, and cannot be read."
     )
-    plate = Plate("coefficients", "audit", "The coefficients", caption, SMALL, panels)
-    return [plate] if panels else []
+    spec = FigureSpec("coefficients", "audit", "The coefficients", caption, SMALL, panels)
+    return [spec] if panels else []
 
 
 def _kernel(name: str, axis: Axis, values: Numbers, dashes: str, other: Numbers, ax: Axes) -> None:
@@ -56,12 +56,12 @@ def _kernel(name: str, axis: Axis, values: Numbers, dashes: str, other: Numbers,
     set_axis(ax, "y", "similarity", span_of(np.r_[0.95, 1, y, floats(other)]))
 
 
-def kernel_plates(subject: Subject) -> list[Plate]:
-    if (axis := subject.scene.kernel_axis) is None:
+def kernel_figures(subject: Subject) -> list[FigureSpec]:
+    if (axis := subject.shared.kernel_axis) is None:
         return []
     panels, flat, moves = [], [], ""
-    for name, portrait in subject.portraits.items():
-        after, before = portrait.kernel, portrait.kernel_before
+    for name, own in subject.plot_data.items():
+        after, before = own.kernel, own.kernel_before
         if not (after and (view := subject.result.methods[name].kernel)):
             continue
         if np.ptp(floats(after)) < _FLAT and not before:
@@ -84,5 +84,5 @@ def kernel_plates(subject: Subject) -> list[Plate]:
         "each panel has its own scale. "
         f"Alignment, from 0 to 1, is how far rows called alike have like targets.{moves}"
     ) + f" Flat along this input, and not drawn: {', '.join(flat)}." * bool(flat)
-    plate = Plate("kernels", "kernels", "Each kernel about one point", caption, SMALL, panels)
-    return [plate] if panels else []
+    spec = FigureSpec("kernels", "kernels", "Each kernel about one point", caption, SMALL, panels)
+    return [spec] if panels else []

@@ -1,4 +1,4 @@
-"""Where a report looks at a case: some of its test rows, a grid, and a line for kernels."""
+"""Where a report looks at a split: some of its test rows, a grid, and a line for kernels."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from basisfit.arrays import Floats, Ints
-from basisfit.contest.records import Axis, Numbers, Scene
+from basisfit.contest.records import Axis, Numbers, SharedPlotData
 from basisfit.data.dataset import Dataset
 from basisfit.data.prepared import Prepared
 from basisfit.seeds import generator
@@ -30,7 +30,7 @@ def numbers(values: Floats) -> Numbers:
 
 
 @dataclass(frozen=True, eq=False)
-class Stage:
+class Grid:
     train: Dataset
     test: Dataset
     prepared: Prepared
@@ -63,13 +63,13 @@ class Stage:
         return x
 
     @cached_property
-    def grid_columns(self) -> list[int]:
+    def columns(self) -> list[int]:
         used = {feature.column for feature in self.prepared.encoder.features}
         return self._numeric if used == set(self._numeric) and len(used) in _STEPS else []
 
     @cached_property
-    def grid(self) -> Floats | None:
-        columns = self.grid_columns
+    def points(self) -> Floats | None:
+        columns = self.columns
         return self._through_middle(columns, _STEPS[len(columns)]) if columns else None
 
     @cached_property
@@ -97,17 +97,17 @@ class Stage:
         values = numbers(self._steps(position, count))
         return Axis(column.name, column.unit, column.kind == "date", values)
 
-    def scene(self) -> Scene:
-        columns, along = self.grid_columns, self._kernel_column
+    def shared_plot_data(self) -> SharedPlotData:
+        columns, along = self.columns, self._kernel_column
         shown = np.sort(generator("drawn").permutation(len(self.train))[: 2 * _ROWS_DRAWN])
         rows = [*self.train.x[shown][:, columns].T, self.train.y[shown]] if columns else []
-        return Scene(
+        return SharedPlotData(
             self.train.target,
             self.train.target_unit,
             numbers(self.test.y[self.drawn]),
             tuple(self._axis(j, _STEPS[len(columns)]) for j in columns),
             tuple(map(numbers, rows)),
-            numbers(self.truth(self.grid)) if self.truth and self.grid is not None else (),
+            numbers(self.truth(self.points)) if self.truth and self.points is not None else (),
             None if along is None else self._axis(along, _KERNEL_STEPS),
             tuple(map(numbers, self.test.x[self.drawn][:, columns].T)),
         )

@@ -9,9 +9,9 @@ from matplotlib.axes import Axes
 from matplotlib.colors import Colormap, Normalize, to_hex
 
 from basisfit.arrays import Floats
-from basisfit.contest.records import Numbers, Scene
+from basisfit.contest.records import Numbers, SharedPlotData
 from basisfit.report.marks import dots, set_axis, set_input_axis
-from basisfit.report.panels import MAP, Panel, Plate, Subject, floats
+from basisfit.report.panels import MAP, FigureSpec, Panel, Subject, floats
 from basisfit.report.scales import Span, span_of
 from basisfit.report.text import figure
 
@@ -30,21 +30,21 @@ class _Scale:
         return np.clip(np.asarray(Normalize(*self.span)(values)), -0.1, 1.1)
 
 
-def _frame(scene: Scene, margin: float, ax: Axes) -> None:
-    for side, axis in zip("xy", scene.axes, strict=True):
+def _frame(shared: SharedPlotData, margin: float, ax: Axes) -> None:
+    for side, axis in zip("xy", shared.axes, strict=True):
         set_input_axis(ax, side, axis, margin)
 
 
-def _surface(scene: Scene, values: Floats, scale: _Scale, ax: Axes) -> None:
-    across, up = (floats(axis.values) for axis in scene.axes)
+def _surface(shared: SharedPlotData, values: Floats, scale: _Scale, ax: Axes) -> None:
+    across, up = (floats(axis.values) for axis in shared.axes)
     pixels = scale.colours(scale.shares(values).reshape(len(across), -1).T, bytes=True)
     box = (*span_of(across, margin=0), *span_of(up, margin=0))
     ax.imshow(pixels, origin="lower", extent=box, aspect="auto", interpolation="none")
-    _frame(scene, 0, ax)
+    _frame(shared, 0, ax)
 
 
 def _spots(
-    scene: Scene, places: tuple[Numbers, ...], values: Floats, scale: _Scale, ax: Axes
+    shared: SharedPlotData, places: tuple[Numbers, ...], values: Floats, scale: _Scale, ax: Axes
 ) -> None:
     """Rows coloured by a value, in a few shades so that the file stays small."""
     x, y = floats(places[0]), floats(places[1])
@@ -54,7 +54,7 @@ def _spots(
         colour = to_hex(scale.colours((shade + 0.5) / _SHADES))
         dots(ax, x[shades == shade], y[shades == shade], colour, 1.0, 3.5)
     ax.set_facecolor("#dfe3e8")
-    _frame(scene, 0.04, ax)
+    _frame(shared, 0.04, ax)
 
 
 def _key(scale: _Scale, name: str, ax: Axes) -> None:
@@ -70,37 +70,37 @@ def _key_panel(scale: _Scale, name: str, note: str) -> Panel:
     return Panel("Colour scale", note, partial(_key, scale, name), right=92)
 
 
-def _fits(subject: Subject) -> Plate:
-    scene = subject.scene
-    known = floats(scene.truth or scene.rows[-1])
+def _fits(subject: Subject) -> FigureSpec:
+    shared = subject.shared
+    known = floats(shared.truth or shared.rows[-1])
     scale = _Scale(_HEIGHTS, span_of(known, margin=0.12))
-    if scene.truth:
-        first = Panel("The truth", "without noise", partial(_surface, scene, known, scale))
+    if shared.truth:
+        first = Panel("The truth", "without noise", partial(_surface, shared, known, scale))
     else:
-        draw = partial(_spots, scene, scene.rows, known, scale)
+        draw = partial(_spots, shared, shared.rows, known, scale)
         first = Panel("The data", "training rows", draw)
     panels = [_key_panel(scale, subject.target, "black and pink: beyond it"), first]
-    for name, portrait in subject.portraits.items():
-        draw = partial(_surface, scene, floats(portrait.grid), scale)
+    for name, own in subject.plot_data.items():
+        draw = partial(_surface, shared, floats(own.grid), scale)
         panels.append(Panel(name, subject.remark(name, scale.span), draw))
     caption = (
         "Each panel is a method's prediction over both inputs in the first repeat, on one colour "
-        f"scale set by {'the truth' if scene.truth else 'the data'}. Black or pink patches, most "
+        f"scale set by {'the truth' if shared.truth else 'the data'}. Black or pink patches, most "
         "often at edges and far from any row, are a fit swinging beyond that range. RMSE is "
         "over all repeats."
     )
-    return Plate("fits", "fits", "Surfaces", caption, MAP, panels)
+    return FigureSpec("fits", "fits", "Surfaces", caption, MAP, panels)
 
 
-def _misses(subject: Subject) -> Plate:
-    scene = subject.scene
-    if scene.truth:
-        errors = {n: floats(p.grid) - floats(scene.truth) for n, p in subject.portraits.items()}
-        show, what = partial(_surface, scene), "the truth"
+def _errors(subject: Subject) -> FigureSpec:
+    shared = subject.shared
+    if shared.truth:
+        errors = {n: floats(p.grid) - floats(shared.truth) for n, p in subject.plot_data.items()}
+        show, what = partial(_surface, shared), "the truth"
     else:
-        actual = floats(scene.actual)
-        errors = {n: floats(p.predicted) - actual for n, p in subject.portraits.items()}
-        show, what = partial(_spots, scene, scene.held_out), "each held-out row's value"
+        actual = floats(shared.actual)
+        errors = {n: floats(p.predicted) - actual for n, p in subject.plot_data.items()}
+        show, what = partial(_spots, shared, shared.held_out), "each held-out row's value"
     sizes = {name: np.abs(np.nan_to_num(own)) for name, own in errors.items()}
     # The middling method sets the scale, so that a wild one cannot wash out the others.
     usual = [np.quantile(own, 0.99) for own in sizes.values()]
@@ -115,11 +115,12 @@ def _misses(subject: Subject) -> Plate:
         f"The prediction minus {what}, on one colour scale: the paler, the better. Bands of red "
         "and blue in turn are ringing, and the darkest patches are beyond the scale."
     )
-    return Plate("surface-errors", "fits", "Where each surface is wrong", caption, MAP, panels)
+    return FigureSpec("surface-errors", "fits", "Where each surface is wrong", caption, MAP, panels)
 
 
-def surface_plates(subject: Subject) -> list[Plate]:
-    scene = subject.scene
-    if len(scene.axes) != 2:
+def surface_figures(subject: Subject) -> list[FigureSpec]:
+    shared = subject.shared
+    if len(shared.axes) != 2:
         return []
-    return [_fits(subject), _misses(subject)] if scene.truth or scene.held_out else [_fits(subject)]
+    fits = _fits(subject)
+    return [fits, _errors(subject)] if shared.truth or shared.held_out else [fits]

@@ -1,4 +1,4 @@
-"""Final models: a method fitted on all rows, at most once, and saved as soon as it is made."""
+"""Refits on all rows after a contest: each is made at most once, and saved at once."""
 
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 Choice = tuple[int, str, int]
 
 
-class Finals:
+class Refits:
     def __init__(self, study: Study, jobs: int, tell: Tell) -> None:
         self._study, self._jobs, self._tell = study, jobs, tell
         self._models: dict[Choice, Model] = {}

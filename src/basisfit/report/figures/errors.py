@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from basisfit.arrays import Floats
 from basisfit.report.marks import FONT_SIZE, dots_within, level, name_rows, set_axis
 from basisfit.report.palette import INK, RULE, colour_of
-from basisfit.report.panels import MEDIUM, SMALL, Panel, Plate, Subject, floats, listing
+from basisfit.report.panels import MEDIUM, SMALL, FigureSpec, Panel, Subject, floats, listing
 from basisfit.report.scales import Span, span_of, text_width
 from basisfit.report.text import figure
 from basisfit.report.wording import counted, finished
@@ -24,35 +24,35 @@ def _qualified(word: str, subject: Subject) -> str:
 
 def _predicted(subject: Subject, name: str, span: Span, ax: Axes) -> None:
     ax.plot(span, span, color=RULE, linewidth=0.8)
-    predicted = floats(subject.portraits[name].predicted)
-    dots_within(ax, floats(subject.scene.actual), predicted, span, colour_of(name))
+    predicted = floats(subject.plot_data[name].predicted)
+    dots_within(ax, floats(subject.shared.actual), predicted, span, colour_of(name))
     set_axis(ax, "x", _qualified("true" if subject.against_truth else "actual", subject), span)
     set_axis(ax, "y", "predicted", span)
 
 
 def _residuals(subject: Subject, name: str, errors: Floats, spans: list[Span], ax: Axes) -> None:
     level(ax)
-    predicted = np.clip(floats(subject.portraits[name].predicted), *spans[0])
+    predicted = np.clip(floats(subject.plot_data[name].predicted), *spans[0])
     dots_within(ax, predicted, errors, spans[1], colour_of(name))
     set_axis(ax, "x", _qualified("predicted", subject), spans[0])
     set_axis(ax, "y", "residual", spans[1])
 
 
-def prediction_plates(subject: Subject) -> list[Plate]:
-    actual = floats(subject.scene.actual)
+def prediction_figures(subject: Subject) -> list[FigureSpec]:
+    actual = floats(subject.shared.actual)
     span, what = span_of(actual, margin=0.1), "true" if subject.against_truth else "actual"
     panels = [
         Panel(name, subject.score(name), partial(_predicted, subject, name, span))
-        for name in subject.portraits
+        for name in subject.plot_data
     ]
     caption = (
         f"Each dot is one of {counted(len(actual), 'held-out row')} of the first repeat, and a "
         "perfect model puts them all on the diagonal. An arrowhead is a prediction off the scale."
     )
     title = f"Predicted against {what}"
-    plates = [Plate("predicted", "errors", title, caption, SMALL, panels)]
+    figures = [FigureSpec("predicted", "errors", title, caption, SMALL, panels)]
 
-    errors = {name: actual - floats(own.predicted) for name, own in subject.portraits.items()}
+    errors = {name: actual - floats(own.predicted) for name, own in subject.plot_data.items()}
     largest = {name: float(np.abs(np.nan_to_num(own)).max()) for name, own in errors.items()}
     # The middling method sets the scale, so that a wild one cannot flatten the others.
     reach = 1.2 * float(np.quantile(list(largest.values()), 0.5, method="lower"))
@@ -70,30 +70,30 @@ def prediction_plates(subject: Subject) -> list[Plate]:
         "cloud about zero is good; a curve is structure that the method missed, and a funnel is "
         "error that grows with the prediction."
     )
-    return [*plates, Plate("residuals", "errors", "Residuals", caption, SMALL, panels)]
+    return [*figures, FigureSpec("residuals", "errors", "Residuals", caption, SMALL, panels)]
 
 
-def _coverage(held: dict[str, float], promised: float, ax: Axes) -> None:
-    for row, (name, share) in enumerate(held.items()):
+def _coverage(covered: dict[str, float], promised: float, ax: Axes) -> None:
+    for row, (name, share) in enumerate(covered.items()):
         ax.plot([promised, share], [row, row], "o-", color=colour_of(name), ms=5, markevery=[1])
     ax.axvline(promised, color=INK, linewidth=0.8, zorder=1)
-    name_rows(ax, list(held))
+    name_rows(ax, list(covered))
     # Some width is kept on either side, so that a small miss looks small.
-    slack = min(10, 4 * (100 - promised))
-    shown = np.array([*held.values(), promised - slack, min(promised + slack, 100)])
+    margin = min(10, 4 * (100 - promised))
+    shown = np.array([*covered.values(), promised - margin, min(promised + margin, 100)])
     set_axis(ax, "x", "% of test rows held", span_of(shown))
 
 
-def coverage_plates(subject: Subject) -> list[Plate]:
+def coverage_figures(subject: Subject) -> list[FigureSpec]:
     measured = {n: m.coverages for n, m in finished(subject.result).items() if m.coverages}
     if not measured:
         return []
     panels = []
     for promise in _PROMISES:
-        held = {name: 100 * own[str(promise)] for name, own in measured.items()}
-        ends = dict.fromkeys(f"{end(held.values()):.0f}%" for end in (min, max))
+        covered = {name: 100 * own[str(promise)] for name, own in measured.items()}
+        ends = dict.fromkeys(f"{end(covered.values()):.0f}%" for end in (min, max))
         note = f"measured {' to '.join(ends)}"
-        draw = partial(_coverage, held, 100 * promise)
+        draw = partial(_coverage, covered, 100 * promise)
         panels.append(Panel(f"Promised {promise:.0%}", note, draw))
     caption = (
         "The line is the share of new rows that an interval promises to hold, and a dot is the "
@@ -101,4 +101,4 @@ def coverage_plates(subject: Subject) -> list[Plate]:
         "is cautious; with few rows, some points either way are chance."
     )
     title, shape = "Promised against measured coverage", listing(MEDIUM, len(measured))
-    return [Plate("coverage", "intervals", title, caption, shape, panels)]
+    return [FigureSpec("coverage", "intervals", title, caption, shape, panels)]

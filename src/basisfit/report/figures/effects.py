@@ -9,14 +9,14 @@ from matplotlib.axes import Axes
 from basisfit.model.explanation import Effect, Interaction
 from basisfit.report.marks import (
     FONT_SIZE,
+    clipped,
     name_ends,
     name_rows,
     room_for,
     set_axis,
-    tamed,
 )
 from basisfit.report.palette import colour_of
-from basisfit.report.panels import LARGE, MEDIUM, Panel, Plate, Subject, listing
+from basisfit.report.panels import LARGE, MEDIUM, FigureSpec, Panel, Subject, listing
 from basisfit.report.scales import Span, shortened, span_of, text_width
 
 _MOST_METHODS, _MOST_INPUTS, _MOST_LEVELS = 3, 9, 10
@@ -31,7 +31,7 @@ def _felt(effects: Sequence[Effect]) -> list[Effect]:
 
 def _leaders(subject: Subject) -> list[str]:
     """The best method, the recommended one, then the most accurate, of those that inputs move."""
-    names = [name for name, portrait in subject.portraits.items() if _felt(portrait.effects)]
+    names = [name for name, own in subject.plot_data.items() if _felt(own.effects)]
     best, take = subject.result.verdict.best, subject.result.verdict.take
     return sorted(names, key=lambda name: (name != best, name != take))[:_MOST_METHODS]
 
@@ -39,7 +39,7 @@ def _leaders(subject: Subject) -> list[str]:
 def _curves(effects: dict[str, Effect], target: str, span: Span, ax: Axes) -> None:
     ends = []
     for (name, effect), dashes in zip(effects.items(), _DASHES, strict=False):
-        y = tamed(np.array(effect.y), span)
+        y = clipped(np.array(effect.y), span)
         marker = "o" if len(y) <= 8 else ""
         ax.plot(effect.x, y, color=colour_of(name), linestyle=dashes, marker=marker, markersize=3)
         ends.append((name, colour_of(name), effect.x[-1], float(y[-1])))
@@ -59,10 +59,10 @@ def _levels(name: str, effect: Effect, target: str, span: Span, ax: Axes) -> Non
     set_axis(ax, "x", target, span)
 
 
-def _effect_plate(subject: Subject, leaders: list[str]) -> Plate:
-    by_input = {n: {e.input: e for e in subject.portraits[n].effects} for n in leaders}
+def _effect_figure(subject: Subject, leaders: list[str]) -> FigureSpec:
+    by_input = {n: {e.input: e for e in subject.plot_data[n].effects} for n in leaders}
     lead = leaders[0]
-    shown = _felt(subject.portraits[lead].effects)[:_MOST_INPUTS]
+    shown = _felt(subject.plot_data[lead].effects)[:_MOST_INPUTS]
     # The others may widen the lead's scale only so far, lest a wild one flatten every curve.
     widest = span_of(*(np.array(effect.y) for effect in shown), margin=0.4)
     drawn = [own[e.input].y for own in by_input.values() for e in shown if e.input in own]
@@ -83,7 +83,7 @@ def _effect_plate(subject: Subject, leaders: list[str]) -> Plate:
         f"variance, and the dots of any category, are those of {lead}; an input without a panel "
         "matters less than these."
     ) + " Where the methods agree, the shape is in the data." * (len(leaders) > 1)
-    return Plate("effects", "fits", "What each input does", caption, MEDIUM, panels)
+    return FigureSpec("effects", "fits", "What each input does", caption, MEDIUM, panels)
 
 
 def _pair_name(first: str, second: str) -> str:
@@ -105,7 +105,7 @@ def _pairs(name: str, pairs: Sequence[Interaction], most: float, rows: int, ax: 
     set_axis(ax, "x", "% of the variance", (0, 145 * most))
 
 
-def _interaction_plate(found: dict[str, Sequence[Interaction]], without: list[str]) -> Plate:
+def _interaction_figure(found: dict[str, Sequence[Interaction]], without: list[str]) -> FigureSpec:
     most = max(pair.share for pairs in found.values() for pair in pairs)
     rows = max(map(len, found.values()))
     panels = [
@@ -118,16 +118,16 @@ def _interaction_plate(found: dict[str, Sequence[Interaction]], without: list[st
         "above are only averages."
     ) + f" No pair stands out for {' or '.join(without)}." * bool(without)
     title = "The strongest interactions"
-    return Plate("interactions", "fits", title, caption, listing(LARGE, rows), panels)
+    return FigureSpec("interactions", "fits", title, caption, listing(LARGE, rows), panels)
 
 
-def effect_plates(subject: Subject) -> list[Plate]:
-    if subject.scene.axes or not (leaders := _leaders(subject)):
+def effect_figures(subject: Subject) -> list[FigureSpec]:
+    if subject.shared.axes or not (leaders := _leaders(subject)):
         return []
-    plates = [_effect_plate(subject, leaders)]
+    figures = [_effect_figure(subject, leaders)]
     pairs: dict[str, Sequence[Interaction]] = {
-        name: subject.portraits[name].interactions for name in leaders
+        name: subject.plot_data[name].interactions for name in leaders
     }
     if found := dict([item for item in pairs.items() if item[1]][: LARGE.columns]):
-        plates.append(_interaction_plate(found, [name for name in leaders if not pairs[name]]))
-    return plates
+        figures.append(_interaction_figure(found, [name for name in leaders if not pairs[name]]))
+    return figures
