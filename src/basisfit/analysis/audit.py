@@ -14,7 +14,10 @@ MOST_PARAMETERS = 60
 WORST_CONDITION = 1e4
 WORST_CANCELLATION = 10.0
 WORST_INSTABILITY = 0.5
+# Enough to give the instability to about a tenth, which is all that its threshold needs.
 _RESAMPLES = 40
+# More rows would hardly change the measures, and each lengthens an SVD.
+_ROWS = 2_000
 
 
 def coefficients_of(fit: Fit) -> Floats:
@@ -35,7 +38,7 @@ def _resampled(fit: Fit, z: Floats, residuals: Floats) -> Floats:
 
 def _measures(fit: Fit) -> tuple[float, float, float]:
     """Conditioning, cancellation and instability, none of which depends on any unit."""
-    rows, coefficients = fit.data.sample(2_000, 0), fit.function.coefficients
+    rows, coefficients = fit.data.sample(_ROWS, 0), fit.function.coefficients
     if not len(coefficients):
         return 1.0, 0.0, 0.0
     columns = basis(fit.function.branches, rows.z)

@@ -13,9 +13,18 @@ from basisfit.model.explanation import Effect, Interaction
 from basisfit.model.model import Model
 from basisfit.seeds import generator
 
+# More bins draw a finer curve, but leave fewer rows in each. A sole input can have more.
 _BINS = 40
+# Only the strongest inputs are paired, since pairs grow as their square.
 _MOST_PAIRED = 6
+# An interaction with a smaller share of the variance is not worth a reader's attention.
 _FAINTEST = 0.001
+# Rows predicted for each level and for each pair: more give steadier figures, more slowly.
+_ROWS_A_LEVEL, _ROWS_A_PAIR = 200, 500
+# A pair needs this many points inside the support, or its share would be mostly chance.
+_FEWEST_POINTS = 10
+# A short list, which fits on a screen.
+_MOST_INTERACTIONS = 5
 
 
 def _with(x: Floats, column: int, values: Floats | float) -> Floats:
@@ -30,7 +39,8 @@ def _curve(model: Model, x: Floats, column: int) -> tuple[Floats, Floats, Floats
     values = x[:, column]
     if model.schema.columns[column].kind == "category" or np.ptp(values) == 0:
         places, level = np.unique(values, return_inverse=True)
-        heights = np.array([model.predict(_with(x[:200], column, v)).mean() for v in places])
+        some = x[:_ROWS_A_LEVEL]
+        heights = np.array([model.predict(_with(some, column, v)).mean() for v in places])
         return places, heights, heights[level]
     bins = 5 * _BINS if len(model.encoder.features) == 1 else _BINS
     places = np.unique(np.quantile(values, np.linspace(0, 1, bins + 1), method="nearest"))
@@ -44,7 +54,7 @@ def _interactions(
     model: Model, x: Floats, columns: list[int], variance: float
 ) -> list[Interaction]:
     """A pair's share is a quarter of the mean square of its mixed difference between two rows."""
-    x = x[:500]
+    x = x[:_ROWS_A_PAIR]
     other, names = x[generator("pairs").permutation(len(x))], model.schema.names
 
     def asked(rows: Floats) -> Floats:
@@ -59,9 +69,12 @@ def _interactions(
             base - single[j] - single[k] + asked(_with(_with(x, j, other[:, j]), k, other[:, k]))
         )
         mixed = mixed[np.isfinite(mixed)]
-        if len(mixed) >= 10 and (share := float(np.mean(mixed**2) / 4 / variance)) > _FAINTEST:
+        if (
+            len(mixed) >= _FEWEST_POINTS
+            and (share := float(np.mean(mixed**2) / 4 / variance)) > _FAINTEST
+        ):
             found.append(Interaction((names[j], names[k]), min(share, 1.0)))
-    return sorted(found, key=lambda interaction: -interaction.share)[:5]
+    return sorted(found, key=lambda interaction: -interaction.share)[:_MOST_INTERACTIONS]
 
 
 def effects_of(model: Model, x: Floats) -> tuple[tuple[Effect, ...], tuple[Interaction, ...]]:

@@ -15,6 +15,9 @@ from basisfit.model.model import Model
 from basisfit.seeds import generator
 from basisfit.toolkit.method import Fit
 
+# Some dozens of rows for each bin of an effect. More would only take longer.
+_EFFECT_ROWS = 1_500
+
 
 def _term(piece: Piece, names: list[str], noise: float) -> Term:
     shape, error = piece.shape, piece.spread * noise
@@ -41,7 +44,7 @@ def with_explanation(model: Model, fit: Fit, *, list_terms: bool) -> Model:
 
     zeros = np.zeros(data.inputs)
     terms = terms_about(zeros) if verdict.readable or (list_terms and not obstacle(fit)) else ()
-    drawn = generator("effects").permutation(len(data))[:1_500]
+    drawn = generator("effects").permutation(len(data))[:_EFFECT_ROWS]
     effects, interactions = effects_of(model, data.source.x[drawn])
     formula, origins = formula_of(fit) if verdict.readable else (None, zeros)
     named = {name: at for name, at in zip(data.names, origins.tolist(), strict=True) if at}

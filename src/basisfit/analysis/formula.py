@@ -26,11 +26,17 @@ from basisfit.toolkit.method import Fit
 
 # The largest error of the full and of the short form, in standard deviations of the target.
 _FULL, _SHORT = 1e-10, 1e-4
+# Raw powers read more easily, until their terms are this many deviations and need long digits.
 _MOST_CANCELLATION = 300
+# Up to this many terms, a plain sum reads better than products, even if it is longer.
 _FEW_TERMS = 14
 
 # Pieces, and the origin that each feature counts from.
 Form = tuple[list[Piece], Floats]
+# Over this many cycles from its origin, a wave's phase rests on the last digits of its period.
+_MOST_CYCLES = 1e4
+# Rows on which each rounding is checked: more would seldom find a worse one.
+_ROWS = 500
 
 
 def _rounded(piece: Piece, digits: int) -> Piece:
@@ -179,7 +185,7 @@ def formula_of(fit: Fit) -> tuple[Formula, Floats]:
 
     A long polynomial keeps its fitted terms as products if that is shorter.
     """
-    rows = fit.data.sample(500, 0)
+    rows = fit.data.sample(_ROWS, 0)
     features, spread = rows.encoder.features, rows.sd * rows.output.scale
     raw = rows.z * [f.scale for f in features] + [f.center for f in features]
     wanted = rows.output.decode(rows.mean + rows.sd * fit.function(rows.z))
@@ -190,7 +196,9 @@ def formula_of(fit: Fit) -> tuple[Formula, Floats]:
         sizes = [np.abs(v).max() if np.ptp(v) else 0 for v in values]
         waves = [piece.shape for piece in pieces if isinstance(piece.shape, Cosine)]
         cycles = [abs(raw[0, w.feature] - origins[w.feature]) / w.period for w in waves]
-        cancels = not sum(sizes) < _MOST_CANCELLATION * spread or max(cycles, default=0) > 1e4
+        cancels = (
+            not sum(sizes) < _MOST_CANCELLATION * spread or max(cycles, default=0) > _MOST_CYCLES
+        )
         kept = [p for p, v in zip(pieces, values, strict=True) if np.abs(v).max() > 1e-12 * spread]
         return (cancels, len(kept)), origins, kept
 

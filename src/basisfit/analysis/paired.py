@@ -7,11 +7,16 @@ from typing import TypeVar
 import numpy as np
 from scipy.special import stdtr
 
+# The conventional level of significance.
 LEVEL = 0.05
 Key = TypeVar("Key")
 
+# With fewer degrees of freedom, a variance is too unsteady to use alone.
 _FEWEST_FREE = 4
+# In median gaps. A lower cap discounts a ruinous split more, but also real differences.
 _CAP = 1.5
+# Over the test rows: twice the variance of the log ratio of two independent normal mean squares.
+_CAUTIOUS_VARIANCE = 8
 
 
 @dataclass(frozen=True)
@@ -37,7 +42,8 @@ class Pairing:
         # One ruinous split would widen the spread enough to let a poor method tie.
         cap = _CAP * np.median(np.abs(gaps))
         capped = np.clip(gaps, -cap, cap) if len(gaps) > _FEWEST_FREE else gaps
-        cautious, borrowed = 8 / self.test_rows, max(_FEWEST_FREE + 1 - len(gaps), 0)
+        cautious = _CAUTIOUS_VARIANCE / self.test_rows
+        borrowed = max(_FEWEST_FREE + 1 - len(gaps), 0)
         free = len(gaps) - 1 + borrowed
 
         def tested(mean: float, variance: float) -> float:

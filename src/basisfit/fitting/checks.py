@@ -8,7 +8,10 @@ from basisfit.errors import InputError
 from basisfit.limits import MAX_BUDGET
 from basisfit.methods import catalogue
 
+# A constant and two terms: less leaves a method nothing to choose.
 _SMALLEST_BUDGET = 3
+# A contest needs room for a line and one term more, but many inputs must not bar sparse methods.
+_ALWAYS_ENOUGH = 10
 
 
 def whole_number(value: Any, what: str, low: int, high: int) -> int:
@@ -31,7 +34,8 @@ def checked_methods(names: Iterable[str] | str | None, default: Iterable[str]) -
 
 def checked_budgets(budget: Any, inputs: int) -> tuple[int, ...]:
     listed = budget if isinstance(budget, Iterable) and not isinstance(budget, str) else [budget]
-    budgets, least = sorted({checked_budget(value) for value in listed}), min(inputs + 2, 10)
+    budgets = sorted({checked_budget(value) for value in listed})
+    least = min(inputs + 2, _ALWAYS_ENOUGH)
     if not budgets or budgets[0] < least:
         raise InputError(
             f"The budget is too small for a contest on {inputs} inputs. Give at least {least}."

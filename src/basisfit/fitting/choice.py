@@ -22,9 +22,12 @@ _MOST_ROWS = 250
 _MARGIN = 1.0
 # How much a log error varies between fits to other rows or from other seeds, on any test rows.
 _BETWEEN_FITS = 0.06
+# The claimed RMSE at most doubles, so that one wild fold of a rival does not ruin it.
 _MOST_OPTIMISM = 4.0
 # With a dozen rows, this makes the log error of a flexible winner rise by one standard error.
 _LUCK = 0.75
+# Over the effective rows, a further error of the gap, since a few rows cannot show their spread.
+_FEW_ROWS_ERROR = 4
 
 
 def _rounding(refits: Sequence[Refit]) -> float:
@@ -55,6 +58,7 @@ def _effective_rows(refits: Sequence[Refit]) -> float:
     if mean_square(refits) <= _rounding(refits):
         return np.inf
     telling, counted = (1 / float(np.sum(w**2)) for w in (_shares(refits), row_weights(refits)))
+    # Normal errors have a kurtosis of 3, which makes their squares seem a third as many.
     return min(3 * telling, counted, _block_count(refits))
 
 
@@ -81,8 +85,7 @@ def may_overtake(method: Method, leader: Method, refits: RefitsByMethod, folds: 
     # The leader may have met a hard fold since, on which the method could do better.
     gap = _log_error(own) - max(_log_error(paired), _log_error(whole))
     variance = np.sum((_shares(own) - _shares(paired)) ** 2) + _BETWEEN_FITS**2 / len(own)
-    # A few rows cannot show their own spread.
-    variance += (4 / _effective_rows(paired)) ** 2
+    variance += (_FEW_ROWS_ERROR / _effective_rows(paired)) ** 2
     rows = _effective_rows(whole) * folds / len(whole)
     lead = _penalty(leader, whole, rows) - _penalty(method, own, rows)
     return bool(gap - _MARGIN * np.sqrt(variance * (1 - len(own) / folds)) < lead)

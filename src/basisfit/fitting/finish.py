@@ -11,6 +11,9 @@ from basisfit.model.model import Model
 from basisfit.model.uncertainty import Posterior, Uncertainty
 from basisfit.toolkit.method import Fit, Task
 
+# This many rows give the noise's deviation to about a quarter of a percent.
+_NOISE_ROWS = 100_000
+
 
 def _uncertainty(fit: Fit, function: Function, assessment: Assessment) -> Uncertainty:
     data, noise, calibration = fit.data, assessment.noise, assessment.calibration
@@ -34,7 +37,7 @@ def log_evidence(fit: Fit) -> float | None:
 
 def _noise_sd(fit: Fit, assessment: Assessment) -> float:
     """The usual estimate from the residuals, unless the fit leaves them no freedom."""
-    rows, free = fit.data.sample(100_000, 0), len(fit.data) - fit.degrees_of_freedom
+    rows, free = fit.data.sample(_NOISE_ROWS, 0), len(fit.data) - fit.degrees_of_freedom
     if free < 0.99:
         return float(np.sqrt(assessment.mean_square))
     return float(np.sqrt(rows.error(fit.function(rows.z)) * len(fit.data) / free))

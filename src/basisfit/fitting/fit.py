@@ -22,7 +22,10 @@ from basisfit.methods import catalogue
 from basisfit.model.model import Model
 from basisfit.toolkit.method import Fit
 
+# More can fit a large table better, but takes longer and is no longer a small model.
 LARGEST_DEFAULT_BUDGET = 400
+# Beside a center at every row, rbf needs a scale and a warp an input, and a few parameters more.
+_BUDGET_AN_INPUT, _SPARE_BUDGET = 2, 10
 
 
 def feature_count(data: Dataset) -> int:
@@ -31,7 +34,8 @@ def feature_count(data: Dataset) -> int:
 
 def default_budget(data: Dataset) -> int:
     """A parameter for each row, and room for length scales and warps; at most 400."""
-    return min(LARGEST_DEFAULT_BUDGET, len(data) + 2 * feature_count(data) + 10)
+    wanted = len(data) + _BUDGET_AN_INPUT * feature_count(data) + _SPARE_BUDGET
+    return min(LARGEST_DEFAULT_BUDGET, wanted)
 
 
 def screened(data: Dataset) -> Dataset:

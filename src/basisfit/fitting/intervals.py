@@ -29,6 +29,12 @@ _FEW_ROWS_AN_INPUT = 10
 _ALONG_A_STEP = np.array([0, 0.01, 0.05, 0.2, 0.5, 0.8, 0.95, 0.99])
 # Without noise, the variance on a level is held to this share of that between levels.
 _LEAST_ON_LEVELS = 1e-3
+# Rescaling may raise an error to this many deviations of the target, and no further.
+_MOST_RESCALED = 1.5
+# A fit through every row still has held-out errors, so at least one in this many counts as free.
+_FREE_ONE_IN = 3
+# A variance that rises by a smaller factor between levels is not worth a ramp in the model.
+_WORTH_A_RAMP = 1.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +68,7 @@ def typical_errors(
     shrunk = shared / np.sqrt(np.minimum(relative, _MOST_RELATIVE))
     typical = (errors - shared) * np.sqrt(unit) + shrunk
     # No interval is narrower than the rounding of the prediction.
-    return np.clip(np.abs(typical), 1e-13 * sd, np.maximum(np.abs(errors), 1.5 * sd))
+    return np.clip(np.abs(typical), 1e-13 * sd, np.maximum(np.abs(errors), _MOST_RESCALED * sd))
 
 
 def _noise(
@@ -78,7 +84,7 @@ def _noise(
     total = data.output.encode(np.clip(predicted, data.source.y.min(), data.source.y.max()))
     # Rows of a group share their error. Other rows are as many trials, less what the fit used up.
     count = len(np.unique(blocks)) if refits[0].test.grouped else len(errors)
-    free = min(max(len(data) - fit.degrees_of_freedom, count / 3), count)
+    free = min(max(len(data) - fit.degrees_of_freedom, count / _FREE_ONE_IN), count)
     found = fit_noise(data.encoder.encode(x), total, errors / np.sqrt(unit), blocks, free)
     return *found, float(np.mean(errors**2))
 
@@ -109,6 +115,7 @@ def _between_levels_ramp(data: Prepared, column: int, ratio: float) -> Ramp:
     feature = next(j for j in data.factors if data.encoder.features[j].column == column)
     levels = data.factors[feature]
     knots = (levels[:-1, None] + np.diff(levels)[:, None] * _ALONG_A_STEP).ravel()
+    # (t (1 - t))^2 has a mean of 1/30.
     heights = np.tile(30 * (_ALONG_A_STEP * (1 - _ALONG_A_STEP)) ** 2, len(levels) - 1)
     knots, first = np.unique(np.r_[knots, levels[-1]], return_index=True)
     return Ramp(feature, knots, np.log1p(ratio * np.r_[heights, 0][first]))
@@ -118,7 +125,7 @@ def _widened(data: Prepared, noise: Noise, typical: float, extra: dict[int, floa
     """The largest `extra` is added between its factor's levels, and the others everywhere."""
     variance = typical + sum(extra.values())
     stepped = [column for column in extra if column in data.source.design.factors]
-    if variance < 1.1 * typical or not stepped:
+    if variance < _WORTH_A_RAMP * typical or not stepped:
         return Noise(noise.variance * variance / typical, noise.ramps)
     widest = max(stepped, key=extra.__getitem__)
     even = max(variance - extra[widest], variance * _LEAST_ON_LEVELS)

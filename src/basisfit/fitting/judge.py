@@ -18,10 +18,12 @@ from basisfit.methods.mean import MEAN
 from basisfit.seeds import generator
 from basisfit.toolkit.method import Fit, Method, Settings, Task
 
+# With fewer rows or groups, a measured error would be mostly chance.
 _FEWEST_ROWS = 8
 _FEWEST_GROUPS = 3
 # Larger tables are judged on a sample of half this size.
 _MOST_ROWS = 60_000
+# Test rows a fold: they give its RMSE to a percent or two, and each costs a leverage.
 _MOST_TESTED = 3_000
 # A new row is at most half as far from a level as one whose level was held out, which leaves at
 # most this share of the squared error.

@@ -6,8 +6,26 @@ from scipy.special import ndtr, stdtrit
 from basisfit.arrays import Floats, Ints
 from basisfit.model.uncertainty import Calibration, Noise, Ramp
 
+# More ramps follow more inputs, but give chance more to fit and the model more to store.
 _MOST_RAMPS = 7
+# The usual number. Each costs a fit at every strength.
 _FOLDS = 5
+# With fewer degrees of freedom, uneven noise cannot be told from chance.
+_FEWEST_FOR_RAMPS = 40
+# Knots a ramp, for one input and for several, which share the same residuals.
+_KNOTS_OF_ONE, _KNOTS_OF_SEVERAL = 10, 6
+# Roughness penalties from nearly flat to supple, for validation to choose among.
+_STRENGTHS = (50.0, 8.0, 1.2)
+# A slight pull towards zero, without which the ramps' levels could trade with the constant.
+_SHRINKAGE = 0.02
+# Scoring ends at steps of a percent in the scale, which no interval would show.
+_MOST_STEPS, _TOLERANCE = 12, 0.01
+# A residual counts as at most this many times its scale: less is more robust, and more biased.
+_MOST_RELATIVE = 8
+# Added to sizes before their logarithm, so that residuals near zero do not decide the ranking.
+_SIZE_OFFSET = 0.1
+# At these degrees of freedom, the residuals' own quantiles and Student's t weigh the same.
+_EVEN_TRUST = 20
 
 
 def _hats(along: Floats, knots: Floats) -> Floats:
@@ -18,18 +36,18 @@ def _log_scales(design: Floats, sizes: Floats, penalty: Floats) -> Floats:
     """Coefficients of log E|residual|, by Fisher scoring of a penalised Laplace likelihood."""
     inverse = np.linalg.inv(design.T @ design + penalty)
     coefficients = np.zeros(design.shape[1])
-    for _ in range(12):
-        score = np.minimum(sizes * np.exp(-design @ coefficients), 8) - 1
+    for _ in range(_MOST_STEPS):
+        score = np.minimum(sizes * np.exp(-design @ coefficients), _MOST_RELATIVE) - 1
         step = inverse @ (score @ design - penalty @ coefficients)
         coefficients += step
-        if np.abs(step).max() < 0.01:
+        if np.abs(step).max() < _TOLERANCE:
             break
     return coefficients
 
 
 def _uneven(columns: Floats, sizes: Floats) -> list[int]:
     """The columns along which the residuals' size changes most."""
-    centred, spreads = np.log(sizes + 0.1) - np.log(sizes + 0.1).mean(), []
+    centred, spreads = np.log(sizes + _SIZE_OFFSET) - np.log(sizes + _SIZE_OFFSET).mean(), []
     for along in columns.T:
         bins = np.searchsorted(np.quantile(along, [0.2, 0.4, 0.6, 0.8]), along)
         spreads.append(np.sum(np.bincount(bins, centred) ** 2 / np.maximum(np.bincount(bins), 1)))
@@ -52,15 +70,16 @@ def _ramps(
     rows, followed = len(sizes), _uneven(columns, sizes)
     # The last column, a held-out prediction, betrays its own row's residual in its fine detail.
     gaps = np.r_[np.full(columns.shape[1] - 1, 1e-9), max(typical / 2, 1e-9)]
-    knots = [_knots(columns[:, j], 10 if columns.shape[1] <= 2 else 6, gaps[j]) for j in followed]
+    count = _KNOTS_OF_ONE if columns.shape[1] <= 2 else _KNOTS_OF_SEVERAL
+    knots = [_knots(columns[:, j], count, gaps[j]) for j in followed]
     hats = [_hats(columns[:, j], k) for j, k in zip(followed, knots, strict=True)]
     design = np.hstack([np.ones((rows, 1)), *hats])
     owner = np.repeat(np.arange(len(knots) + 1), [1, *map(len, knots)])
     steps = np.diff(np.eye(len(owner)), axis=0)[np.diff(owner) == 0]
-    roughness = steps.T @ steps + 0.02 * np.diag(owner > 0)
+    roughness = steps.T @ steps + _SHRINKAGE * np.diag(owner > 0)
     fold = np.random.default_rng(0).permutation(blocks.max() + 1)[blocks] % _FOLDS
     best, best_gain, best_out_of_fold = None, 0.0, np.zeros(rows)
-    for strength in (50.0, 8.0, 1.2):
+    for strength in _STRENGTHS:
         out_of_fold = np.empty(rows)
         for k in range(_FOLDS):
             fitted = _log_scales(design[fold != k], sizes[fold != k], strength * roughness)
@@ -91,7 +110,7 @@ def calibrate(scores: Floats, free: float = np.inf) -> Calibration:
     student = stdtrit(free, ndtr(normal))
     seen = np.interp(levels * (count + 1), np.arange(count + 1), np.r_[0, np.sort(scores)])
     seen *= np.maximum(1, student / stdtrit(free, (1 + reach) / 2))
-    trust = free / (free + 20)
+    trust = free / (free + _EVEN_TRUST)
     return Calibration(normal, trust * seen + (1 - trust) * student)
 
 
@@ -108,7 +127,7 @@ def fit_noise(
     sizes = np.abs(residuals) / typical
     ramps: list[Ramp] = []
     blocks = np.unique(blocks, return_inverse=True)[1]
-    if min(len(sizes), free) >= 40 and blocks.max() >= _FOLDS:
+    if min(len(sizes), free) >= _FEWEST_FOR_RAMPS and blocks.max() >= _FOLDS:
         ramps, out_of_fold = _ramps(np.column_stack([z, total]), sizes, typical, blocks)
         sizes = sizes * np.exp(-out_of_fold)
     mean_square = float(np.mean(sizes**2))

@@ -12,14 +12,25 @@ from basisfit.seeds import generator
 from basisfit.solve.neighbours import supported_by_neighbours
 from basisfit.solve.process import Kernel, Process, first_guess, process_of, tune
 
+# With fewer rows, an outlier cannot be told from the shape of the curve.
 _FEWEST_ROWS = 12
+# The screen runs before every fit, and its time grows as the cube of its rows.
 _ROWS = 300
+# Fewer follow uneven noise more closely, but their median is less steady.
 _NEIGHBOURS = 15
 # Outliers raise their neighbours' residuals, so the threshold among neighbours is lower.
 _NEAR = 0.7
 # In robust standard deviations, and in shares of the range of the target's middle 90%.
 _SUSPECT = 5.0, 0.02
 _GROSS = 8.0, 0.75
+# A normal deviation over its median absolute deviation.
+_MAD_TO_SD = 1.4826
+# The first process trusts targets this many ranges from the middle, so the wildest cannot sway it.
+_FIRST_TRUSTED = 1.5
+# Each round retunes from the last kernel, so a few steps do. Rounds end early once suspects settle.
+_ROUNDS, _STEPS = 8, 8
+# Neighbours agree within this share of the threshold: more keeps steps, but also mild outliers.
+_AGREEMENT = 0.6
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +58,7 @@ class Screen:
         return result
 
     def _threshold(self, limits: tuple[float, float]) -> float:
-        return max(limits[0] * 1.4826 * float(np.median(self.sample_residuals)), limits[1])
+        return max(limits[0] * _MAD_TO_SD * float(np.median(self.sample_residuals)), limits[1])
 
     def isolated(self, x: Floats, y: Floats, residuals: Floats, suspects: Bools) -> Bools:
         """The suspects that are no part of a peak or a step."""
@@ -56,14 +67,14 @@ class Screen:
             np.sign(residuals) * suspects,
         )
         return suspects & ~supported_by_neighbours(
-            z, y / self.span, signs, 0.6 * self._threshold(_SUSPECT)
+            z, y / self.span, signs, _AGREEMENT * self._threshold(_SUSPECT)
         )
 
     def beyond(
         self, data: Dataset, residuals: Floats, limits: tuple[float, float] = _SUSPECT
     ) -> Bools:
         """Where a residual is large for the table and for its neighbours: noise may be uneven."""
-        reach = limits[0] * 1.4826
+        reach = limits[0] * _MAD_TO_SD
         residuals = np.abs(residuals)
         flags = residuals > self._threshold(limits)
         suspects, scale = np.flatnonzero(flags), self.kernel.inverse_scales
@@ -85,10 +96,10 @@ def _screen(data: Dataset) -> tuple[Screen, Floats] | None:
         return None
     drawn = np.sort(generator("screen").permutation(len(data))[:_ROWS])
     z, y = encoder.encode(data.x[drawn]), (data.y[drawn] - low) / (high - low)
-    trusted, ones, kernel = np.abs(y - 0.5) < 1.5, np.ones(len(y)), None
-    for _ in range(8):
+    trusted, ones, kernel = np.abs(y - 0.5) < _FIRST_TRUSTED, np.ones(len(y)), None
+    for _ in range(_ROUNDS):
         known = z[trusted], y[trusted], ones[trusted]
-        kernel = tune(kernel or first_guess("matern32", *known), *known, 8)
+        kernel = tune(kernel or first_guess("matern32", *known), *known, _STEPS)
         process: Process = process_of(kernel, known[0], known[2])
         screen = Screen(
             encoder, low, high - low, kernel, known[0], *process.solution(known[1]), z, ones

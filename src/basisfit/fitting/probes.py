@@ -8,15 +8,18 @@ from basisfit.data.design import factor_of
 from basisfit.seeds import generator
 from basisfit.solve import resampling
 
+# More probes catch a narrower excursion, but every refit predicts them all.
 _COUNT = 200
 # How far a probe may lie beyond an input's range, as a share of it.
 _BESIDE = 0.02
+# About this many rows are enough to draw the probes from.
+_ROWS = 2_000
 
 
 def probes_of(data: Dataset) -> Floats:
     """Raw rows, each moved part of the way to a neighbour, and off the levels of a design."""
     rng, design = generator("probes"), data.design
-    some = data.x[:: max(1, len(data) // 2_000)]
+    some = data.x[:: max(1, len(data) // _ROWS)]
     drawn = rng.integers(len(some), size=_COUNT)
     probes = some[drawn]
     # Repeated values that are no levels of a design are codes, with nothing between them.

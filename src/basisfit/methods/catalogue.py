@@ -45,10 +45,13 @@ METHODS = {
     )
 }
 
+# On fewer rows, chance gives a search terms as good as real ones.
 _FEWEST_ROWS_TO_SEARCH = 10
 # Beyond this many parameters for each distinct row and each input, and beyond this many in all, a
 # dense basis only takes longer.
 _PER_POINT, _ALWAYS = 3, 200
+# The share of its budget that a dense method promises to use. Whole units and pairs leave a rest.
+_FILLED = 0.85
 
 
 def find(name: str, also: Sequence[str] = ()) -> Method:
@@ -104,7 +107,7 @@ def run(method: Method, task: Task, settings: Settings | None = None) -> Fit | P
     fit = method.fit(replace(task, budget=useful) if fills else task, settings)
     if isinstance(fit, Predictor):
         return fit
-    if fills and not task.budget_is_default and fit.parameters < 0.85 * task.budget:
+    if fills and not task.budget_is_default and fit.parameters < _FILLED * task.budget:
         fit = _noted(
             fit,
             f"{method.name} uses {fit.parameters} of a budget of {task.budget} parameters: the "

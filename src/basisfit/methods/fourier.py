@@ -14,11 +14,22 @@ from basisfit.toolkit.method import Fit, Method, Settings, Task
 from basisfit.toolkit.pinning import Penalty
 from basisfit.toolkit.polynomials import line, trend_size
 
+# A slope's prior deviation, where all waves together have 1: more leaves more to the trend.
 _TREND = 0.3
+# The proposal is 1 + this / inputs as wide: more covers the tail, but makes weights uneven.
 _WIDER = 1.6
 # In radians a step of a factor. Beyond pi, a wave equals a slower one at every level.
 _HIGHEST = 2.5
+# In more dimensions, a few hundred points of the sequence are no more even than random ones.
 _MOST_INPUTS_QUASI_RANDOM = 6
+# Rows and steps of tuning at full and at quick effort: more take longer for slightly better scales.
+_ROWS, _QUICK_ROWS, _STEPS, _QUICK_STEPS = 3_000, 1_000, 25, 10
+# The spectrum of a Matern 5/2 kernel is Student's t with these degrees of freedom.
+_MATERN_FREEDOM = 5
+# Single precision is ten times faster, and good enough while the noise hides its rounding.
+_MOST_SINGLE_AMPLITUDE = 1e3
+# Bounds on half the log amplitude, from noise alone to nearly none, and on a log scale's move.
+_LOWEST_LEVEL, _HIGHEST_LEVEL, _MOST_MOVE = -3, 6, 4
 
 
 class FourierSettings(Settings, frozen=True):
@@ -46,7 +57,8 @@ def _draw(rng: np.random.Generator, count: int, inputs: int, rough: bool) -> tup
     shares[:, 0] = (1 + shares[:, 0]) / 2
     normal, wider = ndtri(shares[:, :-1].clip(1e-9, 1 - 1e-9)), 1 + _WIDER / inputs
     amplitudes = np.exp((1 - wider**2) * (normal**2).sum(axis=1) / 4)
-    tails = np.sqrt(chdtri(5, shares[:, -1:].clip(1e-9, 1 - 1e-9)) / 5) if rough else 1
+    last = shares[:, -1:].clip(1e-9, 1 - 1e-9)
+    tails = np.sqrt(chdtri(_MATERN_FREEDOM, last) / _MATERN_FREEDOM) if rough else 1
     return wider * normal / tails, amplitudes / np.linalg.norm(amplitudes)
 
 
@@ -61,8 +73,8 @@ def _tune(
             np.clip(draws * np.exp(point[1:]), -highest, highest),
             np.exp(2 * point[0]),
         )
-        # Single precision is ten times faster, and good enough while the noise hides its rounding.
-        angles = (rows.z @ frequencies.T).astype(np.float32 if amplitude < 1e3 else np.float64)
+        single = amplitude < _MOST_SINGLE_AMPLITUDE
+        angles = (rows.z @ frequencies.T).astype(np.float32 if single else np.float64)
         features = np.hstack([np.cos(angles), np.sin(angles), rows.z[:, :trend]]) * (
             amplitude * prior
         )
@@ -76,7 +88,9 @@ def _tune(
         by_scales = by_scales.reshape(len(away), -1).sum(axis=1) + away
         return float(value + away @ away / 2), np.r_[2 * np.vdot(slope, features), by_scales]
 
-    point = minimise(cost, start, np.r_[-3, start[1:] - 4], np.r_[6, start[1:] + 4], steps)
+    low = np.r_[_LOWEST_LEVEL, start[1:] - _MOST_MOVE]
+    high = np.r_[_HIGHEST_LEVEL, start[1:] + _MOST_MOVE]
+    point = minimise(cost, start, low, high, steps)
     return best[0], np.clip(draws * np.exp(point[1:]), -highest, highest)
 
 
@@ -86,12 +100,13 @@ def fit_fourier(task: Task, settings: FourierSettings) -> Fit:
     room = task.budget - 1 - task.scales - data.warps
     task.require(task.budget - room + 2, "A Fourier basis")
     trend = trend_size(task, room)
-    rows, tried = data.sample(3_000 if task.thorough else 1_000, task.seed), []
+    rows, tried = data.sample(_ROWS if task.thorough else _QUICK_ROWS, task.seed), []
     for kernel in pilot.kernels[: 2 if task.thorough else 1]:
         draws, amplitudes = _draw(rng, (room - trend) // 2, data.inputs, kernel.shape != "gaussian")
         prior = np.r_[amplitudes, amplitudes, np.full(trend, _TREND)]
         start = np.r_[-np.log(kernel.noise) / 4, np.log(kernel.inverse_scales[: task.scales or 1])]
-        cost, frequencies = _tune(rows, draws, prior, trend, start, 25 if task.thorough else 10)
+        steps = _STEPS if task.thorough else _QUICK_STEPS
+        cost, frequencies = _tune(rows, draws, prior, trend, start, steps)
         tried.append((cost, frequencies, prior))
     _, frequencies, prior = min(tried, key=lambda entry: entry[0])
     branches = [Branch((Dense.waves(frequencies),)), line(list(range(trend)))][: 1 + bool(trend)]

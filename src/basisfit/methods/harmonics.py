@@ -20,10 +20,28 @@ from basisfit.toolkit.linearised import linearised
 from basisfit.toolkit.method import Fit, Method, Settings, Task
 from basisfit.toolkit.pinning import ByInput, by_input
 from basisfit.toolkit.polynomials import product
-from basisfit.toolkit.sizing import SEARCH_LOG_ODDS, sized
+from basisfit.toolkit.sizing import (
+    CROWDING_POWER,
+    FIRST_TERM_PRICE,
+    MOST_PARAMETERS_A_ROW,
+    SEARCH_LOG_ODDS,
+    sized,
+)
 
+# Higher powers would compete with slow waves.
 _HIGHEST_TREND = 3
+# More waves are a basis for some other shape, and each slows every later step.
 _MOST_WAVES = 12
+# The search runs on a sample for speed, and the frequencies are then refined on more rows.
+_ROWS, _QUICK_ROWS, _FINAL_ROWS = 8_000, 3_000, 50_000
+# With many inputs, trend terms alone could keep the search going for long.
+_MOST_PARAMETERS = 150
+# Terms added past the best score: some pay only together, but each costs a step.
+_PATIENCE = 2
+# The tallest peak of the periodogram may be an alias, so a few are scored exactly.
+_PEAKS = 3
+# Marquardt steps: few to rank a new term, more to judge dropping one, and many for the result.
+_RANKING_STEPS, _STEPS, _FINAL_STEPS = 4, 8, 30
 
 
 class HarmonicsSettings(Settings, frozen=True):
@@ -79,10 +97,11 @@ class _Search:
         searched = 0 if model.pinned else np.log(inputs * self.highest[model.inputs]).sum()
         linear = len(model.trend) + 2 * len(model.waves)
         price = linear * np.log(count) + 2 * searched + 2 * len(model.trend) * np.log(inputs)
-        price *= (count / max(count - model.parameters - 1, 1e-9)) ** 0.7
-        return count * np.log(self.solve(model)[1] / count + 1e-24) + price + 4 * bool(linear)
+        price *= (count / max(count - model.parameters - 1, 1e-9)) ** CROWDING_POWER
+        misfit = count * np.log(self.solve(model)[1] / count + 1e-24)
+        return misfit + price + FIRST_TERM_PRICE * bool(linear)
 
-    def refined(self, model: _Sum, steps: int = 8, tolerance: float = 1e-3) -> _Sum:
+    def refined(self, model: _Sum, steps: int = _STEPS, tolerance: float = 1e-3) -> _Sum:
         if model.pinned or not model.waves:
             return model
         z, root, count = self.rows.z, np.sqrt(self.rows.weights), len(model.waves)
@@ -123,14 +142,15 @@ class _Search:
             (int(j), float(frequency))
             for j in np.flatnonzero(self.highest > periodogram.LOWEST)
             if not model.pinned and len(model.waves) < _MOST_WAVES
-            for frequency in periodogram.peaks(z[:, j], residuals * root, self.highest[j], 3)
+            for frequency in periodogram.peaks(z[:, j], residuals * root, self.highest[j], _PEAKS)
         ]
         if waves := [wave for wave in waves if _apart((*model.waves, wave))]:
             pairs = _Sum(waves=tuple(waves)).columns(z).T[:-1] * root
             best = np.argmax(orthogonal_gains(columns, pairs, residuals).reshape(2, -1).sum(axis=0))
             found.append(replace(model, waves=(*model.waves, waves[best])))
-        room = min(self.budget, max(min(0.8 * len(z), self.rows.distinct), model.parameters))
-        return [self.refined(other, 4) for other in found if other.parameters <= room]
+        most = min(MOST_PARAMETERS_A_ROW * len(z), self.rows.distinct)
+        room = min(self.budget, max(most, model.parameters))
+        return [self.refined(other, _RANKING_STEPS) for other in found if other.parameters <= room]
 
     def reductions(self, model: _Sum) -> list[_Sum]:
         """The model without its idlest trend term, and without its idlest wave."""
@@ -145,16 +165,16 @@ class _Search:
 
     def run(self, model: _Sum) -> _Sum:
         best, best_score, misses = model, self.score(model), 0
-        while misses < 2 and (scored := {m: self.score(m) for m in self.extensions(model)}):
+        while misses < _PATIENCE and (scored := {m: self.score(m) for m in self.extensions(model)}):
             model, misses = min(scored, key=scored.__getitem__), misses + 1
             if scored[model] < best_score:
                 best, best_score, misses = model, scored[model], 0
-        best = self.refined(best, 30, 1e-6)
+        best = self.refined(best, _FINAL_STEPS, 1e-6)
         while (fewer := min(self.reductions(best), key=self.score, default=None)) is not None:
             if self.score(fewer) > self.score(best):
                 break
             best = fewer
-        return self.refined(best, 30, 1e-8)
+        return self.refined(best, _FINAL_STEPS, 1e-8)
 
 
 def _apart(waves: tuple[tuple[int, float], ...]) -> bool:
@@ -204,14 +224,14 @@ def fit_harmonics(task: Task, settings: HarmonicsSettings) -> Fit:
         task.allow_pinned(start.parameters, f"A sum of {len(waves)} sinusoids", MAX_BUDGET)
 
     def select(data: Prepared, budget: int) -> Fit:
-        rows = data.sample(8_000 if task.thorough else 3_000, task.seed)
-        search = _Search(rows, min(budget, 150))
+        rows = data.sample(_ROWS if task.thorough else _QUICK_ROWS, task.seed)
+        search = _Search(rows, min(budget, _MOST_PARAMETERS))
         model = search.run(start)
         if not start.pinned and len(model.waves) == 1:
             # Part of one slow wave is a parabola, and gets in first by having it in one step.
             model = min(search.run(_Sum(pinned=True)), model, key=search.score)
         if rows is not data:
-            model = _Search(data.sample(50_000, task.seed), budget).refined(model)
+            model = _Search(data.sample(_FINAL_ROWS, task.seed), budget).refined(model)
         return _fit_of(data, model)
 
     return sized(task.data, task.budget, select)

@@ -8,7 +8,10 @@ from basisfit.solve.tangent_kernel import tangent_kernel
 from basisfit.toolkit.kriging import check_size
 from basisfit.toolkit.method import Method, Predictor, Settings, Task
 
+# Three to a decade, from interpolation to noise alone.
 _NOISES = np.geomspace(1e-9, 100, 34)
+# Input scales from a nearly linear tanh to a saturated one. Each costs a kernel on these rows.
+_SCALES, _ROWS = (0.25, 0.5, 1.0, 2.0, 4.0), 300
 
 
 def _evidence(matrix: Floats, y: Floats) -> Floats:
@@ -28,13 +31,13 @@ def fit_ntk(task: Task, _: Settings) -> Predictor:
         else task.data
     )
     mean, spread = data.z.mean(axis=0), data.z.std(axis=0) + 1e-9
-    rows, scales = data.sample(300, task.seed), (0.25, 0.5, 1.0, 2.0, 4.0)
+    rows = data.sample(_ROWS, task.seed)
     standard = (rows.z - mean) / spread
-    table = [_evidence(tangent_kernel(s * standard, s * standard), rows.y) for s in scales]
+    table = [_evidence(tangent_kernel(s * standard, s * standard), rows.y) for s in _SCALES]
     which, noise = np.unravel_index(np.argmax(table), np.shape(table))
 
     def kernel(z: Floats, other: Floats) -> Floats:
-        left, right = (scales[which] * (points - mean) / spread for points in (z, other))
+        left, right = (_SCALES[which] * (points - mean) / spread for points in (z, other))
         return tangent_kernel(left, right)
 
     coefficients, constant = Process(kernel(data.z, data.z), _NOISES[noise], data.weights).solution(

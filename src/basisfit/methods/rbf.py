@@ -30,7 +30,16 @@ from basisfit.toolkit.pinning import (
 )
 from basisfit.toolkit.polynomials import line, trend_size
 
+# Each shape and scale tried is a whole fit, and more rows would hardly change the choice.
 TUNING_ROWS = 12_000
+# The pilot's scales are near the best, so a few coarse steps do. Each is a whole fit.
+_STEP, _TRIES, _QUICK_TRIES = 1.35, 5, 2
+# Pinned centers have no pilot to start from, but are usually few, so steps are fine and many.
+_PINNED_STEP, _PINNED_TRIES = 1.15, 30
+# A slope's prior deviation, where the kernel's is 1: more leaves more to the trend.
+_TREND = 0.5
+# Close to interpolation a correction is rounding, which shows as an error under this share.
+_LEAST_CORRECTED = 0.8
 
 
 class RbfSettings(Settings, frozen=True):
@@ -45,7 +54,7 @@ def _ridge(data: Prepared, layer: Radial, trend: int, penalty: float | None, tun
     branches = [Branch((layer,))]
     if trend:
         branches.append(line(list(range(trend))))
-        prior = block_diag(prior, np.diag(0.5 * np.minimum(layer.inverse_scales[0], 1)))
+        prior = block_diag(prior, np.diag(_TREND * np.minimum(layer.inverse_scales[0], 1)))
     ridge = ridge_of(data, branches, prior, penalty, tuned=tuned)
     return ridge if data.source.needs_folds else _without_own_centers(ridge, layer)
 
@@ -69,8 +78,7 @@ def _without_own_centers(ridge: Ridge, layer: Radial) -> Ridge:
     left_out = ridge.left_out.copy()
     left_out[centred] -= inflated / variance * (fit.function.coefficients[own] - shared * pull)
     corrected = replace(ridge, left_out=left_out)
-    # Close to interpolation these differences are rounding, which shows as an error that falls.
-    return corrected if corrected.error > 0.8 * ridge.error else ridge
+    return corrected if corrected.error > _LEAST_CORRECTED * ridge.error else ridge
 
 
 def _at_pinned_centers(task: Task, settings: RbfSettings, centers: Floats) -> Fit:
@@ -85,7 +93,7 @@ def _at_pinned_centers(task: Task, settings: RbfSettings, centers: Floats) -> Fi
         return fit_with(pinned_inverse_scales(task.data, settings.width, len(centers))).fit
     unit = pinned_inverse_scales(task.data, 1.0, None)
     spacing = unit / (unit.max() or 1) * len(centers) ** (1 / task.data.inputs)
-    return best_multiple(lambda factor: fit_with(spacing * factor), 1.15, 30)[1]
+    return best_multiple(lambda factor: fit_with(spacing * factor), _PINNED_STEP, _PINNED_TRIES)[1]
 
 
 def fit_rbf(task: Task, settings: RbfSettings) -> Fit:
@@ -98,7 +106,7 @@ def fit_rbf(task: Task, settings: RbfSettings) -> Fit:
         ]
     else:
         pilot = task.pilot
-        data, tuned, tries = pilot.data, task.scales, 5 if task.thorough else 2
+        data, tuned, tries = pilot.data, task.scales, _TRIES if task.thorough else _QUICK_TRIES
         options = [(settings.shape or k.shape, k.inverse_scales) for k in pilot.kernels]
         options = options[: 3 if task.thorough and not settings.shape else 1]
     room = task.budget - 1 - tuned - data.warps
@@ -124,7 +132,7 @@ def fit_rbf(task: Task, settings: RbfSettings) -> Fit:
             first if factor == 1 else _ridge(rows, scaled(factor), trend, settings.penalty, tuned)
         )
 
-    factor, fit = best_multiple(fit_at, 1.35, tries)
+    factor, fit = best_multiple(fit_at, _STEP, tries)
     if rows is not data:
         fit = _ridge(data, scaled(factor), trend, settings.penalty, tuned).fit
     return with_settings(fit, shape=layer.shape, center_count=layer.outputs)

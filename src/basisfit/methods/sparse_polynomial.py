@@ -28,8 +28,11 @@ from basisfit.toolkit.method import Fit, Method, Settings, Task
 from basisfit.toolkit.polynomials import highest_powers, legendre, product
 from basisfit.toolkit.sizing import SEARCH_LOG_ODDS, sized
 
+# Terms added past the best point: some pay only together, but each costs a pass over the pool.
 _PATIENCE = 8
+# Up to this many terms that barely pay are what chance gives. More are the tail of a real series.
 _BY_CHANCE = 7
+# Up to a cubic, a fit has too few turns to run wild between the rows.
 _ALWAYS_SAFE = 3
 # With fewer, every row has much leverage, and a robust standard error is itself unsteady.
 _ROWS_A_TERM = 8
@@ -37,7 +40,19 @@ _ROWS_A_TERM = 8
 _LONG_SERIES = 40
 # The best of some hundred idle terms reaches about this t.
 _ROBUST_T = 3.0
+# What the first terms must earn beyond their price: more spares pure noise, but misses faint ones.
 _ANY_STRUCTURE = 6.0
+# Rows, terms and rounds of the search at full and at quick effort. Time grows with each.
+_ROWS, _MOST_TERMS, _ROUNDS = 6_000, 400, 3
+_QUICK_ROWS, _QUICK_MOST_TERMS, _QUICK_ROUNDS = 2_500, 120, 2
+# Candidates kept at once. A larger pool forgets fewer, but every step passes over it.
+_POOL, _POOL_AN_INPUT, _POOL_SPARE = 2_000, 4, 400
+# The first candidates: pure powers in all, and simplest terms an input. The search grows the rest.
+_PURE_POWERS, _SIMPLEST_AN_INPUT = 40, 60
+# A term costs the BIC's price less a rebate, as it also pays for its name, but more than the AIC's.
+_REBATE, _LEAST_PRICE = 4, 2.5
+# Where noise must not be amplified: the whole range, and a little beyond its ends.
+_GRID = np.linspace(-1.05, 1.05, 200)
 
 
 def _inputs(term: Powers) -> tuple[int, ...]:
@@ -49,7 +64,7 @@ class _Search:
         self.rows, self.most, self.pool = rows, most, pool
         self.highest = highest_powers(rows)
         self.floor = 1e-27 * len(rows)
-        self._least_price = max(2.5, math.log(len(rows)) - 4)
+        self._least_price = max(_LEAST_PRICE, math.log(len(rows)) - _REBATE)
         self._factors: dict[int, Floats] = {}
 
     def term_price(self, term: Powers) -> float:
@@ -79,9 +94,11 @@ class _Search:
 
     def dictionary(self) -> list[Powers]:
         """The simplest terms, and pure powers, which a graded list would be slow to reach."""
-        pure = range(1, max(3, 40 // self.rows.inputs) + 1)
+        pure = range(1, max(3, _PURE_POWERS // self.rows.inputs) + 1)
         powers = [((j, p),) for p in pure for j in range(self.rows.inputs) if p <= self.highest[j]]
-        simplest = islice(graded(self.highest), min(self.pool // 2, 60 * self.rows.inputs))
+        simplest = islice(
+            graded(self.highest), min(self.pool // 2, _SIMPLEST_AN_INPUT * self.rows.inputs)
+        )
         return [*powers, *simplest]
 
     def forward(self, kept: list[Powers]) -> list[Powers]:
@@ -158,7 +175,6 @@ class _Search:
             terms = self.backward(found)
             if terms == found:
                 break
-        # A few terms that barely pay are what chance gives. Many are the tail of a real series.
         firm = self.backward(terms, math.log(len(self.rows)))
         return self.robustly_significant(firm if len(terms) - len(firm) <= _BY_CHANCE else terms)
 
@@ -212,8 +228,7 @@ class _Search:
 def _noise_amplification(z: Floats, highest: int) -> Floats:
     """For each degree from 1, the most that a fit to these values magnifies noise nearby."""
     at_rows, on_grid = (
-        np.vstack([np.ones(len(points)), legendre(0, highest)(points)])
-        for points in (z, np.linspace(-1.05, 1.05, 200))
+        np.vstack([np.ones(len(points)), legendre(0, highest)(points)]) for points in (z, _GRID)
     )
     lower = triangle_of(at_rows.T).T + 1e-30 * np.eye(highest + 1)
     with np.errstate(over="ignore", invalid="ignore"):
@@ -224,10 +239,12 @@ def _noise_amplification(z: Floats, highest: int) -> Floats:
 
 def fit_sparse_polynomial(task: Task, _: Settings) -> Fit:
     def select(data: Prepared, budget: int) -> Fit:
-        rows = data.sample(6_000 if task.thorough else 2_500, task.seed)
-        most = min(budget - 1, len(rows) * 3 // 4 - 1, 400 if task.thorough else 120)
-        search = _Search(rows, max(most, 0), max(2_000, 4 * data.inputs + 400))
-        terms = search.run(3 if task.thorough else 2)
+        rows = data.sample(_ROWS if task.thorough else _QUICK_ROWS, task.seed)
+        most = _MOST_TERMS if task.thorough else _QUICK_MOST_TERMS
+        # A quarter of the rows is left to show the noise.
+        most = min(budget - 1, len(rows) * 3 // 4 - 1, most)
+        search = _Search(rows, max(most, 0), max(_POOL, _POOL_AN_INPUT * data.inputs + _POOL_SPARE))
+        terms = search.run(_ROUNDS if task.thorough else _QUICK_ROUNDS)
         while search.tighten(terms):
             terms = search.run(2)
         terms += search.aliases(terms)[: budget - 1 - len(terms)]

@@ -25,6 +25,16 @@ from basisfit.toolkit.spline_basis import Axis, spline_axis
 from basisfit.toolkit.spline_layout import Axes, Layout, fill, grow
 
 Blocks = list[tuple[Axis, ...]]
+# Rows and steps of smoothing at full and at quick effort: more take longer for little gain.
+_ROWS, _QUICK_ROWS, _STEPS, _QUICK_STEPS = 10_000, 3_000, 50, 20
+# Pinned knots leave no layout to search for, so smoothing gets more; other inputs get small curves.
+_PINNED_ROWS, _PINNED_STEPS, _UNPINNED_FUNCTIONS = 20_000, 60, 8
+# The additive fit only supplies residuals, so its curves are small and its tuning short.
+_FIRST_FUNCTIONS, _FIRST_STEPS = 10, 15
+# Smoothing an input apart takes two parameters from the basis, so it needs this budget an input.
+_BUDGET_TO_SMOOTH_APART = 10
+# (level, rate). The rate 4 is the cubic smoothing spline's, and the bounds are wide around it.
+_START, _LOW, _HIGH = (0.0, 4.0), (-20, 0.3), (35, 16)
 
 
 class SplineSettings(Settings, frozen=True):
@@ -66,7 +76,7 @@ def _smooth(rows: Prepared, blocks: Blocks, separately: bool, steps: int) -> _Sm
     design = ridge.Design(lambda z: layer(z) @ modes, modes.shape[1], rows.z, rows.y, rows.weights)
     levels, rates = _covariates(blocks, separately)
     counts = levels.shape[1], rates.shape[1]
-    start, low, high = (np.repeat(pair, counts) for pair in ((0.0, 4.0), (-20, 0.3), (35, 16)))
+    start, low, high = (np.repeat(pair, counts) for pair in (_START, _LOW, _HIGH))
     covariates = np.hstack([levels, -rates])
     point = tune_variances(ridge.moments(design)[0], len(rows), covariates, start, low, high, steps)
     exponents = covariates @ point
@@ -74,15 +84,15 @@ def _smooth(rows: Prepared, blocks: Blocks, separately: bool, steps: int) -> _Sm
 
 
 def _at_pinned_knots(task: Task, pinned: dict[int, Floats], penalty: float | None) -> Fit:
-    data, axes = task.data, Axes(task.data.sample(20_000, task.seed))
-    blocks: Blocks = [(axes.get(j, 8),) for j in range(data.inputs)]
+    data, axes = task.data, Axes(task.data.sample(_PINNED_ROWS, task.seed))
+    blocks: Blocks = [(axes.get(j, _UNPINNED_FUNCTIONS),) for j in range(data.inputs)]
     task.allow_pinned(sum(len(knots) + 4 for knots in pinned.values()), "This spline", MAX_BUDGET)
     for j, knots in pinned.items():
         inner = np.unique(data.encoder.features[j].encode(knots).round(12))
         if np.abs(inner).min() > 1 + 1e-9:
             raise InputError(f"No knot lies within the range of {data.names[j]!r}. Check units.")
         blocks[j] = (spline_axis(j, np.r_[-1, inner[np.abs(inner) < 1 - 1e-6], 1]),)
-    smoothed = _smooth(axes.rows, blocks, True, 60)
+    smoothed = _smooth(axes.rows, blocks, True, _PINNED_STEPS)
     tuned = 2 * data.inputs
     task.allow_pinned(smoothed.layer.outputs + 1 + tuned, "This spline", MAX_BUDGET)
     return fit_basis(data, [Branch((smoothed.layer,))], smoothed.prior, penalty, tuned=tuned)
@@ -94,20 +104,20 @@ def fit_spline(task: Task, settings: SplineSettings) -> Fit:
             task, by_input(task.data, settings.knots, "knots"), settings.penalty
         )
     data = task.pilot.data
-    separately = 1 < data.inputs <= task.budget / 10
+    separately = 1 < data.inputs <= task.budget / _BUDGET_TO_SMOOTH_APART
     tuned = 2 * data.inputs + 1 if separately else 2
     room = task.budget - 1 - data.warps - tuned
     task.require(task.budget - room + data.inputs, f"A spline in {data.inputs} inputs")
-    axes = Axes(data.sample(10_000 if task.thorough else 3_000, task.seed))
-    rows, steps = axes.rows, 50 if task.thorough else 20
+    axes = Axes(data.sample(_ROWS if task.thorough else _QUICK_ROWS, task.seed))
+    rows, steps = axes.rows, _STEPS if task.thorough else _QUICK_STEPS
 
     def blocks_of(layout: Layout) -> Blocks:
         return [tuple(axes.get(j, size) for j in inputs) for inputs, size in layout.items()]
 
     layout: Layout = {(j,): 1 for j in range(data.inputs)}
-    layout = fill(axes, layout, min(10 * data.inputs, max(room // 2, data.inputs)))
+    layout = fill(axes, layout, min(_FIRST_FUNCTIONS * data.inputs, max(room // 2, data.inputs)))
     if data.inputs > 1:
-        additive = _smooth(rows, blocks_of(layout), separately, 15)
+        additive = _smooth(rows, blocks_of(layout), separately, _FIRST_STEPS)
         first = fit_basis(rows, [Branch((additive.layer,))], additive.prior)
         layout = grow(axes, layout, (rows.y - first.function(rows.z)) * np.sqrt(rows.weights), room)
     layout = fill(axes, layout, room)

@@ -5,6 +5,14 @@ import numpy as np
 from basisfit.data.splits import FOLDS, folds
 from basisfit.toolkit.method import Method, Predictor, Settings, Task
 
+# scikit-learn's default rate, and a faster one to go with half the trees.
+_RATE, _QUICK_RATE = 0.1, 0.15
+# Leaves and their least size grow with the rows, up to scikit-learn's defaults of 31 and 20.
+_ROWS_A_LEAF, _LEAVES = 50, (6, 31)
+_ROWS_A_LEAF_ROW, _LEAF_SIZES = 100, (2, 20)
+# The most trees at quick effort, and the rows that choose their number: both bound the time.
+_ROWS_A_TREE, _TREES, _TUNING_ROWS = 3, (60, 300), 50_000
+
 
 def fit_trees(task: Task, _: Settings) -> Predictor:
     """The number of trees is the one that does best on an inner fold."""
@@ -13,15 +21,15 @@ def fit_trees(task: Task, _: Settings) -> Predictor:
     data = task.data
     weights = None if (data.weights == 1).all() else data.weights
     trees = HistGradientBoostingRegressor(
-        learning_rate=0.1 if task.thorough else 0.15,
-        max_leaf_nodes=int(np.clip(len(data) // 50, 6, 31)),
-        min_samples_leaf=int(np.clip(len(data) // 100, 2, 20)),
+        learning_rate=_RATE if task.thorough else _QUICK_RATE,
+        max_leaf_nodes=int(np.clip(len(data) // _ROWS_A_LEAF, *_LEAVES)),
+        min_samples_leaf=int(np.clip(len(data) // _ROWS_A_LEAF_ROW, *_LEAF_SIZES)),
         early_stopping=False,
         random_state=task.seed % 2**32,
     )
-    rows = data.sample(50_000, task.seed)
+    rows = data.sample(_TUNING_ROWS, task.seed)
     train, test = (rows[part] for part in folds(rows.source, FOLDS, task.seed)[-1])
-    most = int(np.clip(len(data) / 3, 60, 300)) * (2 if task.thorough else 1)
+    most = int(np.clip(len(data) / _ROWS_A_TREE, *_TREES)) * (2 if task.thorough else 1)
     trees.set_params(max_iter=most).fit(
         train.z, train.y, None if weights is None else train.weights
     )

@@ -8,7 +8,10 @@ from basisfit.arrays import Floats, Ints
 from basisfit.solve.network import Shape
 from basisfit.solve.rows import Rows
 
+# In bytes: a cache line, and the widest vector.
 _ALIGNMENT = 64
+# Warm-up is one part in this many: a longer one is steadier, but leaves less time at full rate.
+_WARM_UP_PARTS = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +58,7 @@ def _places(shape: Shape, padded: Shape) -> Ints:
 def cosine_rates(peak: float, epochs: int) -> Floats:
     """A short ramp up to `peak`, then half a cosine down to nothing."""
     progress = (np.arange(epochs) + 0.5) / epochs
-    return peak * np.minimum(1, 20 * progress) * np.cos(np.pi / 2 * progress) ** 2
+    return peak * np.minimum(1, _WARM_UP_PARTS * progress) * np.cos(np.pi / 2 * progress) ** 2
 
 
 def train(

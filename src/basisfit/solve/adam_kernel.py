@@ -33,6 +33,7 @@ from basisfit.solve.simd import (
 
 # The rows of `state` after the parameters. `_SCALED` ones give each unit the power for its tanh.
 _BEST, _L2, _L1, _MEAN, _SQUARE, _GRADIENT, _SCALED = range(1, 8)
+# The L1 term is rounded within this of zero: less is truer to |w|, more keeps steps steady.
 _SMOOTHING = 1e-2
 # Adding this to a float32 rounds it to a whole n, and leaves the exponent of 2^n in the last bits.
 _ROUNDER = 1.5 * 2**23 + 127
@@ -236,7 +237,7 @@ def _sweep(
 def _step(
     state: Any, size: int, lasso: bool, rate: float, unbias: float, to_mean_loss: float
 ) -> None:
-    """One step of Adam, which leaves the gradient at zero."""
+    """One step of Adam, with its usual betas and epsilon. It leaves the gradient at zero."""
     for k in range(0, size, LANES):
         weight, gradient = _one(state, k), _one(state, _GRADIENT * size + k)
         l2, l1 = _one(state, _L2 * size + k), _one(state, _L1 * size + k)

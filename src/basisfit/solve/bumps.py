@@ -9,8 +9,17 @@ from basisfit.arrays import Floats
 from basisfit.solve import marquardt
 from basisfit.solve.rows import Rows
 
+# How far a center may lie from the middle, in half ranges: enough for only a flank to show.
 _REACH = 4.0
+# A bump a hundred half ranges wide is flat along that input.
 _WIDEST = np.log(0.01)
+# A bump may be narrower than the rows' mean spacing by this inverse scale, since rows can crowd.
+_EXTRA_INVERSE_SCALE = 20
+# Prior deviations of centers, log inverse scales and heights: tighter ones would bias real peaks.
+_PRIOR_DEVIATIONS = (2.0, 3.0, 6.0)
+# Halves lie this many widths to each side and are this much narrower in the logarithm, which
+# about keeps the variance of the whole.
+_SPLIT_OFFSET, _SPLIT_NARROWING = 0.7, 0.35
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,7 +105,10 @@ class Bumps:
         sizes = [centers.size, widths.size, len(self.heights)]
         # No bump is narrower than half a step of a factor.
         highest = np.log(
-            np.minimum(2 * len(rows) ** (1 / rows.x.shape[1]) + 20, 2 * inverse_scale_limits)
+            np.minimum(
+                2 * len(rows) ** (1 / rows.x.shape[1]) + _EXTRA_INVERSE_SCALE,
+                2 * inverse_scale_limits,
+            )
         )
         low = np.repeat([-_REACH, _WIDEST, -np.inf], sizes)
         high = np.repeat([_REACH, 0, np.inf], sizes)
@@ -109,7 +121,7 @@ class Bumps:
         problem = marquardt.Problem(
             residuals,
             lambda point, part: self._at(point)._jacobian(rows.x[part], root[part]),
-            self.squares(rows) / len(rows) / np.repeat([2.0, 3.0, 6.0], sizes) ** 2,
+            self.squares(rows) / len(rows) / np.repeat(_PRIOR_DEVIATIONS, sizes) ** 2,
         )
         start = np.r_[centers.ravel(), widths.ravel(), self.heights]
         best = marquardt.minimise(
@@ -135,8 +147,10 @@ class Bumps:
     def split(self, position: int, axis: int) -> Self:
         """With one bump as two narrower ones, side by side along an input."""
         along = np.arange(self.centers.shape[1]) == axis
-        offsets = np.outer([-0.7, 0.7], along * np.exp(-self.log_inverse_scales[position]))
-        narrower = self.log_inverse_scales[position] + 0.35 * along
+        offsets = np.outer(
+            [-_SPLIT_OFFSET, _SPLIT_OFFSET], along * np.exp(-self.log_inverse_scales[position])
+        )
+        narrower = self.log_inverse_scales[position] + _SPLIT_NARROWING * along
         return self.without(position).joined(self.centers[position] + offsets, narrower)
 
     def joined(self, centers: Floats, log_inverse_scales: Floats) -> Self:

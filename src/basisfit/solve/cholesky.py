@@ -5,6 +5,11 @@ from scipy.linalg import lapack
 
 from basisfit.arrays import Floats
 
+# Faster growth saves factorisations, but overshoots the least jitter that would do.
+_JITTER_GROWTH = 30
+# Up to this size, halving would add more calls than its products save.
+_MOST_FOR_LAPACK = 48
+
 
 def factor(matrix: Floats) -> Floats | None:
     """The lower Cholesky factor, or None if the matrix is not positive definite."""
@@ -19,7 +24,7 @@ def factor_with_jitter(matrix: Floats, jitter: float = 1e-14) -> Floats:
     while (lower := factor(matrix + jitter * diagonal)) is None:
         if jitter > 1:
             raise np.linalg.LinAlgError("a matrix holds numbers that are not finite")
-        jitter *= 30
+        jitter *= _JITTER_GROWTH
     return lower
 
 
@@ -31,7 +36,7 @@ def solve(lower: Floats, right: Floats) -> Floats:
 def inverse_root(lower: Floats) -> Floats:
     """R = L^-1, so that R'R is the inverse of L L'."""
     size = len(lower)
-    if size <= 48:
+    if size <= _MOST_FOR_LAPACK:
         return lapack.dtrtri(lower, lower=True)[0] if size else lower
     # Halving puts nearly all the work in matrix products, which outrun LAPACK's own routine.
     half, root = size // 2, np.zeros(lower.shape)

@@ -14,6 +14,14 @@ Cost = Callable[[Floats], tuple[float, Floats]]
 REFUSED = 1e30
 # The part of the target's variance that a Gram matrix can still tell from rounding.
 _FLOOR = 1e-12
+# A cost is capped this far above the best, so that one wild point does not stall a line search.
+_MOST_EXCESS = 1e4
+# Short line searches save evaluations, and a long memory costs little beside one of them.
+_LINE_SEARCH_STEPS, _MEMORY = 6, 30
+# A search ends once this many iterations gain so little log evidence: more would change no choice.
+_PLATEAU_ITERATIONS, _PLATEAU_GAIN = 3, 0.1
+# The prior deviation of a rate about its start: it holds only those that the rows leave open.
+_RATE_DEVIATION = 5
 
 
 def minimise(cost: Cost, start: Floats, low: Floats, high: Floats, steps: int) -> Floats:
@@ -30,14 +38,18 @@ def minimise(cost: Cost, start: Floats, low: Floats, high: Floats, steps: int) -
             best_value, best = value, point.copy()
         # With bounds, the first step is the gradient itself: keep it to a unit or so.
         scale = scale or max(float(np.abs(gradient).max(initial=0)), 1.0)
-        return min(value, best_value + 1e4) / scale, gradient / scale
+        return min(value, best_value + _MOST_EXCESS) / scale, gradient / scale
 
-    options = {"maxfun": steps, "maxiter": steps, "ftol": 0, "gtol": 0, "maxls": 6, "maxcor": 30}
+    options = {"maxfun": steps, "maxiter": steps, "ftol": 0, "gtol": 0}
+    options |= {"maxls": _LINE_SEARCH_STEPS, "maxcor": _MEMORY}
     history: list[float] = []
 
     def stop_on_plateau(_: Floats) -> None:
         history.append(best_value)
-        if len(history) > 3 and history[-4] - best_value < 0.1:
+        if (
+            len(history) > _PLATEAU_ITERATIONS
+            and history[-1 - _PLATEAU_ITERATIONS] - best_value < _PLATEAU_GAIN
+        ):
             raise StopIteration
 
     bounds = np.column_stack([low, high])
@@ -81,8 +93,8 @@ def tune_variances(
     def cost(point: Floats) -> tuple[float, Floats]:
         rates = point / units
         value, gradient = variance_cost(gram, rows, covariates @ rates)
-        away = (rates - start) / 5
-        return value + away @ away / 2, (covariates.T @ gradient + away / 5) / units
+        away = (rates - start) / _RATE_DEVIATION
+        return value + away @ away / 2, (covariates.T @ gradient + away / _RATE_DEVIATION) / units
 
     return minimise(cost, start * units, low * units, high * units, steps) / units
 

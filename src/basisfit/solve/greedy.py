@@ -5,6 +5,7 @@ import numpy as np
 from basisfit.arrays import Floats, Ints
 from basisfit.solve.ridge import triangle_of
 
+# Products are redone once the squares fall to this share: sooner is slower, later less exact.
 _STALE = 1e-3
 
 

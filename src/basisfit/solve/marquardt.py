@@ -11,6 +11,13 @@ import numpy as np
 from basisfit.arrays import Floats, chunks
 from basisfit.solve import cholesky
 
+# Less damping at the start takes longer first steps, at the risk of refused ones.
+_FIRST_SCALED_DAMPING, _FIRST_DAMPING = 1e-3, 1e-4
+# Damping rises by 2, 4, 8 and so on, so after this many attempts a step is next to nothing.
+_ATTEMPTS = 9
+# The most that damping falls in a step. Nielsen has 1/3; less nears Gauss-Newton steps sooner.
+_FASTEST_FALL = 0.2
+
 
 @dataclass(frozen=True, eq=False)
 class Problem:
@@ -48,12 +55,13 @@ def minimise(
     which suits parameters of unlike kinds; a network's weights do better without.
     """
     point, residuals = start, problem.residuals(start)
-    cost, damping, slow = problem.cost(point, residuals), 1e-3 if scaled else 1e-4, 0
+    cost, slow = problem.cost(point, residuals), 0
+    damping = _FIRST_SCALED_DAMPING if scaled else _FIRST_DAMPING
     for _ in range(steps if len(start) else 0):
         curvature, slope = problem.normal_equations(point, residuals)
         diagonal = np.diagonal(curvature).copy()
         metric = scaled * diagonal + (1e-6 if scaled else 1) * diagonal.mean() + 1e-300
-        for attempt in range(1, 10):
+        for attempt in range(1, _ATTEMPTS + 1):
             np.fill_diagonal(curvature, diagonal + damping * metric)
             if (lower := cholesky.factor(curvature)) is not None:
                 step = -cholesky.solve(lower, slope)
@@ -66,7 +74,7 @@ def minimise(
             break
         # Nielsen's rule: damp less the better the quadratic model predicted the gain.
         predicted = max(float(step @ (damping * metric * step - slope)), gain)
-        damping = max(damping * max(0.2, 1 - (2 * gain / predicted - 1) ** 3), 1e-16)
+        damping = max(damping * max(_FASTEST_FALL, 1 - (2 * gain / predicted - 1) ** 3), 1e-16)
         slow = slow + 1 if gain < tolerance * cost else 0
         point, residuals, cost = trial, trial_residuals, cost - gain
         if slow == 2:

@@ -4,6 +4,7 @@ import numpy as np
 
 from basisfit.arrays import Bools, Floats, Ints
 
+# More neighbours find the same side of a step more surely, but also agree more often by chance.
 _NEAR = 8
 # The expected number of runs as long, among outliers that fall anywhere, that still means chance.
 _BY_CHANCE = 0.02

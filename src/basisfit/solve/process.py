@@ -14,8 +14,18 @@ from basisfit.solve import cholesky
 from basisfit.solve.evidence import REFUSED, minimise
 from basisfit.warp import warp, warp_sensitivity
 
+# Less noise interpolates more closely, but leaves the Cholesky factor to rounding.
 LEAST_NOISE = 1e-11
+# Like the logarithm of three decades. A larger warp would let a few end rows set the scale.
 _LARGEST_WARP = 3.5
+# Log noise is searched in these units, since it ranges more widely than the log scales.
+_NOISE_UNIT = 3
+# Wide bounds: noise that drowns the signal, an idle input, and a scale below any spacing of rows.
+_MOST_NOISE_UNITS, _LEAST_LOG_INVERSE_SCALE, _MOST_LOG_INVERSE_SCALE = 2.5, -8.0, 6.0
+# Prior deviations, loose enough to matter only where rows are few: like scales, and little warp.
+_LOG_SCALE_DEVIATION, _WARP_DEVIATION = 2.5, 1.5
+# The first grid's widest kernel spans all rows, and its noises run from clean to rough data.
+_WIDEST_START, _START_NOISES = 0.7, (1e-4, 1e-2, 0.3)
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,39 +124,51 @@ def tune(
         warps = start.warps.copy()
         warps[warped] = point[1 + scales :]
         inverse_scales = np.exp(point[1 : 1 + scales]) * np.ones(inputs)
-        return Kernel(start.shape, inverse_scales, float(np.exp(3 * point[0])), warps)
+        return Kernel(start.shape, inverse_scales, float(np.exp(_NOISE_UNIT * point[0])), warps)
 
     def cost(point: Floats) -> tuple[float, Floats]:
         value, full = kernel_cost(kernel_at(point), z, y, weights)
         by_scales = full[1 : 1 + inputs].reshape(scales, -1).sum(axis=1)
-        gradient = np.r_[3 * full[0], by_scales, full[1 + inputs + warped]]
-        # Loose priors, which matter only where rows are few: like scales, and little warp.
-        uneven = (point[1 : 1 + scales] - point[1 : 1 + scales].mean()) / 2.5
-        warps = point[1 + scales :] / 1.5
+        gradient = np.r_[_NOISE_UNIT * full[0], by_scales, full[1 + inputs + warped]]
+        uneven = (point[1 : 1 + scales] - point[1 : 1 + scales].mean()) / _LOG_SCALE_DEVIATION
+        warps = point[1 + scales :] / _WARP_DEVIATION
         prior = float(uneven @ uneven + warps @ warps) / 2
-        return value + prior, gradient + np.r_[0, uneven / 2.5, warps / 1.5]
+        by_prior = np.r_[0, uneven / _LOG_SCALE_DEVIATION, warps / _WARP_DEVIATION]
+        return value + prior, gradient + by_prior
 
     first = np.r_[
-        np.log(start.noise) / 3, np.log(start.inverse_scales[:scales]), start.warps[warped]
+        np.log(start.noise) / _NOISE_UNIT,
+        np.log(start.inverse_scales[:scales]),
+        start.warps[warped],
     ]
     low = np.r_[
-        np.log(least_noise) / 3, np.full(scales, -8.0), np.full(len(warped), -_LARGEST_WARP)
+        np.log(least_noise) / _NOISE_UNIT,
+        np.full(scales, _LEAST_LOG_INVERSE_SCALE),
+        np.full(len(warped), -_LARGEST_WARP),
     ]
-    highest = np.full(inputs, 6.0) if limits is None else np.minimum(np.log(limits), 6)
-    high = np.r_[2.5, highest.reshape(scales, -1).max(axis=1), np.full(len(warped), _LARGEST_WARP)]
+    highest = (
+        np.full(inputs, _MOST_LOG_INVERSE_SCALE)
+        if limits is None
+        else np.minimum(np.log(limits), _MOST_LOG_INVERSE_SCALE)
+    )
+    high = np.r_[
+        _MOST_NOISE_UNITS,
+        highest.reshape(scales, -1).max(axis=1),
+        np.full(len(warped), _LARGEST_WARP),
+    ]
     return kernel_at(minimise(cost, first, low, high, steps))
 
 
 def first_guess(shape: RadialShape, z: Floats, y: Floats, weights: Floats) -> Kernel:
     """The likeliest of a coarse grid of round kernels, so that tuning starts in a good valley."""
     inputs = z.shape[1]
-    widest, narrowest = 0.7 / np.sqrt(inputs), max(len(y) ** (1 / inputs) / 2, 1)
+    widest, narrowest = _WIDEST_START / np.sqrt(inputs), max(len(y) ** (1 / inputs) / 2, 1)
     grid = np.geomspace(widest, narrowest, 2 + int(np.log(narrowest / widest)))
     best, best_evidence = None, -np.inf
     for inverse_scales in grid:
         kernel = Kernel(shape, np.full(inputs, inverse_scales), 1.0, np.zeros(inputs))
         matrix = kernel(z, z)
-        for noise in (1e-4, 1e-2, 0.3):
+        for noise in _START_NOISES:
             evidence = Process(matrix, noise, weights).log_evidence(y)
             if best is None or evidence > best_evidence:
                 best, best_evidence = replace(kernel, noise=noise), evidence

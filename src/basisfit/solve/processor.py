@@ -18,7 +18,9 @@ LANES = 16 if "+avx512f" in _present else 8 if "+avx" in _present else 4
 # A product keeps `UNITS` strips of `STRIP` vectors in registers, and needs four more beside them.
 UNITS = 4
 STRIP = 3 if _has_16_registers else 4
-# The vectors of rows that go through a network together, few enough to stay in the cache.
-TILE = -(-256 // (LANES * STRIP)) * STRIP
+# About this many rows go through a network together, few enough to stay in the cache.
+_TILE_ROWS = 256
+# The same in vectors.
+TILE = -(-_TILE_ROWS // (LANES * STRIP)) * STRIP
 # An odd number of vectors keeps the units of a tile out of each other's cache sets.
 STRIDE = (TILE | 1) * LANES

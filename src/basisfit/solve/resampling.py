@@ -4,9 +4,17 @@ import numpy as np
 
 from basisfit.arrays import Floats
 
+# A neighbour is about this many rows away: nearer keeps to the cloud, farther fills its gaps.
 _NEIGHBOURS = 8
+# This bounds the time of a search on a large table, where neighbours are then less near.
 _MOST_CANDIDATES = 500
+# Points that share their candidates: more is faster, fewer is more varied.
 _AT_ONCE = 48
+# The share of the way to a neighbour: its mean, and its deviation by point and by column.
+# Larger ones explore more, but leave the cloud more often.
+_MEAN_SHARE, _POINT_DEVIATION, _COLUMN_DEVIATION = 0.25, 0.35, 0.3
+# One point in this many is recombined: these reach empty cells, but are less like real rows.
+_RECOMBINED_ONE_IN = 4
 
 
 def _neighbours(points: Floats, rows: Floats, seen: Floats, rng: np.random.Generator) -> Floats:
@@ -21,7 +29,8 @@ def moved(points: Floats, rows: Floats, rng: np.random.Generator) -> Floats:
     """Each point part of the way to a row near it, each column by a share of its own."""
     points, seen, count = points.copy(), np.ones(rows.shape[1]), len(points)
     for part in np.array_split(points, count // _AT_ONCE + 1):
-        shares = rng.normal(0.25, 0.35, (len(part), 1)) + rng.normal(0, 0.3, part.shape)
+        by_point = rng.normal(_MEAN_SHARE, _POINT_DEVIATION, (len(part), 1))
+        shares = by_point + rng.normal(0, _COLUMN_DEVIATION, part.shape)
         part += shares * (_neighbours(part, rows, seen, rng) - part)
     return points
 
@@ -42,7 +51,7 @@ def recombined(rows: Floats, count: int, rng: np.random.Generator) -> Floats:
 
 
 def like(rows: Floats, count: int, rng: np.random.Generator) -> Floats:
-    swapped = count // 4 if rows.shape[1] > 1 else 0
+    swapped = count // _RECOMBINED_ONE_IN if rows.shape[1] > 1 else 0
     cells = recombined(rows, swapped, rng)
     between = moved(rows[rng.integers(len(rows), size=count - swapped)], rows, rng)
     return rng.permutation(np.vstack([cells, between]))

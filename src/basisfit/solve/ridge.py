@@ -16,8 +16,14 @@ from scipy.linalg import lapack, svd
 
 from basisfit.arrays import Floats, Ints, chunks
 
+# A Gram matrix is rounded at 1e-16 of its largest eigenvalue, so this leaves six digits.
 SAFE = 1e-10
+# Features up to 64 MB are kept; larger ones are rebuilt, which trades time for memory.
 _CELLS_KEPT = 2**23
+# U is kept up to this many rows a column: it costs time, and matters only near interpolation.
+_NEAR_INTERPOLATION = 3
+# LAPACK takes its block sizes from the workspace, in columns. Small matrices gain nothing by it.
+_FEWEST_TO_BLOCK, _REDUCTION_BLOCK, _REFLECTOR_BLOCK = 64, 12, 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -177,13 +183,15 @@ def moments(design: Design, rows: Ints | None = None) -> tuple[Floats, Floats, f
 def _eigenpairs(matrix: Floats) -> tuple[Floats, Floats]:
     """The steps of `eigh`, with block sizes that suit a few hundred columns better than its own."""
     size = len(matrix)
-    if size < 64 or not hasattr(lapack, "dstevd"):
+    if size < _FEWEST_TO_BLOCK or not hasattr(lapack, "dstevd"):
         return np.linalg.eigh(matrix)
-    reflectors, diagonal, beside, scales, _ = lapack.dsytrd(matrix.T, lower=True, lwork=12 * size)
+    reflectors, diagonal, beside, scales, _ = lapack.dsytrd(
+        matrix.T, lower=True, lwork=_REDUCTION_BLOCK * size
+    )
     values, vectors, status = lapack.dstevd(diagonal, beside)
     if status:
         return np.linalg.eigh(matrix)
-    work = 64 * size + 5_000
+    work = _REFLECTOR_BLOCK * size + 5_000
     vectors[1:] = lapack.dormqr("L", "N", reflectors[1:, :-1], scales, vectors[1:], work)[0]
     return values, vectors
 
@@ -210,7 +218,11 @@ def factorise_carefully(design: Design, rows: Ints | None = None) -> Spectrum:
     for chosen, features in design.pieces(rows):
         block = np.column_stack([np.ones(len(features)), features, design.y[chosen]])
         block *= np.sqrt(design.weights[chosen])[:, None]
-        if rows is None and len(design.y) <= 3 * design.width and design.fits_in_memory:
+        if (
+            rows is None
+            and len(design.y) <= _NEAR_INTERPOLATION * design.width
+            and design.fits_in_memory
+        ):
             orthogonal, triangle = np.linalg.qr(block)
         else:
             triangle = triangle_of(np.vstack([triangle, block]))

@@ -10,9 +10,19 @@ from basisfit.solve import marquardt
 from basisfit.solve.network import Shape
 from basisfit.solve.rows import Rows
 
+# Marquardt needs far fewer steps than L-BFGS, but each costs the cube of the parameters.
 MOST_FOR_MARQUARDT = 1_200
 # Below this mean squared error, a Jacobian in single precision would be the limit.
 _SINGLE_WILL_DO = 1e-4
+# A rough model of a step's cost in multiplications, so that effort never depends on the clock:
+# for L-BFGS by weight and row; for Marquardt, the Jacobian as further columns, and a fixed part.
+_LBFGS_COST, _JACOBIAN_COST, _STEP_COST = 60, 150, 3e7
+# Whatever the work, enough steps to gain something, and not so many that overhead takes over.
+_LBFGS_STEPS, _MARQUARDT_STEPS = (10, 500), (2, 400)
+# Steps that gain under this share of the cost would not show in a held-out error.
+_TOLERANCE = 1e-4
+# A longer memory gives L-BFGS better curvature, and costs little beside a pass over the rows.
+_MEMORY = 30
 
 
 def predictions(shape: Shape, flat: Floats, x: Floats) -> Floats:
@@ -33,7 +43,7 @@ def by_marquardt(shape: Shape, start: Floats, rows: Rows, l2: Floats, steps: int
         lambda flat, part: shape.jacobian(flat, x[part], root[part]),
         l2 / 2,
     )
-    return marquardt.minimise(problem, start, steps, 1e-4, scaled=False)
+    return marquardt.minimise(problem, start, steps, _TOLERANCE, scaled=False)
 
 
 def by_lbfgs(shape: Shape, start: Floats, rows: Rows, l2: Floats, steps: int) -> Floats:
@@ -45,14 +55,14 @@ def by_lbfgs(shape: Shape, start: Floats, rows: Rows, l2: Floats, steps: int) ->
         value, slope = shape.loss(flat, rows.x, rows.y, weights)
         return value + float(l2 @ flat**2) / 2, slope + l2 * flat
 
-    options = {"maxiter": steps, "ftol": 0, "gtol": 0, "maxcor": 30}
+    options = {"maxiter": steps, "ftol": 0, "gtol": 0, "maxcor": _MEMORY}
     return minimize(cost, start, jac=True, method="L-BFGS-B", options=options).x
 
 
 def polish(shape: Shape, start: Floats, rows: Rows, l2: Floats, work: float) -> Floats:
     """Take as many steps as `work` multiplications pay for."""
     if shape.size > MOST_FOR_MARQUARDT:
-        steps = int(np.clip(work / (60 * shape.size * len(rows)), 10, 500))
+        steps = int(np.clip(work / (_LBFGS_COST * shape.size * len(rows)), *_LBFGS_STEPS))
         return by_lbfgs(shape, start, rows, l2, steps)
-    each = shape.size * (shape.size + 150) * (len(rows) + shape.size) + 3e7
-    return by_marquardt(shape, start, rows, l2, int(np.clip(work / each, 2, 400)))
+    each = shape.size * (shape.size + _JACOBIAN_COST) * (len(rows) + shape.size) + _STEP_COST
+    return by_marquardt(shape, start, rows, l2, int(np.clip(work / each, *_MARQUARDT_STEPS)))

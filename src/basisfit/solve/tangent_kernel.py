@@ -11,11 +11,16 @@ import numpy as np
 
 from basisfit.arrays import Floats
 
+# More terms suit larger inputs, and each two cost another pass over the matrix.
 _TERMS = 28
 _NODES = np.linspace(-8, 8, 161)
 _WEIGHTS = np.exp(-(_NODES**2) / 2) / np.exp(-(_NODES**2) / 2).sum()
 _NORMS = np.sqrt([float(math.factorial(k)) for k in range(_TERMS)])
 _HERMITE = np.polynomial.hermite_e.hermevander(_NODES, _TERMS - 1) / _NORMS * _WEIGHTS[:, None]
+# A larger gain takes tanh further from a line, and a larger bias adds more of the even functions.
+_GAIN, _BIAS = 1.3, 0.5
+# Blocks that stay in the cache make the many passes of the series several times faster.
+_BLOCK_CELLS = 16_000
 
 
 def _series(left: Floats, right: Floats, squared: Floats) -> Floats:
@@ -39,13 +44,12 @@ def _expansions(x: Floats, depth: int, gain: float, bias: float) -> Floats:
 
 
 def tangent_kernel(
-    x: Floats, other: Floats, depth: int = 2, gain: float = 1.3, bias: float = 0.5
+    x: Floats, other: Floats, depth: int = 2, gain: float = _GAIN, bias: float = _BIAS
 ) -> Floats:
     mine, theirs = (_expansions(points, depth, gain, bias) for points in (x, other))
     odd, even = slice(1, 1 + _TERMS // 2), slice(1 + _TERMS // 2, None)
     result = gain**2 / x.shape[1] * x @ other.T + bias**2
-    # Blocks that stay in the cache make the many passes of the series several times faster.
-    step = max(4, 16_000 // max(len(other), 1))
+    step = max(4, _BLOCK_CELLS // max(len(other), 1))
     for rows in (slice(at, at + step) for at in range(0, len(x), step)):
         covariance = tangent = result[rows]
         for left, right in zip(mine[:, rows], theirs, strict=True):

@@ -10,7 +10,12 @@ from basisfit.data.prepared import Prepared
 from basisfit.seeds import generator
 from basisfit.solve import resampling
 
+# Points that rank the students. Their labels have no noise, so more would mostly cost time.
 _CHECKED = 1_000
+# Mixtures in steps of a tenth: noisy residuals could not tell finer ones apart.
+_MIXTURES = 11
+# A nearly constant feature, such as a rare level, must not be magnified without bound.
+LEAST_SPREAD = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +51,7 @@ def blend(first: Teacher, second: Teacher, weights: Floats) -> Teacher:
             sum(part**2 * teacher.member_variance for teacher, part in parts),
         )
 
-    return min(map(mixture, np.linspace(0, 1, 11)), key=lambda t: expected_error(t, weights))
+    return min(map(mixture, np.linspace(0, 1, _MIXTURES)), key=lambda t: expected_error(t, weights))
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +66,8 @@ class DistillationRows:
 
     @classmethod
     def of(cls, teacher: Teacher, data: Prepared, count: int, seed: int) -> "DistillationRows":
-        spread = np.maximum(data.z.std(axis=0), 0.1)
+        spread = np.maximum(data.z.std(axis=0), LEAST_SPREAD)
+        # The label seeds the draw, so another word would change every network.
         points = resampling.like(data.z / spread, count + _CHECKED, generator("lessons", seed))
         z = np.vstack([points * spread, data.z])
         y = teacher.predict(z)

@@ -12,7 +12,10 @@ from basisfit.solve.process import Kernel, Process, process_of, tune
 from basisfit.toolkit.linear_fit import LARGEST_NORM
 from basisfit.toolkit.method import Fit
 
+# The kernel matrix then takes 128 MB, and its factor's time grows as the cube of the rows.
 MOST_ROWS = 4_000
+# Each round raises the noise at least so much, then retunes: larger is quicker, but overshoots.
+_LEAST_NOISE_GROWTH, _RETUNING_STEPS = 4, 30
 
 
 def check_size(data: Prepared) -> None:
@@ -31,8 +34,10 @@ def _excess(kernel: Kernel, data: Prepared) -> float:
 def regularised(kernel: Kernel, rows: Prepared, data: Prepared, shared: bool) -> Kernel:
     """More noise shrinks the coefficients on `data`, and shorter scales then make up for it."""
     while (excess := _excess(kernel, data)) > 1:
-        least = kernel.noise * max(2 * excess, 4)
-        kernel = tune(kernel, rows.z, rows.y, rows.weights, 30, shared=shared, least_noise=least)
+        least = kernel.noise * max(2 * excess, _LEAST_NOISE_GROWTH)
+        kernel = tune(
+            kernel, rows.z, rows.y, rows.weights, _RETUNING_STEPS, shared=shared, least_noise=least
+        )
     return kernel
 
 

@@ -18,10 +18,20 @@ from basisfit.toolkit.method import Fit, mixed
 # In deviations of the target. Larger coefficients cancel so far that rounding shows in the ninth
 # digit, and an exported model would no longer match.
 LARGEST_NORM = 2e5
+# More rows would hardly move the best penalty, and each is scored at every penalty.
 _VALIDATION_ROWS = 20_000
+# Shares of the largest eigenvalue, three and two to a decade: the error is flat near its least.
 _QUICK_GRID = np.geomspace(ridge.SAFE, 100, 37)
 _CAREFUL_GRID = np.geomspace(1e-26, 100, 57)
 Factorise = Callable[[ridge.Design, Ints | None], ridge.Spectrum]
+# Each fold is a factorisation, so a large table gets fewer.
+_FOLDS_OF_MANY_ROWS = 3
+# Least squares is easier to check and to report, which is worth this much more squared error.
+_LEAST_SQUARES_MARGIN = 1.02
+# The slow factorisation is tried if the error still falls to this share over the last decade.
+_STILL_FALLING = 0.98
+# A step that leaves more than this share of the error is not worth another fit.
+_WORTH_A_STEP = 0.995
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +78,7 @@ def _by_folds(
     scored = np.arange(len(data)) if rows is None else rows
     out_of_fold = np.full((len(penalties), len(scored)), np.nan)
     leverage = np.zeros_like(out_of_fold)
-    for train, test in folds(data.source, FOLDS if rows is None else 3, 0):
+    for train, test in folds(data.source, FOLDS if rows is None else _FOLDS_OF_MANY_ROWS, 0):
         places = np.flatnonzero(np.isin(scored, test))
         if len(places):
             residuals, one_minus_leverage = factorise(design, train).residuals(
@@ -82,7 +92,8 @@ def _by_folds(
 def _least_squares_if_as_good(errors: Floats, penalties: Floats, spectrum: ridge.Spectrum) -> int:
     best = int(np.argmin(errors))
     determined = spectrum.rows > 2 * len(spectrum.right)
-    return 0 if penalties[0] == 0 and determined and errors[0] <= 1.02 * errors[best] else best
+    as_good = errors[0] <= _LEAST_SQUARES_MARGIN * errors[best]
+    return 0 if penalties[0] == 0 and determined and as_good else best
 
 
 def _too_large(spectrum: ridge.Spectrum, mixing: Floats, penalties: Floats) -> Bools:
@@ -131,7 +142,11 @@ def ridge_of(
         if penalty is None:
             errors[:-1][_too_large(spectrum, mixing, penalties[:-1])] = np.inf
         best = _least_squares_if_as_good(errors, penalties, spectrum)
-        if best > 1 or np.isinf(errors[0]) or errors[best] > 0.98 * errors[min(3, len(errors) - 1)]:
+        if (
+            best > 1
+            or np.isinf(errors[0])
+            or errors[best] > _STILL_FALLING * errors[min(3, len(errors) - 1)]
+        ):
             break
     chosen = float(penalties[best])
     solution, intercept = spectrum.solution(chosen)
@@ -186,7 +201,7 @@ def best_multiple(fit_at: Callable[[float], Ridge], step: float, tries: int) -> 
         while tries > 0:
             tries -= 1
             other = fit_at(best * factor)
-            if other.error > 0.995 * found.error:
+            if other.error > _WORTH_A_STEP * found.error:
                 break
             best, found = best * factor, other
         if best != 1:

@@ -10,6 +10,7 @@ from basisfit.solve import cholesky
 from basisfit.toolkit.linear_fit import schwarz_evidence
 from basisfit.toolkit.method import Fit, mixed
 
+# The curvature is scaled up from a sample: more rows cost time, and hardly change intervals.
 _ROWS = 40_000
 
 

@@ -14,6 +14,9 @@ from basisfit.model.uncertainty import Posterior
 from basisfit.plain import Plain
 from basisfit.toolkit.pilot import Pilot, Pilots
 
+# Length scales and warps may take one part in this many of the budget, at the basis's expense.
+_BUDGET_A_SCALE, _BUDGET_A_WARP = 3, 10
+
 
 class Settings(Plain, frozen=True, forbid_unknown_fields=True):
     """What a user may pin. A field left at None is tuned."""
@@ -43,9 +46,8 @@ class Task:
     @property
     def scales(self) -> int:
         """How many length scales to fit and count: one for each input, or none but a shared one."""
-        return (
-            self.data.inputs if self.data.inputs <= self.budget / 3 and self.rows_tell_scales else 0
-        )
+        affordable = self.data.inputs <= self.budget / _BUDGET_A_SCALE
+        return self.data.inputs if affordable and self.rows_tell_scales else 0
 
     @property
     def rows_tell_scales(self) -> bool:
@@ -58,7 +60,7 @@ class Task:
         shared = self.data.inputs > 1 and not self.scales
         if not (self.pinned or shared):
             pilot = self.pilots.get(warps=True, shared=False)
-            if pilot.data.warps <= self.budget / 10:
+            if pilot.data.warps <= self.budget / _BUDGET_A_WARP:
                 return pilot
         return self.pilots.get(warps=False, shared=shared)
 

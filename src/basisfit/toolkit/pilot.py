@@ -18,8 +18,26 @@ from basisfit.warp import unwarp, warp
 
 # A warp must make the rows this many times likelier, on a log scale, to be worth a parameter.
 _WORTH_A_WARP = 3.0
+# A change must leave under this share of the held-out error, since chance gives small gains.
 _CLEARLY = 0.95
+# Denser and longer above zero, where right-skewed targets lie. Each one costs a solve.
 _TARGET_WARPS = (-2.0, -1.0, -0.5, 0.5, 1.0, 1.5, 2.0, 3.0, 4.0)
+# Rows and tuning steps at full and at quick effort. A step's time grows as the cube of the rows.
+_FULL_EFFORT, _QUICK_EFFORT = (800, 60), (350, 25)
+# Coarser questions take fewer rows: a first guess, a warm start, and smoothing by folds.
+_GUESS_ROWS, _WARM_START_ROWS, _FOLD_ROWS = 200, 300, 350
+# Up to this many rows, a warm start would save less than it costs.
+_MOST_WITHOUT_WARM_START = 400
+# With fewer distinct rows, or levels of an input, a warp cannot be told from the curve itself.
+_FEWEST_ROWS_TO_WARP, _FEWEST_LEVELS_TO_WARP = 20, 4
+# A smaller warp is so near a line that it is dropped untested.
+_SMALLEST_WARP = 0.25
+# A target's warp may be this many times the likeliest: beyond, the kernel would need retuning.
+_MOST_OVER_LIKELIEST = 1.5
+# Each smoothing step lengthens the shortest scale or raises the noise so much: less takes longer.
+_SCALE_STEP, _NOISE_STEP = 3, 10
+# Starts only: on the same rows, a smoother kernel needs shorter scales than a rougher one.
+_TO_GAUSSIAN, _TO_MATERN32 = 1.5, 0.7
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +81,7 @@ def _evidence(kernel: Kernel, rows: Prepared) -> float:
 
 
 def _worthwhile_warps(kernel: Kernel, rows: Prepared) -> Kernel:
-    kernel = replace(kernel, warps=np.where(np.abs(kernel.warps) < 0.25, 0, kernel.warps))
+    kernel = replace(kernel, warps=np.where(np.abs(kernel.warps) < _SMALLEST_WARP, 0, kernel.warps))
     evidence = _evidence(kernel, rows)
     for j in np.flatnonzero(kernel.warps):
         unwarped = _evidence(kernel.unwarped(int(j)), rows)
@@ -90,7 +108,7 @@ def _target_warp(kernel: Kernel, rows: Prepared, steps: int) -> tuple[float, Ker
         return 0.0, kernel
     retuned = tune(kernel, rows.z, warp(place, likeliest), rows.weights, steps)
     precision = process_of(retuned, rows.z, rows.weights).precision()
-    tried = [h for h in _TARGET_WARPS if 0 < h / likeliest <= 1.5]
+    tried = [h for h in _TARGET_WARPS if 0 < h / likeliest <= _MOST_OVER_LIKELIEST]
     best = min(tried, key=lambda h: error(h, precision))
     unwarped = min(error(0, process.precision()), error(0, precision))
     return (best, retuned) if error(best, precision) < _CLEARLY * unwarped else (0.0, kernel)
@@ -130,11 +148,11 @@ def _smoothed_by_folds(kernel: Kernel, rows: Prepared) -> Kernel:
     """Evidence takes an error that a group or a period shares for detail; folds do not."""
     error = _left_out_error(kernel, rows)
     while True:
-        capped = np.minimum(kernel.inverse_scales, kernel.inverse_scales.max() / 3)
+        capped = np.minimum(kernel.inverse_scales, kernel.inverse_scales.max() / _SCALE_STEP)
         tried = [
             replace(kernel, inverse_scales=inverse_scales, noise=max(kernel.noise, noise))
             for inverse_scales in (kernel.inverse_scales, capped, kernel.inverse_scales / 2)
-            for noise in (0, 10 * kernel.noise, error)
+            for noise in (0, _NOISE_STEP * kernel.noise, error)
         ][1:]
         errors = [_left_out_error(other, rows) for other in tried]
         if min(errors) >= _CLEARLY * error:
@@ -143,7 +161,7 @@ def _smoothed_by_folds(kernel: Kernel, rows: Prepared) -> Kernel:
 
 
 def _first(data: Prepared, seed: int) -> Kernel:
-    few = data.sample(200, seed)
+    few = data.sample(_GUESS_ROWS, seed)
     return first_guess("matern52", few.z, few.y, few.weights)
 
 
@@ -151,7 +169,7 @@ def _on_best_scale(data: Prepared, seed: int, steps: int) -> Prepared:
     """Inputs that were spaced by ratios become logarithms, unless the evidence is against it."""
 
     def evidence(scaled: Prepared) -> float:
-        rows, limits = scaled.sample(200, seed), scaled.inverse_scale_limits
+        rows, limits = scaled.sample(_GUESS_ROWS, seed), scaled.inverse_scale_limits
         kernel = tune(_first(scaled, seed), rows.z, rows.y, rows.weights, steps, limits=limits)
         return _evidence(kernel, rows)
 
@@ -162,19 +180,19 @@ def _on_best_scale(data: Prepared, seed: int, steps: int) -> Prepared:
 
 
 def _fit_pilot(data: Prepared, seed: int, thorough: bool, warps: bool, shared: bool) -> Pilot:
-    count, steps = (800, 60) if thorough else (350, 25)
+    count, steps = _FULL_EFFORT if thorough else _QUICK_EFFORT
     data = _on_best_scale(data, seed, steps) if warps else data
     logs = np.array([feature.warp for feature in data.encoder.features])
     rows, kernel = data.sample(count, seed), _first(data, seed)
-    warps = warps and rows.distinct >= 20
-    warpable = (data.levels >= 4) & warps & (logs == 0)
+    warps = warps and rows.distinct >= _FEWEST_ROWS_TO_WARP
+    warpable = (data.levels >= _FEWEST_LEVELS_TO_WARP) & warps & (logs == 0)
 
     def tuned(start: Kernel, on: Prepared, steps: int, warpable: Bools | None = None) -> Kernel:
         known, limits = (on.z, on.y, on.weights), data.inverse_scale_limits
         return tune(start, *known, steps, warpable=warpable, shared=shared, limits=limits)
 
-    if len(rows) > 400:
-        kernel = tuned(kernel, rows.sample(300, seed), steps, warpable)
+    if len(rows) > _MOST_WITHOUT_WARM_START:
+        kernel = tuned(kernel, rows.sample(_WARM_START_ROWS, seed), steps, warpable)
         steps //= 2
     kernel = tuned(kernel, rows, steps, warpable)
     if warps:
@@ -191,13 +209,13 @@ def _fit_pilot(data: Prepared, seed: int, thorough: bool, warps: bool, shared: b
         start = replace(kernel, shape=shape, inverse_scales=kernel.inverse_scales * factor)
         return tuned(start, rows, steps // 2)
 
-    kernels = {k: _evidence(k, rows) for k in (kernel, reshaped("gaussian", 1.5))}
+    kernels = {k: _evidence(k, rows) for k in (kernel, reshaped("gaussian", _TO_GAUSSIAN))}
     if max(kernels, key=kernels.__getitem__) is kernel:
-        rougher = reshaped("matern32", 0.7)
+        rougher = reshaped("matern32", _TO_MATERN32)
         kernels[rougher] = _evidence(rougher, rows)
     ranked = sorted(kernels, key=kernels.__getitem__, reverse=True)
     if data.source.needs_folds:
-        few = rows.sample(350, seed)
+        few = rows.sample(_FOLD_ROWS, seed)
         smoothed = (_smoothed_by_folds(k, few) for k in ranked)
         ranked = sorted(smoothed, key=lambda k: _left_out_error(k, few))
     return Pilot(data, tuple(ranked), len(rows))

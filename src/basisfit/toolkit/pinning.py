@@ -16,8 +16,10 @@ Numbers: TypeAlias = float | list[float]
 ByInput: TypeAlias = Numbers | dict[str, Numbers]
 Centers: TypeAlias = float | list[Numbers | dict[str, float]] | dict[str, Numbers]
 
-# In half ranges of an input, from its middle.
+# In half ranges of an input, from its middle. Beyond it, a wrong unit is the likelier cause.
 _FARTHEST = 10
+# Enough rows to catch a wrong unit, without a pass over a large table.
+_ROWS_CHECKED = 5_000
 
 
 def _finite(value: Any, what: str) -> Floats:
@@ -96,6 +98,6 @@ def pinned_inverse_scales(data: Prepared, width: Centers, centers: int | None) -
 
 
 def within_reach(data: Prepared, layer: Radial) -> Radial:
-    if layer(data.sample(5_000, 0).z).max() < 1e-12:
+    if layer(data.sample(_ROWS_CHECKED, 0).z).max() < 1e-12:
         raise InputError("No row lies within a few widths of any center. Check their units.")
     return layer

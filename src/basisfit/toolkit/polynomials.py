@@ -13,6 +13,8 @@ from basisfit.toolkit.method import Task
 
 # Higher powers overflow just outside the data, and no table has use for them.
 HIGHEST_POWER = 60
+# A trend helps beyond the rows, but may take only one part in this many from the basis.
+_ROOM_A_SLOPE = 8
 
 
 def highest_powers(data: Prepared) -> Ints:
@@ -51,4 +53,4 @@ def line(inputs: list[int]) -> Branch:
 
 def trend_size(task: Task, room: int) -> int:
     """A linear trend joins a dense basis where it takes little of the room."""
-    return task.data.inputs if task.data.inputs <= room / 8 else 0
+    return task.data.inputs if task.data.inputs <= room / _ROOM_A_SLOPE else 0

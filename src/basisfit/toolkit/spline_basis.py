@@ -9,6 +9,11 @@ from basisfit.model.layers import Factor, Splines
 from basisfit.solve import cholesky
 from basisfit.toolkit.polynomials import legendre
 
+# Knots follow quantiles to resolve dense rows, and an even grid so that they never crowd.
+_QUANTILE_SHARE, _EVEN_SHARE = 0.85, 0.15
+# About that of a free beam's first mode on [-1, 1], so a lower eigenvalue is rounding.
+_LEAST_STIFFNESS = 30
+
 
 @dataclass(frozen=True, eq=False)
 class Axis:
@@ -52,11 +57,12 @@ def spline_axis(position: int, knots: Floats) -> Axis:
     curvature = turned[:, 2:].T @ second_derivatives
     stiffness, vectors = np.linalg.eigh(curvature @ curvature.T)
     modes = np.column_stack([turned[:, 1], turned[:, 2:] @ vectors])
-    return Axis(factor, modes, np.r_[0, np.log1p(np.maximum(stiffness, 30) / 2) / 4])
+    return Axis(factor, modes, np.r_[0, np.log1p(np.maximum(stiffness, _LEAST_STIFFNESS) / 2) / 4])
 
 
 def quantile_knots(values: Floats, functions: int) -> Floats:
     """Knots on [-1, 1] that follow the distinct values, but never crowd."""
     shares = np.linspace(0, 1, functions - 2)
-    knots = 0.85 * np.quantile(np.unique(values), shares) + 0.15 * (2 * shares - 1)
+    quantiles, even = np.quantile(np.unique(values), shares), 2 * shares - 1
+    knots = _QUANTILE_SHARE * quantiles + _EVEN_SHARE * even
     return np.r_[-1, knots[1:-1], 1]

@@ -13,9 +13,20 @@ from basisfit.toolkit.spline_basis import Axis, polynomial_axis, quantile_knots,
 # For one input or a pair, the number of functions along each.
 Layout: TypeAlias = dict[tuple[int, ...], int]
 
+# Sizes that a curve and a surface may grow to. Finer steps fit the budget better, but take longer.
 _MAIN_SIZES = (16, 32, 64, 128, 200, 300)
 _PAIR_SIZES = (1, 2, 4, 5, 6, 8, 10, 12, 15, 18, 24)
+# All the pairs of twelve inputs. Beyond that they are screened, which can miss one.
 _MOST_PAIRS = 66
+# Screening keeps the pairs of the strongest inputs, and those whose product follows the residuals.
+_STRONG_INPUTS, _HINTED_PAIRS = 8, 30
+# With fewer rows for each of its functions, a curve would follow the noise.
+_ROWS_A_FUNCTION = 8
+# A gain must pass chi-squared by so many deviations, and a new pair by more. The bar is low,
+# since smoothing makes a false block nearly harmless.
+_DEVIATIONS, _NEW_PAIR_PRICE = 1.5, 2
+# Added to a refinement's parameters, so that tiny ones do not lead by luck.
+_OVERHEAD = 4
 
 
 class Axes:
@@ -66,8 +77,8 @@ def _pairs_to_try(rows: Prepared, residuals: Floats) -> list[tuple[int, ...]]:
         return list(pairs)
     z = (rows.z - rows.z.mean(axis=0)) / (rows.z.std(axis=0) + 1e-9)
     crossed = np.abs(z.T @ (z * residuals[:, None]))
-    strong = np.argsort(-np.hypot(rows.y @ z, rows.y @ z**2))[:8].tolist()
-    hinted = sorted(pairs, key=lambda pair: -crossed[pair])[:30]
+    strong = np.argsort(-np.hypot(rows.y @ z, rows.y @ z**2))[:_STRONG_INPUTS].tolist()
+    hinted = sorted(pairs, key=lambda pair: -crossed[pair])[:_HINTED_PAIRS]
     return sorted({*hinted, *combinations(sorted(strong), 2)})
 
 
@@ -83,7 +94,9 @@ def grow(axes: Axes, start: Layout, residuals: Floats, room: int) -> Layout:
             now = layout.get(inputs, 0)
             sizes = [size for size in _PAIR_SIZES if size > now][: 2 if now else 3]
             for size in (
-                sizes if len(inputs) == 2 else [s for s in _MAIN_SIZES if now < s < rows / 8]
+                sizes
+                if len(inputs) == 2
+                else [s for s in _MAIN_SIZES if now < s < rows / _ROWS_A_FUNCTION]
             ):
                 added = axes.count(inputs, size) - axes.count(inputs, now)
                 if not 0 < added < left:
@@ -93,9 +106,10 @@ def grow(axes: Axes, start: Layout, residuals: Floats, room: int) -> Layout:
                 span = spans[inputs, size]
                 free = added * span.shape[1] / axes.count(inputs, size)
                 excess = np.sum((residuals @ span) ** 2) / variance - free
-                threshold = 1.5 * np.sqrt(2 * free) + (0 if now else 2 + np.log(len(pairs)))
-                if excess > threshold and excess / (added + 4) > best_rate:
-                    best, best_rate = (inputs, size), excess / (added + 4)
+                entry = 0 if now else _NEW_PAIR_PRICE + np.log(len(pairs))
+                threshold = _DEVIATIONS * np.sqrt(2 * free) + entry
+                if excess > threshold and excess / (added + _OVERHEAD) > best_rate:
+                    best, best_rate = (inputs, size), excess / (added + _OVERHEAD)
         if best is None:
             return layout
         layout[best[0]] = best[1]

@@ -4,15 +4,16 @@ With few rows for its size it is distilled from a teacher; with many, it learns 
 Either way Adam trains it and second-order steps finish it.
 """
 
-from dataclasses import dataclass, replace
-from typing import Annotated, Self
+from dataclasses import replace
+from typing import Annotated
 
 import numpy as np
 from msgspec import Meta
 
 from basisfit.data.prepared import Prepared
-from basisfit.data.splits import FEW_ROWS, FOLDS, folds
+from basisfit.data.splits import FOLDS, folds
 from basisfit.limits import MAX_BUDGET
+from basisfit.methods.mlp.effort import CLEAN, MANY_ROWS, Effort
 from basisfit.methods.mlp.shapes import shapes_within
 from basisfit.methods.mlp.teachers import bagged, process_teacher
 from basisfit.methods.mlp.training import Hyperparameters, Network, Scaling, Search
@@ -26,38 +27,27 @@ from basisfit.toolkit.networks import network_function
 from basisfit.toolkit.pinning import Penalty
 
 Width = Annotated[int, Meta(ge=1, le=MAX_BUDGET)]
-
-# Beyond this many rows a teacher has little to add, and a sample is enough to tune on.
-_MANY_ROWS = 30_000
-# Noise below this share of the variance calls for more precision than Adam has.
-_CLEAN = 1e-3
+# Multiples of a teacher's passes: the search only ranks, and a student is the model itself.
+_SEARCH_PASSES, _STUDENT_PASSES = 0.2, 1.5
+# Without a teacher to pay for, one network gets this multiple of the work, and some whole epochs.
+_DIRECT_WORK, _DIRECT_EPOCHS = 2, 20
+# Rows for a first guess of the noise, and moves of the penalty from there: each costs training.
+_GUESS_ROWS, _PENALTY_MOVES = 500, 4
+# Shapes within this of the best log error join the teacher: variety helps an average.
+_CLOSE, _MOST_CLOSE = 0.15, 3
+# With fewer rows a weight, second-order steps on the rows would fit their noise.
+_ROWS_A_WEIGHT_TO_POLISH = 4
+# A teacher's labels have no noise, so a student's penalty only keeps its weights bounded.
+_MOST_STUDENT_PENALTY, _STUDENT_PENALTY_A_NOISE = 1e-7, 1e-5
+# Shares of the second-order work: a little to rank each finalist, and most for the best.
+_FINALISTS, _FINALIST_SHARE, _WINNER_SHARE = 3, 0.15, 0.7
+# A teacher may have this many weights, if that is so many times the student's: more is slower.
+_TEACHER_SIZE, _WORTH_A_LARGER_TEACHER = 300, 1.5
 
 
 class MlpSettings(Settings, frozen=True):
     hidden: Width | Annotated[tuple[Width, ...], Meta(min_length=1, max_length=8)] | None = None
     penalty: Penalty | None = None
-
-
-@dataclass(frozen=True)
-class _Effort:
-    """`passes` is the rows that Adam sends through each of the teacher's networks."""
-
-    passes: float
-    search_folds: int
-    process_rows: int
-    distillation_rows: int
-    polish: float
-
-    @classmethod
-    def of(cls, task: Task, size: int) -> Self:
-        rows = min(len(task.data), _MANY_ROWS)
-        scale = float(np.clip(rows / 800, 0.03, 1) ** 1.15 * np.clip(rows / 1_000, 1, 9) ** 0.5)
-        # On few rows, longer training pays only where there is no noise to hide its gain.
-        if task.thorough and (rows > FEW_ROWS or task.pilot.kernels[0].noise < _CLEAN**2):
-            count = max(24 * size, min(5 * rows, 50_000), 600)
-            return cls(1.3e7 * scale, 2 if rows < 3_000 else 1, 3_000, count, 1.2e11 * scale)
-        count = max(10 * size, min(2 * rows, 20_000), 600)
-        return cls(2.4e6 * scale, 2 if rows < 300 else 1, 1_500, count, 1.5e10 * scale)
 
 
 def _shapes(task: Task, data: Prepared, settings: MlpSettings) -> list[Shape]:
@@ -71,25 +61,27 @@ def _shapes(task: Task, data: Prepared, settings: MlpSettings) -> list[Shape]:
 
 
 def _configs(
-    task: Task, shapes: list[Shape], penalty: float | None, effort: _Effort
+    task: Task, shapes: list[Shape], penalty: float | None, effort: Effort
 ) -> list[Hyperparameters]:
     """The best way found to train on these rows, and others that came close."""
     pilot = task.pilot
-    data = pilot.data.sample(_MANY_ROWS, task.seed)
+    data = pilot.data.sample(MANY_ROWS, task.seed)
     splits = folds(data.source, FOLDS, task.seed)[-effort.search_folds :]
-    search = Search([(data[a], data[b]) for a, b in splits], 0.2 * effort.passes, task.seed, {})
-    few = data.sample(500, task.seed)
+    search = Search(
+        [(data[a], data[b]) for a, b in splits], _SEARCH_PASSES * effort.passes, task.seed, {}
+    )
+    few = data.sample(_GUESS_ROWS, task.seed)
     noise = expected_error(process_teacher(few, pilot), few.weights)
     # The penalty of a normal prior of deviation 2 on each weight, at the noise that the pilot sees.
     guess = max(noise / 2 / len(data), 1e-10)
     best = Hyperparameters(shapes[0], Scaling.of(data), guess if penalty is None else penalty)
-    best = search.with_best_penalty(best, 4 if penalty is None else 0)
+    best = search.with_best_penalty(best, _PENALTY_MOVES if penalty is None else 0)
     if data.inputs > 1:
         relevant = Scaling.of(data, pilot.kernels[0].inverse_scales)
         best = search.best_of(best, [replace(best, scaling=relevant)])
     ranked = sorted((replace(best, shape=shape) for shape in shapes), key=search.error)
-    close = [r for r in ranked[:3] if search.error(r) < search.error(ranked[0]) + 0.15]
-    if len(data) > 4 * best.shape.size or noise < _CLEAN:
+    close = [r for r in ranked[:_MOST_CLOSE] if search.error(r) < search.error(ranked[0]) + _CLOSE]
+    if len(data) > _ROWS_A_WEIGHT_TO_POLISH * best.shape.size or noise < CLEAN:
         polished = [replace(config, polished=True) for config in close]
         if search.best_of(close[0], polished[:1], 0) is polished[0]:
             return polished
@@ -106,7 +98,8 @@ def _students(
 ) -> list[Network]:
     """A fresh network of each shape, and the teacher's first members where they fit the budget."""
     scaling = members[0].config.scaling
-    penalty = min(1e-7, 1e-5 * expected_error(labelled.teacher, data.weights))
+    noise = expected_error(labelled.teacher, data.weights)
+    penalty = min(_MOST_STUDENT_PENALTY, _STUDENT_PENALTY_A_NOISE * noise)
     rows = _rows(labelled, scaling)
     fresh = [Hyperparameters(shape, scaling, penalty).train(rows, passes, seed) for shape in shapes]
     return fresh + [
@@ -131,8 +124,8 @@ def _distilled(
     def polished(network: Network, share: float) -> Network:
         return network.polished(_rows(labelled, network.config.scaling), share * work)
 
-    finalists = [polished(each, 0.15) for each in sorted(students, key=gap)[:3]]
-    student = polished(min(finalists, key=gap), 0.7)
+    finalists = [polished(each, _FINALIST_SHARE) for each in sorted(students, key=gap)[:_FINALISTS]]
+    student = polished(min(finalists, key=gap), _WINNER_SHARE)
     return _fit_of(data, student, expected_error(labelled.teacher, data.weights) + gap(student))
 
 
@@ -149,30 +142,35 @@ def _fit_of(data: Prepared, network: Network, noise: float) -> Fit:
     return replace(fit, start=start, settings={"hidden": shape.hidden})
 
 
-def _from_rows(task: Task, config: Hyperparameters, effort: _Effort) -> Fit:
+def _from_rows(task: Task, config: Hyperparameters, effort: Effort) -> Fit:
     data, config = task.pilot.data, replace(config, polished=False)
-    config = replace(config, penalty=config.penalty * _MANY_ROWS / len(data))
-    rows, some = config.scaling.rows(data), data.sample(_MANY_ROWS, 0)
-    network = config.train(rows, 2 * effort.passes + 20 * len(rows), task.seed)
-    network = network.polished(rows, 2 * effort.polish)
+    config = replace(config, penalty=config.penalty * MANY_ROWS / len(data))
+    rows, some = config.scaling.rows(data), data.sample(MANY_ROWS, 0)
+    network = config.train(
+        rows, _DIRECT_WORK * effort.passes + _DIRECT_EPOCHS * len(rows), task.seed
+    )
+    network = network.polished(rows, _DIRECT_WORK * effort.polish)
     return _fit_of(data, network, some.source.mean_square(network(some.z) - some.y))
 
 
 def fit_mlp(task: Task, settings: MlpSettings) -> Fit:
     pilot, data = task.pilot, task.pilot.data
     shapes = _shapes(task, data, settings)
-    effort = _Effort.of(task, shapes[0].size)
-    if len(data) > _MANY_ROWS:
+    effort = Effort.of(task, shapes[0].size)
+    if len(data) > MANY_ROWS:
         return _from_rows(task, _configs(task, shapes, settings.penalty, effort)[0], effort)
     # Only the student is bound by the budget.
-    room = min(len(data), 300)
-    teacher_shapes = shapes_within(data.inputs, room) if room > 1.5 * shapes[0].size else shapes
+    room = min(len(data), _TEACHER_SIZE)
+    larger = room > _WORTH_A_LARGER_TEACHER * shapes[0].size
+    teacher_shapes = shapes_within(data.inputs, room) if larger else shapes
     configs = _configs(task, teacher_shapes, settings.penalty, effort)
     teacher, members = bagged(data, configs, effort.passes, task.seed)
     if len(data) <= effort.process_rows:
         teacher = blend(teacher, process_teacher(data, pilot), data.weights)
     labelled = DistillationRows.of(teacher, data, effort.distillation_rows, task.seed)
-    students = _students(data, labelled, members, shapes, 1.5 * effort.passes, task.seed)
+    students = _students(
+        data, labelled, members, shapes, _STUDENT_PASSES * effort.passes, task.seed
+    )
     return with_settings(
         _distilled(data, students, labelled, effort.polish), penalty=configs[0].penalty
     )

@@ -6,6 +6,10 @@ from basisfit.solve.network import Shape
 
 # Relative widths of the hidden layers. A search starts with the first.
 _PROFILES = ((1, 1), (1.8, 1), (1.8, 1.1, 1), (1,))
+# A little above the 85% that a dense method promises. A higher share would leave fewer shapes.
+_FILLED = 0.87
+# A narrower last layer would be a bottleneck for those before it.
+_NARROWEST = 3
 
 
 def _filling(inputs: int, profile: tuple[float, ...], room: int) -> Shape | None:
@@ -17,7 +21,7 @@ def _filling(inputs: int, profile: tuple[float, ...], room: int) -> Shape | None
     last = 0
     while Shape(inputs, widths(last + 1)).size <= room:
         last += 1
-    if last < (1 if len(profile) == 1 else 3):
+    if last < (1 if len(profile) == 1 else _NARROWEST):
         return None
     shapes = [Shape(inputs, near) for near in product(*(range(w, w + 3) for w in widths(last)))]
     return max((shape for shape in shapes if shape.size <= room), key=lambda shape: shape.size)
@@ -26,7 +30,7 @@ def _filling(inputs: int, profile: tuple[float, ...], room: int) -> Shape | None
 def shapes_within(inputs: int, room: int) -> list[Shape]:
     """One for each profile that can fill the room, or else the largest."""
     shapes = list(dict.fromkeys(s for p in _PROFILES if (s := _filling(inputs, p, room))))
-    if full := [shape for shape in shapes if shape.size >= 0.87 * room]:
+    if full := [shape for shape in shapes if shape.size >= _FILLED * room]:
         return full
     # Where one more unit of the first layer costs too much, a second layer takes up the rest.
     widest = (room - 1) // (inputs + 2)

@@ -15,6 +15,11 @@ from basisfit.solve.process import Process
 from basisfit.toolkit.distillation import Teacher, known_mean
 from basisfit.toolkit.pilot import Pilot, left_out_predictions
 
+# Shares of a member's passes: more before its test gives truer residuals, more after a better fit.
+_BEFORE_TEST, _AFTER_TEST = 0.6, 0.4
+# The most that tuning is taken to have flattered the process: more would shut it out of a blend.
+_MOST_OPTIMISM = 0.5
+
 
 def bagged(
     data: Prepared, configs: Sequence[Hyperparameters], passes: float, seed: int
@@ -26,9 +31,9 @@ def bagged(
         for train, test in folds(data.source, FOLDS, seed + 1 + turn):
             config, own_seed = configs[len(members) % len(configs)], seed + len(members)
             rows = config.scaling.rows(data)
-            network = config.train(rows[train], 0.6 * passes, own_seed)
+            network = config.train(rows[train], _BEFORE_TEST * passes, own_seed)
             residuals[turn, test] = data.y[test] - network(data.z[test])
-            members.append(network.continued(rows, 0.4 * passes, own_seed))
+            members.append(network.continued(rows, _AFTER_TEST * passes, own_seed))
     between = known_mean((residuals[0] - residuals[1]) ** 2 / 2, data.weights)
     return Teacher(
         lambda z: np.mean([member(z) for member in members], axis=0),
@@ -48,5 +53,5 @@ def process_teacher(data: Prepared, pilot: Pilot) -> Teacher:
         return np.concatenate(parts) + constant
 
     # Its length scales were tuned on these rows, which flatters leaving one out.
-    optimism = 1 + min((data.inputs + data.warps) / len(data), 0.5)
+    optimism = 1 + min((data.inputs + data.warps) / len(data), _MOST_OPTIMISM)
     return Teacher(predict, optimism * (data.y - left_out_predictions(data, matrix, kernel.noise)))

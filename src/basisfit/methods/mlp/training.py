@@ -13,12 +13,30 @@ from basisfit.solve import adam
 from basisfit.solve.network import Shape
 from basisfit.solve.rows import Rows
 from basisfit.solve.second_order import polish, predictions
+from basisfit.toolkit.distillation import LEAST_SPREAD
 
+# A change must gain this in log error: less follows the seeds' luck, more misses real gains.
 _MARGIN = 0.08
+# Smaller batches take more steps a pass, and larger ones use the kernel's vectors better.
 _BATCH = 128
+# Adam's peak rate: higher gets further in a short run, at the risk of saturating units.
 _RATE = 0.05
 # The multiplications of second-order steps that go with each row passed through Adam.
 _POLISH = 5_000
+# Batches grow as the root of the rows over this, up to a multiple, so that steps are less noisy.
+_ROWS_FOR_SMALLEST_BATCH, _MOST_BATCH_MULTIPLE = 1_500, 8
+# Beyond this many weights the rate falls, since a step then moves the output further.
+_SIZE_AT_FULL_RATE = 600
+# Lower rates give a finer fit: with larger batches, and for a network that is already trained.
+_LARGE_BATCH_RATE, _CONTINUED_RATE = 0.5, 0.6
+# The schedule needs a start, a middle and an end.
+_FEWEST_EPOCHS = 3
+# The L2 penalty over the L1 penalty, which switches idle inputs off but biases the other weights.
+_L2_OVER_L1 = 4
+# The search's errors are too noisy to tell finer steps of the penalty apart.
+_PENALTY_STEP = 4
+# Enough for a mean and a spread.
+_SCALING_ROWS = 20_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,8 +49,8 @@ class Scaling:
     @classmethod
     def of(cls, data: Prepared, inverse_scales: Floats | None = None) -> Self:
         """With a kernel's `inverse_scales`, inputs that matter less get less spread."""
-        z = data.sample(20_000, 0).z
-        spread = np.maximum(z.std(axis=0), 0.1)
+        z = data.sample(_SCALING_ROWS, 0).z
+        spread = np.maximum(z.std(axis=0), LEAST_SPREAD)
         share = np.ones(data.inputs) if inverse_scales is None else np.sqrt(inverse_scales * spread)
         return cls(z.mean(axis=0), share / np.sqrt(np.mean(share**2)) / spread)
 
@@ -82,13 +100,15 @@ class Network:
     def after_adam(self, rows: Rows, passes: float, seed: int, rate_factor: float = 1.0) -> Self:
         """After Adam has sent about `passes` scaled rows through the network."""
         shape, l2 = self.config.shape, self.config.penalties
-        batch = _BATCH * int(np.clip(np.sqrt(len(rows) / 1_500), 1, 8))
-        rate = _RATE * min(1, (600 / shape.size) ** 0.5) * (1 if batch == _BATCH else 0.5)
+        growth = np.sqrt(len(rows) / _ROWS_FOR_SMALLEST_BATCH)
+        batch = _BATCH * int(np.clip(growth, 1, _MOST_BATCH_MULTIPLE))
+        rate = _RATE * min(1, (_SIZE_AT_FULL_RATE / shape.size) ** 0.5)
+        rate *= 1 if batch == _BATCH else _LARGE_BATCH_RATE
         rates = adam.cosine_rates(
-            rate_factor * rate, max(3, round(passes / max(len(rows), _BATCH)))
+            rate_factor * rate, max(_FEWEST_EPOCHS, round(passes / max(len(rows), _BATCH)))
         )
         trained = adam.train(
-            shape, self.flat, rows, rates, l2=l2, l1=l2 / 4, batch=batch, seed=seed
+            shape, self.flat, rows, rates, l2=l2, l1=l2 / _L2_OVER_L1, batch=batch, seed=seed
         )
         return replace(self, flat=trained.parameters)
 
@@ -96,7 +116,7 @@ class Network:
         """After further training, in the way that it ended."""
         if self.config.polished:
             return self.polished(rows, _POLISH * passes)
-        return self.after_adam(rows, passes, seed, 0.6)
+        return self.after_adam(rows, passes, seed, _CONTINUED_RATE)
 
     def polished(self, rows: Rows, work: float) -> Self:
         config = self.config
@@ -134,9 +154,12 @@ class Search:
         return best if best == config or self.error(best) < self.error(config) - margin else config
 
     def with_best_penalty(self, config: Hyperparameters, moves: int) -> Hyperparameters:
-        """The penalty is moved by factors of 4 for as long as that clearly helps."""
+        """The penalty is moved step by step for as long as that clearly helps."""
         for _ in range(moves):
-            near = [replace(config, penalty=config.penalty * factor) for factor in (0.25, 4)]
+            near = [
+                replace(config, penalty=config.penalty * factor)
+                for factor in (1 / _PENALTY_STEP, _PENALTY_STEP)
+            ]
             if (moved := self.best_of(config, near)) is config:
                 break
             config = moved
