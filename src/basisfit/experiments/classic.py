@@ -14,14 +14,17 @@ from basisfit.data.dataset import Dataset
 from basisfit.data.encoder import Encoder, Feature, Output
 from basisfit.data.prepared import Prepared
 from basisfit.experiments.problems import Classic
-from basisfit.methods.base import Fit
 from basisfit.model.function import Branch, Function
 from basisfit.model.layers import Dense, Layer, Radial
 from basisfit.model.uncertainty import Posterior
 from basisfit.seeds import generator
 from basisfit.solve import adam, cholesky
 from basisfit.solve.network import Shape
-from basisfit.solve.terms import count_up_to, graded, monomials, product
+from basisfit.solve.rows import Rows
+from basisfit.solve.terms import count_up_to, graded
+from basisfit.toolkit.method import Fit
+from basisfit.toolkit.networks import network_function
+from basisfit.toolkit.polynomials import monomials, product
 
 PENALTIES = (1e-8, 1e-6, 1e-4, 1e-2, 1.0)
 WEIGHT_DECAYS = (0.0, 1e-5, 1e-4, 1e-3)
@@ -42,12 +45,12 @@ def _split(data: Dataset, rng: np.random.Generator) -> tuple[Ints, Ints]:
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
-    """`held` is NaN but for the validation rows. `fit()` adds the posterior, which costs more."""
+    """`out_of_fold` is NaN but for the validation rows. `fit()` adds the costlier posterior."""
 
     data: Prepared
     function: Function
     parameters: int
-    held: Floats
+    out_of_fold: Floats
     settings: dict[str, float]
     penalty: float
     start: Function | None = None
@@ -85,11 +88,11 @@ def _ridge(data: Prepared, layer: Layer, split: tuple[Ints, Ints]) -> Outcome:
 
     tried = [second @ solution(gram, against, penalty) for penalty in PENALTIES]
     best = int(np.argmin([np.mean((values - data.y[check]) ** 2) for values in tried]))
-    held, penalty = np.full(len(data), np.nan), PENALTIES[best]
-    held[check] = tried[best]
+    out_of_fold, penalty = np.full(len(data), np.nan), PENALTIES[best]
+    out_of_fold[check] = tried[best]
     coefficients = solution(gram + second.T @ second, data.y @ features, penalty)
     function = Function((Branch((layer,)),), coefficients, 0.0)
-    return Outcome(data, function, layer.outputs, held, {"penalty": penalty}, penalty)
+    return Outcome(data, function, layer.outputs, out_of_fold, {"penalty": penalty}, penalty)
 
 
 def _polynomial(
@@ -117,21 +120,21 @@ def _fourier(
 
 def _mlp(data: Dataset, _: Classic, split: tuple[Ints, Ints], rng: np.random.Generator) -> Outcome:
     prepared = _plain(data, 0.0, float(data.y.mean()), float(data.y.std()))
-    shape, rows = Shape(data.x.shape[1], HIDDEN), adam.Rows(prepared.z, prepared.y, data.weights)
+    shape, rows = Shape(data.x.shape[1], HIDDEN), Rows(prepared.z, prepared.y, data.weights)
     start, rates, (train, check) = shape.uniform_start(rng), np.full(EPOCHS, RATE), split
     runs = {
-        decay: adam.train(shape, start, rows[train], rates, l2=decay, held=rows[check])
+        decay: adam.train(shape, start, rows[train], rates, l2=decay, validation=rows[check])
         for decay in WEIGHT_DECAYS
     }
-    decay = min(runs, key=lambda key: runs[key].held_error)
+    decay = min(runs, key=lambda key: runs[key].validation_error)
     final = adam.train(shape, start, rows, rates[: runs[decay].epoch], l2=decay).parameters
-    held = np.full(len(data), np.nan)
-    held[check] = shape.predict(runs[decay].parameters, rows.x[check])
+    out_of_fold = np.full(len(data), np.nan)
+    out_of_fold[check] = shape.predict(runs[decay].parameters, rows.x[check])
     settings = {"weight_decay": decay, "epochs": runs[decay].epoch}
     # Stopping early holds the weights in as a small penalty would.
     penalty = max(decay, 1e-5) * len(data) / 2
-    function, before = shape.function(final), shape.function(start)
-    return Outcome(prepared, function, shape.size, held, settings, penalty, before)
+    function, before = network_function(shape, final), network_function(shape, start)
+    return Outcome(prepared, function, shape.size, out_of_fold, settings, penalty, before)
 
 
 CLASSIC: dict[

@@ -4,12 +4,15 @@ import numpy as np
 
 from basisfit._version import __version__
 from basisfit.fitting.intervals import Assessment
-from basisfit.methods.base import Fit, Task
+from basisfit.fitting.support import support_of
 from basisfit.model.explanation import Provenance
 from basisfit.model.function import Function
 from basisfit.model.model import Model
 from basisfit.model.uncertainty import Posterior, Uncertainty
-from basisfit.solve.cover import support_of
+from basisfit.toolkit.method import Fit, Task
+
+# This many rows give the noise's deviation to about a quarter of a percent.
+_NOISE_ROWS = 100_000
 
 
 def _uncertainty(fit: Fit, function: Function, assessment: Assessment) -> Uncertainty:
@@ -34,7 +37,7 @@ def log_evidence(fit: Fit) -> float | None:
 
 def _noise_sd(fit: Fit, assessment: Assessment) -> float:
     """The usual estimate from the residuals, unless the fit leaves them no freedom."""
-    rows, free = fit.data.sample(100_000, 0), len(fit.data) - fit.degrees_of_freedom
+    rows, free = fit.data.sample(_NOISE_ROWS, 0), len(fit.data) - fit.degrees_of_freedom
     if free < 0.99:
         return float(np.sqrt(assessment.mean_square))
     return float(np.sqrt(rows.error(fit.function(rows.z)) * len(fit.data) / free))

@@ -9,10 +9,10 @@ from basisfit.arrays import Floats
 from basisfit.data.dataset import Dataset
 from basisfit.data.encoder import Output
 from basisfit.data.prepared import Prepared
-from basisfit.fitting.judge import LEVEL_SHARE, Refit, mean_square, swing, typical_variance
-from basisfit.methods.base import Fit
+from basisfit.fitting.judge import LEVEL_SHARE, Refit, disagreement, mean_square, typical_variance
+from basisfit.fitting.noise import fit_noise
 from basisfit.model.uncertainty import Calibration, Noise, Ramp
-from basisfit.solve.noise import fit_noise
+from basisfit.toolkit.method import Fit
 
 # A row that a refit expected to miss widely says little, so its error is shrunk no further.
 _MOST_RELATIVE = 9.0
@@ -22,13 +22,19 @@ _SAME_UNIT = 2.0
 _BY_CHANCE = 2.0
 # Three levels show a parabola and no more. Where its bow is this many times the noise, the next
 # term of the series would show too, and is taken for a fifth of the bow.
-_CLEAR_BOW, _NEXT_TERM = 30.0, 0.2
+_CLEAR_CURVATURE, _NEXT_TERM = 30.0, 0.2
 # With fewer rows than this for each input, most of the inputs' ranges is far from all of them.
 _FEW_ROWS_AN_INPUT = 10
 # Shares of the step between two levels at which the variance is given.
 _ALONG_A_STEP = np.array([0, 0.01, 0.05, 0.2, 0.5, 0.8, 0.95, 0.99])
 # Without noise, the variance on a level is held to this share of that between levels.
 _LEAST_ON_LEVELS = 1e-3
+# Rescaling may raise an error to this many deviations of the target, and no further.
+_MOST_RESCALED = 1.5
+# A fit through every row still has held-out errors, so at least one in this many counts as free.
+_FREE_ONE_IN = 3
+# A variance that rises by a smaller factor between levels is not worth a ramp in the model.
+_WORTH_A_RAMP = 1.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +68,7 @@ def typical_errors(
     shrunk = shared / np.sqrt(np.minimum(relative, _MOST_RELATIVE))
     typical = (errors - shared) * np.sqrt(unit) + shrunk
     # No interval is narrower than the rounding of the prediction.
-    return np.clip(np.abs(typical), 1e-13 * sd, np.maximum(np.abs(errors), 1.5 * sd))
+    return np.clip(np.abs(typical), 1e-13 * sd, np.maximum(np.abs(errors), _MOST_RESCALED * sd))
 
 
 def _noise(
@@ -78,7 +84,7 @@ def _noise(
     total = data.output.encode(np.clip(predicted, data.source.y.min(), data.source.y.max()))
     # Rows of a group share their error. Other rows are as many trials, less what the fit used up.
     count = len(np.unique(blocks)) if refits[0].test.grouped else len(errors)
-    free = min(max(len(data) - fit.degrees_of_freedom, count / 3), count)
+    free = min(max(len(data) - fit.degrees_of_freedom, count / _FREE_ONE_IN), count)
     found = fit_noise(data.encoder.encode(x), total, errors / np.sqrt(unit), blocks, free)
     return *found, float(np.mean(errors**2))
 
@@ -95,7 +101,7 @@ def _between_levels(
         errors = [data.output.encode(r.test.y) - data.output.encode(r.predicted) for r in own]
         found = float(np.mean(np.concatenate(errors) ** 2))
         if any(refit.factor == factor for refit in middles):
-            extra[factor] = _NEXT_TERM**2 * found * (found > _CLEAR_BOW**2 * typical)
+            extra[factor] = _NEXT_TERM**2 * found * (found > _CLEAR_CURVATURE**2 * typical)
         else:
             relative = np.concatenate(
                 [relative_variances(r.variances, r.typical, unit) for r in own]
@@ -104,11 +110,12 @@ def _between_levels(
     return extra
 
 
-def _bulge(data: Prepared, column: int, ratio: float) -> Ramp:
+def _between_levels_ramp(data: Prepared, column: int, ratio: float) -> Ramp:
     """A variance that is 1 at the factor's levels and 1 + `ratio` on average."""
     feature = next(j for j in data.factors if data.encoder.features[j].column == column)
     levels = data.factors[feature]
     knots = (levels[:-1, None] + np.diff(levels)[:, None] * _ALONG_A_STEP).ravel()
+    # (t (1 - t))^2 has a mean of 1/30.
     heights = np.tile(30 * (_ALONG_A_STEP * (1 - _ALONG_A_STEP)) ** 2, len(levels) - 1)
     knots, first = np.unique(np.r_[knots, levels[-1]], return_index=True)
     return Ramp(feature, knots, np.log1p(ratio * np.r_[heights, 0][first]))
@@ -118,14 +125,14 @@ def _widened(data: Prepared, noise: Noise, typical: float, extra: dict[int, floa
     """The largest `extra` is added between its factor's levels, and the others everywhere."""
     variance = typical + sum(extra.values())
     stepped = [column for column in extra if column in data.source.design.factors]
-    if variance < 1.1 * typical or not stepped:
+    if variance < _WORTH_A_RAMP * typical or not stepped:
         return Noise(noise.variance * variance / typical, noise.ramps)
     widest = max(stepped, key=extra.__getitem__)
     even = max(variance - extra[widest], variance * _LEAST_ON_LEVELS)
     # Ramps describe the rows' errors, and say nothing of what has come to outweigh them.
     ramps = noise.ramps if even < 2 * typical else ()
-    bulge = _bulge(data, widest, variance / even - 1)
-    return Noise(noise.variance * even / typical, (*ramps, bulge))
+    between = _between_levels_ramp(data, widest, variance / even - 1)
+    return Noise(noise.variance * even / typical, (*ramps, between))
 
 
 def assess(
@@ -147,5 +154,5 @@ def assess(
         middle = data.output.encode(at_probes)
         ends = (data.output.decode(middle + sign * np.sqrt(variances)) for sign in (1, -1))
         expected = float(np.mean((np.subtract(*ends) / 2) ** 2))
-    claim = max(optimism * mean_square(refits), expected, swing(refits, at_probes))
+    claim = max(optimism * mean_square(refits), expected, disagreement(refits, at_probes))
     return Assessment(claim, _widened(data, noise, typical, extra), calibration)

@@ -14,14 +14,16 @@ from basisfit.data.splits import FEW_ROWS, Fold, middle_level_folds, shared_fold
 from basisfit.errors import InputError, NotApplicable
 from basisfit.fitting.probes import probes_of
 from basisfit.methods import catalogue
-from basisfit.methods.base import Fit, Method, Settings, Task
-from basisfit.methods.baselines import MEAN
+from basisfit.methods.mean import MEAN
 from basisfit.seeds import generator
+from basisfit.toolkit.method import Fit, Method, Settings, Task
 
+# With fewer rows or groups, a measured error would be mostly chance.
 _FEWEST_ROWS = 8
 _FEWEST_GROUPS = 3
 # Larger tables are judged on a sample of half this size.
 _MOST_ROWS = 60_000
+# Test rows a fold: they give its RMSE to a percent or two, and each costs a leverage.
 _MOST_TESTED = 3_000
 # A new row is at most half as far from a level as one whose level was held out, which leaves at
 # most this share of the squared error.
@@ -93,7 +95,7 @@ def mean_square(refits: Sequence[Refit]) -> float:
     return float(row_weights(refits) @ squares_of(refits))
 
 
-def swing(refits: Sequence[Refit], probed: Floats) -> float:
+def disagreement(refits: Sequence[Refit], probed: Floats) -> float:
     """The mean square by which predictions at the probes stray from those of the refits."""
     return float(np.mean((probed - np.median([refit.probed for refit in refits], axis=0)) ** 2))
 

@@ -8,26 +8,66 @@ import numpy as np
 from basisfit.arrays import Floats
 from basisfit.data.prepared import Prepared
 from basisfit.limits import MAX_BUDGET
-from basisfit.methods.base import Fit, Method, Settings, Task
-from basisfit.methods.linear_fit import fit_basis
-from basisfit.methods.linearised import linearised
-from basisfit.methods.pinning import Centers, pinned_centers, pinned_inverse_scales, within_reach
-from basisfit.methods.sizing import SEARCH_DOUBT, sized
 from basisfit.model.function import Branch, Function
+from basisfit.model.layers import Radial
 from basisfit.seeds import generator
 from basisfit.solve.bumps import Bumps
 from basisfit.solve.greedy import least_squares, orthogonal_gains
+from basisfit.solve.rows import Rows
+from basisfit.toolkit.linear_fit import fit_basis
+from basisfit.toolkit.linearised import linearised
+from basisfit.toolkit.method import Fit, Method, Settings, Task
+from basisfit.toolkit.pinning import Centers, pinned_centers, pinned_inverse_scales, within_reach
+from basisfit.toolkit.sizing import (
+    CROWDING_POWER,
+    FIRST_TERM_PRICE,
+    MOST_PARAMETERS_A_ROW,
+    SEARCH_LOG_ODDS,
+    sized,
+)
 
+# Bumps added past the best score: some pay only together, but each costs a refinement.
 _PATIENCE = 2
 # More bumps than this are a basis for some other shape, and no peaks to be resolved.
 _MOST_TO_SPLIT = 8
 # Two close peaks look much like one with a dip in it. Peaks are some fifty times likelier.
 _DIP = 8.0
+# The search refines all bumps after each new one, so it runs on a sample. The last fit takes more.
+_ROWS, _QUICK_ROWS, _FINAL_ROWS = 3_000, 1_500, 20_000
+# The most bumps, and steps a refinement, at full and at quick effort: more of either costs time.
+_FULL_EFFORT, _QUICK_EFFORT = (24, 12), (14, 8)
+# The last refinement takes this many times the steps, since its digits are printed.
+_FINAL_EFFORT = 4
+# Pinned centers leave no search to pay for, so their refinement may take more steps.
+_PINNED_STEPS = 25
+# A parameter costs this share of the BIC's price, but more than the AIC's 2, and a bump a little
+# for its search. Higher prices miss faint peaks, and lower ones invent some.
+_SHARE_OF_BIC, _LEAST_PRICE, _BUMP_PRICE = 0.7, 2.5, 3
+# A new bump is tried at the worst rows and at random ones: more find better starts, more slowly.
+_WORST_ROWS, _RANDOM_ROWS = 24, 40
+# Its widths about halve at each step, and one is narrower than usual. Refinement does the rest.
+_LOG_STEP, _MOST_WIDTHS, _NARROWER = 0.7, 7, 0.6
+# A split must improve the score by more than refining longer would.
+_LEAST_GAIN = 0.1
+# Bumps that share a width are cheaper, so their search may add this many more.
+_EXTRA_SHARED = 6
 
 
 class GaussiansSettings(Settings, frozen=True):
     centers: Centers | None = None
     width: Centers | None = None
+
+
+def _arrays(data: Prepared) -> Rows:
+    return Rows(data.z, data.y, data.weights)
+
+
+def _layer(bumps: Bumps) -> Radial:
+    return Radial(bumps.centers, np.exp(bumps.log_inverse_scales))
+
+
+def _refined(bumps: Bumps, data: Prepared, steps: int, tolerance: float) -> Bumps:
+    return bumps.refined(_arrays(data), data.inverse_scale_limits, steps, tolerance)
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,17 +83,20 @@ class _Search:
         """A description length like the BIC, steeper as the parameters near the rows."""
         count, used = len(self.rows), bumps.parameters
         crowding = count / max(count - used - 1, 1e-9)
-        price = used * max(0.7 * np.log(count), 2.5) * crowding**0.7 + 3 * len(bumps)
-        return (
-            count * np.log(bumps.squares(self.rows) / count + 1e-13) + price + 4 * bool(len(bumps))
-        )
+        each = max(_SHARE_OF_BIC * np.log(count), _LEAST_PRICE)
+        price = used * each * crowding**CROWDING_POWER + _BUMP_PRICE * len(bumps)
+        misfit = count * np.log(bumps.squares(_arrays(self.rows)) / count + 1e-13)
+        return misfit + price + FIRST_TERM_PRICE * bool(len(bumps))
 
     def _affords(self, bumps: Bumps) -> bool:
-        return bumps.parameters <= min(self.budget, 0.8 * len(self.rows), self.rows.distinct)
+        return bumps.parameters <= min(
+            self.budget, MOST_PARAMETERS_A_ROW * len(self.rows), self.rows.distinct
+        )
 
-    def settled(self, bumps: Bumps, effort: int = 1) -> Bumps:
+    def optimised(self, bumps: Bumps, effort: int = 1) -> Bumps:
         tolerance = 0.5 / len(self.rows) / effort**2
-        return bumps.with_best_heights(self.rows).refined(self.rows, self.steps * effort, tolerance)
+        start = bumps.with_best_heights(_arrays(self.rows))
+        return _refined(start, self.rows, self.steps * effort, tolerance)
 
     def _shapes(self, bumps: Bumps) -> list[Floats]:
         """Log inverse scales to try for a new bump: round ones, and the typical one so far."""
@@ -64,14 +107,19 @@ class _Search:
             return typical or [np.zeros(self.rows.inputs)]
         inputs = self.rows.inputs
         highest = np.log(max(len(self.rows) ** (1 / inputs) / 2, 2))
-        ladder = np.arange(np.log(1 / np.sqrt(inputs)), highest + 0.1, 0.7)[:7]
-        return [*(np.full(inputs, rung) for rung in ladder), *typical, *(t + 0.6 for t in typical)]
+        log_grid = np.arange(np.log(1 / np.sqrt(inputs)), highest + 0.1, _LOG_STEP)[:_MOST_WIDTHS]
+        return [
+            *(np.full(inputs, level) for level in log_grid),
+            *typical,
+            *(t + _NARROWER for t in typical),
+        ]
 
     def extended(self, bumps: Bumps) -> Bumps:
         z, root = self.rows.z, np.sqrt(self.rows.weights)
         columns = bumps.columns(z) * root[:, None]
         residuals = root * self.rows.y - columns @ bumps.heights
-        places = z[np.r_[np.argsort(-np.abs(residuals))[:24], self.rng.integers(len(z), size=40)]]
+        worst = np.argsort(-np.abs(residuals))[:_WORST_ROWS]
+        places = z[np.r_[worst, self.rng.integers(len(z), size=_RANDOM_ROWS)]]
         shapes = np.repeat(self._shapes(bumps), len(places), axis=0)
         tried = Bumps(np.resize(places, shapes.shape), shapes, np.zeros(0))
         best = np.argmax(orthogonal_gains(columns, tried.columns(z).T[:-1] * root, residuals))
@@ -83,7 +131,7 @@ class _Search:
             bumps = self.extended(bumps)
             if not self._affords(bumps):
                 break
-            bumps = self.settled(bumps)
+            bumps = self.optimised(bumps)
             if (score := self.score(bumps)) < best_score:
                 best, best_score = bumps, score
         return best
@@ -93,7 +141,7 @@ class _Search:
         while len(bumps):
             rises = least_squares(bumps.columns(self.rows.z), self.rows.y, self.rows.weights)[2]
             for position in np.argsort(rises[:-1])[:2]:
-                fewer = self.settled(bumps.without(int(position)))
+                fewer = self.optimised(bumps.without(int(position)))
                 if self.score(fewer) < self.score(bumps):
                     bumps = fewer
                     break
@@ -118,9 +166,9 @@ class _Search:
             return self.score(candidate) + _DIP * len(candidate.dips())
 
         while bumps.widths == "own" and len(bumps) <= _MOST_TO_SPLIT:
-            tried = (self.pruned(self.settled(halves, 2)) for halves in self._splits(bumps))
+            tried = (self.pruned(self.optimised(halves, 2)) for halves in self._splits(bumps))
             best = min(tried, key=score, default=bumps)
-            if score(best) > score(bumps) - 0.1:
+            if score(best) > score(bumps) - _LEAST_GAIN:
                 break
             bumps = best
         return bumps
@@ -128,38 +176,41 @@ class _Search:
     def run(self) -> Bumps:
         nothing = np.zeros((0, self.rows.inputs))
         start = Bumps(nothing, nothing, np.zeros(1), "own" if self.fixed is None else "fixed")
-        own = self.resolved(self.pruned(self.grown(start.with_best_heights(self.rows), self.most)))
+        start = start.with_best_heights(_arrays(self.rows))
+        own = self.resolved(self.pruned(self.grown(start, self.most)))
         if len(own) > 1 and self.fixed is None:
             typical = np.median(own.log_inverse_scales, axis=0) + 0 * own.centers
-            shared = self.settled(replace(own, log_inverse_scales=typical, widths="shared"), 2)
-            shared = self.pruned(self.grown(shared, min(self.most, len(own) + 6)))
+            shared = self.optimised(replace(own, log_inverse_scales=typical, widths="shared"), 2)
+            shared = self.pruned(self.grown(shared, min(self.most, len(own) + _EXTRA_SHARED)))
             own = min(own, shared, key=self.score)
-        return self.settled(own, 4)
+        return self.optimised(own, _FINAL_EFFORT)
 
 
 def _fit_of(data: Prepared, bumps: Bumps) -> Fit:
     if not len(bumps):
         note = "gaussians found no peak, so its model is only the mean."
         return replace(fit_basis(data, [], penalty=0), plain=True, notes=(note,))
-    branch = Branch((bumps.layer,), trained=True)
-    heights = fit_basis(data, [branch], penalty=0).function if len(data) > 20_000 else None
+    branch = Branch((_layer(bumps),), trained=True)
+    heights = fit_basis(data, [branch], penalty=0).function if len(data) > _FINAL_ROWS else None
     function = heights or Function((branch,), bumps.heights[:-1], float(bumps.heights[-1]))
     return linearised(data, function, bumps.directions())
 
 
 def _at_pinned_centers(task: Task, centers: Floats, width: Centers | None) -> Fit:
-    rows, heights = task.data.sample(20_000, task.seed), np.zeros(len(centers) + 1)
+    rows, heights = task.data.sample(_FINAL_ROWS, task.seed), np.zeros(len(centers) + 1)
     task.allow_pinned(len(heights), f"A sum of {len(centers)} Gaussians", MAX_BUDGET)
     if width is not None:
         inverse_scales = (
             np.log(pinned_inverse_scales(task.data, width, len(centers)) + 1e-12) + 0 * centers
         )
-        layer = within_reach(task.data, Bumps(centers, inverse_scales, heights).layer)
+        layer = within_reach(task.data, _layer(Bumps(centers, inverse_scales, heights)))
         return fit_basis(task.data, [Branch((layer,))], penalty=0)
-    search = _Search(rows, MAX_BUDGET, 0, 25, generator(task.seed), None)
-    starts = (Bumps(centers, 0 * centers + rung, heights, "shared", True) for rung in range(5))
-    shared = min(map(search.settled, starts), key=search.score)
-    best = min(shared, search.settled(replace(shared, widths="own"), 4), key=search.score)
+    search = _Search(rows, MAX_BUDGET, 0, _PINNED_STEPS, generator(task.seed), None)
+    starts = (Bumps(centers, 0 * centers + level, heights, "shared", True) for level in range(5))
+    shared = min(map(search.optimised, starts), key=search.score)
+    best = min(
+        shared, search.optimised(replace(shared, widths="own"), _FINAL_EFFORT), key=search.score
+    )
     task.allow_pinned(best.parameters, f"A sum of {len(centers)} Gaussians", MAX_BUDGET)
     return _fit_of(task.data, best)
 
@@ -173,11 +224,11 @@ def fit_gaussians(task: Task, settings: GaussiansSettings) -> Fit:
     task.require(task.data.inputs * (2 if fixed is None else 1) + 2, "One Gaussian")
 
     def select(data: Prepared, budget: int) -> Fit:
-        rows = data.sample(3_000 if task.thorough else 1_500, task.seed)
-        most, steps = (24, 12) if task.thorough else (14, 8)
+        rows = data.sample(_ROWS if task.thorough else _QUICK_ROWS, task.seed)
+        most, steps = _FULL_EFFORT if task.thorough else _QUICK_EFFORT
         bumps = _Search(rows, budget, most, steps, generator("bumps", task.seed), fixed).run()
         if rows is not data:
-            bumps = bumps.refined(data.sample(20_000, task.seed), steps, 1e-4)
+            bumps = _refined(bumps, data.sample(_FINAL_ROWS, task.seed), steps, 1e-4)
         return _fit_of(data, bumps)
 
     return sized(task.data, task.budget, select)
@@ -189,5 +240,5 @@ GAUSSIANS = Method(
     fit_gaussians,
     GaussiansSettings,
     "a sum of Gaussians",
-    doubt=SEARCH_DOUBT,
+    log_odds_against=SEARCH_LOG_ODDS,
 )

@@ -5,17 +5,16 @@ from dataclasses import replace
 import numpy as np
 
 from basisfit.data.prepared import Prepared
-from basisfit.errors import NotApplicable
-from basisfit.methods.base import Fit, Method, Settings, Task
-from basisfit.methods.linear_fit import LARGEST_NORM
-from basisfit.methods.pinning import Centers, Penalty, pinned_inverse_scales
-from basisfit.model.function import Branch, Function
-from basisfit.model.layers import Radial, RadialShape
-from basisfit.model.uncertainty import Posterior
-from basisfit.solve import cholesky
-from basisfit.solve.process import LEAST_NOISE, Kernel, Process, process_of, tune
+from basisfit.radial import RadialShape
+from basisfit.solve.process import LEAST_NOISE, Kernel, process_of, tune
+from basisfit.toolkit.kriging import check_size, kriging, regularised
+from basisfit.toolkit.method import Fit, Method, Settings, Task
+from basisfit.toolkit.pinning import Centers, Penalty, pinned_inverse_scales
 
-MOST_ROWS = 4_000
+# About twice the pilot's rows. Time grows as their cube, so few steps are taken from its kernel.
+_ROWS, _QUICK_ROWS, _STEPS, _QUICK_STEPS = 1_500, 700, 15, 8
+# For a pinned width: two noises to a decade, from interpolation to noise alone.
+_NOISES = np.geomspace(1e-10, 100, 25)
 
 
 class GpSettings(Settings, frozen=True):
@@ -24,70 +23,26 @@ class GpSettings(Settings, frozen=True):
     penalty: Penalty | None = None
 
 
-def check_size(data: Prepared) -> None:
-    if len(data) > MOST_ROWS:
-        raise NotApplicable(
-            f"An exact kernel on {len(data):,} rows would take too much time and memory; the "
-            f"limit is {MOST_ROWS:,}. The method rbf approximates it at any size."
-        )
-
-
-def _excess(kernel: Kernel, data: Prepared) -> float:
-    coefficients, _ = process_of(kernel, data.z, data.weights).solution(data.y)
-    return float(np.linalg.norm(coefficients)) / LARGEST_NORM
-
-
-def tamed(kernel: Kernel, rows: Prepared, data: Prepared, shared: bool) -> Kernel:
-    """More noise tames the coefficients on `data`, and shorter scales then make up for it."""
-    while (excess := _excess(kernel, data)) > 1:
-        least = kernel.noise * max(2 * excess, 4)
-        kernel = tune(kernel, rows.z, rows.y, rows.weights, 30, shared=shared, least_noise=least)
-    return kernel
-
-
 def _kernel(task: Task, settings: GpSettings) -> tuple[Prepared, Kernel]:
     shared = task.data.inputs > 1 and not task.rows_tell_scales
     pilot = task.pilots.get(warps=not (task.pinned or shared), shared=shared)
     data, kernel = pilot.data, pilot.kernels[0]
     kernel = replace(kernel, shape=settings.shape or kernel.shape)
-    rows = data.sample(1_500 if task.thorough else 700, task.seed)
+    rows = data.sample(_ROWS if task.thorough else _QUICK_ROWS, task.seed)
     if settings.width is None:
         if (len(rows) > pilot.rows or settings.shape) and not data.source.needs_folds:
-            steps = 15 if task.thorough else 8
+            steps = _STEPS if task.thorough else _QUICK_STEPS
             kernel = tune(kernel, rows.z, rows.y, rows.weights, steps, shared=shared)
-        kernel = tamed(kernel, rows, data, shared) if settings.penalty is None else kernel
+        kernel = regularised(kernel, rows, data, shared) if settings.penalty is None else kernel
     else:
         kernel = replace(
             kernel, inverse_scales=pinned_inverse_scales(data, settings.width, None)[0]
         )
-        tried = [replace(kernel, noise=noise) for noise in np.geomspace(1e-10, 100, 25)]
+        tried = [replace(kernel, noise=noise) for noise in _NOISES]
         kernel = max(tried, key=lambda k: process_of(k, rows.z, rows.weights).log_evidence(rows.y))
     if settings.penalty is not None:
         kernel = replace(kernel, noise=max(settings.penalty, LEAST_NOISE))
     return data, kernel
-
-
-def kriging(data: Prepared, kernel: Kernel, tuned: int) -> Fit:
-    """The process's mean and posterior. Replicates are one center, with their mean and weight."""
-    _, first, point = np.unique(data.source.points, return_index=True, return_inverse=True)
-    weights = np.bincount(point, data.weights).astype(float)
-    means = np.bincount(point, data.weights * data.y) / weights
-    layer = Radial(data.z[first], kernel.inverse_scales[None, :], kernel.shape)
-    process = Process(layer(layer.centers), kernel.noise, weights)
-    root = cholesky.inverse_root(process.lower)
-    by_rows = process if len(first) == len(data) else process_of(kernel, data.z, data.weights)
-    return Fit(
-        data,
-        Function((Branch((layer,)),), *process.solution(means)),
-        len(first) + 1 + tuned + data.warps,
-        Posterior(np.pad(root, [(0, 0), (0, 1)]) / np.sqrt(kernel.noise), 1 / kernel.noise),
-        len(first) - kernel.noise * float(np.sum(root**2 / weights)),
-        np.ones(0),
-        by_rows.log_evidence(data.y) - float(np.log(data.weights).sum()) / 2,
-        evidence_is_exact=True,
-        settings={"shape": kernel.shape, "penalty": kernel.noise},
-        exact_kernel=kernel,
-    )
 
 
 def fit_gp(task: Task, settings: GpSettings) -> Fit:

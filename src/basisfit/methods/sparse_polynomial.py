@@ -14,17 +14,25 @@ from scipy.linalg import solve_triangular
 
 from basisfit.arrays import Floats
 from basisfit.data.prepared import Prepared
-from basisfit.methods.base import Fit, Method, Settings, Task
-from basisfit.methods.linear_fit import fit_basis
-from basisfit.methods.polynomial import highest_powers
-from basisfit.methods.sizing import SEARCH_DOUBT, sized
 from basisfit.model.function import Branch
-from basisfit.solve.greedy import Pursuit, least_squares, robust_t_squares, surprise
+from basisfit.solve.greedy import (
+    Pursuit,
+    least_squares,
+    likelihood_ratio_statistic,
+    robust_t_squares,
+)
 from basisfit.solve.ridge import triangle_of
-from basisfit.solve.terms import Powers, degree, graded, legendre, power_table, product, shifted
+from basisfit.solve.terms import Powers, degree, graded, power_table, shifted
+from basisfit.toolkit.linear_fit import fit_basis
+from basisfit.toolkit.method import Fit, Method, Settings, Task
+from basisfit.toolkit.polynomials import highest_powers, legendre, product
+from basisfit.toolkit.sizing import SEARCH_LOG_ODDS, sized
 
+# Terms added past the best point: some pay only together, but each costs a pass over the pool.
 _PATIENCE = 8
+# Up to this many terms that barely pay are what chance gives. More are the tail of a real series.
 _BY_CHANCE = 7
+# Up to a cubic, a fit has too few turns to run wild between the rows.
 _ALWAYS_SAFE = 3
 # With fewer, every row has much leverage, and a robust standard error is itself unsteady.
 _ROWS_A_TERM = 8
@@ -32,7 +40,19 @@ _ROWS_A_TERM = 8
 _LONG_SERIES = 40
 # The best of some hundred idle terms reaches about this t.
 _ROBUST_T = 3.0
+# What the first terms must earn beyond their price: more spares pure noise, but misses faint ones.
 _ANY_STRUCTURE = 6.0
+# Rows, terms and rounds of the search at full and at quick effort. Time grows with each.
+_ROWS, _MOST_TERMS, _ROUNDS = 6_000, 400, 3
+_QUICK_ROWS, _QUICK_MOST_TERMS, _QUICK_ROUNDS = 2_500, 120, 2
+# Candidates kept at once. A larger pool forgets fewer, but every step passes over it.
+_POOL, _POOL_AN_INPUT, _POOL_SPARE = 2_000, 4, 400
+# The first candidates: pure powers in all, and simplest terms an input. The search grows the rest.
+_PURE_POWERS, _SIMPLEST_AN_INPUT = 40, 60
+# A term costs the BIC's price less a rebate, as it also pays for its name, but more than the AIC's.
+_REBATE, _LEAST_PRICE = 4, 2.5
+# Where noise must not be amplified: the whole range, and a little beyond its ends.
+_GRID = np.linspace(-1.05, 1.05, 200)
 
 
 def _inputs(term: Powers) -> tuple[int, ...]:
@@ -44,7 +64,7 @@ class _Search:
         self.rows, self.most, self.pool = rows, most, pool
         self.highest = highest_powers(rows)
         self.floor = 1e-27 * len(rows)
-        self._least_price = max(2.5, math.log(len(rows)) - 4)
+        self._least_price = max(_LEAST_PRICE, math.log(len(rows)) - _REBATE)
         self._factors: dict[int, Floats] = {}
 
     def term_price(self, term: Powers) -> float:
@@ -74,9 +94,11 @@ class _Search:
 
     def dictionary(self) -> list[Powers]:
         """The simplest terms, and pure powers, which a graded list would be slow to reach."""
-        pure = range(1, max(3, 40 // self.rows.inputs) + 1)
+        pure = range(1, max(3, _PURE_POWERS // self.rows.inputs) + 1)
         powers = [((j, p),) for p in pure for j in range(self.rows.inputs) if p <= self.highest[j]]
-        simplest = islice(graded(self.highest), min(self.pool // 2, 60 * self.rows.inputs))
+        simplest = islice(
+            graded(self.highest), min(self.pool // 2, _SIMPLEST_AN_INPUT * self.rows.inputs)
+        )
         return [*powers, *simplest]
 
     def forward(self, kept: list[Powers]) -> list[Powers]:
@@ -134,7 +156,7 @@ class _Search:
             _, squares, rises = least_squares(table[:, :-1], table[:, -1], np.ones(len(table)))
             users, free = Counter(map(_inputs, terms)), len(self.rows) - len(terms) - 2
             worth = [
-                surprise(squares + rise, squares, free, self.floor)
+                likelihood_ratio_statistic(squares + rise, squares, free, self.floor)
                 - self.term_price(term)
                 - surcharge
                 - (users[_inputs(term)] == 1) * self.set_price(len(term))
@@ -153,11 +175,10 @@ class _Search:
             terms = self.backward(found)
             if terms == found:
                 break
-        # A few terms that barely pay are what chance gives. Many are the tail of a real series.
         firm = self.backward(terms, math.log(len(self.rows)))
-        return self.borne_out(firm if len(terms) - len(firm) <= _BY_CHANCE else terms)
+        return self.robustly_significant(firm if len(terms) - len(firm) <= _BY_CHANCE else terms)
 
-    def borne_out(self, terms: list[Powers]) -> list[Powers]:
+    def robustly_significant(self, terms: list[Powers]) -> list[Powers]:
         """Drop terms whose gain is that of a few rows, as far-out inputs and heavy tails give.
 
         Such terms can stand in for a slope, so they are tested beside their inputs' slopes.
@@ -184,9 +205,9 @@ class _Search:
             return []
         with np.errstate(invalid="ignore", divide="ignore"):
             alike = np.corrcoef(self.columns(others).T, self.columns(terms).T)
-        twins = np.argwhere(np.abs(alike[: len(others), len(others) :]) > 1 - 1e-9)
+        aliased = np.argwhere(np.abs(alike[: len(others), len(others) :]) > 1 - 1e-9)
         return list(
-            dict.fromkeys(others[i] for i, j in twins if degree(others[i]) == degree(terms[j]))
+            dict.fromkeys(others[i] for i, j in aliased if degree(others[i]) == degree(terms[j]))
         )
 
     def tighten(self, terms: list[Powers]) -> bool:
@@ -196,17 +217,18 @@ class _Search:
         noise = np.sqrt(least_squares(table, rows.y, rows.weights)[1] / len(rows))
         for j, top in enumerate(power_table(terms, rows.inputs).max(axis=0, initial=0).astype(int)):
             if top > _ALWAYS_SAFE:
-                safe = max(int(np.sum(noise * _magnification(rows.z[:, j], top) < 1)), _ALWAYS_SAFE)
+                safe = max(
+                    int(np.sum(noise * _noise_amplification(rows.z[:, j], top) < 1)), _ALWAYS_SAFE
+                )
                 if safe < top:
                     self.highest[j], changed = safe, True
         return changed
 
 
-def _magnification(z: Floats, highest: int) -> Floats:
+def _noise_amplification(z: Floats, highest: int) -> Floats:
     """For each degree from 1, the most that a fit to these values magnifies noise nearby."""
     at_rows, on_grid = (
-        np.vstack([np.ones(len(points)), legendre(0, highest)(points)])
-        for points in (z, np.linspace(-1.05, 1.05, 200))
+        np.vstack([np.ones(len(points)), legendre(0, highest)(points)]) for points in (z, _GRID)
     )
     lower = triangle_of(at_rows.T).T + 1e-30 * np.eye(highest + 1)
     with np.errstate(over="ignore", invalid="ignore"):
@@ -217,10 +239,12 @@ def _magnification(z: Floats, highest: int) -> Floats:
 
 def fit_sparse_polynomial(task: Task, _: Settings) -> Fit:
     def select(data: Prepared, budget: int) -> Fit:
-        rows = data.sample(6_000 if task.thorough else 2_500, task.seed)
-        most = min(budget - 1, len(rows) * 3 // 4 - 1, 400 if task.thorough else 120)
-        search = _Search(rows, max(most, 0), max(2_000, 4 * data.inputs + 400))
-        terms = search.run(3 if task.thorough else 2)
+        rows = data.sample(_ROWS if task.thorough else _QUICK_ROWS, task.seed)
+        most = _MOST_TERMS if task.thorough else _QUICK_MOST_TERMS
+        # A quarter of the rows is left to show the noise.
+        most = min(budget - 1, len(rows) * 3 // 4 - 1, most)
+        search = _Search(rows, max(most, 0), max(_POOL, _POOL_AN_INPUT * data.inputs + _POOL_SPARE))
+        terms = search.run(_ROUNDS if task.thorough else _QUICK_ROUNDS)
         while search.tighten(terms):
             terms = search.run(2)
         terms += search.aliases(terms)[: budget - 1 - len(terms)]
@@ -238,5 +262,5 @@ SPARSE_POLYNOMIAL = Method(
     "sparse",
     fit_sparse_polynomial,
     basis="a few polynomial terms",
-    doubt=SEARCH_DOUBT,
+    log_odds_against=SEARCH_LOG_ODDS,
 )

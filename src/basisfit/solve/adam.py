@@ -1,38 +1,26 @@
 """Adam training of a tanh network: lays arrays out for the compiled kernel and calls it."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from basisfit.arrays import Floats, Ints
 from basisfit.solve.network import Shape
+from basisfit.solve.rows import Rows
 
+# In bytes: a cache line, and the widest vector.
 _ALIGNMENT = 64
-
-
-@dataclass(frozen=True, eq=False)
-class Rows:
-    """Inputs (rows, inputs), targets (rows,) and relative weights (rows,)."""
-
-    x: Floats
-    y: Floats
-    weights: Floats
-
-    def __getitem__(self, chosen: Any) -> "Rows":
-        return Rows(self.x[chosen], self.y[chosen], self.weights[chosen])
-
-    def __len__(self) -> int:
-        return len(self.y)
+# Warm-up is one part in this many: a longer one is steadier, but leaves less time at full rate.
+_WARM_UP_PARTS = 20
 
 
 @dataclass(frozen=True, eq=False)
 class Trained:
-    """The parameters at the best epoch, and their mean squared error on the held-out rows."""
+    """The parameters at the best epoch, and their mean squared error on the validation rows."""
 
     parameters: Floats
     epoch: int
-    held_error: float
+    validation_error: float
 
 
 def _aligned(*shape: int) -> Floats:
@@ -70,7 +58,7 @@ def _places(shape: Shape, padded: Shape) -> Ints:
 def cosine_rates(peak: float, epochs: int) -> Floats:
     """A short ramp up to `peak`, then half a cosine down to nothing."""
     progress = (np.arange(epochs) + 0.5) / epochs
-    return peak * np.minimum(1, 20 * progress) * np.cos(np.pi / 2 * progress) ** 2
+    return peak * np.minimum(1, _WARM_UP_PARTS * progress) * np.cos(np.pi / 2 * progress) ** 2
 
 
 def train(
@@ -82,13 +70,13 @@ def train(
     l2: Floats | float = 0.0,
     l1: Floats | float = 0.0,
     batch: int | None = None,
-    held: Rows | None = None,
+    validation: Rows | None = None,
     patience: int | None = None,
     seed: int = 0,
 ) -> Trained:
     """Minimise the mean squared error + l2 w^2 / 2 + l1 |w|, with an epoch for each rate.
 
-    With `held` rows, keep the epoch that fits them best, and stop after `patience` epochs
+    With `validation` rows, keep the epoch that fits them best, and stop after `patience` epochs
     without a better one.
     """
     from basisfit.solve import machine_code
@@ -106,13 +94,17 @@ def train(
     # Rows share a pack for the whole run, so neighbours in the table must be parted first.
     order = np.random.default_rng(seed).permutation(len(rows))
     packs = _pack(rows, LANES, STRIP, order)
-    held_packs = packs[:0] if held is None else _pack(held, LANES, STRIP, np.arange(len(held)))
+    validation_packs = (
+        packs[:0]
+        if validation is None
+        else _pack(validation, LANES, STRIP, np.arange(len(validation)))
+    )
     batches = 1 if batch is None else max(1, round(len(rows) / batch))
     error = np.array([np.inf])
     epoch = machine_code.call(
         *(state, state[6], work, widths, len(shape.hidden), size),
         *(packs, np.arange(len(packs)), len(packs)),
-        *(held_packs, np.arange(len(held_packs)), len(held_packs)),
+        *(validation_packs, np.arange(len(validation_packs)), len(validation_packs)),
         *(np.ascontiguousarray(rates, np.float64), len(rates)),
         _round_up(-(-len(packs) // batches), STRIP),
         patience or len(rates),

@@ -6,12 +6,20 @@ from typing import Literal, Self
 import numpy as np
 
 from basisfit.arrays import Floats
-from basisfit.data.prepared import Prepared
-from basisfit.model.layers import Radial
 from basisfit.solve import marquardt
+from basisfit.solve.rows import Rows
 
+# How far a center may lie from the middle, in half ranges: enough for only a flank to show.
 _REACH = 4.0
+# A bump a hundred half ranges wide is flat along that input.
 _WIDEST = np.log(0.01)
+# A bump may be narrower than the rows' mean spacing by this inverse scale, since rows can crowd.
+_EXTRA_INVERSE_SCALE = 20
+# Prior deviations of centers, log inverse scales and heights: tighter ones would bias real peaks.
+_PRIOR_DEVIATIONS = (2.0, 3.0, 6.0)
+# Halves lie this many widths to each side and are this much narrower in the logarithm, which
+# about keeps the variance of the whole.
+_SPLIT_OFFSET, _SPLIT_NARROWING = 0.7, 0.35
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,10 +34,6 @@ class Bumps:
 
     def __len__(self) -> int:
         return len(self.centers)
-
-    @property
-    def layer(self) -> Radial:
-        return Radial(self.centers, np.exp(self.log_inverse_scales))
 
     def columns(self, z: Floats) -> Floats:
         """Each bump, then the constant, as (rows, bumps + 1)."""
@@ -82,16 +86,18 @@ class Bumps:
             parts.append(offsets if self.widths == "own" else offsets.sum(axis=0))
         return np.vstack([*(part.reshape(-1, len(z)) for part in parts), columns]).T
 
-    def squares(self, rows: Prepared) -> float:
-        return float(rows.weights @ (self.columns(rows.z) @ self.heights - rows.y) ** 2)
+    def squares(self, rows: Rows) -> float:
+        return float(rows.weights @ (self.columns(rows.x) @ self.heights - rows.y) ** 2)
 
-    def with_best_heights(self, rows: Prepared) -> Self:
-        columns = self.columns(rows.z)
+    def with_best_heights(self, rows: Rows) -> Self:
+        columns = self.columns(rows.x)
         gram = columns.T @ (columns * rows.weights[:, None])
         gram += 1e-9 * np.diag(np.diagonal(gram) + 1e-3)
         return replace(self, heights=np.linalg.solve(gram, (rows.weights * rows.y) @ columns))
 
-    def refined(self, rows: Prepared, steps: int, tolerance: float) -> Self:
+    def refined(
+        self, rows: Rows, inverse_scale_limits: Floats, steps: int, tolerance: float
+    ) -> Self:
         """Least squares under a loose prior, which keeps bumps from cancelling or drifting off."""
         if not len(self):
             return self
@@ -99,7 +105,10 @@ class Bumps:
         sizes = [centers.size, widths.size, len(self.heights)]
         # No bump is narrower than half a step of a factor.
         highest = np.log(
-            np.minimum(2 * len(rows) ** (1 / rows.inputs) + 20, 2 * rows.inverse_scale_limits)
+            np.minimum(
+                2 * len(rows) ** (1 / rows.x.shape[1]) + _EXTRA_INVERSE_SCALE,
+                2 * inverse_scale_limits,
+            )
         )
         low = np.repeat([-_REACH, _WIDEST, -np.inf], sizes)
         high = np.repeat([_REACH, 0, np.inf], sizes)
@@ -107,12 +116,12 @@ class Bumps:
 
         def residuals(point: Floats) -> Floats:
             bumps = self._at(point)
-            return root * (bumps.columns(rows.z) @ bumps.heights - rows.y)
+            return root * (bumps.columns(rows.x) @ bumps.heights - rows.y)
 
         problem = marquardt.Problem(
             residuals,
-            lambda point, part: self._at(point)._jacobian(rows.z[part], root[part]),
-            self.squares(rows) / len(rows) / np.repeat([2.0, 3.0, 6.0], sizes) ** 2,
+            lambda point, part: self._at(point)._jacobian(rows.x[part], root[part]),
+            self.squares(rows) / len(rows) / np.repeat(_PRIOR_DEVIATIONS, sizes) ** 2,
         )
         start = np.r_[centers.ravel(), widths.ravel(), self.heights]
         best = marquardt.minimise(
@@ -138,8 +147,10 @@ class Bumps:
     def split(self, position: int, axis: int) -> Self:
         """With one bump as two narrower ones, side by side along an input."""
         along = np.arange(self.centers.shape[1]) == axis
-        offsets = np.outer([-0.7, 0.7], along * np.exp(-self.log_inverse_scales[position]))
-        narrower = self.log_inverse_scales[position] + 0.35 * along
+        offsets = np.outer(
+            [-_SPLIT_OFFSET, _SPLIT_OFFSET], along * np.exp(-self.log_inverse_scales[position])
+        )
+        narrower = self.log_inverse_scales[position] + _SPLIT_NARROWING * along
         return self.without(position).joined(self.centers[position] + offsets, narrower)
 
     def joined(self, centers: Floats, log_inverse_scales: Floats) -> Self:

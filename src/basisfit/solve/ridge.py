@@ -16,8 +16,14 @@ from scipy.linalg import lapack, svd
 
 from basisfit.arrays import Floats, Ints, chunks
 
+# A Gram matrix is rounded at 1e-16 of its largest eigenvalue, so this leaves six digits.
 SAFE = 1e-10
+# Features up to 64 MB are kept; larger ones are rebuilt, which trades time for memory.
 _CELLS_KEPT = 2**23
+# U is kept up to this many rows a column: it costs time, and matters only near interpolation.
+_NEAR_INTERPOLATION = 3
+# LAPACK takes its block sizes from the workspace, in columns. Small matrices gain nothing by it.
+_FEWEST_TO_BLOCK, _REDUCTION_BLOCK, _REFLECTOR_BLOCK = 64, 12, 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,14 +128,14 @@ class Spectrum:
         if self.left is not None:
             return self._residuals_near_interpolation(design, inverse * penalties, rows)
         gains = (self.singular * self.along)[:, None] * inverse
-        offset, residuals, slack = self.feature_means @ self.right, [], []
+        offset, residuals, one_minus_leverage = self.feature_means @ self.right, [], []
         for chosen, features in design.pieces(rows):
             turned = features @ self.right
             turned -= offset
             residuals.append((design.y[chosen] - self.target_mean)[:, None] - turned @ gains)
             leverage = np.square(turned, out=turned) @ inverse + 1 / self.weight
-            slack.append(1 - design.weights[chosen, None] * leverage)
-        return np.vstack(residuals), np.vstack(slack)
+            one_minus_leverage.append(1 - design.weights[chosen, None] * leverage)
+        return np.vstack(residuals), np.vstack(one_minus_leverage)
 
     def _residuals_near_interpolation(
         self, design: Design, shrinkage: Floats, rows: Ints | None
@@ -138,12 +144,15 @@ class Spectrum:
         assert self.left is not None
         chosen = slice(None) if rows is None else rows
         left, weights = self.left[chosen], design.weights[chosen]
-        residuals, slack = left @ (self.along[:, None] * shrinkage), left**2 @ shrinkage
+        residuals, one_minus_leverage = (
+            left @ (self.along[:, None] * shrinkage),
+            left**2 @ shrinkage,
+        )
         if len(self.singular) < self.rows - 1:
             target = np.sqrt(weights) * (design.y[chosen] - self.target_mean)
             residuals += (target - left @ self.along)[:, None]
-            slack += (1 - weights / self.weight - (left**2).sum(axis=1))[:, None]
-        return residuals / np.sqrt(weights)[:, None], slack
+            one_minus_leverage += (1 - weights / self.weight - (left**2).sum(axis=1))[:, None]
+        return residuals / np.sqrt(weights)[:, None], one_minus_leverage
 
 
 def moments(design: Design, rows: Ints | None = None) -> tuple[Floats, Floats, float]:
@@ -174,13 +183,15 @@ def moments(design: Design, rows: Ints | None = None) -> tuple[Floats, Floats, f
 def _eigenpairs(matrix: Floats) -> tuple[Floats, Floats]:
     """The steps of `eigh`, with block sizes that suit a few hundred columns better than its own."""
     size = len(matrix)
-    if size < 64 or not hasattr(lapack, "dstevd"):
+    if size < _FEWEST_TO_BLOCK or not hasattr(lapack, "dstevd"):
         return np.linalg.eigh(matrix)
-    reflectors, diagonal, beside, scales, _ = lapack.dsytrd(matrix.T, lower=True, lwork=12 * size)
+    reflectors, diagonal, beside, scales, _ = lapack.dsytrd(
+        matrix.T, lower=True, lwork=_REDUCTION_BLOCK * size
+    )
     values, vectors, status = lapack.dstevd(diagonal, beside)
     if status:
         return np.linalg.eigh(matrix)
-    work = 64 * size + 5_000
+    work = _REFLECTOR_BLOCK * size + 5_000
     vectors[1:] = lapack.dormqr("L", "N", reflectors[1:, :-1], scales, vectors[1:], work)[0]
     return values, vectors
 
@@ -207,7 +218,11 @@ def factorise_carefully(design: Design, rows: Ints | None = None) -> Spectrum:
     for chosen, features in design.pieces(rows):
         block = np.column_stack([np.ones(len(features)), features, design.y[chosen]])
         block *= np.sqrt(design.weights[chosen])[:, None]
-        if rows is None and len(design.y) <= 3 * design.width and design.fits_in_memory:
+        if (
+            rows is None
+            and len(design.y) <= _NEAR_INTERPOLATION * design.width
+            and design.fits_in_memory
+        ):
             orthogonal, triangle = np.linalg.qr(block)
         else:
             triangle = triangle_of(np.vstack([triangle, block]))
@@ -237,17 +252,17 @@ def _svd(matrix: Floats) -> tuple[Floats, Floats, Floats]:
 
 
 def leave_out(
-    residuals: Floats, slack: Floats, weights: Floats, blocks: Ints
+    residuals: Floats, one_minus_leverage: Floats, weights: Floats, blocks: Ints
 ) -> tuple[Floats, Floats]:
-    """Exact residuals and slack with each run of equal `blocks`, which share inputs, left out."""
+    """Both figures, exactly, with each run of equal `blocks`, which share inputs, left out."""
     starts = np.flatnonzero(np.diff(blocks, prepend=blocks[0] - 1))
     if len(starts) == len(blocks):
-        slack = np.maximum(slack, 1e-30)
-        return residuals / slack, slack
+        one_minus_leverage = np.maximum(one_minus_leverage, 1e-30)
+        return residuals / one_minus_leverage, one_minus_leverage
     sizes = np.diff(starts, append=len(blocks))
     mean = np.add.reduceat(weights[:, None] * residuals, starts)
     mean /= np.add.reduceat(weights, starts)[:, None]
-    shared = np.add.reduceat(slack, starts) - (sizes - 1)[:, None]
+    shared = np.add.reduceat(one_minus_leverage, starts) - (sizes - 1)[:, None]
     shared = np.maximum(shared, np.where(sizes > 1, 1e-14, 1e-30)[:, None])
     mean, shared = np.repeat(mean, sizes, axis=0), np.repeat(shared, sizes, axis=0)
     return residuals - mean + mean / shared, shared

@@ -1,0 +1,57 @@
+"""A network's teachers: the pilot's Gaussian process, and an average of several networks.
+
+One network on few rows is erratic, and an average of them is not.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from basisfit.arrays import Floats, chunks
+from basisfit.data.prepared import Prepared
+from basisfit.data.splits import FOLDS, folds
+from basisfit.methods.mlp.training import Hyperparameters, Network
+from basisfit.solve.process import Process
+from basisfit.toolkit.distillation import Teacher, known_mean
+from basisfit.toolkit.pilot import Pilot, left_out_predictions
+
+# Shares of a member's passes: more before its test gives truer residuals, more after a better fit.
+_BEFORE_TEST, _AFTER_TEST = 0.6, 0.4
+# The most that tuning is taken to have flattered the process: more would shut it out of a blend.
+_MOST_OPTIMISM = 0.5
+
+
+def bagged(
+    data: Prepared, configs: Sequence[Hyperparameters], passes: float, seed: int
+) -> tuple[Teacher, list[Network]]:
+    """Two rounds of a network for each fold. Each is tested on its fold, then learns that too."""
+    members: list[Network] = []
+    residuals = np.full((2, len(data)), np.nan)
+    for turn in range(2):
+        for train, test in folds(data.source, FOLDS, seed + 1 + turn):
+            config, own_seed = configs[len(members) % len(configs)], seed + len(members)
+            rows = config.scaling.rows(data)
+            network = config.train(rows[train], _BEFORE_TEST * passes, own_seed)
+            residuals[turn, test] = data.y[test] - network(data.z[test])
+            members.append(network.continued(rows, _AFTER_TEST * passes, own_seed))
+    between = known_mean((residuals[0] - residuals[1]) ** 2 / 2, data.weights)
+    return Teacher(
+        lambda z: np.mean([member(z) for member in members], axis=0),
+        residuals.mean(axis=0),
+        between * (1 / 2 - 1 / len(members)),
+    ), members
+
+
+def process_teacher(data: Prepared, pilot: Pilot) -> Teacher:
+    kernel = pilot.kernels[0]
+    matrix = kernel(data.z, data.z)
+    process = Process(matrix, kernel.noise, data.weights)
+    coefficients, constant = process.solution(data.y)
+
+    def predict(z: Floats) -> Floats:
+        parts = [kernel(z[part], data.z) @ coefficients for part in chunks(len(z), 16 * len(data))]
+        return np.concatenate(parts) + constant
+
+    # Its length scales were tuned on these rows, which flatters leaving one out.
+    optimism = 1 + min((data.inputs + data.warps) / len(data), _MOST_OPTIMISM)
+    return Teacher(predict, optimism * (data.y - left_out_predictions(data, matrix, kernel.noise)))
