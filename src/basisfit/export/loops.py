@@ -9,7 +9,7 @@ import numpy as np
 
 from basisfit.export.description import quoted
 from basisfit.export.infix import OPERATORS, Names, Text, literal, spell
-from basisfit.export.schedule import schedule
+from basisfit.export.schedule import parts_at, schedule
 from basisfit.graph.node import Node, Type, node
 from basisfit.graph.operations import ELEMENTWISE
 
@@ -116,6 +116,9 @@ class Body:
             return Text(self._language.table(y) + place)
         if y in self._plan.inline:
             return self._expression(y, i if y.size > 1 else "0")
+        if y in self._plan.homes:
+            home, start = self._plan.homes[y]
+            return self._at(home, _offset(i, start))
         in_array = y in self._plan.arrays or y in self._filled
         return Text(self._names[y] + f"[{i if y.size > 1 else 0}]" * in_array)
 
@@ -127,6 +130,7 @@ class Body:
 
     def _declaration(self, y: Node) -> Iterator[str]:
         """What must stand before the node's loop."""
+        y = self._plan.homes.get(y, (y,))[0]
         if y in self._names or y in self._plan.inline:
             return
         name = self._names[y] = self._fresh(y.label.name if y.label else _UNNAMED.get(y.op, "t"))
@@ -134,7 +138,9 @@ class Body:
             yield from _comment(y)
         if y in self._plan.arrays:
             self.arrays.append(y)
-            yield self._language.array(name, y.size, y.type, y.op in ("scatter", "vecmat"))
+            made = [y, *y.arguments] if y.op == "concatenate" else [y]
+            zeros = any(each.op in ("scatter", "vecmat") for each in made)
+            yield self._language.array(name, y.size, y.type, zeros)
         elif y.op in _STARTS:
             start = self._language.number(_STARTS[y.op], y.type)
             yield f"{self._language.scalar(y.type, True)} {name} = {start};"
@@ -143,14 +149,16 @@ class Body:
         """What the node does in each turn of a loop."""
         if y in self._plan.inline:
             return []
-        name, first, call = self._names[y], y.arguments[0], self._language.call
+        name, first, call = self._names.get(y, ""), y.arguments[0], self._language.call
         if y.op == "concatenate":
-            starts = np.cumsum([0, *(part.size for part in y.arguments)])
-            parts = [(a, p) for a, p in zip(starts, y.arguments, strict=False) if p.size == length]
-            return [f"{name}[{_offset(i, a)}] = {self._at(part, i)};" for a, part in parts]
+            return [
+                f"{name}[{_offset(i, start)}] = {self._at(part, i)};"
+                for part, start in parts_at(y)
+                if part.size == length and self._plan.homes.get(part) != (y, start)
+            ]
         if y.op in ("sum", "scatter"):
-            place = f"[{self._at(y.arguments[1], i)}]" if y.op == "scatter" else ""
-            return [f"{name}{place} += {self._at(first, i)};"]
+            place = self._at(y.arguments[1], i).text if y.op == "scatter" else "0"
+            return [f"{self._at(y, place)} += {self._at(first, i)};"]
         if y.op in ("any", "smallest"):
             op, operands = "or" if y.op == "any" else "minimum", [self._at(first, i), Text(name)]
             return [f"{name} = {call(op, operands, y.type)};"]
@@ -199,7 +207,7 @@ class Body:
         value = f"{self._at(alpha, 'j')} * {self._at(z, i)} * {last} - {self._at(beta, 'j')}"
         place = f"{z.size} * j + i" if z.size > 1 else "j"
         steps = [f"{scalar(y.type, False)} {new} = {value} * {before};", f"{before} = {last};"]
-        steps.append(f"{self._names[y]}[{place}] = {last} = {new};")
+        steps.append(f"{self._at(y, place)} = {last} = {new};")
         return [
             f"{scalar(y.type, True)} {before} = 0, {last} = 1;",
             *self._inner(alpha.size, steps),

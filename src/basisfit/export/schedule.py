@@ -7,6 +7,7 @@ array. A stage runs its loops, one for each length, then its scalars. Stages cou
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from itertools import accumulate
 
 from basisfit.graph.node import Node, ordered
 from basisfit.graph.operations import ELEMENTWISE
@@ -24,6 +25,12 @@ def _length(node: Node, argument: Node) -> int:
     return node.size if node.op in POINTWISE else node.arguments[0].size
 
 
+def parts_at(concatenation: Node) -> list[tuple[Node, int]]:
+    """Each part with its first position."""
+    starts = accumulate((part.size for part in concatenation.arguments), initial=0)
+    return list(zip(concatenation.arguments, starts, strict=False))
+
+
 @dataclass
 class Schedule:
     """`loops[stage, length]` lists nodes in order. A concatenation is in the loop of each part."""
@@ -31,6 +38,8 @@ class Schedule:
     loops: dict[tuple[int, int], list[Node]] = field(default_factory=dict)
     arrays: set[Node] = field(default_factory=set)
     inline: set[Node] = field(default_factory=set)
+    # Arrays that are made in place, as a concatenation's part from some position on.
+    homes: dict[Node, tuple[Node, int]] = field(default_factory=dict)
 
 
 def schedule(outputs: Sequence[Node], known: Collection[Node]) -> Schedule:
@@ -58,5 +67,8 @@ def schedule(outputs: Sequence[Node], known: Collection[Node]) -> Schedule:
             plan.inline.add(node)
         elif not local and node.size > 1:
             plan.arrays.add(node)
+        if node.op == "concatenate" and node not in outputs:
+            made = [pair for pair in parts_at(node) if pair[0].op in ("scatter", "polynomials")]
+            plan.homes = {part: (node, start) for part, start in made} | plan.homes
     plan.loops = dict(sorted(loops.items(), key=lambda loop: (-loop[0][0], loop[0][1] == 1)))
     return plan

@@ -219,6 +219,12 @@ def gather(values: Node, positions: Any) -> Node:
     positions = _positions(positions)
     if values.size == 1 or _is_all(positions, values.size):
         return repeat(values, positions.size)
+    if values.op == "concatenate" and positions.op == "constant":
+        within = positions.value
+        for part in values.arguments:
+            if within.min() >= 0 and within.max() < part.size:
+                return gather(part, _constant(within, "int64", positions.label))
+            within = within - part.size
     return node("gather", (values, positions), positions.shape, values.type)
 
 
