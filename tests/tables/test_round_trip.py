@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 from basisfit.api.frames import from_memory
-from basisfit.export.table import write_csv
 from basisfit.tables.options import ReadOptions
 from basisfit.tables.read import read_batches, read_table
+from basisfit.tables.write import write_csv
 
 
 def written(table, header=True, **extra):

@@ -123,10 +123,10 @@ def predict(
     reading: ReadOptions,
 ) -> None:
     """Add a model's predictions to the rows of a table."""
-    from basisfit.export.table import table_writer
     from basisfit.model.file import load
     from basisfit.tables.read import read_batches
     from basisfit.tables.remarks import counted
+    from basisfit.tables.write import table_writer
 
     loaded, tally = load(model), _Tally()
     if interval is not None:

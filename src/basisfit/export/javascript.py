@@ -33,8 +33,10 @@ function read(row) {
         const cell = typeof row[i] === "string" ? row[i].trim() : row[i];
         if (!used || cell === null || cell === undefined || cell === "") return NaN;
         if (typeof cell === "number" && (codes || Math.abs(cell) !== Infinity)) return cell;
-        // A text that is no label is an unseen category, unless it spells a label's number.
-        if (codes) return codes.get(String(cell)) ?? codes.get(String(Number(cell))) ?? Infinity;
+        if (codes) {
+            const label = String(cell).normalize().replace(/^(true|false)$/i, w => w.toLowerCase());
+            return codes.get(label) ?? codes.get(String(Number(label))) ?? Infinity; // Or unseen.
+        }
         const dated = kind === "date" && cell instanceof Date;
         const value = dated ? cell / 1000 : typeof cell === "object" ? NaN : Number(cell);
         if (Number.isFinite(value)) return value;

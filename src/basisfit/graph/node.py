@@ -207,7 +207,9 @@ def reduce(op: Literal["sum", "any", "smallest"], values: Node) -> Node:
 
 
 def _positions(positions: Any) -> Node:
-    return positions if isinstance(positions, Node) else constant(np.asarray(positions, np.int64))
+    if isinstance(positions, Node):
+        return positions
+    return constant(np.asarray(positions, np.int64), "positions" if len(positions) > 1 else "")
 
 
 def _is_all(positions: Node, size: int) -> bool:

@@ -58,7 +58,8 @@ def _polynomials(factors: list[Polynomials], z: Node, name: str) -> Node:
     """Factors with one recurrence, degree by degree."""
     first, z = factors[0], _inputs(factors, z, name)
     if first.reach is not None:
-        z = clip(z, -first.reach, first.reach)
+        reach = constant(float(first.reach), f"{name}_reach", "Past this, the input is held.")
+        z = clip(z, -build.cast(reach, z.type), reach)
     alpha = constant(first.alpha, f"{name}_alpha", "p[k + 1] = alpha[k] z p[k] - beta[k] p[k - 1].")
     beta = constant(first.beta, f"{name}_beta", "The other coefficients of that recurrence.")
     return build.polynomials(z, alpha, beta)
