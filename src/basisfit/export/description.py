@@ -93,8 +93,8 @@ def input_lines(model: Model, place: str) -> list[str]:
     lines = [*paragraph(f"{RAW_INPUTS} The ranges are those seen in training."), ""]
     bounds = bounds_by_column(model)
     for position, column in enumerate(model.schema.columns):
-        held = contents(column, bounds.get(position))
-        lines.append(f"  {place.format(position)}  {_with_unit(column.name, column.unit)}: {held}")
+        about = contents(column, bounds.get(position))
+        lines.append(f"  {place.format(position)}  {_with_unit(column.name, column.unit)}: {about}")
         pairs = zip(column.codes, column.labels, strict=True)
         lines += [f"          {exact(code)} = {quoted(label)}" for code, label in pairs]
     return lines

@@ -110,8 +110,8 @@ def _write_inputs(
         sheet.put(1, position, value, style)
         width = 20 if style == "date" else min(max(len(column.name) + 2, 12), 30)
         sheet.cells.set_column(position, position, width, sheet.styles[style])
-        held = description.contents(column, bounds.get(position), seconds=False)
-        rule = {"validate": "any", "input_message": held, "show_error": False}
+        about = description.contents(column, bounds.get(position), seconds=False)
+        rule = {"validate": "any", "input_message": about, "show_error": False}
         if position in choices:
             rule |= {"validate": "list", "source": f"={choices[position]}"}
         sheet.cells.data_validation(1, position, MOST_ROWS - 1, position, rule)
@@ -155,9 +155,9 @@ def _write_about(sheet: _Sheet, request: Request, plan: Plan) -> None:
         sheet.put(row, 0, line)
     rows = [("input", "unit", "in training", "labels")]
     for position, source in enumerate(model.schema.columns):
-        held = description.contents(source, bounds.get(position), seconds=False)
+        about = description.contents(source, bounds.get(position), seconds=False)
         labels = ", ".join(map(description.quoted, source.labels))
-        rows.append((source.name, source.unit or "", held, labels))
+        rows.append((source.name, source.unit or "", about, labels))
     blocks = [("block of working", "cells", "meaning"), *plan.blocks]
     for top, table in ((len(lines), rows), (len(lines) + len(rows) + 1, blocks)):
         for row, texts in enumerate(table):

@@ -58,7 +58,7 @@ def _polynomials(factors: list[Polynomials], z: Node, name: str) -> Node:
     """Factors with one recurrence, degree by degree."""
     first, z = factors[0], _inputs(factors, z, name)
     if first.reach is not None:
-        reach = constant(float(first.reach), f"{name}_reach", "Past this, the input is held.")
+        reach = constant(float(first.reach), f"{name}_reach", "The input is clipped to this size.")
         z = clip(z, -build.cast(reach, z.type), reach)
     alpha = constant(first.alpha, f"{name}_alpha", "p[k + 1] = alpha[k] z p[k] - beta[k] p[k - 1].")
     beta = constant(first.beta, f"{name}_beta", "The other coefficients of that recurrence.")
@@ -85,18 +85,23 @@ def _splines(factors: list[Splines], z: Node, name: str, inputs: list[str]) -> N
         position = interval + k if k >= 0 else interval - abs(k)
         return gather(knots, position).named(f"knot{k + 2}", items=names)
 
+    def width(left: int, right: int) -> Node:
+        between = knot(right) - knot(left)
+        return between.named("width", items=names) if (left, right) == (0, 1) else between
+
     active: list[Node] = []
     for degree in (1, 2, 3):
         raised: list[Node] = []
         for k in range(degree):
-            left, right = knot(1 + k - degree), knot(1 + k)
-            share = (inside - left) / (right - left)
+            left = 1 + k - degree
+            past = (inside - knot(left)).named(f"past_knot{left + 2}", items=names)
+            share = past / width(left, 1 + k)
             share = (active[k] * share if active else share).named(f"share{degree}{k}", items=names)
             kept = (active[k] if active else 1) - share
             raised[-1:] = [raised[-1] + kept if raised else kept, share]
         active = [value.named(f"spline{degree}{k}", items=names) for k, value in enumerate(raised)]
     about = "Beyond the end knots, the splines go on as straight lines."
-    beyond = (3 * (z - inside) / (knot(1) - knot(0))).named("beyond_knots", about, names)
+    beyond = (3 * (z - inside) / width(0, 1)).named("beyond_knots", about, names)
     below = apply("minimum", beyond, 0).named("below_knots", items=names)
     above = apply("maximum", beyond, 0).named("above_knots", items=names)
     values = [active[0] - below, active[1] + below, active[2] - above, active[3] + above]
