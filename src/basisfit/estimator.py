@@ -12,6 +12,7 @@ from basisfit.api.frames import unmasked
 from basisfit.api.inputs import datasets_of, raw_matrix, seed_of
 from basisfit.api.model import Model
 from basisfit.arrays import Bools, Floats
+from basisfit.data.formulas import Formulas
 from basisfit.errors import InputError
 from basisfit.fitting.fit import fit_model
 from basisfit.fitting.threads import job_count
@@ -22,7 +23,8 @@ class Regressor(RegressorMixin, BaseEstimator):
 
     `method` names a contender or `gp`; `auto` takes the contender that validation inside the
     given rows prefers. `settings` pins what that method would otherwise tune. `robust` leaves
-    out the rows whose target is an outlier.
+    out the rows whose target is an outlier. With a `formula`, such as "a*exp(-x1/tau)", the model
+    is that formula with its constants fitted, and `settings` may give their `start` and `limits`.
 
     After fitting, `method_` is the method used, `n_parameters_` its size, `log_evidence_` its
     log marginal likelihood, and `model_` the model to save, explain or export.
@@ -37,6 +39,7 @@ class Regressor(RegressorMixin, BaseEstimator):
         random_state: Any = 0,
         n_jobs: int | None = 1,
         robust: bool = False,
+        formula: str | None = None,
     ) -> None:
         self.method = method
         self.budget = budget
@@ -44,6 +47,7 @@ class Regressor(RegressorMixin, BaseEstimator):
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.robust = robust
+        self.formula = formula
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -56,7 +60,8 @@ class Regressor(RegressorMixin, BaseEstimator):
         """Rows of one of `groups` are held out together wherever something is tuned."""
         if y is not None and not hasattr(y, "columns") and not hasattr(y, "to_frame"):
             y = column_or_1d(unmasked(y), warn=True)
-        data, *others = datasets_of(X, y, sample_weight, groups, robust=self.robust)
+        formulas = Formulas.alone_if(self.formula)
+        data, *others = datasets_of(X, y, sample_weight, groups, None, self.robust, formulas)
         if others:
             raise InputError("A model has one target, but y has several columns. Fit one for each.")
         try:
@@ -68,6 +73,7 @@ class Regressor(RegressorMixin, BaseEstimator):
         plain, fit = fit_model(
             data,
             self.method,
+            formula=self.formula,
             budget=self.budget,
             settings=self.settings,
             seed=seed_of(self.random_state),

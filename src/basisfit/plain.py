@@ -12,8 +12,11 @@ from basisfit.arrays import Ints
 T = TypeVar("T")
 
 
-class Plain(msgspec.Struct, frozen=True, eq=False):
-    """A record of numbers, text, arrays and other such records."""
+class Plain(msgspec.Struct, frozen=True, eq=False, forbid_unknown_fields=True):
+    """A record of numbers, text, arrays and other such records.
+
+    A field that it does not know may change what the others mean, so reading refuses it.
+    """
 
 
 class _Packed(msgspec.Struct):

@@ -196,6 +196,26 @@ def _released(name):
     return Case(model, frame, model.predict(frame).std())
 
 
+def _formula(text):
+    frame, y = mixed_table(60, 0)
+    frame = frame.rename(columns={"dose": '*/ "dose" ${x}'})
+    asked = (
+        mixed_table(20, 1, stretch=1.1)[0].set_axis(frame.columns, axis=1).astype({"gears": float})
+    )
+    asked.iloc[:, 2] = asked.iloc[:, 2].abs()
+    asked.loc[0, "gears"] = 7
+    model = basisfit.Regressor(formula=text.replace("DOSE", f"`{frame.columns[2]}`")).fit(frame, y)
+    return Case(model.model_, asked, y.std())
+
+
+_EVERY_FUNCTION = (
+    "1/(y + 10) = a[gears] + b*sin(2*pi*(when - 1.7e9)/86400) + c*log10(1 + (DOSE/5e4)^1.5) + "
+    "1e-4*(asin(DOSE/3e5) - acos(-DOSE/3e5) + atan(DOSE/1e4) + tan(DOSE/1e5) + sinh(DOSE/1e5) + "
+    "cosh(DOSE/1e5) + abs(tanh(DOSE/1e5 - 0.5)) + max(0.3, min(sqrt(DOSE)/300, 0.8)) + "
+    "cos(DOSE/1e5))"
+)
+
+
 def _doses():
     frame = pd.DataFrame({"dose": np.repeat(10.0 ** np.arange(-4, 4), 3)})
     y = 100 / (1 + frame["dose"] ** -0.7) + np.random.default_rng(0).normal(size=24)
@@ -206,6 +226,8 @@ def _doses():
 _SPECIAL = {
     "seven decades": _doses,
     "version 1": lambda: _released("bent-target.basisfit"),
+    "formula": lambda: _formula("log(y) = a[site] + b/(1 + exp((c - DOSE)/w)) + d*(DOSE/1e5)^2.5"),
+    "every function": lambda: _formula(_EVERY_FUNCTION),
     "every layer": _every_layer,
     "awkward text": _awkward_text,
     "only categories": _only_categories,

@@ -77,7 +77,7 @@ def test_the_code_does_not_grow_with_the_model(tmp_path):
 @pytest.mark.parametrize("name", NAMES)
 def test_the_stated_float32_loss_is_true_of_the_compiled_code(name, tmp_path, monkeypatch):
     plain, x = case(name).plain, case(name).x
-    if "site" in plain.schema.names:
+    if "dose" in plain.schema.names and "site" in plain.schema.names:
         x = raw_matrix(plain.schema, mixed_table(500, 3)[0])
     x = x[~plain.outside(x)]
     # The figure must hold for the models that it would refuse, too.
@@ -158,3 +158,12 @@ def test_quoted_text_reads_back_and_cannot_act_as_c(text):
     assert ast.literal_eval(literal) == text
     assert literal.isprintable()
     assert not re.search(r"/\*|\*/|\?\?", literal)
+
+
+def test_no_name_makes_a_variable_hide_a_table(tmp_path):
+    case("every layer").model.export(tmp_path / "m.c", **EVERYTHING)
+    names = set(re.findall(r"\b([a-z]+)_\w+", (tmp_path / "m.c").read_text()))
+    assert {"log", "spline"} <= names
+    for name in names:
+        case("every layer").model.export(tmp_path / f"{name}.c", name=name, **EVERYTHING)
+    tool("gcc", *STRICT, "-fsyntax-only", *(tmp_path / f"{name}.c" for name in names))

@@ -146,3 +146,13 @@ def test_predict_adds_a_derivative_for_each_number_in_use(saved):
     np.testing.assert_allclose(
         written.iloc[:, -2:], example.model.gradient(example.frame)[:, [0, 2]]
     )
+
+
+def test_a_derivative_that_must_be_renamed_takes_no_other_one_s_name(tmp_path):
+    frame = pd.DataFrame(np.random.default_rng(0).random((20, 3)), columns=["x", "x_2", "d_x"])
+    basisfit.Regressor("linear").fit(frame, frame @ [1, 2, 3]).model_.save(tmp_path / "m")
+    frame.to_csv(tmp_path / "t.csv", index=False)
+    written = pd.read_csv(
+        io.StringIO(run("predict", "m", "t.csv", "--gradient", cwd=tmp_path).stdout)
+    )
+    assert written.iloc[0, 5:].to_dict() == pytest.approx({"d_x_3": 1, "d_x_2": 2, "d_d_x": 3})

@@ -25,7 +25,7 @@ def test_equal_nodes_are_one_object():
 
 
 def test_the_random_graphs_use_every_operation():
-    used = {y.op for seed in range(30) for y in ordered([random_scalar(seed, X)])}
+    used = {y.op for seed in range(60) for y in ordered([random_scalar(seed, X)])}
     assert OPERATIONS.keys() - used == {"float32", "float64", "int64"}
 
 
@@ -44,7 +44,8 @@ def test_derivatives_agree_with_finite_differences(seed):
 def test_simpler_operations_give_the_same_values(seed):
     y = random_scalar(seed, X)
     simple = rewritten({"y": y}, SIMPLER)["y"]
-    assert not {node.op for node in ordered([simple])} & SIMPLER.keys() - {"select"}
+    left = {node.op for node in ordered([simple]) if node.type != "float32"}
+    assert not left & SIMPLER.keys() - {"select"}
     np.testing.assert_allclose(evaluate(simple, X, ROWS), evaluate(y, X, ROWS), 1e-11, 1e-12)
 
 

@@ -3,10 +3,11 @@
 import pkgutil
 
 from basisfit import methods
-from basisfit.methods.catalogue import METHODS
+from basisfit.methods.catalogue import FORMULA, METHODS
 
 
 def test_each_module_is_one_method_of_the_catalogue():
-    homes = {name.replace("-", "_"): m.fit.__module__.split(".")[2] for name, m in METHODS.items()}
+    listed = METHODS | {"formula": FORMULA}
+    homes = {name.replace("-", "_"): m.fit.__module__.split(".")[2] for name, m in listed.items()}
     modules = {module.name for module in pkgutil.iter_modules(methods.__path__)}
     assert homes == {name: name for name in modules - {"catalogue"}}

@@ -56,7 +56,7 @@ def test_a_result_folder_of_version_1_is_drawn_again(tmp_path):
         (content()[:2_000], "damaged or cut short"),
         (b"", "not a basisfit model"),
         (b"\x80\x04\x95pickle", "not a basisfit model"),
-        (content().replace(b'"version":1,', b'"version":2,'), "Upgrade basisfit"),
+        (content().replace(b'"version":1,', b'"version":3,'), "Upgrade basisfit"),
         (
             content()
             .replace(b'"intercept":', b'"intercept": ')

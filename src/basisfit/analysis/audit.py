@@ -7,6 +7,7 @@ from basisfit.arrays import Floats
 from basisfit.model.explanation import Audit
 from basisfit.model.function import basis
 from basisfit.seeds import generator
+from basisfit.solve.sensitivity import Sensitivity
 from basisfit.toolkit.method import Fit
 
 MOST_COEFFICIENTS = 25
@@ -21,7 +22,9 @@ _ROWS = 2_000
 
 
 def coefficients_of(fit: Fit) -> Floats:
-    """The read-out, in the target's units."""
+    """The read-out, in the target's units; or a formula's constants."""
+    if expression := fit.function.expression:
+        return expression.values
     return fit.function.coefficients * fit.data.sd * fit.data.output.scale
 
 
@@ -54,7 +57,22 @@ def _measures(fit: Fit) -> tuple[float, float, float]:
     return float(condition), float(cancellation), float(instability)
 
 
+def _of_formula(fit: Fit, constants: Floats) -> Audit:
+    """It can be read, since a person wrote it. Each constant's effect stands for a term."""
+    rows = fit.data.sample(_ROWS, 0)
+    effects = fit.function.tangent(rows.z)[:, : len(constants)]
+    sizes = np.sqrt(np.mean(effects**2, axis=0))
+    terms = float(np.linalg.norm(constants * sizes)) + 1e-300
+    noise = np.sqrt(rows.source.mean_square(rows.y - fit.function(rows.z)))
+    moves = noise * np.linalg.norm(fit.posterior.root[:, : len(constants)] * sizes)
+    largest, norm = float(np.abs(constants).max(initial=0)), float(np.hypot.reduce([0, *constants]))
+    measures = Sensitivity.of(effects.T).condition, terms, float(moves / terms)
+    return Audit(True, (), len(constants), largest, norm, float(fit.degrees_of_freedom), *measures)
+
+
 def audit(fit: Fit) -> Audit:
+    if fit.function.expression:
+        return _of_formula(fit, coefficients_of(fit))
     coefficients, (condition, cancellation, instability) = coefficients_of(fit), _measures(fit)
     # The classic bases have no intercept.
     count, reasons = min(len(coefficients) + 1, fit.parameters), []

@@ -33,6 +33,11 @@ def _with(x: Floats, column: int, values: Floats | float) -> Floats:
     return changed
 
 
+def _mean(values: Floats) -> float:
+    defined = values[np.isfinite(values)]
+    return float(defined.mean()) if len(defined) else 0.0
+
+
 def _curve(model: Model, x: Floats, column: int) -> tuple[Floats, Floats, Floats]:
     """Places, the effect there up to a constant, and the effect at each row."""
     x = x[~np.isnan(x[:, column])]
@@ -40,13 +45,16 @@ def _curve(model: Model, x: Floats, column: int) -> tuple[Floats, Floats, Floats
     if model.schema.columns[column].kind == "category" or np.ptp(values) == 0:
         places, level = np.unique(values, return_inverse=True)
         some = x[:_ROWS_A_LEVEL]
-        heights = np.array([model.predict(_with(some, column, v)).mean() for v in places])
+        heights = np.array([_mean(model.predict(_with(some, column, v))) for v in places])
         return places, heights, heights[level]
     bins = 5 * _BINS if len(model.encoder.features) == 1 else _BINS
     places = np.unique(np.quantile(values, np.linspace(0, 1, bins + 1), method="nearest"))
     upper = np.clip(np.searchsorted(places, values), 1, len(places) - 1)
     ends = [model.predict(_with(x, column, places[end])) for end in (upper - 1, upper)]
-    heights = np.cumsum(np.bincount(upper, ends[1] - ends[0]) / np.maximum(np.bincount(upper), 1))
+    # A formula may be undefined beside a row.
+    defined = np.isfinite(rises := ends[1] - ends[0])
+    sums = np.bincount(upper, np.where(defined, rises, 0))
+    heights = np.cumsum(sums / np.maximum(np.bincount(upper, defined), 1))
     return places, heights, np.interp(values, places, heights)
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from basisfit.arrays import Floats
 from basisfit.data.encoder import Feature
+from basisfit.model.expression import Expression
 from basisfit.model.function import Branch
 from basisfit.model.layers import Dense, Polynomials, Product, Radial
 from basisfit.solve.terms import Powers, degree
@@ -46,16 +47,18 @@ Shape: TypeAlias = Monomial | Gaussian | Cosine | Factored
 
 @dataclass(frozen=True)
 class Piece:
-    """`spread` is the coefficient's standard error for each unit of the noise's deviation."""
+    """`direction` is the coefficient's column of the posterior's root: its norm is the standard
+    error for each unit of the noise's deviation.
+    """
 
     coefficient: float
-    spread: float
+    direction: Floats
     shape: Shape
 
 
 def _writable(branch: Branch) -> bool:
     layer = branch.layers[0]
-    if len(branch.layers) > 1:
+    if len(branch.layers) > 1 or isinstance(layer, Expression):
         return False
     if isinstance(layer, Product):
         return all(isinstance(factor, Polynomials) for factor in layer.factors)
@@ -136,18 +139,16 @@ def expand(fit: Fit, origins: Floats) -> list[Piece]:
             for place, expansion in enumerate(_monomials(layer, features, origins), first):
                 for powers, weight in expansion:
                     sums[powers][place] = weight
-        else:
+        elif not isinstance(layer, Expression):
             for place, shape in enumerate(_shapes(layer, features, origins), first):
-                spread = float(np.linalg.norm(root[:, place]))
-                others.append(Piece(float(unit * values[place]), spread, shape))
+                others.append(Piece(float(unit * values[place]), root[:, place], shape))
         first += branch.outputs
     monomials = []
     for powers in sorted(sums, key=lambda term: (degree(term), len(term), term)):
         places, weights = list(sums[powers]), np.array(list(sums[powers].values()))
         offset = 0.0 if powers else data.output.center + data.output.scale * data.mean
         coefficient = float(offset + unit * (values[places] @ weights))
-        spread = float(np.linalg.norm(root[:, places] @ weights))
-        monomials.append(Piece(coefficient, spread, Monomial(powers)))
+        monomials.append(Piece(coefficient, root[:, places] @ weights, Monomial(powers)))
     return monomials + others
 
 
@@ -165,10 +166,10 @@ def factored(fit: Fit) -> list[Piece] | None:
         for row in _in_powers(factor, data.encoder.features[factor.input], origins[factor.input])
     ]
     constant = data.output.center + data.output.scale * (data.mean + data.sd * function.intercept)
-    pieces = [Piece(constant, np.nan, Monomial(()))]
+    pieces = [Piece(constant, np.empty(0), Monomial(()))]
     for coefficient, term in zip(function.coefficients, layer.terms, strict=True):
         chosen = [listed[place - 1] for place in term if place]
         leading = data.sd * data.output.scale * np.prod([row[-1] for _, row in chosen])
         monic = tuple((j, tuple((row / row[-1]).tolist())) for j, row in chosen)
-        pieces.append(Piece(float(coefficient * leading), np.nan, Factored(monic)))
+        pieces.append(Piece(float(coefficient * leading), np.empty(0), Factored(monic)))
     return pieces

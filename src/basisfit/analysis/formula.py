@@ -3,7 +3,7 @@
 import keyword
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -21,11 +21,12 @@ from basisfit.analysis.expansion import (
 from basisfit.arrays import Floats
 from basisfit.data.encoder import Feature
 from basisfit.data.prepared import Prepared
+from basisfit.graph.printing import decimal, latex_name, latex_number
 from basisfit.model.explanation import Formula
 from basisfit.toolkit.method import Fit
 
 # The largest error of the full and of the short form, in standard deviations of the target.
-_FULL, _SHORT = 1e-10, 1e-4
+_FULL, SHORT = 1e-10, 1e-4
 # Raw powers read more easily, until their terms are this many deviations and need long digits.
 _MOST_CANCELLATION = 300
 # Up to this many terms, a plain sum reads better than products, even if it is longer.
@@ -86,18 +87,9 @@ class _Style:
     cosine: str
 
 
-def _decimal(number: float) -> str:
-    return repr(float(number)).removesuffix(".0")
-
-
-def _latex_number(number: float) -> str:
-    digits, _, exponent = _decimal(number).partition("e")
-    return rf"{digits} \times 10^{{{int(exponent)}}}" if exponent else digits
-
-
-_PYTHON = _Style(_decimal, "*", "({})", "{}**{}", "({}/{})", "exp(-({})/2)", "cos(2*pi*{}/{}{})")
+_PYTHON = _Style(decimal, "*", "({})", "{}**{}", "({}/{})", "exp(-({})/2)", "cos(2*pi*{}/{}{})")
 _LATEX = _Style(
-    _latex_number,
+    latex_number,
     r"\,",
     r"\left({}\right)",
     "{}^{{{}}}",
@@ -140,7 +132,9 @@ def _write(pieces: list[Piece], origins: Floats, names: list[str], style: _Style
     return ("-" if text.startswith(" -") else "") + text[3:] or "0"
 
 
-def _symbols(data: Prepared) -> tuple[list[str], list[str]]:
+def feature_symbols(
+    data: Prepared, taken: Collection[str] = ("exp", "cos", "pi")
+) -> tuple[list[str], list[str]]:
     """A Python name for each feature, and what it stands for, or "" if that is plain."""
     names: list[str] = []
     meanings = []
@@ -149,7 +143,7 @@ def _symbols(data: Prepared) -> tuple[list[str], list[str]]:
         name = re.sub("_+", "_", "".join(c if f"a{c}".isidentifier() else "_" for c in plain))
         name = label if label == plain and label.isidentifier() else name.strip("_")
         name = name if name.isidentifier() else f"x_{name}"
-        while name in (*names, "exp", "cos", "pi") or keyword.iskeyword(name):
+        while name in (*names, *taken) or keyword.iskeyword(name):
             name += "_"
         names.append(name)
         meanings.append(_meaning(data, feature, label, renamed=name != label))
@@ -164,14 +158,6 @@ def _meaning(data: Prepared, feature: Feature, label: str, renamed: bool) -> str
     meaning = f"the column {label}" + dated * " in seconds since 1970 UTC"
     meaning += gaps * f", or {feature.value:.12g} where it is missing"
     return meaning if renamed or gaps or dated else ""
-
-
-def _latex_name(name: str) -> str:
-    if len(name) == 1 and name.isascii():
-        return name
-    if numbered := re.fullmatch(r"([a-zA-Z])(\d+)", name):
-        return f"{numbered[1]}_{{{numbered[2]}}}"
-    return r"\text{" + name.replace("_", r"\_") + "}"
 
 
 def _round_middle(feature: Feature) -> float:
@@ -205,7 +191,7 @@ def formula_of(fit: Fit) -> tuple[Formula, Floats]:
     with np.errstate(all="ignore"):
         starts = np.zeros(len(features)), np.array([_round_middle(f) for f in features])
         _, origins, pieces = min(map(candidate, starts), key=lambda entry: entry[0])
-    names, meanings = _symbols(fit.data)
+    names, meanings = feature_symbols(fit.data)
 
     def within(tolerance: float, form: Form) -> Form:
         for digits in range(3, 17):
@@ -220,13 +206,13 @@ def formula_of(fit: Fit) -> tuple[Formula, Floats]:
     forms = [(pieces, origins)]
     if len(pieces) > _FEW_TERMS and (products := factored(fit)):
         forms.append((products, np.array([f.center for f in features])))
-    form = min(forms, key=lambda each: len(_write(*within(_SHORT, each), names, _PYTHON)))
-    text, short = _write(*within(_FULL, form), names, _PYTHON), within(_SHORT, form)
+    form = min(forms, key=lambda each: len(_write(*within(SHORT, each), names, _PYTHON)))
+    text, short = _write(*within(_FULL, form), names, _PYTHON), within(SHORT, form)
     used = set(re.findall(r"\w+", text))
     formula = Formula(
         text,
         _write(*short, names, _PYTHON),
-        _write(*short, list(map(_latex_name, names)), _LATEX),
+        _write(*short, list(map(latex_name, names)), _LATEX),
         {n: meaning for n, meaning in zip(names, meanings, strict=True) if meaning and n in used},
     )
     return formula, short[1]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+from msgspec import field
 
 from basisfit.analysis.paired import LEVEL, Pairing, against_best, holm
 from basisfit.plain import Plain
@@ -19,7 +20,8 @@ class Entrant:
     """A method that finished every repeat.
 
     `advice` is what to say if it ties with the best, for a baseline, or else if it wins alone.
-    A `plain` search found no term of its own kind, so its name would mislead.
+    A `plain` search found no term of its own kind, so its name would mislead. A formula that the
+    user has `given` needed no search, and is preferred to its equals.
     """
 
     errors: Sequence[float]
@@ -29,11 +31,22 @@ class Entrant:
     basis: str | None = None
     readable: bool = False
     plain: bool = False
+    given: bool = False
 
     @property
     def complexity(self) -> int:
         """A term that was searched for counts twice: once for its choice, once for its size."""
-        return self.parameters * (2 if self.kind == "sparse" else 1)
+        return self.parameters * (2 if self.kind == "sparse" and not self.given else 1)
+
+
+class Standing(Plain, frozen=True):
+    """A user's formula, whose RMSE is `ratio` times that of the best other contender."""
+
+    as_good: bool
+    rival: str
+    ratio: float
+    p_value: float
+    text: str
 
 
 class Verdict(Plain, frozen=True):
@@ -48,25 +61,28 @@ class Verdict(Plain, frozen=True):
     p_values: dict[str, float]
     better_references: tuple[str, ...]
     formula: str | None = None
+    formulas: dict[str, Standing] = field(default_factory=dict)
 
 
 def listed(names: Sequence[str]) -> str:
     return " and ".join([", ".join(names[:-1]), names[-1]] if len(names) > 1 else names)
 
 
-def _rmse(entrant: Entrant) -> float:
+def rmse_of(entrant: Entrant) -> float:
     return float(np.sqrt(np.mean(entrant.errors)))
 
 
 def _advice(entrants: Mapping[str, Entrant], group: list[str], floor: float) -> tuple[Advice, str]:
     """A tie can also mean too little evidence, so a method far behind is never advised."""
-    least = _rmse(entrants[group[0]])
+    least = rmse_of(entrants[group[0]])
     for wanted, most in (("none", CLOSE**2), ("linear", CLOSE)):
         for name in group:
-            if entrants[name].advice == wanted and _rmse(entrants[name]) <= most * least + floor:
+            if entrants[name].advice == wanted and rmse_of(entrants[name]) <= most * least + floor:
                 return entrants[name].advice, name
-    close = [name for name in group if _rmse(entrants[name]) <= CLOSE * least + floor]
-    take = min(close, key=lambda name: (entrants[name].plain, entrants[name].complexity))
+    close = [name for name in group if rmse_of(entrants[name]) <= CLOSE * least + floor]
+    take = min(
+        close, key=lambda n: (not entrants[n].given, entrants[n].plain, entrants[n].complexity)
+    )
     if len(group) == 1:
         return entrants[take].advice, take
     all_bases = all(entrants[name].advice == "basis" for name in group)
@@ -75,17 +91,17 @@ def _advice(entrants: Mapping[str, Entrant], group: list[str], floor: float) -> 
 
 def _evidence(entrants: Mapping[str, Entrant], group: list[str]) -> str:
     best = entrants[group[0]]
-    opening = f"{group[0]} has the lowest error (RMSE {_rmse(best):.3g})"
+    opening = f"{group[0]} has the lowest error (RMSE {rmse_of(best):.3g})"
     if len(group) > 1:
         return f"{opening}, but ties with {listed(group[1:])}."
     rivals = [name for name in entrants if name != group[0]]
     if not rivals:
-        return f"{group[0]} (RMSE {_rmse(best):.3g}) had no rival."
-    second = min(rivals, key=lambda name: _rmse(entrants[name]))
+        return f"{group[0]} (RMSE {rmse_of(best):.3g}) had no rival."
+    second = min(rivals, key=lambda name: rmse_of(entrants[name]))
     wins = int(np.less(best.errors, entrants[second].errors).sum())
     return (
         f"{opening} and beats every rival; the nearest, {second} "
-        f"({_rmse(entrants[second]):.3g}), in {wins} of {len(best.errors)} repeats."
+        f"({rmse_of(entrants[second]):.3g}), in {wins} of {len(best.errors)} repeats."
     )
 
 
@@ -101,6 +117,8 @@ def _advice_text(
         if "mlp" in entered
         else f"Of these, the data is closest to {entrant.basis}"
     )
+    if entrant.given:
+        return f"Take {name}, with {size}."
     among = "these" if name == simplest else "those that come close"
     return {
         "none": "Nothing clearly beats the mean.",
@@ -119,7 +137,7 @@ def judge(
     contenders = {name: e for name, e in entrants.items() if e.kind != "reference"}
     best, p_values = against_best({name: e.errors for name, e in contenders.items()}, pairing)
     tied = [name for name, p in p_values.items() if p >= LEVEL]
-    group = [best, *sorted(tied, key=lambda name: _rmse(contenders[name]))]
+    group = [best, *sorted(tied, key=lambda name: rmse_of(contenders[name]))]
     simplest = min(group, key=lambda name: (contenders[name].plain, contenders[name].complexity))
     advice, take = _advice(contenders, group, np.sqrt(pairing.floor))
     size = size_of(take) if size_of else f"{entrants[take].parameters} parameters"
@@ -134,7 +152,7 @@ def judge(
     }
     better = tuple(name for name, p in holm(against_references).items() if p < LEVEL)
     if better:
-        figures = [f"{name} ({_rmse(references[name]):.3g})" for name in better]
+        figures = [f"{name} ({rmse_of(references[name]):.3g})" for name in better]
         verb = "is" if len(better) == 1 else "are"
         text += f" Outside the budget, {listed(figures)} {verb} clearly better: that is the price"
         text += " of a small, smooth model here."

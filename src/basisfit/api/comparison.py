@@ -14,6 +14,7 @@ from basisfit.contest.plan import plan_contest
 from basisfit.contest.results import Origin, Result, Results
 from basisfit.contest.study import Study
 from basisfit.contest.summary import Records, origin_of, plots_of, summarise
+from basisfit.data.formulas import Formulas
 from basisfit.errors import InputError, Tell
 from basisfit.files import writing
 from basisfit.fitting.threads import job_count
@@ -144,6 +145,7 @@ def compare(
     *,
     budget: int | Sequence[int] | None = None,
     methods: Iterable[str] | None = None,
+    formulas: Iterable[str] | str | None = None,
     repeats: int = 10,
     groups: Any = None,
     random_state: Any = 0,
@@ -159,13 +161,16 @@ def compare(
     `X` is an array or a pandas or Polars frame, and `y` has a column for each target. Rows of
     one of `groups` stay on one side of every split; with `order`, a time for each row, models
     train on the past and are tested on the future. `n_jobs` is every core by default. `client`
-    is a Dask client, or the address of a scheduler, on which to run the trials.
+    is a Dask client, or the address of a scheduler, on which to run the trials. Your own
+    `formulas` join the methods as formula, formula-2 and so on.
     """
-    datasets = datasets_of(X, y, sample_weight, groups, order, robust)
+    texts = (formulas,) if isinstance(formulas, str) else tuple(formulas or ())
+    datasets = datasets_of(X, y, sample_weight, groups, order, robust, Formulas(texts))
     study = plan_contest(
         datasets,
         budget=budget,
         methods=methods,
+        formulas=texts,
         repeats=repeats,
         seed=seed_of(random_state),
         effort=effort,

@@ -11,6 +11,7 @@ import numpy as np
 from basisfit.api.frames import column_from, from_memory
 from basisfit.arrays import Floats
 from basisfit.data.dataset import Dataset
+from basisfit.data.formulas import NO_FORMULAS, Formulas
 from basisfit.data.roles import Extras, from_columns
 from basisfit.data.schema import Schema
 from basisfit.errors import InputError
@@ -53,6 +54,7 @@ def datasets_of(
     groups: Any = None,
     order: Any = None,
     robust: bool = False,
+    formulas: Formulas = NO_FORMULAS,
 ) -> list[Dataset]:
     """A dataset for each column of y."""
     table, targets = from_memory(X), _targets(y)
@@ -65,7 +67,9 @@ def datasets_of(
     extras = Extras(
         *(None if values is None else column_from(values, name) for values, name in given)
     )
-    return [from_columns(table, target, extras, bool(robust)) for target in targets]
+    notes = formulas.notes(table.names, [t.name for t in targets if t.name not in table.names])
+    table = replace(table, notes=(*table.notes, *notes))
+    return [from_columns(table, y, extras, bool(robust), formulas=formulas) for y in targets]
 
 
 def seed_of(random_state: Any) -> int:

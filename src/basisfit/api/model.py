@@ -43,6 +43,10 @@ class Explanation:
                 "latex": formula and formula.latex,
                 "symbols": formula.symbols if formula else {},
                 "terms": explanation.terms,
+                "coding": explanation.coding,
+                "coded_terms": explanation.coded_terms,
+                "constants": explanation.constants,
+                "statistics": explanation.statistics,
                 "audit": explanation.audit,
                 "effects": explanation.effects,
                 "interactions": explanation.interactions,
@@ -139,7 +143,7 @@ class Model:
         from basisfit.export.artefact import Request
         from basisfit.export.formats import translate
 
-        translate(Request(self._model, Path(path), name, float32, gradient, interval)).write()
+        translate(Request(self._model, Path(path), name, float32, bool(gradient), interval)).write()
 
     def __repr__(self) -> str:
         return f"<basisfit.Model of {self.target!r}: {self.method}, {self.parameters} parameters>"

@@ -58,6 +58,10 @@ def compare(
     target: Annotated[list[str], typer.Option(metavar="COL", help="What to predict. Repeatable.")],
     budget: options.Budgets = None,
     methods: options.Methods = None,
+    formula: Annotated[
+        list[str] | None,
+        typer.Option(metavar="TEXT", help="Enter your own formula too. Repeatable."),
+    ] = None,
     repeats: Annotated[int, typer.Option(metavar="N", help="Splits to test on.")] = 10,
     effort: options.Effort = "quick",
     out: options.Out = None,
@@ -71,16 +75,24 @@ def compare(
 ) -> None:
     """Hold a fair contest of small models on a table, and give a verdict."""
     from basisfit.cli.datasets import read_datasets
+    from basisfit.data.formulas import Formulas
 
     budgets = options.budgets_of(budget)
-    datasets, how = read_datasets(table, reading, target, **roles)
+    formulas = Formulas(tuple(formula or ()))
+    datasets, how = read_datasets(table, reading, target, formulas=formulas, **roles)
 
     from basisfit.contest.plan import plan_contest
     from basisfit.contest.summary import origin_of
 
     names = split_names(methods) or None
     study = plan_contest(
-        datasets, budget=budgets, methods=names, repeats=repeats, seed=seed, effort=effort
+        datasets,
+        budget=budgets,
+        methods=names,
+        formulas=formulas.texts,
+        repeats=repeats,
+        seed=seed,
+        effort=effort,
     )
     _hold(study, origin_of(_command(), table, how), jobs, scheduler, out, as_json)
 

@@ -53,6 +53,10 @@ def fit(
     target: Annotated[list[str], typer.Option(metavar="COL", help="What to predict.")],
     output: Annotated[Path, typer.Option("-o", "--output", metavar="MODEL", help="File to write.")],
     method: Annotated[str, typer.Option(metavar="NAME", help="A contender, gp or auto.")] = "auto",
+    formula: Annotated[
+        str | None,
+        typer.Option(metavar="TEXT", help='Your own formula, such as "Vmax*conc/(Km + conc)".'),
+    ] = None,
     budget: Annotated[
         int | None,
         typer.Option(metavar="N", help="Parameters allowed. Default: by rows, up to 400."),
@@ -70,12 +74,15 @@ def fit(
 ) -> None:
     """Fit one model to all the rows of a table, and save it."""
     from basisfit.cli.datasets import read_datasets
+    from basisfit.data.formulas import Formulas
     from basisfit.model.file import check_ending, save
 
     check_destination(output, table)
     check_ending(output)
     settings = parse_settings(pins or ())
-    datasets, _ = read_datasets(table, reading, target, **roles)
+    datasets, _ = read_datasets(
+        table, reading, target, formulas=Formulas.alone_if(formula), **roles
+    )
     if len(datasets) > 1:
         raise InputError(
             "A model has one target. Run `fit` once for each, and --ignore the others."
@@ -84,19 +91,22 @@ def fit(
     from basisfit.api.model import Explanation
     from basisfit.fitting.fit import fit_model, load_trainer
     from basisfit.fitting.threads import job_count
-    from basisfit.report.explanation_text import summary_text
-    from basisfit.report.text import formula_lines
+    from basisfit.report.explanation_text import fit_text
 
-    load_trainer([method], say)
+    load_trainer([method] if formula is None else [], say)
     model, _ = fit_model(
-        datasets[0], method, budget=budget, settings=settings, seed=seed, jobs=job_count(jobs)
+        datasets[0],
+        method,
+        formula=formula,
+        budget=budget,
+        settings=settings,
+        seed=seed,
+        jobs=job_count(jobs),
     )
     save(model, output)
     print_notes(model.provenance.notes)
     if as_json:
         print_json(Explanation(model).to_dict())
     else:
-        print(summary_text(model))
-        if model.explanation and (formula := model.explanation.formula):
-            print("\n" + formula_lines(model.target, formula.short, formula.symbols))
+        print(fit_text(model))
     say(f"Saved the model in {output}.")

@@ -29,16 +29,19 @@ class _Tally:
     notes: dict[str, None] = field(default_factory=dict)
 
 
-def _free_name(name: str, table: Table, tally: _Tally) -> str:
+def _freely_named(added: dict[str, Any], table: Table, tally: _Tally) -> dict[str, Any]:
     from basisfit.naming import matching_names
 
-    free, number = name, 1
-    while matching_names(free, table.names):
-        number += 1
-        free = f"{name}_{number}"
-    if free != name:
-        tally.notes[f"The table has a column {name!r} already, so ours is {free!r}."] = None
-    return free
+    named: dict[str, Any] = {}
+    for name, values in added.items():
+        free, number = name, 1
+        while matching_names(free, table.names) or (free != name and free in added | named):
+            number += 1
+            free = f"{name}_{number}"
+        if free != name:
+            tally.notes[f"The table has a column {name!r} already, so ours is {free!r}."] = None
+        named[free] = values
+    return named
 
 
 def _doubts(model: Model, table: Table, x: Any) -> Iterator[str]:
@@ -80,7 +83,7 @@ def _answers(
         tally.rows += table.rows
         tally.outside += int(added["outside"].sum())
         tally.notes |= dict.fromkeys([*table.notes, *_doubts(model, table, x)])
-        yield table, {_free_name(name, table, tally): values for name, values in added.items()}
+        yield table, _freely_named(added, table, tally)
 
 
 def _as_in_training(model: Model, reading: ReadOptions) -> ReadOptions:

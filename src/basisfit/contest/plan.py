@@ -9,6 +9,7 @@ from basisfit.contest.results import Setup
 from basisfit.contest.split import Split
 from basisfit.contest.study import Study
 from basisfit.data.dataset import Dataset
+from basisfit.data.formulas import link_of
 from basisfit.data.splits import Fold, contest_splits
 from basisfit.errors import InputError
 from basisfit.fitting.checks import checked_budgets, checked_methods, is_thorough, whole_number
@@ -56,6 +57,7 @@ class Contest(Study):
             budgets=self.budgets,
             repeats=self.repeats,
             data_sha256=tuple(data.sha256 for data in self.datasets),
+            formulas=self.formulas,
         )
 
 
@@ -64,16 +66,22 @@ def plan_contest(
     *,
     budget: int | Sequence[int] | None = None,
     methods: Iterable[str] | None = None,
+    formulas: Sequence[str] = (),
     repeats: int = 10,
     seed: int = 0,
     effort: str = "quick",
 ) -> Contest:
-    names, thorough = checked_methods(methods, catalogue.METHODS), is_thorough(effort)
+    names, thorough = (
+        checked_methods(methods, catalogue.METHODS, len(formulas)),
+        is_thorough(effort),
+    )
     repeats, budgets, folds = whole_number(repeats, "Repeats", 1, MAX_REPEATS), [], []
     notes: list[str] = []
     for data in datasets:
         if lack := too_few(data):
             raise InputError(f"A contest needs {lack} Add some, or use `fit`.")
+        for text in formulas:
+            link_of(text, data)
         budgets.append(
             (default_budget(data),)
             if budget is None
@@ -96,6 +104,7 @@ def plan_contest(
         datasets=tuple(datasets),
         folds=tuple(folds),
         methods=names,
+        formulas=dict(zip(catalogue.formula_names(len(formulas)), formulas, strict=True)),
         budgets=tuple(budgets),
         repeats=tuple(map(len, folds)),
         seed=seed,

@@ -9,7 +9,7 @@ from basisfit.contest.records import KernelView, PlotData, SharedPlotData, Statu
 from basisfit.model.explanation import Audit, Formula
 from basisfit.plain import Plain
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class Setup(Plain, frozen=True, eq=True, kw_only=True):
@@ -29,6 +29,7 @@ class Setup(Plain, frozen=True, eq=True, kw_only=True):
     budgets: tuple[tuple[int, ...], ...]
     repeats: tuple[int, ...]
     data_sha256: tuple[str, ...]
+    formulas: dict[str, str] = field(default_factory=dict)
 
 
 class Origin(Plain, frozen=True):

@@ -34,6 +34,7 @@ class Study(ABC):
     seed: int
     thorough: bool
     notes: tuple[str, ...] = ()
+    formulas: dict[str, str] = field(default_factory=dict)
     # By thread: the latest repeat, and what its trials share.
     _recent: dict[int, tuple[tuple[int, int], Split, Pilots]] = field(
         default_factory=dict, init=False
@@ -96,7 +97,9 @@ class Study(ABC):
             Task(split.prepared, trial.budget, split.seed, self.thorough, pilots),
             time.perf_counter(),
         )
-        fit = catalogue.run(catalogue.find(trial.method), task)
+        method = catalogue.find(trial.method)
+        settings = catalogue.settings_for(method, None, self.formulas.get(trial.method))
+        fit = catalogue.run(method, task, settings)
         seconds = time.perf_counter() - began + sum(pilots.reused.values())
         if isinstance(fit, Predictor):
             return predictor_record(trial, split, fit, seconds)
@@ -117,5 +120,12 @@ class Study(ABC):
 
     def final_model(self, target: int, method: str, budget: int) -> Model:
         """At the effort at which it was scored."""
-        data = self.all_rows(target)
-        return fit_model(data, method, budget=budget, seed=self.seed, thorough=self.thorough)[0]
+        return fit_model(
+            self.all_rows(target),
+            method,
+            formula=self.formulas.get(method),
+            budget=budget,
+            seed=self.seed,
+            thorough=self.thorough,
+            named=False,
+        )[0]

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from basisfit._version import __version__
 from basisfit.analysis.paired import LEVEL, against_best
+from basisfit.analysis.standing import Residuals, standings
 from basisfit.analysis.verdict import CLOSE, Entrant, judge
 from basisfit.contest.coverage import with_coverage
 from basisfit.contest.records import LEVELS, Record, Scores, Trial
@@ -21,6 +22,7 @@ from basisfit.contest.results import (
     Results,
     SizeVerdict,
 )
+from basisfit.contest.split import Split
 from basisfit.contest.study import Study
 from basisfit.errors import InputError, RunError
 from basisfit.methods import catalogue
@@ -91,13 +93,30 @@ def _entrant(name: str, result: MethodResult, records: list[Record]) -> Entrant:
     plain = 2 * sum(bool(r.scores and r.scores.plain) for r in records) > len(records)
     basis = "a few polynomial terms" if plain else method.basis or f"the basis of {name}"
     return Entrant(
-        result.test_mse, result.parameters or 0, method.kind, method.advice, basis, readable, plain
+        result.test_mse,
+        result.parameters or 0,
+        method.kind,
+        method.advice,
+        basis,
+        readable,
+        plain,
+        catalogue.is_formula(method),
     )
 
 
 def _test_rows(records: Records, target: int) -> int:
     scores = [r.scores for trial, r in records.items() if trial.target == target and r.scores]
     return min(score.test_rows for score in scores)
+
+
+def _residuals(splits: list[Split], trials: Mapping[str, list[Record]]) -> Residuals:
+    x, y = (np.concatenate([getattr(split.measured, k) for split in splits]) for k in "xy")
+    residuals = {
+        name: np.concatenate([record.held_out.predicted for record in own if record.held_out]) - y
+        for name, own in trials.items()
+        if own[0].held_out
+    }
+    return Residuals(splits[0].test.schema, x, residuals)
 
 
 def _result(study: Study, records: Records, target: int, budget: int, final: FinalModel) -> Result:
@@ -128,12 +147,17 @@ def _result(study: Study, records: Records, target: int, budget: int, final: Fin
 
     def size_of(name: str) -> str:
         """That of the formula shown, which a search may make shorter than any repeat's."""
-        formula = formula_of(name)
+        formula = None if entrants[name].given else formula_of(name)
         if formula is None:
             return counted(entrants[name].parameters, "parameter")
         return f"a formula of {counted(formula.term_count, 'term')}"
 
-    verdict = judge(entrants, study.pairing(target, _test_rows(records, target)), size_of)
+    pairing = study.pairing(target, _test_rows(records, target))
+    verdict = judge(entrants, pairing, size_of)
+    if study.formulas:
+        found = standings(entrants, pairing, _residuals(splits, {n: trials[n] for n in done}))
+        text = " ".join([*(standing.text for standing in found.values()), verdict.text])
+        verdict = replace(verdict, text=text, formulas=found)
     formula = formula_of(verdict.take)
     verdict = replace(verdict, formula=formula.text if formula else None)
     ranked |= {name: result for name, result in methods.items() if name not in done}

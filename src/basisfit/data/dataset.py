@@ -19,7 +19,7 @@ _MOST_REPLICATES = 2_000_000
 _MOST_RUNS = 12
 # Rows of a group are near copies if they scatter by less than this share of each input's spread.
 _NEAR = 0.05
-_BY_ROW = ("x", "y", "weights", "points", "blocks", "lines", "time")
+_BY_ROW = ("x", "y", "weights", "points", "blocks", "lines", "time", "copies", "weight_unit")
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +28,9 @@ class Dataset:
 
     `points` numbers the distinct inputs, and rises. Rows of one `blocks` number are never parted
     by a split. `grouped` says that blocks come from the user's groups. `lines` counts from 1.
+
+    For statistics, a row stands for `copies` of the user's, and a weight of 1 for their
+    `weight_unit`. Copying the whole table changes neither.
     """
 
     schema: Schema
@@ -44,6 +47,8 @@ class Dataset:
     target_unit: str | None = None
     line_word: str = "row"
     notes: tuple[str, ...] = ()
+    copies: Floats | None = None
+    weight_unit: float = 1.0
 
     def __len__(self) -> int:
         return len(self.y)
@@ -60,7 +65,13 @@ class Dataset:
             blocks=self.blocks[rows],
             lines=self.lines[rows],
             time=None if self.time is None else self.time[rows],
+            copies=None if self.copies is None else self.copies[rows],
+            weight_unit=self.weight_unit * float(weights.mean()) if len(weights) else 1.0,
         )
+
+    @property
+    def counts(self) -> Floats:
+        return np.ones(len(self)) if self.copies is None else self.copies
 
     @property
     def needs_folds(self) -> bool:
@@ -199,8 +210,11 @@ def assemble(
     merged = np.add.reduceat((np.ones(len(y)) if weights is None else weights)[order], firsts)
     kept, points = order[firsts], np.cumsum(new_point)[firsts] - 1
     planned = _is_planned(inputs, points)
+    copies = np.diff(firsts, append=len(y))
+    total, copies = (each / np.gcd.reduce(copies) for each in (merged.sum(), copies))
     counts = _replicates(merged, points, planned)
     if counts is not None:
+        copies = np.repeat(copies / counts, counts)
         kept, points = np.repeat(kept, counts), np.repeat(points, counts)
         merged = np.ones(len(kept))
     merged = merged / merged.max()
@@ -216,4 +230,6 @@ def assemble(
         kept + 1 if lines is None else lines[kept],
         None if time is None else time[kept],
         grouped=groups is not None,
+        copies=None if (copies == 1).all() else copies,
+        weight_unit=float(total / len(kept)),
     )

@@ -6,6 +6,7 @@ import numpy as np
 from msgspec import field
 
 from basisfit.arrays import Floats
+from basisfit.data.link import Link
 from basisfit.data.schema import InputColumn, Schema
 from basisfit.plain import Plain, require
 from basisfit.warp import LARGEST_WARP, unwarp, warp
@@ -99,11 +100,12 @@ def varies(values: Floats) -> bool:
 
 
 class Output(Plain, frozen=True):
-    """target = center + scale * unwarp(sum)."""
+    """target = center + scale * unwarp(sum); with a `link`, that is its function of the target."""
 
     center: float
     scale: float
     warp: float = field(default=0.0, name="bend")
+    link: Link | None = None
 
     def __post_init__(self) -> None:
         require(self.scale > 0 and abs(self.warp) <= LARGEST_WARP, "the output is out of range")
@@ -116,8 +118,14 @@ class Output(Plain, frozen=True):
         ends = (np.exp(1.5 * h * np.array([-1, 1])) - np.cosh(h)) / np.sinh(h)
         return cls(*span(center + scale * ends), 1.5 * h)
 
+    @property
+    def is_linear(self) -> bool:
+        return not (self.warp or self.link)
+
     def decode(self, total: Floats) -> Floats:
-        return self.center + self.scale * unwarp(total, self.warp)
+        value = self.center + self.scale * unwarp(total, self.warp)
+        return self.link.decode(value) if self.link else value
 
     def encode(self, y: Floats) -> Floats:
-        return warp((y - self.center) / self.scale, self.warp)
+        value = self.link.encode(y) if self.link else y
+        return warp((value - self.center) / self.scale, self.warp)

@@ -118,7 +118,7 @@ class Prepared:
 
     def errors(self, predicted: Floats) -> Floats:
         """Errors of predictions of `y`, (rows,) or (candidates, rows), in the user's units."""
-        if self.output.warp == 0:
+        if self.output.is_linear:
             return (predicted - self.y) * (self.sd * self.output.scale)
         return self.output.decode(self.mean + self.sd * predicted) - self.source.y
 

@@ -9,6 +9,7 @@ from basisfit.arrays import Bools, Floats, Ints
 from basisfit.data.dataset import Dataset, assemble
 from basisfit.data.design import at_set_points
 from basisfit.data.encoder import MOST_LEVELS, varies
+from basisfit.data.formulas import NO_FORMULAS, Formulas
 from basisfit.data.schema import InputColumn, Schema
 from basisfit.data.screening import far_out, gives_away, near_twins, summary_labels, unusable
 from basisfit.errors import InputError
@@ -28,6 +29,7 @@ class Roles:
     group: str | None = None
     order_by: str | None = None
     weights: str | None = None
+    formulas: Formulas = NO_FORMULAS
 
     def uses(self, name: str) -> bool:
         def among(names: Sequence[str | None]) -> bool:
@@ -35,6 +37,8 @@ class Roles:
 
         if among([*self.targets, self.group, self.order_by, self.weights]):
             return True
+        if self.formulas.columns([name]) or self.formulas.alone:
+            return bool(self.formulas.columns([name]))
         return among(self.inputs) if self.inputs else not among(self.ignore)
 
 
@@ -58,8 +62,18 @@ def from_table(table: Table, roles: Roles, robust: bool = False) -> list[Dataset
             raise InputError(f"{target.name!r} is a target, so it can play no other part.")
     if not inputs:
         inputs = [c for c in table.columns if c not in (*targets, extras.weights, extras.groups)]
-    chosen = replace(table, columns=tuple(c for c in inputs if c not in ignored))
-    return [from_columns(chosen, y, extras, robust, trusted=bool(roles.inputs)) for y in targets]
+    formulas = roles.formulas
+    notes = formulas.notes(table.names, [target.name for target in targets])
+    named = [c for c in table.columns if c.name in formulas.columns(table.names)]
+    for column in set(named) & set(ignored):
+        raise InputError(f"The formula needs {column.name!r}. Take it out of --ignore.")
+    inputs = named if formulas.alone else list(dict.fromkeys([*inputs, *named]))
+    columns = tuple(c for c in inputs if c not in ignored)
+    chosen = replace(table, columns=columns, notes=(*table.notes, *notes))
+    trusted = bool(roles.inputs)
+    return [
+        from_columns(chosen, y, extras, robust, trusted=trusted, formulas=formulas) for y in targets
+    ]
 
 
 def _numbers(column: Column, role: str) -> Floats:
@@ -71,6 +85,16 @@ def _numbers(column: Column, role: str) -> Floats:
     return column.values
 
 
+def _require(column: Column, role: str, keep: Bools, notes: list[str]) -> None:
+    """Takes the rows that lack a value out of `keep`."""
+    lacking = keep & np.isnan(column.values)
+    keep &= ~lacking
+    if not keep.any():
+        raise InputError(f"No row has a value of the {role} {column.name!r}. Choose another.")
+    if count := int(lacking.sum()):
+        notes.append(f"Left out {counted(count, 'row')} without a value of {column.name!r}.")
+
+
 def _usable_rows(y: Column, extras: Extras, notes: list[str]) -> Bools:
     keep = np.ones(len(y.values), bool)
     needed = {"target": y, "weight": extras.weights, "group": extras.groups, "time": extras.time}
@@ -80,12 +104,7 @@ def _usable_rows(y: Column, extras: Extras, notes: list[str]) -> Bools:
         values = column.values if role == "group" else _numbers(column, role)
         if len(values) != len(keep):
             raise InputError(f"There are {len(keep)} targets but {len(values)} {role}s.")
-        lacking = keep & np.isnan(values)
-        keep &= ~lacking
-        if not keep.any():
-            raise InputError(f"No row has a value of the {role} {column.name!r}. Choose another.")
-        if count := int(lacking.sum()):
-            notes.append(f"Left out {counted(count, 'row')} without a value of {column.name!r}.")
+        _require(column, role, keep, notes)
     if extras.weights is not None:
         if (extras.weights.values[keep] < 0).any():
             raise InputError("Some weights are negative. A weight says how often a row counts.")
@@ -139,7 +158,13 @@ def _input_notes(columns: list[Column], y: Column, lines: Ints, word: str) -> li
 
 
 def from_columns(
-    table: Table, y: Column, extras: Extras, robust: bool = False, *, trusted: bool = False
+    table: Table,
+    y: Column,
+    extras: Extras,
+    robust: bool = False,
+    *,
+    trusted: bool = False,
+    formulas: Formulas = NO_FORMULAS,
 ) -> Dataset:
     """The dataset whose inputs are all of `table`."""
     if not table.columns:
@@ -148,15 +173,25 @@ def from_columns(
         raise InputError(f"There are {table.rows} rows of inputs but {len(y.values)} targets.")
     notes = list(table.notes)
     keep = _usable_rows(y, extras, notes)
+    for column in table.columns:
+        if column.name in formulas.columns(table.names):
+            # A law says nothing of a row that lacks one of its inputs.
+            _require(column, "input", keep, notes)
 
     def kept(column: Column) -> Column:
         return column if keep.all() else replace(column, values=column.values[keep])
 
-    columns, y = [kept(column) for column in table.columns], kept(y)
+    columns, y = [kept(formulas.typed(column)) for column in table.columns], kept(y)
     if not 1e-140 < (np.abs(y.values).max() or 1) < 1e140:
         raise InputError(f"The squares of {y.name!r} overflow or vanish. Use another unit for it.")
     reasons = unusable(columns, trusted or not table.named)
-    notes += [f"Left out {columns[i].name!r}: it {why}." for i, why in sorted(reasons.items())]
+    named = formulas.columns(table.names)
+    reasons = {i: why for i, why in reasons.items() if columns[i].name not in named}
+    if formulas.alone:
+        reasons = {i: "" for i, column in enumerate(columns) if column.name not in named}
+    notes += [
+        f"Left out {columns[i].name!r}: it {why}." for i, why in sorted(reasons.items()) if why
+    ]
     lines = np.flatnonzero(keep) + 1 if table.lines is None else table.lines[keep]
     word = "row" if table.lines is None else "line"
     notes += _input_notes([c for i, c in enumerate(columns) if i not in reasons], y, lines, word)

@@ -9,14 +9,15 @@ import numpy as np
 from basisfit.export import description
 from basisfit.export.artefact import Artefact, Request
 from basisfit.export.description import paragraph
-from basisfit.export.infix import Names, Text, spell
 from basisfit.export.loops import FORMS, Body, Language, indented, table_lines
+from basisfit.graph.infix import Names, Text, spell
 from basisfit.graph.node import Node, Type, ordered
 from basisfit.model.lowering.program import Program
 
 _FORMS = FORMS | {
     "equal": "{} === {}",
     "isnan": "Number.isNaN({})",
+    "power": "Math.pow({}, {})",
     "minimum": "Math.min({}, {})",
     "maximum": "Math.max({}, {})",
 }

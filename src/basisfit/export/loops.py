@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from basisfit.export.description import quoted
-from basisfit.export.infix import OPERATORS, Names, Text, literal, spell
 from basisfit.export.schedule import parts_at, schedule
+from basisfit.graph.infix import OPERATORS, Names, Text, literal, spell
 from basisfit.graph.node import Node, Type, node
 from basisfit.graph.operations import ELEMENTWISE
 
@@ -49,6 +49,10 @@ class Language(ABC):
 
     def __init__(self) -> None:
         self.tables: dict[Node, str] = {}
+
+    def local(self, name: str) -> str:
+        """A variable's name, which must not hide a table's."""
+        return name
 
     @abstractmethod
     def table(self, constant: Node) -> str:
@@ -133,7 +137,8 @@ class Body:
         y = self._plan.homes.get(y, (y,))[0]
         if y in self._names or y in self._plan.inline:
             return
-        name = self._names[y] = self._fresh(y.label.name if y.label else _UNNAMED.get(y.op, "t"))
+        wanted = y.label.name if y.label else _UNNAMED.get(y.op, "t")
+        name = self._names[y] = self._fresh(self._language.local(wanted))
         if y in self._plan.arrays or y.op in _STARTS:
             yield from _comment(y)
         if y in self._plan.arrays:

@@ -24,9 +24,16 @@ def checked_budget(budget: Any) -> int:
     return whole_number(budget, "The budget", _SMALLEST_BUDGET, MAX_BUDGET)
 
 
-def checked_methods(names: Iterable[str] | str | None, default: Iterable[str]) -> tuple[str, ...]:
+def checked_methods(
+    names: Iterable[str] | str | None, default: Iterable[str], formulas: int = 0
+) -> tuple[str, ...]:
+    """The user's formulas always take part."""
     names = default if names is None else names.split(",") if isinstance(names, str) else names
-    methods = [catalogue.find(name) for name in names]
+    given = catalogue.formula_names(formulas)
+    methods = [catalogue.find(name) for name in (*names, *given)]
+    for method in methods:
+        if catalogue.is_formula(method) and method.name not in given:
+            raise InputError(f"The method {method.name} needs a formula. Give it with --formula.")
     if all(method.kind == "reference" for method in methods):
         raise InputError("A contest needs a contender, not only references. Add one, such as rbf.")
     return tuple(dict.fromkeys(method.name for method in methods))

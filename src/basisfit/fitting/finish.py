@@ -30,9 +30,12 @@ def log_evidence(fit: Fit) -> float | None:
     data, h = fit.data, fit.data.output.warp
     value = fit.log_evidence - (len(data) - 1) * np.log(data.sd * data.output.scale)
     value += np.log(data.weights).sum() / 2
+    if link := data.output.link:
+        with np.errstate(divide="ignore"):
+            value += np.log(link.slopes(data.source.y)).sum()
     if h:
         value += np.sum(np.log(np.sinh(h) / h) - h * (data.mean + data.sd * data.y))
-    return float(value)
+    return float(value) if np.isfinite(value) else None
 
 
 def _noise_sd(fit: Fit, assessment: Assessment) -> float:

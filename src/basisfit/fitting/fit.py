@@ -10,6 +10,7 @@ from basisfit.analysis.explanation import with_explanation
 from basisfit.data.dataset import Dataset
 from basisfit.data.design_notes import design_notes
 from basisfit.data.encoder import Encoder
+from basisfit.data.formulas import narrowed
 from basisfit.errors import InputError, Tell
 from basisfit.fitting.auto import fit_auto
 from basisfit.fitting.checks import checked_budget
@@ -67,32 +68,40 @@ def fit_model(
     data: Dataset,
     method: str = "auto",
     *,
+    formula: str | None = None,
     budget: int | None = None,
     settings: Mapping[str, Any] | None = None,
     seed: int = 0,
     jobs: int = 1,
     thorough: bool = True,
+    named: bool = True,
 ) -> tuple[Model, Fit]:
-    chosen = (
-        None if isinstance(method, str) and method == "auto" else catalogue.find(method, ["auto"])
-    )
+    """A method that is not `named` by the user is fitted just as it competes."""
+    is_auto = isinstance(method, str) and method == "auto"
+    chosen = None if is_auto else catalogue.find(method, ["auto"])
+    if formula is not None:
+        chosen, data = chosen or catalogue.FORMULA, narrowed(data, formula)
+        if not catalogue.is_formula(chosen):
+            raise InputError(f"A formula is a method of its own. Give it or {method}, not both.")
     if chosen is None and settings:
         raise InputError("Settings belong to one method. Name it with --method, or method=.")
     if chosen is not None and not chosen.saves:
         raise InputError(f"{method} is only a reference in `compare`. Choose a contender, or gp.")
-    pinned = None if chosen is None else catalogue.settings_for(chosen, settings)
+    pinned = None if chosen is None else catalogue.settings_for(chosen, settings, formula)
     size = default_budget(data) if budget is None else checked_budget(budget)
     if len(data) < 2:
         raise InputError("There is only 1 sample, or copies of it. A fit needs at least 2 rows.")
     with one_thread():
         data = screened(data)
-        task = replace(task_of(data, size, seed, thorough), budget_is_default=budget is None)
-        judge = Judge.of(data, task)
+        task = task_of(data, size, seed, thorough)
+        task = replace(task, budget_is_default=budget is None, named=named and not is_auto)
+        judge = Judge.of(data, task, within_rows=formula is not None)
         judged = fit_auto(judge, jobs) if chosen is None else judge.judged(chosen, pinned)
         method, fit = judged.method.name, judged.fit
-        middles = judge.without_middle_levels(judged.method, pinned)
+        middles = judge.without_middle_levels(judged.method, fit.refit_settings or pinned)
         assessment = assess(fit, judged.refits, judge.probes, middles, judged.optimism)
         model = finish(method, task, fit, assessment)
         model = _with_rows(model, data)
         list_terms = judged.method.kind in ("sparse", "baseline") or bool(settings)
-        return with_explanation(model, fit, list_terms=list_terms), fit
+        searched = judged.method.kind == "sparse" and not (settings or formula)
+        return with_explanation(model, fit, list_terms=list_terms, searched=searched), fit

@@ -153,6 +153,6 @@ def assess(
         variances = typical * (1 + fit.leverage(probes)) / unit + sum(extra.values())
         middle = data.output.encode(at_probes)
         ends = (data.output.decode(middle + sign * np.sqrt(variances)) for sign in (1, -1))
-        expected = float(np.mean((np.subtract(*ends) / 2) ** 2))
+        expected = float(np.nanmean((np.subtract(*ends) / 2) ** 2))
     claim = max(optimism * mean_square(refits), expected, disagreement(refits, at_probes))
     return Assessment(claim, _widened(data, noise, typical, extra), calibration)

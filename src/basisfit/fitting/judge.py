@@ -70,7 +70,9 @@ class Refit:
         with np.errstate(all="ignore"):
             predicted, variances = fit.predict(test.x), 1 + fit.leverage(test.x)
             probed, typical = fit.predict(probes), typical_variance(fit, probes)
-        if not np.isfinite(np.r_[predicted, variances, probed, typical]).all():
+        # A formula may be undefined between the rows.
+        judged = probed[~np.isnan(probed)] if fit.function.expression else probed
+        if not np.isfinite(np.r_[predicted, variances, judged, typical]).all():
             raise ArithmeticError("some of its predictions are not finite")
         return cls(test, factor, predicted, variances, probed, typical, fit.parameters, fit.plain)
 
@@ -97,7 +99,8 @@ def mean_square(refits: Sequence[Refit]) -> float:
 
 def disagreement(refits: Sequence[Refit], probed: Floats) -> float:
     """The mean square by which predictions at the probes stray from those of the refits."""
-    return float(np.mean((probed - np.median([refit.probed for refit in refits], axis=0)) ** 2))
+    gaps = probed - np.median([refit.probed for refit in refits], axis=0)
+    return float(np.nansum(gaps**2) / max(np.sum(~np.isnan(gaps)), 1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,18 +119,22 @@ def task_of(data: Dataset, budget: int, seed: int, thorough: bool) -> Task:
 
 @dataclass(frozen=True, eq=False)
 class Judge:
-    """Refits of `task`, which is on all the rows of `data` or on a larger table."""
+    """Refits of `task`, which is on all the rows of `data` or on a larger table.
+
+    Probes are kept `within_rows` for a formula, which may have a pole or end just beside them.
+    """
 
     data: Dataset
     task: Task
+    within_rows: bool = False
     _tasks: dict[Fold, Task] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, data: Dataset, task: Task) -> Self:
+    def of(cls, data: Dataset, task: Task, within_rows: bool = False) -> Self:
         if len(data) > _MOST_ROWS:
             drawn = generator("judged", task.seed).permutation(len(data))[: _MOST_ROWS // 2]
             data = data[np.sort(drawn)]
-        return cls(data, task)
+        return cls(data, task, within_rows)
 
     @cached_property
     def folds(self) -> list[Fold]:
@@ -135,14 +142,18 @@ class Judge:
 
     @cached_property
     def probes(self) -> Floats:
-        return probes_of(self.data)
+        probes, x = probes_of(self.data), self.data.x
+        return probes.clip(x.min(axis=0), x.max(axis=0)) if self.within_rows else probes
 
     def task_without(self, fold: Fold) -> Task:
         """It is kept, so that the methods share its pilot."""
         if fold not in self._tasks:
             thorough = self.task.thorough and len(self.data) <= FEW_ROWS
-            task = task_of(self.data[fold.train], self.task.budget, self.task.seed, thorough)
-            self._tasks[fold] = replace(task, budget_is_default=self.task.budget_is_default)
+            whole = self.task
+            task = task_of(self.data[fold.train], whole.budget, whole.seed, thorough)
+            self._tasks[fold] = replace(
+                task, budget_is_default=whole.budget_is_default, named=whole.named
+            )
         return self._tasks[fold]
 
     def refit(self, method: Method, settings: Settings | None, fold: Fold) -> Refit:
@@ -167,7 +178,7 @@ class Judge:
     def judged(self, method: Method, settings: Settings | None) -> Judged:
         """If no fold suits the method, the mean's errors stand in for its own."""
         fit = catalogue.run_saved(method, self.task, settings)
-        refits = self.refits(method, settings, self.folds)
+        refits = self.refits(method, fit.refit_settings or settings, self.folds)
         if all(refit.factor is not None for refit in refits):
             refits = self.refits(MEAN, None, self.folds)
         return Judged(method, fit, refits)

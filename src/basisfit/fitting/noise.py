@@ -45,6 +45,11 @@ def _log_scales(design: Floats, sizes: Floats, penalty: Floats) -> Floats:
     return coefficients
 
 
+def _least_gap(along: Floats) -> float:
+    """Values that are closer differ by rounding. A formula's features may be in tiny units."""
+    return 1e-9 * min(float(np.abs(along).max()), 1)
+
+
 def _uneven(columns: Floats, sizes: Floats) -> list[int]:
     """The columns along which the residuals' size changes most."""
     centred, spreads = np.log(sizes + _SIZE_OFFSET) - np.log(sizes + _SIZE_OFFSET).mean(), []
@@ -52,7 +57,9 @@ def _uneven(columns: Floats, sizes: Floats) -> list[int]:
         bins = np.searchsorted(np.quantile(along, [0.2, 0.4, 0.6, 0.8]), along)
         spreads.append(np.sum(np.bincount(bins, centred) ** 2 / np.maximum(np.bincount(bins), 1)))
     ranked = np.argsort(spreads, kind="stable")[::-1]
-    return sorted([int(j) for j in ranked if np.ptp(columns[:, j]) > 1e-9][:_MOST_RAMPS])
+    return sorted(
+        [int(j) for j in ranked if np.ptp(columns[:, j]) > _least_gap(columns[:, j])][:_MOST_RAMPS]
+    )
 
 
 def _knots(along: Floats, count: int, least_gap: float) -> Floats:
@@ -69,7 +76,7 @@ def _ramps(
     """Ramps of log variance, if validation bears them out, and each row's held-out log scale."""
     rows, followed = len(sizes), _uneven(columns, sizes)
     # The last column, a held-out prediction, betrays its own row's residual in its fine detail.
-    gaps = np.r_[np.full(columns.shape[1] - 1, 1e-9), max(typical / 2, 1e-9)]
+    gaps = np.r_[[_least_gap(along) for along in columns.T[:-1]], max(typical / 2, 1e-9)]
     count = _KNOTS_OF_ONE if columns.shape[1] <= 2 else _KNOTS_OF_SEVERAL
     knots = [_knots(columns[:, j], count, gaps[j]) for j in followed]
     hats = [_hats(columns[:, j], k) for j, k in zip(followed, knots, strict=True)]

@@ -7,6 +7,7 @@ import numpy as np
 from basisfit.arrays import Bools, Floats, chunks, squared_distances
 from basisfit.data.dataset import Dataset
 from basisfit.data.encoder import Encoder
+from basisfit.data.formulas import rows_named
 from basisfit.data.screening import far_out
 from basisfit.seeds import generator
 from basisfit.solve.neighbours import supported_by_neighbours
@@ -119,12 +120,6 @@ def _screen(data: Dataset) -> tuple[Screen, Floats] | None:
     return screen, everywhere
 
 
-def _listed(data: Dataset, flags: Bools) -> str:
-    lines = np.unique(data.lines[flags]).tolist()
-    more = f" and {len(lines) - 8:,} more" if len(lines) > 8 else ""
-    return f"{data.line_word}{'s' * (len(lines) > 1)} {', '.join(map(str, lines[:8]))}{more}"
-
-
 def outlier_notes(data: Dataset) -> tuple[str, ...]:
     # A mistyped input has a note of its own, and would get the target blamed.
     if (mistyped := np.any([far_out(data.x[:, i]) for i in data.numeric], axis=0)).any():
@@ -138,7 +133,7 @@ def outlier_notes(data: Dataset) -> tuple[str, ...]:
     if not gross.any():
         return ()
     return (
-        f"{data.target!r} is a gross outlier in {_listed(data, gross)}, which can ruin every "
+        f"{data.target!r} is a gross outlier in {rows_named(data, gross)}, which can ruin every "
         "model. Correct it, or withstand it with --robust.",
     )
 
@@ -159,6 +154,6 @@ def without_outliers(train: Dataset, test: Dataset | None = None) -> tuple[Datas
         )[len(train) :]
         test = test if rejected.all() else test[~rejected]
     if (rejected := screen.isolated(train.x, train.y, residuals, suspects)).any():
-        note = f"Left out {_listed(train, rejected)}: {train.target!r} is an outlier there."
+        note = f"Left out {rows_named(train, rejected)}: {train.target!r} is an outlier there."
         train = replace(train[~rejected], notes=(*train.notes, note))
     return train, test

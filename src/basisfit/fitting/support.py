@@ -83,10 +83,13 @@ def support_of(data: Prepared) -> Support:
     numeric = np.array([feature.kind == "number" for feature in data.encoder.features], bool)
     if not numeric.any():
         return Support(bounds, np.zeros((1, data.inputs)), np.zeros((1, 1)), 1.0)
-    z = np.unique(data.sample(_ROWS, 0).z[:, numeric], axis=0)
+    # Most features span [-1, 1], but a formula's are in the user's units.
+    halves = np.ptp(data.z[:, numeric], axis=0) / 2
+    halves = np.where((halves > 0) & ~np.isclose(halves, 1), halves, 1)
+    z = np.unique(data.sample(_ROWS, 0).z[:, numeric], axis=0) / halves
     compact, anchors = _whitening_and_anchors(z, len(z))
     whitening = np.zeros((len(compact), data.inputs))
-    whitening[:, numeric] = compact
+    whitening[:, numeric] = compact / halves
     radius = _radius(z)
     if data.factors:
         # Between the levels is what a design is for, however far that is from any row.

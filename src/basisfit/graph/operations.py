@@ -26,6 +26,21 @@ class Operation:
         self.value, self.derivatives, self.sized = value, by, sized
 
 
+def _is_zero(a: Node) -> Node:
+    return apply("equal", a, 0)
+
+
+def _power_by_base(g: Node, y: Node, a: Node, b: Node) -> Node:
+    """At 0 a root's slope is infinite. It counts as 0, or (x/c)^b would have none by c at x = 0."""
+    if b.is_literal and b.value[0] >= 1:
+        return g * b * (a if b.value[0] == 2 else apply("power", a, float(b.value[0]) - 1))
+    return select(_is_zero(a), select(apply("equal", b, 1), g, 0), g * b * y / a)
+
+
+def _root_of_one_less_square(a: Node) -> Node:
+    return apply("sqrt", (1 - a) * (1 + a))
+
+
 ELEMENTWISE = {
     "add": Operation(np.add, lambda g, *_: g, lambda g, *_: g),
     "subtract": Operation(np.subtract, lambda g, *_: g, lambda g, *_: -g),
@@ -34,7 +49,18 @@ ELEMENTWISE = {
     "negative": Operation(np.negative, lambda g, *_: -g),
     "exp": Operation(np.exp, lambda g, y, a: g * y),
     "log": Operation(np.log, lambda g, y, a: g / a),
-    "sqrt": Operation(np.sqrt, lambda g, y, a: g / (2 * y)),
+    "sqrt": Operation(np.sqrt, lambda g, y, a: select(_is_zero(y), 0, g / (2 * y))),
+    "power": Operation(
+        np.power, _power_by_base, lambda g, y, a, b: select(a <= 0, 0, g * y * apply("log", a))
+    ),
+    "log10": Operation(np.log10, lambda g, y, a: g / (a * np.log(10))),
+    "abs": Operation(np.abs, lambda g, y, a: select(a < 0, -g, g)),
+    "tan": Operation(np.tan, lambda g, y, a: g * (1 + y * y)),
+    "asin": Operation(np.arcsin, lambda g, y, a: g / _root_of_one_less_square(a)),
+    "acos": Operation(np.arccos, lambda g, y, a: -g / _root_of_one_less_square(a)),
+    "atan": Operation(np.arctan, lambda g, y, a: g / (1 + a * a)),
+    "sinh": Operation(np.sinh, lambda g, y, a: g * apply("cosh", a)),
+    "cosh": Operation(np.cosh, lambda g, y, a: g * apply("sinh", a)),
     "sin": Operation(np.sin, lambda g, y, a: g * apply("cos", a)),
     "cos": Operation(np.cos, lambda g, y, a: -g * apply("sin", a)),
     "tanh": Operation(np.tanh, lambda g, y, a: g * (1 - y * y)),

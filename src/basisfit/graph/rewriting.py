@@ -58,12 +58,39 @@ def _search(y: Node, values: Node, knots: Node, first: Node, last: Node) -> Node
     return first + build.cast(build.scatter(passed, owner, y.size), "int64")
 
 
+def _cos(a: Node) -> Node:
+    return apply("sin", a + np.pi / 2)
+
+
+def _cosh(a: Node) -> Node:
+    return (apply("exp", a) + apply("exp", -a)) / 2
+
+
+def _atan(a: Node) -> Node:
+    """From the float32 one: the tangent of what that misses is the miss itself, to 1e-21."""
+    a = build.clip(a, -1e30, 1e30)
+    rough = build.cast(apply("atan", build.cast(a, "float32")), "float64")
+    sine, cosine = apply("sin", rough), _cos(rough)
+    return rough + (a * cosine - sine) / (cosine + a * sine)
+
+
+def _asin(a: Node) -> Node:
+    return 2 * _atan(a / (1 + apply("sqrt", (1 - a) * (1 + a))))
+
+
 SIMPLER: dict[str, Rule] = {
     "polynomials": _polynomials,
     "distances": _distances,
     "search": _search,
     "any": lambda y, values: ~(reduce("sum", select(values, 1, 0)) <= 0),
-    "cos": lambda y, a: apply("sin", a + np.pi / 2),
+    "cos": lambda y, a: _cos(a),
+    "tan": lambda y, a: apply("sin", a) / _cos(a),
+    "asin": lambda y, a: _asin(a),
+    "acos": lambda y, a: np.pi / 2 - _asin(a),
+    "atan": lambda y, a: _atan(a),
+    "sinh": lambda y, a: apply("tanh", a) * _cosh(a),
+    "cosh": lambda y, a: _cosh(a),
+    "log10": lambda y, a: apply("log", a) / np.log(10),
     "isnan": lambda y, a: ~apply("equal", a, a),
     "select": lambda y, c, a, b: (c & a) | (~c & b) if y.type == "bool" else y,
 }

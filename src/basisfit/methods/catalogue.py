@@ -1,6 +1,7 @@
 """Every method, by name, and the one way to run any of them."""
 
 import difflib
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -9,6 +10,7 @@ import msgspec
 import numpy as np
 
 from basisfit.errors import InputError
+from basisfit.methods.formula import FORMULA, Given
 from basisfit.methods.fourier import FOURIER
 from basisfit.methods.gaussians import GAUSSIANS
 from basisfit.methods.gp import GP
@@ -57,10 +59,21 @@ _FILLED = 0.85
 def find(name: str, also: Sequence[str] = ()) -> Method:
     if isinstance(name, str) and name in METHODS:
         return METHODS[name]
+    if isinstance(name, str) and re.fullmatch(r"formula(-[0-9]+)?", name):
+        return replace(FORMULA, name=name)
     names = [*also, *METHODS]
     near = difflib.get_close_matches(str(name).lower(), names, n=1)
     cure = f"Did you mean {near[0]!r}?" if near else f"Choose from {', '.join(names)}."
     raise InputError(f"There is no method {name!r}. {cure}")
+
+
+def formula_names(count: int) -> list[str]:
+    """A formula is a method only where one is given, so `METHODS` lacks it."""
+    return ["formula", *(f"formula-{k}" for k in range(2, count + 1))][:count]
+
+
+def is_formula(method: Method) -> bool:
+    return method.fit is FORMULA.fit
 
 
 def contenders() -> list[Method]:
@@ -75,13 +88,19 @@ def _builtin(value: Any) -> Any:
     return value.tolist() if isinstance(value, np.ndarray | np.generic) else value
 
 
-def settings_for(method: Method, given: Mapping[str, Any] | None) -> Settings:
+def settings_for(
+    method: Method, given: Mapping[str, Any] | None, formula: str | None = None
+) -> Settings:
+    if is_formula(method) and formula is None:
+        raise InputError(f"The method {method.name} needs a formula. Give one with --formula.")
     known = method.settings.__struct_fields__
     for key in given or ():
         if key not in known:
             cure = f"Its settings are {', '.join(known)}." if known else "It has none."
             raise InputError(f"The method {method.name} has no setting {key!r}. {cure}")
     try:
+        if formula is not None:
+            return msgspec.convert(_builtin(given or {}) | {"formula": formula}, Given)
         return msgspec.convert(_builtin(given or {}), method.settings)
     except msgspec.ValidationError as error:
         problem = str(error).replace(" - at `$.", " for `")
@@ -96,7 +115,7 @@ def run(method: Method, task: Task, settings: Settings | None = None) -> Fit | P
     settings = settings or method.settings()
     pinned = {k: v for k, v in msgspec.structs.asdict(settings).items() if v is not None}
     task, data = replace(task, pinned=bool(pinned)), task.data
-    if not task.can_vary:
+    if not (task.can_vary or is_formula(method)):
         varying = "the target" if data.inputs else "any input"
         return _noted(fit_mean(task, settings), f"No change in {varying}: the model is a constant.")
     if method.kind == "sparse" and len(data) < _FEWEST_ROWS_TO_SEARCH and not pinned:

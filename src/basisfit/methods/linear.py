@@ -11,11 +11,14 @@ class LinearSettings(Settings, frozen=True):
 
 
 def fit_linear(task: Task, settings: LinearSettings) -> Fit:
-    """Least squares, unless a penalty does clearly better on held-out rows."""
+    """Least squares, unless it competes and a penalty does clearly better on held-out rows."""
     inputs = task.data.inputs
     task.require(inputs + 1, f"A line in {inputs} inputs")
     branches = [line(list(range(inputs)))]
-    return ridge_of(task.data, branches, penalty=settings.penalty, favour_least_squares=True).fit
+    plain = settings.penalty is None and task.named and task.data.distinct > inputs
+    return ridge_of(
+        task.data, branches, penalty=0 if plain else settings.penalty, favour_least_squares=True
+    ).fit
 
 
 LINEAR = Method(

@@ -21,10 +21,56 @@ class Term(Plain, frozen=True, omit_defaults=True):
     input: str | None = None
     period: float | None = None
     phase: float | None = None
+    lower: float | None = None
+    upper: float | None = None
+    p_value: float | None = None
 
     def __post_init__(self) -> None:
         require(set(self.center or ()) == set(self.width or ()), "a center lacks its width")
         require((self.period is None) == (self.phase is None), "a period lacks its phase")
+
+
+class Estimate(Plain, frozen=True):
+    """A formula's constant, with its 95% interval. A note of the model says why any is None."""
+
+    name: str
+    value: float
+    std_error: float | None
+    lower: float | None
+    upper: float | None
+    p_value: float | None
+
+
+class LackOfFit(Plain, frozen=True):
+    f: float
+    p_value: float
+
+
+class Statistics(Plain, frozen=True):
+    """Of least squares, on the scale that was fitted; the largest residual is on the target's.
+
+    If the terms were `searched` for, their p-values are optimistic. `by_groups`, errors allow for
+    what the rows of a group share.
+    """
+
+    rows: int
+    residual_dof: int
+    rss: float
+    residual_sd: float | None
+    max_abs_residual: float
+    r2: float | None
+    adjusted_r2: float | None
+    predicted_r2: float | None
+    lack_of_fit: LackOfFit | None
+    searched: bool = field(name="p_values_are_optimistic")
+    by_groups: bool
+
+
+class Coding(Plain, frozen=True):
+    """coded = (input - center) / step."""
+
+    center: float
+    step: float
 
 
 class Audit(Plain, frozen=True):
@@ -93,6 +139,10 @@ class Explanation(Plain, frozen=True):
     interactions: tuple[Interaction, ...]
     origins: dict[str, float] = field(default_factory=dict)
     centred_terms: tuple[Term, ...] = ()
+    constants: tuple[Estimate, ...] = ()
+    statistics: Statistics | None = None
+    coding: dict[str, Coding] = field(default_factory=dict)
+    coded_terms: tuple[Term, ...] = ()
 
 
 class Provenance(Plain, frozen=True):

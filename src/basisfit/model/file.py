@@ -14,12 +14,13 @@ from basisfit.model.model import Model
 from basisfit.plain import Plain, from_json, require, to_json
 
 FORMAT = "basisfit-model"
-VERSION = 1
+# Version 2 only added fields with defaults, and a kind of layer, so it reads version 1 as it is.
+VERSION = 2
 # A model file is JSON, and scripts name whatever they save .pkl or .joblib.
 _OTHER_FORMATS = FORMAT_ENDINGS - {".json", ".pkl", ".joblib"}
 
 
-class _Heading(Plain, frozen=True):
+class _Heading(Plain, frozen=True, forbid_unknown_fields=False):
     format: str
     version: int
 
@@ -65,7 +66,7 @@ def load(path: str | os.PathLike[str]) -> Model:
         raise InputError(f"{path} is not a basisfit model. Give a file from `basisfit fit`.")
     try:
         version = from_json(content, _Heading).version
-        if version == VERSION:
+        if 1 <= version <= VERSION:
             envelope = from_json(content, _Envelope)
             if _checksum(envelope.model) != envelope.sha256:
                 raise ValueError("its checksum does not match")

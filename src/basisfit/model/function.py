@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from basisfit.arrays import Floats, chunks
+from basisfit.model.expression import Expression
 from basisfit.model.layers import Layer, Product
 from basisfit.plain import Plain, require
 
@@ -21,6 +22,9 @@ class Branch(Plain, frozen=True):
             require(above.accepts(below.outputs), "two layers do not fit together")
         trainable = not any(isinstance(layer, Product) for layer in self.layers)
         require(trainable or not self.trained, "a product layer cannot be trained")
+        require(
+            not any(isinstance(a, Expression) for a in self.layers[1:]), "a formula comes first"
+        )
 
     @property
     def outputs(self) -> int:
@@ -74,6 +78,12 @@ class Function(Plain, frozen=True):
     @property
     def tangent_size(self) -> int:
         return sum(branch.trained_size + branch.outputs for branch in self.branches) + 1
+
+    @property
+    def expression(self) -> Expression | None:
+        """The formula that the function is, if it is one."""
+        first = self.branches[0].layers[0] if self.branches else None
+        return first if isinstance(first, Expression) else None
 
     def parts(self) -> list[tuple[Branch, Floats]]:
         """Each branch with its own coefficients."""

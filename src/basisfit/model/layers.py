@@ -1,4 +1,4 @@
-"""The three kinds of layer. Each maps (rows, inputs) to (rows, outputs), with NumPy alone."""
+"""The kinds of layer. Each maps (rows, inputs) to (rows, outputs), with NumPy alone."""
 
 from typing import Literal, Self, TypeAlias
 
@@ -6,6 +6,7 @@ import numpy as np
 from msgspec import field
 
 from basisfit.arrays import Floats, Ints, squared_distances
+from basisfit.model.expression import Expression
 from basisfit.plain import Plain, require
 from basisfit.radial import RadialShape, profile, profile_decline
 
@@ -226,4 +227,4 @@ class Product(Plain, frozen=True, tag="product", tag_field="kind"):
         return result.T
 
 
-Layer: TypeAlias = Dense | Radial | Product
+Layer: TypeAlias = Dense | Radial | Product | Expression

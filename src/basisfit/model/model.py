@@ -86,5 +86,8 @@ class Model(Plain, frozen=True):
         flags = np.empty(len(x), bool)
         with np.errstate(over="ignore", invalid="ignore"):
             for rows in chunks(len(x), len(self.support.anchors) + len(self.encoder.features)):
-                flags[rows] = self.support.outside(x[rows], self.encoder.encode(x[rows]))
+                z = self.encoder.encode(x[rows])
+                flags[rows] = self.support.outside(x[rows], z)
+                if self.function.expression:
+                    flags[rows] |= ~np.isfinite(self.function(z))
         return flags

@@ -6,12 +6,23 @@ import numpy as np
 
 from basisfit.model.explanation import UNMEASURED, Audit, Effect, Explanation, Term
 from basisfit.model.model import Model
+from basisfit.report.statistics_text import (
+    ERROR_HEADINGS,
+    constant_rows,
+    error_cells,
+    statistic_rows,
+    statistics_remarks,
+)
 from basisfit.report.text import columns, figure, formula_lines, paragraph
 from basisfit.tables.remarks import counted
 
 _BARS = "▁▂▃▄▅▆▇█"
 MOST_LISTED = 30
-CAUTION = "Standard errors take the choice of terms as given, so they ignore the selection."
+_CAUTION = "Standard errors take the choice of terms as given, so they ignore the selection."
+_OPTIMISTIC = (
+    "A search chose these terms. Their errors, intervals and p-values ignore the selection, so "
+    "they are optimistic."
+)
 
 
 def term_label(term: Term, origins: Mapping[str, float] | None = None) -> str:
@@ -41,22 +52,41 @@ def _digits(model: Model, terms: Sequence[Term]) -> int:
 
 
 def term_tables(model: Model) -> list[list[list[str]]]:
-    """The terms of a centred formula, if there is one, and then those in raw inputs."""
+    """The coded or centred terms, if there are any, and then those in raw inputs."""
     explanation = model.explanation
     assert explanation is not None
     tables = [
-        ("centred term", explanation.centred_terms, explanation.origins, 7),
+        ("coded term", explanation.coded_terms, None, 7)
+        if explanation.coded_terms
+        else ("centred term", explanation.centred_terms, explanation.origins, 7),
         ("term", explanation.terms, None, _digits(model, explanation.terms)),
     ]
+    shown = len(ERROR_HEADINGS) if explanation.statistics else 1
     return [
-        [[heading, "coefficient", "std error"]]
+        [[heading, "coefficient", *ERROR_HEADINGS[:shown]]]
         + [
-            [term_label(term, origins), figure(term.coefficient, digits), figure(term.std_error)]
-            for term in terms[:MOST_LISTED]
+            [
+                term_label(t, origins),
+                figure(t.coefficient, digits),
+                *error_cells(t.coefficient, t)[:shown],
+            ]
+            for t in terms[:MOST_LISTED]
         ]
         for heading, terms, origins, digits in tables
         if terms
     ]
+
+
+def terms_key(explanation: Explanation) -> str:
+    """How to read the tables of terms."""
+    statistics, coding = explanation.statistics, explanation.coding.items()
+    codes = [f"({name} - {c.center:.10g})/{c.step:.10g}".replace("- -", "+ ") for name, c in coding]
+    key = [f"Coded inputs are {', '.join(codes)}."] * bool(codes)
+    if not statistics or statistics.searched:
+        key.append(_OPTIMISTIC if statistics else _CAUTION)
+    if statistics and any(t.std_error and t.p_value is None for t in explanation.terms):
+        key.append("The rows cannot separate the terms that have no interval: they are aliased.")
+    return " ".join(key)
 
 
 def audit_rows(audit: Audit) -> list[list[str]]:
@@ -85,13 +115,20 @@ def _sketch(effect: Effect) -> str:
     return "".join(_BARS[round(step)] for step in steps)
 
 
-def _terms(model: Model, explanation: Explanation) -> list[str]:
-    if not explanation.terms:
-        return []
-    caution = CAUTION
-    if len(explanation.terms) > MOST_LISTED:
-        caution += f" --json lists all {len(explanation.terms)} terms."
-    return ["\n\n".join(map(columns, term_tables(model))) + "\n" + paragraph(caution)]
+def _table(rows: list[list[str]], key: str) -> str:
+    return f"{columns(rows)}\n{paragraph(key)}".rstrip()
+
+
+def _estimates(model: Model, explanation: Explanation) -> list[str]:
+    blocks = [columns(constant_rows(explanation.constants))] if explanation.constants else []
+    if explanation.terms:
+        key, (*first, last) = terms_key(explanation), term_tables(model)
+        if len(explanation.terms) > MOST_LISTED:
+            key += f" --json lists all {len(explanation.terms)} terms."
+        blocks += [*map(columns, first), _table(last, key.strip())]
+    if statistics := explanation.statistics:
+        blocks.append(_table(statistic_rows(statistics), statistics_remarks(model, statistics)))
+    return blocks
 
 
 def _effects(explanation: Explanation) -> list[str]:
@@ -109,7 +146,7 @@ def _effects(explanation: Explanation) -> list[str]:
 def summary_text(model: Model) -> str:
     made, formula = model.provenance, model.explanation.formula if model.explanation else None
     size = counted(model.parameters, "parameter")
-    if formula and formula.term_count > model.parameters:
+    if formula and not model.function.expression and formula.term_count > model.parameters:
         size += f", which multiply out to {formula.term_count} terms"
     claim = f"Held-out RMSE {figure(made.held_out_rmse)}."
     return paragraph(
@@ -118,12 +155,26 @@ def summary_text(model: Model) -> str:
     )
 
 
+def _formula(model: Model, explanation: Explanation) -> list[str]:
+    formula = explanation.formula
+    return [formula_lines(model.target, formula.short, formula.symbols)] if formula else []
+
+
+def fit_text(model: Model) -> str:
+    """What `fit` prints: the formula, and with least squares, the statistics."""
+    explanation = model.explanation
+    assert explanation is not None
+    estimates = _estimates(model, explanation) if explanation.statistics else []
+    return "\n\n".join([summary_text(model), *_formula(model, explanation), *estimates])
+
+
 def explanation_text(model: Model) -> str:
     explanation = model.explanation
     assert explanation is not None
-    blocks = [summary_text(model), paragraph(readability(explanation.audit))]
-    if formula := explanation.formula:
-        blocks.append(formula_lines(model.target, formula.short, formula.symbols))
-    blocks += _terms(model, explanation)
-    blocks += [columns([["audit", ""], *audit_rows(explanation.audit)]), *_effects(explanation)]
-    return "\n\n".join(blocks)
+    blocks = [*_formula(model, explanation), *_estimates(model, explanation)]
+    if model.function.expression:
+        blocks.insert(0, paragraph(str(model.provenance.settings.get("formula")), "Given as: "))
+    else:
+        audit = columns([["audit", ""], *audit_rows(explanation.audit)])
+        blocks = [paragraph(readability(explanation.audit)), *blocks, audit]
+    return "\n\n".join([summary_text(model), *blocks, *_effects(explanation)])

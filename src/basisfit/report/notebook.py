@@ -16,5 +16,5 @@ def explanation_html(model: Model) -> str:
         "explanation.html",
         model=model,
         summary=summary_text(model).replace("\n", " "),
-        readability=readability(model.explanation.audit),
+        readability="" if model.function.expression else readability(model.explanation.audit),
     )

@@ -16,6 +16,7 @@ _COLOURS = {
     "sparse-polynomial": "#882255",
     "gaussians": "#332288",
     "harmonics": "#999933",
+    "formula": "#1f2933",
     "linear": "#56b4e9",
     "mean": "#888888",
     "gp": "#117733",

@@ -7,8 +7,9 @@ from statistics import fmean, stdev
 from basisfit.analysis import audit as limits
 from basisfit.contest.results import Result, Setup
 from basisfit.model.model import Model
-from basisfit.report.explanation_text import CAUTION, MOST_LISTED, audit_rows, term_tables
+from basisfit.report.explanation_text import MOST_LISTED, audit_rows, term_tables, terms_key
 from basisfit.report.palette import colour_of
+from basisfit.report.statistics_text import constant_rows, statistic_rows, statistics_remarks
 from basisfit.report.text import figure
 from basisfit.report.wording import error_at_size, finished, r_squared, rmse, standing
 
@@ -144,10 +145,16 @@ def _rest(listed: Sequence[object], noun: str) -> str:
 def explanation_tables(model: Model) -> list[Table]:
     explanation = model.explanation
     assert explanation is not None
-    caution = CAUTION + _rest(explanation.terms, "terms")
+    caution = terms_key(explanation) + _rest(explanation.terms, "terms")
+    listed = [
+        (constant_rows(explanation.constants), ""),
+        *((t, caution) for t in term_tables(model)),
+    ]
+    if statistics := explanation.statistics:
+        listed.append((statistic_rows(statistics), statistics_remarks(model, statistics)))
     terms = [
-        Table(heading, [Row(label, cells) for label, *cells in rows], caution)
-        for heading, *rows in term_tables(model)
+        Table(heading, [Row(label, cells) for label, *cells in rows], key)
+        for (heading, *rows), key in listed
     ]
     felt = [effect for effect in explanation.effects if effect.share > 1e-12]
     effects = [

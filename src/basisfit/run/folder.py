@@ -20,7 +20,7 @@ RESULTS, PLOTS, REPORT, FIGURES = "result.json", "drawings.json", "report.html",
 FORMAT = "basisfit-results"
 
 
-class _Versioned(Plain, frozen=True):
+class _Versioned(Plain, frozen=True, forbid_unknown_fields=False):
     format_version: int
 
 

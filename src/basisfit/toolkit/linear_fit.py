@@ -162,6 +162,7 @@ def ridge_of(
         spectrum.log_evidence(chosen or 1.0) if proper else _schwarz(spectrum),
         evidence_is_exact=proper,
         settings={"penalty": chosen},
+        least_squares=chosen == 0 or penalty == 0,
     )
     return Ridge(
         fit, np.arange(len(data)) if rows is None else rows, out_of_fold[best], leverage[best]

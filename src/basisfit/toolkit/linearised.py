@@ -44,4 +44,5 @@ def linearised(
         count - float(np.sum(root**2 * ridge)),
         free,
         evidence,
+        least_squares=penalty is None,
     )

@@ -18,13 +18,16 @@ from basisfit.toolkit.pilot import Pilot, Pilots
 _BUDGET_A_SCALE, _BUDGET_A_WARP = 3, 10
 
 
-class Settings(Plain, frozen=True, forbid_unknown_fields=True):
+class Settings(Plain, frozen=True):
     """What a user may pin. A field left at None is tuned."""
 
 
 @dataclass(frozen=True, eq=False)
 class Task:
-    """Training rows, a budget, a seed and an effort. `pilots` is shared by all methods."""
+    """Training rows, a budget, a seed and an effort. `pilots` is shared by all methods.
+
+    A method is `named` if the user asked for it alone, and not for whatever predicts best.
+    """
 
     data: Prepared
     budget: int
@@ -33,6 +36,7 @@ class Task:
     pilots: Pilots
     pinned: bool = False
     budget_is_default: bool = False
+    named: bool = False
 
     @classmethod
     def of(cls, data: Prepared, budget: int, seed: int, thorough: bool) -> Self:
@@ -87,7 +91,8 @@ class Fit:
 
     `prior` maps the function's tangent features, or its basis, to features of unit prior
     variance; a vector stands for a diagonal. `start` is a network before training. A search that
-    found nothing of its own kind, such as no sinusoid, is `plain`.
+    found nothing of its own kind, such as no sinusoid, is `plain`. A fit by `least_squares` had no
+    penalty. The judge refits with any `refit_settings`, by which a search may go on from its finds.
     """
 
     data: Prepared
@@ -103,6 +108,8 @@ class Fit:
     start: Function | None = None
     exact_kernel: Callable[[Floats, Floats], Floats] | None = None
     plain: bool = False
+    least_squares: bool = False
+    refit_settings: Settings | None = None
 
     def predict(self, x: Floats) -> Floats:
         """In the user's units, from raw rows."""

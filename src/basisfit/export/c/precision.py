@@ -49,9 +49,9 @@ def acceptable_loss(model: Model, program: Program) -> Loss:
         shares[np.isnan(shares)] = np.inf
         typical, largest = model.output.scale * np.array([np.mean(shares**2) ** 0.5, shares.max()])
     spread = model.output.scale * model.uncertainty.spread
-    if model.output.warp:
+    if not model.output.is_linear:
         # The spread on record is that of the warped target, which flatters a skewed one.
-        spread = min(spread, float(np.hypot(exact.std(), error)))
+        spread = min(np.inf if model.output.link else spread, float(np.hypot(exact.std(), error)))
     if largest > _SHARE_OF_SPREAD * spread:
         harm = f"up to {largest:.2g}, where the target's spread is {spread:.2g}"
     elif typical > max(_SHARE_OF_ERROR * error, _HARMLESS_SHARE_OF_SPREAD * spread):

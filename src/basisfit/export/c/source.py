@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from basisfit.export.infix import Names, Text, spell
 from basisfit.export.loops import FORMS, Body, Language, indented, table_lines
+from basisfit.graph.infix import Names, Text, spell
 from basisfit.graph.node import Node, Type, ordered
 from basisfit.model.lowering.program import Program
 
@@ -74,6 +74,9 @@ class Source(Language):
     def _define(self, signature: str, lines: Iterable[str]) -> None:
         self._functions["\n".join([signature, "{", *indented(lines), "}"])] = None
 
+    def local(self, name: str) -> str:
+        return f"local_{name}" if name.startswith(f"{self._name}_") else name
+
     def table(self, constant: Node) -> str:
         if constant not in self.tables:
             name = constant.label.name if constant.label else "table"
@@ -95,6 +98,7 @@ class Source(Language):
             self._define(
                 f"static {real} {op}{suffix}({real} a, {real} b)", [f"return {test} ? b : a;"]
             )
+        op = {"abs": "fabs", "power": "pow"}.get(op, op)
         return spell(op if op in _FORMS else op + suffix, operands, _FORMS)
 
     def scalar(self, type: Type, changes: bool) -> str:

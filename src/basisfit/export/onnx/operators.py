@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from onnx import NodeProto, TensorProto, helper, numpy_helper
 
-from basisfit.export.infix import Names
+from basisfit.graph.infix import Names
 from basisfit.graph.node import Node, ordered
 from basisfit.graph.rewriting import SIMPLER, rewritten
 
@@ -20,8 +20,10 @@ _OPERATORS = {
     "minimum": "Min",
     "maximum": "Max",
     "less_equal": "LessOrEqual",
+    "power": "Pow",
     "select": "Where",
 }
+_CASTS = {"int64": TensorProto.INT64, "float32": TensorProto.FLOAT, "float64": TensorProto.DOUBLE}
 
 
 class Operators:
@@ -71,8 +73,8 @@ class Operators:
                 return self._op("ReduceMin", *names, axes=[1])
             case "repeat":
                 return self._op("Expand", *names, self._constant([1, y.size]))
-            case "int64":
-                return self._op("Cast", *names, to=TensorProto.INT64)
+            case "int64" | "float32" | "float64":
+                return self._op("Cast", *names, to=_CASTS[y.op])
             case "concatenate":
                 parts = map(self._each_row, y.arguments) if y.varies else names
                 return self._op("Concat", *parts, axis=1)

@@ -7,11 +7,11 @@ from collections import Counter
 from basisfit.data.schema import InputColumn
 from basisfit.export.artefact import Artefact, Request
 from basisfit.export.description import input_lines, quoted, summary
-from basisfit.export.infix import OPERATORS, Names, Text, literal, spell
 from basisfit.export.loops import indented, table_lines
 from basisfit.export.python import front
 from basisfit.export.python.bundle import bundle
 from basisfit.graph.evaluation import width
+from basisfit.graph.infix import OPERATORS, Names, Text, literal, spell
 from basisfit.graph.node import Node, concatenate, ordered
 from basisfit.graph.operations import ELEMENTWISE, OPERATIONS
 from basisfit.model.lowering.program import Program

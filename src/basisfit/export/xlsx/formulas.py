@@ -5,10 +5,11 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from basisfit.export.infix import OPERATORS, Text, literal, spell
 from basisfit.export.xlsx.cells import Plan, Step, Table, span
 from basisfit.graph.evaluation import all_values
+from basisfit.graph.infix import OPERATORS, Text, literal, spell
 from basisfit.graph.node import Node, ordered
+from basisfit.graph.operations import ELEMENTWISE
 from basisfit.graph.rewriting import SIMPLER, rewritten
 
 _FORMS = {op: form.replace(" ", "").replace("==", "=") for op, form in OPERATORS.items()} | {
@@ -17,8 +18,7 @@ _FORMS = {op: form.replace(" ", "").replace("==", "=") for op, form in OPERATORS
     "maximum": "MAX({},{})",
     "select": "IF({},{},{})",
     "isnan": '{}=""',
-    **{op: f"{op.upper()}({{}},{{}})" for op in ("and", "or")},
-    **{op: f"{op.upper()}({{}})" for op in ("not", "exp", "sqrt", "sin", "cos", "tanh")},
+    **{op: f"{op.upper()}({{}},{{}})" for op in ("and", "or", "power")},
 }
 _REDUCTIONS = {"sum": "SUM", "any": "OR", "smallest": "MIN"}
 # A formula has room for about this many terms.
@@ -150,8 +150,9 @@ class Formulas:
                     for k in np.flatnonzero(positions.value == i).tolist()
                 ]
                 return Text("+".join(terms), 2) if terms else Text("0")
-        if y.op in _FORMS:
-            return spell(y.op, [self._at(argument, i) for argument in y.arguments], _FORMS)
+        if y.op in ELEMENTWISE:
+            operands = [self._at(argument, i) for argument in y.arguments]
+            return spell(y.op if y.op in _FORMS else y.op.upper(), operands, _FORMS)
         return Text(self._over_ranges(y, i), 1 if y.op in ("any", "search") else 5)
 
     def _over_ranges(self, y: Node, i: int) -> str:
@@ -178,5 +179,5 @@ class Formulas:
         if first:
             return f"{_REDUCTIONS[y.op]}({first})"
         # SUMPRODUCT makes any spreadsheet treat its argument as an array formula.
-        forms = {"sum": "SUMPRODUCT({})", "any": "SUMPRODUCT(--({}))>0"}
-        return forms.get(y.op, "SUMPRODUCT(MIN({}))").format(self._column(y.arguments[0]))
+        forms = {"sum": "({})", "any": "(--({}))>0", "smallest": "(MIN({}))"}
+        return "SUMPRODUCT" + forms[y.op].format(self._column(y.arguments[0]))

@@ -1,5 +1,6 @@
 """Each kind of layer as a graph. `model/layers.py` has the same mathematics in NumPy."""
 
+import re
 from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
@@ -8,6 +9,8 @@ import numpy as np
 
 from basisfit.graph import node as build
 from basisfit.graph.node import Node, apply, clip, constant, gather
+from basisfit.graph.parsing import Symbol, substituted
+from basisfit.model.expression import Expression, guarded
 from basisfit.model.layers import Dense, Layer, Polynomials, Product, Radial, Splines
 
 # Past this squared distance every radial function is 0 to all purposes, and exp turns slow.
@@ -144,7 +147,31 @@ def _product(layer: Product, z: Node, name: str) -> Lowered:
     return Lowered(build.cast(product, z.type).named(name, "The terms.", terms))
 
 
+def _identifier(text: str) -> str:
+    return re.sub("[^A-Za-z0-9]+", "_", text)[:30].strip("_")
+
+
+def _expression(layer: Expression, z: Node, name: str) -> Lowered:
+    nodes, fitted = {Symbol("pi"): build.cast(constant(np.pi), z.type)}, []
+    for column, j in layer.inputs.items():
+        nodes[Symbol(column)] = gather(z, [j]).named(f"input_{_identifier(column)}", "", [column])
+    for each in layer.constants:
+        own = f"constant_{_identifier(each.name)}"
+        value = build.cast(constant(each.values, own, "A fitted constant.", each.names), z.type)
+        fitted.append(value)
+        if each.by:
+            flags = gather(z, constant(each.features, f"{own}_features", "Its levels.", each.names))
+            unseen = (1 - build.reduce("sum", flags)) / flags.size
+            value = build.reduce("sum", (flags + unseen) * value)
+            value = value.named(f"level_{_identifier(each.name)}", "", [each.name])
+        nodes[each.symbol] = value
+    outputs = substituted(layer.formula, nodes.__getitem__, guarded)
+    return Lowered(outputs.named(name, "The formula."), tuple(fitted))
+
+
 def lower_layer(layer: Layer, z: Node, name: str) -> Lowered:
+    if isinstance(layer, Expression):
+        return _expression(layer, z, name)
     if isinstance(layer, Dense):
         return _dense(layer, z, name)
     return _radial(layer, z, name) if isinstance(layer, Radial) else _product(layer, z, name)

@@ -12,6 +12,7 @@ from basisfit.graph.derivatives import derivatives
 from basisfit.graph.evaluation import evaluate
 from basisfit.graph.node import Node, apply, clip, constant, gather, reduce, select
 from basisfit.graph.operations import flattened
+from basisfit.graph.parsing import parse, substituted
 from basisfit.model.lowering.layers import Lowered, lower_layer
 from basisfit.model.model import Model
 from basisfit.model.support import Support
@@ -63,6 +64,8 @@ def _features(model: Model, x: Node) -> Node:
         flag = _either(kinds == "level", "is_level", "Features of a category.", flag, gap)
     numbers = select(gap, own, raw), select(flag, 1, 0)
     reading = _either(kinds == "number", "is_number", "Features of a number.", *numbers)
+    if not (center.any() or h.any() or (scale != 1).any()):
+        return reading.named("features", "The inputs, with any gaps filled.", names)
     center_node = table(center, "center", "The middle of each feature's range in training.")
     z = (reading - center_node) / table(scale, "scale", "Half of that range.")
     if h.any():
@@ -106,8 +109,12 @@ def _decoded(output: Output, total: Node) -> Node:
         sinh = constant(np.sinh(h), "target_sinh", "sinh h.")
         inside = clip(total, -1, 1).named("clipped_total")
         total = (apply("exp", warp * inside) * (1 + warp * (total - inside)) - cosh) / sinh
-    center = constant(float(output.center), "target_center", "The middle of the target's range.")
-    return center + constant(float(output.scale), "target_scale", "Half of that range.") * total
+    center = constant(float(output.center), "target_center", "The target where the total is 0.")
+    value = center + constant(float(output.scale), "target_scale", "Its change for each 1.") * total
+    if link := output.link:
+        value = (value if link.sign > 0 else -value).named("left_side", "That of the formula.")
+        return substituted(parse(link.clipped_inverse).right, lambda _: value)
+    return value
 
 
 def _squared_distances(support: Support, z: Node | None) -> Node | None:
@@ -119,7 +126,7 @@ def _squared_distances(support: Support, z: Node | None) -> Node | None:
     return build.distances((whitening @ z).named("whitened"), anchors)
 
 
-def _outside(model: Model, x: Node, z: Node | None) -> Node:
+def _outside(model: Model, x: Node, z: Node | None, total: Node) -> Node:
     names, faults = model.schema.names, []
     if ranged := [bounds for bounds in model.support.bounds if bounds.codes is None]:
         items = [names[bounds.column] for bounds in ranged]
@@ -146,6 +153,8 @@ def _outside(model: Model, x: Node, z: Node | None) -> Node:
     if squared := _squared_distances(model.support, z):
         reach = constant(model.support.radius**2, "squared_radius", "The size of those balls.")
         faults.append(~reduce("any", squared <= reach).named("near_training_rows"))
+    if model.function.expression:
+        faults.append(apply("isnan", total - total).named("undefined"))
     while len(faults) > 1:  # Pairwise, so that no expression is deep.
         faults = [*faults[2:], faults[0] | faults[1]]
     return faults[0] if faults else constant(False)
@@ -200,6 +209,8 @@ def _interval(model: Model, z: Node | None, multiplier: Node) -> tuple[Node, Nod
         ]
         slopes = derivatives(total, [table for table, _ in fitted])
         inner = [d * flattened(t) if log else d for d, (t, log) in zip(slopes, fitted, strict=True)]
+        if model.function.expression:  # As in `Expression.at`.
+            inner = [select(apply("isnan", d - d), 0, d) for d in inner]
         tangent = build.concatenate([*inner, *bases, constant(1.0)])
         tangent = tangent.named("tangent", "The derivative of the total by each fitted number.")
         deviation = _deviation(model, z, total, tangent)
@@ -225,7 +236,7 @@ def lower(
         x,
         features,
         prediction,
-        _outside(model, x, z),
+        _outside(model, x, z, total),
         derivatives(prediction, [x])[0] if gradient else None,
         _interval(model, features, multiplier) if multiplier else None,
     )

@@ -12,6 +12,7 @@ _RANKS = {
     **dict.fromkeys(("negative", "not", "float32", "float64"), (4, 5)),
     **dict.fromkeys(("less", "less_equal", "equal"), (1, 2, 2)),
     **dict.fromkeys(("and", "or"), (0, 2, 2)),
+    "power": (4, 5, 5),
     "isnan": (1, 2),
     "select": (0, 1, 1, 1),
     "matvec": (3, 5, 5),

@@ -1,0 +1,58 @@
+"""The left side of a formula: an invertible function of the target, on whose scale it is fitted."""
+
+from typing import Self
+
+import numpy as np
+
+from basisfit.arrays import Floats
+from basisfit.graph.derivatives import derivatives
+from basisfit.graph.evaluation import evaluate
+from basisfit.graph.inverse import inverse
+from basisfit.graph.node import Node, constant
+from basisfit.graph.parsing import Symbol, parse, substituted, symbols
+from basisfit.graph.printing import as_python
+from basisfit.plain import Plain, require
+
+Y = Symbol("y").node
+
+
+def of_y(left: Node, target: str) -> Node:
+    """The left side with the target called y."""
+    return substituted(left, lambda name: constant(np.pi) if name.name == "pi" != target else Y)
+
+
+def values_of(function: Node, y: Floats) -> Floats:
+    return evaluate(function, Y, np.reshape(y, (-1, 1))).reshape(np.shape(y))
+
+
+class Link(Plain, frozen=True):
+    """Formulas in y. Both inverses undo `forward`, and the clipped one is always defined.
+
+    `sign` times `forward` rises with the target.
+    """
+
+    forward: str
+    inverse: str
+    clipped_inverse: str
+    sign: int
+
+    def __post_init__(self) -> None:
+        texts = self.forward, self.inverse, self.clipped_inverse
+        require(all(symbols(parse(text).right) == [("y", None)] for text in texts), "a broken link")
+        require(self.sign in (1, -1), "a link neither rises nor falls")
+
+    @classmethod
+    def of(cls, function: Node, y: Floats) -> Self:
+        """A ValueError says why the function cannot be undone on these targets."""
+        slopes = values_of(derivatives(function, [Y])[0], y)
+        exact, clipped = map(as_python, inverse(function, Y, y))
+        return cls(as_python(function), exact, clipped, -1 if (slopes < 0).any() else 1)
+
+    def encode(self, y: Floats) -> Floats:
+        return self.sign * values_of(parse(self.forward).right, y)
+
+    def slopes(self, y: Floats) -> Floats:
+        return self.sign * values_of(derivatives(parse(self.forward).right, [Y])[0], y)
+
+    def decode(self, value: Floats) -> Floats:
+        return values_of(parse(self.clipped_inverse).right, self.sign * value)

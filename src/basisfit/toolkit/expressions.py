@@ -1,0 +1,133 @@
+"""Fitting a formula's constants: from its text and rows to a `Fit`."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+
+import numpy as np
+
+from basisfit.arrays import Bools, Floats
+from basisfit.data.dataset import Dataset
+from basisfit.data.encoder import Encoder, Feature, Output
+from basisfit.data.formulas import column_named
+from basisfit.data.link import Link
+from basisfit.data.prepared import Prepared
+from basisfit.graph.derivatives import derivatives
+from basisfit.graph.node import Node, ordered
+from basisfit.graph.parsing import Symbol, parse, symbols
+from basisfit.model.expression import Constant, Expression
+from basisfit.model.function import Branch, Function
+from basisfit.model.uncertainty import Posterior
+from basisfit.solve.sensitivity import Sensitivity
+from basisfit.solve.separable import Problem
+from basisfit.toolkit.linear_fit import schwarz_evidence
+from basisfit.toolkit.method import Fit
+
+Limits = Mapping[str, tuple[float | None, float | None]]
+
+
+def bound(text: str, data: Dataset, limits: Limits) -> tuple[Expression, Encoder]:
+    """The formula's right side with its constants at 0, and features that are the raw inputs."""
+    equation, names = parse(text), data.schema.names
+    features, inputs, constants = dict[tuple[int, str, float], int](), {}, []
+    for symbol in symbols(equation.right):
+        low, high = limits.get(symbol.name, (None, None))
+        if symbol.by:
+            j = names.index(column_named(symbol.by, names) or "")
+            column, codes = data.schema.columns[j], np.unique(data.x[:, j]).tolist()
+            levels = tuple(column.labels[column.codes.index(code)] for code in codes)
+            flags = tuple(features.setdefault((j, "level", code), len(features)) for code in codes)
+            zeros = (0.0,) * len(codes)
+            constants.append(Constant(symbol.name, zeros, symbol.by, levels, flags, low, high))
+        elif name := column_named(symbol.name, names):
+            j = names.index(name)
+            fill = float(np.average(data.x[:, j], weights=data.weights))
+            inputs[symbol.name] = features.setdefault((j, "number", fill), len(features))
+        elif symbol != Symbol("pi"):
+            constants.append(Constant(symbol.name, (0.0,), low=low, high=high))
+    raw = (Feature(j, "level" if k == "level" else "number", v, 0.0, 1.0) for j, k, v in features)
+    return Expression(equation.right_text, inputs, tuple(constants)), Encoder(tuple(raw))
+
+
+def prepared(data: Dataset, encoder: Encoder, link: Link | None) -> Prepared:
+    """Without any centring, so that the formula keeps all digits of values near 0."""
+    linked = link.encode(data.y) if link else data.y
+    spread = np.sqrt(data.mean_square(linked - np.average(linked, weights=data.weights)))
+    scale = 2 ** np.round(np.log2(spread or np.abs(linked).max() or 1))
+    sd = float(spread / scale) or 1e-9
+    output = Output(0.0, float(scale), link=link)
+    return Prepared(data, encoder, output, 0.0, sd, encoder.encode(data.x), linked / scale / sd)
+
+
+def unit_of(data: Prepared) -> float:
+    """The formula's value is this times `data.y`."""
+    return data.sd * data.output.scale * (data.output.link.sign if data.output.link else 1)
+
+
+def linear_constants(expression: Expression, among: Sequence[int]) -> list[int]:
+    """Positions of constants in which the formula is linear, all at once."""
+    nodes = [each.symbol.node for each in expression.constants]
+    needs = [set(ordered([slope])) for slope in derivatives(expression.formula, nodes)]
+    found: list[int] = []
+    for k in among:
+        if not any(nodes[k] in needs[j] or nodes[j] in needs[k] for j in [*found, k]):
+            found.append(k)
+    return found
+
+
+def problem_of(expression: Expression, data: Prepared, heed_limits: bool = True) -> Problem:
+    """A linear constant with limits must be searched like any other, if they are to be heeded."""
+    constants, owners = expression.constants, expression.owners
+    ends = np.array([(c.low, c.high) for c in constants], float).reshape(-1, 2)
+    unlimited = np.isnan(ends).all(axis=1)
+    linear = linear_constants(expression, np.flatnonzero(unlimited | (not heed_limits)).tolist())
+    ends[linear] = np.nan
+    low, high = np.where(np.isnan(ends), [-np.inf, np.inf], ends)[owners].T
+    roots, z = np.sqrt(data.weights), np.asfortranarray(data.z)
+    factors = roots / unit_of(data)
+
+    def model(points: Floats, only_linear: bool) -> tuple[Floats, Floats]:
+        outputs, jacobian = expression.at(
+            z, points, linear if only_linear else range(len(constants))
+        )
+        jacobian *= factors
+        return outputs * factors, jacobian
+
+    return Problem(
+        model, data.y * roots, np.isin(owners, linear), low, high, partial(expression.has_pole, z)
+    )
+
+
+def summands(formula: Node) -> list[Node]:
+    if formula.op in ("add", "subtract", "negative"):
+        return [term for side in formula.arguments for term in summands(side)]
+    return [formula]
+
+
+def parts_of(expression: Expression, searched: Bools) -> Bools:
+    """Rows that mark values which act together: those of one function's argument, of one term, of
+    one level, and each alone.
+    """
+    nodes = [expression.constants[k].symbol.node for k in expression.owners]
+    calls = [y for y in ordered([expression.formula]) if len(y.arguments) == 1 or y.op == "power"]
+    insides = [set(ordered([y])) for y in (*calls, *summands(expression.formula))]
+    parts = [np.array([node in inside for node in nodes]) for inside in insides]
+    levels = np.array([j for each in expression.constants for j in each.features or [-1]])
+    parts += [levels == j for j in np.unique(levels[levels >= 0])]
+    marks = np.unique(np.vstack([*parts, np.eye(len(nodes), dtype=bool)]) & searched, axis=0)
+    marks = marks[marks.any(axis=1)]
+    # A whole part is redrawn as often as all its values alone.
+    return np.repeat(marks, np.minimum(marks.sum(axis=1), 3), axis=0)
+
+
+def fit_of(expression: Expression, data: Prepared) -> Fit:
+    """The fit with these constants, whose covariance is that of the linearised formula."""
+    problem, count = problem_of(expression, data), expression.stored
+    outputs, jacobian = (each[0] for each in problem.model(expression.values[None], False))
+    sensitivity = Sensitivity.of(jacobian)
+    root = np.pad(sensitivity.root, ((0, 0), (0, 2)))
+    function = Function((Branch((expression,), True),), np.array([1 / unit_of(data)]), 0.0)
+    squares = float(np.sum((outputs - problem.y) ** 2))
+    evidence = schwarz_evidence(squares, len(data), count)
+    return Fit(
+        data, function, count, Posterior(root), len(root), root.T, evidence, least_squares=True
+    )
