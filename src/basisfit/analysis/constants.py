@@ -20,6 +20,8 @@ from basisfit.toolkit.method import Fit
 _PROFILE_CELLS, _MOST_PROFILE_ROWS, _ROWS_A_CONSTANT = 1_000_000, 3_000, 10
 # With less noise than this share of the target's spread, the profile is a parabola, or rounding.
 _NEAR_EXACT = 1e-9
+# A standard error says nothing where both ends are this many times as far as it would put them.
+_FAR_FROM_LINEAR = 10
 
 
 def _profile_problem(fit: Fit, expression: Expression) -> tuple[Problem, float]:
@@ -105,12 +107,26 @@ def estimates_of(fit: Fit, found: Inference) -> tuple[tuple[Estimate, ...], tupl
         fit, expression, found, known, np.array([found.std_error(d) for d in whole.T], float)
     )
     ends[~known] = np.nan
+    with np.errstate(invalid="ignore"):
+        nearer = np.abs(ends - values[:, None]).min(axis=1)
+    curved = (
+        known
+        & ~at_limit
+        & np.isfinite(nearer)
+        & (nearer > _FAR_FROM_LINEAR * found.quantile * errors)
+    )
     estimates = []
     for k, (name, value) in enumerate(zip(names, values.tolist(), strict=True)):
-        error = float(errors[k]) if known[k] and not at_limit[k] else None
+        error = float(errors[k]) if known[k] and not (at_limit[k] or curved[k]) else None
         lower, upper = (float(end) if np.isfinite(end) else None for end in ends[k])
         p_value = None if error is None else found.p_value(value, error)
         estimates.append(Estimate(name, value, error, lower, upper, p_value))
     aliased = [[names[k] for k in free[members]] for members in sensitivity.aliased]
     remarks = tuple(_remarks(expression, aliased, at_limit, ends, found.residual_dof))
+    if curved.any():
+        which = listed([names[k] for k in np.flatnonzero(curved)])
+        remarks += (
+            f"The formula is so far from linear in {which} that a standard error would mislead. "
+            "Go by the interval.",
+        )
     return tuple(estimates), remarks

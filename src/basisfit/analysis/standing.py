@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from basisfit.analysis.paired import LEVEL, Pairing
-from basisfit.analysis.verdict import CLOSE, Entrant, Standing, rmse_of
+from basisfit.analysis.verdict import Entrant, Standing, rmse_of
 from basisfit.arrays import Bools, Floats
 from basisfit.data.schema import InputColumn, Schema
 from basisfit.tables.cells.convert import date_labels
@@ -76,14 +76,15 @@ def standings(
     others = "any flexible model" if flexible else "the baselines"
     for name in given:
         own, subject = entrants[name], f"Your formula{f' ({name})' * (len(given) > 1)}"
-        ratio = (rmse_of(own) + floor) / (rmse_of(theirs) + floor)
+        ratio = float((rmse_of(own) + floor) / (rmse_of(theirs) + floor))
         p_value = pairing.p_value(own.errors, theirs.errors)
         figures = f"RMSE {rmse_of(own):.3g} against {rmse_of(theirs):.3g} for {rival}"
-        if as_good := bool(ratio <= 1 or (p_value >= LEVEL and ratio <= CLOSE)):
-            text = f"{subject} is as good as {others}: {figures}."
+        if as_good := bool(ratio <= 1 or (p_value >= LEVEL and ratio <= own.allowance)):
+            doubt = ", as far as these rows can tell" * (ratio > 1)
+            text = f"{subject} is as good as {others}{doubt}: {figures}."
         else:
             doubt = ", though the errors vary too much to be sure" * (p_value >= LEVEL)
             text = f"{subject} is worse, with {ratio:.3g} times the error ({figures}){doubt}."
             text += _where(residuals, name, rival)
-        found[name] = Standing(as_good, rival, float(ratio), p_value, text)
+        found[name] = Standing(as_good, rival, ratio, p_value, text)
     return found

@@ -8,6 +8,7 @@ from scipy.special import fdtrc, stdtr, stdtrit
 
 from basisfit.arrays import Floats, chunks
 from basisfit.model.explanation import LackOfFit, Statistics
+from basisfit.toolkit.expressions import unit_of
 from basisfit.toolkit.method import Fit
 
 LEVEL = 0.95
@@ -15,6 +16,17 @@ LEVEL = 0.95
 _SATURATED = 1e-9
 # Scatter under this share of the target's is rounding.
 _ROUNDING = 1e-13
+# Where the residuals are that, a value of this many errors is still clearly not 0.
+_CLEAR = 1e3
+
+
+def _residuals(fit: Fit) -> Floats:
+    data, link = fit.data, fit.data.output.link
+    if not (expression := fit.function.expression):
+        return data.y - fit.function(data.z)
+    # Scaled after the subtraction, so that a nearly exact fit keeps what digits it has.
+    left = link.sign * link.encode(data.source.y) if link else data.source.y
+    return (left - expression(data.z)[:, 0]) / unit_of(data)
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,23 +43,27 @@ class Inference:
     noise: float | None
     free: int
     by_groups: Floats | None
+    is_exact: bool
 
     @classmethod
     def of(cls, fit: Fit) -> Self:
         data = fit.data
-        residuals, rows = data.y - fit.function(data.z), round(data.source.counts.sum())
+        residuals, rows = _residuals(fit), round(data.source.counts.sum())
         dof = max(rows - round(fit.degrees_of_freedom), 0)
         noise = float(np.sqrt(data.weights @ residuals**2 / dof)) if dof else None
+        exact = bool(np.abs(residuals).max() <= _ROUNDING * np.abs(data.y).max())
         groups = np.unique(data.source.blocks, return_inverse=True)[1]
         if not (data.source.grouped and noise and groups.max() > 0):
-            return cls(residuals, rows, dof, noise, dof, None)
+            return cls(residuals, rows, dof, noise, dof, None, exact)
         # The cluster-robust sandwich, with the usual correction for few groups.
         pulls = np.zeros((groups.max() + 1, len(fit.posterior.root)))
         for part in chunks(len(data), fit.function.tangent_size):
             scores = fit.function.tangent(data.z[part]) @ fit.posterior.root.T
             np.add.at(pulls, groups[part], scores * (data.weights * residuals)[part, None])
         pulls *= np.sqrt(len(pulls) / (len(pulls) - 1) * (rows - 1) / dof) / noise
-        return cls(residuals, rows, dof, noise, min(dof, len(pulls) - 1), np.linalg.qr(pulls, "r"))
+        return cls(
+            residuals, rows, dof, noise, min(dof, len(pulls) - 1), np.linalg.qr(pulls, "r"), exact
+        )
 
     def std_error(self, direction: Floats) -> float | None:
         """Of the quantity with this column of the posterior's root. Groups never narrow it."""
@@ -62,9 +78,9 @@ class Inference:
         return float(stdtrit(max(self.free, 1), (1 + LEVEL) / 2))
 
     def p_value(self, value: float, error: float) -> float | None:
-        """Of Student's t test that the value is 0."""
-        if not error:
-            return 0.0 if value else None
+        """Of Student's t test that the value is 0. There is none for what is only rounding."""
+        if self.is_exact or not error:
+            return 0.0 if abs(value) > _CLEAR * error else None
         return float(2 * stdtr(self.free, -abs(value / error)))
 
 

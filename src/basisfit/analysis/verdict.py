@@ -34,6 +34,13 @@ class Entrant:
     given: bool = False
 
     @property
+    def allowance(self) -> float:
+        """How many times the best RMSE it may have in a tie. The best of many was also lucky, and
+        a formula has a reason beyond these rows.
+        """
+        return CLOSE**2 if self.given else CLOSE
+
+    @property
     def complexity(self) -> int:
         """A term that was searched for counts twice: once for its choice, once for its size."""
         return self.parameters * (2 if self.kind == "sparse" and not self.given else 1)
@@ -79,7 +86,7 @@ def _advice(entrants: Mapping[str, Entrant], group: list[str], floor: float) -> 
         for name in group:
             if entrants[name].advice == wanted and rmse_of(entrants[name]) <= most * least + floor:
                 return entrants[name].advice, name
-    close = [name for name in group if rmse_of(entrants[name]) <= CLOSE * least + floor]
+    close = [n for n in group if rmse_of(entrants[n]) <= entrants[n].allowance * least + floor]
     take = min(
         close, key=lambda n: (not entrants[n].given, entrants[n].plain, entrants[n].complexity)
     )

@@ -31,6 +31,11 @@ class Explanation:
         model, explanation = self._model, self._model.explanation
         assert explanation is not None
         formula, provenance = explanation.formula, to_builtins(model.provenance)
+        blanks = dict.fromkeys(("lower", "upper", "p_value") if explanation.statistics else ())
+        terms, coded = (
+            [blanks | term for term in to_builtins(each)]
+            for each in (explanation.terms, explanation.coded_terms)
+        )
         return to_builtins(
             {
                 "method": model.method,
@@ -42,9 +47,9 @@ class Explanation:
                 "formula": formula and formula.text,
                 "latex": formula and formula.latex,
                 "symbols": formula.symbols if formula else {},
-                "terms": explanation.terms,
+                "terms": terms,
                 "coding": explanation.coding,
-                "coded_terms": explanation.coded_terms,
+                "coded_terms": coded,
                 "constants": explanation.constants,
                 "statistics": explanation.statistics,
                 "audit": explanation.audit,

@@ -102,7 +102,9 @@ def _doubts(text: str, names: Sequence[str], targets: Sequence[str]) -> Iterator
         )
     if not named_columns(text, names):
         listed = ", ".join(map(_as_typed, inputs[:12])) + ", ..." * (len(inputs) > 12)
-        raise InputError(f"The formula names no column. Use some of {listed}; capitals count.")
+        raise InputError(
+            f"The formula's right side names no column. Use some of {listed}; capitals count."
+        )
     for symbol in constants:
         if (near := _near(symbol.name, inputs)) and near not in named_columns(text, names):
             yield (

@@ -129,7 +129,10 @@ def _far_note(column: Column, far: Bools, lines: Ints, word: str) -> str:
     )
 
 
-def _input_notes(columns: list[Column], y: Column, lines: Ints, word: str) -> list[str]:
+def _input_notes(
+    columns: list[Column], y: Column, lines: Ints, word: str, named: set[str]
+) -> list[str]:
+    """A column that is `named` in a formula is meant to give the target away."""
     notes = []
     for column in columns:
         if not column.labels and (far := far_out(column.values)).any():
@@ -149,7 +152,8 @@ def _input_notes(columns: list[Column], y: Column, lines: Ints, word: str) -> li
                 f"{column.name!r} has {len(column.labels):,} categories. Only the {MOST_LEVELS} "
                 "commonest are told apart."
             )
-        if len(columns) > 1 and gives_away(column, y.values) and not at_set_points(y.values):
+        suspect = len(columns) > 1 and column.name not in named
+        if suspect and gives_away(column, y.values) and not at_set_points(y.values):
             notes.append(
                 f"{column.name!r} all but gives {y.name!r} away. That is right for a sensor's "
                 "reading; but if it is worked out from the target, leave it out with --ignore."
@@ -194,7 +198,9 @@ def from_columns(
     ]
     lines = np.flatnonzero(keep) + 1 if table.lines is None else table.lines[keep]
     word = "row" if table.lines is None else "line"
-    notes += _input_notes([c for i, c in enumerate(columns) if i not in reasons], y, lines, word)
+    notes += _input_notes(
+        [c for i, c in enumerate(columns) if i not in reasons], y, lines, word, named
+    )
     for column in columns:
         if summaries := summary_labels(column.labels):
             notes.append(

@@ -10,18 +10,20 @@ from basisfit.analysis.explanation import with_explanation
 from basisfit.data.dataset import Dataset
 from basisfit.data.design_notes import design_notes
 from basisfit.data.encoder import Encoder
-from basisfit.data.formulas import narrowed
+from basisfit.data.formulas import link_of, narrowed
 from basisfit.errors import InputError, Tell
 from basisfit.fitting.auto import fit_auto
 from basisfit.fitting.checks import checked_budget
 from basisfit.fitting.finish import finish
+from basisfit.fitting.formula_outliers import with_outlier_note, without_formula_outliers
 from basisfit.fitting.intervals import assess
 from basisfit.fitting.judge import Judge, task_of, too_few
 from basisfit.fitting.outliers import outlier_notes, without_outliers
 from basisfit.fitting.threads import one_thread
+from basisfit.limits import MAX_BUDGET
 from basisfit.methods import catalogue
 from basisfit.model.model import Model
-from basisfit.toolkit.method import Fit
+from basisfit.toolkit.method import Fit, Method, Settings
 
 # More can fit a large table better, but takes longer and is no longer a small model.
 LARGEST_DEFAULT_BUDGET = 400
@@ -45,6 +47,18 @@ def screened(data: Dataset) -> Dataset:
     if data.robust:
         return without_outliers(data)[0]
     return replace(data, notes=data.notes + outlier_notes(data))
+
+
+def _screened_by_formula(
+    data: Dataset, formula: str, method: Method, settings: Settings | None, seed: int
+) -> Dataset:
+    link_of(formula, data)  # On all rows, so that any where it is undefined is named.
+    data = replace(data, notes=data.notes + design_notes(data))
+
+    def fit_to(rows: Dataset) -> Fit:
+        return catalogue.run_saved(method, task_of(rows, MAX_BUDGET, seed, True), settings)
+
+    return without_formula_outliers(data, fit_to) if data.robust else data
 
 
 def load_trainer(methods: Iterable[str], tell: Tell = lambda _: None) -> None:
@@ -92,12 +106,15 @@ def fit_model(
     if len(data) < 2:
         raise InputError("There is only 1 sample, or copies of it. A fit needs at least 2 rows.")
     with one_thread():
-        data = screened(data)
+        if chosen and formula is not None:
+            data = _screened_by_formula(data, formula, chosen, pinned, seed)
+        else:
+            data = screened(data)
         task = task_of(data, size, seed, thorough)
         task = replace(task, budget_is_default=budget is None, named=named and not is_auto)
         judge = Judge.of(data, task, within_rows=formula is not None)
         judged = fit_auto(judge, jobs) if chosen is None else judge.judged(chosen, pinned)
-        method, fit = judged.method.name, judged.fit
+        method, fit = judged.method.name, with_outlier_note(judged.fit)
         middles = judge.without_middle_levels(judged.method, fit.refit_settings or pinned)
         assessment = assess(fit, judged.refits, judge.probes, middles, judged.optimism)
         model = finish(method, task, fit, assessment)

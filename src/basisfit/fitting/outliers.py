@@ -25,7 +25,7 @@ _NEAR = 0.7
 _SUSPECT = 5.0, 0.02
 _GROSS = 8.0, 0.75
 # A normal deviation over its median absolute deviation.
-_MAD_TO_SD = 1.4826
+MAD_TO_SD = 1.4826
 # The first process trusts targets this many ranges from the middle, so the wildest cannot sway it.
 _FIRST_TRUSTED = 1.5
 # Each round retunes from the last kernel, so a few steps do. Rounds end early once suspects settle.
@@ -59,7 +59,7 @@ class Screen:
         return result
 
     def _threshold(self, limits: tuple[float, float]) -> float:
-        return max(limits[0] * _MAD_TO_SD * float(np.median(self.sample_residuals)), limits[1])
+        return max(limits[0] * MAD_TO_SD * float(np.median(self.sample_residuals)), limits[1])
 
     def isolated(self, x: Floats, y: Floats, residuals: Floats, suspects: Bools) -> Bools:
         """The suspects that are no part of a peak or a step."""
@@ -75,7 +75,7 @@ class Screen:
         self, data: Dataset, residuals: Floats, limits: tuple[float, float] = _SUSPECT
     ) -> Bools:
         """Where a residual is large for the table and for its neighbours: noise may be uneven."""
-        reach = limits[0] * _MAD_TO_SD
+        reach = limits[0] * MAD_TO_SD
         residuals = np.abs(residuals)
         flags = residuals > self._threshold(limits)
         suspects, scale = np.flatnonzero(flags), self.kernel.inverse_scales

@@ -105,7 +105,9 @@ class _Reader:
             called = before and before.lastgroup == "name" and text == "("
             if before and ended and (kind != "sign" or text == "(") and not called:
                 cure = f"For a product, write {before[0]}*{text}."
-                if before[0] in FUNCTIONS:
+                if "sign" in (kind, before.lastgroup):
+                    cure = "For a product, put * there."
+                elif before[0] in FUNCTIONS:
                     cure = f"Write {before[0]}({text})."
                 elif before.lastgroup == kind == "name":
                     cure += f" For one column, write `{before[0]} {text}`."
@@ -171,7 +173,7 @@ class _Reader:
             self._refuse(position, f"calls {name!r}, which is none of its functions,", cure)
         if not (2 <= count <= 10 if name in ("min", "max") else count == 1):
             wanted = "from two to ten" if name in ("min", "max") else "one"
-            self._refuse(position, f"gives {name} {count} arguments", f"Give {wanted}.")
+            self._refuse(position, f"gives {name} the wrong number of arguments", f"Give {wanted}.")
         return FUNCTIONS[name]
 
     def _apply(self, op: str, operands: list[Node], position: int) -> Node:

@@ -84,7 +84,7 @@ def terms_key(explanation: Explanation) -> str:
     key = [f"Coded inputs are {', '.join(codes)}."] * bool(codes)
     if not statistics or statistics.searched:
         key.append(_OPTIMISTIC if statistics else _CAUTION)
-    if statistics and any(t.std_error and t.p_value is None for t in explanation.terms):
+    if statistics and any(t.std_error and t.lower is None for t in explanation.terms):
         key.append("The rows cannot separate the terms that have no interval: they are aliased.")
     return " ".join(key)
 

@@ -64,6 +64,12 @@ def profile_limits(
         if not len(going := going[~done & np.isfinite(ends[going])]):
             break
     ends[going[np.isinf(far[going])]] = np.inf
+    # What fits towards one infinity may come back from the other, as a/(k + x) does in k.
+    if len(open_ := np.flatnonzero(np.isinf(ends))):
+        grown = (np.abs(inner[open_]) > 10 * np.abs(point)) | ~free[open_]
+        mirrored = np.where(grown, -inner[open_], inner[open_])
+        costs = descend(problem, mirrored, _STEPS, 1e-8, free[open_])[1]
+        ends[open_[(costs - least < rise[open_]) & np.isinf(room[open_ ^ 1])] ^ 1] = np.inf
     limits = (point[own] + side * ends).clip(problem.low[own], problem.high[own])
     at_limit = np.where(side < 0, problem.low[own], problem.high[own])
     return np.where(ends >= room, at_limit, limits).reshape(-1, 2)

@@ -14,7 +14,7 @@ import numpy as np
 from basisfit.arrays import Bools, Floats
 
 # On columns of size 1, this keeps a singular system solvable and moves no other.
-_LEAST_DAMPING = 1e-28
+_LEAST_DAMPING, _REPEATS = 1e-30, 1e-13
 _FIRST_DAMPING, _HOPELESS_DAMPING = 1e-2, 1e6
 # Damping falls faster than is usual, since valleys here are long and narrow.
 _FALL, _RISE = 0.1, 8.0
@@ -53,6 +53,11 @@ def _solved(columns: Floats, wanted: Floats, damping: Floats | float) -> Floats:
     system[:, count, :rows] = np.where(np.abs(wanted) < 1e150, wanted, 0)
     system[:, range(count), rows + np.arange(count)] = np.sqrt(damping + _LEAST_DAMPING)
     r = np.linalg.qr(system.transpose(0, 2, 1), mode="r")
+    # A column that repeats earlier ones is held at 0, or rounding would give both huge values.
+    repeats = (np.abs(r[:, range(count), range(count)]) < _REPEATS) & np.isfinite(sizes)
+    if (again := repeats.any(axis=1)).any():
+        system[:, range(count), rows + np.arange(count)] += repeats
+        r[again] = np.linalg.qr(system[again].transpose(0, 2, 1), mode="r")
     return np.linalg.solve(r[:, :count, :count], r[:, :count, count:])[:, :, 0] / sizes
 
 
