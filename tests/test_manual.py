@@ -14,7 +14,16 @@ from support import ROOT
 from basisfit.cli.main import app
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-RUNNABLE = ["tutorial", "choosing", "designs", "intervals", "kernels", "adding-a-method"]
+RUNNABLE = [
+    "tutorial",
+    "formulas",
+    "statistics",
+    "choosing",
+    "designs",
+    "intervals",
+    "kernels",
+    "adding-a-method",
+]
 
 
 def blocks(page, language):
@@ -43,9 +52,10 @@ def test_examples_run(name, tmp_path):
         assert promised in printed
 
 
-def test_the_example_table_is_what_its_script_writes(tmp_path):
-    output_of([sys.executable, "examples/make_road_load.py"], tmp_path)
-    name = "examples/road_load.csv"
+@pytest.mark.parametrize("table", ["road_load", "enzyme"])
+def test_an_example_table_is_what_its_script_writes(table, tmp_path):
+    output_of([sys.executable, f"examples/make_{table}.py"], tmp_path)
+    name = f"examples/{table}.csv"
     assert (tmp_path / name).read_text() == (ROOT / name).read_text()
 
 

@@ -13,7 +13,7 @@ from basisfit.tables.read import read_table
 
 README = (ROOT / "README.md").read_text(encoding="utf-8")
 LINES = re.findall(r"(?m)(?:^|bin/)basisfit (.*)", README)
-COMMANDS = {words[0]: words for words in map(shlex.split, LINES)}
+COMMANDS = {words[0]: words for words in map(shlex.split, reversed(LINES))}
 
 
 @pytest.fixture
