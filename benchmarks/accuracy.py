@@ -20,7 +20,7 @@ from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
 from basisfit import Regressor
-from basisfit.fitting.fit import load_trainer
+from basisfit.fitting.fit import load_kernels
 from basisfit.methods.catalogue import contenders
 from benchmarks import problems
 
@@ -67,7 +67,7 @@ def kriging(x, y, test):
 
 def score(entrant, x, y, test, truth):
     """RMSE, mean log-likelihood, coverage of 90% intervals, parameters and CPU seconds."""
-    load_trainer(["auto"])
+    load_kernels(["auto"])
     with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
         began = time.process_time()
         mean, deviation, interval, parameters = entrant(x, y, test)

@@ -13,7 +13,7 @@ from joblib import Parallel, delayed
 from threadpoolctl import threadpool_limits
 
 from basisfit import Regressor
-from basisfit.fitting.fit import load_trainer
+from basisfit.fitting.fit import load_kernels
 from benchmarks.studies import KINDS, draw
 
 
@@ -34,7 +34,7 @@ def rmse(predicted, wanted):
 
 
 def outcome_of(study, method="auto"):
-    load_trainer([method])
+    load_kernels([method])
     began = time.process_time()
     fit = Regressor(method).fit(study.x, study.y, groups=study.groups)
     seconds = time.process_time() - began

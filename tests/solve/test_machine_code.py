@@ -19,7 +19,7 @@ from basisfit.solve import adam, machine_code
 from basisfit.solve.network import Shape
 from basisfit.solve.rows import Rows
 
-machine_code.load(lambda: print("compiling"))
+machine_code.load("adam", lambda: print("compiling"))
 shape, rng = Shape(2, (5,)), np.random.default_rng(0)
 rows = Rows(rng.random((40, 2)), rng.random(40), np.ones(40))
 print(adam.train(shape, shape.uniform_start(rng), rows, np.full(9, 0.1)).parameters.tolist())
@@ -40,13 +40,13 @@ import os, signal, sys, threading, time
 from basisfit.solve import machine_code
 
 code = machine_code._read(machine_code.Path(sys.argv[1]))
-machine_code._compile = lambda: time.sleep(1) or (code, True)
+machine_code._compile = lambda _: time.sleep(1) or (code, True)
 compiling = threading.Event()
-threading.Thread(target=machine_code.load, args=(compiling.set,)).start()
+threading.Thread(target=machine_code.load, args=("adam", compiling.set)).start()
 compiling.wait()
 if not os.fork():
     signal.alarm(60)
-    os._exit(not machine_code.load())
+    os._exit(not machine_code.load("adam"))
 assert os.wait()[1] == 0
 """
 
@@ -68,8 +68,8 @@ def test_the_first_process_compiles_and_the_next_needs_no_numba(tmp_path, monkey
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="This system cannot fork.")
 def test_a_child_forked_during_compilation_can_train(tmp_path):
-    machine_code.load()
-    run(tmp_path, FORK, next(filter(machine_code._read, machine_code._cache_files())))
+    machine_code.load("adam")
+    run(tmp_path, FORK, next(filter(machine_code._read, machine_code._cache_files("adam"))))
     assert len(list(tmp_path.rglob("*.code"))) == 1
 
 
@@ -85,9 +85,9 @@ def test_damaged_code_is_not_run_and_a_folder_that_refuses_is_passed_over(tmp_pa
 
 
 def test_another_processor_has_a_file_of_its_own(monkeypatch):
-    ours = machine_code._cache_files()
+    ours = machine_code._cache_files("adam")
     monkeypatch.setattr(processor, "FEATURES", processor.FEATURES + ",+other")
-    assert not set(ours) & set(machine_code._cache_files())
+    assert not set(ours) & set(machine_code._cache_files("adam"))
 
 
 @pytest.mark.parametrize(("lanes", "strip"), [(16, 4), (8, 3), (4, 4)])

@@ -25,14 +25,14 @@ _FAR_FROM_LINEAR = 10
 
 
 def _profile_problem(fit: Fit, expression: Expression) -> tuple[Problem, float]:
-    """And the share of all rows that it has. A sample's targets are the fit: it shows the rise
+    """And the share of all weight that it has. A sample's targets are the fit: it shows the rise
     in the sum of squares that is to be expected, which many rows make the actual one.
     """
     rows = min(_PROFILE_CELLS // expression.stored**2, _MOST_PROFILE_ROWS)
     some = fit.data.sample(max(rows, _ROWS_A_CONSTANT * expression.stored), 0)
     if len(some) < len(fit.data):
         some = replace(some, y=fit.function(some.z))
-    return problem_of(expression, some), len(some) / len(fit.data)
+    return problem_of(expression, some), float(some.weights.sum() / fit.data.weights.sum())
 
 
 def _ends(

@@ -15,7 +15,7 @@ from basisfit.analysis.statistics import Inference, statistics_of
 from basisfit.analysis.written import written
 from basisfit.arrays import Floats
 from basisfit.data.prepared import Prepared
-from basisfit.model.explanation import Coding, Explanation, Term
+from basisfit.model.explanation import Alternative, Coding, Explanation, Term
 from basisfit.model.model import Model
 from basisfit.seeds import generator
 from basisfit.toolkit.method import Fit
@@ -106,7 +106,14 @@ def _with_terms(
     )
 
 
-def with_explanation(model: Model, fit: Fit, *, list_terms: bool, searched: bool = False) -> Model:
+def with_explanation(
+    model: Model,
+    fit: Fit,
+    *,
+    list_terms: bool,
+    searched: bool = False,
+    alternatives: tuple[Alternative, ...] = (),
+) -> Model:
     """Terms are listed if the model is readable, or if `list_terms` asks for them anyway.
 
     If they were `searched` for, their p-values are marked as optimistic.
@@ -118,7 +125,13 @@ def with_explanation(model: Model, fit: Fit, *, list_terms: bool, searched: bool
     explanation = replace(explanation, statistics=found and statistics_of(fit, found, searched))
     if found and fit.function.expression:
         constants, notes = estimates_of(fit, found)
-        explanation = replace(explanation, formula=written(fit), constants=constants)
+        explanation = replace(
+            explanation,
+            formula=written(fit),
+            constants=constants,
+            law=fit.settings.get("name"),
+            alternatives=alternatives,
+        )
     else:
         explanation = _with_terms(explanation, model, fit, found, list_terms)
     provenance = replace(model.provenance, notes=model.provenance.notes + notes)

@@ -50,6 +50,8 @@ class Explanation:
                 "terms": terms,
                 "coding": explanation.coding,
                 "coded_terms": coded,
+                "law": explanation.law,
+                "alternatives": explanation.alternatives,
                 "constants": explanation.constants,
                 "statistics": explanation.statistics,
                 "audit": explanation.audit,

@@ -89,20 +89,23 @@ def fit(
         )
 
     from basisfit.api.model import Explanation
-    from basisfit.fitting.fit import fit_model, load_trainer
+    from basisfit.cli.progress import status
+    from basisfit.fitting.fit import fit_model, load_kernels
     from basisfit.fitting.threads import job_count
     from basisfit.report.explanation_text import fit_text
 
-    load_trainer([method] if formula is None else [], say)
-    model, _ = fit_model(
-        datasets[0],
-        method,
-        formula=formula,
-        budget=budget,
-        settings=settings,
-        seed=seed,
-        jobs=job_count(jobs),
-    )
+    load_kernels([method] if formula is None else [], say)
+    with status() as progress:
+        model, _ = fit_model(
+            datasets[0],
+            method,
+            formula=formula,
+            budget=budget,
+            settings=settings,
+            seed=seed,
+            jobs=job_count(jobs),
+            progress=progress,
+        )
     save(model, output)
     print_notes(model.provenance.notes)
     if as_json:

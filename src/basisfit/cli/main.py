@@ -15,6 +15,7 @@ from basisfit.cli.export import export
 from basisfit.cli.fit import fit
 from basisfit.cli.inspect import inspect
 from basisfit.cli.interrupts import stopping_on_signals
+from basisfit.cli.laws import laws
 from basisfit.cli.predict import predict
 from basisfit.cli.report import report
 from basisfit.errors import InputError, RunError
@@ -44,7 +45,7 @@ def _basisfit(
     """Find the small, smooth regression model that suits your table."""
 
 
-for command in (compare, fit, predict, explain, export, inspect, experiment, report):
+for command in (compare, fit, predict, explain, export, inspect, laws, experiment, report):
     app.command()(command)
 
 

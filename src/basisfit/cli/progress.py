@@ -1,15 +1,19 @@
-"""Progress on standard error: a bar with the ranking so far, or a few plain lines when piped."""
+"""Progress on standard error: a bar or a status line, or a few plain lines when piped."""
 
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from statistics import fmean
+from typing import TypeVar
 
 from basisfit.cli.console import say
 from basisfit.contest.summary import Records
-from basisfit.report.text import columns, figure
+from basisfit.errors import Tell
+from basisfit.report.text import columns, figure, printable
 
+News = TypeVar("News")
 _SECONDS_BETWEEN_LINES = 10
 
 
@@ -24,26 +28,29 @@ def _standings(records: Records) -> list[tuple[str, float, int]]:
     return sorted(rows, key=lambda row: row[1])
 
 
-def _plain(total: int) -> Callable[[Records], None]:
+def _seldom(show: Callable[[News], None]) -> Callable[[News], None]:
     last = time.monotonic()
 
-    def watch(records: Records) -> None:
+    def watch(news: News) -> None:
         nonlocal last
-        if time.monotonic() - last > _SECONDS_BETWEEN_LINES and len(records) < total:
+        if time.monotonic() - last > _SECONDS_BETWEEN_LINES:
             last = time.monotonic()
-            leaders = ", ".join(
-                f"{name} {figure(rmse)}" for name, rmse, _ in _standings(records)[:3]
-            )
-            say(f"{len(records)} of {total} fits. RMSE so far: {leaders}")
+            show(news)
 
     return watch
+
+
+def _say_leaders(total: int, records: Records) -> None:
+    leaders = ", ".join(f"{name} {figure(rmse)}" for name, rmse, _ in _standings(records)[:3])
+    if len(records) < total:
+        say(f"{len(records)} of {total} fits. RMSE so far: {leaders}")
 
 
 @contextmanager
 def progress(total: int) -> Iterator[Callable[[Records], None]]:
     """Gives a function to call with the records so far."""
     if not sys.stderr.isatty():
-        yield _plain(total)
+        yield _seldom(partial(_say_leaders, total))
         return
     from rich import progress as bars
     from rich.console import Console, Group
@@ -62,3 +69,16 @@ def progress(total: int) -> Iterator[Callable[[Records], None]]:
 
     with Live(bar, console=Console(stderr=True), transient=True, redirect_stdout=False) as live:
         yield watch
+
+
+@contextmanager
+def status() -> Iterator[Tell]:
+    """Gives a function to call with what is being done."""
+    if not sys.stderr.isatty():
+        yield _seldom(say)
+        return
+    from rich.console import Console
+    from rich.text import Text
+
+    with Console(stderr=True).status("Fitting") as line:
+        yield lambda text: line.update(Text(printable(text), no_wrap=True, overflow="ellipsis"))

@@ -79,7 +79,7 @@ def predictor_record(trial: Trial, split: Split, fit: Predictor, seconds: float)
 
 
 def model_record(trial: Trial, split: Split, task: Task, fit: Fit, seconds: float) -> Record:
-    data, refit = fit.data, Refit.of(fit, split.measured, None, split.probes)
+    data, refit = fit.data, Refit.of(fit, split.measured, None, split.probes.of(fit))
     stored = stored_numbers(data.encoder, fit.function, data.output)
     scores = point_scores(split, fit.predict, fit.parameters, stored, seconds)
     scores = replace(
@@ -92,6 +92,6 @@ def model_record(trial: Trial, split: Split, task: Task, fit: Fit, seconds: floa
     record = Record(trial, "ok", None, scores, fit.settings, fit.notes, held_out=held_out)
     if trial.repeat:
         return record
-    model = finish(trial.method, task, fit, assess(fit, [refit], split.probes))
+    model = finish(trial.method, task, fit, assess(fit, [refit], split.probes.of(fit)))
     plot_data = plot_data_of(split, fit, model.predict, model)
     return replace(record, audit=audit(fit), kernel=kernel_view(split, fit), plot_data=plot_data)

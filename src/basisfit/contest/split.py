@@ -9,7 +9,7 @@ from basisfit.arrays import Floats
 from basisfit.contest.grid import Grid, Truth
 from basisfit.data.dataset import Dataset
 from basisfit.data.prepared import Prepared
-from basisfit.fitting.probes import probes_of
+from basisfit.fitting.probes import Probes
 
 _MEASURED = 1_000
 
@@ -33,8 +33,8 @@ class Split:
         return Prepared.of(self.train.condensed())
 
     @cached_property
-    def probes(self) -> Floats:
-        return probes_of(self.train)
+    def probes(self) -> Probes:
+        return Probes(self.train)
 
     @cached_property
     def measured(self) -> Dataset:

@@ -13,7 +13,7 @@ from basisfit.data.dataset import Dataset
 from basisfit.data.link import Link, of_y, values_of
 from basisfit.errors import InputError
 from basisfit.graph.node import ordered
-from basisfit.graph.parsing import Symbol, parse, symbols
+from basisfit.graph.parsing import Symbol, as_typed, parse, symbols
 from basisfit.naming import find_name, matching_names
 from basisfit.tables.cells.convert import as_kind
 from basisfit.tables.table import Column
@@ -40,10 +40,6 @@ def _near(name: str, names: Sequence[str]) -> str | None:
     long = {other.casefold(): other for other in names if len(other) >= _SHORTEST_ALIKE}
     near = difflib.get_close_matches(name.casefold(), long, 1, _ALIKE)
     return long[near[0]] if near and len(name) >= _SHORTEST_ALIKE else None
-
-
-def _as_typed(name: str) -> str:
-    return name if name.isidentifier() else f"`{name}`"
 
 
 @dataclass(frozen=True)
@@ -74,7 +70,7 @@ class Formulas:
         if plain and (is_index or column.labels):
             raise InputError(
                 f"{column.name!r} is a category, so a formula cannot calculate with it. For a "
-                f"constant with a value for each of its levels, write a[{_as_typed(column.name)}]."
+                f"constant with a value for each of its levels, write a[{as_typed(column.name)}]."
             )
         return as_kind(column, "category") if is_index else column
 
@@ -101,7 +97,7 @@ def _doubts(text: str, names: Sequence[str], targets: Sequence[str]) -> Iterator
             "A constant occurs with different [ ], or without. Give each its own name."
         )
     if not named_columns(text, names):
-        listed = ", ".join(map(_as_typed, inputs[:12])) + ", ..." * (len(inputs) > 12)
+        listed = ", ".join(map(as_typed, inputs[:12])) + ", ..." * (len(inputs) > 12)
         raise InputError(
             f"The formula's right side names no column. Use some of {listed}; capitals count."
         )
@@ -109,7 +105,7 @@ def _doubts(text: str, names: Sequence[str], targets: Sequence[str]) -> Iterator
         if (near := _near(symbol.name, inputs)) and near not in named_columns(text, names):
             yield (
                 f"{symbol.name!r} is fitted as a constant, but is much like the column {near!r}. "
-                f"If you mean the column, write {_as_typed(near)}."
+                f"If you mean the column, write {as_typed(near)}."
             )
     bases = [node.arguments[0] for node in ordered([equation.right]) if node.op == "power"]
     if Symbol("e") in constants and Symbol("e").node in bases:
@@ -132,7 +128,7 @@ def link_of(text: str, data: Dataset) -> Link | None:
     if len(names) != 1 or names[0].by or not column_named(names[0].name, aliases):
         raise InputError(
             f"The left side, {equation.left_text}, must be a function of the target alone, such as "
-            f"log({_as_typed(data.target)}). Move other columns and constants to the right."
+            f"log({as_typed(data.target)}). Move other columns and constants to the right."
         )
     function = of_y(equation.left, data.target)
     if (undefined := ~np.isfinite(values_of(function, data.y))).any():

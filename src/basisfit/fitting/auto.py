@@ -90,7 +90,7 @@ def fit_auto(judge: Judge, jobs: int) -> Judged:
         else:
             fits[winner], disagreements[winner] = (
                 fit,
-                disagreement(finishers[winner], fit.predict(judge.probes)),
+                disagreement(finishers[winner], fit.predict(judge.probes.of(fit))),
             )
     # A method that left the race early is given the error that it had beside the winner's.
     own = finishers[winner]

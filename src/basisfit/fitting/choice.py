@@ -78,14 +78,24 @@ def choose(refits: RefitsByMethod, least: Mapping[Method, float] | None = None) 
     return min(errors, key=lambda m: errors[m] + _penalty(m, refits[m], rows))
 
 
+def _gap_variance(own: Sequence[Refit], other: Sequence[Refit]) -> float:
+    """Of the difference of two log errors on the same rows."""
+    variance = np.sum((_shares(own) - _shares(other)) ** 2) + _BETWEEN_FITS**2 / len(own)
+    return float(variance + (_FEW_ROWS_ERROR / _effective_rows(other)) ** 2)
+
+
+def is_clearly_better(own: Sequence[Refit], other: Sequence[Refit]) -> bool:
+    """By two standard errors, on the same folds."""
+    return bool(_log_error(other) - _log_error(own) > 2 * np.sqrt(_gap_variance(other, own)))
+
+
 def may_overtake(method: Method, leader: Method, refits: RefitsByMethod, folds: int) -> bool:
     """Whether more of the `folds` could put the method ahead of a leader that has run no fewer."""
     own, whole = refits[method], refits[leader]
     paired = whole[: len(own)]
     # The leader may have met a hard fold since, on which the method could do better.
     gap = _log_error(own) - max(_log_error(paired), _log_error(whole))
-    variance = np.sum((_shares(own) - _shares(paired)) ** 2) + _BETWEEN_FITS**2 / len(own)
-    variance += (_FEW_ROWS_ERROR / _effective_rows(paired)) ** 2
+    variance = _gap_variance(own, paired)
     rows = _effective_rows(whole) * folds / len(whole)
     lead = _penalty(leader, whole, rows) - _penalty(method, own, rows)
     return bool(gap - _MARGIN * np.sqrt(variance * (1 - len(own) / folds)) < lead)

@@ -43,7 +43,7 @@ def _noise_sd(fit: Fit, assessment: Assessment) -> float:
     rows, free = fit.data.sample(_NOISE_ROWS, 0), len(fit.data) - fit.degrees_of_freedom
     if free < 0.99:
         return float(np.sqrt(assessment.mean_square))
-    return float(np.sqrt(rows.error(fit.function(rows.z)) * len(fit.data) / free))
+    return float(np.sqrt(rows.error(fit.function(rows.z)) * fit.data.weights.sum() / free))
 
 
 def finish(name: str, task: Task, fit: Fit, assessment: Assessment) -> Model:

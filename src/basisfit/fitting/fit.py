@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from msgspec.structs import replace as changed
@@ -19,6 +20,7 @@ from basisfit.fitting.formula_outliers import with_outlier_note, without_formula
 from basisfit.fitting.intervals import assess
 from basisfit.fitting.judge import Judge, task_of, too_few
 from basisfit.fitting.outliers import outlier_notes, without_outliers
+from basisfit.fitting.rivals import alternatives_of, challenged
 from basisfit.fitting.threads import one_thread
 from basisfit.limits import MAX_BUDGET
 from basisfit.methods import catalogue
@@ -61,12 +63,17 @@ def _screened_by_formula(
     return without_formula_outliers(data, fit_to) if data.robust else data
 
 
-def load_trainer(methods: Iterable[str], tell: Tell = lambda _: None) -> None:
-    """Load or compile the network trainer, if it is needed, so that no fit is charged for it."""
-    if any(name == "auto" or catalogue.find(name, ["auto"]).compiled for name in methods):
-        from basisfit.solve.machine_code import load
+def load_kernels(methods: Iterable[str], tell: Tell = lambda _: None) -> None:
+    """Load or compile the kernels that are needed, so that no fit is charged for it."""
+    for name in methods:
+        for method in (
+            catalogue.contenders() if name == "auto" else [catalogue.find(name, ["auto"])]
+        ):
+            if method.kernel:
+                from basisfit.solve.machine_code import load
 
-        load(lambda: tell("Compiling the network trainer, which takes some seconds once."))
+                message = f"Compiling the code of {method.name}, which takes some seconds once."
+                load(method.kernel, partial(tell, message))
 
 
 def _with_rows(model: Model, data: Dataset) -> Model:
@@ -89,6 +96,7 @@ def fit_model(
     jobs: int = 1,
     thorough: bool = True,
     named: bool = True,
+    progress: Tell = lambda _: None,
 ) -> tuple[Model, Fit]:
     """A method that is not `named` by the user is fitted just as it competes."""
     is_auto = isinstance(method, str) and method == "auto"
@@ -111,14 +119,25 @@ def fit_model(
         else:
             data = screened(data)
         task = task_of(data, size, seed, thorough)
-        task = replace(task, budget_is_default=budget is None, named=named and not is_auto)
-        judge = Judge.of(data, task, within_rows=formula is not None)
+        task = replace(
+            task,
+            budget_is_default=budget is None,
+            named=named and not is_auto,
+            shipped=True,
+            progress=progress,
+        )
+        judge = Judge.of(data, task)
         judged = fit_auto(judge, jobs) if chosen is None else judge.judged(chosen, pinned)
-        method, fit = judged.method.name, with_outlier_note(judged.fit)
+        fit = challenged(judge, judged) if task.named and judged.fit.alternatives else judged.fit
+        method, fit = judged.method.name, with_outlier_note(fit)
         middles = judge.without_middle_levels(judged.method, fit.refit_settings or pinned)
-        assessment = assess(fit, judged.refits, judge.probes, middles, judged.optimism)
+        assessment = assess(fit, judged.refits, judge.probes.of(fit), middles, judged.optimism)
         model = finish(method, task, fit, assessment)
         model = _with_rows(model, data)
         list_terms = judged.method.kind in ("sparse", "baseline") or bool(settings)
         searched = judged.method.kind == "sparse" and not (settings or formula)
-        return with_explanation(model, fit, list_terms=list_terms, searched=searched), fit
+        others = alternatives_of(judge, judged, model.provenance.held_out_rmse)
+        model = with_explanation(
+            model, fit, list_terms=list_terms, searched=searched, alternatives=others
+        )
+        return model, replace(fit, alternatives=())

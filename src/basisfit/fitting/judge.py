@@ -12,7 +12,7 @@ from basisfit.data.dataset import Dataset
 from basisfit.data.prepared import Prepared
 from basisfit.data.splits import FEW_ROWS, Fold, middle_level_folds, shared_folds
 from basisfit.errors import InputError, NotApplicable
-from basisfit.fitting.probes import probes_of
+from basisfit.fitting.probes import Probes
 from basisfit.methods import catalogue
 from basisfit.methods.mean import MEAN
 from basisfit.seeds import generator
@@ -57,7 +57,7 @@ class Refit:
     """
 
     test: Dataset
-    factor: int | None
+    fold: Fold | None
     predicted: Floats
     variances: Floats
     probed: Floats
@@ -66,7 +66,7 @@ class Refit:
     plain: bool
 
     @classmethod
-    def of(cls, fit: Fit, test: Dataset, factor: int | None, probes: Floats) -> Self:
+    def of(cls, fit: Fit, test: Dataset, fold: Fold | None, probes: Floats) -> Self:
         with np.errstate(all="ignore"):
             predicted, variances = fit.predict(test.x), 1 + fit.leverage(test.x)
             probed, typical = fit.predict(probes), typical_variance(fit, probes)
@@ -74,7 +74,11 @@ class Refit:
         judged = probed[~np.isnan(probed)] if fit.function.expression else probed
         if not np.isfinite(np.r_[predicted, variances, judged, typical]).all():
             raise ArithmeticError("some of its predictions are not finite")
-        return cls(test, factor, predicted, variances, probed, typical, fit.parameters, fit.plain)
+        return cls(test, fold, predicted, variances, probed, typical, fit.parameters, fit.plain)
+
+    @property
+    def factor(self) -> int | None:
+        return self.fold.factor if self.fold else None
 
 
 def squares_of(refits: Sequence[Refit]) -> Floats:
@@ -119,31 +123,26 @@ def task_of(data: Dataset, budget: int, seed: int, thorough: bool) -> Task:
 
 @dataclass(frozen=True, eq=False)
 class Judge:
-    """Refits of `task`, which is on all the rows of `data` or on a larger table.
-
-    Probes are kept `within_rows` for a formula, which may have a pole or end just beside them.
-    """
+    """Refits of `task`, which is on all the rows of `data` or on a larger table."""
 
     data: Dataset
     task: Task
-    within_rows: bool = False
     _tasks: dict[Fold, Task] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, data: Dataset, task: Task, within_rows: bool = False) -> Self:
+    def of(cls, data: Dataset, task: Task) -> Self:
         if len(data) > _MOST_ROWS:
             drawn = generator("judged", task.seed).permutation(len(data))[: _MOST_ROWS // 2]
             data = data[np.sort(drawn)]
-        return cls(data, task, within_rows)
+        return cls(data, task)
 
     @cached_property
     def folds(self) -> list[Fold]:
         return shared_folds(self.data, self.task.seed)
 
     @cached_property
-    def probes(self) -> Floats:
-        probes, x = probes_of(self.data), self.data.x
-        return probes.clip(x.min(axis=0), x.max(axis=0)) if self.within_rows else probes
+    def probes(self) -> Probes:
+        return Probes(self.data)
 
     def task_without(self, fold: Fold) -> Task:
         """It is kept, so that the methods share its pilot."""
@@ -157,11 +156,12 @@ class Judge:
         return self._tasks[fold]
 
     def refit(self, method: Method, settings: Settings | None, fold: Fold) -> Refit:
+        self.task.progress(f"Testing {method.name} on held-out rows")
         fit = catalogue.run_saved(method, self.task_without(fold), settings)
         rows = fold.test[:: -(-len(fold.test) // _MOST_TESTED)]
         # Folds are pooled, so their weights keep one scale.
         test = replace(self.data[rows], weights=self.data.weights[rows])
-        return Refit.of(fit, test, fold.factor, self.probes)
+        return Refit.of(fit, test, fold, self.probes.of(fit))
 
     def refits(
         self, method: Method, settings: Settings | None, folds: Sequence[Fold]

@@ -7,6 +7,7 @@ from basisfit.data.dataset import Dataset
 from basisfit.data.design import factor_of
 from basisfit.seeds import generator
 from basisfit.solve import resampling
+from basisfit.toolkit.method import Fit
 
 # More probes catch a narrower excursion, but every refit predicts them all.
 _COUNT = 200
@@ -36,3 +37,13 @@ def probes_of(data: Dataset) -> Floats:
         for j, values in zip(free, (low + span * moved.clip(-_BESIDE, 1 + _BESIDE)).T, strict=True):
             probes[:, j] = design.restored(j, values)
     return design.between_levels(probes, rng)
+
+
+class Probes:
+    def __init__(self, data: Dataset) -> None:
+        self._all = probes_of(data)
+        self._within = self._all.clip(np.fmin.reduce(data.x), np.fmax.reduce(data.x))
+
+    def of(self, fit: Fit) -> Floats:
+        """Within the rows for a formula, which may have a pole or an end just beside them."""
+        return self._within if fit.function.expression else self._all

@@ -61,6 +61,12 @@ class Equation:
     quoted: frozenset[str]
 
 
+def as_typed(name: str) -> str:
+    """A column's name as a formula has it."""
+    token = _TOKEN.fullmatch(name)
+    return name if token and token.lastgroup == "name" else f"`{name}`"
+
+
 def symbols(expression: Node) -> list[Symbol]:
     """In the order in which they first appear."""
     return [Symbol.of(node) for node in ordered([expression]) if node.op == "input"]

@@ -10,11 +10,12 @@ import msgspec
 import numpy as np
 
 from basisfit.errors import InputError
-from basisfit.methods.formula import FORMULA, Given
+from basisfit.methods.formula import FORMULA
 from basisfit.methods.fourier import FOURIER
 from basisfit.methods.gaussians import GAUSSIANS
 from basisfit.methods.gp import GP
 from basisfit.methods.harmonics import HARMONICS
+from basisfit.methods.law.method import LAW
 from basisfit.methods.linear import LINEAR, LinearSettings, fit_linear
 from basisfit.methods.mean import MEAN, fit_mean
 from basisfit.methods.mlp.method import MLP
@@ -25,6 +26,7 @@ from basisfit.methods.rbf import RBF
 from basisfit.methods.sparse_polynomial import SPARSE_POLYNOMIAL
 from basisfit.methods.spline import SPLINE
 from basisfit.methods.trees import TREES
+from basisfit.toolkit.formula_fit import Given
 from basisfit.toolkit.method import Fit, Method, Predictor, Settings, Task
 
 METHODS = {
@@ -36,6 +38,7 @@ METHODS = {
         SPARSE_POLYNOMIAL,
         GAUSSIANS,
         HARMONICS,
+        LAW,
         POLYNOMIAL,
         RBF,
         FOURIER,
@@ -47,8 +50,6 @@ METHODS = {
     )
 }
 
-# On fewer rows, chance gives a search terms as good as real ones.
-_FEWEST_ROWS_TO_SEARCH = 10
 # Beyond this many parameters for each distinct row and each input, and beyond this many in all, a
 # dense basis only takes longer.
 _PER_POINT, _ALWAYS = 3, 200
@@ -118,7 +119,7 @@ def run(method: Method, task: Task, settings: Settings | None = None) -> Fit | P
     if not (task.can_vary or is_formula(method)):
         varying = "the target" if data.inputs else "any input"
         return _noted(fit_mean(task, settings), f"No change in {varying}: the model is a constant.")
-    if method.kind == "sparse" and len(data) < _FEWEST_ROWS_TO_SEARCH and not pinned:
+    if method.kind == "sparse" and len(data) < method.fewest_rows and not pinned:
         note = f"{len(data)} rows are too few to search for terms: the model is a straight line."
         return _noted(replace(fit_linear(task, LinearSettings()), plain=True), note)
     useful = min(task.budget, max(_PER_POINT * (data.distinct + data.inputs), _ALWAYS))

@@ -41,6 +41,20 @@ class Estimate(Plain, frozen=True):
     p_value: float | None
 
 
+class Alternative(Plain, frozen=True):
+    """A runner-up: its `formula` with values, its `form` with constants, and any `law`'s name.
+
+    It is `tied` if held-out rows cannot tell it from the model.
+    """
+
+    formula: str
+    form: str
+    law: str | None
+    parameters: int
+    held_out_rmse: float
+    tied: bool
+
+
 class LackOfFit(Plain, frozen=True):
     f: float
     p_value: float
@@ -143,6 +157,8 @@ class Explanation(Plain, frozen=True):
     statistics: Statistics | None = None
     coding: dict[str, Coding] = field(default_factory=dict)
     coded_terms: tuple[Term, ...] = ()
+    law: str | None = None
+    alternatives: tuple[Alternative, ...] = ()
 
 
 class Provenance(Plain, frozen=True):

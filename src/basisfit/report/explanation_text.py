@@ -6,6 +6,7 @@ import numpy as np
 
 from basisfit.model.explanation import UNMEASURED, Audit, Effect, Explanation, Term
 from basisfit.model.model import Model
+from basisfit.report.law_text import alternative_rows, alternatives_remark, form_lines
 from basisfit.report.statistics_text import (
     ERROR_HEADINGS,
     constant_rows,
@@ -128,7 +129,15 @@ def _estimates(model: Model, explanation: Explanation) -> list[str]:
         blocks += [*map(columns, first), _table(last, key.strip())]
     if statistics := explanation.statistics:
         blocks.append(_table(statistic_rows(statistics), statistics_remarks(model, statistics)))
-    return blocks
+    return [*blocks, _alternatives(model, explanation)] if explanation.alternatives else blocks
+
+
+def _alternatives(model: Model, explanation: Explanation) -> str:
+    """A form is too long for a cell, so it follows its figures and may wrap."""
+    rows = alternative_rows(explanation.alternatives)
+    figures = columns([row[1:] for row in rows], 0).splitlines()
+    lines = [paragraph(row[0], f"{own}  ") for own, row in zip(figures, rows, strict=True)]
+    return "\n".join([*lines, paragraph(alternatives_remark(model))])
 
 
 def _effects(explanation: Explanation) -> list[str]:
@@ -157,7 +166,9 @@ def summary_text(model: Model) -> str:
 
 def _formula(model: Model, explanation: Explanation) -> list[str]:
     formula = explanation.formula
-    return [formula_lines(model.target, formula.short, formula.symbols)] if formula else []
+    form = "\n".join(paragraph(text, f"{label}: ") for label, text in form_lines(model))
+    written = formula and formula_lines(model.target, formula.short, formula.symbols)
+    return [block for block in (form, written) if block]
 
 
 def fit_text(model: Model) -> str:
@@ -172,9 +183,7 @@ def explanation_text(model: Model) -> str:
     explanation = model.explanation
     assert explanation is not None
     blocks = [*_formula(model, explanation), *_estimates(model, explanation)]
-    if model.function.expression:
-        blocks.insert(0, paragraph(str(model.provenance.settings.get("formula")), "Given as: "))
-    else:
+    if not model.function.expression:
         audit = columns([["audit", ""], *audit_rows(explanation.audit)])
         blocks = [paragraph(readability(explanation.audit)), *blocks, audit]
     return "\n\n".join([summary_text(model), *blocks, *_effects(explanation)])

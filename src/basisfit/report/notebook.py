@@ -3,6 +3,7 @@
 from basisfit.contest.results import Results
 from basisfit.model.model import Model
 from basisfit.report.explanation_text import readability, summary_text
+from basisfit.report.law_text import form_lines
 from basisfit.report.markup import render
 
 
@@ -15,6 +16,7 @@ def explanation_html(model: Model) -> str:
     return render(
         "explanation.html",
         model=model,
+        form=form_lines(model),
         summary=summary_text(model).replace("\n", " "),
         readability="" if model.function.expression else readability(model.explanation.audit),
     )

@@ -1,6 +1,6 @@
 """One colour for each method, from the colour-blind-safe sets of Okabe and Ito and of Paul Tol.
 
-No thirteen colours are distinct to every eye, so a method's name always stands beside its colour.
+So many colours are not distinct to every eye, so a method's name stands beside its colour.
 """
 
 from zlib import crc32
@@ -16,6 +16,7 @@ _COLOURS = {
     "sparse-polynomial": "#882255",
     "gaussians": "#332288",
     "harmonics": "#999933",
+    "law": "#44aa99",
     "formula": "#1f2933",
     "linear": "#56b4e9",
     "mean": "#888888",
@@ -23,7 +24,7 @@ _COLOURS = {
     "ntk": "#cc79a7",
     "trees": "#664422",
 }
-_SPARE = ("#44aa99", "#cc6677", "#6699cc", "#997700", "#225555", "#ee7733")
+_SPARE = ("#cc6677", "#6699cc", "#997700", "#225555", "#ee7733")
 
 
 def colour_of(method: str) -> str:

@@ -8,6 +8,7 @@ from basisfit.analysis import audit as limits
 from basisfit.contest.results import Result, Setup
 from basisfit.model.model import Model
 from basisfit.report.explanation_text import MOST_LISTED, audit_rows, term_tables, terms_key
+from basisfit.report.law_text import alternative_rows, alternatives_remark
 from basisfit.report.palette import colour_of
 from basisfit.report.statistics_text import constant_rows, statistic_rows, statistics_remarks
 from basisfit.report.text import figure
@@ -152,6 +153,8 @@ def explanation_tables(model: Model) -> list[Table]:
     ]
     if statistics := explanation.statistics:
         listed.append((statistic_rows(statistics), statistics_remarks(model, statistics)))
+    if explanation.alternatives:
+        listed.append((alternative_rows(explanation.alternatives), alternatives_remark(model)))
     terms = [
         Table(heading, [Row(label, cells) for label, *cells in rows], key)
         for (heading, *rows), key in listed

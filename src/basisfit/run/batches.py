@@ -5,7 +5,7 @@ from itertools import groupby
 
 from basisfit.contest.records import Record, Trial
 from basisfit.contest.study import Study
-from basisfit.fitting.fit import load_trainer
+from basisfit.fitting.fit import load_kernels
 
 Batch = list[Trial]
 
@@ -31,5 +31,5 @@ def batches_of(study: Study, trials: Sequence[Trial], jobs: int) -> list[Batch]:
 
 
 def run_batch(study: Study, batch: Batch) -> list[Record]:
-    load_trainer(trial.method for trial in batch)
+    load_kernels(trial.method for trial in batch)
     return [study.run(trial) for trial in batch]

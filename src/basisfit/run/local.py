@@ -22,7 +22,7 @@ from basisfit.contest.records import Record, Trial
 from basisfit.contest.study import Study
 from basisfit.errors import Tell
 from basisfit.files import silenced
-from basisfit.fitting.fit import load_trainer
+from basisfit.fitting.fit import load_kernels
 from basisfit.methods import catalogue
 from basisfit.run.batches import Batch, batches_of, run_batch
 
@@ -39,7 +39,7 @@ _studies: dict[str, Study] = {}
 
 def run_locally(study: Study, trials: Sequence[Trial], jobs: int, tell: Tell) -> Iterator[Record]:
     # Before any worker starts, so that they all find it in the cache.
-    load_trainer({trial.method for trial in trials}, tell)
+    load_kernels({trial.method for trial in trials}, tell)
     jobs = jobs if all(map(_is_built_in, study.methods)) else 1
     left = deque(trials)
     if jobs > 1 and not study.runs_on_threads:

@@ -7,7 +7,7 @@ from joblib import Parallel, delayed
 
 from basisfit.contest.study import Study
 from basisfit.errors import Tell
-from basisfit.fitting.fit import load_trainer
+from basisfit.fitting.fit import load_kernels
 from basisfit.fitting.threads import one_thread
 from basisfit.model.model import Model
 
@@ -42,7 +42,7 @@ class Refits:
                 self._add(choice, self._models[choice], store)
             else:
                 missing.append(choice)
-        load_trainer([method for _, method, _ in missing], self._tell)
+        load_kernels([method for _, method, _ in missing], self._tell)
         jobs = max(1, min(self._jobs, len(missing)))
         threads = Parallel(jobs, "threading", return_as="generator_unordered")
         for choice, model in threads(map(delayed(self._fit), missing)):

@@ -102,6 +102,7 @@ def train(
     batches = 1 if batch is None else max(1, round(len(rows) / batch))
     error = np.array([np.inf])
     epoch = machine_code.call(
+        "adam",
         *(state, state[6], work, widths, len(shape.hidden), size),
         *(packs, np.arange(len(packs)), len(packs)),
         *(validation_packs, np.arange(len(validation_packs)), len(validation_packs)),

@@ -273,7 +273,7 @@ _NETWORK, _PACKS = (_SINGLES, _SINGLES, _SINGLES, _INTS, _INT), (_SINGLES, _INTS
 @cfunc(
     _INT(*_NETWORK, _INT, *_PACKS, *_PACKS, _DOUBLES, *[_INT] * 4, _DOUBLES), error_model="numpy"
 )
-def train(
+def entry(
     state: Any, gradient: Any, work: Any, widths: Any, depth: int, size: int,
     packs: Any, order: Any, count: int,
     validation: Any, validation_order: Any, validation_count: int,

@@ -1,4 +1,4 @@
-"""The Adam kernel as machine code, which Numba compiles once and later processes only load.
+"""The kernels as machine code, which Numba compiles once and later processes only load.
 
 Numba's own cache would do, but reading it means importing Numba and setting up its compiler,
 which costs every command and every worker half a second and 70 MB.
@@ -10,6 +10,7 @@ import os
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -21,12 +22,13 @@ from basisfit.files import write_bytes
 from basisfit.solve import processor
 
 _HERE = Path(__file__).parent
-_SOURCES = ("adam_kernel.py", "simd.py", "processor.py", "machine_code.py")
-_SYMBOL = "basisfit_train"
+# Each kernel is the `entry` of the module NAME_kernel, and is built from these others too.
+_SOURCES = {"adam": ("simd", "processor"), "products": ("products", "elementary")}
+_SYMBOL = "basisfit_entry"
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 
 _loading = threading.Lock()
-_engines: list[Any] = []
+_engines: dict[str, Any] = {}
 if hasattr(os, "register_at_fork"):
     # A child forked in the middle of compiling would wait for ever on the locks that it inherits.
     os.register_at_fork(
@@ -44,24 +46,23 @@ def _target_machine() -> Any:
     )
 
 
-def _kernel() -> Any:
+def _entry(kernel: str) -> Any:
     """It has no meaning as plain Python, so it is compiled even where NUMBA_DISABLE_JIT is set."""
     from numba import config
 
     disabled, config.DISABLE_JIT = config.DISABLE_JIT, False
     try:
-        from basisfit.solve.adam_kernel import train
+        return import_module(f"basisfit.solve.{kernel}_kernel").entry
     finally:
         config.DISABLE_JIT = disabled
-    return train
 
 
-def _compile() -> tuple[bytes, bool]:
+def _compile(kernel: str) -> tuple[bytes, bool]:
     """An object file, and whether it can run in a process that has not imported Numba."""
-    train = _kernel()
-    module, machine = binding.parse_assembly(train.inspect_llvm()), _target_machine()
+    entry = _entry(kernel)
+    module, machine = binding.parse_assembly(entry.inspect_llvm()), _target_machine()
     for item in (*module.functions, *module.global_variables):
-        if item.name == train.native_name:
+        if item.name == entry.native_name:
             item.name = _SYMBOL
         elif not item.is_declaration:
             item.linkage = "internal"
@@ -74,16 +75,16 @@ def _compile() -> tuple[bytes, bool]:
     return machine.emit_object(module), all(name.startswith("llvm.") for name in needs)
 
 
-def _cache_files() -> list[Path]:
+def _cache_files(kernel: str) -> list[Path]:
     """Where the code may be kept, in order of preference."""
     facts = llvmlite.__version__, binding.get_process_triple(), processor.NAME, processor.FEATURES
     key = hashlib.sha256(repr(facts).encode())
     try:
-        for source in _SOURCES:
-            key.update((_HERE / source).read_bytes())
+        for source in (f"{kernel}_kernel", *_SOURCES[kernel], "machine_code"):
+            key.update((_HERE / f"{source}.py").read_bytes())
     except OSError:
         return []
-    name = f"adam-{key.hexdigest()[:24]}.code"
+    name = f"{kernel}-{key.hexdigest()[:24]}.code"
     if chosen := os.environ.get("NUMBA_CACHE_DIR"):
         return [Path(chosen, "basisfit", name)]
     own = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "basisfit")
@@ -109,24 +110,24 @@ def _keep(code: bytes, files: list[Path]) -> None:
             return
 
 
-def load(announce: Callable[[], None] = lambda: None) -> int:
+def load(kernel: str, announce: Callable[[], None] = lambda: None) -> int:
     """The address of the kernel. `announce` is called first if it has to be compiled."""
     with _loading:
-        if not _engines:
-            files = _cache_files()
+        if kernel not in _engines:
+            files = _cache_files(kernel)
             if not (code := next(filter(None, map(_read, files)), None)):
                 announce()
-                code, stands_alone = _compile()
+                code, stands_alone = _compile(kernel)
                 _keep(code, files if stands_alone else [])
             engine = binding.create_mcjit_compiler(binding.parse_assembly(""), _target_machine())
             engine.add_object_file(binding.ObjectFileRef.from_data(code))
             engine.finalize_object()
-            _engines.append(engine)
-        return int(_engines[0].get_function_address(_SYMBOL))
+            _engines[kernel] = engine
+        return int(_engines[kernel].get_function_address(_SYMBOL))
 
 
-def call(*arguments: Any) -> int:
+def call(kernel: str, *arguments: Any) -> int:
     """Run the kernel on contiguous arrays and whole numbers, without the interpreter's lock."""
     words = [value.ctypes.data if hasattr(value, "ctypes") else int(value) for value in arguments]
     function = ctypes.CFUNCTYPE(ctypes.c_ssize_t, *[ctypes.c_ssize_t] * len(words))
-    return int(function(load())(*words))
+    return int(function(load(kernel))(*words))

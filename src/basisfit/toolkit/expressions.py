@@ -33,14 +33,16 @@ def bound(text: str, data: Dataset, limits: Limits) -> tuple[Expression, Encoder
         low, high = limits.get(symbol.name, (None, None))
         if symbol.by:
             j = names.index(column_named(symbol.by, names) or "")
-            column, codes = data.schema.columns[j], np.unique(data.x[:, j]).tolist()
+            column, present = data.schema.columns[j], ~np.isnan(data.x[:, j])
+            codes = np.unique(data.x[present, j]).tolist()
             levels = tuple(column.labels[column.codes.index(code)] for code in codes)
             flags = tuple(features.setdefault((j, "level", code), len(features)) for code in codes)
             zeros = (0.0,) * len(codes)
             constants.append(Constant(symbol.name, zeros, symbol.by, levels, flags, low, high))
         elif name := column_named(symbol.name, names):
             j = names.index(name)
-            fill = float(np.average(data.x[:, j], weights=data.weights))
+            present = ~np.isnan(data.x[:, j])
+            fill = float(np.average(data.x[present, j], weights=data.weights[present]))
             inputs[symbol.name] = features.setdefault((j, "number", fill), len(features))
         elif symbol != Symbol("pi"):
             constants.append(Constant(symbol.name, (0.0,), low=low, high=high))

@@ -8,7 +8,7 @@ import numpy as np
 
 from basisfit.arrays import Floats, chunks
 from basisfit.data.prepared import Prepared
-from basisfit.errors import NotApplicable
+from basisfit.errors import NotApplicable, Tell
 from basisfit.model.function import Function, basis
 from basisfit.model.uncertainty import Posterior
 from basisfit.plain import Plain
@@ -26,7 +26,8 @@ class Settings(Plain, frozen=True):
 class Task:
     """Training rows, a budget, a seed and an effort. `pilots` is shared by all methods.
 
-    A method is `named` if the user asked for it alone, and not for whatever predicts best.
+    A method is `named` if the user asked for it alone, and not for whatever predicts best. A fit
+    that is `shipped` becomes the user's model; any other is only scored.
     """
 
     data: Prepared
@@ -37,6 +38,8 @@ class Task:
     pinned: bool = False
     budget_is_default: bool = False
     named: bool = False
+    shipped: bool = False
+    progress: Tell = lambda _: None
 
     @classmethod
     def of(cls, data: Prepared, budget: int, seed: int, thorough: bool) -> Self:
@@ -93,6 +96,7 @@ class Fit:
     variance; a vector stands for a diagonal. `start` is a network before training. A search that
     found nothing of its own kind, such as no sinusoid, is `plain`. A fit by `least_squares` had no
     penalty. The judge refits with any `refit_settings`, by which a search may go on from its finds.
+    `alternatives` are the form that a search chose and then its runners-up, each fixed by those.
     """
 
     data: Prepared
@@ -110,6 +114,7 @@ class Fit:
     plain: bool = False
     least_squares: bool = False
     refit_settings: Settings | None = None
+    alternatives: tuple["Fit", ...] = ()
 
     def predict(self, x: Floats) -> Floats:
         """In the user's units, from raw rows."""
@@ -157,9 +162,10 @@ class Method:
     """An entry in the catalogue.
 
     `basis` is how a verdict names what the data lives in, and `advice` what it calls that outcome.
-    A `compiled` method needs the Adam kernel. `imports` are loaded before it is timed, so that
+    A method may need a compiled `kernel`. `imports` are loaded before it is timed, so that
     their threads can be limited. `log_odds_against` is the prior by which `auto` prefers the mean
-    before any row is held out; the figures are from `benchmarks/small_studies.py`.
+    before any row is held out; the figures are from `benchmarks/small_studies.py`. On fewer than
+    `fewest_rows`, chance gives a sparse method's search terms as good as real ones.
     """
 
     name: str
@@ -169,6 +175,7 @@ class Method:
     basis: str | None = None
     advice: Literal["basis", "mlp", "linear", "none"] = "basis"
     log_odds_against: float = 6.5
+    fewest_rows: int = 10
     saves: bool = True
-    compiled: bool = False
+    kernel: str | None = None
     imports: tuple[str, ...] = ()

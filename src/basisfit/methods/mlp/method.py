@@ -176,4 +176,4 @@ def fit_mlp(task: Task, settings: MlpSettings) -> Fit:
     )
 
 
-MLP = Method("mlp", "dense", fit_mlp, MlpSettings, advice="mlp", compiled=True)
+MLP = Method("mlp", "dense", fit_mlp, MlpSettings, advice="mlp", kernel="adam")

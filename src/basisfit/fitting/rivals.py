@@ -1,0 +1,77 @@
+"""A formula that a search found, beside its runners-up and beside a flexible method."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from basisfit.analysis.written import written
+from basisfit.fitting.choice import is_clearly_better
+from basisfit.fitting.judge import Judge, Judged, Refit, mean_square
+from basisfit.methods.rbf import RBF
+from basisfit.model.explanation import Alternative
+from basisfit.solve.process import first_guess, tune
+from basisfit.toolkit.method import Fit
+from basisfit.toolkit.pilot import left_out_predictions
+
+# A small process looks for a pattern in the residuals, before a whole method is judged.
+_ROWS, _STEPS = 200, 10
+# It must predict this share of them; or else held-out squares must be this many times as large.
+_PATTERN, _OVERFITTED = 0.1, 2.0
+# A flexible method must lower the squared error to this share, so that it is worth the law's loss.
+_WORTH_A_LAW = 0.8
+
+
+def alternatives_of(judge: Judge, judged: Judged, claim: float) -> tuple[Alternative, ...]:
+    """Each form is refitted as it stands, which flatters all alike. So an error is the `claim`,
+    which allows for the search, times its ratio to the error of the chosen form.
+    """
+    if not judged.fit.alternatives:
+        return ()
+    chosen, *others = judged.fit.alternatives
+    own, found = judge.refits(judged.method, chosen.refit_settings, judge.folds), []
+    for fit in others if own else ():
+        refits = judge.refits(judged.method, fit.refit_settings, [r.fold for r in own if r.fold])
+        if len(refits) == len(own) and fit.function.expression:
+            error = claim * np.sqrt((mean_square(refits) + 1e-300) / (mean_square(own) + 1e-300))
+            tied = not (is_clearly_better(own, refits) or is_clearly_better(refits, own))
+            texts = written(fit).text, fit.function.expression.text
+            found.append(
+                Alternative(*texts, fit.settings.get("name"), fit.parameters, float(error), tied)
+            )
+    return tuple(found)
+
+
+def _is_doubtful(judge: Judge, fit: Fit, refits: list[Refit]) -> bool:
+    rows = judge.task.data.sample(_ROWS, judge.task.seed)
+    residuals = rows.source.y - fit.predict(rows.source.x)
+    if (squares := rows.source.mean_square(residuals)) <= (1e-10 * np.ptp(rows.source.y)) ** 2:
+        return False
+    if mean_square(refits) > _OVERFITTED * squares:
+        return True
+    rows = replace(rows, y=residuals / np.sqrt(squares))
+    known = rows.z, rows.y, rows.weights
+    kernel = tune(first_guess("matern52", *known), *known, _STEPS)
+    predicted = left_out_predictions(rows, kernel(rows.z, rows.z), kernel.noise)
+    return rows.source.mean_square(rows.y - np.nan_to_num(predicted)) < 1 - _PATTERN
+
+
+def challenged(judge: Judge, judged: Judged) -> Fit:
+    """The fit loses its name, and says so, if a flexible method predicts clearly better."""
+    fit, own, rival = judged.fit, list[Refit](), list[Refit]()
+    if not _is_doubtful(judge, fit, list(judged.refits)):
+        return fit
+    for refit in judged.refits:
+        if refit.fold and (flexible := judge.refits(RBF, None, [refit.fold])):
+            own, rival = [*own, refit], rival + flexible
+            if len(own) > 1 and (is_clearly_better(own, rival) or is_clearly_better(rival, own)):
+                break
+    ratio = mean_square(rival) / (mean_square(own) or 1) if own else 1
+    if ratio > _WORTH_A_LAW or not is_clearly_better(rival, own):
+        return fit
+    note = (
+        f"No law was found: on held-out rows, the error of rbf is {np.sqrt(ratio):.2g} times that "
+        "of this formula, which is only the best approximation of its size. --method auto gives a "
+        "closer model."
+    )
+    settings = {"formula": fit.settings["formula"]}
+    return replace(fit, settings=settings, notes=(note, *fit.notes))

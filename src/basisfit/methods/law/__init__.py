@@ -1,0 +1,1 @@
+"""The method `law`: a table of named laws, and a search for those without a name."""

@@ -1,0 +1,63 @@
+"""Which columns a law may use, and a sample of the rows in the form that the search takes."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from basisfit.arrays import Floats
+from basisfit.data.dataset import Dataset
+from basisfit.data.encoder import varies
+from basisfit.methods.law.rows import Rows
+
+# Pieces grow as the square or cube of the inputs, and a law seldom has more than nine.
+MOST_INPUTS, MOST_LEVELS = 12, 6
+# More rows tell few more laws apart. The constants are then fitted to all.
+_ROWS = 512
+_BINS = 6
+
+
+class Input(NamedTuple):
+    """A column of numbers, or the flag of one `level` of a category."""
+
+    column: str
+    level: str | None = None
+
+
+def _all_inputs(data: Dataset, sample: Floats) -> dict[Input, Floats]:
+    """As in a typed formula, a missing number is the mean."""
+    found = {}
+    for column, values in zip(data.schema.columns, sample.T, strict=True):
+        present = values[~np.isnan(values)]
+        if not (column.used and len(present) and varies(present)) or "`" in column.name:
+            continue
+        if column.kind != "category":
+            found[Input(column.name)] = np.nan_to_num(values, nan=present.mean())
+        elif len(codes := np.unique(present).tolist()) <= MOST_LEVELS:
+            for code in codes[1:]:
+                level = column.labels[column.codes.index(code)]
+                found[Input(column.name, level)] = 1.0 * (values == code)
+    return found
+
+
+def _effect(values: Floats, ranks: Floats) -> float:
+    """The variance of the target's ranks between bins of an input."""
+    bins = np.searchsorted(np.quantile(values, np.arange(1, _BINS) / _BINS), values)
+    return float(np.sum(np.bincount(bins, ranks) ** 2 / np.maximum(np.bincount(bins), 1)))
+
+
+def sampled(data: Dataset, rng: np.random.Generator) -> tuple[Rows, list[Input], float]:
+    """The rows, their inputs, and the size by which their target was divided."""
+    kept = np.arange(len(data))
+    if len(data) > _ROWS:
+        filled = (
+            np.nan_to_num(data.x[:, j], nan=np.inf * s) for j in data.numeric for s in (1, -1)
+        )
+        ends = [(v.argmin, v.argmax)[k % 2]() for k, v in enumerate(filled)]
+        kept = np.unique([*ends, *rng.choice(len(data), _ROWS, replace=False)[len(ends) :]])
+    found, y = _all_inputs(data, data.x[kept]), data.y[kept]
+    ranks = y.argsort().argsort() - (len(y) - 1) / 2
+    leading = sorted(found, key=lambda each: -_effect(found[each], ranks))[:MOST_INPUTS]
+    inputs, size = [each for each in found if each in leading], float(np.abs(y).max()) or 1.0
+    x = np.reshape([found[each] for each in inputs], (len(inputs), len(y)))
+    levels = [each.level is not None for each in inputs]
+    return Rows.of(x, y / size, data.weights[kept], levels), inputs, size

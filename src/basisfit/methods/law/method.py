@@ -1,0 +1,101 @@
+"""A short closed form: the search's best candidate that holds throughout the data's ranges."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+
+from basisfit.errors import InputError, NotApplicable
+from basisfit.methods.law.fits import Finder, Found, fit_at, fit_named
+from basisfit.methods.law.forms import inputs_of
+from basisfit.methods.law.inputs import sampled
+from basisfit.methods.law.named import law_named
+from basisfit.methods.law.pool import Candidate
+from basisfit.methods.law.search import FULL, QUICK, Search
+from basisfit.seeds import generator
+from basisfit.toolkit.method import Fit, Method, Settings, Task
+
+# So many candidates are tried for one that has no pole, and so many listed on either side of it.
+_TRIED, _LISTED = 12, 2
+# A runner-up is about as short within so many nats, and closer with this share of the squares.
+_AS_SHORT, _CLOSER = 3.0, 0.99
+
+
+class LawSettings(Settings, frozen=True):
+    name: str | None = None
+
+
+class _Fixed(LawSettings, frozen=True):
+    """A formula that the search found, and the values from which a refit starts."""
+
+    formula: str = ""
+    values: tuple[tuple[str, float], ...] = ()
+
+
+def _pinned(task: Task, name: str) -> Fit:
+    source, law = task.data.source, law_named(name)
+    columns = [source.schema.names[j] for j in source.numeric]
+    if len(columns) != 1:
+        raise InputError(
+            f"A named law has one input of numbers, but there are {len(columns)}. Choose it with "
+            f"--inputs, or write the law out for --formula: {law.formula}"
+        )
+    return fit_named(task, law, columns[0], source)
+
+
+def _fixed(found: Found) -> Fit:
+    names, values = found.expression.names, found.expression.values.tolist()
+    settings = _Fixed(None, found.expression.text, tuple(zip(names, values, strict=True)))
+    return replace(found.fit, refit_settings=settings)
+
+
+def _runners_up(finder: Finder, ranked: list[Candidate], chosen: Candidate) -> Iterator[Found]:
+    """The likeliest of the candidates that are at least about as short, and of the closer ones."""
+    others = [each for each in ranked if each is not chosen and inputs_of(each.form)]
+    shorter = [
+        each
+        for each in others
+        if each.size.constants <= chosen.size.constants
+        and each.size.total < chosen.size.total + _AS_SHORT
+    ]
+    closer = [
+        c for c in others if c.unexplained < _CLOSER * chosen.unexplained and c not in shorter
+    ]
+    for side in shorter, closer:
+        yield from islice(finder.fits(side[:_TRIED]), _LISTED)
+
+
+def fit_law(task: Task, settings: LawSettings) -> Fit:
+    source, rng = task.data.source, generator("law", task.seed)
+    if isinstance(settings, _Fixed):
+        return fit_at(settings.formula, dict(settings.values), source)
+    if settings.name is not None:
+        return _pinned(task, settings.name)
+    rows, inputs, size = sampled(source, rng)
+    if not rows.numeric:
+        raise NotApplicable("A law needs an input of numbers that varies. Choose another method.")
+    with np.errstate(all="ignore"):
+        found = Search(rows, rng)
+        finder, effort = Finder(task, found, inputs, size), FULL if task.shipped else QUICK
+        for best in found.turns(effort):
+            task.progress(f"Searching for a law. The best so far has R² {1 - best.unexplained:.6f}")
+        ranked = [each for each in found.pool.ranked() if each.size.constants <= task.budget]
+        front = [each for each in found.pool.front() if each.size.constants <= task.budget]
+        chosen = next(finder.fits([*ranked[:_TRIED], *front[::-1]]))
+        listed = [chosen, *_runners_up(finder, ranked, chosen.candidate)] if task.shipped else []
+    alternatives = tuple(map(_fixed, listed))
+    return replace(chosen.fit, alternatives=alternatives, plain=chosen.candidate.is_plain)
+
+
+LAW = Method(
+    "law",
+    "sparse",
+    fit_law,
+    LawSettings,
+    "a short closed form",
+    log_odds_against=8.0,
+    fewest_rows=5,
+    kernel="products",
+    imports=("scipy.optimize",),
+)

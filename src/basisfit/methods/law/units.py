@@ -1,0 +1,25 @@
+"""Coefficients in the user's units, in which each bracket's first term has none."""
+
+import math
+
+from basisfit.methods.law.forms import Term
+from basisfit.methods.law.rows import Rows
+from basisfit.solve.products import BRACKET
+
+# Numbers at which a coefficient may be held: how each is written, and its length in nats.
+SIMPLE_COEFFICIENTS = {
+    1.0: ("1", 1.5),
+    2.0: ("2", 3.0),
+    0.5: ("0.5", 3.0),
+    math.pi: ("pi", 3.5),
+    2 * math.pi: ("2*pi", 3.0),
+}
+
+
+def coefficient_unit(term: Term, rows: Rows) -> float:
+    """A term's coefficient is this times that in the user's units."""
+    unit = rows.unit(term.powers)
+    for kind, exponent, (first, *_) in term.factors:
+        if kind == BRACKET:
+            unit /= abs(first.coefficient / coefficient_unit(first, rows)) ** exponent
+    return unit

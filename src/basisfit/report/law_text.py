@@ -1,0 +1,45 @@
+"""A formula model's form, its name and its runners-up as text, for a terminal or a page."""
+
+from basisfit.model.explanation import Alternative
+from basisfit.model.model import Model
+from basisfit.report.text import figure
+
+_SEARCHED = (
+    "A search chose this form. The constants' errors take it as given; the held-out RMSE allows "
+    "for the search."
+)
+
+
+def form_lines(model: Model) -> list[tuple[str, str]]:
+    """Labels and their texts. The form is what `--formula` takes."""
+    explanation, settings = model.explanation, model.provenance.settings
+    if not (explanation and model.function.expression):
+        return []
+    lines = [("Law", explanation.law), ("Form", settings.get("formula"))]
+    return [(label, text) for label, text in [*lines, ("Where", settings.get("meanings"))] if text]
+
+
+def alternative_rows(alternatives: tuple[Alternative, ...]) -> list[list[str]]:
+    rows = [
+        [
+            f"{each.law}: {each.form}" if each.law else each.form,
+            f"{each.parameters}",
+            figure(each.held_out_rmse),
+            "yes" if each.tied else "no",
+        ]
+        for each in alternatives
+    ]
+    return [["alternative", "constants", "held-out RMSE", "tied"], *rows]
+
+
+def alternatives_remark(model: Model) -> str:
+    assert model.explanation is not None
+    tied = [each for each in model.explanation.alternatives if each.tied]
+    if any(each.parameters <= model.parameters for each in tied):
+        return (
+            f"{_SEARCHED} The rows cannot tell it from the tied forms, which may differ beyond "
+            "them: go by what you know, or measure over a wider range."
+        )
+    if tied:
+        return f"{_SEARCHED} The rows cannot tell it from the tied forms, but those are longer."
+    return _SEARCHED
