@@ -129,7 +129,7 @@ def with_explanation(
             explanation,
             formula=written(fit),
             constants=constants,
-            law=fit.settings.get("name"),
+            law=fit.settings.get("law"),
             alternatives=alternatives,
         )
     else:

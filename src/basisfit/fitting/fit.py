@@ -136,7 +136,7 @@ def fit_model(
         model = _with_rows(model, data)
         list_terms = judged.method.kind in ("sparse", "baseline") or bool(settings)
         searched = judged.method.kind == "sparse" and not (settings or formula)
-        others = alternatives_of(judge, judged, model.provenance.held_out_rmse)
+        others = alternatives_of(judge, replace(judged, fit=fit), model.provenance.held_out_rmse)
         model = with_explanation(
             model, fit, list_terms=list_terms, searched=searched, alternatives=others
         )

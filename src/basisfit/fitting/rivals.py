@@ -36,7 +36,7 @@ def alternatives_of(judge: Judge, judged: Judged, claim: float) -> tuple[Alterna
             tied = not (is_clearly_better(own, refits) or is_clearly_better(refits, own))
             texts = written(fit).text, fit.function.expression.text
             found.append(
-                Alternative(*texts, fit.settings.get("name"), fit.parameters, float(error), tied)
+                Alternative(*texts, fit.settings.get("law"), fit.parameters, float(error), tied)
             )
     return tuple(found)
 
@@ -70,8 +70,8 @@ def challenged(judge: Judge, judged: Judged) -> Fit:
         return fit
     note = (
         f"No law was found: on held-out rows, the error of rbf is {np.sqrt(ratio):.2g} times that "
-        "of this formula, which is only the best approximation of its size. --method auto gives a "
+        "of this formula, which is only an approximation. --method auto gives a "
         "closer model."
     )
     settings = {"formula": fit.settings["formula"]}
-    return replace(fit, settings=settings, notes=(note, *fit.notes))
+    return replace(fit, settings=settings, notes=(note, *fit.notes), alternatives=())

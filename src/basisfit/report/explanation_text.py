@@ -14,7 +14,7 @@ from basisfit.report.statistics_text import (
     statistic_rows,
     statistics_remarks,
 )
-from basisfit.report.text import columns, figure, formula_lines, paragraph
+from basisfit.report.text import columns, figure, formula_lines, formula_paragraph, paragraph
 from basisfit.tables.remarks import counted
 
 _BARS = "▁▂▃▄▅▆▇█"
@@ -136,7 +136,7 @@ def _alternatives(model: Model, explanation: Explanation) -> str:
     """A form is too long for a cell, so it follows its figures and may wrap."""
     rows = alternative_rows(explanation.alternatives)
     figures = columns([row[1:] for row in rows], 0).splitlines()
-    lines = [paragraph(row[0], f"{own}  ") for own, row in zip(figures, rows, strict=True)]
+    lines = [formula_paragraph(row[0], f"{own}  ") for own, row in zip(figures, rows, strict=True)]
     return "\n".join([*lines, paragraph(alternatives_remark(model))])
 
 
@@ -166,7 +166,7 @@ def summary_text(model: Model) -> str:
 
 def _formula(model: Model, explanation: Explanation) -> list[str]:
     formula = explanation.formula
-    form = "\n".join(paragraph(text, f"{label}: ") for label, text in form_lines(model))
+    form = "\n".join(formula_paragraph(text, f"{label}: ") for label, text in form_lines(model))
     written = formula and formula_lines(model.target, formula.short, formula.symbols)
     return [block for block in (form, written) if block]
 

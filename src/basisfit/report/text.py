@@ -55,6 +55,17 @@ def columns(rows: Sequence[Sequence[str]], left: int = 1) -> str:
     return "\n".join(line.rstrip() for line in lines)
 
 
+def formula_paragraph(text: str, first: str, rest: str | None = None) -> str:
+    """Broken only at spaces and before * or /, so that it can still be pasted."""
+    rest, lines = " " * len(first) if rest is None else rest, [first]
+    for piece in re.findall(r"[ */]*(?:`[^`]*`|\*\*|[^ */])+", printable(text)):
+        if cell_len(lines[-1] + piece) > WIDTH and lines[-1] != first:
+            lines.append(rest + piece.lstrip())
+        else:
+            lines[-1] += piece
+    return "\n".join(part for line in lines for part in chop_cells(line, WIDTH))
+
+
 def summands(expression: str) -> list[str]:
     """A formula's terms, between which a line breaks by preference."""
     terms: list[str] = []
@@ -74,7 +85,7 @@ def formula_lines(target: str, expression: str, symbols: dict[str, str]) -> str:
             lines.append("   ")
         lines[-1] += f" {term}"
     lines = [
-        line if cell_len(line) <= WIDTH else paragraph(line.strip(), "    ", "      ")
+        line if cell_len(line) <= WIDTH else formula_paragraph(line.strip(), "    ", "      ")
         for line in lines
     ]
     return "\n".join([*lines, *(paragraph(f"{k} is {v}.", "  where ") for k, v in symbols.items())])

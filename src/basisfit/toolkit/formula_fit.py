@@ -1,12 +1,13 @@
 """The constants of a formula, found by a global search."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 import numpy as np
 
 from basisfit.arrays import Floats
+from basisfit.data.dataset import Dataset
 from basisfit.data.formulas import link_of, rows_named
 from basisfit.data.prepared import Prepared
 from basisfit.errors import InputError, NotApplicable
@@ -15,7 +16,7 @@ from basisfit.model.expression import Expression
 from basisfit.seeds import generator
 from basisfit.solve import multistart
 from basisfit.solve.multistart import Minima
-from basisfit.solve.separable import Problem, polish
+from basisfit.solve.separable import Problem, descend, polish
 from basisfit.toolkit import expressions
 from basisfit.toolkit.canonical import canonical
 from basisfit.toolkit.method import Fit, Settings, Task
@@ -29,6 +30,7 @@ _SCALE_ROWS = 24
 _MOST_CYCLES = 300
 # The search of a refit, which also starts from the minima of all rows.
 _REFIT_DRAWS, _REFIT_TRIED = 100, 6
+_NEAR_STEPS = 12
 
 
 class FormulaSettings(Settings, frozen=True):
@@ -192,3 +194,29 @@ def fit_formula(task: Task, settings: Given) -> Fit:
     )
     again = Given(settings.start, settings.limits, settings.formula, minima)
     return replace(expressions.fit_of(expression, data), refit_settings=again)
+
+
+def values_of(fit: Fit) -> dict[str, float]:
+    expression = fit.function.expression
+    assert expression is not None
+    return dict(zip(expression.names, expression.values.tolist(), strict=True))
+
+
+def fit_from(text: str, values: Mapping[str, float], source: Dataset, exact: bool) -> Fit:
+    """The minimum nearest to these values. One that is not given by level is given for all.
+
+    Unless it is to be `exact`, the descent stops where predictions hardly change any more.
+    """
+    expression, encoder = expressions.bound(text, source, {})
+    start = [
+        values.get(name, values.get(c.name, 1)) for c in expression.constants for name in c.names
+    ]
+    data = expressions.prepared(source, encoder, None)
+    problem, point = expressions.problem_of(expression, data), np.array(start, float)
+    point = (
+        polish(problem, point) if exact else descend(problem, point[None], _NEAR_STEPS, 1e-5)[0][0]
+    )
+    expression = expression.with_values(point)
+    if not np.isfinite(expression(data.z)).all():
+        raise ArithmeticError("the formula is undefined in some rows")
+    return replace(expressions.fit_of(expression, data), settings={"formula": text})

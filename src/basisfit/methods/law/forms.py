@@ -83,6 +83,20 @@ def released(form: Form) -> Form:
     )
 
 
+def with_powers(form: Form, inputs: Container[int], exponent: float, first: bool = True) -> Form:
+    """With this power of some inputs in each term. A bracket's first term, its unit, has none."""
+
+    def changed(term: Term, exponent_here: float) -> Term:
+        powers = tuple(exponent_here if j in inputs else a for j, a in enumerate(term.powers))
+        factors = (
+            Factor(kind, p, with_powers(terms, inputs, exponent, kind != BRACKET))
+            for kind, p, terms in term.factors
+        )
+        return term._replace(powers=powers, factors=tuple(factors))
+
+    return tuple(changed(term, exponent if k or first else 0.0) for k, term in enumerate(form))
+
+
 def flat(form: Form, settled: Container[int] = ()) -> list[float]:
     """The matrix that the fitter takes, row after row. `settled` has the identities of terms."""
     cells: list[float] = []

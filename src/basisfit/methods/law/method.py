@@ -1,19 +1,21 @@
 """A short closed form: the search's best candidate that holds throughout the data's ranges."""
 
-from collections.abc import Iterator
+import math
 from dataclasses import replace
 from itertools import islice
 
 import numpy as np
 
 from basisfit.errors import InputError, NotApplicable
-from basisfit.methods.law.fits import Finder, Found, fit_at, fit_named
+from basisfit.methods.law.fits import Finder, Found
 from basisfit.methods.law.forms import inputs_of
-from basisfit.methods.law.inputs import sampled
+from basisfit.methods.law.inputs import MOST_LEVELS, sampled
 from basisfit.methods.law.named import law_named
+from basisfit.methods.law.naming import fit_named
 from basisfit.methods.law.pool import Candidate
 from basisfit.methods.law.search import FULL, QUICK, Search
 from basisfit.seeds import generator
+from basisfit.toolkit.formula_fit import fit_from, values_of
 from basisfit.toolkit.method import Fit, Method, Settings, Task
 
 # So many candidates are tried for one that has no pole, and so many listed on either side of it.
@@ -41,17 +43,23 @@ def _pinned(task: Task, name: str) -> Fit:
             f"A named law has one input of numbers, but there are {len(columns)}. Choose it with "
             f"--inputs, or write the law out for --formula: {law.formula}"
         )
-    return fit_named(task, law, columns[0], source)
+    categories = [c.name for c in source.schema.columns if 1 < len(c.labels) <= MOST_LEVELS]
+    return fit_named(task, law, columns[0], categories)
 
 
 def _fixed(found: Found) -> Fit:
-    names, values = found.expression.names, found.expression.values.tolist()
-    settings = _Fixed(None, found.expression.text, tuple(zip(names, values, strict=True)))
+    settings = _Fixed(None, found.expression.text, tuple(values_of(found.fit).items()))
     return replace(found.fit, refit_settings=settings)
 
 
-def _runners_up(finder: Finder, ranked: list[Candidate], chosen: Candidate) -> Iterator[Found]:
+def _is_same(a: Found, b: Found) -> bool:
+    errors = a.candidate.unexplained, b.candidate.unexplained
+    return a.expression.text == b.expression.text or math.isclose(*errors, rel_tol=1e-4)
+
+
+def _with_runners_up(finder: Finder, ranked: list[Candidate], first: Found) -> list[Found]:
     """The likeliest of the candidates that are at least about as short, and of the closer ones."""
+    chosen = first.candidate
     others = [each for each in ranked if each is not chosen and inputs_of(each.form)]
     shorter = [
         each
@@ -62,14 +70,23 @@ def _runners_up(finder: Finder, ranked: list[Candidate], chosen: Candidate) -> I
     closer = [
         c for c in others if c.unexplained < _CLOSER * chosen.unexplained and c not in shorter
     ]
+    seen = [first]
     for side in shorter, closer:
-        yield from islice(finder.fits(side[:_TRIED]), _LISTED)
+        # One curve may have been found in several forms.
+        new = (
+            found
+            for found in finder.fits(side[:_TRIED])
+            if not any(_is_same(found, other) for other in seen)
+        )
+        for found in islice(new, _LISTED):
+            seen.append(found)
+    return seen
 
 
 def fit_law(task: Task, settings: LawSettings) -> Fit:
     source, rng = task.data.source, generator("law", task.seed)
     if isinstance(settings, _Fixed):
-        return fit_at(settings.formula, dict(settings.values), source)
+        return fit_from(settings.formula, dict(settings.values), source, exact=False)
     if settings.name is not None:
         return _pinned(task, settings.name)
     rows, inputs, size = sampled(source, rng)
@@ -83,7 +100,10 @@ def fit_law(task: Task, settings: LawSettings) -> Fit:
         ranked = [each for each in found.pool.ranked() if each.size.constants <= task.budget]
         front = [each for each in found.pool.front() if each.size.constants <= task.budget]
         chosen = next(finder.fits([*ranked[:_TRIED], *front[::-1]]))
-        listed = [chosen, *_runners_up(finder, ranked, chosen.candidate)] if task.shipped else []
+        listed = _with_runners_up(finder, ranked, chosen) if task.shipped else []
+    if not chosen.expression.inputs:
+        note = "No law was found: no form of the inputs is worth its length on these rows."
+        return replace(chosen.fit, notes=(note,), plain=True)
     alternatives = tuple(map(_fixed, listed))
     return replace(chosen.fit, alternatives=alternatives, plain=chosen.candidate.is_plain)
 

@@ -1,9 +1,10 @@
 """The named laws: general forms in one input x, as a handbook lists them.
 
-A line of `named.txt` has a name, the formula and the meaning of its constants. A constant marked +
-must be positive for the law to bear its name. Where a constant occurs twice, the search needs a
-formula for the same curves in which none does, and that comes last. Of laws that give the same
-curves, the first is tried first.
+A line of `named.txt` has a name, its rarity (the nats by which the rows must favour it over an
+everyday law), the formula and the meaning of its constants. A constant marked + must be positive
+for the law to bear its name. Where a constant occurs twice, the search needs a formula for the same
+curves in which none does, and that comes last. Of laws with the same curves, the first is tried
+first.
 """
 
 import difflib
@@ -18,6 +19,7 @@ from basisfit.graph.parsing import parse, symbols
 @dataclass(frozen=True)
 class Law:
     name: str
+    rarity: float
     formula: str
     meanings: str
     positive: tuple[str, ...]
@@ -28,9 +30,18 @@ class Law:
         return [name for name, _ in symbols(parse(self.formula).right) if name not in ("x", "pi")]
 
     @classmethod
-    def of(cls, name: str, formula: str, meanings: str, searched_as: str = "") -> "Law":
+    def of(
+        cls, name: str, rarity: str, formula: str, meanings: str, searched_as: str = ""
+    ) -> "Law":
         positive = tuple(re.findall(r"(\w+)\+", meanings))
-        return cls(name, formula, meanings.replace("+", ""), positive, searched_as or formula)
+        return cls(
+            name,
+            float(rarity),
+            formula,
+            meanings.replace("+", ""),
+            positive,
+            searched_as or formula,
+        )
 
 
 _TABLE = files(__package__).joinpath("named.txt").read_text("utf-8")

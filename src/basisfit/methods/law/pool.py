@@ -8,8 +8,9 @@ import numpy as np
 
 from basisfit.arrays import Floats
 from basisfit.methods.law import length
-from basisfit.methods.law.forms import Form, all_terms, flat, with_values
+from basisfit.methods.law.forms import Form, all_terms, flat, inputs_of, with_powers, with_values
 from basisfit.methods.law.length import Size
+from basisfit.methods.law.named import LAWS
 from basisfit.methods.law.rows import Rows
 from basisfit.methods.law.tidying import key_of, nested, tidy
 from basisfit.solve import products
@@ -17,8 +18,8 @@ from basisfit.solve.products import Fitter
 
 # A sum of squares below this share of the target's is rounding.
 _ROUNDING = 1e-22
-# The length of a law's name: about the log of how many there are.
-_NAME, _A_NAMED_CONSTANT = 2.0, 0.7
+# The length of an everyday law's name, and what each of its constants adds.
+_NAME, _A_NAMED_CONSTANT = 1.0, 0.7
 # A longer formula is no law, however well it fits.
 _LONGEST = 90.0
 
@@ -76,12 +77,18 @@ class Pool:
         residuals = self.fitter.linearised(flat(form), products.UNSNAPPED).residuals
         return self.rows.y - residuals / np.sqrt(self.rows.weights)
 
+    def _without_levels(self, form: Form) -> Hashable | None:
+        """The key by which a law keeps its name when its constants differ by category."""
+        if not (levels := inputs_of(form).difference(self.rows.numeric)):
+            return None
+        return key_of(tidy(with_powers(form, levels, 0.0), self.rows.positive))
+
     def _enter(self, form: Form, squares: float, name: str | None) -> Candidate | None:
         form = tidy(form, self.rows.positive)
         key, unexplained = key_of(form), squares / self._total + _ROUNDING
         if name:
             self._names[key] = (*self._names.get(key, ()), name)
-        names = self._names.get(key, ())
+        names = self._names.get(self._without_levels(form) or key, ())
         if (known := self.candidates.get(key)) and known.unexplained <= unexplained * 1.0001:
             if not name:
                 return known
@@ -94,9 +101,12 @@ class Pool:
         if len(form) > 1:
             size = min(size, length.size_of(nested(form, self.rows.positive)))
         if names:
-            size = Size(
-                min(size.length, _NAME + _A_NAMED_CONSTANT * size.constants), size.constants
+            named = (
+                _NAME
+                + min(LAWS[each].rarity for each in names)
+                + _A_NAMED_CONSTANT * size.constants
             )
+            size = Size(min(size.length, named), size.constants)
         total = length.description_length(size, unexplained, len(self.rows))
         if size.total > _LONGEST or total == np.inf:
             return None

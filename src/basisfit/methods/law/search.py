@@ -21,6 +21,7 @@ from basisfit.methods.law.forms import (
     inputs_of,
     number,
     released,
+    with_powers,
     with_values,
 )
 from basisfit.methods.law.moves import Growth
@@ -46,6 +47,8 @@ _CROWDING = 0.3
 _PROGRESS = 0.85
 _MOST_REWEIGHINGS, _REWEIGHED = 5, 40
 _WAITING = 60
+# So many named laws are also tried with constants by category, which start all but equal.
+_BY_LEVEL, _FAINT_LEVEL = 12, 1e-3
 # Twice the log likelihood that the luckiest of a turn's many steps gains on noise.
 _CHANCE = 25.0
 
@@ -115,6 +118,10 @@ class Search:
             self.pool.add(
                 [with_values(form, matrices[np.argmin(squares)])], UNSNAPPED, 100, name=law.name
             )
+        if levels := set(range(self._rows.inputs)).difference(self._rows.numeric):
+            named = [each.form for each in self.pool.ranked() if each.names][:_BY_LEVEL]
+            forms = [with_powers(released(form), levels, _FAINT_LEVEL) for form in named]
+            self.pool.add(forms, UNSNAPPED, _STEPS, snap=True)
 
     def _vary(self, candidate: Candidate) -> None:
         """While that shortens the description."""

@@ -99,7 +99,21 @@ class _Writer:
         products = [each._replace(coefficient=each.coefficient / size) for each in products]
         return self._sum([products[0]._replace(held=1.0), *products[1:]]), size**factor.exponent
 
+    def _levels_outside(self, term: Term) -> Term:
+        """The first term of a bracket has no constant that could differ by category."""
+        outer = term._replace(factors=())
+        for factor in term.factors:
+            first = _in_order(factor)[0].powers
+            flags = [each.level is not None and factor.kind == p.BRACKET for each in self._inputs]
+            unit = Term(1.0, tuple(a * flag for a, flag in zip(first, flags, strict=True)))
+            terms = tuple(t.times(unit.raised(-1))._replace(held=t.held) for t in factor.terms)
+            outer = outer.times(
+                unit.raised(factor.exponent)._replace(factors=(factor._replace(terms=terms),))
+            )
+        return outer._replace(held=term.held)
+
     def _product(self, term: Term) -> _Product:
+        term = self._levels_outside(term)
         coefficient, levels = term.coefficient, dict[str, dict[str, float]]()
         parts: list[_Power] = []
         for (column, level), exponent in zip(self._inputs, term.powers, strict=True):

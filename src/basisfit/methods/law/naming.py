@@ -1,0 +1,69 @@
+"""Fitting a named law to a table: in its column, and with constants that differ by category."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+
+from basisfit.data.dataset import Dataset
+from basisfit.graph.parsing import as_typed
+from basisfit.methods.law.named import Law
+from basisfit.toolkit.formula_fit import Given, fit_formula, fit_from, values_of
+from basisfit.toolkit.method import Fit, Task
+
+
+def taken(data: Dataset) -> set[str]:
+    """The names that no constant may have."""
+    return {*data.schema.names, data.target}
+
+
+def schwarz(fit: Fit) -> float:
+    """Schwarz's criterion. Residuals at the level of rounding count as equal."""
+    data = fit.data.source
+    squares = data.mean_square(fit.predict(data.x) - data.y) + 1e-22 * data.mean_square(data.y)
+    return float(len(data) * np.log(squares) + fit.parameters * np.log(len(data)))
+
+
+def _by_levels(fit: Fit, categories: Sequence[str], task: Task) -> Fit:
+    """One constant after another gets a value for each level, while that pays."""
+    while True:
+        text, values, fits = fit.settings["formula"], values_of(fit), [fit]
+        for name, by in product([name for name in values if "[" not in name], categories):
+            words = re.split(r"(`[^`]+`|\w+)", text)
+            new = "".join(f"{name}[{as_typed(by)}]" if word == name else word for word in words)
+            fits.append(fit_from(new, values, fit.data.source, task.shipped))
+        most = min(task.budget, len(fit.data) - 2)
+        if (best := min([fit, *(f for f in fits if f.parameters <= most)], key=schwarz)) is fit:
+            return fit
+        fit = best
+
+
+def fit_named(task: Task, law: Law, column: str, categories: Sequence[str]) -> Fit:
+    """A constant with the name of a column gets an underscore."""
+    names = {"x": as_typed(column)}
+    if "pi" in (columns := taken(task.data.source)):
+        names["pi"] = f"{np.pi}"
+    for name in law.constants:
+        names[name] = name
+        while names[name] in columns:
+            names[name] += "_"
+
+    def renamed(match: re.Match[str]) -> str:
+        return names.get(match[0], match[0])
+
+    text = re.sub(r"\w+", renamed, law.formula)
+    fit = replace(fit_formula(task, Given(formula=text)), settings={"formula": text})
+    fit = _by_levels(fit, categories, task)
+    meanings = re.sub(r"\w+(?=(, \w+)*:)|\bx\b", renamed, law.meanings)
+    return replace(
+        fit, settings={"law": law.name, "meanings": meanings} | fit.settings, refit_settings=None
+    )
+
+
+def bears_its_name(law: Law, fit: Fit) -> bool:
+    values = values_of(fit).items()
+    return all(
+        value > 0 for name, value in values if name.split("[")[0].rstrip("_") in law.positive
+    )
