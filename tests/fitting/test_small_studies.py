@@ -33,7 +33,7 @@ def covered(fit, x, y):
     [
         ("composite", {"quadratic"}),
         ("set_points", {"quadratic"}),
-        ("dose_response", {"rbf", "mlp", "polynomial", "spline"}),
+        ("dose_response", {"law", "rbf", "mlp", "polynomial", "spline"}),
         ("few_rows", {"linear"}),
         ("pure_noise", {"mean"}),
     ],
@@ -61,7 +61,10 @@ def test_auto_picks_the_planted_family_and_its_claim_is_true(kind, planted):
 def test_auto_picks_a_planted_basis(family, truth):
     rng = np.random.default_rng(0)
     u = rng.random(80)
-    assert Regressor().fit(u[:, None], truth(u) + 0.02 * rng.normal(size=80)).method_ == family
+    fit = Regressor().fit(u[:, None], truth(u) + 0.02 * rng.normal(size=80))
+    assert fit.method_ in (family, "law")
+    assert fit.n_parameters_ <= 6
+    assert np.std(fit.predict(u[:, None]) - truth(u)) < 0.01
 
 
 def test_the_claim_is_the_error_of_refits():

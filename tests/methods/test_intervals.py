@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from samples import CONTENDERS, FLEXIBLE, base, surface
+from samples import CONTENDERS, FLEXIBLE, SAVED, base, surface
 from support import public
 
 from basisfit import InputError, Regressor
@@ -139,3 +139,12 @@ def test_replicates_show_real_noise(method):
     prediction, deviation = fit.predict([[0]], return_std=True)
     assert prediction[0] == pytest.approx(0.5, abs=0.4)
     assert 0.3 < deviation[0] < 3
+
+
+@pytest.mark.parametrize("method", [name for name in [*SAVED, "auto"] if name != "quadratic"])
+def test_wide_table_gets_honest_intervals_or_a_reason(method):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(420, 100))
+    y = x[:, 0] + 0.5 * x[:, 1] + 0.3 * rng.normal(size=420)
+    lower, upper = Regressor(method).fit(x[:20], y[:20]).predict_interval(x[20:])
+    assert np.mean((lower < y[20:]) & (y[20:] < upper)) > 0.7

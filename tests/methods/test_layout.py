@@ -1,5 +1,6 @@
 """`methods/` holds the catalogue and its methods. What they share belongs in `toolkit/`."""
 
+import importlib
 import pkgutil
 
 from basisfit import methods
@@ -7,7 +8,9 @@ from basisfit.methods.catalogue import FORMULA, METHODS
 
 
 def test_each_module_is_one_method_of_the_catalogue():
-    listed = METHODS | {"formula": FORMULA}
-    homes = {name.replace("-", "_"): m.fit.__module__.split(".")[2] for name, m in listed.items()}
-    modules = {module.name for module in pkgutil.iter_modules(methods.__path__)}
-    assert homes == {name: name for name in modules - {"catalogue"}}
+    listed = {name.replace("-", "_"): m for name, m in (METHODS | {"formula": FORMULA}).items()}
+    modules = [each for each in pkgutil.iter_modules(methods.__path__) if each.name != "catalogue"]
+    assert {each.name for each in modules} == set(listed)
+    for each in modules:
+        home = importlib.import_module(f"{methods.__name__}.{each.name}{'.method' * each.ispkg}")
+        assert getattr(home, each.name.upper()) is listed[each.name]

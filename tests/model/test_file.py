@@ -82,6 +82,11 @@ def test_damaged_bytes_give_our_error_or_the_same_model(tmp_path_factory, place,
         )
 
 
+def signed(document):
+    body = json.dumps(document["model"], separators=(",", ":")).encode()
+    return json.dumps(document | {"sha256": hashlib.sha256(body).hexdigest()}).encode()
+
+
 def places_in(value):
     keys = value if isinstance(value, dict) else range(min(len(value), 2))
     for key in keys:
@@ -104,15 +109,19 @@ def test_a_wrong_field_under_a_right_checksum_is_refused_or_harmless(
     places = list(places_in(document["model"]))
     holder, key = places[place % len(places)]
     holder[key] = new
-    document["sha256"] = hashlib.sha256(
-        json.dumps(document["model"], separators=(",", ":")).encode()
-    ).hexdigest()
     with suppress(InputError):
-        model = loaded(tmp_path_factory.getbasetemp(), json.dumps(document).encode())
+        model = loaded(tmp_path_factory.getbasetemp(), signed(document))
         assert (
             model.predict(X).shape == model.outside(X).shape == model.predict_interval(X)[0].shape
         )
         assert repr(model.explain())
+
+
+def test_an_unknown_field_is_refused(tmp_path):
+    document = json.loads(content())
+    document["model"]["output"]["offset"] = 1
+    with pytest.raises(InputError, match="offset"):
+        loaded(tmp_path, signed(document))
 
 
 def test_a_failed_save_leaves_the_earlier_file(tmp_path, monkeypatch):

@@ -18,6 +18,8 @@ RefitsByMethod = Mapping[Method, Sequence[Refit]]
 _PER_LOG_SIZE = 0.025
 # The prior fades no further, so that a baseline keeps a lead of 2 or 3% on any table.
 _MOST_ROWS = 250
+# The log odds against a familiar form: a named law is about as likely as a quadratic.
+_FAMILIAR = 2.0
 # A method is raced on while it is within this many standard errors of the leader.
 _MARGIN = 1.0
 # How much a log error varies between fits to other rows or from other seeds, on any test rows.
@@ -67,7 +69,8 @@ def _penalty(method: Method, refits: Sequence[Refit], rows: float) -> float:
     if 2 * sum(refit.plain for refit in refits) > len(refits):
         return np.inf
     size = np.log(np.median([refit.parameters for refit in refits]))
-    prior = 2 * method.log_odds_against / min(rows, _MOST_ROWS)
+    odds = np.mean([_FAMILIAR if r.familiar else method.log_odds_against for r in refits])
+    prior = 2 * odds / min(rows, _MOST_ROWS)
     return float(prior + _PER_LOG_SIZE * size)
 
 

@@ -64,6 +64,7 @@ class Refit:
     typical: float
     parameters: int
     plain: bool
+    familiar: bool = False
 
     @classmethod
     def of(cls, fit: Fit, test: Dataset, fold: Fold | None, probes: Floats) -> Self:
@@ -74,7 +75,8 @@ class Refit:
         judged = probed[~np.isnan(probed)] if fit.function.expression else probed
         if not np.isfinite(np.r_[predicted, variances, judged, typical]).all():
             raise ArithmeticError("some of its predictions are not finite")
-        return cls(test, fold, predicted, variances, probed, typical, fit.parameters, fit.plain)
+        found = fit.parameters, fit.plain, fit.familiar
+        return cls(test, fold, predicted, variances, probed, typical, *found)
 
     @property
     def factor(self) -> int | None:

@@ -84,10 +84,12 @@ def bounds(order: Sequence[Node], given: Mapping[Node, Floats], lenient: bool = 
     return found[order[-1]]
 
 
-def is_finite_on(formula: Node, box: Mapping[Node, tuple[float, float]]) -> bool:
-    """Whether the formula is defined and has no pole wherever each symbol is in its range.
+def is_finite_on(
+    formula: Node, box: Mapping[Node, tuple[float, float]], most: float = np.inf
+) -> bool:
+    """Whether the formula is defined, and under `most` in size, for all symbols in their ranges.
 
-    Boxes are halved until their bounds are finite. That may never happen where a root's argument
+    Boxes are halved until their bounds show it. That may never happen where a root's argument
     just touches 0, so boxes that are left pass if the formula is defined at their middles.
     """
     order, symbols = ordered([formula]), list(box)
@@ -95,14 +97,14 @@ def is_finite_on(formula: Node, box: Mapping[Node, tuple[float, float]]) -> bool
     varying = np.flatnonzero(boxes[:, 0, 0] < boxes[:, 1, 0])
     for turn in range(_MOST_ROUNDS):
         middles = dict(zip(symbols, boxes.mean(axis=1, keepdims=True), strict=True))
-        if not np.isfinite(all_values(order, middles)[formula]).all():
+        if not (np.abs(all_values(order, middles)[formula]) < most).all():
             return False
         found = bounds(order, dict(zip(symbols, boxes, strict=True)))
-        boxes = boxes[:, :, np.broadcast_to(~np.isfinite(found).all(axis=0), boxes.shape[2])]
+        boxes = boxes[:, :, np.broadcast_to(~(np.abs(found) < most).all(axis=0), boxes.shape[2])]
         if not (boxes.size and len(varying)) or boxes.shape[2] > _MOST_BOXES:
             break
         k, count = varying[turn % len(varying)], boxes.shape[2]
         middle, boxes = boxes[k].mean(axis=0), np.tile(boxes, 2)
         boxes[k, 1, :count], boxes[k, 0, count:] = middle, middle
     left = dict(zip(symbols, boxes, strict=True))
-    return not boxes.size or bool(np.isfinite(bounds(order, left, lenient=True)).all())
+    return not boxes.size or bool((np.abs(bounds(order, left, lenient=True)) < most).all())

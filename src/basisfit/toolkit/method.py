@@ -97,6 +97,7 @@ class Fit:
     found nothing of its own kind, such as no sinusoid, is `plain`. A fit by `least_squares` had no
     penalty. The judge refits with any `refit_settings`, by which a search may go on from its finds.
     `alternatives` are the form that a search chose and then its runners-up, each fixed by those.
+    A form that is `familiar`, such as a named law, is likelier than others that the search finds.
     """
 
     data: Prepared
@@ -112,6 +113,7 @@ class Fit:
     start: Function | None = None
     exact_kernel: Callable[[Floats, Floats], Floats] | None = None
     plain: bool = False
+    familiar: bool = False
     least_squares: bool = False
     refit_settings: Settings | None = None
     alternatives: tuple["Fit", ...] = ()

@@ -26,6 +26,8 @@ from basisfit.toolkit.method import Fit, Task
 
 # A named formula is the candidate's curve if Schwarz's criterion is at most this much higher.
 _SAME = 0.5
+# A peak of this many times the largest row is a pole in all but name.
+_AS_A_POLE = 1e5
 _WEIGHTED = (
     "The noise grows with {target!r}, so each row is weighted by a variance that follows {how}. "
     "The statistics are of weighted residuals; --formula fits without these weights."
@@ -39,7 +41,8 @@ def _holds(expression: Expression, fit: Fit) -> bool:
         Symbol(name).node: (z[:, j].min(), z[:, j].max()) for name, j in expression.inputs.items()
     }
     box |= {c.symbol.node: (min(c.values), max(c.values)) for c in expression.constants}
-    return is_finite_on(expression.formula, {Symbol("pi").node: (np.pi, np.pi)} | box)
+    most = _AS_A_POLE * np.abs(fit.data.source.y).max()
+    return is_finite_on(expression.formula, {Symbol("pi").node: (np.pi, np.pi)} | box, most)
 
 
 class Found(NamedTuple):

@@ -104,8 +104,10 @@ def fit_law(task: Task, settings: LawSettings) -> Fit:
     if not chosen.expression.inputs:
         note = "No law was found: no form of the inputs is worth its length on these rows."
         return replace(chosen.fit, notes=(note,), plain=True)
-    alternatives = tuple(map(_fixed, listed))
-    return replace(chosen.fit, alternatives=alternatives, plain=chosen.candidate.is_plain)
+    alternatives, form = tuple(map(_fixed, listed)), chosen.candidate
+    return replace(
+        chosen.fit, alternatives=alternatives, plain=form.is_plain, familiar=bool(form.names)
+    )
 
 
 LAW = Method(
@@ -114,7 +116,6 @@ LAW = Method(
     fit_law,
     LawSettings,
     "a short closed form",
-    log_odds_against=8.0,
     fewest_rows=5,
     kernel="products",
     imports=("scipy.optimize",),

@@ -20,6 +20,8 @@ from basisfit.solve.products import Fitter
 _ROUNDING = 1e-22
 # The length of an everyday law's name, and what each of its constants adds.
 _NAME, _A_NAMED_CONSTANT = 1.0, 0.7
+# Saying which constant differs by category. Less lets chance make several differ.
+_BY_CATEGORY = 2.0
 # A longer formula is no law, however well it fits.
 _LONGEST = 90.0
 
@@ -90,7 +92,7 @@ class Pool:
             self._names[key] = (*self._names.get(key, ()), name)
         names = self._names.get(self._without_levels(form) or key, ())
         if (known := self.candidates.get(key)) and known.unexplained <= unexplained * 1.0001:
-            if not name:
+            if names == known.names:
                 return known
             form, unexplained = known.form, known.unexplained
         # Only a named law has a way of being written that is finite there.
@@ -101,11 +103,10 @@ class Pool:
         if len(form) > 1:
             size = min(size, length.size_of(nested(form, self.rows.positive)))
         if names:
-            named = (
-                _NAME
-                + min(LAWS[each].rarity for each in names)
-                + _A_NAMED_CONSTANT * size.constants
-            )
+            levels = inputs_of(form).difference(self.rows.numeric)
+            differing = sum(any(term.powers[j] for j in levels) for term in all_terms(form))
+            named = _NAME + min(LAWS[each].rarity for each in names)
+            named += _A_NAMED_CONSTANT * size.constants + _BY_CATEGORY * differing
             size = Size(min(size.length, named), size.constants)
         total = length.description_length(size, unexplained, len(self.rows))
         if size.total > _LONGEST or total == np.inf:
