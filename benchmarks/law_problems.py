@@ -14,7 +14,8 @@ from zlib import crc32
 import numpy as np
 
 _NAMES = "exp log log10 sqrt sin cos tan tanh sinh cosh arcsin arccos pi"
-_FUNCTIONS = {name: getattr(np, name) for name in _NAMES.split()} | {"ln": np.log}
+_FUNCTIONS = {name: getattr(np, name) for name in _NAMES.split()}
+_FUNCTIONS |= {"ln": np.log, "asin": np.arcsin, "acos": np.arccos, "atan": np.arctan}
 IDLE = {"idle1": (1, 5), "idle2": (-1, 1), "idle3": (0, 100)}
 
 
