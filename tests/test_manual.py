@@ -17,6 +17,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 RUNNABLE = [
     "tutorial",
     "formulas",
+    "laws",
     "statistics",
     "choosing",
     "designs",
