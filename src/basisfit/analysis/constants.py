@@ -93,7 +93,7 @@ def estimates_of(fit: Fit, found: Inference) -> tuple[tuple[Estimate, ...], tupl
     jacobian = problem.model(values[None], False)[1][0]
     at_limit = (values <= problem.low) | (values >= problem.high)
     free, whole = np.flatnonzero(~at_limit), fit.posterior.root[:, : len(values)]
-    sensitivity, known = Sensitivity.of(jacobian[free]), whole.any(axis=0)
+    sensitivity, known = Sensitivity.of(jacobian[free]), np.count_nonzero(whole, axis=0) > 0
     for members in sensitivity.aliased:
         known[free[members]] = False
     # Each is the same quantity as with all constants free, less its part along those at a limit.

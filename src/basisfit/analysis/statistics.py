@@ -61,9 +61,8 @@ class Inference:
             scores = fit.function.tangent(data.z[part]) @ fit.posterior.root.T
             np.add.at(pulls, groups[part], scores * (data.weights * residuals)[part, None])
         pulls *= np.sqrt(len(pulls) / (len(pulls) - 1) * (rows - 1) / dof) / noise
-        return cls(
-            residuals, rows, dof, noise, min(dof, len(pulls) - 1), np.linalg.qr(pulls, "r"), exact
-        )
+        sandwich = np.asarray(np.linalg.qr(pulls, "r"))
+        return cls(residuals, rows, dof, noise, min(dof, len(pulls) - 1), sandwich, exact)
 
     def std_error(self, direction: Floats) -> float | None:
         """Of the quantity with this column of the posterior's root. Groups never narrow it."""

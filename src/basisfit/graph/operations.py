@@ -96,7 +96,7 @@ def _sum(values: Floats) -> Floats:
 
 
 def _any(values: np.ndarray) -> np.ndarray:
-    return values.any(axis=0, keepdims=True)
+    return np.asarray(values.any(axis=0, keepdims=True))
 
 
 def _smallest(values: Floats) -> Floats:

@@ -52,7 +52,7 @@ def _solved(columns: Floats, wanted: Floats, damping: Floats | float) -> Floats:
     np.divide(columns, sizes[:, :, None], out=system[:, :count, :rows])
     system[:, count, :rows] = np.where(np.abs(wanted) < 1e150, wanted, 0)
     system[:, range(count), rows + np.arange(count)] = np.sqrt(damping + _LEAST_DAMPING)
-    r = np.linalg.qr(system.transpose(0, 2, 1), mode="r")
+    r = np.asarray(np.linalg.qr(system.transpose(0, 2, 1), mode="r"))
     # A column that repeats earlier ones is held at 0, or rounding would give both huge values.
     repeats = (np.abs(r[:, range(count), range(count)]) < _REPEATS) & np.isfinite(sizes)
     if (again := repeats.any(axis=1)).any():
