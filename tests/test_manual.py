@@ -18,6 +18,7 @@ RUNNABLE = [
     "tutorial",
     "formulas",
     "laws",
+    "constraints",
     "statistics",
     "choosing",
     "designs",

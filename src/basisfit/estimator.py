@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from basisfit.api.frames import unmasked
-from basisfit.api.inputs import datasets_of, raw_matrix, seed_of
+from basisfit.api.inputs import constrained, datasets_of, raw_matrix, seed_of
 from basisfit.api.model import Model
 from basisfit.arrays import Bools, Floats
 from basisfit.data.formulas import Formulas
@@ -26,6 +26,10 @@ class Regressor(RegressorMixin, BaseEstimator):
     out the rows whose target is an outlier. With a `formula`, such as "a*exp(-x1/tau)", the model
     is that formula with its constants fitted, and `settings` may give their `start` and `limits`.
 
+    `monotonic_cst` is 1 for an input with which predictions never fall, -1 where they never rise
+    and else 0, by position or in a dict by name. `target_range` is (low, high), with None for an
+    open end. With a `tolerance`, the model is the smallest whose worst error is at most that.
+
     After fitting, `method_` is the method used, `n_parameters_` its size, `log_evidence_` its
     log marginal likelihood, and `model_` the model to save, explain or export.
     """
@@ -40,6 +44,9 @@ class Regressor(RegressorMixin, BaseEstimator):
         n_jobs: int | None = 1,
         robust: bool = False,
         formula: str | None = None,
+        monotonic_cst: Any = None,
+        target_range: tuple[float | None, float | None] | None = None,
+        tolerance: float | None = None,
     ) -> None:
         self.method = method
         self.budget = budget
@@ -48,6 +55,9 @@ class Regressor(RegressorMixin, BaseEstimator):
         self.n_jobs = n_jobs
         self.robust = robust
         self.formula = formula
+        self.monotonic_cst = monotonic_cst
+        self.target_range = target_range
+        self.tolerance = tolerance
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -71,7 +81,7 @@ class Regressor(RegressorMixin, BaseEstimator):
                 "Only some of X's column names are text. Make them all text."
             ) from None
         plain, fit = fit_model(
-            data,
+            constrained(data, self.monotonic_cst, self.target_range, self.tolerance),
             self.method,
             formula=self.formula,
             budget=self.budget,

@@ -223,7 +223,18 @@ def _doses():
     return Case(fitted.model, pd.DataFrame({"dose": np.geomspace(1e-5, 1e4, 30)}), fitted.sd)
 
 
+def _constrained():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.random((80, 2)), columns=["*/ up", "down"])
+    y = (2 * frame["*/ up"] - frame["down"] ** 2 + 0.1 * rng.normal(size=80)).clip(0.1, 0.7)
+    regressor = basisfit.Regressor(
+        "spline", budget=20, monotonic_cst=[1, -1], target_range=(0.1, 0.7)
+    )
+    return Case(regressor.fit(frame, y).model_, 1.2 * frame.head(40) - 0.1, y.std())
+
+
 _SPECIAL = {
+    "constrained": _constrained,
     "seven decades": _doses,
     "version 1": lambda: _released("bent-target.basisfit"),
     "formula": lambda: _formula("log(y) = a[site] + b/(1 + exp((c - DOSE)/w)) + d*(DOSE/1e5)^2.5"),

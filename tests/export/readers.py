@@ -29,11 +29,11 @@ def run_c(source, x, *flags):
     library = source.with_suffix(".so")
     tool("gcc", "-std=c99", *STRICT, *flags, "-shared", "-fPIC", source, "-o", library, "-lm")
     code, x = ctypes.CDLL(str(library)), np.ascontiguousarray(x)
-    code.model_predict.restype = ctypes.c_double
+    code.model_predict.restype = np.ctypeslib.as_ctypes_type(x.dtype)
     answers = {"prediction": np.array([code.model_predict(row.ctypes) for row in x])}
     answers["outside"] = np.array([code.model_outside(row.ctypes) for row in x])
     if hasattr(code, "model_gradient"):
-        answers["gradient"], ends = np.full(x.shape, np.nan), np.empty((len(x), 2, 1))
+        answers["gradient"], ends = np.full_like(x, np.nan), np.empty((len(x), 2, 1), x.dtype)
         for row, g, (lower, upper) in zip(x, answers["gradient"], ends, strict=True):
             code.model_gradient(row.ctypes, g.ctypes)
             code.model_interval(row.ctypes, lower.ctypes, upper.ctypes)

@@ -14,7 +14,7 @@ from basisfit.export.description import quoted
 from basisfit.model.function import Branch, Function
 from basisfit.model.layers import Dense
 
-from .cases import EVERYTHING, NAMES, case, mixed_table, with_function
+from .cases import EVERYTHING, LEVEL, NAMES, case, mixed_table, with_function
 from .readers import STRICT, run_c, tool
 
 pytestmark = pytest.mark.usefixtures("one_fold")
@@ -46,6 +46,47 @@ def test_float32_has_a_gradient_and_an_interval_too(tmp_path):
     answers = run_c(tmp_path / "m.c", example.x, "-Wdouble-promotion")
     replace(example, sd=1e4 * example.sd).check(answers)
     example.check({key: answers[key] for key in ("outside", "lower", "upper")})
+
+
+@pytest.mark.parametrize("name", ["constrained", "seven decades", "only categories", "no feature"])
+def test_pure_float_has_no_double_and_states_its_loss(name, tmp_path):
+    example = case(name)
+    x = example.x[~example.plain.outside(example.x)]
+    example.model.export(tmp_path / "m.c", pure_float=True, **EVERYTHING)
+    for path in tmp_path.iterdir():
+        assert "double" not in path.read_text()
+    answers = run_c(tmp_path / "m.c", x.astype(np.float32), "-Wdouble-promotion")
+    inside = np.all(
+        [
+            (x[:, b.column] >= b.seen[0]) & (x[:, b.column] <= b.seen[1])
+            for b in example.plain.support.bounds
+        ],
+        axis=0,
+    )
+    loss = np.abs(answers["prediction"] - example.plain.predict(x))[inside].max()
+    assert loss <= stated_loss(tmp_path / "m.h") + 1e-300 < 1e-3 * example.sd
+    low, high = example.plain.constraints.limits
+    assert low <= float(answers["lower"].min()) <= float(answers["upper"].max()) <= high
+    np.testing.assert_allclose(
+        answers["upper"], example.plain.interval(x, LEVEL)[1], atol=1e-2 * example.sd
+    )
+
+
+@pytest.mark.parametrize("name", ["every layer", "every function", "formula", "spline"])
+def test_pure_float_compiles_for_every_operation(name, tmp_path, monkeypatch):
+    monkeypatch.setattr("basisfit.export.c.files.precision_notes", lambda *_: ())
+    case(name).model.export(tmp_path / "m.c", pure_float=True, **EVERYTHING)
+    tool("gcc", *STRICT, "-Wdouble-promotion", "-fsyntax-only", tmp_path / "m.c")
+    assert "double" not in (tmp_path / "m.c").read_text()
+
+
+def test_pure_float_refuses_a_time_stamp(tmp_path):
+    seconds = 1.7e9 + 600 * np.arange(30.0)[:, None]
+    numeric = basisfit.Regressor("linear").fit(seconds, np.arange(30.0)).model_
+    for model in numeric, case("linear").model:
+        with pytest.raises(basisfit.InputError, match=r"cannot resolve.*from its start"):
+            model.export(tmp_path / "m.c", pure_float=True)
+    assert not list(tmp_path.iterdir())
 
 
 def test_only_what_was_asked_for_is_written_and_nothing_is_allocated(tmp_path):

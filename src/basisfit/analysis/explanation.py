@@ -15,7 +15,7 @@ from basisfit.analysis.statistics import Inference, statistics_of
 from basisfit.analysis.written import written
 from basisfit.arrays import Floats
 from basisfit.data.prepared import Prepared
-from basisfit.model.explanation import Alternative, Coding, Explanation, Term
+from basisfit.model.explanation import Alternative, Coding, Estimate, Explanation, Term
 from basisfit.model.model import Model
 from basisfit.seeds import generator
 from basisfit.toolkit.method import Fit
@@ -123,8 +123,11 @@ def with_explanation(
     drawn = generator("effects").permutation(len(data))[:_EFFECT_ROWS]
     explanation = Explanation(audit(fit), None, (), *effects_of(model, data.source.x[drawn]))
     explanation = replace(explanation, statistics=found and statistics_of(fit, found, searched))
-    if found and fit.function.expression:
-        constants, notes = estimates_of(fit, found)
+    if expression := fit.function.expression:
+        pairs = zip(expression.names, expression.values.tolist(), strict=True)
+        constants = tuple(Estimate(*pair, None, None, None, None) for pair in pairs)
+        if found:
+            constants, notes = estimates_of(fit, found)
         explanation = replace(
             explanation,
             formula=written(fit),

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from msgspec.structs import replace
 
 from basisfit.analysis.verdict import Verdict
-from basisfit.api.inputs import datasets_of, seed_of
+from basisfit.api.inputs import constrained, datasets_of, seed_of
 from basisfit.contest.plan import plan_contest
 from basisfit.contest.results import Origin, Result, Results
 from basisfit.contest.study import Study
@@ -155,6 +155,8 @@ def compare(
     effort: str = "quick",
     n_jobs: int | None = None,
     client: Any = None,
+    monotonic_cst: Any = None,
+    target_range: tuple[float | None, float | None] | None = None,
 ) -> Comparison:
     """Hold a fair contest of small regression models, on the same splits and at the same budget.
 
@@ -162,12 +164,13 @@ def compare(
     one of `groups` stay on one side of every split; with `order`, a time for each row, models
     train on the past and are tested on the future. `n_jobs` is every core by default. `client`
     is a Dask client, or the address of a scheduler, on which to run the trials. Your own
-    `formulas` join the methods as formula, formula-2 and so on.
+    `formulas` join the methods as formula, formula-2 and so on. `monotonic_cst` and
+    `target_range` are as in `Regressor`.
     """
     texts = (formulas,) if isinstance(formulas, str) else tuple(formulas or ())
     datasets = datasets_of(X, y, sample_weight, groups, order, robust, Formulas(texts))
     study = plan_contest(
-        datasets,
+        [constrained(data, monotonic_cst, target_range) for data in datasets],
         budget=budget,
         methods=methods,
         formulas=texts,

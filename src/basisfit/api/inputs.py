@@ -1,20 +1,23 @@
 """From what a Python user passes to our own tables and datasets."""
 
 import warnings
+from collections.abc import Mapping
 from dataclasses import replace
 from itertools import pairwise
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
 from basisfit.api.frames import column_from, from_memory
 from basisfit.arrays import Floats
+from basisfit.data.constraints import Constraints
 from basisfit.data.dataset import Dataset
 from basisfit.data.formulas import NO_FORMULAS, Formulas
 from basisfit.data.roles import Extras, from_columns
 from basisfit.data.schema import Schema
 from basisfit.errors import InputError
+from basisfit.naming import find_name
 from basisfit.tables.table import Column
 
 
@@ -70,6 +73,27 @@ def datasets_of(
     notes = formulas.notes(table.names, [t.name for t in targets if t.name not in table.names])
     table = replace(table, notes=(*table.notes, *notes))
     return [from_columns(table, y, extras, bool(robust), formulas=formulas) for y in targets]
+
+
+def constrained(
+    data: Dataset, monotonic_cst: Any, target_range: Any, tolerance: Any = None
+) -> Dataset:
+    """`monotonic_cst` is as in scikit-learn: 1, 0 or -1, by position or in a dict by name."""
+    names, signs = data.schema.names, {} if monotonic_cst is None else monotonic_cst
+    if not isinstance(signs, Mapping):
+        if np.shape(signs) != (len(names),):
+            raise InputError(
+                f"monotonic_cst needs one entry for each of the {len(names)} columns of X. "
+                "Give a list of 1, 0 and -1, or a dict by name."
+            )
+        signs = dict(zip(names, signs, strict=True))
+    for name, sign in signs.items():
+        find_name(str(name), names)
+        if not isinstance(sign, Real) or sign not in (1, 0, -1):
+            raise InputError(f"monotonic_cst is {sign!r} for {name!r}. Give 1, 0 or -1.")
+    up, down = ([str(name) for name in signs if signs[name] == sign] for sign in (1, -1))
+    checked = Constraints.checked(data.schema, data.target, up, down, target_range, tolerance)
+    return replace(data, constraints=checked)
 
 
 def seed_of(random_state: Any) -> int:

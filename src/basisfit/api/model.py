@@ -28,6 +28,9 @@ class Explanation:
 
     def to_dict(self) -> dict[str, Any]:
         """The JSON of `basisfit explain`."""
+        from basisfit.model.lowering.cost import cost_of
+        from basisfit.model.lowering.program import lower
+
         model, explanation = self._model, self._model.explanation
         assert explanation is not None
         formula, provenance = explanation.formula, to_builtins(model.provenance)
@@ -54,6 +57,8 @@ class Explanation:
                 "alternatives": explanation.alternatives,
                 "constants": explanation.constants,
                 "statistics": explanation.statistics,
+                "constraints": model.constraints,
+                "cost": cost_of(lower(model).prediction)._asdict(),
                 "audit": explanation.audit,
                 "effects": explanation.effects,
                 "interactions": explanation.interactions,
@@ -140,17 +145,20 @@ class Model:
         float32: bool = False,
         gradient: bool = False,
         interval: float | None = None,
+        pure_float: bool = False,
     ) -> None:
         """Write C, Python, JavaScript, ONNX or a workbook: .c, .py, .js, .onnx or .xlsx.
 
         Each has the prediction and `outside`; `gradient` adds derivatives, and `interval`, a level
         such as 0.9, an interval. With `float32`, C computes in single precision and its header
-        states the accuracy lost; a model that would be ruined is refused.
+        states the accuracy lost; a model that would be ruined is refused. With `pure_float`, its
+        inputs and results are floats too.
         """
         from basisfit.export.artefact import Request
         from basisfit.export.formats import translate
 
-        translate(Request(self._model, Path(path), name, float32, bool(gradient), interval)).write()
+        asked = name, float32, bool(gradient), interval, pure_float
+        translate(Request(self._model, Path(path), *asked)).write()
 
     def __repr__(self) -> str:
         return f"<basisfit.Model of {self.target!r}: {self.method}, {self.parameters} parameters>"

@@ -6,6 +6,7 @@ from typing import Any
 
 from msgspec.structs import replace as changed
 
+from basisfit.data.constraints import Constraints
 from basisfit.data.dataset import Dataset
 from basisfit.data.roles import Roles, from_table
 from basisfit.naming import split_names
@@ -21,12 +22,28 @@ def _spelled_out(roles: Roles, known: Sequence[str]) -> Roles:
 
 
 def read_datasets(
-    source: str, reading: ReadOptions, targets: Sequence[str], robust: bool | None, **parts: Any
+    source: str,
+    reading: ReadOptions,
+    targets: Sequence[str],
+    robust: bool | None,
+    increasing: Sequence[str] | None,
+    decreasing: Sequence[str] | None,
+    target_range: str | None,
+    tolerance: float | None = None,
+    **parts: Any,
 ) -> tuple[list[Dataset], dict[str, str]]:
     """A dataset for each target, and how the file was read."""
     roles = Roles(tuple(targets), **{role: names for role, names in parts.items() if names})
     table = read_table(source, reading, used=lambda name: _spelled_out(roles, [name]).uses(name))
     datasets = from_table(table, _spelled_out(roles, table.names), bool(robust))
+    monotone = split_names(increasing, table.names), split_names(decreasing, table.names)
     return [
-        replace(d, schema=changed(d.schema, missing=reading.missing)) for d in datasets
+        replace(
+            data,
+            schema=changed(data.schema, missing=reading.missing),
+            constraints=Constraints.checked(
+                data.schema, data.target, *monotone, target_range, tolerance
+            ),
+        )
+        for data in datasets
     ], table.reading

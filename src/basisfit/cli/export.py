@@ -24,6 +24,9 @@ def export(
     float32: Annotated[
         bool, typer.Option("--float32", help="C in single precision, for microcontrollers.")
     ] = False,
+    pure_float: Annotated[
+        bool, typer.Option("--pure-float", help="C with no double at all, inputs included.")
+    ] = False,
     gradient: Annotated[
         bool, typer.Option("--gradient", help="Add the derivative by each input.")
     ] = False,
@@ -38,7 +41,8 @@ def export(
 
     for path in (output, output.with_suffix(".h")) if output.suffix.lower() == ".c" else (output,):
         check_destination(path, model)
-    artefact = translate(Request(load(model), output, name, float32, gradient, interval))
+    request = Request(load(model), output, name, float32, gradient, interval, pure_float)
+    artefact = translate(request)
     artefact.write()
     print_notes(artefact.notes)
     say(f"Wrote {' and '.join(map(str, artefact.files))}.")

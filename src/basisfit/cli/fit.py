@@ -65,6 +65,10 @@ def fit(
         list[str] | None,
         typer.Option("--set", metavar="KEY=VALUE", help="Pin a setting of the method. Repeatable."),
     ] = None,
+    tolerance: Annotated[
+        float | None,
+        typer.Option(metavar="E", help="Find the smallest model whose worst error is at most E."),
+    ] = None,
     as_json: options.AsJson = False,
     seed: options.Seed = 0,
     jobs: options.Jobs = None,
@@ -81,7 +85,7 @@ def fit(
     check_ending(output)
     settings = parse_settings(pins or ())
     datasets, _ = read_datasets(
-        table, reading, target, formulas=Formulas.alone_if(formula), **roles
+        table, reading, target, formulas=Formulas.alone_if(formula), tolerance=tolerance, **roles
     )
     if len(datasets) > 1:
         raise InputError(

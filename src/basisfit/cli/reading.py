@@ -19,6 +19,9 @@ _ROLES: Flags = {
     "order_by": (str, "COL", "Train on the past and test on the future."),
     "weights": (str, "COL", "How often each row counts."),
     "robust": (bool, "", "Withstand outliers in the target."),
+    "increasing": (list[str], "COLS", "Inputs with which the target never falls."),
+    "decreasing": (list[str], "COLS", "Inputs with which the target never rises."),
+    "target_range": (str, "LOW:HIGH", "Limits of the target, such as 0:1 or 0:."),
 }
 _READING: Flags = {
     "missing": (list[str], "VALUE", "A value that means missing, such as -999. Repeatable."),

@@ -52,7 +52,7 @@ def _bands(splits: Sequence[Split], held_out: Sequence[HeldOut]) -> Floats:
         noise, calibration = fit_noise(z[others], total[others], errors[others], blocks[others])
         deviation = np.sqrt(noise(z[own], total[own]) * relative[own])
         reaches[:, own] = np.outer([*map(calibration.multiplier, LEVELS), 1, 0], deviation)
-    return output.decode(total + np.stack([-reaches, reaches], axis=1))
+    return output.interval_end(total, np.stack([-reaches, reaches], axis=1))
 
 
 def with_coverage(records: Sequence[Record], splits: Sequence[Split]) -> list[Record]:

@@ -13,6 +13,7 @@ from basisfit.data.formulas import link_of
 from basisfit.data.splits import Fold, contest_splits
 from basisfit.errors import InputError
 from basisfit.fitting.checks import checked_budgets, checked_methods, is_thorough, whole_number
+from basisfit.fitting.contradictions import contradiction_notes, range_notes
 from basisfit.fitting.fit import default_budget, feature_count, screened
 from basisfit.fitting.judge import too_few
 from basisfit.fitting.outliers import without_outliers
@@ -58,6 +59,7 @@ class Contest(Study):
             repeats=self.repeats,
             data_sha256=tuple(data.sha256 for data in self.datasets),
             formulas=self.formulas,
+            constraints=first.constraints,
         )
 
 
@@ -89,7 +91,8 @@ def plan_contest(
         )
         folds.append(contest_splits(data, repeats, seed))
         with one_thread():
-            notes += screened(data).notes
+            kept = screened(data)
+            notes += kept.notes + range_notes(kept) + contradiction_notes(kept)
         if len(folds[-1]) < repeats:
             notes.append(
                 f"There are too few rows, groups or times for more than {len(folds[-1])} repeats."

@@ -6,6 +6,7 @@ from msgspec import field
 
 from basisfit.analysis.verdict import Verdict
 from basisfit.contest.records import KernelView, PlotData, SharedPlotData, Status
+from basisfit.data.constraints import FREE, Constraints
 from basisfit.model.explanation import Audit, Formula
 from basisfit.plain import Plain
 
@@ -30,6 +31,7 @@ class Setup(Plain, frozen=True, eq=True, kw_only=True):
     repeats: tuple[int, ...]
     data_sha256: tuple[str, ...]
     formulas: dict[str, str] = field(default_factory=dict)
+    constraints: Constraints = FREE
 
 
 class Origin(Plain, frozen=True):

@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from basisfit.arrays import Bools, Floats, Ints
+from basisfit.data.constraints import FREE, Constraints
 from basisfit.data.design import LEVELS_PER_POINT, SMALL_STUDY, Design
 from basisfit.data.schema import Schema
 from basisfit.plain import to_json
@@ -49,6 +50,7 @@ class Dataset:
     notes: tuple[str, ...] = ()
     copies: Floats | None = None
     weight_unit: float = 1.0
+    constraints: Constraints = FREE
 
     def __len__(self) -> int:
         return len(self.y)

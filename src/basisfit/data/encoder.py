@@ -8,6 +8,7 @@ from msgspec import field
 from basisfit.arrays import Floats
 from basisfit.data.link import Link
 from basisfit.data.schema import InputColumn, Schema
+from basisfit.data.soft_range import Limit
 from basisfit.plain import Plain, require
 from basisfit.warp import LARGEST_WARP, unwarp, warp
 
@@ -100,12 +101,16 @@ def varies(values: Floats) -> bool:
 
 
 class Output(Plain, frozen=True):
-    """target = center + scale * unwarp(sum); with a `link`, that is its function of the target."""
+    """target = center + scale * unwarp(sum); with a `link`, that is its function of the target.
+
+    Predictions and intervals are then held within any `limits`.
+    """
 
     center: float
     scale: float
     warp: float = field(default=0.0, name="bend")
     link: Link | None = None
+    limits: tuple[Limit, ...] = ()
 
     def __post_init__(self) -> None:
         require(self.scale > 0 and abs(self.warp) <= LARGEST_WARP, "the output is out of range")
@@ -125,6 +130,19 @@ class Output(Plain, frozen=True):
     def decode(self, total: Floats) -> Floats:
         value = self.center + self.scale * unwarp(total, self.warp)
         return self.link.decode(value) if self.link else value
+
+    def _held(self, values: Floats) -> Floats:
+        for limit in self.limits:
+            values = limit.hold(values)
+        return values
+
+    def predict(self, total: Floats) -> Floats:
+        return self._held(self.decode(total))
+
+    def interval_end(self, total: Floats, reach: Floats) -> Floats:
+        """An interval moves with a prediction that a limit holds, or it would shrink to a point."""
+        end = self.decode(total + reach)
+        return self._held(end + (self.predict(total) - self.decode(total))) if self.limits else end
 
     def encode(self, y: Floats) -> Floats:
         value = self.link.encode(y) if self.link else y

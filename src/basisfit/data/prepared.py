@@ -93,6 +93,16 @@ class Prepared:
         return int(np.count_nonzero(np.diff(self.source.points))) + 1
 
     @property
+    def signs(self) -> dict[int, int]:
+        """1 for each feature that the target must rise with, and -1 where it must fall."""
+        signs, names = self.source.constraints.signs, self.source.schema.names
+        return {
+            j: signs[names[feature.column]]
+            for j, feature in enumerate(self.encoder.features)
+            if feature.kind == "number" and names[feature.column] in signs
+        }
+
+    @property
     def names(self) -> list[str]:
         return [feature.name(self.source.schema) for feature in self.encoder.features]
 

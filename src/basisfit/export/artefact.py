@@ -19,6 +19,7 @@ class Request:
     float32: bool = False
     gradient: bool = False
     level: float | None = None
+    pure_float: bool = False
 
 
 @dataclass(frozen=True)

@@ -55,6 +55,7 @@ def summary(model: Model) -> list[str]:
         f"Measured error: {provenance.held_out_rmse:.4g} (root mean square on held-out rows)."
         if provenance.error_is_measured
         else UNMEASURED,
+        *model.promises(quoted),
     ]
 
 

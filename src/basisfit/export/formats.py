@@ -8,7 +8,7 @@ from basisfit.errors import InputError, RunError
 from basisfit.export.artefact import Artefact, Request
 from basisfit.files import check_writable
 from basisfit.graph.node import constant, variable
-from basisfit.model.lowering.program import lower
+from basisfit.model.lowering.program import Precision, lower
 
 
 class _Target(NamedTuple):
@@ -70,10 +70,14 @@ def translate(request: Request) -> Artefact:
             "written beside it), .py, .js, .onnx or .xlsx."
         )
     _check_name(request.name)
-    if request.float32 and ending != ".c":
+    if request.float32 and request.pure_float:
+        raise InputError(
+            "--pure-float goes further than --float32, which keeps some doubles. Give one."
+        )
+    if (request.float32 or request.pure_float) and ending != ".c":
         raise InputError(
             f"Only C has a float32 form; {ending} is always float64. "
-            "Leave out --float32, or write a .c file."
+            f"Leave out {'--float32' if request.float32 else '--pure-float'}, or write a .c file."
         )
     target, multiplier, gradient = TARGETS[ending], None, request.gradient
     if request.level is not None:
@@ -84,5 +88,8 @@ def translate(request: Request) -> Artefact:
         multiplier, gradient = variable("multiplier", 1), True
     if target.package:
         _require(target.package, ending)
-    program = lower(model, float32=request.float32, gradient=gradient, multiplier=multiplier)
+    precision: Precision = (
+        "pure" if request.pure_float else "mixed" if request.float32 else "float64"
+    )
+    program = lower(model, precision=precision, gradient=gradient, multiplier=multiplier)
     return import_module(f"basisfit.export.{target.module}").write(request, program)

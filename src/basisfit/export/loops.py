@@ -114,7 +114,7 @@ class Body:
         if y.is_literal:
             return literal(self._language.number(y.value[0], y.type))
         if y.op == "constant":
-            if y.type == "int64" and (np.diff(y.value) == 1).all():
+            if not y.is_table:
                 return Text(_offset(i if y.size > 1 else "0", y.value[0]), 2 if y.size > 1 else 5)
             place = f"[{i}][{j}]" if j else f"[{i}]" * (y.size > 1)
             return Text(self._language.table(y) + place)

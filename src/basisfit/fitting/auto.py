@@ -11,7 +11,7 @@ import numpy as np
 from basisfit.errors import NotApplicable
 from basisfit.fitting.choice import choose, may_overtake, optimism
 from basisfit.fitting.judge import Judge, Judged, Refit, disagreement, mean_square
-from basisfit.methods.catalogue import contenders, run_saved
+from basisfit.methods.catalogue import able_contenders, run_saved
 from basisfit.toolkit.method import Fit, Method
 
 Result = TypeVar("Result")
@@ -80,7 +80,8 @@ class _Race:
 
 def fit_auto(judge: Judge, jobs: int) -> Judged:
     """The winner is fitted to all rows. If it strays from its refits, that counts as its error."""
-    race = _Race(judge, jobs, {method: [] for method in contenders()})
+    able, skipped = able_contenders(judge.task)
+    race = _Race(judge, jobs, {method: [] for method in able})
     fits: dict[Method, Fit] = {}
     disagreements: dict[Method, float] = {}
     while (winner := choose(finishers := race.run(disagreements), disagreements)) not in fits:
@@ -101,7 +102,7 @@ def fit_auto(judge: Judge, jobs: int) -> Judged:
         for method, some in race.refits.items()
     }
     fit = fits[winner]
-    notes = [race.notes[method] for method in contenders() if method in race.notes]
+    notes = [race.notes[method] for method in able if method in race.notes]
     settings = fit.settings | {"held_out_rmse_of_contenders": errors}
-    fit = replace(fit, settings=settings, notes=(*fit.notes, *notes))
+    fit = replace(fit, settings=settings, notes=(*fit.notes, *skipped, *notes))
     return Judged(winner, fit, own, optimism(finishers, winner, disagreements))

@@ -77,4 +77,5 @@ def finish(name: str, task: Task, fit: Fit, assessment: Assessment) -> Model:
         _uncertainty(fit, function, assessment),
         support_of(data),
         provenance,
+        constraints=source.constraints,
     )

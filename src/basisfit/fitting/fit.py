@@ -15,6 +15,11 @@ from basisfit.data.formulas import link_of, narrowed
 from basisfit.errors import InputError, Tell
 from basisfit.fitting.auto import fit_auto
 from basisfit.fitting.checks import checked_budget
+from basisfit.fitting.contradictions import (
+    contradiction_notes,
+    negative_interval_notes,
+    range_notes,
+)
 from basisfit.fitting.finish import finish
 from basisfit.fitting.formula_outliers import with_outlier_note, without_formula_outliers
 from basisfit.fitting.intervals import assess
@@ -22,8 +27,10 @@ from basisfit.fitting.judge import Judge, task_of, too_few
 from basisfit.fitting.outliers import outlier_notes, without_outliers
 from basisfit.fitting.rivals import alternatives_of, challenged
 from basisfit.fitting.threads import one_thread
+from basisfit.fitting.tolerance import within_tolerance
 from basisfit.limits import MAX_BUDGET
 from basisfit.methods import catalogue
+from basisfit.model.explanation import WorstError
 from basisfit.model.model import Model
 from basisfit.toolkit.method import Fit, Method, Settings
 
@@ -76,9 +83,13 @@ def load_kernels(methods: Iterable[str], tell: Tell = lambda _: None) -> None:
                 load(method.kernel, partial(tell, message))
 
 
-def _with_rows(model: Model, data: Dataset) -> Model:
+def _with_rows(model: Model, data: Dataset, worst: WorstError | None) -> Model:
     """Provenance is that of the rows given, even if groups were averaged; too few get a note."""
-    made = changed(model.provenance, rows=len(data), data_sha256=data.sha256)
+    made = model.provenance
+    notes = contradiction_notes(data, made.held_out_rmse) + negative_interval_notes(data, model)
+    made = changed(
+        made, rows=len(data), data_sha256=data.sha256, notes=made.notes + notes, worst_error=worst
+    )
     if lack := too_few(data):
         note = f"Measuring the error takes {lack} The intervals are only a rough guide."
         made = changed(made, error_is_measured=False, notes=(*made.notes, note))
@@ -118,6 +129,7 @@ def fit_model(
             data = _screened_by_formula(data, formula, chosen, pinned, seed)
         else:
             data = screened(data)
+        data = replace(data, notes=data.notes + range_notes(data))
         task = task_of(data, size, seed, thorough)
         task = replace(
             task,
@@ -126,14 +138,17 @@ def fit_model(
             shipped=True,
             progress=progress,
         )
-        judge = Judge.of(data, task)
-        judged = fit_auto(judge, jobs) if chosen is None else judge.judged(chosen, pinned)
+        judge, worst = Judge.of(data, task), None
+        if tolerance := data.constraints.tolerance:
+            trial = within_tolerance(judge, tolerance, chosen, pinned)
+            judge, judged, worst = trial.judge, trial.judged, trial.worst
+        else:
+            judged = fit_auto(judge, jobs) if chosen is None else judge.judged(chosen, pinned)
         fit = challenged(judge, judged) if task.named and judged.fit.alternatives else judged.fit
         method, fit = judged.method.name, with_outlier_note(fit)
         middles = judge.without_middle_levels(judged.method, fit.refit_settings or pinned)
         assessment = assess(fit, judged.refits, judge.probes.of(fit), middles, judged.optimism)
-        model = finish(method, task, fit, assessment)
-        model = _with_rows(model, data)
+        model = _with_rows(finish(method, judge.task, fit, assessment), data, worst)
         list_terms = judged.method.kind in ("sparse", "baseline") or bool(settings)
         searched = judged.method.kind == "sparse" and not (settings or formula)
         others = alternatives_of(judge, replace(judged, fit=fit), model.provenance.held_out_rmse)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -129,6 +128,8 @@ class Judge:
 
     data: Dataset
     task: Task
+    folds: list[Fold]
+    probes: Probes
     _tasks: dict[Fold, Task] = field(default_factory=dict)
 
     @classmethod
@@ -136,26 +137,25 @@ class Judge:
         if len(data) > _MOST_ROWS:
             drawn = generator("judged", task.seed).permutation(len(data))[: _MOST_ROWS // 2]
             data = data[np.sort(drawn)]
-        return cls(data, task)
-
-    @cached_property
-    def folds(self) -> list[Fold]:
-        return shared_folds(self.data, self.task.seed)
-
-    @cached_property
-    def probes(self) -> Probes:
-        return Probes(self.data)
+        return cls(data, task, shared_folds(data, task.seed), Probes(data))
 
     def task_without(self, fold: Fold) -> Task:
         """It is kept, so that the methods share its pilot."""
+        whole, thorough = self.task, self.task.thorough and len(self.data) <= FEW_ROWS
         if fold not in self._tasks:
-            thorough = self.task.thorough and len(self.data) <= FEW_ROWS
-            whole = self.task
-            task = task_of(self.data[fold.train], whole.budget, whole.seed, thorough)
-            self._tasks[fold] = replace(
-                task, budget_is_default=whole.budget_is_default, named=whole.named
-            )
-        return self._tasks[fold]
+            self._tasks[fold] = task_of(self.data[fold.train], 0, whole.seed, thorough)
+        return replace(
+            self._tasks[fold],
+            budget=whole.budget,
+            thorough=thorough,
+            budget_is_default=whole.budget_is_default,
+            named=whole.named,
+        )
+
+    def with_budget(self, budget: int) -> Self:
+        """For one of many sizes, so at quick effort. It shares the folds and their pilots."""
+        task = replace(self.task, budget=budget, budget_is_default=False, thorough=False)
+        return replace(self, task=task)
 
     def refit(self, method: Method, settings: Settings | None, fold: Fold) -> Refit:
         self.task.progress(f"Testing {method.name} on held-out rows")

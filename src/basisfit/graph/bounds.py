@@ -1,13 +1,14 @@
 """Interval arithmetic on a formula's graph, and proofs by it that hold throughout a box.
 
-Bounds are arrays (2, boxes). They are NaN where an operation may be undefined.
+Bounds are arrays (2, boxes). They are NaN where an operation may be undefined. Those of a
+comparison say whether it surely holds, and whether it may.
 """
 
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from basisfit.arrays import Floats
+from basisfit.arrays import Bools, Floats
 from basisfit.graph.evaluation import all_values
 from basisfit.graph.node import Node, ordered
 from basisfit.graph.operations import ELEMENTWISE
@@ -29,6 +30,10 @@ def _sizes(a: Floats) -> Floats:
 
 def _passes(a: Floats, at: float, period: float) -> Floats:
     return np.floor((a[1] - at) / period) >= np.ceil((a[0] - at) / period)
+
+
+def _apart(a: Floats, b: Floats) -> Bools:
+    return (a[1] < b[0]) | (b[1] < a[0])
 
 
 def _power(a: Floats, b: Floats) -> Floats:
@@ -62,6 +67,10 @@ def _bounds(op: str, a: Floats, b: Floats) -> Floats:
             return np.where(reached, [[-1], [1]], _hull(value(a)))
         case "tan":
             return np.where(_passes(a, np.pi / 2, np.pi), [[-np.inf], [np.inf]], value(a))
+        case "less" | "less_equal":
+            return 1.0 * value(a[::-1], b)
+        case "equal":
+            return 1.0 * np.array([(a == b[::-1]).all(axis=0) & (a[0] == a[1]), ~_apart(a, b)])
     assert op in _MONOTONE, op
     return _hull(value(a))
 
@@ -73,6 +82,9 @@ def bounds(order: Sequence[Node], given: Mapping[Node, Floats], lenient: bool = 
         for y in order:
             if y.op == "constant":
                 found[y] = np.full((2, 1), y.value[0])
+            elif y.op == "select":
+                (surely, maybe), a, b = (found[each] for each in y.arguments)
+                found[y] = np.where(surely, a, np.where(maybe, _hull(a, b), b))
             elif y.arguments:
                 a, b = found[y.arguments[0]], found[y.arguments[-1]]
                 if lenient and y.op in _DOMAINS:

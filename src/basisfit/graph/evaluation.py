@@ -33,5 +33,5 @@ def evaluate(output: Node, x: Node, rows: Floats) -> np.ndarray:
     """The output as (rows, size), for rows of the input x."""
     order, result = ordered([output]), np.empty((len(rows), output.size), output.type)
     for some in chunks(len(rows), width(order)):
-        result[some] = all_values(order, {x: rows[some].T})[output].T
+        result[some] = all_values(order, {x: rows[some].T.astype(x.type, copy=False)})[output].T
     return result

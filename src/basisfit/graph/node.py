@@ -54,6 +54,12 @@ class Node:
         """Whether it is a number without a name."""
         return self.op == "constant" and self.shape == (1,) and self.label is None
 
+    @property
+    def is_table(self) -> bool:
+        """Whether it is a constant to be stored: no literal, and no run of whole numbers."""
+        is_run = self.type == "int64" and (np.diff(self.value) == 1).all()
+        return self.op == "constant" and not (self.is_literal or is_run)
+
     def named(self, name: str, about: str = "", items: Iterable[str] = ()) -> "Node":
         """With a label, unless it has one or was not computed."""
         if self.label or not self.arguments:

@@ -1,6 +1,6 @@
 """Operations in terms of simpler ones, for targets that lack them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import TypeAlias
 
 import numpy as np
@@ -22,6 +22,21 @@ def rewritten(outputs: Mapping[str, Node], rules: Mapping[str, Rule]) -> dict[st
             equal = rules[y.op](new[y], *arguments)
             new[y] = equal.named(*y.label) if y.label else equal
     return {key: new[output] for key, output in outputs.items()}
+
+
+def in_float32(outputs: Iterable[Node]) -> dict[Node, Node]:
+    """The equal of each node that the outputs need, in a graph that has no float64."""
+    new: dict[Node, Node] = {}
+    for y in build.ordered(outputs):
+        type: build.Type = "float32" if y.type == "float64" else y.type
+        arguments = [new[argument] for argument in y.arguments]
+        if y.op in ("float32", "float64"):
+            new[y] = build.cast(arguments[0], "float32")
+        elif y.op == "constant":
+            new[y] = build.cast(y, type)
+        else:
+            new[y] = build.node(y.op, arguments, y.shape, type, y.label)
+    return new
 
 
 def _polynomials(y: Node, z: Node, alpha: Node, beta: Node) -> Node:

@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from basisfit.errors import InputError
+from basisfit.errors import InputError, NotApplicable
 from basisfit.methods.formula import FORMULA
 from basisfit.methods.fourier import FOURIER
 from basisfit.methods.gaussians import GAUSSIANS
@@ -26,8 +26,10 @@ from basisfit.methods.rbf import RBF
 from basisfit.methods.sparse_polynomial import SPARSE_POLYNOMIAL
 from basisfit.methods.spline import SPLINE
 from basisfit.methods.trees import TREES
+from basisfit.toolkit.constraining import clipped, monotone, within_range
 from basisfit.toolkit.formula_fit import Given
 from basisfit.toolkit.method import Fit, Method, Predictor, Settings, Task
+from basisfit.toolkit.worst_error import with_least_worst_error
 
 METHODS = {
     method.name: method
@@ -81,6 +83,14 @@ def contenders() -> list[Method]:
     return [method for method in METHODS.values() if method.kind != "reference"]
 
 
+def able_contenders(task: Task) -> tuple[list[Method], tuple[str, ...]]:
+    """Those that can keep the constraints, and a note of the others."""
+    able = [method for method in contenders() if method.monotone or not task.data.signs]
+    others = ", ".join(method.name for method in contenders() if method not in able)
+    note = f"auto skipped the methods that cannot be proved monotone: {others}."
+    return able, (note,) * bool(others)
+
+
 def _builtin(value: Any) -> Any:
     if isinstance(value, Mapping):
         return {key: _builtin(item) for key, item in value.items()}
@@ -112,8 +122,7 @@ def _noted(fit: Fit, note: str) -> Fit:
     return replace(fit, notes=(*fit.notes, note))
 
 
-def run(method: Method, task: Task, settings: Settings | None = None) -> Fit | Predictor:
-    settings = settings or method.settings()
+def _free_fit(method: Method, task: Task, settings: Settings) -> Fit | Predictor:
     pinned = {k: v for k, v in msgspec.structs.asdict(settings).items() if v is not None}
     task, data = replace(task, pinned=bool(pinned)), task.data
     if not (task.can_vary or is_formula(method)):
@@ -134,6 +143,24 @@ def run(method: Method, task: Task, settings: Settings | None = None) -> Fit | P
             "distinct values of the inputs, or the shape of this basis, cannot carry more.",
         )
     return replace(fit, settings=fit.settings | pinned)
+
+
+def constrained(fit: Fit) -> Fit:
+    fit = monotone(fit)
+    if fit.data.source.constraints.tolerance:
+        with np.errstate(all="ignore"):
+            fit = with_least_worst_error(fit)
+    return within_range(fit)
+
+
+def run(method: Method, task: Task, settings: Settings | None = None) -> Fit | Predictor:
+    if task.data.signs and not method.monotone:
+        able = ", ".join(each.name for each in able_contenders(task)[0])
+        raise NotApplicable(f"{method.name} cannot be proved monotone. These can: {able}.")
+    fit = _free_fit(method, task, settings or method.settings())
+    if isinstance(fit, Predictor):
+        return clipped(fit, task.data.source.constraints.limits)
+    return constrained(fit)
 
 
 def run_saved(method: Method, task: Task, settings: Settings | None = None) -> Fit:

@@ -4,5 +4,11 @@ from basisfit.toolkit.formula_fit import FormulaSettings, fit_formula
 from basisfit.toolkit.method import Method
 
 FORMULA = Method(
-    "formula", "sparse", fit_formula, FormulaSettings, "your formula", imports=("scipy.optimize",)
+    "formula",
+    "sparse",
+    fit_formula,
+    FormulaSettings,
+    "your formula",
+    monotone=True,
+    imports=("scipy.optimize",),
 )

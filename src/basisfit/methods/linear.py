@@ -22,5 +22,11 @@ def fit_linear(task: Task, settings: LinearSettings) -> Fit:
 
 
 LINEAR = Method(
-    "linear", "baseline", fit_linear, LinearSettings, advice="linear", log_odds_against=0.75
+    "linear",
+    "baseline",
+    fit_linear,
+    LinearSettings,
+    advice="linear",
+    log_odds_against=0.75,
+    monotone=True,
 )

@@ -10,4 +10,4 @@ def fit_mean(task: Task, _: Settings) -> Fit:
     return replace(fit_basis(task.data, [], penalty=0), settings={})
 
 
-MEAN = Method("mean", "baseline", fit_mean, advice="none", log_odds_against=0)
+MEAN = Method("mean", "baseline", fit_mean, advice="none", log_odds_against=0, monotone=True)

@@ -126,4 +126,6 @@ def fit_polynomial(task: Task, settings: PolynomialSettings) -> Fit:
     return with_settings(fit, highest_degree=max(map(degree, terms)))
 
 
-POLYNOMIAL = Method("polynomial", "dense", fit_polynomial, PolynomialSettings, "polynomials")
+POLYNOMIAL = Method(
+    "polynomial", "dense", fit_polynomial, PolynomialSettings, "polynomials", monotone=True
+)

@@ -22,5 +22,10 @@ def fit_quadratic(task: Task, _: Settings) -> Fit:
 
 
 QUADRATIC = Method(
-    "quadratic", "baseline", fit_quadratic, basis="a quadratic", log_odds_against=2.25
+    "quadratic",
+    "baseline",
+    fit_quadratic,
+    basis="a quadratic",
+    log_odds_against=2.25,
+    monotone=True,
 )

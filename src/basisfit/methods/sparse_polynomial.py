@@ -263,4 +263,5 @@ SPARSE_POLYNOMIAL = Method(
     fit_sparse_polynomial,
     basis="a few polynomial terms",
     log_odds_against=SEARCH_LOG_ODDS,
+    monotone=True,
 )

@@ -128,4 +128,4 @@ def fit_spline(task: Task, settings: SplineSettings) -> Fit:
     return with_settings(fit, pairs=pairs)
 
 
-SPLINE = Method("spline", "dense", fit_spline, SplineSettings, "splines")
+SPLINE = Method("spline", "dense", fit_spline, SplineSettings, "splines", monotone=True)

@@ -25,6 +25,7 @@ def fit_trees(task: Task, _: Settings) -> Predictor:
         max_leaf_nodes=int(np.clip(len(data) // _ROWS_A_LEAF, *_LEAVES)),
         min_samples_leaf=int(np.clip(len(data) // _ROWS_A_LEAF_ROW, *_LEAF_SIZES)),
         early_stopping=False,
+        monotonic_cst=[data.signs.get(j, 0) for j in range(data.inputs)] if data.signs else None,
         random_state=task.seed % 2**32,
     )
     rows = data.sample(_TUNING_ROWS, task.seed)
@@ -44,4 +45,6 @@ def fit_trees(task: Task, _: Settings) -> Predictor:
     )
 
 
-TREES = Method("trees", "reference", fit_trees, saves=False, imports=("sklearn.ensemble",))
+TREES = Method(
+    "trees", "reference", fit_trees, saves=False, monotone=True, imports=("sklearn.ensemble",)
+)

@@ -1,6 +1,6 @@
 """What a model says about itself. It is worked out at the final fit, while the rows are at hand."""
 
-import ast
+from itertools import accumulate
 from typing import Any
 
 from msgspec import field
@@ -137,10 +137,9 @@ class Formula(Plain, frozen=True):
 
     @property
     def term_count(self) -> int:
-        node, count = ast.parse(self.short, mode="eval").body, 1
-        while isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add | ast.Sub):
-            node, count = node.left, count + 1
-        return count
+        depths = accumulate((c == "(") - (c == ")") for c in self.short)
+        outer = "".join(c for c, depth in zip(self.short, depths, strict=True) if not depth)
+        return 1 + outer.count(" + ") + outer.count(" - ")
 
 
 class Explanation(Plain, frozen=True):
@@ -161,6 +160,13 @@ class Explanation(Plain, frozen=True):
     alternatives: tuple[Alternative, ...] = ()
 
 
+class WorstError(Plain, frozen=True):
+    """The largest errors of a model that was fitted to a tolerance."""
+
+    rows: float
+    held_out: float
+
+
 class Provenance(Plain, frozen=True):
     """How a model came about. `held_out_rmse` is the error to expect on a new row in range.
 
@@ -179,3 +185,4 @@ class Provenance(Plain, frozen=True):
     data_sha256: str
     notes: tuple[str, ...] = ()
     error_is_measured: bool = True
+    worst_error: WorstError | None = None

@@ -118,7 +118,7 @@ class Expression(Plain, frozen=True, tag="expression", tag_field="kind"):
         columns = {Symbol(name).node: z[None, :, j] for name, j in self.inputs.items()}
         return {Symbol("pi").node: constant(np.pi).value[None]} | columns
 
-    def _given(self, z: Floats, values: Floats) -> dict[Node, Floats]:
+    def given(self, z: Floats, values: Floats) -> dict[Node, Floats]:
         given, start = self.known(z), 0
         for each in self.constants:
             given[each.symbol.node] = values[:, start : start + len(each.values)] @ each.shares(z)
@@ -129,7 +129,7 @@ class Expression(Plain, frozen=True, tag="expression", tag_field="kind"):
         """For each set of values, whether some divisor takes both signs among the rows."""
         divisors = [y.arguments[1] for y in _graph(self.text, ())[1] if y.op == "divide"]
         found, flags = (
-            all_values(ordered(divisors), self._given(z, values)),
+            all_values(ordered(divisors), self.given(z, values)),
             np.zeros(len(values), bool),
         )
         for divisor in divisors:
@@ -142,7 +142,7 @@ class Expression(Plain, frozen=True, tag="expression", tag_field="kind"):
         """
         (value, *slopes), order = _graph(self.text, tuple(self.constants[k].symbol for k in by))
         found, shares = (
-            all_values(order, self._given(z, values)),
+            all_values(order, self.given(z, values)),
             [self.constants[k].shares(z) for k in by],
         )
         jacobian, start = np.empty((len(values), sum(map(len, shares)), len(z))), 0

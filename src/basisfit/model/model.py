@@ -1,9 +1,12 @@
 """A fitted model as plain data, and what it answers about a raw matrix (rows, columns)."""
 
+from collections.abc import Callable
+
 import numpy as np
 from msgspec import field
 
 from basisfit.arrays import Bools, Floats, chunks
+from basisfit.data.constraints import FREE, Constraints
 from basisfit.data.encoder import Encoder, Output
 from basisfit.data.schema import Schema
 from basisfit.model.explanation import Explanation, Provenance
@@ -15,11 +18,11 @@ from basisfit.plain import Plain, require
 
 def stored_numbers(encoder: Encoder, function: Function, output: Output) -> int:
     """Every number that a point prediction needs."""
-    return encoder.stored + function.stored + 2 + (output.warp != 0)
+    return encoder.stored + function.stored + 2 + (output.warp != 0) + 2 * len(output.limits)
 
 
 class Model(Plain, frozen=True):
-    """prediction = output.decode(function(encoder.encode(x)))."""
+    """prediction = output.predict(function(encoder.encode(x)))."""
 
     method: str
     target: str
@@ -33,6 +36,7 @@ class Model(Plain, frozen=True):
     support: Support
     provenance: Provenance
     explanation: Explanation | None = field(default=None, name="account")
+    constraints: Constraints = FREE
 
     def __post_init__(self) -> None:
         features, columns = self.encoder.features, self.schema.columns
@@ -52,11 +56,21 @@ class Model(Plain, frozen=True):
     def stored(self) -> int:
         return stored_numbers(self.encoder, self.function, self.output)
 
+    def promises(self, quoted: Callable[[str], str]) -> list[str]:
+        """A sentence for each kind of constraint."""
+        sentences = self.constraints.sentences(quoted)
+        if worst := self.provenance.worst_error:
+            sentences.append(
+                f"The worst error is {worst.rows:.3g} on the rows and {worst.held_out:.3g} on "
+                f"held-out rows, within the tolerance of {self.constraints.tolerance:g}."
+            )
+        return sentences
+
     def predict(self, x: Floats) -> Floats:
         result = np.empty(len(x))
         with np.errstate(over="ignore", invalid="ignore"):
             for rows in chunks(len(x), len(self.encoder.features)):
-                result[rows] = self.output.decode(self.function(self.encoder.encode(x[rows])))
+                result[rows] = self.output.predict(self.function(self.encoder.encode(x[rows])))
         return result
 
     def bands(self, x: Floats, multipliers: list[float]) -> list[tuple[Floats, Floats]]:
@@ -69,10 +83,8 @@ class Model(Plain, frozen=True):
                 deviation[rows] = self.uncertainty.deviation(
                     z, total[rows], self.function.tangent(z), self.support.beyond(z)
                 )
-            decode = self.output.decode
-            return [
-                (decode(total - k * deviation), decode(total + k * deviation)) for k in multipliers
-            ]
+            end = self.output.interval_end
+            return [(end(total, -k * deviation), end(total, k * deviation)) for k in multipliers]
 
     def interval(self, x: Floats, level: float) -> tuple[Floats, Floats]:
         return self.bands(x, [self.uncertainty.calibration.multiplier(level)])[0]

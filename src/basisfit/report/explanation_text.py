@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from basisfit.model.explanation import UNMEASURED, Audit, Effect, Explanation, Term
+from basisfit.model.lowering.cost import cost_of
+from basisfit.model.lowering.program import lower
 from basisfit.model.model import Model
 from basisfit.report.law_text import alternative_rows, alternatives_remark, form_lines
 from basisfit.report.statistics_text import (
@@ -158,16 +160,27 @@ def summary_text(model: Model) -> str:
     if formula and not model.function.expression and formula.term_count > model.parameters:
         size += f", which multiply out to {formula.term_count} terms"
     claim = f"Held-out RMSE {figure(made.held_out_rmse)}."
-    return paragraph(
+    sentences = [
         f"{model.target}: {model.method} with {size} ({model.stored} numbers stored), fitted to "
-        f"{made.rows:,} rows. {claim if made.error_is_measured else UNMEASURED}"
-    )
+        f"{made.rows:,} rows. {claim if made.error_is_measured else UNMEASURED}",
+        *model.promises(str),
+    ]
+    if made.worst_error:
+        cost = cost_of(lower(model).prediction)
+        calls = f", {counted(cost.calls, 'call')} of math functions included" * bool(cost.calls)
+        sentences.append(
+            f"One prediction in C takes {cost.bytes:,} bytes of constants and "
+            f"{counted(cost.operations, 'operation')}{calls}."
+        )
+    return paragraph(" ".join(sentences))
 
 
 def _formula(model: Model, explanation: Explanation) -> list[str]:
     formula = explanation.formula
     form = "\n".join(formula_paragraph(text, f"{label}: ") for label, text in form_lines(model))
     written = formula and formula_lines(model.target, formula.short, formula.symbols)
+    if written and model.output.limits:
+        written += "\n\nThe model holds this formula's value within the target's range."
     return [block for block in (form, written) if block]
 
 

@@ -15,7 +15,7 @@ def p_text(p_value: float | None) -> str:
 
 def _digits(value: float, error: float | None) -> int:
     """Enough to show three digits of the error."""
-    known = math.log10(abs(value) / error) if error and value else 3
+    known = math.log10(abs(value / error)) if error and value else 3
     return int(min(max(known + 3.5, 4), 12))
 
 

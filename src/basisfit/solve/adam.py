@@ -84,9 +84,10 @@ def train(
 
     padded = Shape(shape.inputs, tuple(_round_up(width, UNITS) for width in shape.hidden))
     places, size = _places(shape, padded), _round_up(padded.size, LANES)
-    state = _aligned(8, size)
+    state = _aligned(10, size)
     state[0, places] = state[1, places] = start
     state[2, places], state[3, places] = l2, l1
+    state[8, places], state[9, places] = shape.limits()
     widths = np.array([padded.inputs, *padded.hidden], np.intp)
     work = _aligned(2 + int((widths + 1).sum()), STRIDE)
     # The kernel never writes to the units that stand for biases.

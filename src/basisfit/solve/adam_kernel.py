@@ -32,7 +32,7 @@ from basisfit.solve.simd import (
 )
 
 # The rows of `state` after the parameters. `_SCALED` ones give each unit the power for its tanh.
-_BEST, _L2, _L1, _MEAN, _SQUARE, _GRADIENT, _SCALED = range(1, 8)
+_BEST, _L2, _L1, _MEAN, _SQUARE, _GRADIENT, _SCALED, _LOW, _HIGH = range(1, 10)
 # The L1 term is rounded within this of zero: less is truer to |w|, more keeps steps steady.
 _SMOOTHING = 1e-2
 # Adding this to a float32 rounds it to a whole n, and leaves the exponent of 2^n in the last bits.
@@ -250,6 +250,7 @@ def _step(
         square = fma(slope * slope, splat(0.001), splat(1e-30))
         square = fma(_one(state, _SQUARE * size + k), splat(0.999), square)
         weight = weight - splat(rate) * mean / (sqrt(square * splat(unbias)) + splat(1e-8))
+        weight = clamp(weight, _one(state, _LOW * size + k), _one(state, _HIGH * size + k))
         store(state, k, weight + splat(1e-2) - splat(1e-2))
         store(state, _MEAN * size + k, mean)
         store(state, _SQUARE * size + k, square)

@@ -47,12 +47,14 @@ def minimise(
     tolerance: float = 1e-5,
     *,
     project: Callable[[Floats], Floats] | None = None,
+    limits: tuple[Floats, Floats] | None = None,
     scaled: bool = True,
 ) -> Floats:
     """Step until the cost twice falls by less than `tolerance` of itself, or `steps` run out.
 
-    `project` keeps a point within bounds. Damping is `scaled` by each parameter's curvature,
-    which suits parameters of unlike kinds; a network's weights do better without.
+    `project` moves a trial to where it is allowed. A parameter that presses on one of its `limits`
+    is held there. Damping is `scaled` by each parameter's curvature, which
+    suits parameters of unlike kinds; a network's weights do better without.
     """
     point, residuals = start, problem.residuals(start)
     cost, slow = problem.cost(point, residuals), 0
@@ -60,12 +62,16 @@ def minimise(
     for _ in range(steps if len(start) else 0):
         curvature, slope = problem.normal_equations(point, residuals)
         diagonal = np.diagonal(curvature).copy()
+        if limits is not None:
+            held = point == np.where(slope > 0, *limits)
+            curvature[held] = curvature[:, held] = slope[held] = 0
         metric = scaled * diagonal + (1e-6 if scaled else 1) * diagonal.mean() + 1e-300
         for attempt in range(1, _ATTEMPTS + 1):
             np.fill_diagonal(curvature, diagonal + damping * metric)
             if (lower := cholesky.factor(curvature)) is not None:
                 step = -cholesky.solve(lower, slope)
                 trial = point + step if project is None else project(point + step)
+                trial = trial if limits is None else trial.clip(*limits)
                 trial_residuals = problem.residuals(trial)
                 if (gain := cost - problem.cost(trial, trial_residuals)) > 0:
                     break

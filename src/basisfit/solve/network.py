@@ -10,10 +10,15 @@ from basisfit.arrays import Bools, Floats
 
 @dataclass(frozen=True)
 class Shape:
-    """The number of inputs and the width of each hidden layer."""
+    """The number of inputs and the width of each hidden layer.
+
+    With `signs`, one an input, it rises with those of 1 and falls with those of -1: their weights
+    have that sign, and no later weight is negative.
+    """
 
     inputs: int
     hidden: tuple[int, ...]
+    signs: tuple[int, ...] = ()
 
     @property
     def fans(self) -> list[tuple[int, int]]:
@@ -38,10 +43,19 @@ class Shape:
             bias[:] = 1
         return marks > 0
 
+    def limits(self) -> tuple[Floats, Floats]:
+        """The lowest and the highest value of each parameter."""
+        signs = np.zeros(self.size)
+        for depth, (weights, _) in enumerate(self.split(signs) if self.signs else ()):
+            weights[:] = 1 if depth else self.signs
+        return np.where(signs > 0, 0, -np.inf), np.where(signs < 0, 0, np.inf)
+
     def uniform_start(self, rng: np.random.Generator) -> Floats:
         """Weights and biases uniform within 1 / sqrt(fan-in), as PyTorch starts a linear layer."""
         parts = [rng.uniform(-1, 1, outs * (ins + 1)) / np.sqrt(ins) for ins, outs in self.fans]
-        return np.concatenate(parts)
+        start = np.concatenate(parts)
+        # A weight of the wrong sign is mirrored.
+        return 2 * start.clip(*self.limits()) - start
 
     def activations(self, flat: Floats, x: Floats) -> list[Floats]:
         """The inputs and each hidden layer's outputs, as (units, rows)."""

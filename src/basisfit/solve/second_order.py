@@ -43,7 +43,8 @@ def by_marquardt(shape: Shape, start: Floats, rows: Rows, l2: Floats, steps: int
         lambda flat, part: shape.jacobian(flat, x[part], root[part]),
         l2 / 2,
     )
-    return marquardt.minimise(problem, start, steps, _TOLERANCE, scaled=False)
+    limits = shape.limits() if shape.signs else None
+    return marquardt.minimise(problem, start, steps, _TOLERANCE, limits=limits, scaled=False)
 
 
 def by_lbfgs(shape: Shape, start: Floats, rows: Rows, l2: Floats, steps: int) -> Floats:
@@ -56,7 +57,8 @@ def by_lbfgs(shape: Shape, start: Floats, rows: Rows, l2: Floats, steps: int) ->
         return value + float(l2 @ flat**2) / 2, slope + l2 * flat
 
     options = {"maxiter": steps, "ftol": 0, "gtol": 0, "maxcor": _MEMORY}
-    return minimize(cost, start, jac=True, method="L-BFGS-B", options=options).x
+    limits = np.transpose(shape.limits())
+    return minimize(cost, start, jac=True, method="L-BFGS-B", bounds=limits, options=options).x
 
 
 def polish(shape: Shape, start: Floats, rows: Rows, l2: Floats, work: float) -> Floats:

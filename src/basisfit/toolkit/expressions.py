@@ -65,6 +65,14 @@ def unit_of(data: Prepared) -> float:
     return data.sd * data.output.scale * (data.output.link.sign if data.output.link else 1)
 
 
+def box_of(expression: Expression, data: Prepared) -> dict[Node, tuple[float, float]]:
+    """The range of each symbol: an input's in the rows, and a constant's over its levels."""
+    z, box = data.z, {Symbol("pi").node: (np.pi, np.pi)}
+    for name, j in expression.inputs.items():
+        box[Symbol(name).node] = float(z[:, j].min()), float(z[:, j].max())
+    return box | {c.symbol.node: (min(c.values), max(c.values)) for c in expression.constants}
+
+
 def linear_constants(expression: Expression, among: Sequence[int]) -> list[int]:
     """Positions of constants in which the formula is linear, all at once."""
     nodes = [each.symbol.node for each in expression.constants]

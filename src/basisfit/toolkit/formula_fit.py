@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from basisfit.arrays import Floats
+from basisfit.data.constraints import ends_of
 from basisfit.data.dataset import Dataset
 from basisfit.data.formulas import link_of, rows_named
 from basisfit.data.prepared import Prepared
@@ -48,24 +49,8 @@ class Given(FormulaSettings, frozen=True):
 
 
 def _limits(settings: Given) -> expressions.Limits:
-    limits = {}
-    for name, given in (settings.limits or {}).items():
-        try:
-            ends = (
-                [end.strip() or None for end in given.split(":")] if type(given) is str else given
-            )
-            low, high = np.array([ends], float).reshape(2).tolist()
-        except ValueError:
-            raise InputError(
-                f"The limits of {name!r} are {given!r}. Give low:high, like 0:10, 0: or :1."
-            ) from None
-        if low >= high:
-            raise InputError(
-                f"The limits of {name!r} leave no room. Give a low one below the high one; to fix "
-                "a constant, write its value in the formula."
-            )
-        limits[name] = (low if math.isfinite(low) else None, high if math.isfinite(high) else None)
-    return limits
+    given = (settings.limits or {}).items()
+    return {name: ends_of(ends, f"The range of {name!r}") for name, ends in given}
 
 
 def _start(expression: Expression, settings: Given) -> Floats:

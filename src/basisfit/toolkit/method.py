@@ -121,7 +121,7 @@ class Fit:
     def predict(self, x: Floats) -> Floats:
         """In the user's units, from raw rows."""
         total = self.function(self.data.encoder.encode(x))
-        return self.data.output.decode(self.data.mean + self.data.sd * total)
+        return self.data.output.predict(self.data.mean + self.data.sd * total)
 
     def leverage(self, x: Floats) -> Floats:
         """The variance of the fit at raw rows, in units of the noise's."""
@@ -167,7 +167,8 @@ class Method:
     A method may need a compiled `kernel`. `imports` are loaded before it is timed, so that
     their threads can be limited. `log_odds_against` is the prior by which `auto` prefers the mean
     before any row is held out; the figures are from `benchmarks/small_studies.py`. On fewer than
-    `fewest_rows`, chance gives a sparse method's search terms as good as real ones.
+    `fewest_rows`, chance gives a sparse method's search terms as good as real ones. Only a
+    method that can be `monotone` runs on data that ask for it.
     """
 
     name: str
@@ -179,5 +180,6 @@ class Method:
     log_odds_against: float = 6.5
     fewest_rows: int = 10
     saves: bool = True
+    monotone: bool = False
     kernel: str | None = None
     imports: tuple[str, ...] = ()

@@ -8,14 +8,15 @@ from pathlib import Path
 from basisfit.errors import InputError
 from basisfit.export import description
 from basisfit.export.artefact import Artefact, Request
-from basisfit.export.c.precision import acceptable_loss
-from basisfit.export.c.source import SIGNATURES, Source
+from basisfit.export.c.precision import precision_notes
+from basisfit.export.c.source import Source
 from basisfit.export.description import paragraph
 from basisfit.files import writing
+from basisfit.model.lowering.cost import cost_of
 from basisfit.model.lowering.program import Program
 
 
-def _declarations(request: Request) -> str:
+def _declarations(request: Request, source: Source) -> str:
     sentences = {
         "predict": "The prediction for one row of inputs.",
         "outside": f"1 where the prediction is a guess: {description.OUTSIDE}. Else 0.",
@@ -26,25 +27,27 @@ def _declarations(request: Request) -> str:
         sentences["interval"] = description.interval_sentence(request.level)
     return "\n\n".join(
         textwrap.fill(f"/* {sentence} */", 99, subsequent_indent="   ")
-        + f"\n{SIGNATURES[function].format(request.name)};"
+        + f"\n{source.signature(function)};"
         for function, sentence in sentences.items()
     )
 
 
-def _header(request: Request, source: Source, notes: Sequence[str]) -> str:
-    model, name = request.model, request.name
+def _header(request: Request, program: Program, source: Source, notes: Sequence[str]) -> str:
+    model, name, cost = request.model, request.name, cost_of(program.prediction)
+    size = "a float has 32" if request.pure_float else "a double has 64"
     about = [
         *description.summary(model),
         *(line for note in notes for line in paragraph(note)),
         *description.input_lines(model, "x[{}]"),
         *paragraph(
             f"Memory: {source.table_bytes} bytes of constant tables, of which {name}_predict reads "
-            f"{source.predict_bytes}, and at most {source.stack_bytes} bytes of arrays on the "
-            "stack. There is no allocation and no state, so any thread may call."
+            f"{cost.bytes}, and at most {source.stack_bytes} bytes of arrays on the "
+            "stack. There is no allocation and no state, so any thread may call. A prediction "
+            f"takes about {cost.operations} operations, of which {cost.calls} are math functions."
         ),
         *paragraph(
             "Compile as C99 or C++ and link with -lm. -ffast-math and -Ofast erase the tests for "
-            "NaN, so the source refuses them. All figures assume that a double has 64 bits."
+            f"NaN, so the source refuses them. All figures assume that {size} bits."
         ),
     ]
     comment = "\n".join(f" * {line}".rstrip() for line in about)
@@ -61,7 +64,7 @@ def _header(request: Request, source: Source, notes: Sequence[str]) -> str:
 extern "C" {{
 #endif
 
-{_declarations(request)}
+{_declarations(request, source)}
 
 #ifdef __cplusplus
 }}
@@ -89,7 +92,10 @@ def _check_header(header: Path) -> None:
 def write(request: Request, program: Program) -> Artefact:
     header = request.path.with_suffix(".h")
     _check_header(header)
-    notes = (acceptable_loss(request.model, program).sentence,) if request.float32 else ()
+    notes = precision_notes(request, program) if request.float32 or request.pure_float else ()
     source = Source(program, request.name)
-    texts = {request.path: source.text(header.name), header: _header(request, source, notes)}
+    texts = {
+        request.path: source.text(header.name),
+        header: _header(request, program, source, notes),
+    }
     return Artefact({path: text.encode() for path, text in texts.items()}, notes)

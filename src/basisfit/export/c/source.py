@@ -8,16 +8,18 @@ import numpy as np
 from basisfit.export.loops import FORMS, Body, Language, indented, table_lines
 from basisfit.graph.infix import Names, Text, spell
 from basisfit.graph.node import Node, Type, ordered
+from basisfit.model.lowering.cost import BYTES, element_bytes
 from basisfit.model.lowering.program import Program
 
-SIGNATURES = {
-    "predict": "double {}_predict(const double *x)",
-    "outside": "int {}_outside(const double *x)",
-    "gradient": "void {}_gradient(const double *x, double *g)",
-    "interval": "void {}_interval(const double *x, double *lower, double *upper)",
+_SIGNATURES = {
+    "encode": "static void {name}_encode(const {real} *x, {real} *z)",
+    "predict": "{real} {name}_predict(const {real} *x)",
+    "outside": "int {name}_outside(const {real} *x)",
+    "gradient": "void {name}_gradient(const {real} *x, {real} *g)",
+    "interval": "void {name}_interval(const {real} *x, {real} *lower, {real} *upper)",
 }
 _TYPES = {"float64": "double", "float32": "float", "int64": "int", "bool": "int"}
-_BYTES = {"unsigned char": 1, "unsigned short": 2, "int": 4, "float": 4, "double": 8}
+_SMALL = {1: "unsigned char", 2: "unsigned short"}
 _FORMS = FORMS | {"float32": "(float){}", "float64": "(double){}"}
 _GUARD = """#include <math.h>
 
@@ -28,9 +30,7 @@ _GUARD = """#include <math.h>
 
 
 def _stored_as(table: Node) -> str:
-    if table.type in ("int64", "bool") and table.value.min() >= 0 and table.value.max() < 2**16:
-        return "unsigned char" if table.value.max() < 2**8 else "unsigned short"
-    return _TYPES[table.type]
+    return _SMALL.get(element_bytes(table), _TYPES[table.type])
 
 
 class Source(Language):
@@ -38,37 +38,38 @@ class Source(Language):
 
     def __init__(self, program: Program, name: str) -> None:
         super().__init__()
-        self._name, self._program, self._fresh = name, program, Names(*SIGNATURES, "encode")
+        self._name, self._program, self._fresh = name, program, Names(*_SIGNATURES)
         self._functions: dict[str, None] = {}
         self.stack_bytes = self._encoder_bytes = 0
         if program.features:
-            signature = "static void {}_encode(const double *x, double *z)"
-            self._add(signature, {"z": program.features}, None)
+            self._add("encode", {"z": program.features}, None)
             self._encoder_bytes = self.stack_bytes
         z = program.features
-        self._add(SIGNATURES["predict"], {"return {};": program.prediction}, z)
-        self.predict_bytes = self.table_bytes
-        self._add(SIGNATURES["outside"], {"return {};": program.outside}, z)
+        self._add("predict", {"return {};": program.prediction}, z)
+        self._add("outside", {"return {};": program.outside}, z)
         if program.gradient:
-            self._add(SIGNATURES["gradient"], {"g": program.gradient}, z)
+            self._add("gradient", {"g": program.gradient}, z)
         if program.interval:
             lower, upper = program.interval
-            self._add(SIGNATURES["interval"], {"*lower = {};": lower, "*upper = {};": upper}, z)
+            self._add("interval", {"*lower = {};": lower, "*upper = {};": upper}, z)
 
     @property
     def table_bytes(self) -> int:
-        return sum(table.value.size * _BYTES[_stored_as(table)] for table in self.tables)
+        return sum(table.value.size * element_bytes(table) for table in self.tables)
 
-    def _add(self, signature: str, results: dict[str, Node], z: Node | None) -> None:
+    def signature(self, function: str) -> str:
+        return _SIGNATURES[function].format(name=self._name, real=_TYPES[self._program.x.type])
+
+    def _add(self, function: str, results: dict[str, Node], z: Node | None) -> None:
         """`z` is the features, if the function may have them from the encoder."""
         x, needed = self._program.x, ordered(results.values())
         known, opening, arrays = {x: "x"}, [] if x in needed else ["(void)x;"], []
         if z and z in needed:
             known[z], arrays = "z", [z]
-            opening = [f"double z[{z.size}];", f"{self._name}_encode(x, z);"]
+            opening = [self.array("z", z.size, z.type, False), f"{self._name}_encode(x, z);"]
         body = Body(self, known)
-        self._define(signature.format(self._name), [*opening, *body.lines(results)])
-        stack = sum(array.size * _BYTES[_TYPES[array.type]] for array in arrays + body.arrays)
+        self._define(self.signature(function), [*opening, *body.lines(results)])
+        stack = sum(array.size * BYTES[array.type] for array in arrays + body.arrays)
         self.stack_bytes = max(self.stack_bytes, stack + self._encoder_bytes)
 
     def _define(self, signature: str, lines: Iterable[str]) -> None:

@@ -4,14 +4,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from basisfit.data.dataset import Dataset
 from basisfit.errors import NotApplicable
 from basisfit.graph.bounds import is_finite_on
-from basisfit.graph.node import Node
+from basisfit.graph.derivatives import derivatives
 from basisfit.graph.parsing import Symbol
 from basisfit.methods.law.forms import inputs_of
 from basisfit.methods.law.inputs import Input
@@ -21,8 +21,10 @@ from basisfit.methods.law.pool import Candidate
 from basisfit.methods.law.search import Search
 from basisfit.methods.law.writing import written
 from basisfit.model.expression import Expression
+from basisfit.toolkit.expressions import box_of
 from basisfit.toolkit.formula_fit import fit_from
 from basisfit.toolkit.method import Fit, Task
+from basisfit.toolkit.monotone.formulas import is_monotone
 
 # A named formula is the candidate's curve if Schwarz's criterion is at most this much higher.
 _SAME = 0.5
@@ -35,20 +37,21 @@ _WEIGHTED = (
 
 
 def _holds(expression: Expression, fit: Fit) -> bool:
-    """Whether it is finite throughout the ranges of the rows."""
-    z = fit.data.z
-    box: dict[Node, tuple[Any, Any]] = {
-        Symbol(name).node: (z[:, j].min(), z[:, j].max()) for name, j in expression.inputs.items()
-    }
-    box |= {c.symbol.node: (min(c.values), max(c.values)) for c in expression.constants}
-    most = _AS_A_POLE * np.abs(fit.data.source.y).max()
-    return is_finite_on(expression.formula, {Symbol("pi").node: (np.pi, np.pi)} | box, most)
+    """Whether it is finite throughout the ranges of the rows, and as monotone as was asked."""
+    box, most = box_of(expression, fit.data), _AS_A_POLE * np.abs(fit.data.source.y).max()
+    return is_finite_on(expression.formula, box, most) and is_monotone(expression, fit.data)
 
 
 class Found(NamedTuple):
     candidate: Candidate
     expression: Expression
     fit: Fit
+
+
+def has_finite_slopes(found: Found) -> bool:
+    expression, box = found.expression, box_of(found.expression, found.fit.data)
+    slopes = derivatives(expression.formula, [Symbol(name).node for name in expression.inputs])
+    return all(is_finite_on(slope, box) for slope in slopes)
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,7 @@ from itertools import islice
 import numpy as np
 
 from basisfit.errors import InputError, NotApplicable
-from basisfit.methods.law.fits import Finder, Found
+from basisfit.methods.law.fits import Finder, Found, has_finite_slopes
 from basisfit.methods.law.forms import inputs_of
 from basisfit.methods.law.inputs import MOST_LEVELS, sampled
 from basisfit.methods.law.named import law_named
@@ -22,6 +22,8 @@ from basisfit.toolkit.method import Fit, Method, Settings, Task
 _TRIED, _LISTED = 12, 2
 # A runner-up is about as short within so many nats, and closer with this share of the squares.
 _AS_SHORT, _CLOSER = 3.0, 0.99
+# With a tolerance, the search ends once its RMSE is this share of it.
+_FAR_WITHIN = 0.02
 
 
 class LawSettings(Settings, frozen=True):
@@ -83,6 +85,18 @@ def _with_runners_up(finder: Finder, ranked: list[Candidate], first: Found) -> l
     return seen
 
 
+def _with_shorter(finder: Finder, front: list[Candidate], first: Found) -> list[Found]:
+    """The closest form of each smaller size, which may be close enough for a tolerance.
+
+    One with an infinite slope is left out: it may turn sharply where no row shows it.
+    """
+    found = [first]
+    for count in range(1, first.candidate.size.constants):
+        own = finder.fits(each for each in front[::-1] if each.size.constants == count)
+        found += islice(filter(has_finite_slopes, own), 1)
+    return found
+
+
 def fit_law(task: Task, settings: LawSettings) -> Fit:
     source, rng = task.data.source, generator("law", task.seed)
     if isinstance(settings, _Fixed):
@@ -92,15 +106,21 @@ def fit_law(task: Task, settings: LawSettings) -> Fit:
     rows, inputs, size = sampled(source, rng)
     if not rows.numeric:
         raise NotApplicable("A law needs an input of numbers that varies. Choose another method.")
+    enough = (_FAR_WITHIN * (source.constraints.tolerance or 0)) ** 2 / source.y.var()
     with np.errstate(all="ignore"):
         found = Search(rows, rng)
         finder, effort = Finder(task, found, inputs, size), FULL if task.shipped else QUICK
         for best in found.turns(effort):
             task.progress(f"Searching for a law. The best so far has R² {1 - best.unexplained:.6f}")
+            if best.unexplained < enough:
+                break
         ranked = [each for each in found.pool.ranked() if each.size.constants <= task.budget]
         front = [each for each in found.pool.front() if each.size.constants <= task.budget]
         chosen = next(finder.fits([*ranked[:_TRIED], *front[::-1]]))
-        listed = _with_runners_up(finder, ranked, chosen) if task.shipped else []
+        if source.constraints.tolerance:
+            listed = _with_shorter(finder, front, chosen)
+        else:
+            listed = _with_runners_up(finder, ranked, chosen) if task.shipped else []
     if not chosen.expression.inputs:
         note = "No law was found: no form of the inputs is worth its length on these rows."
         return replace(chosen.fit, notes=(note,), plain=True)
@@ -117,6 +137,7 @@ LAW = Method(
     LawSettings,
     "a short closed form",
     fewest_rows=5,
+    monotone=True,
     kernel="products",
     imports=("scipy.optimize",),
 )

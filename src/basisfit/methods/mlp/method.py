@@ -50,6 +50,11 @@ class MlpSettings(Settings, frozen=True):
     penalty: Penalty | None = None
 
 
+def _signed(shapes: list[Shape], data: Prepared) -> list[Shape]:
+    signs = tuple(data.signs.get(j, 0) for j in range(data.inputs)) if data.signs else ()
+    return [replace(shape, signs=signs) for shape in shapes]
+
+
 def _shapes(task: Task, data: Prepared, settings: MlpSettings) -> list[Shape]:
     if settings.hidden is None:
         task.require(data.inputs + 3 + data.warps, f"A network of {data.inputs} inputs")
@@ -155,14 +160,14 @@ def _from_rows(task: Task, config: Hyperparameters, effort: Effort) -> Fit:
 
 def fit_mlp(task: Task, settings: MlpSettings) -> Fit:
     pilot, data = task.pilot, task.pilot.data
-    shapes = _shapes(task, data, settings)
+    shapes = _signed(_shapes(task, data, settings), data)
     effort = Effort.of(task, shapes[0].size)
     if len(data) > MANY_ROWS:
         return _from_rows(task, _configs(task, shapes, settings.penalty, effort)[0], effort)
     # Only the student is bound by the budget.
     room = min(len(data), _TEACHER_SIZE)
     larger = room > _WORTH_A_LARGER_TEACHER * shapes[0].size
-    teacher_shapes = shapes_within(data.inputs, room) if larger else shapes
+    teacher_shapes = _signed(shapes_within(data.inputs, room), data) if larger else shapes
     configs = _configs(task, teacher_shapes, settings.penalty, effort)
     teacher, members = bagged(data, configs, effort.passes, task.seed)
     if len(data) <= effort.process_rows:
@@ -176,4 +181,4 @@ def fit_mlp(task: Task, settings: MlpSettings) -> Fit:
     )
 
 
-MLP = Method("mlp", "dense", fit_mlp, MlpSettings, advice="mlp", kernel="adam")
+MLP = Method("mlp", "dense", fit_mlp, MlpSettings, advice="mlp", monotone=True, kernel="adam")

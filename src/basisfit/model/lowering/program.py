@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Literal
 
 import numpy as np
+from msgspec.structs import replace
 
 from basisfit.arrays import Floats
 from basisfit.data.encoder import Output
@@ -13,10 +15,14 @@ from basisfit.graph.evaluation import evaluate
 from basisfit.graph.node import Node, apply, clip, constant, gather, reduce, select
 from basisfit.graph.operations import flattened
 from basisfit.graph.parsing import parse, substituted
+from basisfit.graph.rewriting import in_float32
 from basisfit.model.lowering.layers import Lowered, lower_layer
 from basisfit.model.model import Model
 from basisfit.model.support import Support
 from basisfit.model.uncertainty import Ramp
+
+# Where it is "mixed", the layers are in float32, and the features and intervals in float64.
+Precision = Literal["float64", "mixed", "pure"]
 
 
 @dataclass(frozen=True)
@@ -36,6 +42,14 @@ class Program:
         named = {"prediction": self.prediction, "outside": self.outside, "gradient": self.gradient}
         return {k: node for k, node in (named | {"lower": lower, "upper": upper}).items() if node}
 
+    def in_float32(self) -> "Program":
+        new = in_float32([self.x, *self.outputs.values(), *filter(None, [self.features])])
+        features, gradient = (each and new[each] for each in (self.features, self.gradient))
+        interval = self.interval and (new[self.interval[0]], new[self.interval[1]])
+        return Program(
+            new[self.x], features, new[self.prediction], new[self.outside], gradient, interval
+        )
+
 
 def _either(mask: np.ndarray, name: str, about: str, chosen: Node, otherwise: Node) -> Node:
     if mask.all() or not mask.any():
@@ -43,8 +57,8 @@ def _either(mask: np.ndarray, name: str, about: str, chosen: Node, otherwise: No
     return select(constant(mask, name, about), chosen, otherwise)
 
 
-def _features(model: Model, x: Node) -> Node:
-    """Always in float64: a float32 cannot hold a timestamp, and a warp cancels many digits."""
+def _features(model: Model, x: Node, from_ends: bool) -> Node:
+    """A warp cancels many digits, unless it is worked out `from_ends` of the ranges."""
     features = model.encoder.features
     names = [feature.name(model.schema) for feature in features]
 
@@ -72,13 +86,18 @@ def _features(model: Model, x: Node) -> Node:
         # A feature without a warp takes any, to keep the branch that it does not select finite.
         z, used = z.named("scaled", items=names), np.where(h == 0, 1, h)
         warp = table(used, "warp", "h in warp(z) = log(cosh h + z sinh h) / h, where it applies.")
-        cosh, sinh = (
-            table(np.cosh(used), "cosh", "cosh h."),
-            table(np.sinh(used), "sinh", "sinh h."),
-        )
-        inside = clip(z, -1, 1).named("clipped", items=names)
-        level = (cosh + inside * sinh).named("level", items=names)
-        warped = (apply("log", level) + (z - inside) * sinh / level) / warp
+        sinh = table(np.sinh(used), "sinh", "sinh h.")
+        if from_ends:
+            end = table(center - np.sign(used) * scale, "end", "Where the warp is steepest.")
+            step = table(np.sign(used) * scale, "step", "From there to the middle.")
+            along = ((reading - end) / step).named("along", items=names)
+            inside, sinh = clip(along, 0, 2).named("clipped", items=names), apply("abs", sinh)
+            level, beyond = table(np.exp(-abs(used)), "least", "exp(-|h|)."), along - inside
+        else:
+            inside = clip(z, -1, 1).named("clipped", items=names)
+            level, beyond = table(np.cosh(used), "cosh", "cosh h."), z - inside
+        level = (level + inside * sinh).named("level", items=names)
+        warped = (apply("log", level) + beyond * sinh / level) / warp
         z = _either(h != 0, "is_warped", "Features with a warp.", warped, z)
     return z.named("features", "The features span [-1, 1] on the training data.", names)
 
@@ -115,6 +134,25 @@ def _decoded(output: Output, total: Node) -> Node:
         value = (value if link.sign > 0 else -value).named("left_side", "That of the formula.")
         return substituted(parse(link.clipped_inverse).right, lambda _: value)
     return value
+
+
+def _held(output: Output, value: Node) -> Node:
+    for limit in output.limits:
+        side = "low" if limit.width > 0 else "high"
+        at = constant(
+            float(limit.value), f"target_{side}", f"The {side} end of the target's range."
+        )
+        width = constant(float(limit.width), f"{side}_width", "Over which the curve bends to it.")
+        value = value.named(f"before_{side}")
+        u = clip((value - at) / width, 0, 1).named(f"from_{side}")
+        bent = value - width * u * (1 - u) * (1 - u)
+        value = apply("maximum" if limit.width > 0 else "minimum", at, bent)
+    return value
+
+
+def _interval_end(output: Output, total: Node, moved: Node) -> Node:
+    end, free = _decoded(output, moved), _decoded(output, total)
+    return _held(output, end + (_held(output, free) - free)) if output.limits else end
 
 
 def _squared_distances(support: Support, z: Node | None) -> Node | None:
@@ -215,31 +253,53 @@ def _interval(model: Model, z: Node | None, multiplier: Node) -> tuple[Node, Nod
         tangent = tangent.named("tangent", "The derivative of the total by each fitted number.")
         deviation = _deviation(model, z, total, tangent)
     margin = (multiplier * deviation).named("margin")
-    return _decoded(model.output, total - margin), _decoded(model.output, total + margin)
+    lower, upper = (_interval_end(model.output, total, t) for t in (total - margin, total + margin))
+    return lower, upper
 
 
 def _fixed_total(model: Model) -> Node:
     return constant(model.function(np.empty((1, 0))), "intercept", "The constant of the sum.")
 
 
+def _with_float32_limits(model: Model) -> Model:
+    """Limits are rounded inwards, so that they still hold."""
+    limits = []
+    for limit in model.output.limits:
+        value, inwards = np.float32(limit.value), np.float32(np.copysign(np.inf, limit.width))
+        is_beyond = (float(value) - limit.value) * limit.width < 0
+        limits.append(
+            replace(limit, value=float(np.nextafter(value, inwards) if is_beyond else value))
+        )
+    return replace(model, output=replace(model.output, limits=tuple(limits)))
+
+
 def lower(
-    model: Model, *, float32: bool = False, gradient: bool = False, multiplier: Node | None = None
+    model: Model,
+    *,
+    precision: Precision = "float64",
+    gradient: bool = False,
+    multiplier: Node | None = None,
 ) -> Program:
-    """With a `multiplier`, it has an interval of that many deviations, always in float64."""
-    x = build.variable("x", len(model.schema.columns), model.schema.names)
-    features = _features(model, x) if model.encoder.features else None
-    z = features and build.cast(features, "float32" if float32 else "float64")
+    """With a `multiplier`, it has an interval of that many deviations."""
+    x, pure = (
+        build.variable("x", len(model.schema.columns), model.schema.names),
+        precision == "pure",
+    )
+    model = _with_float32_limits(model) if pure else model
+    features = _features(model, x, pure) if model.encoder.features else None
+    z = features and build.cast(features, "float64" if precision == "float64" else "float32")
     z = z and z.named("rounded", items=z.arguments[0].items)
     total = _function(model, z)[0] if z else _fixed_total(model)
-    prediction = _decoded(model.output, total)
-    return Program(
+    prediction = _held(model.output, _decoded(model.output, total))
+    program = Program(
         x,
         features,
         prediction,
         _outside(model, x, z, total),
         derivatives(prediction, [x])[0] if gradient else None,
-        _interval(model, features, multiplier) if multiplier else None,
+        _interval(model, z if pure else features, multiplier) if multiplier else None,
     )
+    return program.in_float32() if pure else program
 
 
 # An optimiser asks for one row at a time.

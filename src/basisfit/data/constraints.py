@@ -1,0 +1,112 @@
+"""What the user knows of the model that the rows need not show."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from numbers import Real
+from typing import Any, Self
+
+from basisfit.data.schema import Schema
+from basisfit.errors import InputError
+from basisfit.naming import find_name
+from basisfit.plain import Plain
+
+Ends = tuple[float | None, float | None]
+
+
+def ends_of(given: Any, what: str) -> Ends:
+    """From a pair or from `low:high`. An end that is empty, None or infinite is open."""
+    try:
+        pair = [end.strip() or None for end in given.split(":")] if type(given) is str else given
+        low, high = (None if end is None else float(end) for end in pair)
+        if any(end is not None and math.isnan(end) for end in (low, high)):
+            raise ValueError
+    except (TypeError, ValueError):
+        raise InputError(f"{what} is {given!r}. Give low:high, like 0:10, 0: or :1.") from None
+    if (-math.inf if low is None else low) >= (math.inf if high is None else high):
+        raise InputError(f"{what} leaves no room. Give a low end below the high one.")
+    return (None if low == -math.inf else low), (None if high == math.inf else high)
+
+
+def _columns(names: Sequence[str], schema: Schema, target: str) -> tuple[str, ...]:
+    found = set()
+    for name in names:
+        if name == target and name not in schema.names:
+            raise InputError(
+                f"{name!r} is the target. Name the inputs that it rises or falls with."
+            )
+        try:
+            column = schema.columns[find_name(name, schema.names)]
+        except InputError as error:
+            raise InputError(f"Only an input can be increasing or decreasing. {error}") from None
+        if column.kind == "category":
+            raise InputError(
+                f"{column.name!r} is a category, so it has no order in which to rise or fall. "
+                "Give it as numbers, or leave out the constraint."
+            )
+        found.add(column.name)
+    return tuple(name for name in schema.names if name in found)
+
+
+class Constraints(Plain, frozen=True, eq=True):
+    """The prediction never falls with an `increasing` input, and its worst error is `tolerance`."""
+
+    increasing: tuple[str, ...] = ()
+    decreasing: tuple[str, ...] = ()
+    target_range: Ends = (None, None)
+    tolerance: float | None = None
+
+    @classmethod
+    def checked(
+        cls,
+        schema: Schema,
+        target: str,
+        increasing: Sequence[str] = (),
+        decreasing: Sequence[str] = (),
+        target_range: Any = None,
+        tolerance: Any = None,
+    ) -> Self:
+        up, down = (_columns(names, schema, target) for names in (increasing, decreasing))
+        for name in set(up) & set(down):
+            raise InputError(f"{name!r} cannot be both increasing and decreasing. Keep one.")
+        is_size = isinstance(tolerance, Real) and 0 < float(tolerance) < math.inf
+        if tolerance is not None and not is_size:
+            raise InputError(
+                f"The tolerance is {tolerance!r}. Give the largest error allowed, above 0 and in "
+                "the target's units."
+            )
+        ends = (None, None) if target_range is None else ends_of(target_range, "The target's range")
+        return cls(up, down, ends, tolerance and float(tolerance))
+
+    @property
+    def signs(self) -> Mapping[str, int]:
+        return dict.fromkeys(self.increasing, 1) | dict.fromkeys(self.decreasing, -1)
+
+    @property
+    def has_range(self) -> bool:
+        return self.target_range != (None, None)
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        low, high = self.target_range
+        return -math.inf if low is None else low, math.inf if high is None else high
+
+    def sentences(self, quoted: Callable[[str], str]) -> list[str]:
+        """What a model with these constraints promises of its shape."""
+        low, high = self.target_range
+        ways = [
+            f"never {verb} as {' or '.join(map(quoted, names))} grows"
+            for verb, names in (("falls", self.increasing), ("rises", self.decreasing))
+            if names
+        ]
+        ends = [
+            f"{word} {end:.12g}"
+            for word, end in (("at least", low), ("at most", high))
+            if end is not None
+        ]
+        return [
+            *[f"Within the ranges of the rows, it {' and '.join(ways)}."] * bool(ways),
+            *[f"Predictions and intervals are {' and '.join(ends)}."] * bool(ends),
+        ]
+
+
+FREE = Constraints()
