@@ -7,6 +7,7 @@ from basisfit._version import __version__
 
 if TYPE_CHECKING:
     from basisfit.api.comparison import Comparison, compare
+    from basisfit.api.jobs import optimize, suggest
     from basisfit.api.model import Explanation, Model, load
     from basisfit.errors import InputError
     from basisfit.estimator import Regressor
@@ -20,6 +21,8 @@ __all__ = [
     "__version__",
     "compare",
     "load",
+    "optimize",
+    "suggest",
 ]
 
 # Each name loads on first use, so that predicting never pays for scikit-learn or Numba.
@@ -31,6 +34,8 @@ _HOMES = {
     "Regressor": "estimator",
     "compare": "api.comparison",
     "load": "api.model",
+    "optimize": "api.jobs",
+    "suggest": "api.jobs",
 }
 
 

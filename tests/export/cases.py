@@ -10,10 +10,10 @@ from msgspec.structs import replace
 
 import basisfit
 from basisfit.api.inputs import raw_matrix
-from basisfit.export.probes import probe_rows
 from basisfit.methods.catalogue import METHODS
 from basisfit.model.function import Branch, Function
 from basisfit.model.layers import Dense, Polynomials, Product, Radial, Splines
+from basisfit.model.probes import probe_rows
 from basisfit.model.uncertainty import Posterior, Ramp
 
 RELEASED = Path(__file__).parents[1] / "model" / "version_1"

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 import basisfit
-from basisfit.export.probes import probe_rows
 from basisfit.graph.evaluation import evaluate
 from basisfit.graph.node import constant
 from basisfit.model.lowering.program import gradient, lower
+from basisfit.model.probes import probe_rows
 
 from .cases import NAMES, RELEASED, case
 

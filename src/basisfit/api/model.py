@@ -4,11 +4,14 @@ import os
 from pathlib import Path
 from typing import Any
 
+from basisfit.api.frames import column_from
 from basisfit.api.inputs import raw_matrix
+from basisfit.api.jobs import Answer
 from basisfit.arrays import Bools, Floats
 from basisfit.model import file
 from basisfit.model.model import Model as PlainModel
 from basisfit.plain import to_builtins
+from basisfit.tables.cells.convert import as_kind
 
 
 class Explanation:
@@ -34,6 +37,7 @@ class Explanation:
         model, explanation = self._model, self._model.explanation
         assert explanation is not None
         formula, provenance = explanation.formula, to_builtins(model.provenance)
+        del provenance["held_out"]
         blanks = dict.fromkeys(("lower", "upper", "p_value") if explanation.statistics else ())
         terms, coded = (
             [blanks | term for term in to_builtins(each)]
@@ -130,6 +134,13 @@ class Model:
         from basisfit.model.lowering.program import gradient
 
         return gradient(self._model, self._matrix(X))
+
+    def check(self, X: Any, y: Any) -> Answer:
+        """Whether the model still holds on new measurements, against the error that it claimed."""
+        from basisfit.use.drift import checked
+
+        found = checked(self._model, self._matrix(X), as_kind(column_from(y, "y"), "number").values)
+        return Answer(found, found.text)
 
     def explain(self) -> Explanation:
         return Explanation(self._model)

@@ -79,7 +79,7 @@ def compare(
 
     budgets = options.budgets_of(budget)
     formulas = Formulas(tuple(formula or ()))
-    datasets, how = read_datasets(table, reading, target, formulas=formulas, **roles)
+    datasets, source = read_datasets(table, reading, target, formulas=formulas, **roles)
 
     from basisfit.contest.plan import plan_contest
     from basisfit.contest.summary import origin_of
@@ -94,7 +94,7 @@ def compare(
         seed=seed,
         effort=effort,
     )
-    _hold(study, origin_of(_command(), table, how), jobs, scheduler, out, as_json)
+    _hold(study, origin_of(_command(), table, source.reading), jobs, scheduler, out, as_json)
 
 
 def experiment(

@@ -8,10 +8,17 @@ from msgspec.structs import replace as changed
 
 from basisfit.data.constraints import Constraints
 from basisfit.data.dataset import Dataset
+from basisfit.data.recipe import Recipe
 from basisfit.data.roles import Roles, from_table
 from basisfit.naming import split_names
 from basisfit.tables.options import ReadOptions
 from basisfit.tables.read import read_table
+from basisfit.tables.table import Table
+
+_SAVED_FLAGS = (
+    *("sheet", "encoding", "separator", "decimal", "thousands"),
+    *("header_row", "skip", "skip_footer", "date_order"),
+)
 
 
 def _spelled_out(roles: Roles, known: Sequence[str]) -> Roles:
@@ -25,25 +32,28 @@ def read_datasets(
     source: str,
     reading: ReadOptions,
     targets: Sequence[str],
-    robust: bool | None,
-    increasing: Sequence[str] | None,
-    decreasing: Sequence[str] | None,
-    target_range: str | None,
+    robust: bool | None = None,
+    increasing: Sequence[str] | None = None,
+    decreasing: Sequence[str] | None = None,
+    target_range: Any = None,
     tolerance: float | None = None,
     **parts: Any,
-) -> tuple[list[Dataset], dict[str, str]]:
-    """A dataset for each target, and how the file was read."""
+) -> tuple[list[Dataset], Table]:
+    """A dataset for each target, and the table itself."""
     roles = Roles(tuple(targets), **{role: names for role, names in parts.items() if names})
     table = read_table(source, reading, used=lambda name: _spelled_out(roles, [name]).uses(name))
     datasets = from_table(table, _spelled_out(roles, table.names), bool(robust))
     monotone = split_names(increasing, table.names), split_names(decreasing, table.names)
+    flags = {name: value for name in _SAVED_FLAGS if (value := getattr(reading, name)) is not None}
+    extras = {name: getattr(roles, name) for name in ("group", "order_by", "weights")}
     return [
         replace(
             data,
             schema=changed(data.schema, missing=reading.missing),
+            recipe=Recipe(reading=flags, **extras),
             constraints=Constraints.checked(
                 data.schema, data.target, *monotone, target_range, tolerance
             ),
         )
         for data in datasets
-    ], table.reading
+    ], table

@@ -50,9 +50,15 @@ def parse_settings(assignments: Sequence[str]) -> dict[str, Any]:
 @with_roles
 def fit(
     table: options.TablePath,
-    target: Annotated[list[str], typer.Option(metavar="COL", help="What to predict.")],
     output: Annotated[Path, typer.Option("-o", "--output", metavar="MODEL", help="File to write.")],
-    method: Annotated[str, typer.Option(metavar="NAME", help="A contender, gp or auto.")] = "auto",
+    target: Annotated[list[str] | None, options.flag("--target", "COL", "What to predict.")] = None,
+    like: Annotated[
+        Path | None,
+        options.flag("--like", "MODEL", "Fit as this was fitted, and show what changed."),
+    ] = None,
+    method: Annotated[
+        str | None, options.flag("--method", "NAME", "A contender or gp. Default: auto.")
+    ] = None,
     formula: Annotated[
         str | None,
         typer.Option(metavar="TEXT", help='Your own formula, such as "Vmax*conc/(Km + conc)".'),
@@ -79,41 +85,49 @@ def fit(
     """Fit one model to all the rows of a table, and save it."""
     from basisfit.cli.datasets import read_datasets
     from basisfit.data.formulas import Formulas
-    from basisfit.model.file import check_ending, save
+    from basisfit.model.file import check_ending, load, save
 
-    check_destination(output, table)
+    if not (target or like):
+        raise InputError("Name the column to predict with --target, or a model with --like.")
+    check_destination(output, table, *filter(None, [like]))
     check_ending(output)
-    settings = parse_settings(pins or ())
-    datasets, _ = read_datasets(
-        table, reading, target, formulas=Formulas.alone_if(formula), tolerance=tolerance, **roles
-    )
+    asked: dict[str, Any] = {"method": method, "formula": formula, "budget": budget}
+    asked["settings"], roles["tolerance"] = parse_settings(pins or ()), tolerance
+    if old := like and load(like):
+        from basisfit.cli import like as recipe
+
+        reading, roles = recipe.reading_like(old, reading), recipe.roles_like(old, roles)
+        asked, target = recipe.method_like(old, asked), target or [old.target]
+        print_notes([recipe.NO_RECIPE] * (old.recipe is None))
+    asked["method"], formulas = asked["method"] or "auto", Formulas.alone_if(asked["formula"])
+    datasets, source = read_datasets(table, reading, target or (), formulas=formulas, **roles)
     if len(datasets) > 1:
         raise InputError(
             "A model has one target. Run `fit` once for each, and --ignore the others."
         )
 
     from basisfit.api.model import Explanation
+    from basisfit.cli.new_rows import unit_doubts
     from basisfit.cli.progress import status
     from basisfit.fitting.fit import fit_model, load_kernels
     from basisfit.fitting.threads import job_count
+    from basisfit.plain import to_builtins
+    from basisfit.report.answer_text import changes_text
     from basisfit.report.explanation_text import fit_text
+    from basisfit.use.changes import changes
 
-    load_kernels([method] if formula is None else [], say)
+    load_kernels([asked["method"]] if asked["formula"] is None else [], say)
     with status() as progress:
         model, _ = fit_model(
-            datasets[0],
-            method,
-            formula=formula,
-            budget=budget,
-            settings=settings,
-            seed=seed,
-            jobs=job_count(jobs),
-            progress=progress,
+            datasets[0], **asked, seed=seed, jobs=job_count(jobs), progress=progress
         )
+    changed = changes(old, model, source) if old else None
     save(model, output)
-    print_notes(model.provenance.notes)
+    print_notes([*(unit_doubts(old, source) if old else ()), *model.provenance.notes])
     if as_json:
-        print_json(Explanation(model).to_dict())
+        print_json(
+            Explanation(model).to_dict() | ({"changes": to_builtins(changed)} if old else {})
+        )
     else:
-        print(fit_text(model))
+        print(fit_text(model), *[changes_text(changed)] if changed else [], sep="\n\n")
     say(f"Saved the model in {output}.")

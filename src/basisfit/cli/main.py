@@ -9,6 +9,7 @@ import typer
 
 from basisfit._version import __version__
 from basisfit.allocator import spare_the_allocator
+from basisfit.cli.check import check
 from basisfit.cli.contests import compare, experiment
 from basisfit.cli.explain import explain
 from basisfit.cli.export import export
@@ -16,8 +17,10 @@ from basisfit.cli.fit import fit
 from basisfit.cli.inspect import inspect
 from basisfit.cli.interrupts import stopping_on_signals
 from basisfit.cli.laws import laws
+from basisfit.cli.optimize import optimize
 from basisfit.cli.predict import predict
 from basisfit.cli.report import report
+from basisfit.cli.suggest import suggest
 from basisfit.errors import InputError, RunError
 
 app = typer.Typer(
@@ -45,7 +48,8 @@ def _basisfit(
     """Find the small, smooth regression model that suits your table."""
 
 
-for command in (compare, fit, predict, explain, export, inspect, laws, experiment, report):
+_MODELS = fit, predict, explain, optimize, check, report, export
+for command in (*_MODELS, suggest, compare, inspect, laws, experiment):
     app.command()(command)
 
 

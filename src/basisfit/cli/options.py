@@ -8,7 +8,7 @@ import typer
 from basisfit.errors import InputError
 
 
-def _flag(name: str, metavar: str, text: str, *short: str) -> Any:
+def flag(name: str, metavar: str, text: str, *short: str) -> Any:
     return typer.Option(name, *short, metavar=metavar, help=text, show_default=False)
 
 
@@ -16,18 +16,50 @@ TablePath = Annotated[str, typer.Argument(metavar="TABLE", help="A file, or - fo
 ModelPath = Annotated[Path, typer.Argument(metavar="MODEL", help="A model file.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**63 - 1, metavar="N", help="Seed of all chance.")]
-Jobs = Annotated[int | None, _flag("--jobs", "N", "Cores to use. Default: all.")]
+Jobs = Annotated[int | None, flag("--jobs", "N", "Cores to use. Default: all.")]
 
 Budgets = Annotated[
-    str | None, _flag("--budget", "N[,N...]", "Parameters allowed. Default: by rows, up to 400.")
+    str | None, flag("--budget", "N[,N...]", "Parameters allowed. Default: by rows, up to 400.")
 ]
 ProblemBudgets = Annotated[
-    str | None, _flag("--budget", "N[,N...]", "Parameters allowed. Default: 340 or 420.")
+    str | None, flag("--budget", "N[,N...]", "Parameters allowed. Default: 340 or 420.")
 ]
-Methods = Annotated[list[str] | None, _flag("--methods", "A,B", "Methods to enter. Default: all.")]
+Methods = Annotated[list[str] | None, flag("--methods", "A,B", "Methods to enter. Default: all.")]
 Effort = Annotated[str, typer.Option(metavar="quick|full", help="How long every method tunes.")]
-Out = Annotated[Path | None, _flag("--out", "DIR", "Save results, report and models here.")]
-Scheduler = Annotated[str | None, _flag("--scheduler", "ADDRESS", "Run on this Dask cluster.")]
+Out = Annotated[Path | None, flag("--out", "DIR", "Save results, report and models here.")]
+Scheduler = Annotated[str | None, flag("--scheduler", "ADDRESS", "Run on this Dask cluster.")]
+
+Fix = Annotated[list[str] | None, flag("--fix", "COL=VALUE", "Hold an input at a value.")]
+Within = Annotated[
+    list[str] | None, flag("--within", "COL=LOW:HIGH", "An input's range. Default: the data's.")
+]
+TableOutput = Annotated[
+    Path | None,
+    flag(
+        "--output",
+        "FILE",
+        "Ends in .csv, .tsv, .xlsx or .parquet. Default: CSV on standard output.",
+        "-o",
+    ),
+]
+
+
+def pairs_of(name: str, given: list[str] | None, example: str) -> list[tuple[str, str]]:
+    parts = [text.rpartition("=") for text in given or ()]
+    for key, _, value in parts:
+        if not key:
+            raise InputError(f"{name} {value} has no value. Write it like {name} {example}.")
+    return [(key.strip(), value.strip()) for key, _, value in parts]
+
+
+def settings_of(
+    fix: list[str] | None, within: list[str] | None
+) -> tuple[dict[str, str], dict[str, str]]:
+    fixed, ranges = pairs_of("--fix", fix, "time=85"), pairs_of("--within", within, "time=80:90")
+    names = [name for name, _ in fixed + ranges]
+    for name in (name for name in names if names.count(name) > 1):
+        raise InputError(f"{name!r} is given twice in --fix and --within. Keep one.")
+    return dict(fixed), dict(ranges)
 
 
 def budgets_of(text: str | None) -> list[int] | None:

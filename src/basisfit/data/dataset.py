@@ -1,7 +1,7 @@
 """The rows of a fit or a contest: raw inputs, one target, and what must stay together."""
 
 import hashlib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
@@ -10,6 +10,7 @@ import numpy as np
 from basisfit.arrays import Bools, Floats, Ints
 from basisfit.data.constraints import FREE, Constraints
 from basisfit.data.design import LEVELS_PER_POINT, SMALL_STUDY, Design
+from basisfit.data.recipe import Recipe
 from basisfit.data.schema import Schema
 from basisfit.plain import to_json
 
@@ -51,6 +52,7 @@ class Dataset:
     copies: Floats | None = None
     weight_unit: float = 1.0
     constraints: Constraints = FREE
+    recipe: Recipe = field(default_factory=Recipe)
 
     def __len__(self) -> int:
         return len(self.y)

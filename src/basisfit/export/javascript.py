@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,9 @@ from basisfit.export.artefact import Artefact, Request
 from basisfit.export.description import paragraph
 from basisfit.export.loops import FORMS, Body, Language, indented, table_lines
 from basisfit.graph.infix import Names, Text, spell
-from basisfit.graph.node import Node, Type, ordered
-from basisfit.model.lowering.program import Program
+from basisfit.graph.node import Node, Type, constant, ordered
+from basisfit.model.lowering.program import Program, lower
+from basisfit.model.model import Model
 
 _FORMS = FORMS | {
     "equal": "{} === {}",
@@ -21,6 +23,8 @@ _FORMS = FORMS | {
     "minimum": "Math.min({}, {})",
     "maximum": "Math.max({}, {})",
 }
+# About 10 MB of source, for a model of 700 parameters.
+_MOST_EMBEDDED = 500_000
 _USAGE = (
     "Each function takes one row: an array with the inputs below in order. null, labels and Date "
     "objects may stand in for the numbers that follow."
@@ -140,3 +144,14 @@ def write(request: Request, program: Program) -> Artefact:
         *functions,
     ]
     return Artefact({request.path: "\n\n".join(parts).encode() + b"\n"})
+
+
+def embedded(model: Model, level: float) -> str:
+    """The module for a page. It has an interval unless that would make the page too large."""
+    small = model.uncertainty.posterior.root.size <= _MOST_EMBEDDED
+    multiplier = constant(model.uncertainty.calibration.multiplier(level), "multiplier")
+    request, program = (
+        Request(model, Path(), level=level),
+        lower(model, multiplier=multiplier if small else None),
+    )
+    return write(request, program).files[request.path].decode()

@@ -23,14 +23,13 @@ from basisfit.fitting.contradictions import (
 from basisfit.fitting.finish import finish
 from basisfit.fitting.formula_outliers import with_outlier_note, without_formula_outliers
 from basisfit.fitting.intervals import assess
-from basisfit.fitting.judge import Judge, task_of, too_few
+from basisfit.fitting.judge import Judge, held_out_of, task_of, too_few
 from basisfit.fitting.outliers import outlier_notes, without_outliers
 from basisfit.fitting.rivals import alternatives_of, challenged
 from basisfit.fitting.threads import one_thread
 from basisfit.fitting.tolerance import within_tolerance
 from basisfit.limits import MAX_BUDGET
 from basisfit.methods import catalogue
-from basisfit.model.explanation import WorstError
 from basisfit.model.model import Model
 from basisfit.toolkit.method import Fit, Method, Settings
 
@@ -83,13 +82,11 @@ def load_kernels(methods: Iterable[str], tell: Tell = lambda _: None) -> None:
                 load(method.kernel, partial(tell, message))
 
 
-def _with_rows(model: Model, data: Dataset, worst: WorstError | None) -> Model:
+def _with_rows(model: Model, data: Dataset) -> Model:
     """Provenance is that of the rows given, even if groups were averaged; too few get a note."""
     made = model.provenance
     notes = contradiction_notes(data, made.held_out_rmse) + negative_interval_notes(data, model)
-    made = changed(
-        made, rows=len(data), data_sha256=data.sha256, notes=made.notes + notes, worst_error=worst
-    )
+    made = changed(made, rows=len(data), data_sha256=data.sha256, notes=made.notes + notes)
     if lack := too_few(data):
         note = f"Measuring the error takes {lack} The intervals are only a rough guide."
         made = changed(made, error_is_measured=False, notes=(*made.notes, note))
@@ -102,7 +99,7 @@ def fit_model(
     *,
     formula: str | None = None,
     budget: int | None = None,
-    settings: Mapping[str, Any] | None = None,
+    settings: Mapping[str, Any] | Settings | None = None,
     seed: int = 0,
     jobs: int = 1,
     thorough: bool = True,
@@ -148,7 +145,18 @@ def fit_model(
         method, fit = judged.method.name, with_outlier_note(fit)
         middles = judge.without_middle_levels(judged.method, fit.refit_settings or pinned)
         assessment = assess(fit, judged.refits, judge.probes.of(fit), middles, judged.optimism)
-        model = _with_rows(finish(method, judge.task, fit, assessment), data, worst)
+        model = _with_rows(finish(method, judge.task, fit, assessment), data)
+        made = changed(model.provenance, worst_error=worst, held_out=held_out_of(judged.refits))
+        asked = catalogue.pins_of(judged.method, pinned)
+        recipe = changed(
+            data.recipe,
+            formula=formula,
+            settings=asked,
+            budget=None if budget is None else size,
+            named=task.named,
+            robust=data.robust,
+        )
+        model = changed(model, provenance=made, recipe=recipe)
         list_terms = judged.method.kind in ("sparse", "baseline") or bool(settings)
         searched = judged.method.kind == "sparse" and not (settings or formula)
         others = alternatives_of(judge, replace(judged, fit=fit), model.provenance.held_out_rmse)

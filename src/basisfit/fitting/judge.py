@@ -14,6 +14,7 @@ from basisfit.errors import InputError, NotApplicable
 from basisfit.fitting.probes import Probes
 from basisfit.methods import catalogue
 from basisfit.methods.mean import MEAN
+from basisfit.model.explanation import HeldOut
 from basisfit.seeds import generator
 from basisfit.toolkit.method import Fit, Method, Settings, Task
 
@@ -24,6 +25,8 @@ _FEWEST_GROUPS = 3
 _MOST_ROWS = 60_000
 # Test rows a fold: they give its RMSE to a percent or two, and each costs a leverage.
 _MOST_TESTED = 3_000
+# Held-out predictions that a model keeps for its report.
+_MOST_SAVED = 500
 # A new row is at most half as far from a level as one whose level was held out, which leaves at
 # most this share of the squared error.
 LEVEL_SHARE = 0.25
@@ -100,6 +103,13 @@ def row_weights(refits: Sequence[Refit]) -> Floats:
 
 def mean_square(refits: Sequence[Refit]) -> float:
     return float(row_weights(refits) @ squares_of(refits))
+
+
+def held_out_of(refits: Sequence[Refit]) -> HeldOut | None:
+    pairs = [np.array([r.test.y, r.predicted]) for r in refits if r.factor is None]
+    both = np.hstack([np.empty((2, 0)), *pairs])
+    drawn = np.sort(generator("held out").permutation(both.shape[1])[:_MOST_SAVED])
+    return HeldOut(*both[:, drawn]) if len(drawn) else None
 
 
 def disagreement(refits: Sequence[Refit], probed: Floats) -> float:

@@ -9,13 +9,14 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from basisfit.data.recipe import Recipe
 from basisfit.errors import InputError, NotApplicable
 from basisfit.methods.formula import FORMULA
 from basisfit.methods.fourier import FOURIER
 from basisfit.methods.gaussians import GAUSSIANS
 from basisfit.methods.gp import GP
 from basisfit.methods.harmonics import HARMONICS
-from basisfit.methods.law.method import LAW
+from basisfit.methods.law.method import LAW, same_law
 from basisfit.methods.linear import LINEAR, LinearSettings, fit_linear
 from basisfit.methods.mean import MEAN, fit_mean
 from basisfit.methods.mlp.method import MLP
@@ -26,6 +27,7 @@ from basisfit.methods.rbf import RBF
 from basisfit.methods.sparse_polynomial import SPARSE_POLYNOMIAL
 from basisfit.methods.spline import SPLINE
 from basisfit.methods.trees import TREES
+from basisfit.model.model import Model
 from basisfit.toolkit.constraining import clipped, monotone, within_range
 from basisfit.toolkit.formula_fit import Given
 from basisfit.toolkit.method import Fit, Method, Predictor, Settings, Task
@@ -100,8 +102,10 @@ def _builtin(value: Any) -> Any:
 
 
 def settings_for(
-    method: Method, given: Mapping[str, Any] | None, formula: str | None = None
+    method: Method, given: Mapping[str, Any] | Settings | None, formula: str | None = None
 ) -> Settings:
+    if isinstance(given, Settings):
+        return given
     if is_formula(method) and formula is None:
         raise InputError(f"The method {method.name} needs a formula. Give one with --formula.")
     known = method.settings.__struct_fields__
@@ -116,6 +120,23 @@ def settings_for(
     except msgspec.ValidationError as error:
         problem = str(error).replace(" - at `$.", " for `")
         raise InputError(f"A setting of {method.name} is wrong. {problem}.") from None
+
+
+def pins_of(method: Method, settings: Settings | None) -> dict[str, Any]:
+    """What a user may pin, and did."""
+    given = {name: getattr(settings, name, None) for name in method.settings.__struct_fields__}
+    return {name: value for name, value in given.items() if value is not None}
+
+
+def fitted_like(model: Model, pins: Mapping[str, Any]) -> dict[str, Any]:
+    """What to ask for to get the model's method, with these `pins` too. A law keeps its form."""
+    recipe = model.recipe or Recipe()
+    settings: Mapping[str, Any] | Settings = {**recipe.settings, **pins}
+    if model.method == LAW.name and not pins:
+        settings = same_law(model) or {}
+    method = FORMULA.name if recipe.formula else model.method
+    asked = {"formula": recipe.formula, "budget": recipe.budget, "named": recipe.named}
+    return {"method": method, "settings": settings, **asked}
 
 
 def _noted(fit: Fit, note: str) -> Fit:

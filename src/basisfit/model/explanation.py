@@ -5,6 +5,7 @@ from typing import Any
 
 from msgspec import field
 
+from basisfit.arrays import Floats
 from basisfit.plain import Plain, require
 
 UNMEASURED = "The rows are too few to measure its error."
@@ -167,6 +168,17 @@ class WorstError(Plain, frozen=True):
     held_out: float
 
 
+class HeldOut(Plain, frozen=True):
+    """Some rows' targets, and what the refits that had not seen them predicted."""
+
+    measured: Floats
+    predicted: Floats
+
+    def __post_init__(self) -> None:
+        paired = self.measured.shape == self.predicted.shape == (self.measured.size,)
+        require(paired and self.measured.size, "held-out rows lack their predictions")
+
+
 class Provenance(Plain, frozen=True):
     """How a model came about. `held_out_rmse` is the error to expect on a new row in range.
 
@@ -186,3 +198,4 @@ class Provenance(Plain, frozen=True):
     notes: tuple[str, ...] = ()
     error_is_measured: bool = True
     worst_error: WorstError | None = None
+    held_out: HeldOut | None = None

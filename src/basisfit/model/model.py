@@ -8,6 +8,7 @@ from msgspec import field
 from basisfit.arrays import Bools, Floats, chunks
 from basisfit.data.constraints import FREE, Constraints
 from basisfit.data.encoder import Encoder, Output
+from basisfit.data.recipe import Recipe
 from basisfit.data.schema import Schema
 from basisfit.model.explanation import Explanation, Provenance
 from basisfit.model.function import Function
@@ -37,6 +38,7 @@ class Model(Plain, frozen=True):
     provenance: Provenance
     explanation: Explanation | None = field(default=None, name="account")
     constraints: Constraints = FREE
+    recipe: Recipe | None = None
 
     def __post_init__(self) -> None:
         features, columns = self.encoder.features, self.schema.columns

@@ -42,10 +42,14 @@ class Support(Plain, frozen=True):
         require(self.anchors.shape[1] == len(self.whitening), "anchors do not match whitening")
         require(len(self.anchors) and self.radius > 0, "the support is empty")
 
+    def room(self, z: Floats) -> Floats:
+        """How far within the nearest ball, in standard deviations of the training rows."""
+        return self.radius - np.sqrt(
+            squared_distances(z @ self.whitening.T, self.anchors).min(axis=1)
+        )
+
     def beyond(self, z: Floats) -> Floats:
-        """The distance past the nearest ball, in standard deviations of the training rows."""
-        nearest = squared_distances(z @ self.whitening.T, self.anchors).min(axis=1)
-        return np.maximum(np.sqrt(nearest) - self.radius, 0)
+        return np.maximum(-self.room(z), 0)
 
     def outside(self, x: Floats, z: Floats) -> Bools:
         flags = ~(self.beyond(z) <= 0)

@@ -1,7 +1,6 @@
 """`report.html`, one page that needs nothing beside it, and its figures as files."""
 
 import shlex
-from base64 import b64encode
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -12,7 +11,7 @@ from basisfit.report.canvas import house_style
 from basisfit.report.chapters import chapters
 from basisfit.report.markup import render
 from basisfit.report.panels import FigureSpec
-from basisfit.report.svg import document, panel_markup, tiled
+from basisfit.report.svg import image_address, panel_markup, tiled
 from basisfit.run.folder import FIGURES, REPORT
 
 MOST_BYTES = 2_900_000
@@ -37,8 +36,7 @@ def _draw(spec: FigureSpec, place: Path) -> list[str]:
     """Write a figure's file, and give each of its panels as the address of an inline image."""
     markups = [panel_markup(panel, spec.shape) for panel in spec.panels]
     write_text(place / f"{spec.name}.svg", _signature(spec.name) + tiled(spec, markups))
-    images = (document(markup, spec.shape.width, spec.shape.height) for markup in markups)
-    return [f"data:image/svg+xml;base64,{b64encode(image.encode()).decode()}" for image in images]
+    return [image_address(markup, spec.shape) for markup in markups]
 
 
 def _fitting(images: dict[str, list[str]], room: int) -> dict[str, list[str]]:

@@ -2,6 +2,7 @@
 
 import io
 import re
+from base64 import b64encode
 from collections.abc import Sequence
 from html import escape
 from xml.etree import ElementTree
@@ -64,6 +65,11 @@ def panel_markup(panel: Panel, shape: Shape) -> str:
 def document(markup: str, width: float, height: float) -> str:
     size = f'width="{width:g}pt" height="{height:g}pt" viewBox="0 0 {width:g} {height:g}"'
     return f'<svg {_NAMESPACES} {size} stroke-linejoin="round">{markup}</svg>'
+
+
+def image_address(markup: str, shape: Shape) -> str:
+    content = document(markup, shape.width, shape.height).encode()
+    return f"data:image/svg+xml;base64,{b64encode(content).decode()}"
 
 
 def tiled(spec: FigureSpec, markups: Sequence[str]) -> str:

@@ -143,7 +143,7 @@ def _rest(listed: Sequence[object], noun: str) -> str:
     return f" to_dict() lists all {len(listed)} {noun}." * (len(listed) > MOST_LISTED)
 
 
-def explanation_tables(model: Model) -> list[Table]:
+def estimate_tables(model: Model) -> list[Table]:
     explanation = model.explanation
     assert explanation is not None
     caution = terms_key(explanation) + _rest(explanation.terms, "terms")
@@ -155,10 +155,15 @@ def explanation_tables(model: Model) -> list[Table]:
         listed.append((statistic_rows(statistics), statistics_remarks(model, statistics)))
     if explanation.alternatives:
         listed.append((alternative_rows(explanation.alternatives), alternatives_remark(model)))
-    terms = [
+    return [
         Table(heading, [Row(label, cells) for label, *cells in rows], key)
         for (heading, *rows), key in listed
     ]
+
+
+def explanation_tables(model: Model) -> list[Table]:
+    explanation = model.explanation
+    assert explanation is not None
     felt = [effect for effect in explanation.effects if effect.share > 1e-12]
     effects = [
         Row(effect.input, [f"{effect.share:.1%}", figure(min(effect.y)), figure(max(effect.y))])
@@ -167,7 +172,7 @@ def explanation_tables(model: Model) -> list[Table]:
     reach = "The lowest and highest mean prediction as one input moves over its range."
     pairs = [Row(" with ".join(p.inputs), [f"{p.share:.1%}"]) for p in explanation.interactions]
     return [
-        *terms,
+        *estimate_tables(model),
         Table(
             ["input", "share of variance", "lowest", "highest"],
             effects,

@@ -8,11 +8,11 @@ import numpy as np
 from basisfit.arrays import Floats
 from basisfit.errors import InputError
 from basisfit.export.artefact import Request
-from basisfit.export.probes import probe_rows
 from basisfit.graph.evaluation import evaluate
 from basisfit.graph.node import Node
 from basisfit.model.lowering.program import Program, gradient
 from basisfit.model.model import Model
+from basisfit.model.probes import probe_rows
 
 _PROBES = 4_000
 # Other rows, another math library or fused multiply-adds round differently.

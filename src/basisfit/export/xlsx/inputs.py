@@ -4,9 +4,9 @@ import numpy as np
 
 from basisfit.arrays import Floats
 from basisfit.data.schema import InputColumn
-from basisfit.export.probes import typical_row
 from basisfit.export.xlsx.cells import Plan, Step, Table, row_cell
 from basisfit.model.model import Model
+from basisfit.model.probes import typical_row
 from basisfit.tables.cells.labels import number_label
 from basisfit.tables.cells.spellings import TRUTH
 

@@ -14,6 +14,7 @@ from basisfit.methods.law.named import law_named
 from basisfit.methods.law.naming import fit_named
 from basisfit.methods.law.pool import Candidate
 from basisfit.methods.law.search import FULL, QUICK, Search
+from basisfit.model.model import Model
 from basisfit.seeds import generator
 from basisfit.toolkit.formula_fit import fit_from, values_of
 from basisfit.toolkit.method import Fit, Method, Settings, Task
@@ -35,6 +36,19 @@ class _Fixed(LawSettings, frozen=True):
 
     formula: str = ""
     values: tuple[tuple[str, float], ...] = ()
+    law: str | None = None
+    meanings: str | None = None
+
+
+def same_law(model: Model) -> Settings | None:
+    """Settings for the form of a model's law, whose constants start as they are there."""
+    if (expression := model.function.expression) is None:
+        return None
+    means = [(each.name, float(np.mean(each.values))) for each in expression.constants]
+    values = (*means, *zip(expression.names, expression.values.tolist(), strict=True))
+    return _Fixed(
+        None, expression.text, values, *map(model.provenance.settings.get, ("law", "meanings"))
+    )
 
 
 def _pinned(task: Task, name: str) -> Fit:
@@ -100,7 +114,7 @@ def _with_shorter(finder: Finder, front: list[Candidate], first: Found) -> list[
 def fit_law(task: Task, settings: LawSettings) -> Fit:
     source, rng = task.data.source, generator("law", task.seed)
     if isinstance(settings, _Fixed):
-        return fit_from(settings.formula, dict(settings.values), source, exact=False)
+        return fit_from(settings.formula, dict(settings.values), source, exact=task.shipped)
     if settings.name is not None:
         return _pinned(task, settings.name)
     rows, inputs, size = sampled(source, rng)

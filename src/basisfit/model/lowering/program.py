@@ -303,7 +303,7 @@ def lower(
 
 
 # An optimiser asks for one row at a time.
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=16)
 def _differentiated(model: Model) -> tuple[Node, Node]:
     program = lower(model, gradient=True)
     return program.outputs["gradient"], program.x

@@ -56,3 +56,13 @@ def date_labels(seconds: Floats) -> list[str]:
             np.datetime_as_string(micros).tolist(), np.isnan(seconds).tolist(), strict=True
         )
     ]
+
+
+def plain_cells(column: Column) -> list[float | str | None]:
+    """Numbers, labels or ISO dates, with None for a gap."""
+    values = column.values.tolist()
+    cells = date_labels(column.values) if column.kind == "date" else values
+    return [
+        None if np.isnan(value) else column.labels[int(value)] if column.labels else cell
+        for value, cell in zip(values, cells, strict=True)
+    ]

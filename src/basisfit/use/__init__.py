@@ -1,0 +1,1 @@
+"""Putting a model to work: best settings, inverse readings, checks and next runs."""

@@ -1,0 +1,67 @@
+"""What changed from a model to the one that was fitted like it."""
+
+import math
+
+import numpy as np
+
+from basisfit.model.model import Model
+from basisfit.plain import Plain
+from basisfit.tables.cells.convert import as_kind
+from basisfit.tables.table import Table
+from basisfit.use.drift import Check, checked
+from basisfit.use.region import axes_of
+
+
+class Change(Plain, frozen=True):
+    """Of a constant. `std_errors` is the change over its standard error, if there is one."""
+
+    name: str
+    old: float
+    new: float
+    std_errors: float | None
+
+
+class Changes(Plain, frozen=True):
+    """A shift is the new prediction less the old, on the new rows; `check` is of the old model."""
+
+    held_out_rmse: tuple[float, float]
+    mean_shift: float
+    largest_shift: float
+    constants: tuple[Change, ...]
+    ranges: dict[str, tuple[tuple[float, float], tuple[float, float]]]
+    check: Check
+
+
+def _constants(model: Model) -> dict[str, tuple[float, float | None]]:
+    assert model.explanation is not None
+    found = {each.name: (each.value, each.std_error) for each in model.explanation.constants}
+    for term in model.explanation.terms:
+        if term.powers is not None:
+            name = " * ".join(n + f"^{power}" * (power > 1) for n, power in term.powers.items())
+            found[name or "constant"] = term.coefficient, term.std_error
+    return found
+
+
+def changes(old: Model, new: Model, table: Table) -> Changes:
+    """`table` is the one that the new model was fitted to."""
+    x, y = old.schema.matrix(table, old.target), as_kind(table.column(new.target), "number").values
+    shifts = np.nan_to_num(new.predict(new.schema.matrix(table, new.target)) - old.predict(x))
+    before, after, constants = _constants(old), _constants(new), []
+    # A term means something else beside other terms.
+    for name in before if old.function.expression or before.keys() == after.keys() else ():
+        if name in after:
+            (a, error), (b, other) = before[name], after[name]
+            ratio = (b - a) / math.hypot(error, other) if error and other else None
+            constants.append(Change(name, a, b, ratio))
+    was, now = (
+        {axis.name: axis.seen for axis in axes_of(m.schema, m.support.bounds) if not axis.labels}
+        for m in (old, new)
+    )
+    return Changes(
+        (old.provenance.held_out_rmse, new.provenance.held_out_rmse),
+        float(shifts.mean()),
+        float(shifts[np.argmax(np.abs(shifts))]),
+        tuple(constants),
+        {name: (was[name], now[name]) for name in was if now.get(name, was[name]) != was[name]},
+        checked(old, x, y),
+    )

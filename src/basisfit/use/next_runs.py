@@ -1,0 +1,195 @@
+"""The next runs of an experiment, each chosen as if those before it had been made."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy.spatial.distance import cdist
+from scipy.special import erfcx, log_ndtr, stdtrit
+
+from basisfit.arrays import Floats
+from basisfit.data.dataset import Dataset
+from basisfit.data.prepared import Prepared
+from basisfit.data.schema import Schema
+from basisfit.errors import InputError
+from basisfit.fitting.checks import whole_number
+from basisfit.fitting.support import support_of
+from basisfit.fitting.threads import one_thread
+from basisfit.seeds import generator
+from basisfit.tables.remarks import listed
+from basisfit.tables.table import Column, Table
+from basisfit.use.region import Region, axes_of
+from basisfit.use.surrogate import Surrogate
+
+GOALS = {"explore": 0, "minimize": -1, "maximize": 1}
+MOST_RUNS, _FEWEST_ROWS = 200, 3
+# A larger table is cut to so many rows, of which a third are the best.
+_MOST_ROWS = 600
+_DRAWS, _REFERENCES = 2_000, 1_000
+# Around so many of the best settings, so many more are drawn at each of these distances.
+_LEADERS, _AROUND, _DISTANCES = 8, 40, (0.2, 0.08, 0.03, 0.01, 0.003)
+# Runs of a batch differ by at least this share of some input's range, as long as any can.
+_APART = 0.04
+# Settings are rounded to about this share of their range, or of themselves.
+_ROUNDING = 1e-4
+
+
+@dataclass(frozen=True, eq=False)
+class Runs:
+    """`x` holds raw rows. `lower` and `upper` bound a 90% interval."""
+
+    x: Floats
+    prediction: Floats
+    lower: Floats
+    upper: Floats
+    notes: tuple[str, ...]
+
+    def columns(self, schema: Schema, source: Table) -> list[Column]:
+        """A column that is no input is empty, unless it was constant in the `source`."""
+        made = []
+        for column, values in zip(schema.columns, self.x.T, strict=True):
+            own = source.column(column.name)
+            if not column.used:
+                same = own.values[0] if (own.values == own.values[0]).all() else np.nan
+                values = np.full(len(values), same)
+            elif column.labels:
+                values = np.argmax(values[:, None] == column.codes, axis=1).astype(float)
+            made.append(replace(own, values=values, labels=column.labels or own.labels, cells=None))
+        return made
+
+
+def _region(
+    data: Dataset, fix: Mapping[str, Any] | None, within: Mapping[str, Any] | None
+) -> Region:
+    bounds = support_of(Prepared.of(data)).bounds
+    wholes = [not np.nansum(data.x[:, each.column] % 1) for each in bounds]
+    axes = zip(axes_of(data.schema, bounds), wholes, strict=True)
+    region = Region.of(
+        (replace(axis, whole=axis.whole or whole) for axis, whole in axes), fix, within
+    )
+    if not region.free:
+        raise InputError("No input is free to vary. Give rows that differ, and fix fewer inputs.")
+    return region
+
+
+def _rounded(region: Region, points: Floats) -> Floats:
+    for axis, values in zip(region.axes, points.T, strict=True):
+        if axis.is_free and not axis.whole:
+            digits = (-int(np.floor(np.log10(_ROUNDING * axis.slope(value)))) for value in values)
+            values[:] = np.clip([*map(round, values.tolist(), digits)], axis.low, axis.high)
+    return points
+
+
+def _log_expected_improvement(gain: Floats, deviation: Floats) -> Floats:
+    """Its logarithm tells settings apart where the improvement itself would underflow."""
+    t = (gain / deviation).clip(-1e4)
+    mills = np.sqrt(2 / np.pi) / erfcx(-t / np.sqrt(2))
+    return np.log(deviation * np.maximum(t + mills, 1e-12)) + log_ndtr(t)
+
+
+class _Batch:
+    """Settings are shares along the region's axes."""
+
+    def __init__(self, data: Dataset, region: Region, seed: int) -> None:
+        self._data, self._region = data, region
+        self._rng, self.surrogate = generator("runs", seed, len(data)), Surrogate.of(data)
+        self.chosen = np.empty((0, len(region.axes)))
+        places = [i for i, _ in region.places(data.schema)]
+        known = data.x[:, places]
+        for axis, values in zip(region.axes, known.T, strict=True):
+            if axis.labels:
+                values[:] = np.argmax(values[:, None] == axis.codes, axis=1)
+        self._known = np.nan_to_num(region.shares(known), nan=0.5)
+
+    def _z(self, settings: Floats) -> Floats:
+        x = self._region.rows(self._data.schema, self._region.at(settings))
+        return self.surrogate.data.encoder.encode(x)
+
+    def _drawn(self, count: int, beyond: float = 0.0) -> Floats:
+        """What is drawn `beyond` the region lands on its faces."""
+        return self._rng.uniform(-beyond, 1 + beyond, (count, self.chosen.shape[1])).clip(0, 1)
+
+    def _best(self, merit: Callable[[Floats], Floats], settings: Floats, refine: bool) -> Floats:
+        region, axes = self._region, self._region.axes
+        apart = np.array([1e-9 if axis.whole else _APART for axis in axes])
+
+        def ranked(settings: Floats) -> Floats:
+            settings = region.shares(region.at(settings))
+            crowded = (np.abs(settings[:, None] - self.chosen) < apart).all(axis=2).sum(axis=1)
+            crowded += cdist(settings, self._known).min(axis=1) < 1e-9
+            return settings[np.lexsort((-merit(self._z(settings)), crowded))[:_LEADERS]]
+
+        leaders = ranked(settings)
+        for distance in _DISTANCES * refine:
+            around = np.repeat(leaders, _AROUND, axis=0)
+            around += distance * self._rng.standard_normal(around.shape)
+            leaders = ranked(np.vstack([leaders, around.clip(0, 1)]))
+        return leaders[:1]
+
+    def explore(self) -> None:
+        """The run that most lowers the mean variance over the region."""
+        known, references = self.surrogate, self._z(self._drawn(_REFERENCES))
+        explained = known.explained(references)
+
+        def merit(z: Floats) -> Floats:
+            covariance = known.kernel(z, references) - known.explained(z).T @ explained
+            return (covariance**2).mean(axis=1) / (known.variance(z) + known.kernel.noise)
+
+        self._add(self._best(merit, self._drawn(_DRAWS, 0.1), refine=False), known.kernel.noise)
+
+    def improve(self, sign: int) -> None:
+        """The run of most expected improvement on the best that is known or planned."""
+        known = self.surrogate
+        order = np.argsort(-sign * known.mean(self._z(self._known)))
+        best = (sign * known.mean(self._z(np.vstack([self._known[order[:1]], self.chosen])))).max()
+
+        def merit(z: Floats) -> Floats:
+            deviation = np.sqrt(known.amplitude * known.variance(z))
+            return _log_expected_improvement(sign * known.mean(z) - best, deviation)
+
+        near = np.repeat(self._known[order[:_LEADERS]], _AROUND, axis=0)
+        near += self._rng.choice(_DISTANCES, (len(near), 1)) * self._rng.standard_normal(near.shape)
+        settings = np.vstack([self._drawn(_DRAWS, 0.05), near.clip(0, 1)])
+        # A planned run counts as exact, or on noisy rows the whole batch would crowd around it.
+        self._add(self._best(merit, settings, refine=True), 1e-8)
+
+    def _add(self, setting: Floats, noise: float) -> None:
+        self.chosen = np.vstack([self.chosen, setting])
+        self.surrogate = self.surrogate.with_run(self._z(setting), noise)
+
+
+def _some(data: Dataset, sign: int) -> Dataset:
+    best = np.argsort(-sign * data.y)[: abs(sign) * _MOST_ROWS // 3]
+    others = np.setdiff1d(np.arange(len(data)), best)
+    drawn = generator("runs").permutation(others)[: _MOST_ROWS - len(best)]
+    return data[np.union1d(best, drawn)]
+
+
+def next_runs(
+    data: Dataset,
+    runs: int,
+    goal: str,
+    fix: Mapping[str, Any] | None,
+    within: Mapping[str, Any] | None,
+    seed: int,
+) -> Runs:
+    count = whole_number(runs, "The number of runs", 1, MOST_RUNS)
+    if not (isinstance(goal, str) and goal in GOALS):
+        raise InputError(f"There is no goal {goal!r}. Choose explore, minimize or maximize.")
+    if len(data) < _FEWEST_ROWS:
+        raise InputError(f"Suggesting runs takes at least {_FEWEST_ROWS} rows. Make some first.")
+    with one_thread():
+        region, data = _region(data, fix, within), _some(data, GOALS[goal])
+        batch = _Batch(data, region, seed)
+        known = batch.surrogate
+        for _ in range(count):
+            batch.improve(GOALS[goal]) if GOALS[goal] else batch.explore()
+        x = region.rows(data.schema, _rounded(region, region.at(batch.chosen)))
+        z = known.data.encoder.encode(x)
+        deviation = np.sqrt(known.amplitude * (known.variance(z) + known.kernel.noise))
+        margin, mean = stdtrit(max(len(data) - z.shape[1] - 2, 2), 0.95) * deviation, known.mean(z)
+    ends = map(known.in_units, (mean, mean - margin, mean + margin))
+    whole = [axis.name for axis in region.axes if axis.whole and axis.column.kind == "number"]
+    note = f"Runs keep to whole numbers of {listed([*map(repr, whole)])}, as the rows do."
+    return Runs(x, next(ends), next(ends), next(ends), (note,) * bool(whole))

@@ -1,0 +1,222 @@
+"""The settings that a search may try: an axis for each input of one or several models."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+
+from basisfit.arrays import Floats
+from basisfit.data.schema import InputColumn, Schema
+from basisfit.errors import InputError
+from basisfit.model.support import Bounds
+from basisfit.naming import find_name, matching_names
+from basisfit.tables.cells.convert import as_kind, date_labels
+from basisfit.tables.cells.labels import number_label
+from basisfit.tables.remarks import listed
+from basisfit.tables.table import Column
+
+# A positive input whose ends are further apart than this ratio is searched by its logarithm.
+_DECADES = 100
+
+
+@dataclass(frozen=True)
+class Axis:
+    """It runs from `low` to `high`; a category's values are positions in `labels`.
+
+    `seen` is the range of the data.
+    """
+
+    column: InputColumn
+    low: float
+    high: float
+    seen: tuple[float, float]
+    labels: tuple[str, ...] = ()
+    whole: bool = False
+
+    @classmethod
+    def of(cls, column: InputColumn, bounds: Bounds) -> Self:
+        if bounds.codes is None:
+            return cls(column, *bounds.seen, bounds.seen)
+        pairs = zip(column.labels, column.codes, strict=True)
+        labels = tuple(label for label, code in pairs if code in bounds.codes)
+        return cls(column, 0, len(labels) - 1, (0, len(labels) - 1), labels, whole=True)
+
+    @property
+    def name(self) -> str:
+        return self.column.name
+
+    @property
+    def codes(self) -> list[float]:
+        """Of a category's labels, in the raw rows of its column."""
+        return [self.column.codes[self.column.labels.index(label)] for label in self.labels]
+
+    @property
+    def is_free(self) -> bool:
+        return self.low < self.high
+
+    @property
+    def is_logarithmic(self) -> bool:
+        return 0 < _DECADES * self.low < self.high
+
+    def at(self, shares: Floats) -> Floats:
+        """The values at these shares of the way along."""
+        low, high = self.low - self.whole / 2, self.high + self.whole / 2
+        values = (
+            low * (high / low) ** shares if self.is_logarithmic else low + (high - low) * shares
+        )
+        return np.clip(values.round() if self.whole else values, self.low, self.high)
+
+    def shares(self, values: Floats) -> Floats:
+        low, high = self.low - self.whole / 2, self.high + self.whole / 2
+        values = np.clip(values, self.low, self.high)
+        if self.is_logarithmic:
+            return np.log(values / low) / np.log(high / low)
+        return (values - low) / (high - low or 1)
+
+    def slope(self, value: float) -> float:
+        """Of the value by its share."""
+        return (
+            value * math.log(self.high / self.low) if self.is_logarithmic else self.high - self.low
+        )
+
+    def shown(self, value: float) -> float | str:
+        if self.labels:
+            return self.labels[int(value)]
+        return date_labels(np.round([value]))[0] if self.column.kind == "date" else float(value)
+
+    def _number(self, given: Any) -> float:
+        try:
+            value = float(given)
+        except (TypeError, ValueError):
+            cell = Column(self.name, "text", np.zeros(1), (str(given),))
+            value = as_kind(cell, "date").values[0] if self.column.kind == "date" else math.nan
+        if not math.isfinite(value):
+            kind = "a date, like 2024-01-31" if self.column.kind == "date" else "a number, like 2.5"
+            raise InputError(f"{given!r} is no value of {self.name!r}. Give {kind}.")
+        return float(value)
+
+    def fixed(self, given: Any) -> Self:
+        if not self.labels:
+            return replace(self, low=self._number(given), high=self._number(given), whole=False)
+        is_number = isinstance(given, Real) and not isinstance(given, bool)
+        found = matching_names(number_label(float(given)) if is_number else str(given), self.labels)
+        if len(found) != 1:
+            known = listed([*map(repr, self.labels)])
+            raise InputError(f"{self.name!r} has no category {given!r}. Choose from {known}.")
+        return replace(self, low=found[0], high=found[0])
+
+    def within(self, given: Any) -> Self:
+        """An end that is empty, None or infinite stays that of the data."""
+        if self.labels:
+            raise InputError(f"{self.name!r} is a category, so it has no range. Set it with --fix.")
+        ends = given.split(":") if isinstance(given, str) else given
+        if np.shape(ends) != (2,):
+            raise InputError(f"The range of {self.name!r} is {given!r}. Give low:high, like 0:10.")
+        low, high = (
+            own if end in (None, "", math.inf, -math.inf) else self._number(end)
+            for own, end in zip(self.seen, ends, strict=True)
+        )
+        if self.whole:
+            low, high = math.ceil(low), math.floor(high)
+        if low > high or (low == high and not self.whole):
+            what = "holds no whole number" if self.whole else "is empty"
+            raise InputError(
+                f"The range of {self.name!r} {what}: the data run from {self.shown(self.seen[0])} "
+                f"to {self.shown(self.seen[1])}. Give a low end below the high one, or use --fix."
+            )
+        return replace(self, low=low, high=high)
+
+
+def _shared(first: Axis, other: Axis, is_fixed: bool) -> Axis:
+    name, units = first.name, (first.column.unit, other.column.unit)
+    if first.column.kind != other.column.kind:
+        raise InputError(
+            f"{name!r} is a {first.column.kind} in one model and a {other.column.kind} in "
+            "another. Fit both with the same reading of it."
+        )
+    if all(units) and units[0] != units[1]:
+        raise InputError(
+            f"{name!r} is in {units[0]} in one model and in {units[1]} in another. Convert it to "
+            "one unit, and fit again."
+        )
+    labels = tuple(label for label in first.labels if label in other.labels)
+    if (odd := sorted({*first.labels} ^ {*other.labels})) and not (is_fixed and labels):
+        raise InputError(
+            f"The models have unlike categories of {name!r}: only some of them know "
+            f"{listed([*map(repr, odd)])}. Spell them alike and fit again, or --fix it at one "
+            "that all know."
+        )
+    low, high = max(first.low, other.low), min(first.high, other.high)
+    low, high = (0, len(labels) - 1) if labels else (low, high)
+    return replace(first, low=low, high=high, seen=(low, high), labels=labels)
+
+
+@dataclass(frozen=True)
+class Region:
+    """A point has a value for each axis."""
+
+    axes: tuple[Axis, ...]
+
+    @classmethod
+    def of(
+        cls, axes: Iterable[Axis], fix: Mapping[str, Any] | None, within: Mapping[str, Any] | None
+    ) -> Self:
+        """Axes of one name become one, which spans what all of them have seen."""
+        fix, within, named = fix or {}, within or {}, dict[str, Axis]()
+        for axis in axes:
+            is_fixed = bool(matching_names(axis.name, list(fix)))
+            named[axis.name] = _shared(named.get(axis.name, axis), axis, is_fixed)
+        merged, changed = list(named.values()), set()
+        for given, change in (fix, Axis.fixed), (within, Axis.within):
+            for name, value in given.items():
+                if (j := find_name(str(name), list(named))) in changed:
+                    raise InputError(f"{name!r} is both fixed and given a range. Keep one.")
+                merged[j] = change(merged[j], value)
+                changed.add(j)
+        for axis in merged:
+            if axis.low > axis.high:
+                raise InputError(
+                    f"The models' data have no range of {axis.name!r} in common. Check its unit, "
+                    "or give a range with --within."
+                )
+        return cls(tuple(merged))
+
+    @property
+    def free(self) -> list[int]:
+        return [j for j, axis in enumerate(self.axes) if axis.is_free]
+
+    @property
+    def leaves_the_data(self) -> bool:
+        return any(axis.low < axis.seen[0] or axis.high > axis.seen[1] for axis in self.axes)
+
+    def at(self, shares: Floats) -> Floats:
+        columns = [axis.at(own) for axis, own in zip(self.axes, shares.T, strict=True)]
+        return np.reshape(columns, shares.shape[::-1]).T
+
+    def shares(self, points: Floats) -> Floats:
+        columns = [axis.shares(own) for axis, own in zip(self.axes, points.T, strict=True)]
+        return np.reshape(columns, points.shape[::-1]).T
+
+    def places(self, schema: Schema) -> list[tuple[int, int]]:
+        """The position of each of the schema's inputs among its columns, and among the axes."""
+        names = [axis.name for axis in self.axes]
+        return [(i, names.index(c.name)) for i, c in enumerate(schema.columns) if c.used]
+
+    def rows(self, schema: Schema, points: Floats) -> Floats:
+        """Raw rows for a model of this schema."""
+        x = np.full((len(points), len(schema.columns)), np.nan)
+        for i, j in self.places(schema):
+            axis, x[:, i] = replace(self.axes[j], column=schema.columns[i]), points[:, j]
+            if axis.labels:
+                x[:, i] = np.array(axis.codes)[points[:, j].astype(int)]
+        return x
+
+    def shown(self, point: Sequence[float]) -> dict[str, float | str]:
+        return {axis.name: axis.shown(v) for axis, v in zip(self.axes, point, strict=True)}
+
+
+def axes_of(schema: Schema, bounds: Iterable[Bounds]) -> list[Axis]:
+    return [Axis.of(schema.columns[each.column], each) for each in bounds]
