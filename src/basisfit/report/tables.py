@@ -147,9 +147,10 @@ def estimate_tables(model: Model) -> list[Table]:
     explanation = model.explanation
     assert explanation is not None
     caution = terms_key(explanation) + _rest(explanation.terms, "terms")
+    terms = term_tables(model)
     listed = [
         (constant_rows(explanation.constants), ""),
-        *((t, caution) for t in term_tables(model)),
+        *((table, caution * (table is terms[-1])) for table in terms),
     ]
     if statistics := explanation.statistics:
         listed.append((statistic_rows(statistics), statistics_remarks(model, statistics)))

@@ -15,8 +15,10 @@ from basisfit.model.model import Model
 from basisfit.use.answers import Inverse, Solution, predicted_at
 from basisfit.use.region import Axis, Region, axes_of
 
-# Two solutions within one step of the grid are missed, unless the curve's extreme lies between.
-_EVEN, _BY_RATIOS, _HALVINGS = 600, 200, 60
+# Two solutions within one step of the grid are missed.
+_EVEN, _BY_RATIOS = 600, 200
+# A solution is found to its last digits, and its interval to a few.
+_HALVINGS, _FEW_HALVINGS = 45, 20
 # The most by which the search goes beyond the rows, as a share of their range.
 _MARGIN = 0.05
 
@@ -55,8 +57,10 @@ def _grid(axis: Axis) -> Floats:
     return np.unique(np.r_[axis.at(np.linspace(0, 1, _EVEN)), near_the_end].clip(max=axis.high))
 
 
-def _boundary(holds: Callable[[Floats], Bools], inside: Floats, beyond: Floats) -> Floats:
-    for _ in range(_HALVINGS if len(inside) else 0):
+def _boundary(
+    holds: Callable[[Floats], Bools], inside: Floats, beyond: Floats, halvings: int
+) -> Floats:
+    for _ in range(halvings if len(inside) else 0):
         held = holds(middle := (inside + beyond) / 2)
         inside, beyond = np.where(held, middle, inside), np.where(held, beyond, middle)
     return inside
@@ -104,10 +108,12 @@ def inverted(
         lower, upper = model.interval(rows(base, values), level)
         return (lower <= wanted) & (wanted <= upper)
 
-    roots = _boundary(is_short, grid[step], grid[step + 1])
+    roots = _boundary(is_short, grid[step], grid[step + 1], _HALVINGS)
     lows, highs = (
         np.where(
-            end == past, grid[edge], _boundary(is_held, roots, grid[end.clip(0, len(grid) - 1)])
+            end == past,
+            grid[edge],
+            _boundary(is_held, roots, grid[end.clip(0, len(grid) - 1)], _FEW_HALVINGS),
         )
         for end, past, edge in ((below, -1, 0), (above, len(grid), -1))
     )

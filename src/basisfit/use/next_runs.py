@@ -28,9 +28,11 @@ MOST_RUNS, _FEWEST_ROWS = 200, 3
 _MOST_ROWS = 600
 _DRAWS, _REFERENCES = 2_000, 1_000
 # Around so many of the best settings, so many more are drawn at each of these distances.
-_LEADERS, _AROUND, _DISTANCES = 8, 40, (0.2, 0.08, 0.03, 0.01, 0.003)
+_LEADERS, _AROUND, _DISTANCES = 8, 40, (0.2, 0.08, 0.03, 0.01, 0.003, 0.001)
 # Runs of a batch differ by at least this share of some input's range, as long as any can.
 _APART = 0.04
+# Exploring runs differ by this share of the step of a grid of as many runs, if that is more.
+_SHARE_OF_SPACING = 0.7
 # Settings are rounded to about this share of their range, or of themselves.
 _ROUNDING = 1e-4
 
@@ -112,7 +114,9 @@ class _Batch:
 
     def _best(self, merit: Callable[[Floats], Floats], settings: Floats, refine: bool) -> Floats:
         region, axes = self._region, self._region.axes
-        apart = np.array([1e-9 if axis.whole else _APART for axis in axes])
+        spacing = (len(self._known) + len(self.chosen)) ** (-1 / len(region.free))
+        least = _APART if refine else max(_APART, _SHARE_OF_SPACING * spacing)
+        apart = np.array([1e-9 if axis.whole else least for axis in axes])
 
         def ranked(settings: Floats) -> Floats:
             settings = region.shares(region.at(settings))

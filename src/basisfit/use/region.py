@@ -18,7 +18,7 @@ from basisfit.tables.cells.labels import number_label
 from basisfit.tables.remarks import listed
 from basisfit.tables.table import Column
 
-# A positive input whose ends are further apart than this ratio is searched by its logarithm.
+# An input that was spaced by ratios, and spans at least this one, is searched by its logarithm.
 _DECADES = 100
 
 
@@ -35,11 +35,14 @@ class Axis:
     seen: tuple[float, float]
     labels: tuple[str, ...] = ()
     whole: bool = False
+    by_ratios: bool = False
 
     @classmethod
     def of(cls, column: InputColumn, bounds: Bounds) -> Self:
         if bounds.codes is None:
-            return cls(column, *bounds.seen, bounds.seen)
+            # Over such a span, only a margin that is a ratio too stays above 0.
+            by_ratios = bounds.allowed[0] > 0 and bounds.seen[1] >= _DECADES * bounds.seen[0]
+            return cls(column, *bounds.seen, bounds.seen, by_ratios=by_ratios)
         pairs = zip(column.labels, column.codes, strict=True)
         labels = tuple(label for label, code in pairs if code in bounds.codes)
         return cls(column, 0, len(labels) - 1, (0, len(labels) - 1), labels, whole=True)
@@ -59,7 +62,7 @@ class Axis:
 
     @property
     def is_logarithmic(self) -> bool:
-        return 0 < _DECADES * self.low < self.high
+        return self.by_ratios and 0 < self.low < self.high
 
     def at(self, shares: Floats) -> Floats:
         """The values at these shares of the way along."""
