@@ -13,6 +13,8 @@ from basisfit.plain import Plain, require
 from basisfit.warp import LARGEST_WARP, unwarp, warp
 
 MOST_LEVELS = 60
+# A warp of the target is followed this many times as far as the rows go.
+ROOM = 1.5
 
 
 class Feature(Plain, frozen=True):
@@ -64,6 +66,24 @@ class Encoder(Plain, frozen=True):
         for position, feature in enumerate(self.features):
             z[:, position] = feature.encode(x[:, feature.column])
         return z
+
+    def decode(self, z: Floats, x: Floats) -> Floats:
+        """The raw rows nearest to these features. `x` are rows that the encoder has learnt."""
+        rows = np.tile(x[0], (len(z), 1))
+        for column in {feature.column for feature in self.features}:
+            own = {j: f for j, f in enumerate(self.features) if f.column == column}
+            if levels := {j: f.value for j, f in own.items() if f.kind == "level"}:
+                codes = [np.setdiff1d(x[:, column], [*levels.values()])[0], *levels.values()]
+                flags = np.column_stack([np.zeros(len(z)), z[:, [*levels]]])
+                rows[:, column] = np.take(codes, np.argmax(flags, axis=1))
+            elif not np.isnan(x[:, column]).all():
+                rows[:, column] = np.nanmax(x[:, column])
+            for j, f in own.items():
+                if f.kind == "number":
+                    rows[:, column] = f.center + f.scale * unwarp(z[:, j], f.warp)
+                elif f.kind == "missing":
+                    rows[z[:, j] > 0, column] = np.nan
+        return rows
 
     @property
     def stored(self) -> int:
@@ -117,11 +137,11 @@ class Output(Plain, frozen=True):
 
     @classmethod
     def roomy(cls, center: float, scale: float, h: float) -> Self:
-        """The same curve, followed half as far again: new targets may lie beyond those seen."""
+        """The same curve, with more `ROOM`: new targets may lie beyond those seen."""
         if h == 0:
             return cls(center, scale)
-        ends = (np.exp(1.5 * h * np.array([-1, 1])) - np.cosh(h)) / np.sinh(h)
-        return cls(*span(center + scale * ends), 1.5 * h)
+        ends = (np.exp(ROOM * h * np.array([-1, 1])) - np.cosh(h)) / np.sinh(h)
+        return cls(*span(center + scale * ends), ROOM * h)
 
     @property
     def is_linear(self) -> bool:

@@ -16,9 +16,9 @@ FOLDS = 5
 # Up to these numbers of blocks, each is a fold of its own, or there are ten folds: a design
 # with few runs to spare cannot lose a fifth of them.
 _ONE_AT_A_TIME, _TEN_FOLDS = 16, 40
-# Beyond this many rows, a fold is a tenth again, so that a refit is nearly the final fit; only
-# as many are run as hold out a quarter of the rows, within these limits.
-FEW_ROWS, _ROWS_HELD_OUT = 150, (450, 1_400)
+# Beyond this many rows, only as many folds are run as hold out a quarter of the rows, within these
+# limits. A large table's folds are tenths, so that a refit is nearly the final fit.
+FEW_ROWS, _ROWS_HELD_OUT, _TENTHS_FROM = 150, (400, 1_400), 4_000
 _LEVEL_FOLDS = 6
 _MOST_FACTORS = 3
 
@@ -134,7 +134,7 @@ def shared_folds(data: Dataset, seed: int) -> list[Fold]:
     if len(data) <= FEW_ROWS or data.needs_folds or by_levels:
         by_rows = _row_folds(data, _fold_count(data, bool(by_levels)), seed)
     else:
-        by_rows = _row_folds(data, 2 * FOLDS, seed)
+        by_rows = _row_folds(data, FOLDS if len(data) < _TENTHS_FROM else 2 * FOLDS, seed)
         share = np.clip(len(data) / 4, *_ROWS_HELD_OUT) / len(data)
         by_rows = by_rows[: math.ceil(share * len(by_rows))]
     return _in_turns(by_rows, by_levels)

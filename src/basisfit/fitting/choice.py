@@ -20,8 +20,6 @@ _PER_LOG_SIZE = 0.025
 _MOST_ROWS = 250
 # The log odds against a familiar form: a named law is about as likely as a quadratic.
 _FAMILIAR = 2.0
-# A method is raced on while it is within this many standard errors of the leader.
-_MARGIN = 1.0
 # How much a log error varies between fits to other rows or from other seeds, on any test rows.
 _BETWEEN_FITS = 0.06
 # The claimed RMSE at most doubles, so that one wild fold of a rival does not ruin it.
@@ -52,7 +50,7 @@ def _block_count(refits: Sequence[Refit]) -> int:
     return len(np.unique(np.concatenate([refit.test.blocks for refit in refits])))
 
 
-def _effective_rows(refits: Sequence[Refit]) -> float:
+def effective_rows(refits: Sequence[Refit]) -> float:
     """How many independent normal errors would be as telling: fewer where a few rows dominate.
 
     Exact predictions leave no doubt.
@@ -77,14 +75,14 @@ def _penalty(method: Method, refits: Sequence[Refit], rows: float) -> float:
 def choose(refits: RefitsByMethod, least: Mapping[Method, float] | None = None) -> Method:
     """`least` holds squared errors that some methods are known to have at least."""
     errors = {m: _log_error(own, (least or {}).get(m, 0.0)) for m, own in refits.items()}
-    rows = _effective_rows(refits[min(errors, key=errors.__getitem__)])
+    rows = effective_rows(refits[min(errors, key=errors.__getitem__)])
     return min(errors, key=lambda m: errors[m] + _penalty(m, refits[m], rows))
 
 
 def _gap_variance(own: Sequence[Refit], other: Sequence[Refit]) -> float:
     """Of the difference of two log errors on the same rows."""
     variance = np.sum((_shares(own) - _shares(other)) ** 2) + _BETWEEN_FITS**2 / len(own)
-    return float(variance + (_FEW_ROWS_ERROR / _effective_rows(other)) ** 2)
+    return float(variance + (_FEW_ROWS_ERROR / effective_rows(other)) ** 2)
 
 
 def is_clearly_better(own: Sequence[Refit], other: Sequence[Refit]) -> bool:
@@ -92,16 +90,18 @@ def is_clearly_better(own: Sequence[Refit], other: Sequence[Refit]) -> bool:
     return bool(_log_error(other) - _log_error(own) > 2 * np.sqrt(_gap_variance(other, own)))
 
 
-def may_overtake(method: Method, leader: Method, refits: RefitsByMethod, folds: int) -> bool:
+def may_overtake(
+    method: Method, leader: Method, refits: RefitsByMethod, folds: int, margin: float
+) -> bool:
     """Whether more of the `folds` could put the method ahead of a leader that has run no fewer."""
     own, whole = refits[method], refits[leader]
     paired = whole[: len(own)]
     # The leader may have met a hard fold since, on which the method could do better.
     gap = _log_error(own) - max(_log_error(paired), _log_error(whole))
     variance = _gap_variance(own, paired)
-    rows = _effective_rows(whole) * folds / len(whole)
+    rows = effective_rows(whole) * folds / len(whole)
     lead = _penalty(leader, whole, rows) - _penalty(method, own, rows)
-    return bool(gap - _MARGIN * np.sqrt(variance * (1 - len(own) / folds)) < lead)
+    return bool(gap - margin * np.sqrt(variance * (1 - len(own) / folds)) < lead)
 
 
 def optimism(refits: RefitsByMethod, winner: Method, least: Mapping[Method, float]) -> float:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from basisfit.methods import catalogue
 from basisfit.methods.mean import MEAN
 from basisfit.model.explanation import HeldOut
 from basisfit.seeds import generator
-from basisfit.toolkit.method import Fit, Method, Settings, Task
+from basisfit.toolkit.method import Fit, Method, Predictor, Settings, Task
 
 # With fewer rows or groups, a measured error would be mostly chance.
 _FEWEST_ROWS = 8
@@ -69,7 +69,12 @@ class Refit:
     familiar: bool = False
 
     @classmethod
-    def of(cls, fit: Fit, test: Dataset, fold: Fold | None, probes: Floats) -> Self:
+    def of(cls, fit: Fit | Predictor, test: Dataset, fold: Fold | None, probes: Floats) -> Self:
+        if isinstance(fit, Predictor):
+            predicted, probed = fit.predict(test.x), fit.predict(probes)
+            return cls(
+                test, fold, predicted, np.ones(len(test)), probed, 1.0, fit.parameters, False
+            )
         with np.errstate(all="ignore"):
             predicted, variances = fit.predict(test.x), 1 + fit.leverage(test.x)
             probed, typical = fit.predict(probes), typical_variance(fit, probes)
@@ -140,6 +145,7 @@ class Judge:
     task: Task
     folds: list[Fold]
     probes: Probes
+    memo: dict[str, Any] | None = field(default_factory=dict)
     _tasks: dict[Fold, Task] = field(default_factory=dict)
 
     @classmethod
@@ -153,23 +159,28 @@ class Judge:
         """It is kept, so that the methods share its pilot."""
         whole, thorough = self.task, self.task.thorough and len(self.data) <= FEW_ROWS
         if fold not in self._tasks:
-            self._tasks[fold] = task_of(self.data[fold.train], 0, whole.seed, thorough)
+            task = task_of(self.data[fold.train], 0, whole.seed, thorough)
+            if fold is not self.folds[0] and len(self.data) > FEW_ROWS:
+                first = self.task_without(self.folds[0]).pilots
+                task = replace(task, pilots=replace(task.pilots, like=first))
+            self._tasks[fold] = task
         return replace(
             self._tasks[fold],
             budget=whole.budget,
             thorough=thorough,
             budget_is_default=whole.budget_is_default,
             named=whole.named,
+            memo=self.memo,
         )
 
     def with_budget(self, budget: int) -> Self:
         """For one of many sizes, so at quick effort. It shares the folds and their pilots."""
         task = replace(self.task, budget=budget, budget_is_default=False, thorough=False)
-        return replace(self, task=task)
+        return replace(self, task=task, memo=None)
 
     def refit(self, method: Method, settings: Settings | None, fold: Fold) -> Refit:
         self.task.progress(f"Testing {method.name} on held-out rows")
-        fit = catalogue.run_saved(method, self.task_without(fold), settings)
+        fit = catalogue.run(method, self.task_without(fold), settings)
         rows = fold.test[:: -(-len(fold.test) // _MOST_TESTED)]
         # Folds are pooled, so their weights keep one scale.
         test = replace(self.data[rows], weights=self.data.weights[rows])

@@ -7,7 +7,7 @@ from basisfit.data.dataset import Dataset
 from basisfit.data.design import factor_of
 from basisfit.seeds import generator
 from basisfit.solve import resampling
-from basisfit.toolkit.method import Fit
+from basisfit.toolkit.method import Fit, Predictor
 
 # More probes catch a narrower excursion, but every refit predicts them all.
 _COUNT = 200
@@ -44,6 +44,6 @@ class Probes:
         self._all = probes_of(data)
         self._within = self._all.clip(np.fmin.reduce(data.x), np.fmax.reduce(data.x))
 
-    def of(self, fit: Fit) -> Floats:
+    def of(self, fit: Fit | Predictor) -> Floats:
         """Within the rows for a formula, which may have a pole or an end just beside them."""
-        return self._within if fit.function.expression else self._all
+        return self._within if isinstance(fit, Fit) and fit.function.expression else self._all

@@ -59,6 +59,8 @@ METHODS = {
 _PER_POINT, _ALWAYS = 3, 200
 # The share of its budget that a dense method promises to use. Whole units and pairs leave a rest.
 _FILLED = 0.85
+# Noisy rows cannot show more of a linear basis than this, and `auto` spares the time.
+_ON_NOISE, _ON_NOISE_AN_INPUT = 100, 6
 
 
 def find(name: str, also: Sequence[str] = ()) -> Method:
@@ -153,11 +155,17 @@ def _free_fit(method: Method, task: Task, settings: Settings) -> Fit | Predictor
         note = f"{len(data)} rows are too few to search for terms: the model is a straight line."
         return _noted(replace(fit_linear(task, LinearSettings()), plain=True), note)
     useful = min(task.budget, max(_PER_POINT * (data.distinct + data.inputs), _ALWAYS))
+    if method.kind == "dense" and method is not MLP and task.is_hurried:
+        useful = min(useful, _ON_NOISE + _ON_NOISE_AN_INPUT * data.inputs)
     fills = method.kind == "dense" and not pinned
     fit = method.fit(replace(task, budget=useful) if fills else task, settings)
     if isinstance(fit, Predictor):
         return fit
-    if fills and not task.budget_is_default and fit.parameters < _FILLED * task.budget:
+    if (
+        fills
+        and not (task.budget_is_default or task.is_hurried)
+        and fit.parameters < _FILLED * task.budget
+    ):
         fit = _noted(
             fit,
             f"{method.name} uses {fit.parameters} of a budget of {task.budget} parameters: the "

@@ -28,15 +28,17 @@ def fit_trees(task: Task, _: Settings) -> Predictor:
         monotonic_cst=[data.signs.get(j, 0) for j in range(data.inputs)] if data.signs else None,
         random_state=task.seed % 2**32,
     )
-    rows = data.sample(_TUNING_ROWS, task.seed)
-    train, test = (rows[part] for part in folds(rows.source, FOLDS, task.seed)[-1])
-    most = int(np.clip(len(data) / _ROWS_A_TREE, *_TREES)) * (2 if task.thorough else 1)
-    trees.set_params(max_iter=most).fit(
-        train.z, train.y, None if weights is None else train.weights
-    )
-    errors = [test.error(stage) for stage in trees.staged_predict(test.z)]
-    trees.set_params(max_iter=1 + int(np.argmin(errors)))
-    trees.fit(data.z, data.y, weights)
+    known = {} if task.memo is None else task.memo
+    if "trees" not in known:
+        rows = data.sample(_TUNING_ROWS, task.seed)
+        train, test = (rows[part] for part in folds(rows.source, FOLDS, task.seed)[-1])
+        most = int(np.clip(len(data) / _ROWS_A_TREE, *_TREES)) * (2 if task.thorough else 1)
+        trees.set_params(max_iter=most).fit(
+            train.z, train.y, None if weights is None else train.weights
+        )
+        errors = [test.error(stage) for stage in trees.staged_predict(test.z)]
+        known["trees"] = 1 + int(np.argmin(errors))
+    trees.set_params(max_iter=known["trees"]).fit(data.z, data.y, weights)
     leaves = trees.n_iter_ * trees.max_leaf_nodes
     return Predictor(
         lambda x: data.output.decode(data.mean + data.sd * trees.predict(data.encoder.encode(x))),

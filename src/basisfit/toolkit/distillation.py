@@ -14,6 +14,8 @@ from basisfit.solve import resampling
 _CHECKED = 1_000
 # Mixtures in steps of a tenth: noisy residuals could not tell finer ones apart.
 _MIXTURES = 11
+# An input has levels if each has so many rows. Some points stay between, to keep the curve tame.
+_ROWS_A_LEVEL, _BETWEEN_ONE_IN = 15, 5
 # A nearly constant feature, such as a rare level, must not be magnified without bound.
 LEAST_SPREAD = 0.1
 
@@ -54,6 +56,16 @@ def blend(first: Teacher, second: Teacher, weights: Floats) -> Teacher:
     return min(map(mixture, np.linspace(0, 1, _MIXTURES)), key=lambda t: expected_error(t, weights))
 
 
+def _mostly_on_levels(z: Floats, data: Prepared) -> Floats:
+    """Few values that are no levels of a design are codes or sizes, which new rows will share."""
+    moved = np.arange(len(z)) % _BETWEEN_ONE_IN > 0
+    for j in np.flatnonzero(data.levels <= len(data) / _ROWS_A_LEVEL).tolist():
+        if j not in data.factors:
+            levels = np.unique(data.z[:, j])
+            z[moved, j] = levels[np.searchsorted((levels[1:] + levels[:-1]) / 2, z[moved, j])]
+    return z
+
+
 @dataclass(frozen=True, eq=False)
 class DistillationRows:
     """Points that the teacher labelled: some to train on, and others to validate on."""
@@ -69,7 +81,9 @@ class DistillationRows:
         spread = np.maximum(data.z.std(axis=0), LEAST_SPREAD)
         # The label seeds the draw, so another word would change every network.
         points = resampling.like(data.z / spread, count + _CHECKED, generator("lessons", seed))
-        z = np.vstack([points * spread, data.z])
+        # No row is half of one category and half of another.
+        z = data.encoder.encode(data.encoder.decode(points * spread, data.source.x))
+        z = np.vstack([_mostly_on_levels(z, data), data.z])
         y = teacher.predict(z)
         return cls(teacher, z[_CHECKED:], y[_CHECKED:], z[:_CHECKED], y[:_CHECKED])
 

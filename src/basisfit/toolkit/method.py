@@ -16,6 +16,8 @@ from basisfit.toolkit.pilot import Pilot, Pilots
 
 # Length scales and warps may take one part in this many of the budget, at the basis's expense.
 _BUDGET_A_SCALE, _BUDGET_A_WARP = 3, 10
+# A table is noisy if this share of its variance stays unexplained. Fewer rows are quick anyway.
+NOISY, _FEWEST_TO_HURRY = 0.08, 100
 
 
 class Settings(Plain, frozen=True):
@@ -27,7 +29,9 @@ class Task:
     """Training rows, a budget, a seed and an effort. `pilots` is shared by all methods.
 
     A method is `named` if the user asked for it alone, and not for whatever predicts best. A fit
-    that is `shipped` becomes the user's model; any other is only scored.
+    that is `shipped` becomes the user's model; any other is only scored. The folds of one judge
+    share a `memo`, in which a method may keep what need not be searched for again. `helpers` join a
+    network's teacher: each is a share, and predictions from raw rows.
     """
 
     data: Prepared
@@ -40,6 +44,8 @@ class Task:
     named: bool = False
     shipped: bool = False
     progress: Tell = lambda _: None
+    memo: dict[str, Any] | None = None
+    helpers: tuple[tuple[float, Callable[[Floats], Floats]], ...] = ()
 
     @classmethod
     def of(cls, data: Prepared, budget: int, seed: int, thorough: bool) -> Self:
@@ -71,6 +77,12 @@ class Task:
                 return pilot
         return self.pilots.get(warps=False, shared=shared)
 
+    @property
+    def is_hurried(self) -> bool:
+        """Whether `auto` asks, on rows so noisy that the finest fit would not show."""
+        in_auto = self.memo is not None and not self.named
+        return in_auto and len(self.data) > _FEWEST_TO_HURRY and self.pilot.unexplained > NOISY
+
     def require(self, parameters: int, what: str) -> None:
         if parameters > self.budget:
             raise NotApplicable(
@@ -98,6 +110,7 @@ class Fit:
     penalty. The judge refits with any `refit_settings`, by which a search may go on from its finds.
     `alternatives` are the form that a search chose and then its runners-up, each fixed by those.
     A form that is `familiar`, such as a named law, is likelier than others that the search finds.
+    A fit that is only scored may average its function with `others`.
     """
 
     data: Prepared
@@ -117,10 +130,12 @@ class Fit:
     least_squares: bool = False
     refit_settings: Settings | None = None
     alternatives: tuple["Fit", ...] = ()
+    others: tuple[Function, ...] = ()
 
     def predict(self, x: Floats) -> Floats:
         """In the user's units, from raw rows."""
-        total = self.function(self.data.encoder.encode(x))
+        z = self.data.encoder.encode(x)
+        total = np.mean([function(z) for function in (self.function, *self.others)], axis=0)
         return self.data.output.predict(self.data.mean + self.data.sd * total)
 
     def leverage(self, x: Floats) -> Floats:

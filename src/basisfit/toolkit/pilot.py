@@ -5,10 +5,12 @@ It finds a length scale for each input, and which inputs, and whether the target
 
 import time
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
 from basisfit.arrays import Bools, Floats
+from basisfit.data.encoder import ROOM
 from basisfit.data.prepared import Prepared
 from basisfit.data.splits import FOLDS, folds
 from basisfit.radial import RadialShape
@@ -38,6 +40,8 @@ _MOST_OVER_LIKELIEST = 1.5
 _SCALE_STEP, _NOISE_STEP = 3, 10
 # Starts only: on the same rows, a smoother kernel needs shorter scales than a rougher one.
 _TO_GAUSSIAN, _TO_MATERN32 = 1.5, 0.7
+# Equal scales fit loosely, so tuning from them starts with at least this noise.
+_LEAST_START_NOISE = 1e-4
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,19 +55,29 @@ class Pilot:
     kernels: tuple[Kernel, ...]
     rows: int
 
+    @cached_property
+    def unexplained(self) -> float:
+        """The share of the target's variance that is left on rows that it leaves out."""
+        rows = self.data.sample(_FOLD_ROWS, 0)
+        return _left_out_error(self.kernels[0], rows) / (float(np.var(rows.source.y)) or 1.0)
+
     def inverse_scales(self, shape: RadialShape) -> Floats:
         return next(kernel.inverse_scales for kernel in self.kernels if kernel.shape == shape)
 
 
 @dataclass(frozen=True, eq=False)
 class Pilots:
-    """Pilots of one set of rows, each fitted at most once. `reused` adds up the time so saved."""
+    """Pilots of one set of rows, each fitted at most once. `reused` adds up the time so saved.
+
+    Those of much the same rows, which they are `like`, lend their warps and their kernels' shapes.
+    """
 
     data: Prepared
     seed: int
     thorough: bool
     cached: dict[tuple[bool, bool], tuple[Pilot, float]] = field(default_factory=dict)
     reused: dict[tuple[bool, bool], float] = field(default_factory=dict)
+    like: "Pilots | None" = None
 
     def get(self, *, warps: bool, shared: bool) -> Pilot:
         key = warps, shared
@@ -71,7 +85,12 @@ class Pilots:
             self.reused.setdefault(key, self.cached[key][1])
         else:
             began = time.perf_counter()
-            pilot = _fit_pilot(self.data, self.seed, self.thorough, warps, shared)
+            if self.like and self.like.data.inputs:
+                pilot = _fit_like(
+                    self.like.get(warps=warps, shared=shared), self.data, self.seed, shared
+                )
+            else:
+                pilot = _fit_pilot(self.data, self.seed, self.thorough, warps, shared)
             self.cached[key], self.reused[key] = (pilot, time.perf_counter() - began), 0.0
         return self.cached[key][0]
 
@@ -213,7 +232,30 @@ def _fit_pilot(data: Prepared, seed: int, thorough: bool, warps: bool, shared: b
     if max(kernels, key=kernels.__getitem__) is kernel:
         rougher = reshaped("matern32", _TO_MATERN32)
         kernels[rougher] = _evidence(rougher, rows)
-    ranked = sorted(kernels, key=kernels.__getitem__, reverse=True)
+    return _pilot_of(data, rows, sorted(kernels, key=kernels.__getitem__, reverse=True), seed)
+
+
+def _fit_like(other: Pilot, data: Prepared, seed: int, shared: bool) -> Pilot:
+    """Scales start equal: the other's were tuned on rows that this pilot may be tested on."""
+    warps = {f.column: f.warp for f in other.data.encoder.features if f.kind == "number"}
+    own = [warps.get(f.column, 0) * (f.kind == "number") for f in data.encoder.features]
+    data, first = data.warped(np.array(own, float), other.data.output.warp / ROOM), other.kernels[0]
+    rows, sizes = (
+        data.sample(_QUICK_EFFORT[0], seed),
+        [np.linalg.norm(k.inverse_scales) for k in other.kernels],
+    )
+    equal = np.full(data.inputs, sizes[0] / np.sqrt(data.inputs))
+    start = Kernel(first.shape, equal, max(first.noise, _LEAST_START_NOISE), 0 * equal)
+    limits = data.inverse_scale_limits
+    best = tune(start, rows.z, rows.y, rows.weights, _QUICK_EFFORT[1], shared=shared, limits=limits)
+    kernels = [
+        replace(best, shape=k.shape, inverse_scales=best.inverse_scales * size / sizes[0])
+        for k, size in zip(other.kernels, sizes, strict=True)
+    ]
+    return _pilot_of(data, rows, kernels, seed)
+
+
+def _pilot_of(data: Prepared, rows: Prepared, ranked: list[Kernel], seed: int) -> Pilot:
     if data.source.needs_folds:
         few = rows.sample(_FOLD_ROWS, seed)
         smoothed = (_smoothed_by_folds(k, few) for k in ranked)

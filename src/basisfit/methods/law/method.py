@@ -1,6 +1,7 @@
 """A short closed form: the search's best candidate that holds throughout the data's ranges."""
 
 import math
+from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 
@@ -13,7 +14,7 @@ from basisfit.methods.law.inputs import MOST_LEVELS, sampled
 from basisfit.methods.law.named import law_named
 from basisfit.methods.law.naming import fit_named
 from basisfit.methods.law.pool import Candidate
-from basisfit.methods.law.search import FULL, QUICK, Search
+from basisfit.methods.law.search import FULL, QUICK, SHORT, Effort, Search
 from basisfit.model.model import Model
 from basisfit.seeds import generator
 from basisfit.toolkit.formula_fit import fit_from, values_of
@@ -25,6 +26,11 @@ _TRIED, _LISTED = 12, 2
 _AS_SHORT, _CLOSER = 3.0, 0.99
 # With a tolerance, the search ends once its RMSE is this share of it.
 _FAR_WITHIN = 0.02
+# So few rows cannot show a long law, so `auto` looks less long for one.
+_FEW_ROWS = 60
+# On noisy rows, `auto` gives up after so many turns unless a form leaves under this share of what
+# the pilot leaves.
+_TURNS_ON_NOISE, _PROMISING = 2, 0.6
 
 
 class LawSettings(Settings, frozen=True):
@@ -112,21 +118,48 @@ def _with_shorter(finder: Finder, front: list[Candidate], first: Found) -> list[
 
 
 def fit_law(task: Task, settings: LawSettings) -> Fit:
-    source, rng = task.data.source, generator("law", task.seed)
+    source = task.data.source
     if isinstance(settings, _Fixed):
         return fit_from(settings.formula, dict(settings.values), source, exact=task.shipped)
     if settings.name is not None:
         return _pinned(task, settings.name)
+    earlier: list[Fit] = (
+        [] if task.memo is None or task.shipped else task.memo.setdefault("law", [])
+    )
+    if len(earlier) > 1 and earlier[-1].settings == earlier[-2].settings:
+        # Two folds in a row found one form, so a search of the next would hardly find another.
+        with suppress(ArithmeticError):
+            fit = fit_from(
+                earlier[-1].settings["formula"], values_of(earlier[-1]), source, exact=False
+            )
+            return replace(fit, plain=earlier[-1].plain, familiar=earlier[-1].familiar)
+    earlier.append(_searched(task))
+    return earlier[-1]
+
+
+def _effort(task: Task) -> Effort:
+    if not task.shipped:
+        return QUICK
+    return FULL if task.named or len(task.data) > _FEW_ROWS else SHORT
+
+
+def _searched(task: Task) -> Fit:
+    source, rng = task.data.source, generator("law", task.seed)
     rows, inputs, size = sampled(source, rng)
     if not rows.numeric:
         raise NotApplicable("A law needs an input of numbers that varies. Choose another method.")
     enough = (_FAR_WITHIN * (source.constraints.tolerance or 0)) ** 2 / source.y.var()
     with np.errstate(all="ignore"):
         found = Search(rows, rng)
-        finder, effort = Finder(task, found, inputs, size), FULL if task.shipped else QUICK
-        for best in found.turns(effort):
+        finder, effort = Finder(task, found, inputs, size), _effort(task)
+        for turn, best in enumerate(found.turns(effort), 1):
             task.progress(f"Searching for a law. The best so far has R² {1 - best.unexplained:.6f}")
-            if best.unexplained < enough:
+            hopeless = (
+                turn >= _TURNS_ON_NOISE
+                and task.is_hurried
+                and best.unexplained > _PROMISING * task.pilot.unexplained
+            )
+            if best.unexplained < enough or hopeless:
                 break
         ranked = [each for each in found.pool.ranked() if each.size.constants <= task.budget]
         front = [each for each in found.pool.front() if each.size.constants <= task.budget]

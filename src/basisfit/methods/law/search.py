@@ -65,7 +65,7 @@ class Effort(NamedTuple):
     at_the_noise: int
 
 
-FULL, QUICK = Effort(60, 1.0, 25, 25), Effort(30, 0.4, 10, 1)
+FULL, SHORT, QUICK = Effort(60, 1.0, 25, 25), Effort(60, 1.0, 25, 4), Effort(30, 0.4, 10, 1)
 
 
 def _distinct(candidates: Iterable[Candidate]) -> list[Candidate]:

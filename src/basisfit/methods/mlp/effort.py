@@ -20,6 +20,8 @@ CLEAN = 1e-3
 _PASSES, _QUICK_PASSES = 1.3e7, 2.4e6
 # Multiplications in the student's second-order steps.
 _POLISH, _QUICK_POLISH = 1.2e11, 1.5e10
+# Noise hides what longer training would add.
+_HURRIED_SHARE = 0.35
 # A small table gains little from training long, so work falls a little faster than its rows.
 _SMALL_ROWS, _LEAST_SHARE, _SMALL_POWER = 800, 0.03, 1.15
 # A large table's work grows as the root of its rows, and at most threefold.
@@ -60,4 +62,5 @@ class Effort:
             return cls(_PASSES * scale, folds, _PROCESS_ROWS, count, _POLISH * scale)
         folds = 2 if rows < _QUICK_TWO_FOLD_ROWS else 1
         count = _distillation_rows(size, rows, *_QUICK_DISTILLATION)
+        scale *= _HURRIED_SHARE if task.is_hurried else 1
         return cls(_QUICK_PASSES * scale, folds, _QUICK_PROCESS_ROWS, count, _QUICK_POLISH * scale)

@@ -15,7 +15,7 @@ from basisfit.data.splits import FOLDS, folds
 from basisfit.limits import MAX_BUDGET
 from basisfit.methods.mlp.effort import CLEAN, MANY_ROWS, Effort
 from basisfit.methods.mlp.shapes import shapes_within
-from basisfit.methods.mlp.teachers import bagged, process_teacher
+from basisfit.methods.mlp.teachers import bagged, helped, process_teacher
 from basisfit.methods.mlp.training import Hyperparameters, Network, Scaling, Search
 from basisfit.solve.network import Shape
 from basisfit.solve.rows import Rows
@@ -43,6 +43,8 @@ _MOST_STUDENT_PENALTY, _STUDENT_PENALTY_A_NOISE = 1e-7, 1e-5
 _FINALISTS, _FINALIST_SHARE, _WINNER_SHARE = 3, 0.15, 0.7
 # A teacher may have this many weights, if that is so many times the student's: more is slower.
 _TEACHER_SIZE, _WORTH_A_LARGER_TEACHER = 300, 1.5
+# Networks on each fold of `auto`.
+_RACED = 3
 
 
 class MlpSettings(Settings, frozen=True):
@@ -65,7 +67,7 @@ def _shapes(task: Task, data: Prepared, settings: MlpSettings) -> list[Shape]:
     return [shape]
 
 
-def _configs(
+def _searched(
     task: Task, shapes: list[Shape], penalty: float | None, effort: Effort
 ) -> list[Hyperparameters]:
     """The best way found to train on these rows, and others that came close."""
@@ -93,6 +95,44 @@ def _configs(
     return close
 
 
+def _configs(
+    task: Task, shapes: list[Shape], penalty: float | None, effort: Effort
+) -> list[Hyperparameters]:
+    """Within `auto`, the first fold's search serves the others."""
+    if task.memo is None or task.named:
+        return _searched(task, shapes, penalty, effort)
+    if "mlp" not in task.memo:
+        task.memo["mlp"] = _searched(task, shapes, penalty, effort)
+    known, pilot = task.memo["mlp"], task.pilot
+    scales = pilot.kernels[0].inverse_scales if known[0].scaling.by_relevance else None
+    scaling = Scaling.of(pilot.data, scales)
+
+    def nearest(old: Shape) -> Shape:
+        return min(
+            shapes,
+            key=lambda new: (
+                abs(len(new.hidden) - len(old.hidden)),
+                abs(new.hidden[0] - old.hidden[0]),
+            ),
+        )
+
+    return [replace(config, shape=nearest(config.shape), scaling=scaling) for config in known]
+
+
+def _raced(task: Task, configs: list[Hyperparameters], effort: Effort) -> Fit:
+    """The mean of a few networks stands in for the student, who would come close to that."""
+    data, networks = task.pilot.data, []
+    for k in range(_RACED):
+        config = configs[k % len(configs)]
+        networks.append(config.train(config.scaling.rows(data), effort.passes, task.seed + k))
+    noise = data.source.mean_square(networks[0](data.z) - data.y)
+    others = (
+        network_function(n.config.shape, n.config.scaling.folded(n.config.shape, n.flat))
+        for n in networks[1:]
+    )
+    return replace(_fit_of(data, networks[0], noise), others=tuple(others))
+
+
 def _students(
     data: Prepared,
     labelled: DistillationRows,
@@ -118,9 +158,7 @@ def _rows(labelled: DistillationRows, scaling: Scaling) -> Rows:
     return Rows(scaling(labelled.z), labelled.y, np.ones(len(labelled.y)))
 
 
-def _distilled(
-    data: Prepared, students: list[Network], labelled: DistillationRows, work: float
-) -> Fit:
+def _distilled(task: Task, students: list[Network], labelled: DistillationRows, work: float) -> Fit:
     """The students nearest to the teacher are polished a little, and the best of them more."""
 
     def gap(network: Network) -> float:
@@ -131,17 +169,28 @@ def _distilled(
 
     finalists = [polished(each, _FINALIST_SHARE) for each in sorted(students, key=gap)[:_FINALISTS]]
     student = polished(min(finalists, key=gap), _WINNER_SHARE)
-    return _fit_of(data, student, expected_error(labelled.teacher, data.weights) + gap(student))
+    data = task.pilot.data
+    noise = expected_error(labelled.teacher, data.weights) + gap(student)
+    fit = _fit_of(data, student, noise, bool(task.helpers))
+    own, taught = (
+        data.output.decode(data.mean + data.sd * y)
+        for y in (student(labelled.check_z), labelled.check_y)
+    )
+    return with_settings(fit, rmse_from_teacher=float(np.sqrt(np.mean((own - taught) ** 2))))
 
 
-def _fit_of(data: Prepared, network: Network, noise: float) -> Fit:
-    """With the Laplace posterior, under a prior as wide as the trained weights are."""
+def _fit_of(data: Prepared, network: Network, noise: float, of_blend: bool = False) -> Fit:
+    """With the Laplace posterior, under a prior as wide as the trained weights are.
+
+    A blend varies far less than one network would, so of its student only the last layer does.
+    """
     shape, scaling = network.config.shape, network.config.scaling
     function, start = (
         network_function(shape, scaling.folded(shape, w)) for w in (network.flat, network.start)
     )
     free = np.ones(shape.size)
     shape.split(free)[0][0][:] = scaling.factor
+    free[: (shape.size - shape.hidden[-1] - 1) * of_blend] = 0
     penalty = max(noise, 1e-14) / (float(np.mean(network.flat**2)) + 1e-6)
     fit = linearised(data, function, free, np.full(shape.size, penalty))
     return replace(fit, start=start, settings={"hidden": shape.hidden})
@@ -164,6 +213,8 @@ def fit_mlp(task: Task, settings: MlpSettings) -> Fit:
     effort = Effort.of(task, shapes[0].size)
     if len(data) > MANY_ROWS:
         return _from_rows(task, _configs(task, shapes, settings.penalty, effort)[0], effort)
+    if task.memo is not None and not (task.named or task.shipped):
+        return _raced(task, _configs(task, shapes, settings.penalty, effort), effort)
     # Only the student is bound by the budget.
     room = min(len(data), _TEACHER_SIZE)
     larger = room > _WORTH_A_LARGER_TEACHER * shapes[0].size
@@ -172,12 +223,13 @@ def fit_mlp(task: Task, settings: MlpSettings) -> Fit:
     teacher, members = bagged(data, configs, effort.passes, task.seed)
     if len(data) <= effort.process_rows:
         teacher = blend(teacher, process_teacher(data, pilot), data.weights)
+    teacher = helped(teacher, data, task.helpers) if task.helpers else teacher
     labelled = DistillationRows.of(teacher, data, effort.distillation_rows, task.seed)
     students = _students(
         data, labelled, members, shapes, _STUDENT_PASSES * effort.passes, task.seed
     )
     return with_settings(
-        _distilled(data, students, labelled, effort.polish), penalty=configs[0].penalty
+        _distilled(task, students, labelled, effort.polish), penalty=configs[0].penalty
     )
 
 

@@ -45,6 +45,7 @@ class Scaling:
 
     mean: Floats
     factor: Floats
+    by_relevance: bool
 
     @classmethod
     def of(cls, data: Prepared, inverse_scales: Floats | None = None) -> Self:
@@ -52,7 +53,9 @@ class Scaling:
         z = data.sample(_SCALING_ROWS, 0).z
         spread = np.maximum(z.std(axis=0), LEAST_SPREAD)
         share = np.ones(data.inputs) if inverse_scales is None else np.sqrt(inverse_scales * spread)
-        return cls(z.mean(axis=0), share / np.sqrt(np.mean(share**2)) / spread)
+        return cls(
+            z.mean(axis=0), share / np.sqrt(np.mean(share**2)) / spread, inverse_scales is not None
+        )
 
     def __call__(self, z: Floats) -> Floats:
         return (z - self.mean) * self.factor
