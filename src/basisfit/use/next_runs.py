@@ -33,6 +33,8 @@ _LEADERS, _AROUND, _DISTANCES = 8, 40, (0.2, 0.08, 0.03, 0.01, 0.003, 0.001)
 _APART = 0.04
 # Exploring runs differ by this share of the step of a grid of as many runs, if that is more.
 _SHARE_OF_SPACING = 0.7
+# Few rows make a function look smoother than it is, so exploring takes scales this much shorter.
+_CAUTION = 1.3
 # Settings are rounded to about this share of their range, or of themselves.
 _ROUNDING = 1e-4
 
@@ -93,9 +95,9 @@ def _log_expected_improvement(gain: Floats, deviation: Floats) -> Floats:
 class _Batch:
     """Settings are shares along the region's axes."""
 
-    def __init__(self, data: Dataset, region: Region, seed: int) -> None:
+    def __init__(self, data: Dataset, region: Region, seed: int, caution: float) -> None:
         self._data, self._region = data, region
-        self._rng, self.surrogate = generator("runs", seed, len(data)), Surrogate.of(data)
+        self._rng, self.surrogate = generator("runs", seed, len(data)), Surrogate.of(data, caution)
         self.chosen = np.empty((0, len(region.axes)))
         places = [i for i, _ in region.places(data.schema)]
         known = data.x[:, places]
@@ -134,11 +136,13 @@ class _Batch:
     def explore(self) -> None:
         """The run that most lowers the mean variance over the region."""
         known, references = self.surrogate, self._z(self._drawn(_REFERENCES))
-        explained = known.explained(references)
+        explained, mean = known.explained(references), known.mean(references)
+        # An error counts in the target's own units, which a warp stretches unevenly.
+        stretch = (known.in_units(mean + 0.5) - known.in_units(mean - 0.5)) ** 2
 
         def merit(z: Floats) -> Floats:
             covariance = known.kernel(z, references) - known.explained(z).T @ explained
-            return (covariance**2).mean(axis=1) / (known.variance(z) + known.kernel.noise)
+            return covariance**2 @ stretch / (known.variance(z) + known.kernel.noise)
 
         self._add(self._best(merit, self._drawn(_DRAWS, 0.1), refine=False), known.kernel.noise)
 
@@ -185,7 +189,7 @@ def next_runs(
         raise InputError(f"Suggesting runs takes at least {_FEWEST_ROWS} rows. Make some first.")
     with one_thread():
         region, data = _region(data, fix, within), _some(data, GOALS[goal])
-        batch = _Batch(data, region, seed)
+        batch = _Batch(data, region, seed, 1 if GOALS[goal] else _CAUTION)
         known = batch.surrogate
         for _ in range(count):
             batch.improve(GOALS[goal]) if GOALS[goal] else batch.explore()

@@ -55,7 +55,8 @@ class Surrogate:
     amplitude: float
 
     @classmethod
-    def of(cls, data: Dataset) -> Self:
+    def of(cls, data: Dataset, caution: float = 1.0) -> Self:
+        """Its length scales are the likeliest ones over `caution`."""
         rows = Prepared.of(data).logarithmic()
         kernel, warps = _tuned(rows), np.array([f.warp for f in rows.encoder.features])
         warped = max(
@@ -64,6 +65,7 @@ class Surrogate:
         )
         if _log_likelihood(warped, kernel) > _log_likelihood(rows, kernel):
             rows, kernel = warped, _tuned(warped)
+        kernel = replace(kernel, inverse_scales=caution * kernel.inverse_scales)
         process = process_of(kernel, rows.z, rows.weights)
         return cls(
             rows,
