@@ -30,6 +30,9 @@ _FULL_EFFORT, _QUICK_EFFORT = (800, 60), (350, 25)
 _GUESS_ROWS, _WARM_START_ROWS, _FOLD_ROWS = 200, 300, 350
 # Up to this many rows, a warm start would save less than it costs.
 _MOST_WITHOUT_WARM_START = 400
+# Where less of the variance is left, the rest may be fine detail that the evidence takes for noise.
+# Tuning then starts again with next to no noise, on this many rows and for these steps.
+_FINE, _FINE_NOISE, _FINE_EFFORT = 0.02, 1e-6, (700, 15)
 # With fewer distinct rows, or levels of an input, a warp cannot be told from the curve itself.
 _FEWEST_ROWS_TO_WARP, _FEWEST_LEVELS_TO_WARP = 20, 4
 # A smaller warp is so near a line that it is dropped untested.
@@ -58,8 +61,7 @@ class Pilot:
     @cached_property
     def unexplained(self) -> float:
         """The share of the target's variance that is left on rows that it leaves out."""
-        rows = self.data.sample(_FOLD_ROWS, 0)
-        return _left_out_error(self.kernels[0], rows) / (float(np.var(rows.source.y)) or 1.0)
+        return _unexplained(self.kernels[0], self.data)
 
     def inverse_scales(self, shape: RadialShape) -> Floats:
         return next(kernel.inverse_scales for kernel in self.kernels if kernel.shape == shape)
@@ -154,6 +156,11 @@ def _left_out_error(kernel: Kernel, rows: Prepared) -> float:
     return float(rows.error(left_out_predictions(rows, kernel(rows.z, rows.z), kernel.noise)))
 
 
+def _unexplained(kernel: Kernel, data: Prepared) -> float:
+    rows = data.sample(_FOLD_ROWS, 0)
+    return _left_out_error(kernel, rows) / (float(np.var(rows.source.y)) or 1.0)
+
+
 def _validated(kernel: Kernel, rows: Prepared, steps: int) -> Kernel:
     """Evidence also favours a warp that only mimics uneven noise, so held-out rows must agree."""
     if not kernel.warps.any():
@@ -198,6 +205,21 @@ def _on_best_scale(data: Prepared, seed: int, steps: int) -> Prepared:
     return logarithmic
 
 
+def _finer(
+    kernel: Kernel, rows: Prepared, data: Prepared, seed: int, shared: bool
+) -> tuple[Kernel, Prepared]:
+    """A second start, which leaving rows out judges, and the rows that the better was tuned on."""
+    rough = len(data) <= _MOST_WITHOUT_WARM_START or _unexplained(kernel, data) > _FINE
+    if rough or kernel.noise < _FINE_NOISE:
+        return kernel, rows
+    more, limits = data.sample(_FINE_EFFORT[0], seed), data.inverse_scale_limits
+    start = replace(_first(data, seed), noise=_FINE_NOISE)
+    other = tune(start, more.z, more.y, more.weights, _FINE_EFFORT[1], shared=shared, limits=limits)
+    if _left_out_error(other, more) < _CLEARLY * _left_out_error(kernel, more):
+        return other, max(rows, more, key=len)
+    return kernel, rows
+
+
 def _fit_pilot(data: Prepared, seed: int, thorough: bool, warps: bool, shared: bool) -> Pilot:
     count, steps = _FULL_EFFORT if thorough else _QUICK_EFFORT
     data = _on_best_scale(data, seed, steps) if warps else data
@@ -223,6 +245,7 @@ def _fit_pilot(data: Prepared, seed: int, thorough: bool, warps: bool, shared: b
         if target_warp or kernel.warps.any():
             data = data.warped(logs + kernel.warps, target_warp)
             rows, kernel = data.sample(count, seed), replace(kernel, warps=0 * kernel.warps)
+    kernel, rows = _finer(kernel, rows, data, seed, shared)
 
     def reshaped(shape: RadialShape, factor: float) -> Kernel:
         start = replace(kernel, shape=shape, inverse_scales=kernel.inverse_scales * factor)
@@ -240,14 +263,14 @@ def _fit_like(other: Pilot, data: Prepared, seed: int, shared: bool) -> Pilot:
     warps = {f.column: f.warp for f in other.data.encoder.features if f.kind == "number"}
     own = [warps.get(f.column, 0) * (f.kind == "number") for f in data.encoder.features]
     data, first = data.warped(np.array(own, float), other.data.output.warp / ROOM), other.kernels[0]
-    rows, sizes = (
-        data.sample(_QUICK_EFFORT[0], seed),
-        [np.linalg.norm(k.inverse_scales) for k in other.kernels],
-    )
+    rows = data.sample(_QUICK_EFFORT[0], seed)
+    sizes = [np.linalg.norm(k.inverse_scales) for k in other.kernels]
     equal = np.full(data.inputs, sizes[0] / np.sqrt(data.inputs))
     start = Kernel(first.shape, equal, max(first.noise, _LEAST_START_NOISE), 0 * equal)
     limits = data.inverse_scale_limits
     best = tune(start, rows.z, rows.y, rows.weights, _QUICK_EFFORT[1], shared=shared, limits=limits)
+    if other.rows > len(rows):
+        best, rows = _finer(best, rows, data, seed, shared)
     kernels = [
         replace(best, shape=k.shape, inverse_scales=best.inverse_scales * size / sizes[0])
         for k, size in zip(other.kernels, sizes, strict=True)
