@@ -34,7 +34,7 @@ def covered(fit, x, y):
         ("composite", {"quadratic"}),
         ("set_points", {"quadratic"}),
         ("dose_response", {"law", "rbf", "mlp", "polynomial", "spline"}),
-        ("few_rows", {"linear"}),
+        ("few_rows", {"linear", "law"}),
         ("pure_noise", {"mean"}),
     ],
 )

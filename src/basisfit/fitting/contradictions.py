@@ -81,8 +81,9 @@ def range_notes(data: Dataset) -> tuple[str, ...]:
     if not excess.any():
         return ()
     span, worst = np.ptp(data.y), data.y[np.argmax(excess)]
-    noise = np.sqrt(_free_fit(data).error)
-    far = excess > np.clip(_BY_NOISE * noise, _ALWAYS_NEAR * span, _ALWAYS_FAR * span)
+    far = excess > _ALWAYS_FAR * span
+    if not far.any() and excess.max() > _ALWAYS_NEAR * span:
+        far = excess > max(_BY_NOISE * np.sqrt(_free_fit(data).error), _ALWAYS_NEAR * span)
     if far.any():
         raise InputError(
             f"{data.target!r} is far outside its range in {rows_named(data, far)}: it reaches "
