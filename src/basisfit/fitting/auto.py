@@ -16,8 +16,10 @@ from basisfit.toolkit.pilot import Pilots
 
 
 def _final_task(judge: Judge, refits: list[Refit]) -> Task:
+    """On noisy rows full effort gains only a few percent, so it takes a budget that was set."""
     task, data = replace(judge.task, memo=judge.memo), judge.data
-    if len(data) <= FEW_ROWS or mean_square(refits) < NOISY * np.var(data.y):
+    clean = mean_square(refits) < NOISY * np.var(data.y)
+    if len(data) <= FEW_ROWS or clean or not task.budget_is_default:
         return task
     return replace(task, thorough=False, pilots=Pilots(task.data, task.seed, False))
 

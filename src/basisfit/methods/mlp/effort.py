@@ -34,6 +34,8 @@ _PROCESS_ROWS, _QUICK_PROCESS_ROWS = 3_000, 1_500
 # More hold the student closer to its teacher, and make each second-order step dearer.
 _DISTILLATION, _QUICK_DISTILLATION = (24, 5, 50_000), (10, 2, 20_000)
 _FEWEST_DISTILLATION_ROWS = 600
+# A blend with trees in it is rough, so at full effort its student sees this many times the rows.
+_ROUGH_TEACHER = 3
 
 
 def _distillation_rows(size: int, rows: int, a_weight: int, a_row: int, most: int) -> int:
@@ -59,6 +61,7 @@ class Effort:
         if task.thorough and (rows > FEW_ROWS or task.pilot.kernels[0].noise < CLEAN**2):
             folds = 2 if rows < _TWO_FOLD_ROWS else 1
             count = _distillation_rows(size, rows, *_DISTILLATION)
+            count *= _ROUGH_TEACHER if task.helpers else 1
             return cls(_PASSES * scale, folds, _PROCESS_ROWS, count, _POLISH * scale)
         folds = 2 if rows < _QUICK_TWO_FOLD_ROWS else 1
         count = _distillation_rows(size, rows, *_QUICK_DISTILLATION)
