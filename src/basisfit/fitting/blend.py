@@ -28,6 +28,7 @@ _ROWS_TO_DROP, _LEAST_SHARE = 120, 0.08
 # Squared errors over the leader's: beyond these a method cannot teach, and a network cannot learn.
 _HOPELESS, _TOO_FINE = 3.0, 2.0
 # To displace a model that can be read, the log error must fall by this, and this over the rows.
+# A dense leader owes as much to its luck in the race, so a blend that trails by less displaces it.
 _WORTH_A_FORMULA, _BY_CHANCE = 0.01, 4.0
 
 
@@ -109,7 +110,8 @@ def blended(race: Race, leader: Method, task: Task) -> Judged | None:
     if (teachers := _teachers(race, leader)) is None:
         return None
     refits = _cross_validated(teachers)
-    needed = 0 if leader.kind == "dense" else _WORTH_A_FORMULA + _BY_CHANCE / effective_rows(led)
+    chance = _BY_CHANCE / effective_rows(led)
+    needed = -chance if leader.kind == "dense" else _WORTH_A_FORMULA + chance
     if not mean_square(refits) < np.exp(-needed) * mean_square(led):
         return None
     shares = dict(zip(teachers, shares_of(teachers).tolist(), strict=True))
