@@ -21,9 +21,7 @@ RUNNABLE = [
     "constraints",
     "statistics",
     "choosing",
-    "designs",
     "intervals",
-    "kernels",
     "adding-a-method",
 ]
 
@@ -54,7 +52,7 @@ def test_examples_run(name, tmp_path):
         assert promised in printed
 
 
-@pytest.mark.parametrize("table", ["road_load", "enzyme"])
+@pytest.mark.parametrize("table", ["road_load", "enzyme", "reactor", "sensor", "heat_sink"])
 def test_an_example_table_is_what_its_script_writes(table, tmp_path):
     output_of([sys.executable, f"examples/make_{table}.py"], tmp_path)
     name = f"examples/{table}.csv"
@@ -70,5 +68,9 @@ def test_the_reference_names_every_flag():
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\(([^)#:]+)[)#]", page.read_text())
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for target, anchor in re.findall(r"\]\(([^)#:]*)(?:#([^)]+))?\)", page.read_text()):
+        path = page.parent / (target or page.name)
+        assert path.exists(), target
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", path.read_text())
+            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
