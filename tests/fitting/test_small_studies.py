@@ -50,6 +50,13 @@ def test_auto_picks_the_planted_family_and_its_claim_is_true(kind, planted):
     assert np.mean([outcome.coverage for outcome in outcomes]) > 0.78
 
 
+def test_a_winner_that_is_sure_of_nothing_gives_way():
+    """On this draw a polynomial through all nine settings has the least error on the folds."""
+    outcome = outcome_of(draw("composite", 3007))
+    assert outcome.width < 1
+    assert 0.5 < outcome.error / outcome.claim < 2
+
+
 @pytest.mark.parametrize(
     ("family", "truth"),
     [

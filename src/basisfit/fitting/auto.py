@@ -8,11 +8,15 @@ import numpy as np
 from basisfit.data.splits import FEW_ROWS
 from basisfit.fitting.blend import blended
 from basisfit.fitting.choice import choose, optimism
+from basisfit.fitting.intervals import assess
 from basisfit.fitting.judge import Judge, Judged, Refit, disagreement, mean_square
 from basisfit.fitting.race import Race
 from basisfit.methods.catalogue import able_contenders, run_saved
 from basisfit.toolkit.method import NOISY, Fit, Method, Task
 from basisfit.toolkit.pilot import Pilots
+
+# A claimed squared error over this many times that on the folds is no matter of chance.
+_IN_DOUBT = 4.0
 
 
 def _final_task(judge: Judge, refits: list[Refit]) -> Task:
@@ -22,6 +26,19 @@ def _final_task(judge: Judge, refits: list[Refit]) -> Task:
     if len(data) <= FEW_ROWS or clean or not task.budget_is_default:
         return task
     return replace(task, thorough=False, pilots=Pilots(task.data, task.seed, False))
+
+
+def _least_error(judge: Judge, fit: Fit, refits: list[Refit]) -> float:
+    """How far the fit strays from its refits; or its claim, if that is worse than the mean's.
+
+    A fit through every setting of a design can be right on the folds and yet sure of nothing.
+    """
+    probes = judge.probes.of(fit)
+    if len(judge.data) <= FEW_ROWS:
+        claim = assess(fit, refits, probes).mean_square
+        if claim > max(np.var(judge.data.y), _IN_DOUBT * mean_square(refits)):
+            return claim
+    return disagreement(refits, fit.predict(probes))
 
 
 def _winner(race: Race) -> Judged:
@@ -37,9 +54,7 @@ def _winner(race: Race) -> Judged:
             del race.refits[winner]
         else:
             fits[winner] = fit
-            disagreements[winner] = disagreement(
-                finishers[winner], fit.predict(judge.probes.of(fit))
-            )
+            disagreements[winner] = _least_error(judge, fit, finishers[winner])
     flattered = optimism(finishers, winner, disagreements)
     return Judged(winner, fits[winner], finishers[winner], flattered)
 
