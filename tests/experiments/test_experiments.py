@@ -93,5 +93,6 @@ def test_tuned_protocol_reaches_its_errors(problem, limits):
     assert result["verdict"]["take"] == list(limits)[-1]
     assert result["verdict"]["formula"]
     kernel = result["methods"]["mlp"]["kernel"]
-    assert kernel["alignment"] != kernel["alignment_before"]
-    assert 0 < kernel["movement"] < 1
+    # Training turns the kernel towards the target, but leaves most of it as it was.
+    assert kernel["alignment"] > 1.3 * kernel["alignment_before"]
+    assert 0.03 < kernel["movement"] < 0.5
