@@ -1,5 +1,6 @@
 import hashlib
 import json
+import shutil
 from contextlib import suppress
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from support import run
 
 import basisfit
 from basisfit import InputError
@@ -15,6 +17,8 @@ KEPT = Path(__file__).with_name("version_1")
 ANSWERS = json.loads((KEPT / "answers.json").read_text())
 X = np.array(ANSWERS["x"], float)
 NAMES = list(ANSWERS["models"])
+KEPT_2 = KEPT.with_name("version_2")
+ANSWERS_2 = json.loads((KEPT_2 / "answers.json").read_text())["models"]
 
 
 def content(name="spline"):
@@ -38,12 +42,23 @@ def test_files_of_version_1_open_and_answer_as_they_did(name, tmp_path):
     assert "model_predict" in (tmp_path / "model.h").read_text()
 
 
-def test_a_result_folder_of_version_1_is_drawn_again(tmp_path):
-    import shutil
+@pytest.mark.parametrize("name", ANSWERS_2)
+def test_files_of_version_2_open_and_answer_as_they_did(name, tmp_path):
+    """Formulas, laws and constraints. Never write these again either."""
+    model, wanted = basisfit.load(KEPT_2 / f"{name}.basisfit"), ANSWERS_2[name]
+    x = np.array(wanted["x"])
+    np.testing.assert_allclose(model.predict(x), wanted["prediction"], rtol=1e-8)
+    np.testing.assert_allclose(model.predict_interval(x), wanted["interval"], rtol=1e-6)
+    assert model.outside(x).tolist() == wanted["outside"]
+    explanation = model.explain().to_dict()
+    assert {key: explanation[key] for key in wanted["explanation"]} == wanted["explanation"]
+    model.export(tmp_path / "model.c", gradient=True, interval=0.9)
+    assert "model_interval" in (tmp_path / "model.h").read_text()
 
-    from support import run
 
-    folder = shutil.copytree(KEPT / "results", tmp_path / "results")
+@pytest.mark.parametrize("kept", [KEPT, KEPT_2], ids=lambda kept: kept.name)
+def test_a_released_result_folder_is_drawn_again(kept, tmp_path):
+    folder = shutil.copytree(kept / "results", tmp_path / "results")
     run("report", folder)
     result = json.loads((folder / "result.json").read_text())["results"][0]
     assert result["verdict"]["best"] in (folder / "report.html").read_text()
