@@ -10,7 +10,7 @@ from basisfit.errors import InputError, RunError
 
 _SECONDS_TO_CONNECT = 5
 _SECONDS_FOR_A_BUSY_SCHEDULER = 60
-_LOGGERS = ("distributed", "distributed.client")
+_LOGGERS = ("distributed", "distributed.client", "tornado.application")
 _EXAMPLE = "Give the address that `dask scheduler` prints, such as tcp://127.0.0.1:8786."
 
 
