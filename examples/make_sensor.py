@@ -1,4 +1,4 @@
-"""Writes sensor.csv: a thermistor in a divider, read by a 16-bit converter in a calibration bath."""
+"""Writes sensor.csv: a thermistor in a divider, read by a 16-bit converter, in a bath."""
 
 from pathlib import Path
 

@@ -3,6 +3,8 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
+from basisfit.allocator import spare_the_allocator
+
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -13,9 +15,10 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-# Where tests run side by side every core is busy, and workers would only add their start-up.
+# Where tests run side by side every core is busy, and workers or threads would only wait.
 if "PYTEST_XDIST_WORKER" in os.environ:
-    os.environ["LOKY_MAX_CPU_COUNT"] = "1"
+    os.environ.update(LOKY_MAX_CPU_COUNT="1", OMP_NUM_THREADS="1")
+spare_the_allocator()
 
 
 @pytest.fixture

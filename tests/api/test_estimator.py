@@ -12,12 +12,16 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from basisfit import InputError, Regressor
+from basisfit.methods.catalogue import METHODS
 
 pytestmark = pytest.mark.usefixtures("one_fold")
 
 
 @parametrize_with_checks([Regressor(budget=25), Regressor("rbf")])
-def test_scikit_learn_checks(estimator, check):
+def test_scikit_learn_checks(estimator, check, monkeypatch):
+    # These checks are of the interface, so `auto` can do without its slowest contenders.
+    for slow in ("law", "mlp", "gaussians", "spline"):
+        monkeypatch.delitem(METHODS, slow)
     name = check.func.__name__
     if name.endswith("on_sparse_data"):
         pytest.skip("scikit-learn 1.6 runs this on estimators that refuse sparse data")

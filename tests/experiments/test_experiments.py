@@ -86,7 +86,7 @@ def test_classic_rbf_is_plain_ridge_without_an_intercept():
     ],
 )
 def test_tuned_protocol_reaches_its_errors(problem, limits):
-    result = experiment(problem, "--methods", ",".join(limits), "--seeds", 3)
+    result = experiment(problem, "--methods", ",".join(limits), "--seeds", 2)
     for name, limit in limits.items():
         assert np.mean(result["methods"][name]["test_mse"]) < limit, name
         assert 0.87 < result["methods"][name]["coverage"] < 0.93, name

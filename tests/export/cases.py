@@ -233,7 +233,14 @@ def _constrained():
     return Case(regressor.fit(frame, y).model_, 1.2 * frame.head(40) - 0.1, y.std())
 
 
+def _law():
+    frame = mixed_table(40, 0)[0][["when", "dose", "gears"]].dropna()
+    y = frame["gears"].astype(float) * frame["dose"] / (2e4 + frame["dose"])
+    return _fitted(frame, y + np.random.default_rng(0).normal(0, 0.02, len(y)), "law")
+
+
 _SPECIAL = {
+    "law": _law,
     "constrained": _constrained,
     "seven decades": _doses,
     "version 1": lambda: _released("bent-target.basisfit"),
@@ -246,7 +253,7 @@ _SPECIAL = {
     "constant target": lambda: _fitted(pd.DataFrame({"a": np.arange(20.0)}), np.full(20, 5.0)),
     "no feature": lambda: _fitted(pd.DataFrame({"a": np.ones(20)}), np.arange(20.0)),
 }
-NAMES = [*(name for name, method in METHODS.items() if method.saves), *_SPECIAL]
+NAMES = [*(name for name, method in METHODS.items() if method.saves and name != "law"), *_SPECIAL]
 
 
 @cache

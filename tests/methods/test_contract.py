@@ -23,8 +23,16 @@ def fitted(method):
     return Regressor(method, budget=80).fit(*surface())
 
 
-@pytest.mark.parametrize("method", [name for name in CONTENDERS if name != "quadratic"])
-@pytest.mark.parametrize(("inputs", "budget"), [(1, 12), (7, 30), (7, 150), (30, 200)])
+@pytest.mark.parametrize(
+    ("method", "inputs", "budget"),
+    [
+        (method, inputs, budget)
+        for method in CONTENDERS
+        for inputs, budget in [(1, 12), (7, 30), (7, 150), (30, 200)]
+        # No law comes near a large budget.
+        if method != "quadratic" and (method != "law" or budget < 100)
+    ],
+)
 def test_budget_is_kept_and_a_dense_method_fills_it(method, inputs, budget):
     rng = np.random.default_rng(inputs)
     x = rng.random((120, inputs))

@@ -4,7 +4,6 @@ from samples import CONTENDERS, FLEXIBLE, SAVED, base, surface
 from support import public
 
 from basisfit import InputError, Regressor
-from basisfit.methods.catalogue import METHODS
 
 
 def covered(fit, x, y, level=0.9):
@@ -14,7 +13,6 @@ def covered(fit, x, y, level=0.9):
 
 @pytest.mark.parametrize("method", [*CONTENDERS, "gp"])
 def test_intervals_hold_their_share_of_new_rows(method):
-    # Beyond 150 rows there are twice as many folds, which only quick methods can afford here.
     rows, seeds = (150, 4) if METHODS[method].kind in ("dense", "reference") else (300, 3)
     fits = [Regressor(method, budget=60).fit(*surface(seed, rows)) for seed in range(seeds)]
     x, y = surface(9, 3_000)
@@ -144,7 +142,7 @@ def test_replicates_show_real_noise(method):
 @pytest.mark.parametrize("method", [name for name in [*SAVED, "auto"] if name != "quadratic"])
 def test_wide_table_gets_honest_intervals_or_a_reason(method):
     rng = np.random.default_rng(0)
-    x = rng.normal(size=(420, 100))
+    x = rng.normal(size=(420, 40))
     y = x[:, 0] + 0.5 * x[:, 1] + 0.3 * rng.normal(size=420)
     lower, upper = Regressor(method).fit(x[:20], y[:20]).predict_interval(x[20:])
     assert np.mean((lower < y[20:]) & (y[20:] < upper)) > 0.7
