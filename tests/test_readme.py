@@ -1,4 +1,4 @@
-"""The README's commands run as written, from `compare` to `export`, and on a workbook too."""
+"""The README's commands run as written, from `fit` to `export`, and on a workbook too."""
 
 import re
 import shlex
@@ -12,8 +12,7 @@ import basisfit
 from basisfit.tables.read import read_table
 
 README = (ROOT / "README.md").read_text(encoding="utf-8")
-LINES = re.findall(r"(?m)(?:^|bin/)basisfit (.*)", README)
-COMMANDS = {words[0]: words for words in map(shlex.split, reversed(LINES))}
+FIRST, *OTHERS = map(shlex.split, re.findall(r"(?m)(?:^|bin/)basisfit (.*)", README))
 
 
 @pytest.fixture
@@ -22,16 +21,12 @@ def folder(tmp_path):
     return tmp_path
 
 
-def test_the_contest_prints_what_the_readme_shows(folder):
-    printed = run(*COMMANDS["compare"], cwd=folder).stdout.splitlines()
+def test_the_commands_of_the_readme_find_a_law_use_it_and_ship_it(folder):
+    printed = run(*FIRST, cwd=folder).stdout.splitlines()
     shown = re.search(r"(?s)```text\n(.*?)```", README)[1].splitlines()
-    assert printed[0] == shown[0]
-    assert printed[-2:] == shown[-2:]
-
-
-def test_a_model_is_fitted_used_and_shipped(folder):
-    for command in ("fit", "predict", "export"):
-        run(*COMMANDS[command], cwd=folder)
+    assert [line for line in shown if line not in [*printed, "..."]] == []
+    for command in OTHERS:
+        run(*command, cwd=folder)
     assert "double model_predict(const double *x)" in (folder / "force.c").read_text()
     rows = read_table(folder / "predicted.csv")
     force, lower, upper = (rows.column(name).values for name in ("force", "lower", "upper"))
