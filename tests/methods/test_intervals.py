@@ -4,6 +4,7 @@ from samples import CONTENDERS, FLEXIBLE, SAVED, base, surface
 from support import public
 
 from basisfit import InputError, Regressor
+from basisfit.methods.catalogue import METHODS
 
 
 def covered(fit, x, y, level=0.9):

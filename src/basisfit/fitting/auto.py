@@ -36,7 +36,7 @@ def _least_error(judge: Judge, fit: Fit, refits: list[Refit]) -> float:
     probes = judge.probes.of(fit)
     if len(judge.data) <= FEW_ROWS:
         claim = assess(fit, refits, probes).mean_square
-        if claim > max(np.var(judge.data.y), _IN_DOUBT * mean_square(refits)):
+        if claim > max(float(np.var(judge.data.y)), _IN_DOUBT * mean_square(refits)):
             return claim
     return disagreement(refits, fit.predict(probes))
 
