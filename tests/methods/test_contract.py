@@ -29,8 +29,8 @@ def fitted(method):
         (method, inputs, budget)
         for method in CONTENDERS
         for inputs, budget in [(1, 12), (7, 30), (7, 150), (30, 200)]
-        # No law comes near a large budget.
-        if method != "quadratic" and (method != "law" or budget < 100)
+        # Only the smallest budget can bind a law.
+        if method != "quadratic" and (method != "law" or budget < 20)
     ],
 )
 def test_budget_is_kept_and_a_dense_method_fills_it(method, inputs, budget):

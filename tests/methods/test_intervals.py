@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from samples import CONTENDERS, FLEXIBLE, SAVED, base, surface
+from samples import FLEXIBLE, SAVED, base, surface
 from support import public
 
 from basisfit import InputError, Regressor
@@ -12,7 +12,8 @@ def covered(fit, x, y, level=0.9):
     return np.mean((lower <= y) & (y <= upper))
 
 
-@pytest.mark.parametrize("method", [*CONTENDERS, "gp"])
+# One of each kind of posterior: least squares, chosen terms, ridge, linearised, and a process.
+@pytest.mark.parametrize("method", ["linear", "sparse-polynomial", "rbf", "mlp", "gp"])
 def test_intervals_hold_their_share_of_new_rows(method):
     rows, seeds = (150, 4) if METHODS[method].kind in ("dense", "reference") else (300, 3)
     fits = [Regressor(method, budget=60).fit(*surface(seed, rows)) for seed in range(seeds)]

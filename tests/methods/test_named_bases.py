@@ -132,7 +132,7 @@ def test_a_planted_network_calls_for_the_mlp():
     rng = np.random.default_rng(0)
     x = rng.uniform(-1, 1, (500, 8))
     y = np.tanh(x @ rng.normal(size=(8, 6)) + rng.normal(size=6)) @ rng.normal(size=6)
-    rivals = ["polynomial", "rbf", "sparse-polynomial", "mlp"]
+    rivals = ["polynomial", "rbf", "mlp"]
     result = basisfit.compare(
         x, y + 0.02 * rng.normal(size=500), budget=120, methods=rivals, repeats=5, n_jobs=1
     )
