@@ -95,3 +95,16 @@ def test_many_rows_are_all_used_for_the_last_digits():
     np.testing.assert_allclose(values(found, "awp"), best.x, 1e-7)
     reach = (values(found, "awp", "upper") - best.x) / values(found, "awp", "std_error")
     np.testing.assert_allclose(reach, 1.96, 0.05)
+
+
+def test_a_table_too_large_to_polish_still_gets_the_minimum_of_all_its_rows(monkeypatch, one_fold):
+    from scipy.optimize import curve_fit
+
+    monkeypatch.setattr("basisfit.toolkit.formula_fit.MOST_POLISHED", 1_000)
+    monkeypatch.setattr("basisfit.model.expression._MOST_ROWS", 3_000)
+    rng = np.random.default_rng(0)
+    x = rng.uniform(0, 5, 10_000)
+    y = 3 * np.exp(-x / 2) + 0.1 * rng.normal(size=len(x))
+    found = basisfit.Regressor(formula="a*exp(-x1/b)").fit(x[:, None], y).model_.explain().to_dict()
+    wanted = curve_fit(lambda x, a, b: a * np.exp(-x / b), x, y, (3, 2))[0]
+    assert [each["value"] for each in found["constants"]] == pytest.approx(wanted, rel=1e-6)

@@ -15,6 +15,9 @@ from basisfit.graph.node import Node, apply, constant, ordered
 from basisfit.graph.parsing import Symbol, parse, substituted, symbols
 from basisfit.plain import Plain, require
 
+# Rows at a time: every node of a formula and of its derivatives holds a value for each.
+_MOST_ROWS = 2**16
+
 
 class Constant(Plain, frozen=True, omit_defaults=True):
     """One number, or with `by`, one for each of that category's `levels`.
@@ -140,6 +143,12 @@ class Expression(Plain, frozen=True, tag="expression", tag_field="kind"):
         """For several sets of values: the outputs (sets, rows), and (sets, values, rows), their
         derivatives by the values of the constants `by`. A slope that is undefined counts as 0.
         """
+        if len(z) > _MOST_ROWS:
+            parts = [
+                self.at(z[i : i + _MOST_ROWS], values, by) for i in range(0, len(z), _MOST_ROWS)
+            ]
+            outputs, jacobian = (np.concatenate(own, axis=-1) for own in zip(*parts, strict=True))
+            return outputs, jacobian
         (value, *slopes), order = _graph(self.text, tuple(self.constants[k].symbol for k in by))
         found, shares = (
             all_values(order, self.given(z, values)),

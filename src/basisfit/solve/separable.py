@@ -147,3 +147,20 @@ def polish(problem: Problem, point: Floats) -> Floats:
             max_nfev=30,
         )
     return moved(found.x)[0] if 2 * found.cost < 1 else point
+
+
+def newton_step(problem: Problem, point: Floats) -> Floats:
+    """One Gauss-Newton step, if it helps, by normal equations, which copy no Jacobian."""
+    with np.errstate(all="ignore"):
+        outputs, jacobian = (each[0] for each in problem.model(point[None], False))
+        residuals = problem.y - outputs
+        jacobian[(point <= problem.low) | (point >= problem.high)] = 0
+        gram, pull = jacobian @ jacobian.T, jacobian @ residuals
+        del jacobian
+        if not np.isfinite(gram.sum() + pull.sum()):
+            return point
+        sizes = np.sqrt(np.diagonal(gram)) + 1e-150
+        step = np.linalg.lstsq(gram / np.outer(sizes, sizes), pull / sizes, rcond=1e-13)[0] / sizes
+        new = (point + step).clip(problem.low, problem.high)
+        left = problem.y - problem.model(new[None], True)[0][0]
+    return new if left @ left < residuals @ residuals else point

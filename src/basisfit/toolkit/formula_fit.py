@@ -17,7 +17,7 @@ from basisfit.model.expression import Expression
 from basisfit.seeds import generator
 from basisfit.solve import multistart
 from basisfit.solve.multistart import Minima
-from basisfit.solve.separable import Problem, descend, polish
+from basisfit.solve.separable import Problem, descend, newton_step, polish
 from basisfit.toolkit import expressions
 from basisfit.toolkit.canonical import canonical
 from basisfit.toolkit.method import Fit, Settings, Task
@@ -32,6 +32,9 @@ _MOST_CYCLES = 300
 # The search of a refit, which also starts from the minima of all rows.
 _REFIT_DRAWS, _REFIT_TRIED = 100, 6
 _NEAR_STEPS = 12
+# The solvers copy the Jacobian many times, so on more rows they get a sample. From its minimum,
+# two steps on all rows come far within a standard error of theirs.
+MOST_POLISHED, _STEPS_ON_ALL = 100_000, 2
 
 
 class FormulaSettings(Settings, frozen=True):
@@ -149,6 +152,15 @@ def _undefined(expression: Expression, data: Prepared, seed: int) -> InputError:
     )
 
 
+def _polished(expression: Expression, data: Prepared, point: Floats) -> Floats:
+    point = polish(expressions.problem_of(expression, data.sample(MOST_POLISHED, 0)), point)
+    if len(data) > MOST_POLISHED:
+        problem = expressions.problem_of(expression, data)
+        for _ in range(_STEPS_ON_ALL):
+            point = newton_step(problem, point)
+    return point
+
+
 def fit_formula(task: Task, settings: Given) -> Fit:
     source = task.data.source
     expression, encoder = expressions.bound(settings.formula, source, _limits(settings))
@@ -171,7 +183,7 @@ def fit_formula(task: Task, settings: Given) -> Fit:
     best = points[0]
     if not (started or settings.minima):
         best = canonical(expression, problem, best)
-    expression = expression.with_values(polish(expressions.problem_of(expression, data), best))
+    expression = expression.with_values(_polished(expression, data, best))
     if not np.isfinite(expression(data.z)).all():
         raise _undefined(expression, data, task.seed)
     minima = tuple(
@@ -197,10 +209,12 @@ def fit_from(text: str, values: Mapping[str, float], source: Dataset, exact: boo
         values.get(name, values.get(c.name, 1)) for c in expression.constants for name in c.names
     ]
     data = expressions.prepared(source, encoder, None)
-    problem, point = expressions.problem_of(expression, data), np.array(start, float)
-    point = (
-        polish(problem, point) if exact else descend(problem, point[None], _NEAR_STEPS, 1e-5)[0][0]
-    )
+    point = np.array(start, float)
+    if exact:
+        point = _polished(expression, data, point)
+    else:
+        problem = expressions.problem_of(expression, data)
+        point = descend(problem, point[None], _NEAR_STEPS, 1e-5)[0][0]
     expression = expression.with_values(point)
     if not np.isfinite(expression(data.z)).all():
         raise ArithmeticError("the formula is undefined in some rows")

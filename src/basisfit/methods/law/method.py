@@ -17,7 +17,7 @@ from basisfit.methods.law.pool import Candidate
 from basisfit.methods.law.search import FULL, QUICK, SHORT, Effort, Search
 from basisfit.model.model import Model
 from basisfit.seeds import generator
-from basisfit.toolkit.formula_fit import fit_from, values_of
+from basisfit.toolkit.formula_fit import MOST_POLISHED, fit_from, values_of
 from basisfit.toolkit.method import Fit, Method, Settings, Task
 
 # So many candidates are tried for one that has no pole, and so many listed on either side of it.
@@ -167,7 +167,9 @@ def _searched(task: Task) -> Fit:
         if source.constraints.tolerance:
             listed = _with_shorter(finder, front, chosen)
         else:
-            listed = _with_runners_up(finder, ranked, chosen) if task.shipped else []
+            # Each alternative would hold its own copy of a large table.
+            lists = task.shipped and len(source) <= MOST_POLISHED
+            listed = _with_runners_up(finder, ranked, chosen) if lists else []
     if not chosen.expression.inputs:
         note = "No law was found: no form of the inputs is worth its length on these rows."
         return replace(chosen.fit, notes=(note,), plain=True)
