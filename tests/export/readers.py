@@ -106,6 +106,10 @@ def filled_down(source, rows, path, columns=None):
         for cell in formulas:
             # Only references to the formula's own row are relative.
             sheet.cell(number, cell.column, re.sub(r"(\$[A-Z]+)2\b", rf"\g<1>{number}", cell.value))
+    # openpyxl would round numbers to 16 digits, which a steep warp magnifies.
+    for cell in (cell for each in book for row in each for cell in row):
+        if cell.data_type == "n" and isinstance(cell.value, float):
+            cell.value, cell.data_type = str(cell.value), "n"
     book.save(path)
     assert first_sheet(path)[1][formulas[0].column - 1] is None
     return path
