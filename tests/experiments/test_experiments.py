@@ -4,8 +4,13 @@ import numpy as np
 import pytest
 from support import run
 
+from basisfit.contest.plot_data import kernel_view
 from basisfit.experiments import classic
+from basisfit.experiments.plan import plan_experiment
 from basisfit.experiments.problems import PROBLEMS, draw_split
+from basisfit.methods import catalogue
+from basisfit.toolkit.method import Task
+from basisfit.toolkit.pilot import Pilots
 
 # Parameters and mean test MSE, as published for the classic protocol.
 PUBLISHED = {
@@ -92,7 +97,15 @@ def test_tuned_protocol_reaches_its_errors(problem, limits):
         assert 0.87 < result["methods"][name]["coverage"] < 0.93, name
     assert result["verdict"]["take"] == list(limits)[-1]
     assert result["verdict"]["formula"]
-    kernel = result["methods"]["mlp"]["kernel"]
+    assert 0.03 < result["methods"]["mlp"]["kernel"]["movement"] < 0.5
+
+
+def test_training_aligns_the_kernel_of_a_network_of_two_layers():
+    """Pinned: one layer hardly aligns, and the shapes are so close that rounding picks one."""
+    split, mlp = plan_experiment("friedman").split(0, 0), catalogue.find("mlp")
+    task = Task(split.prepared, 420, split.seed, False, Pilots(split.prepared, split.seed, False))
+    fit = catalogue.run(mlp, task, catalogue.settings_for(mlp, {"hidden": (17, 16)}))
+    kernel = kernel_view(split, fit)
     # Training turns the kernel towards the target, but leaves most of it as it was.
-    assert kernel["alignment"] > 1.3 * kernel["alignment_before"]
-    assert 0.03 < kernel["movement"] < 0.5
+    assert kernel.alignment > 1.3 * kernel.alignment_before
+    assert 0.03 < kernel.movement < 0.5
