@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.optimize import least_squares
+from scipy.optimize import curve_fit, least_squares
 from support import PUBLIC_DATA
 
 import basisfit
@@ -98,10 +98,8 @@ def test_many_rows_are_all_used_for_the_last_digits():
 
 
 def test_a_table_too_large_to_polish_still_gets_the_minimum_of_all_its_rows(monkeypatch, one_fold):
-    from scipy.optimize import curve_fit
-
     monkeypatch.setattr("basisfit.toolkit.formula_fit.MOST_POLISHED", 1_000)
-    monkeypatch.setattr("basisfit.model.expression._MOST_ROWS", 3_000)
+    monkeypatch.setattr("basisfit.arrays._CELLS_AT_ONCE", 48_000)
     rng = np.random.default_rng(0)
     x = rng.uniform(0, 5, 10_000)
     y = 3 * np.exp(-x / 2) + 0.1 * rng.normal(size=len(x))

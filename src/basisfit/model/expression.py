@@ -8,15 +8,15 @@ from typing import Self
 import numpy as np
 from msgspec.structs import replace
 
-from basisfit.arrays import Bools, Floats
+from basisfit.arrays import Bools, Floats, chunks
 from basisfit.graph.derivatives import derivatives
 from basisfit.graph.evaluation import all_values
 from basisfit.graph.node import Node, apply, constant, ordered
 from basisfit.graph.parsing import Symbol, parse, substituted, symbols
 from basisfit.plain import Plain, require
 
-# Rows at a time: every node of a formula and of its derivatives holds a value for each.
-_MOST_ROWS = 2**16
+# About so many nodes of a formula and of its derivatives each hold a value for every row.
+_NODES = 16
 
 
 class Constant(Plain, frozen=True, omit_defaults=True):
@@ -143,10 +143,8 @@ class Expression(Plain, frozen=True, tag="expression", tag_field="kind"):
         """For several sets of values: the outputs (sets, rows), and (sets, values, rows), their
         derivatives by the values of the constants `by`. A slope that is undefined counts as 0.
         """
-        if len(z) > _MOST_ROWS:
-            parts = [
-                self.at(z[i : i + _MOST_ROWS], values, by) for i in range(0, len(z), _MOST_ROWS)
-            ]
+        if len(runs := list(chunks(len(z), _NODES))) > 1:
+            parts = [self.at(z[rows], values, by) for rows in runs]
             outputs, jacobian = (np.concatenate(own, axis=-1) for own in zip(*parts, strict=True))
             return outputs, jacobian
         (value, *slopes), order = _graph(self.text, tuple(self.constants[k].symbol for k in by))
