@@ -23,7 +23,10 @@ from basisfit.solve import processor
 
 _HERE = Path(__file__).parent
 # Each kernel is the `entry` of the module NAME_kernel, and is built from these others too.
-_SOURCES = {"adam": ("simd", "processor"), "products": ("products", "elementary")}
+_SOURCES = {
+    "adam": ("simd", "processor"),
+    "products": ("products", "products_value", "in_place", "elementary"),
+}
 _SYMBOL = "basisfit_entry"
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 
