@@ -60,7 +60,7 @@ def test_error(family, train, test):
 if __name__ == "__main__":
     table = np.loadtxt(sys.argv[1], delimiter=",", skiprows=1)
     (data,) = datasets_of(table[:, :-1], table[:, -1])
-    splits = [(data[train], data[test]) for train, test in contest_splits(data, 10, 0)]
+    splits = [(data[fold.train], data[fold.test]) for fold in contest_splits(data, 10, 0)]
     with Parallel(-1) as each:
         errors = {f: each(delayed(test_error)(f, *split) for split in splits) for f in families()}
     print(json.dumps({family: np.sqrt(np.mean(mse)) for family, mse in errors.items()}))
