@@ -1,3 +1,4 @@
+import codecs
 import hashlib
 import json
 import shutil
@@ -71,7 +72,7 @@ def test_a_released_result_folder_is_drawn_again(kept, tmp_path):
         (content()[:2_000], "damaged or cut short"),
         (b"", "not a basisfit model"),
         (b"\x80\x04\x95pickle", "not a basisfit model"),
-        (content().replace(b'"version":1,', b'"version":3,'), "Upgrade basisfit"),
+        (content().replace(b'"version":1,', b'"version":4,'), "Upgrade basisfit"),
         (
             content()
             .replace(b'"intercept":', b'"intercept": ')
@@ -148,3 +149,9 @@ def test_a_failed_save_leaves_the_earlier_file(tmp_path, monkeypatch):
     with pytest.raises(RuntimeError, match="No space left"):
         model.save(tmp_path / "m")
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [content()]
+
+
+def test_a_file_that_an_editor_saved_with_a_byte_order_mark_opens(tmp_path):
+    model = loaded(tmp_path, codecs.BOM_UTF8 + content() + b"\r\n")
+    wanted = ANSWERS["models"]["spline"]["prediction"]
+    np.testing.assert_allclose(model.predict(X), wanted, rtol=1e-8)

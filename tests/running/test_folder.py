@@ -116,7 +116,7 @@ def test_a_different_study_is_refused(out):
     ("change", "message"),
     [
         ({"basisfit": "0.0.1"}, "from basisfit 0.0.1"),
-        ({"format_version": 3, "setup": None}, "newer.*Upgrade"),
+        ({"format_version": 4, "setup": None}, "newer.*Upgrade"),
         ({"format": "other"}, "not from basisfit"),
         ({"setup": {}}, "damaged"),
     ],
@@ -210,7 +210,7 @@ def test_reading_results(out):
     (out / "drawings.json").write_text("[]")
     with pytest.raises(InputError, match=r"drawings\.json is damaged"):
         folder.read_results(out)
-    edit(out / "result.json", format_version=3, results="changed")
+    edit(out / "result.json", format_version=4, results="changed")
     with pytest.raises(InputError, match=r"version 3.*Upgrade"):
         folder.read_results(out)
     (out / "result.json").write_text('{"results": [')

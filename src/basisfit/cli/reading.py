@@ -17,7 +17,7 @@ _ROLES: Flags = {
     "ignore": (list[str], "COLS", "Columns to leave out."),
     "group": (str, "COL", "Keep the rows of a group on one side of every split."),
     "order_by": (str, "COL", "Train on the past and test on the future."),
-    "weights": (str, "COL", "How often each row counts."),
+    "weights": (str, "COL", "One over each row's variance, up to a common factor."),
     "robust": (bool, "", "Withstand outliers in the target."),
     "increasing": (list[str], "COLS", "Inputs with which the target never falls."),
     "decreasing": (list[str], "COLS", "Inputs with which the target never rises."),

@@ -10,7 +10,7 @@ from basisfit.data.constraints import FREE, Constraints
 from basisfit.model.explanation import Audit, Formula
 from basisfit.plain import Plain
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 class Setup(Plain, frozen=True, eq=True, kw_only=True):

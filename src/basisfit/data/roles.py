@@ -107,7 +107,10 @@ def _usable_rows(y: Column, extras: Extras, notes: list[str]) -> Bools:
         _require(column, role, keep, notes)
     if extras.weights is not None:
         if (extras.weights.values[keep] < 0).any():
-            raise InputError("Some weights are negative. A weight says how often a row counts.")
+            raise InputError(
+                "Some weights are negative. A weight is one over the row's variance, up to a "
+                "common factor."
+            )
         if weightless := int((extras.weights.values[keep] == 0).sum()):
             notes.append(f"Left out {counted(weightless, 'row')} of weight zero.")
         keep &= extras.weights.values > 0

@@ -1,5 +1,6 @@
 """The model file: JSON that names its format and version, and carries a checksum of the model."""
 
+import codecs
 import hashlib
 import os
 import re
@@ -14,8 +15,8 @@ from basisfit.model.model import Model
 from basisfit.plain import Plain, from_json, require, to_json
 
 FORMAT = "basisfit-model"
-# Version 2 only added fields with defaults, and a kind of layer, so it reads version 1 as it is.
-VERSION = 2
+# Each version only added fields with defaults, or a kind of layer, so older files read as they are.
+VERSION = 3
 # A model file is JSON, and scripts name whatever they save .pkl or .joblib.
 _OTHER_FORMATS = FORMAT_ENDINGS - {".json", ".pkl", ".joblib"}
 
@@ -53,7 +54,8 @@ def _content(path: Path) -> bytes:
     try:
         if path.stat().st_size > MAX_MODEL_BYTES:
             raise InputError(f"{path} is too large to be a model. Give a file from `basisfit fit`.")
-        return path.read_bytes()
+        # An editor on Windows may add a byte-order mark when it saves the file.
+        return path.read_bytes().removeprefix(codecs.BOM_UTF8)
     except OSError as error:
         raise InputError(
             f"Cannot read the model {path}: {error.strerror}. Give a file from `basisfit fit`."
