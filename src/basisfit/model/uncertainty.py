@@ -1,8 +1,9 @@
 """How far a new observation may lie from a prediction, before the output transform.
 
-    variance = noise(z) * (1 + leverage(z)) + (spread * e^2 / (1 + e))^2
+    variance = noise(z) * (row_variance(z) + leverage(z)) + (spread * e^2 / (1 + e))^2
 
-where e is the distance beyond the support of the training data.
+where e is the distance beyond the support of the training data. The row variance is what the
+weights of the training rows imply for a new row, and is 1 where they had none.
 """
 
 from statistics import NormalDist
@@ -88,11 +89,15 @@ def calibrated(level: float, normal: Floats, actual: Floats) -> float:
 
 
 class Uncertainty(Plain, frozen=True):
+    """The parts of the variance of a new observation, and the quantiles of its error."""
+
     posterior: Posterior
     noise: Noise
     calibration: Calibration
     spread: float
+    row_variance: Noise = Noise(1.0)
 
     def deviation(self, z: Floats, total: Floats, tangent: Floats, beyond: Floats) -> Floats:
-        near = self.noise(z, total) * (1 + self.posterior.leverage(tangent))
+        relative = self.row_variance(z, total) + self.posterior.leverage(tangent)
+        near = self.noise(z, total) * relative
         return np.hypot(np.sqrt(near), self.spread * beyond**2 / (1 + beyond))
