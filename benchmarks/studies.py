@@ -173,7 +173,7 @@ def set_points(rng):
     return Study(rows(load, temperature), load, new, asked, asked, least_squares(2))
 
 
-def _smooth(rng, inputs):
+def smooth(rng, inputs):
     """A random function on the unit cube: a wave, a bend and a ratio, in random directions."""
     wave, warp, ratio = rng.uniform(0.5, 1.5, (3, inputs)) * [[2.5], [1], [1]] / np.sqrt(inputs)
     phase, signs = rng.uniform(0, 2 * np.pi), rng.choice([-1, 1], inputs)
@@ -182,7 +182,7 @@ def _smooth(rng, inputs):
 
 def _grid(rng, sizes, noise):
     x = np.array(list(product(*(np.linspace(0, 1, size) for size in sizes))))
-    new, function = rng.random((NEW_ROWS, len(sizes))), _smooth(rng, len(sizes))
+    new, function = rng.random((NEW_ROWS, len(sizes))), smooth(rng, len(sizes))
     noise *= function(x).std()
     return _study(rng, x, new, function, noise, lambda *rows: kriging(*rows, noisy=noise > 0))
 
@@ -206,7 +206,7 @@ def scattered(rng):
     """Too few rows for a curved truth."""
     inputs = rng.integers(2, 4)
     x = qmc.LatinHypercube(inputs, seed=rng).random(rng.integers(12, 31))
-    new, function = rng.random((NEW_ROWS, inputs)), _smooth(rng, inputs)
+    new, function = rng.random((NEW_ROWS, inputs)), smooth(rng, inputs)
     noise = rng.uniform(0.03, 0.15) * function(new).std()
     return _study(rng, x, new, function, noise, lambda *rows: kriging(*rows, noisy=True))
 
@@ -232,7 +232,7 @@ def heavy_tails(rng):
 
 def batches(rng):
     """Groups of near copies, each with an offset of its own. New rows are from new groups."""
-    function, group = _smooth(rng, 2), np.repeat(np.arange(40), 6)
+    function, group = smooth(rng, 2), np.repeat(np.arange(40), 6)
     x, new = rng.random((40, 2))[group] + 0.003 * rng.normal(size=(240, 2)), rng.random((999, 2))
     offset = rng.uniform(0.1, 0.3) * function(new).std()
     y = function(x) + offset * (rng.normal(size=40)[group] + 0.1 * rng.normal(size=240))
