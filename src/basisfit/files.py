@@ -1,10 +1,17 @@
-"""Writing files so that a failure leaves what was there before."""
+"""Writing files without losing any.
 
+Every file is written through `replacing`. A failure leaves what was there before, and a file is
+replaced only if it is recognised as an earlier output of the same kind.
+"""
+
+import codecs
 import errno
 import os
+import re
 import secrets
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
@@ -32,6 +39,32 @@ _BAD_PLACE = {
     errno.EROFS: "the file system is read-only. Choose a folder that you can write to",
     errno.ENAMETOOLONG: "the name is too long. Choose a shorter one",
 }
+# A file's mark lies within this many bytes of its start. A report's follows its style sheet.
+_MARKED_BYTES = 2**16
+
+
+@dataclass(frozen=True)
+class FileKind:
+    """A kind of output: what messages call it, and a test of whether a file is one of ours."""
+
+    name: str
+    recognises: Callable[[Path], bool]
+
+
+# For a name that basisfit chooses within a folder of its own, where a damaged file is made anew.
+RESERVED = FileKind("a file", lambda _: True)
+_UNMARKED = FileKind("a file", lambda _: False)
+
+
+def starting_with(pattern: bytes) -> Callable[[Path], bool]:
+    """Return a test of whether the start of a file matches a regular expression."""
+
+    def matches(path: Path) -> bool:
+        with path.open("rb") as stream:
+            start = stream.read(_MARKED_BYTES).removeprefix(codecs.BOM_UTF8)
+        return re.match(pattern, start, re.DOTALL) is not None
+
+    return matches
 
 
 def _write_failure(path: Path, error: OSError) -> Exception:
@@ -93,11 +126,31 @@ def check_destination(path: Path, *sources: str | os.PathLike[str]) -> None:
                 raise InputError(f"Writing {path} would destroy the input. Choose another name.")
 
 
+def has_content(path: Path) -> bool:
+    """Tell whether writing to a path would replace anything. Pipes and devices keep nothing."""
+    return path.is_file() and path.stat().st_size > 0
+
+
+def check_replaceable(path: Path, kind: FileKind) -> None:
+    """Like `check_writable`, and any file that is there must be an earlier output of this kind."""
+    check_writable(path)
+    if not has_content(path):
+        return
+    # Readers fail on a foreign file in many ways, and each of them means that it is not ours.
+    with suppress(Exception):
+        if kind.recognises(path):
+            return
+    raise InputError(
+        f"Cannot replace {path}, which basisfit did not write as {kind.name}, or which has been "
+        "changed since. Choose another name, or move or delete that file yourself."
+    )
+
+
 @contextmanager
-def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
+def replacing(path: str | os.PathLike[str], kind: FileKind) -> Iterator[BinaryIO]:
     """Open a scratch file that takes the place of `path` only if the block ends well."""
     path = Path(path)
-    check_writable(path)
+    check_replaceable(path, kind)
     if path.exists() and not path.is_file():
         # A pipe or a device such as /dev/stdout must be written to, not replaced.
         with path.open("wb") as stream:
@@ -124,13 +177,14 @@ def remove_scratch(folder: Path) -> None:
             scratch.unlink()
 
 
-def write_bytes(path: str | os.PathLike[str], content: bytes) -> None:
-    with replacing(path) as stream:
+def write_bytes(path: str | os.PathLike[str], content: bytes, kind: FileKind = _UNMARKED) -> None:
+    """Write a whole file. Without a `kind`, no existing file is replaced."""
+    with replacing(path, kind) as stream:
         stream.write(content)
 
 
-def write_text(path: str | os.PathLike[str], content: str) -> None:
-    write_bytes(path, content.encode())
+def write_text(path: str | os.PathLike[str], content: str, kind: FileKind) -> None:
+    write_bytes(path, content.encode(), kind)
 
 
 @contextmanager

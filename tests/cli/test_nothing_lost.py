@@ -139,7 +139,8 @@ def test_plain_text_has_no_byte_order_mark(tmp_path):
         ("predict m t.csv -o ./sub/../t.csv", "destroy the input"),
         ("predict m t.csv -o m", "destroy the input"),
         ("predict m t.csv -o old.xls", "Cannot write a table as .xls"),
-        ("predict m sub -o old.csv", "sub is a folder"),
+        ("predict m sub -o new.csv", "sub is a folder"),
+        ("predict m t.csv -o old.csv", "basisfit did not write"),
         ("fit t.csv --target y -o old.csv", "not a .csv file"),
     ],
 )
@@ -173,3 +174,12 @@ def test_summaries_amid_the_rows_get_a_note():
 def test_labels_that_are_nearly_alike_get_a_note(label, noted):
     done = fit("site,y", *(f"{('East', 'West', label)[k % 3]},{k}" for k in range(12)))
     assert ("spell them alike" in " ".join(done.stderr.split())) == noted
+
+
+@pytest.mark.parametrize(("how", "noted"), [("--formula a[g]*x", False), ("--method linear", True)])
+def test_only_a_method_that_merges_rare_levels_says_so(how, noted):
+    save("t.csv", "g,x,y", *(f"L{k},{x},{(k + 1) * x}" for k in range(70) for x in (1, 2, 3)))
+    done = command(f"fit t.csv --target y {how} --jobs 1 -o m")
+    assert ("commonest are told apart" in " ".join(done.stderr.split())) == noted
+    if not noted:
+        assert predicted("g,x", *(f"L{k},1" for k in range(70))) == pytest.approx(range(1, 71))

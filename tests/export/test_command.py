@@ -93,11 +93,11 @@ def test_a_missing_extra_gives_the_command_that_installs_it(ending, package, tmp
 
 
 def test_the_source_is_kept_when_the_header_cannot_be_written(tmp_path):
-    (tmp_path / "m.c").write_text("before")
+    (tmp_path / "m.c").write_text("/* Exported by basisfit. Before. */")
     (tmp_path / "m.h").mkdir()
     with pytest.raises(basisfit.InputError, match="is a folder"):
         case("linear").model.export(tmp_path / "m.c")
-    assert (tmp_path / "m.c").read_text() == "before"
+    assert (tmp_path / "m.c").read_text() == "/* Exported by basisfit. Before. */"
     assert len(list(tmp_path.iterdir())) == 2
 
 

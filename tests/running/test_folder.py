@@ -211,7 +211,7 @@ def test_reading_results(out):
     with pytest.raises(InputError, match=r"drawings\.json is damaged"):
         folder.read_results(out)
     edit(out / "result.json", format_version=4, results="changed")
-    with pytest.raises(InputError, match=r"version 3.*Upgrade"):
+    with pytest.raises(InputError, match=r"version 4.*Upgrade"):
         folder.read_results(out)
     (out / "result.json").write_text('{"results": [')
     with pytest.raises(InputError, match=r"result\.json is damaged"):

@@ -84,3 +84,18 @@ def test_after_a_kill_workers_leave_and_the_same_command_goes_on(start, command,
     after = snapshot(out)
     assert all(after[path] == before[path] for path in kept)
     assert substance(json.loads(resumed.stdout)) == substance(json.loads(run(*command).stdout))
+
+
+def test_a_signal_while_the_commands_load_leaves_one_line(start):
+    script = """
+import runpy, signal, sys
+class Interrupting:
+    def find_spec(self, name, *_):
+        if name == "typer":
+            signal.raise_signal(signal.SIGINT)
+sys.meta_path.insert(0, Interrupting())
+runpy.run_module("basisfit", run_name="__main__")
+"""
+    process = start("-c", script, "--help")
+    output, errors = process.communicate(timeout=DEADLINE)
+    assert (process.returncode, output, errors) == (130, "", "Interrupted.\n")

@@ -8,10 +8,10 @@ from msgspec.structs import replace as changed
 
 from basisfit.data.constraints import Constraints
 from basisfit.data.dataset import Dataset
-from basisfit.data.recipe import Recipe
 from basisfit.data.roles import Roles, from_table
 from basisfit.naming import split_names
 from basisfit.tables.options import ReadOptions
+from basisfit.tables.own import added_columns
 from basisfit.tables.read import read_table
 from basisfit.tables.table import Table
 
@@ -46,11 +46,12 @@ def read_datasets(
     monotone = split_names(increasing, table.names), split_names(decreasing, table.names)
     flags = {name: value for name in _SAVED_FLAGS if (value := getattr(reading, name)) is not None}
     extras = {name: getattr(roles, name) for name in ("group", "order_by", "weights")}
+    ending = added_columns(table.names)
     return [
         replace(
             data,
             schema=changed(data.schema, missing=reading.missing),
-            recipe=Recipe(reading=flags, **extras),
+            recipe=changed(data.recipe, reading=flags, added_columns=ending, **extras),
             constraints=Constraints.checked(
                 data.schema, data.target, *monotone, target_range, tolerance
             ),

@@ -85,12 +85,12 @@ def fit(
     """Fit one model to all the rows of a table, and save it."""
     from basisfit.cli.datasets import read_datasets
     from basisfit.data.formulas import Formulas
-    from basisfit.model.file import check_ending, load, save
+    from basisfit.model.file import check_model_path, load, save
 
     if not (target or like):
         raise InputError("Name the column to predict with --target, or a model with --like.")
     check_destination(output, table, *filter(None, [like]))
-    check_ending(output)
+    check_model_path(output)
     asked: dict[str, Any] = {"method": method, "formula": formula, "budget": budget}
     asked["settings"], roles["tolerance"] = parse_settings(pins or ()), tolerance
     if old := like and load(like):

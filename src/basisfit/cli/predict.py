@@ -68,7 +68,7 @@ def predict(
 ) -> None:
     """Add a model's predictions to the rows of a table."""
     from basisfit.cli.new_rows import as_in_training
-    from basisfit.cli.writing import write_table
+    from basisfit.cli.writing import check_output_of_model, write_table
     from basisfit.model.file import load
     from basisfit.tables.read import read_batches
     from basisfit.tables.remarks import counted
@@ -76,9 +76,10 @@ def predict(
     loaded, tally = load(model), _Tally()
     if interval is not None:
         loaded.uncertainty.calibration.multiplier(interval)
+    reading = as_in_training(loaded, reading)
     if output is not None:
         check_destination(output, model, table)
-    reading = as_in_training(loaded, reading)
+        check_output_of_model(output, loaded, table, reading)
     batches = read_batches(table, reading, used=lambda name: reading.habit(name) is not None)
     write_table(output, _answers(loaded, batches, interval, gradient, tally))
     print_notes(tally.notes)

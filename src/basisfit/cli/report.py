@@ -9,7 +9,7 @@ from basisfit.cli import options
 from basisfit.cli.console import print_notes
 from basisfit.cli.reading import with_reading
 from basisfit.errors import InputError
-from basisfit.files import FORMAT_ENDINGS, check_destination, write_text
+from basisfit.files import FORMAT_ENDINGS, check_destination, check_replaceable, write_text
 from basisfit.tables.options import ReadOptions
 
 
@@ -20,16 +20,18 @@ def _model_report(
     from basisfit.export import javascript
     from basisfit.model.file import load
     from basisfit.report.model_page import LEVEL, model_page
+    from basisfit.run.folder import REPORT_FILE
 
     check_destination(output, path, *filter(None, [table]))
     if output.suffix.lower() in FORMAT_ENDINGS - {".html", ".htm"}:
         raise InputError(
             f"A report is a web page, which a browser can print. End {output} in .html."
         )
+    check_replaceable(output, REPORT_FILE)
     model = load(path)
     rows = None if table is None else measured_rows(model, table, reading)
     page, notes = model_page(model, rows, title, javascript.embedded(model, LEVEL))
-    write_text(output, page)
+    write_text(output, page, REPORT_FILE)
     print_notes(notes)
     print(output)
 

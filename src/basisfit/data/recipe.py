@@ -8,7 +8,12 @@ from basisfit.plain import Plain
 
 
 class Recipe(Plain, frozen=True, omit_defaults=True):
-    """`reading` holds the reading flags that were given, and `settings` those that were pinned."""
+    """`reading` holds the reading flags that were given, and `settings` those that were pinned.
+
+    The last two fields let a command know the fitted table again, so as not to replace it.
+    `target_sample` is a few of the target's values. `added_columns` names the columns of
+    basisfit's own output in which that table ended, and is None if it was not read from a file.
+    """
 
     formula: str | None = None
     settings: dict[str, Any] = field(default_factory=dict)
@@ -19,3 +24,5 @@ class Recipe(Plain, frozen=True, omit_defaults=True):
     order_by: str | None = None
     weights: str | None = None
     reading: dict[str, str | int] = field(default_factory=dict)
+    target_sample: tuple[float, ...] = ()
+    added_columns: tuple[str, ...] | None = None

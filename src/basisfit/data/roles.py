@@ -10,6 +10,7 @@ from basisfit.data.dataset import Dataset, assemble
 from basisfit.data.design import at_set_points
 from basisfit.data.encoder import MOST_LEVELS, varies
 from basisfit.data.formulas import NO_FORMULAS, Formulas
+from basisfit.data.recipe import Recipe
 from basisfit.data.schema import InputColumn, Schema
 from basisfit.data.screening import far_out, gives_away, near_twins, summary_labels, unusable
 from basisfit.errors import InputError
@@ -17,6 +18,9 @@ from basisfit.naming import matching_names
 from basisfit.tables.cells.convert import date_labels
 from basisfit.tables.remarks import counted, listed
 from basisfit.tables.table import Column, Table
+
+# Enough values of a target to know its table again after some have been corrected or deleted.
+_SAMPLED_TARGETS = 16
 
 
 @dataclass(frozen=True)
@@ -133,9 +137,12 @@ def _far_note(column: Column, far: Bools, lines: Ints, word: str) -> str:
 
 
 def _input_notes(
-    columns: list[Column], y: Column, lines: Ints, word: str, named: set[str]
+    columns: list[Column], y: Column, lines: Ints, word: str, named: set[str], formula_only: bool
 ) -> list[str]:
-    """A column that is `named` in a formula is meant to give the target away."""
+    """A column that is `named` in a formula is meant to give the target away.
+
+    A formula has a constant for every level of a category, however many there are.
+    """
     notes = []
     for column in columns:
         if not column.labels and (far := far_out(column.values)).any():
@@ -150,7 +157,7 @@ def _input_notes(
                 f"{column.name!r} has both {twins[0]!r} and {twins[1]!r}, which count as two "
                 "categories. If they are one, spell them alike."
             )
-        if len(column.labels) > MOST_LEVELS:
+        if len(column.labels) > MOST_LEVELS and not formula_only:
             notes.append(
                 f"{column.name!r} has {len(column.labels):,} categories. Only the {MOST_LEVELS} "
                 "commonest are told apart."
@@ -162,6 +169,13 @@ def _input_notes(
                 "reading; but if it is worked out from the target, leave it out with --ignore."
             )
     return notes
+
+
+def _sample(values: Floats) -> tuple[float, ...]:
+    """Return a few distinct values, evenly spread, whatever the order of the rows."""
+    distinct = np.unique(values)
+    places = np.linspace(0, len(distinct) - 1, min(len(distinct), _SAMPLED_TARGETS))
+    return tuple(distinct[places.round().astype(int)].tolist())
 
 
 def from_columns(
@@ -201,9 +215,8 @@ def from_columns(
     ]
     lines = np.flatnonzero(keep) + 1 if table.lines is None else table.lines[keep]
     word = "row" if table.lines is None else "line"
-    notes += _input_notes(
-        [c for i, c in enumerate(columns) if i not in reasons], y, lines, word, named
-    )
+    used = [column for i, column in enumerate(columns) if i not in reasons]
+    notes += _input_notes(used, y, lines, word, named, formulas.alone)
     for column in columns:
         if summaries := summary_labels(column.labels):
             notes.append(
@@ -225,4 +238,5 @@ def from_columns(
             f"Exact copies make up {len(x) - len(data):,} of {len(x):,} rows. "
             "They add weight, but no new evidence."
         )
+    data = replace(data, recipe=Recipe(target_sample=_sample(y.values)))
     return replace(data, robust=robust, target_unit=y.unit, line_word=word, notes=tuple(notes))

@@ -5,6 +5,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
+from basisfit.export.marks import kind_of
 from basisfit.files import replacing
 from basisfit.model.model import Model
 
@@ -31,7 +32,7 @@ class Artefact:
         """No file takes its place before every one has been written in full."""
         with ExitStack() as stack:
             for path, content in self.files.items():
-                stream = stack.enter_context(replacing(path))
+                stream = stack.enter_context(replacing(path, kind_of(path)))
                 stream.write(content)
                 stream.flush()
                 # A full disk may show only now. A pipe cannot be synced.

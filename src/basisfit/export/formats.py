@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from basisfit.errors import InputError, RunError
 from basisfit.export.artefact import Artefact, Request
-from basisfit.files import check_writable
+from basisfit.export.marks import kind_of
+from basisfit.files import check_replaceable, check_writable
 from basisfit.graph.node import constant, variable
 from basisfit.model.lowering.program import Precision, lower
 
@@ -69,6 +70,10 @@ def translate(request: Request) -> Artefact:
             f"The ending of {request.path} names no format. End the name in .c (its header is "
             "written beside it), .py, .js, .onnx or .xlsx."
         )
+    check_replaceable(request.path, kind_of(request.path))
+    if ending == ".c":
+        header = request.path.with_suffix(".h")
+        check_replaceable(header, kind_of(header))
     _check_name(request.name)
     if request.float32 and request.pure_float:
         raise InputError(

@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 
 from basisfit.errors import InputError
-from basisfit.files import FORMAT_ENDINGS, write_bytes
+from basisfit.files import FORMAT_ENDINGS, FileKind, check_replaceable, starting_with, write_bytes
 from basisfit.limits import MAX_MODEL_BYTES
 from basisfit.model.model import Model
 from basisfit.plain import Plain, from_json, require, to_json
@@ -19,6 +19,7 @@ FORMAT = "basisfit-model"
 VERSION = 3
 # A model file is JSON, and scripts name whatever they save .pkl or .joblib.
 _OTHER_FORMATS = FORMAT_ENDINGS - {".json", ".pkl", ".joblib"}
+_MODEL_FILE = FileKind("a model", starting_with(rb'\s*\{\s*"format"\s*:\s*"%b"' % FORMAT.encode()))
 
 
 class _Heading(Plain, frozen=True, forbid_unknown_fields=False):
@@ -36,18 +37,22 @@ def _checksum(body: bytes | msgspec.Raw) -> str:
     return hashlib.sha256(msgspec.json.format(body, indent=-1)).hexdigest()
 
 
-def check_ending(path: Path) -> None:
+def check_model_path(path: Path, kind: FileKind = _MODEL_FILE) -> None:
+    """Refuse a path to which a model cannot be saved."""
     if (ending := path.suffix.lower()) in _OTHER_FORMATS:
         raise InputError(
             f"A model file is not a {ending} file. End its name in .basisfit; `basisfit export` "
             "and `basisfit predict` write other formats from it."
         )
+    check_replaceable(path, kind)
 
 
-def save(model: Model, path: str | os.PathLike[str]) -> None:
-    check_ending(Path(path))
+def save(model: Model, path: str | os.PathLike[str], kind: FileKind = _MODEL_FILE) -> None:
+    """Write a model's file. `kind` says which file it may replace."""
+    check_model_path(Path(path), kind)
     body = to_json(model)
-    write_bytes(path, to_json(_Envelope(FORMAT, VERSION, _checksum(body), msgspec.Raw(body))))
+    envelope = _Envelope(FORMAT, VERSION, _checksum(body), msgspec.Raw(body))
+    write_bytes(path, to_json(envelope), kind)
 
 
 def _content(path: Path) -> bytes:

@@ -1,18 +1,19 @@
 """`report.html`, one page that needs nothing beside it, and its figures as files."""
 
+import re
 import shlex
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from basisfit.contest.results import Result, ResultPlots, Results
-from basisfit.files import check_writable, write_text, writing
+from basisfit.files import FileKind, check_replaceable, starting_with, write_text, writing
 from basisfit.report.canvas import house_style
 from basisfit.report.chapters import chapters
 from basisfit.report.markup import render
 from basisfit.report.panels import FigureSpec
 from basisfit.report.svg import image_address, panel_markup, tiled
-from basisfit.run.folder import FIGURES, REPORT
+from basisfit.run.folder import FIGURES, REPORT, REPORT_FILE
 
 MOST_BYTES = 2_900_000
 _BYTES_BESIDE_AN_IMAGE = 600
@@ -23,19 +24,22 @@ def _signature(name: str) -> str:
     return f"<!-- basisfit figure: {name} -->\n"
 
 
+def _figure_kind(name: str) -> FileKind:
+    return FileKind("a figure", starting_with(re.escape(_signature(name).strip().encode())))
+
+
 def _remove_stale(place: Path, current: Collection[str]) -> None:
     for path in place.glob("*.svg"):
         with suppress(OSError, UnicodeError):
-            if path.stem not in current and path.read_text("utf-8").startswith(
-                _signature(path.stem)
-            ):
+            if path.stem not in current and _figure_kind(path.stem).recognises(path):
                 path.unlink()
 
 
 def _draw(spec: FigureSpec, place: Path) -> list[str]:
     """Write a figure's file, and give each of its panels as the address of an inline image."""
     markups = [panel_markup(panel, spec.shape) for panel in spec.panels]
-    write_text(place / f"{spec.name}.svg", _signature(spec.name) + tiled(spec, markups))
+    content = _signature(spec.name) + tiled(spec, markups)
+    write_text(place / f"{spec.name}.svg", content, _figure_kind(spec.name))
     return [image_address(markup, spec.shape) for markup in markups]
 
 
@@ -55,12 +59,14 @@ def _export_command(result: Result) -> str | None:
 
 
 def write_report(folder: Path, results: Results, plots: Sequence[ResultPlots]) -> None:
-    check_writable(folder / REPORT)
+    check_replaceable(folder / REPORT, REPORT_FILE)
     with writing(folder / FIGURES):
         (folder / FIGURES).mkdir(exist_ok=True)
     parts = chapters(results, plots)
     # Rankings come first, so they are the last that a full page gives up.
     figures = [p for part in parts for p in part.rankings] + [p for c in parts for p in c.figures]
+    for spec in figures:
+        check_replaceable(folder / FIGURES / f"{spec.name}.svg", _figure_kind(spec.name))
     with house_style():
         images = {spec.name: _draw(spec, folder / FIGURES) for spec in figures}
 
@@ -68,5 +74,6 @@ def write_report(folder: Path, results: Results, plots: Sequence[ResultPlots]) -
         values = {"results": results, "chapters": parts, "export_command": _export_command}
         return render("page.html", images=shown, **values)
 
-    write_text(folder / REPORT, page(_fitting(images, MOST_BYTES - len(page({}).encode()))))
+    room = MOST_BYTES - len(page({}).encode())
+    write_text(folder / REPORT, page(_fitting(images, room)), REPORT_FILE)
     _remove_stale(folder / FIGURES, images)

@@ -12,12 +12,20 @@ from basisfit._version import __version__
 from basisfit.contest.records import Record, Trial
 from basisfit.contest.results import FORMAT_VERSION, ResultPlots, Results, Setup
 from basisfit.errors import InputError
-from basisfit.files import write_bytes
+from basisfit.files import RESERVED, FileKind, starting_with, write_bytes
 from basisfit.plain import Plain, from_json, require, to_json
 
 STUDY, TRIALS, MODELS, LOCK = "study.json", "trials", "models", ".basisfit.lock"
 RESULTS, PLOTS, REPORT, FIGURES = "result.json", "drawings.json", "report.html", "figures"
 FORMAT = "basisfit-results"
+
+REPORT_FILE = FileKind("a report", starting_with(rb'\s*<!doctype html>.*?"label">basisfit report'))
+# The files at the top of a folder, whose names a user might also choose.
+KINDS = {
+    RESULTS: FileKind("a file of results", starting_with(rb'\{\s*"results"\s*:\s*\[')),
+    PLOTS: FileKind("a file of drawings", starting_with(rb'\[\s*(\]|\{\s*"scene")')),
+    REPORT: REPORT_FILE,
+}
 
 
 class _Versioned(Plain, frozen=True, forbid_unknown_fields=False):
@@ -59,11 +67,11 @@ def _check_version(path: Path, content: bytes) -> None:
         )
 
 
-def _write_if_changed(path: Path, content: bytes) -> bool:
+def _write_if_changed(path: Path, content: bytes, kind: FileKind) -> bool:
     with suppress(OSError):
         if path.read_bytes() == content:
             return False
-    write_bytes(path, content)
+    write_bytes(path, content, kind)
     return True
 
 
@@ -87,7 +95,7 @@ def trial_path(folder: Path, trial: Trial) -> Path:
 def write_trial(folder: Path, record: Record) -> None:
     body = to_json(record)
     saved = _SavedTrial(hashlib.sha256(body).hexdigest(), msgspec.Raw(body))
-    _write_if_changed(trial_path(folder, record.trial), to_json(saved))
+    _write_if_changed(trial_path(folder, record.trial), to_json(saved), RESERVED)
 
 
 def read_trial(folder: Path, trial: Trial) -> Record:
@@ -108,8 +116,8 @@ def model_name(setup: Setup, target: int, method: str, budget: int) -> str:
 
 def write_results(folder: Path, results: Results, plots: Sequence[ResultPlots]) -> bool:
     """Returns whether anything differed from what was there."""
-    drawn_anew = _write_if_changed(folder / PLOTS, to_json(plots))
-    return _write_if_changed(folder / RESULTS, to_json(results)) or drawn_anew
+    drawn_anew = _write_if_changed(folder / PLOTS, to_json(plots), KINDS[PLOTS])
+    return _write_if_changed(folder / RESULTS, to_json(results), KINDS[RESULTS]) or drawn_anew
 
 
 def report_is_current(folder: Path) -> bool:

@@ -12,7 +12,7 @@ from basisfit._version import __version__
 from basisfit.contest.records import Record, Trial
 from basisfit.contest.results import Setup
 from basisfit.errors import InputError, Tell
-from basisfit.files import check_folder, check_writable, remove_scratch, writing
+from basisfit.files import RESERVED, check_folder, check_replaceable, remove_scratch, writing
 from basisfit.model import file
 from basisfit.model.model import Model
 from basisfit.run import folder
@@ -63,7 +63,8 @@ class Store:
             return None
 
     def keep_model(self, model: Model, target: int, method: str, budget: int) -> None:
-        file.save(model, self.path / folder.model_name(self.setup, target, method, budget))
+        path = self.path / folder.model_name(self.setup, target, method, budget)
+        file.save(model, path, RESERVED)
 
 
 def _check_label(path: Path, setup: Setup) -> None:
@@ -98,8 +99,8 @@ def _holds_study(path: Path, setup: Setup) -> bool:
         _check_label(path, setup)
         for name in _FOLDERS:
             check_folder(path / name)
-        for name in _FILES:
-            check_writable(path / name)
+        for name, kind in folder.KINDS.items():
+            check_replaceable(path / name, kind)
         return True
     if taken:
         raise InputError(

@@ -1,9 +1,6 @@
 """A table's rows with values added, in the format that a file's ending asks for."""
 
-import bz2
 import codecs
-import gzip
-import lzma
 import re
 import shutil
 import tempfile
@@ -20,6 +17,7 @@ from basisfit.files import FORMAT_ENDINGS
 from basisfit.tables.cells.convert import date_labels
 from basisfit.tables.cells.numerals import number_text
 from basisfit.tables.cells.spellings import FORMULA, MISSING_LABELS, PADDING
+from basisfit.tables.own import PACKERS, SHEET
 from basisfit.tables.table import Column, Table
 
 # Successive rows of a table, each with the values to add to them by name.
@@ -29,7 +27,6 @@ Writer = Callable[[IO[bytes], Batches], object]
 _NUMBER = r"^ *[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)? *$"
 # As a number, 007 would lose its zeros and a long identifier its last digits.
 _CODE = r"^[-+]?(?:0[0-9]|[0-9]{16,}$)"
-_PACKERS: dict[str, Any] = {".gz": gzip, ".bz2": bz2, ".xz": lzma}
 _ROWS_OF_A_SHEET, _CHARACTERS_OF_A_CELL = 1_048_575, 32_767
 
 
@@ -38,8 +35,8 @@ def table_writer(path: Path | None) -> Writer:
     if path is None or (path.exists() and not path.is_file()):
         return write_csv
     ending = path.suffix.lower()
-    if ending in _PACKERS:
-        return partial(_write_packed, _PACKERS[ending], table_writer(path.with_suffix("")))
+    if ending in PACKERS:
+        return partial(_write_packed, PACKERS[ending], table_writer(path.with_suffix("")))
     writers: dict[str, Writer] = {".csv": _write_text, ".tsv": partial(_write_text, separator="\t")}
     writers |= {".xlsx": _write_xlsx, ".parquet": _write_parquet, ".pq": _write_parquet}
     if ending in FORMAT_ENDINGS - writers.keys():
@@ -99,7 +96,7 @@ def _write_xlsx(stream: IO[bytes], batches: Batches) -> None:
             "characters in a cell. Write a .csv or .parquet file."
         )
     book = Workbook(write_only=True)
-    sheet = book.create_sheet("predictions")
+    sheet = book.create_sheet(SHEET)
 
     def cell(value: Any, kind: str = "text") -> Any:
         if not isinstance(value, str | float):

@@ -11,7 +11,6 @@ from basisfit.export.artefact import Artefact, Request
 from basisfit.export.c.precision import precision_notes
 from basisfit.export.c.source import Source
 from basisfit.export.description import paragraph
-from basisfit.files import writing
 from basisfit.model.lowering.cost import cost_of
 from basisfit.model.lowering.program import Program
 
@@ -81,12 +80,6 @@ def _check_header(header: Path) -> None:
             f"C cannot #include a header named {header.name!r}. Choose a file name without "
             "double quotes, backslashes, ?? or control characters."
         )
-    with writing(header):
-        if header.is_file() and not re.search(rb"#ifndef BASISFIT_\w+_H", header.read_bytes()):
-            raise InputError(
-                f"The header would replace {header}, which basisfit did not write. "
-                "Choose another name for the .c file, or move that header away."
-            )
 
 
 def write(request: Request, program: Program) -> Artefact:
