@@ -12,6 +12,7 @@ from typer.testing import CliRunner
 
 from basisfit import InputError
 from basisfit.cli.main import app
+from basisfit.model.file import load
 from basisfit.tables.read import read_table
 
 
@@ -183,3 +184,13 @@ def test_only_a_method_that_merges_rare_levels_says_so(how, noted):
     assert ("commonest are told apart" in " ".join(done.stderr.split())) == noted
     if not noted:
         assert predicted("g,x", *(f"L{k},1" for k in range(70))) == pytest.approx(range(1, 71))
+
+
+def test_keeping_outliers_is_remembered_and_excludes_a_robust_fit():
+    save("t.csv", "x,y", *(f"{k},{2 * k}" for k in range(20)))
+    command("fit t.csv --target y --method linear --keep-outliers -o m")
+    command("fit t.csv --like m -o same")
+    command("fit t.csv --like m --robust -o other")
+    assert [load(name).recipe.keep_outliers for name in ("same", "other")] == [True, False]
+    with pytest.raises(InputError, match="Give one of the two"):
+        command("fit t.csv --target y --robust --keep-outliers -o m")

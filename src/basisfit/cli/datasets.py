@@ -9,6 +9,7 @@ from msgspec.structs import replace as changed
 from basisfit.data.constraints import Constraints
 from basisfit.data.dataset import Dataset
 from basisfit.data.roles import Roles, from_table
+from basisfit.errors import InputError
 from basisfit.naming import split_names
 from basisfit.tables.options import ReadOptions
 from basisfit.tables.own import added_columns
@@ -33,6 +34,7 @@ def read_datasets(
     reading: ReadOptions,
     targets: Sequence[str],
     robust: bool | None = None,
+    keep_outliers: bool | None = None,
     increasing: Sequence[str] | None = None,
     decreasing: Sequence[str] | None = None,
     target_range: Any = None,
@@ -40,12 +42,17 @@ def read_datasets(
     **parts: Any,
 ) -> tuple[list[Dataset], Table]:
     """A dataset for each target, and the table itself."""
+    if robust and keep_outliers:
+        raise InputError(
+            "--robust leaves outliers out, and --keep-outliers keeps them. Give one of the two."
+        )
     roles = Roles(tuple(targets), **{role: names for role, names in parts.items() if names})
     table = read_table(source, reading, used=lambda name: _spelled_out(roles, [name]).uses(name))
     datasets = from_table(table, _spelled_out(roles, table.names), bool(robust))
     monotone = split_names(increasing, table.names), split_names(decreasing, table.names)
     flags = {name: value for name in _SAVED_FLAGS if (value := getattr(reading, name)) is not None}
     extras = {name: getattr(roles, name) for name in ("group", "order_by", "weights")}
+    extras["keep_outliers"] = bool(keep_outliers)
     ending = added_columns(table.names)
     return [
         replace(

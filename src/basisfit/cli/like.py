@@ -23,7 +23,10 @@ def reading_like(model: Model, reading: ReadOptions) -> ReadOptions:
 
 def roles_like(model: Model, given: dict[str, Any]) -> dict[str, Any]:
     recipe, constraints = model.recipe or Recipe(), model.constraints
-    saved = {name: getattr(recipe, name) for name in ("group", "order_by", "weights", "robust")}
+    saved = {name: getattr(recipe, name) for name in ("group", "order_by", "weights")}
+    # Either flag takes the place of both, since they exclude each other.
+    if not (given["robust"] or given["keep_outliers"]):
+        saved |= {"robust": recipe.robust, "keep_outliers": recipe.keep_outliers}
     saved |= {name: getattr(constraints, name) for name in constraints.__struct_fields__}
     saved["inputs"] = [column.name for column in model.schema.columns if column.used]
     return saved | {name: value for name, value in given.items() if value not in (None, [])}

@@ -19,6 +19,11 @@ _ROLES: Flags = {
     "order_by": (str, "COL", "Train on the past and test on the future."),
     "weights": (str, "COL", "One over each row's variance, up to a common factor."),
     "robust": (bool, "", "Withstand outliers in the target."),
+    "keep_outliers": (
+        bool,
+        "",
+        "Fit every row, even one whose decimal point seems to have slipped.",
+    ),
     "increasing": (list[str], "COLS", "Inputs with which the target never falls."),
     "decreasing": (list[str], "COLS", "Inputs with which the target never rises."),
     "target_range": (str, "LOW:HIGH", "Limits of the target, such as 0:1 or 0:."),

@@ -20,6 +20,7 @@ class Recipe(Plain, frozen=True, omit_defaults=True):
     budget: int | None = None
     named: bool = False
     robust: bool = False
+    keep_outliers: bool = False
     group: str | None = None
     order_by: str | None = None
     weights: str | None = None
