@@ -19,6 +19,7 @@ from basisfit.model.explanation import Alternative, Coding, Estimate, Explanatio
 from basisfit.model.model import Model
 from basisfit.seeds import generator
 from basisfit.toolkit.method import Fit
+from basisfit.toolkit.origins import stated_origins
 
 # Some dozens of rows for each bin of an effect. More would only take longer.
 _EFFECT_ROWS = 1_500
@@ -132,6 +133,7 @@ def with_explanation(
             explanation,
             formula=written(fit),
             constants=constants,
+            origins=stated_origins(expression, data),
             law=fit.settings.get("law"),
             alternatives=alternatives,
         )

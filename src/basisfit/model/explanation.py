@@ -144,7 +144,7 @@ class Formula(Plain, frozen=True):
 
 
 class Explanation(Plain, frozen=True):
-    """Where the formula counts inputs from `origins`, `centred_terms` are its terms."""
+    """The formula may count inputs from `origins`. Any `centred_terms` are then its terms."""
 
     audit: Audit
     formula: Formula | None

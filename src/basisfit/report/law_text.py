@@ -1,8 +1,13 @@
 """A formula model's form, its name and its runners-up as text, for a terminal or a page."""
 
+import numpy as np
+
+from basisfit.graph.parsing import parse
+from basisfit.graph.printing import decimal
 from basisfit.model.explanation import Alternative
 from basisfit.model.model import Model
 from basisfit.report.text import figure
+from basisfit.tables.cells.convert import date_labels
 
 _SEARCHED = (
     "A search chose this form. The constants' errors take it as given; the held-out RMSE allows "
@@ -15,8 +20,20 @@ def form_lines(model: Model) -> list[tuple[str, str]]:
     explanation, settings = model.explanation, model.provenance.settings
     if not (explanation and model.function.expression):
         return []
-    lines = [("Law", explanation.law), ("Form", settings.get("formula"))]
-    return [(label, text) for label, text in [*lines, ("Where", settings.get("meanings"))] if text]
+    form, left = model.function.expression.text, parse(settings.get("formula", "0")).left_text
+    lines = [
+        ("Law", explanation.law),
+        ("Form", f"{left} = {form}" if left else form),
+        ("Where", settings.get("meanings")),
+        *(("Origin", _origin_text(model, *each)) for each in explanation.origins.items()),
+    ]
+    return [(label, text) for label, text in lines if text]
+
+
+def _origin_text(model: Model, column: str, origin: float) -> str:
+    if model.schema.columns[model.schema.names.index(column)].kind != "date":
+        return f"{column} is counted from {decimal(origin)}."
+    return f"{column} is counted in seconds from {date_labels(np.array([origin]))[0]} UTC."
 
 
 def alternative_rows(alternatives: tuple[Alternative, ...]) -> list[list[str]]:

@@ -20,7 +20,7 @@ def _digits(value: float, error: float | None) -> int:
 
 
 def error_cells(value: float, each: Estimate | Term) -> list[str]:
-    digits = min(max(_digits(value, each.std_error) - 1, 4), 8)
+    digits = min(max(_digits(value, each.std_error) - 1, 4), 11)
     is_open = isinstance(each, Estimate) and (each.std_error, each.lower, each.upper) != (None,) * 3
     missing = "none" if is_open else "-"
     ends = [missing if end is None else figure(end, digits) for end in (each.lower, each.upper)]
@@ -65,7 +65,8 @@ def statistics_remarks(model: Model, statistics: Statistics) -> str:
     if model.output.link:
         remarks.append(
             "The sums of squares, the sd and R² are on the scale of the formula's left side; the "
-            "largest residual is in the target's units."
+            "largest residual is in the target's units. A prediction is the median of new "
+            "readings, not their mean."
         )
     if test and test.p_value < 0.05:
         remarks.append("The model misses by more than the replicates scatter: it lacks something.")

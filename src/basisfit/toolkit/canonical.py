@@ -21,7 +21,7 @@ def _equal(problem: Problem, point: Floats, others: Floats) -> Floats:
     with np.errstate(all="ignore"):
         outputs = problem.model(np.vstack([point, others]), True)[0]
         gaps = np.linalg.norm(outputs[1:] - outputs[0], axis=1)
-    return others[np.isfinite(costs) & (gaps <= 1e-9 * np.linalg.norm(outputs[0]))]
+    return others[np.isfinite(costs) & (gaps <= 1e-7 * np.linalg.norm(outputs[0]))]
 
 
 def _moves(point: Floats, searched: list[int]) -> Iterator[Floats]:

@@ -1,6 +1,7 @@
 """Fitting a formula's constants: from its text and rows to a `Fit`."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -17,6 +18,7 @@ from basisfit.graph.parsing import Symbol, parse, symbols
 from basisfit.model.expression import Constant, Expression
 from basisfit.model.function import Branch, Function
 from basisfit.model.uncertainty import Posterior
+from basisfit.seeds import generator
 from basisfit.solve.sensitivity import Sensitivity
 from basisfit.solve.separable import Problem
 from basisfit.toolkit.linear_fit import schwarz_evidence
@@ -105,6 +107,27 @@ def problem_of(expression: Expression, data: Prepared, heed_limits: bool = True)
     return Problem(
         model, data.y * roots, np.isin(owners, linear), low, high, partial(expression.has_pole, z)
     )
+
+
+def rows_between(data: Prepared, count: int) -> Floats:
+    """Return random features that are spread as those of the rows are, but lie between them."""
+    rng = generator("between")
+    z = data.z[rng.integers(len(data), size=count)]
+    for j, feature in enumerate(data.encoder.features):
+        if feature.kind == "number":
+            z[:, j] = np.quantile(np.unique(data.z[:, j]), rng.random(count))
+    return z
+
+
+def curve_problem(expression: Expression, data: Prepared) -> Problem:
+    """Return the problem of matching the formula's own curve, at the rows and between them."""
+    z = np.vstack([data.z, rows_between(data, len(data))])
+    curve = expression(z)[:, 0]
+    defined = np.isfinite(curve)
+    rows = data[np.repeat(np.arange(len(data)), 2)[defined]]
+    unit = float(np.std(curve[defined])) or 1.0
+    rows = replace(rows, z=z[defined], sd=rows.sd * unit / abs(unit_of(rows)))
+    return problem_of(expression, replace(rows, y=curve[defined] / unit_of(rows)))
 
 
 def summands(formula: Node) -> list[Node]:

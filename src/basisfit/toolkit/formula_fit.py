@@ -1,10 +1,11 @@
 """The constants of a formula, found by a global search."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
+from msgspec.structs import replace as changed
 
 from basisfit.arrays import Floats
 from basisfit.data.constraints import ends_of
@@ -12,23 +13,27 @@ from basisfit.data.dataset import Dataset
 from basisfit.data.formulas import link_of, rows_named
 from basisfit.data.prepared import Prepared
 from basisfit.errors import InputError, NotApplicable
+from basisfit.graph.parsing import as_typed, parse
 from basisfit.limits import MAX_CONSTANTS
 from basisfit.model.expression import Expression
 from basisfit.seeds import generator
 from basisfit.solve import multistart
 from basisfit.solve.multistart import Minima
-from basisfit.solve.separable import Problem, descend, newton_step, polish
+from basisfit.solve.separable import descend, newton_step, polish
 from basisfit.toolkit import expressions
 from basisfit.toolkit.canonical import canonical
 from basisfit.toolkit.method import Fit, Settings, Task
-from basisfit.toolkit.starts import Draws
+from basisfit.toolkit.origins import (
+    counted_from,
+    far_origins,
+    for_own_origin,
+    is_far,
+    moved_constants,
+)
+from basisfit.toolkit.starts import drawing
 
 # The search sees this many rows, or this many a constant. A larger sample then ranks its minima.
 _SEARCH_ROWS, _ROWS_A_CONSTANT, _RANKING_ROWS = 256, 12, 4_000
-# Rows that show the draws the scales of the data, beside each input's extremes.
-_SCALE_ROWS = 24
-# More cycles than this would take more draws to hit than the search makes.
-_MOST_CYCLES = 300
 # The search of a refit, which also starts from the minima of all rows.
 _REFIT_DRAWS, _REFIT_TRIED = 100, 6
 _NEAR_STEPS = 12
@@ -45,10 +50,14 @@ class FormulaSettings(Settings, frozen=True):
 
 
 class Given(FormulaSettings, frozen=True):
-    """With the formula. A refit has `minima`: the constants, by name, of each one found so far."""
+    """With the formula. A refit has `minima`: the constants, by name, of each one found so far.
+
+    A fit like an earlier one has that one's `origins`, and keeps those that are near its rows.
+    """
 
     formula: str = ""
     minima: tuple[dict[str, float], ...] | None = None
+    origins: dict[str, float] | None = None
 
 
 def _limits(settings: Given) -> expressions.Limits:
@@ -74,36 +83,6 @@ def _start(expression: Expression, settings: Given) -> Floats:
     return np.array(values)
 
 
-def _drawing(
-    expression: Expression,
-    data: Prepared,
-    problem: Problem,
-    distinct: int,
-    rng: np.random.Generator,
-) -> Callable[[int], Floats]:
-    """All levels of a constant start alike."""
-    ends = np.r_[data.z.argmin(axis=0), data.z.argmax(axis=0)]
-    nodes = [expression.constants[k].symbol.node for k in expression.owners]
-    linear = {node for node, flag in zip(nodes, problem.linear, strict=True) if flag}
-    target, cycles = (
-        data.y * expressions.unit_of(data),
-        np.clip((distinct - 1) / 2, 1, _MOST_CYCLES),
-    )
-
-    def draw(count: int) -> Floats:
-        known = expression.known(data.z[np.r_[ends, rng.integers(len(data), size=_SCALE_ROWS)]])
-        drawn = Draws(expression.formula, known, linear, count, cycles, rng).constants(target)
-        points = np.hstack([drawn.get(node, np.zeros((count, 1))) for node in nodes])
-        # What falls beyond a limit is mirrored in it, or else spread over the range.
-        with np.errstate(invalid="ignore"):
-            low, high = problem.low, problem.high
-            points = np.where(points < low, 2 * low - points, np.minimum(points, 2 * high - points))
-            anywhere = low + (high - low) * rng.random(points.shape)
-        return np.where((points < low) | (points > high), anywhere, points)
-
-    return draw
-
-
 def _minima(
     expression: Expression, data: Prepared, settings: Given, seed: int, heed_limits: bool
 ) -> Minima:
@@ -114,7 +93,7 @@ def _minima(
         return multistart.follow(problem, np.zeros((1, expression.stored)))
     distinct = max(len(np.unique(column)) for column in data.sample(_RANKING_ROWS, seed).z.T)
     draw, start, found = (
-        _drawing(expression, rows, problem, distinct, rng),
+        drawing(expression, rows, problem, distinct, rng),
         _start(expression, settings),
         [],
     )
@@ -137,7 +116,7 @@ def _undefined(expression: Expression, data: Prepared, seed: int) -> InputError:
     problem = expressions.problem_of(expression, some)
     points = expression.values[None]
     if not problem.linear.all():
-        points = _drawing(expression, some, problem, len(some), generator("starts", seed))(300)
+        points = drawing(expression, some, problem, len(some), generator("starts", seed))(300)
     points = np.where(problem.linear, 1, points)
     best = points[np.argmax(np.isfinite(expression.at(some.z, points)[0]).sum(axis=1))]
     failing = ~np.isfinite(expression.at(data.z, best[None])[0][0])
@@ -161,21 +140,18 @@ def _polished(expression: Expression, data: Prepared, point: Floats) -> Floats:
     return point
 
 
-def fit_formula(task: Task, settings: Given) -> Fit:
+def _fit_as_written(task: Task, settings: Given, guess: Floats | None = None) -> Fit:
+    """Fit the formula's text as it stands. A `guess` is one more start."""
     source = task.data.source
     expression, encoder = expressions.bound(settings.formula, source, _limits(settings))
-    task.allow_pinned(expression.stored, "The formula", MAX_CONSTANTS)
-    if expression.stored > len(source):
-        raise NotApplicable(
-            f"The formula has {expression.stored} constants, but there are only {len(source)} "
-            "rows. Add rows, or write values in place of some constants."
-        )
     started = not np.isnan(_start(expression, settings)).all()
     data = expressions.prepared(source, encoder, link_of(settings.formula, source))
     problem = expressions.problem_of(expression, data.sample(_RANKING_ROWS, task.seed))
     points = _minima(expression, data, settings, task.seed, False).points
     if not len(points) or ((points[0] < problem.low) | (points[0] > problem.high)).any():
         points = np.vstack([points, _minima(expression, data, settings, task.seed, True).points])
+    if guess is not None:
+        points = np.vstack([points, guess])
     if len(points):
         points = multistart.follow(problem, points).points
     if not len(points):
@@ -191,6 +167,105 @@ def fit_formula(task: Task, settings: Given) -> Fit:
     )
     again = Given(settings.start, settings.limits, settings.formula, minima)
     return replace(expressions.fit_of(expression, data), refit_settings=again)
+
+
+def _without(settings: Given, constants: set[str]) -> Given:
+    """Return the settings less the starts and limits of some constants."""
+    start = {k: v for k, v in (settings.start or {}).items() if k.split("[")[0] not in constants}
+    limits = {k: v for k, v in (settings.limits or {}).items() if k not in constants}
+    return changed(settings, start=start or None, limits=limits or None)
+
+
+def _movable_origins(settings: Given, source: Dataset) -> tuple[dict[str, float], set[str]]:
+    """Return origins for the far inputs that may be shifted, and the constants that they move."""
+    origins, moved = {}, set[str]()
+    text, earlier = parse(settings.formula).right_text, settings.origins or {}
+    for column, origin in far_origins(source).items():
+        values = source.x[:, source.schema.names.index(column)]
+        if column in earlier and not is_far(earlier[column], values):
+            origin = earlier[column]
+        constants = moved_constants(text, column, origin, source)
+        if constants is not None:
+            origins[column] = origin
+            moved |= constants
+    return origins, moved
+
+
+def _origin_notes(settings: Given, origins: Mapping[str, float], moved: set[str]) -> list[str]:
+    """Say why the formula is not as the user wrote it."""
+    constants = ", ".join(sorted(moved))
+    notes = [
+        f"Counted from 0, {' and '.join(map(repr, origins))} would make {constants} overflow or "
+        "lose its digits. So the form below counts from an origin at the rows. It is the same "
+        f"curve, and only the value of {constants} depends on that origin."
+    ]
+    for column, earlier in (settings.origins or {}).items():
+        if origins.get(column, earlier) != earlier:
+            notes.append(
+                f"The old model's origin of {column!r} is far from these rows, so this model has "
+                f"its own. Old and new values of {constants} each refer to their own origin."
+            )
+    return notes
+
+
+def _fit_shifted(task: Task, settings: Given, origins: dict[str, float], moved: set[str]) -> Fit:
+    """Fit with inputs counted from these origins, then go back to the user's own if possible."""
+    source, equation = task.data.source, parse(settings.formula)
+    left = settings.formula[: settings.formula.rindex(equation.right_text)]
+    shifted = changed(settings, formula=left + counted_from(equation.right_text, origins))
+    # The user's starts and limits are meant for the constants that will be reported.
+    unguided = _without(shifted, moved)
+    fit = _fit_as_written(task, unguided)
+    values = np.array(list(values_of(fit).values()))
+    own = None
+    if not settings.origins:
+        own = for_own_origin(equation.right_text, origins, values, moved, source)
+    final = shifted if own is None else settings
+    expression = expressions.bound(final.formula, source, _limits(settings))[0]
+    problem = expressions.problem_of(expression, fit.data.sample(_RANKING_ROWS, task.seed))
+    if own is not None:
+        values = canonical(expression, problem, own)
+    is_within_limits = ((problem.low <= values) & (values <= problem.high)).all()
+    if is_within_limits and (settings.start or None) == unguided.start:
+        found = expressions.fit_of(expression.with_values(values), fit.data)
+        fit = replace(found, refit_settings=fit.refit_settings)
+    else:
+        fit = _fit_as_written(task, final, values)
+    notes = _origin_notes(settings, origins, moved) if own is None else []
+    return replace(fit, notes=tuple(notes))
+
+
+def _date_notes(expression: Expression, source: Dataset) -> tuple[str, ...]:
+    """Warn of dates that a formula counts from 1970, when that origin matters to its curve."""
+    notes = []
+    for column, origin in far_origins(source).items():
+        is_date = source.schema.columns[source.schema.names.index(column)].kind == "date"
+        if is_date and counted_from(expression.text, {column: origin}) != expression.text:
+            name = as_typed(column)
+            notes.append(
+                f"The formula counts {column!r} in seconds from 1970, and its curve depends on "
+                f"that origin. To count from the first row, write "
+                f"{counted_from(name, {column: origin})} for {name}."
+            )
+    return tuple(notes)
+
+
+def fit_formula(task: Task, settings: Given) -> Fit:
+    """Find the constants of the user's formula."""
+    source = task.data.source
+    expression = expressions.bound(settings.formula, source, _limits(settings))[0]
+    task.allow_pinned(expression.stored, "The formula", MAX_CONSTANTS)
+    if expression.stored > len(source):
+        raise NotApplicable(
+            f"The formula has {expression.stored} constants, but there are only {len(source)} "
+            "rows. Add rows, or write values in place of some constants."
+        )
+    if settings.minima:
+        return _fit_as_written(task, settings)
+    origins, moved = _movable_origins(settings, source)
+    if origins:
+        return _fit_shifted(task, settings, origins, moved)
+    return replace(_fit_as_written(task, settings), notes=_date_notes(expression, source))
 
 
 def values_of(fit: Fit) -> dict[str, float]:

@@ -5,15 +5,23 @@ alike, and what is taken from an input lies among its values. These wishes pass 
 the constants, so a draw changes with the units just as the constants do.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 
 import numpy as np
 
 from basisfit.arrays import Floats
+from basisfit.data.prepared import Prepared
 from basisfit.graph.node import Node, ordered
 from basisfit.graph.operations import ELEMENTWISE
+from basisfit.model.expression import Expression
+from basisfit.solve.separable import Problem
+from basisfit.toolkit import expressions
 
 _WAVES = ("sin", "cos")
+# Rows that show the draws the scales of the data, beside each input's extremes.
+_SCALE_ROWS = 24
+# More cycles than this would take more draws to hit than the search makes.
+_MOST_CYCLES = 300
 
 
 class Draws:
@@ -172,3 +180,33 @@ class Draws:
     def _settles(self, y: Node) -> bool:
         """Whether it will be known: it has no linear constant."""
         return self._leaves[y] <= self._values.keys() | self._open.keys()
+
+
+def drawing(
+    expression: Expression,
+    data: Prepared,
+    problem: Problem,
+    distinct: int,
+    rng: np.random.Generator,
+) -> Callable[[int], Floats]:
+    """Return a function that draws so many starts. All levels of a constant start alike."""
+    ends = np.r_[data.z.argmin(axis=0), data.z.argmax(axis=0)]
+    nodes = [expression.constants[k].symbol.node for k in expression.owners]
+    linear = {node for node, flag in zip(nodes, problem.linear, strict=True) if flag}
+    target, cycles = (
+        data.y * expressions.unit_of(data),
+        np.clip((distinct - 1) / 2, 1, _MOST_CYCLES),
+    )
+
+    def draw(count: int) -> Floats:
+        known = expression.known(data.z[np.r_[ends, rng.integers(len(data), size=_SCALE_ROWS)]])
+        drawn = Draws(expression.formula, known, linear, count, cycles, rng).constants(target)
+        points = np.hstack([drawn.get(node, np.zeros((count, 1))) for node in nodes])
+        # What falls beyond a limit is mirrored in it, or else spread over the range.
+        with np.errstate(invalid="ignore"):
+            low, high = problem.low, problem.high
+            points = np.where(points < low, 2 * low - points, np.minimum(points, 2 * high - points))
+            anywhere = low + (high - low) * rng.random(points.shape)
+        return np.where((points < low) | (points > high), anywhere, points)
+
+    return draw
