@@ -60,6 +60,15 @@ class Trial:
         fit = self.judged.fit
         return self.error / max(1 - fit.degrees_of_freedom / len(fit.data), 1e-6)
 
+    @property
+    def held_out_rmse(self) -> float:
+        """The RMSE of the held-out errors of which `worst.held_out` is the largest.
+
+        It leaves out the rows that a refit had to extrapolate to, as the tolerance does.
+        """
+        errors = np.concatenate([_held_out_errors(self.judge, r) for r in self.judged.refits])
+        return float(np.sqrt(np.mean(errors**2)))
+
     def tested(self, most: float) -> "Trial | None":
         """With its held-out error; or None, as soon as any error is beyond `most`."""
         method, worst, refits = self.judged.method, self.worst, list[Refit]()
@@ -72,6 +81,8 @@ class Trial:
                 return None
             errors = _held_out_errors(self.judge, refits[-1])
             worst = WorstError(worst.rows, float(errors.max(initial=worst.held_out)))
+        if not any(len(_held_out_errors(self.judge, refit)) for refit in refits):
+            return None
         judged = Judged(method, self.judged.fit, refits, optimism({method: refits}, method, {}))
         done = replace(self, judged=judged, worst=worst)
         return done if done.error <= most else None

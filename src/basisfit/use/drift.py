@@ -6,11 +6,11 @@ and mean square are then tested, allowing for what the model's own rows left unc
 
 import numpy as np
 
-from basisfit.arrays import Floats
+from basisfit.arrays import Bools, Floats
 from basisfit.errors import InputError
 from basisfit.model.model import Model
 from basisfit.plain import Plain
-from basisfit.tables.remarks import counted
+from basisfit.tables.remarks import counted, listed
 
 LEVEL = 0.9
 # Of each of the two tests, if the model holds.
@@ -57,6 +57,19 @@ def _faults(model: Model, scores: Floats) -> tuple[bool, bool]:
     return bool(abs(scores.mean()) > most_mean), bool(np.mean(scores**2) > most_square)
 
 
+def _exceeded(model: Model, x: Floats, errors: Floats, past: Bools) -> str:
+    """Say in how many rows the tolerance is exceeded, and at which inputs by most."""
+    worst = x[np.argmax(np.abs(errors))]
+    places = [
+        f"{column.name} is {value:.6g}"
+        for column, value in zip(model.schema.columns, worst, strict=True)
+        if column.used and column.kind == "number" and not np.isnan(value)
+    ]
+    where = f", by most where {listed(places)}" if places else ""
+    rows = counted(int(past.sum()), "row")
+    return f"The tolerance of {model.constraints.tolerance:g} is exceeded in {rows}{where}."
+
+
 def checked(model: Model, x: Floats, y: Floats) -> Check:
     if len(x) != len(y):
         raise InputError(f"There are {len(x)} rows of inputs but {len(y)} targets.")
@@ -68,7 +81,7 @@ def checked(model: Model, x: Floats, y: Floats) -> Check:
     if not usable.any():
         raise InputError(
             f"No row has both a prediction and a number for {model.target!r}. A check needs rows "
-            "that were measured."
+            "that were measured, with every input given and with labels that the model knows."
         )
     x, y, predicted = x[usable], y[usable], predicted[usable]
     errors, outside, (lower, upper) = predicted - y, model.outside(x), model.interval(x, LEVEL)
@@ -76,22 +89,26 @@ def checked(model: Model, x: Floats, y: Floats) -> Check:
     biased, scattered = _faults(model, _scores(model, x[judged], y[judged], predicted[judged]))
     rmse, claim = float(np.sqrt(np.mean(errors**2))), model.provenance.held_out_rmse
     coverage, worst = float(np.mean((lower <= y) & (y <= upper))), float(np.abs(errors).max())
+    tolerance = model.constraints.tolerance or np.inf
+    past = np.abs(errors) > tolerance
+    breaks_tolerance = bool(past[judged].any())
+    holds = not (biased or scattered or breaks_tolerance)
     verdict, bias = "The model holds.", errors[judged].mean()
     if biased:
         way = "high" if bias > 0 else "low"
         verdict = f"The model no longer holds: it predicts {abs(bias):.3g} too {way} on average."
     elif scattered:
         verdict = "The model no longer holds: its errors are larger than chance allows."
+    elif breaks_tolerance:
+        verdict = "The model no longer holds: it breaks its tolerance."
     sentences = [
         verdict,
         f"On {counted(len(y), 'row')}, the RMSE of {model.target} is {rmse:.3g}, where it claimed "
         f"{claim:.3g}. The largest error is {worst:.3g}, and {LEVEL:.0%} intervals hold "
         f"{coverage:.0%} of the rows.",
     ]
-    if (tolerance := model.constraints.tolerance) and (
-        past := int(np.sum(np.abs(errors) > tolerance))
-    ):
-        sentences.append(f"The tolerance of {tolerance:g} is exceeded in {counted(past, 'row')}.")
+    if past.any():
+        sentences.append(_exceeded(model, x, errors, past))
     if outside.all():
         sentences.append("All rows are outside its data, where it promised little.")
     elif outside.any():
@@ -101,8 +118,11 @@ def checked(model: Model, x: Floats, y: Floats) -> Check:
             f"others the RMSE is {inside:.3g}."
         )
     if undefined.any():
-        sentences.append(f"It is undefined in {counted(int(undefined.sum()), 'more row')}.")
-    if judged.sum() < 5 and not (biased or scattered):
+        sentences.append(
+            f"It has no prediction for {counted(int(undefined.sum()), 'more row')}, where an input "
+            "is unknown or the formula is undefined."
+        )
+    if judged.sum() < 5 and holds:
         sentences.append("So few rows can show only a gross fault.")
     figures = rmse, float(errors.mean()), worst, coverage, int(outside.sum() + undefined.sum())
-    return Check(len(y), *figures, not (biased or scattered), " ".join(sentences), claim)
+    return Check(len(y), *figures, holds, " ".join(sentences), claim)
