@@ -1,12 +1,17 @@
-"""The support of the training rows: bounds on each input, and balls that cover the rows."""
+"""The support of the training rows: each input's bounds, and the joint shape of the inputs."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
 from basisfit.arrays import Floats, squared_distances
-from basisfit.data.design import is_regular
+from basisfit.data.dataset import Dataset
 from basisfit.data.prepared import Prepared
-from basisfit.data.screening import far_out
-from basisfit.model.support import Bounds, Support
+from basisfit.fitting.counts import is_count
+from basisfit.fitting.margins import MARGIN, allowed_range, is_set
+from basisfit.fitting.relations import relations_of
+from basisfit.model.relations import Relation, onto
+from basisfit.model.support import Bounds, Envelope, Support
 from basisfit.seeds import generator
 from basisfit.solve.spread import spread_out
 
@@ -14,20 +19,22 @@ from basisfit.solve.spread import spread_out
 _ANCHORS = 128
 # Enough to place the anchors; more rows would only take longer.
 _ROWS = 3_000
-# The share of its range by which an input may lie beyond it.
-_MARGIN = 0.05
 # Floors on a deviation and on an eigenvalue: lower ones flag rows just off a very thin cloud.
-_LEAST_DEVIATION, _LEAST_EIGENVALUE = 0.02, 0.002
+_LEAST_DEVIATION = 0.02
+_LEAST_EIGENVALUE = 0.002
 # The radius covers this share of held-out rows, so that under 1% of new ones are flagged.
-_COVERED, _FOLDS = 0.995, 4
+_COVERED = 0.995
+_FOLDS = 4
 # It is then widened, and by more on few rows: fewer false flags, at the cost of small holes.
-_WIDENING, _FEW_ROWS_WIDENING, _LEAST_RADIUS = 1.05, 8, 0.25
-# On regular steps, a margin is at least one part in this many of the usual one: 1% of the range.
-_LEAST_MARGIN_PARTS = 5
-# Else it spans the outer gaps, and more with few rows an input, which leave the ends vague.
-_OUTER_GAPS, _FEW_ROWS_AN_INPUT = 4, 50
+_WIDENING = 1.05
+_FEW_ROWS_WIDENING = 8
+_LEAST_RADIUS = 0.25
 # Points between levels that the radius must cover: more would find a slightly farther one.
 _POINTS_BETWEEN = 500
+# Correlations are shrunk by at least this share, so that a flat design's envelope has a thickness.
+_LEAST_SHRINKAGE = 0.05
+# Whole values that must also keep a relation are found by trial, which takes a narrow range.
+_WIDEST_RELATED_COUNT = 12
 
 
 def _whitening_and_anchors(z: Floats, all_rows: int) -> tuple[Floats, Floats]:
@@ -53,36 +60,63 @@ def _radius(z: Floats) -> float:
     return max(_LEAST_RADIUS, float(rare) * (_WIDENING + _FEW_ROWS_WIDENING / len(z)))
 
 
-def _bounds(data: Prepared, position: int) -> Bounds:
-    raw, columns = data.source.x[:, position], data.source.schema.columns
-    values = np.sort(raw[~np.isnan(raw)]) if not np.isnan(raw).all() else np.zeros(1)
-    seen, missing = (float(values[0]), float(values[-1])), bool(np.isnan(raw).any())
-    if columns[position].kind == "category":
-        return Bounds(position, seen, seen, tuple(np.unique(values).tolist()), missing)
-    design = data.source.design
-    values = design.evened(position, values[~far_out(values)])
-    low, high = values[0], values[-1]
-    factor, most = design.factors.get(position), _MARGIN * (high - low)
-    steps = design.evened(position, factor.levels) if factor else np.unique(values)
-    if (factor and factor.is_balanced) or is_regular(steps):
-        margins = np.clip(np.diff(steps)[[0, -1]] / 2, most / _LEAST_MARGIN_PARTS, most)
-    else:
-        # The gap between the most extreme values tells how far the next ones may lie.
-        inner = min(_OUTER_GAPS, len(values) - 1)
-        reach = 1 + np.sqrt(_FEW_ROWS_AN_INPUT * data.inputs / len(data))
-        margins = np.maximum(
-            most, reach * np.array([values[inner] - low, high - values[-1 - inner]])
-        )
-    allowed = design.restored(position, np.array([low - margins[0], high + margins[1]]))
-    return Bounds(position, seen, (float(allowed[0]), float(allowed[1])), None, missing)
+def _bounds(data: Dataset, position: int, inputs: int, relations: Sequence[Relation]) -> Bounds:
+    raw, column = data.x[:, position], data.schema.columns[position]
+    missing = np.isnan(raw)
+    values = np.zeros(1) if missing.all() else raw[~missing]
+    seen = float(values.min()), float(values.max())
+    if column.kind == "category":
+        return Bounds(position, seen, seen, tuple(np.unique(values).tolist()), bool(missing.any()))
+    is_related = any(position in relation.columns for relation in relations)
+    is_share = is_related and seen[1] - seen[0] > _WIDEST_RELATED_COUNT
+    allowed = allowed_range(data, position, inputs)
+    whole = is_count(column, values) and not is_share
+    return Bounds(position, seen, allowed, None, bool(missing.any()), is_count=whole)
 
 
-def support_of(data: Prepared) -> Support:
-    used = [i for i, column in enumerate(data.source.schema.columns) if column.used]
-    bounds = tuple(_bounds(data, position) for position in used)
+def _envelope(data: Dataset, numbers: Sequence[int]) -> Envelope | None:
+    """Return the ellipsoid through the outermost run of a design, unless it cuts off no corner."""
+    columns = [j for j in numbers if is_set(data, j)]
+    if len(columns) < 2:
+        return None
+    runs = np.column_stack([data.design.evened(j, data.x[:, j]) for j in columns])
+    runs = np.unique(np.where(np.isnan(runs), np.nanmean(runs, axis=0), runs), axis=0)
+    low, high, center = runs.min(axis=0), runs.max(axis=0), runs.mean(axis=0)
+    coded = (runs - center) / (high - low)
+    # Many correlations from few runs would fit those runs, and flag others like them.
+    shrinkage = np.clip(len(columns) * (len(columns) - 1) / len(runs), _LEAST_SHRINKAGE, 1)
+    correlation = (1 - shrinkage) * np.corrcoef(coded.T) + shrinkage * np.eye(len(columns))
+    values, vectors = np.linalg.eigh(correlation)
+    whitening = (vectors / np.sqrt(values)).T / coded.std(axis=0)
+    margin = MARGIN / coded.std(axis=0).max()
+    radius = float(np.linalg.norm(coded @ whitening.T, axis=1).max() + margin)
+    # No corner of the box is farther than this.
+    reach = np.maximum(center - low, high - center) / (high - low)
+    if reach @ np.abs(whitening.T @ whitening) @ reach <= radius**2:
+        return None
+    offsets = tuple(data.design.offsets.get(j) for j in columns)
+    return Envelope(tuple(columns), offsets, center, whitening / (high - low), radius)
+
+
+def _between_levels(data: Dataset, relations: Sequence[Relation]) -> Floats:
+    """Return rows between the levels of the factors, and rows exactly halfway between them."""
+    rng, design = generator("between levels"), data.design
+    rows = data.x[rng.integers(len(data), size=_POINTS_BETWEEN)]
+    halfway = rows.copy()
+    for position, factor in design.factors.items():
+        levels = design.evened(position, factor.levels)
+        middles = (levels[:-1] + levels[1:]) / 2
+        below = np.searchsorted(middles, design.evened(position, rows[:, position])) - 1
+        halfway[:, position] = design.restored(position, middles[below.clip(0)])
+    x = np.vstack([design.between_levels(rows, rng), halfway])
+    return onto(relations, x, np.fmin.reduce(data.x), np.fmax.reduce(data.x))
+
+
+def _balls(data: Prepared, relations: Sequence[Relation]) -> tuple[Floats, Floats, float]:
+    """Return the whitening, the anchors and the radius of balls that cover the rows."""
     numeric = np.array([feature.kind == "number" for feature in data.encoder.features], bool)
     if not numeric.any():
-        return Support(bounds, np.zeros((1, data.inputs)), np.zeros((1, 1)), 1.0)
+        return np.zeros((1, data.inputs)), np.zeros((1, 1)), 1.0
     # Most features span [-1, 1], but a formula's are in the user's units.
     halves = np.ptp(data.z[:, numeric], axis=0) / 2
     halves = np.where((halves > 0) & ~np.isclose(halves, 1), halves, 1)
@@ -93,9 +127,17 @@ def support_of(data: Prepared) -> Support:
     radius = _radius(z)
     if data.factors:
         # Between the levels is what a design is for, however far that is from any row.
-        rng = generator("between levels")
-        drawn = rng.integers(len(data), size=_POINTS_BETWEEN)
-        x = data.source.design.between_levels(data.source.x[drawn], rng)
-        nearest = squared_distances(data.encoder.encode(x) @ whitening.T, anchors).min(axis=1)
+        between = data.encoder.encode(_between_levels(data.source, relations))
+        nearest = squared_distances(between @ whitening.T, anchors).min(axis=1)
         radius = max(radius, _WIDENING * float(np.sqrt(nearest.max())))
-    return Support(bounds, whitening, anchors, radius)
+    return whitening, anchors, radius
+
+
+def support_of(data: Prepared) -> Support:
+    """Return the region that the rows cover."""
+    source, columns = data.source, data.source.schema.columns
+    used = [i for i, column in enumerate(columns) if column.used]
+    numbers = [i for i in used if columns[i].kind != "category"]
+    relations = relations_of(source.x, numbers)
+    bounds = [_bounds(source, position, len(numbers), relations) for position in used]
+    return Support(tuple(bounds), *_balls(data, relations), relations, _envelope(source, numbers))

@@ -49,7 +49,8 @@ class Model(Plain, frozen=True):
         firsts = [branch.layers[0] for branch in self.function.branches]
         require(all(layer.accepts(len(features)) for layer in firsts), "a layer's inputs differ")
         require(self.support.whitening.shape[1] == len(features), "the support's inputs differ")
-        followed = [ramp.feature or 0 for ramp in self.uncertainty.noise.ramps]
+        ramps = self.uncertainty.noise.ramps + self.uncertainty.row_variance.ramps
+        followed = [ramp.feature or 0 for ramp in ramps]
         require(all(0 <= i < max(len(features), 1) for i in followed), "a ramp follows no feature")
         width = self.uncertainty.posterior.root.shape[1]
         require(width == self.function.tangent_size, "the posterior does not match the function")
@@ -68,11 +69,19 @@ class Model(Plain, frozen=True):
             )
         return sentences
 
+    @property
+    def idle_columns(self) -> list[int]:
+        """The inputs on which the prediction does not depend."""
+        read = {feature.column for feature in self.encoder.features}
+        return [b.column for b in self.support.bounds if b.needed is False or b.column not in read]
+
     def predict(self, x: Floats) -> Floats:
+        """Return a prediction for each row, or NaN where an input that it needs is unknown."""
         result = np.empty(len(x))
         with np.errstate(over="ignore", invalid="ignore"):
             for rows in chunks(len(x), len(self.encoder.features)):
                 result[rows] = self.output.predict(self.function(self.encoder.encode(x[rows])))
+        result[self.support.unknown(x)] = np.nan
         return result
 
     def bands(self, x: Floats, multipliers: list[float]) -> list[tuple[Floats, Floats]]:
@@ -85,6 +94,7 @@ class Model(Plain, frozen=True):
                 deviation[rows] = self.uncertainty.deviation(
                     z, total[rows], self.function.tangent(z), self.support.beyond(z)
                 )
+            total[self.support.unknown(x)] = np.nan
             end = self.output.interval_end
             return [(end(total, -k * deviation), end(total, k * deviation)) for k in multipliers]
 

@@ -4,22 +4,35 @@ import numpy as np
 
 from basisfit.arrays import Floats
 from basisfit.model.model import Model
+from basisfit.model.relations import onto
 from basisfit.warp import unwarp
 
 _SHARE_MISSING = 0.05
 
 
+def _middle_row(model: Model) -> Floats:
+    """Return the middle of the ranges or of the design, for inputs that have no feature."""
+    row, envelope = np.zeros(len(model.schema.columns)), model.support.envelope
+    for bounds in model.support.bounds:
+        row[bounds.column] = bounds.allowed[0] / 2 + bounds.allowed[1] / 2
+    if envelope:
+        for j, offset, at in zip(envelope.columns, envelope.offsets, envelope.center, strict=True):
+            row[j] = at if offset is None else np.exp(at) - offset
+    return row
+
+
 def _raw_rows(model: Model, whitened: Floats, rng: np.random.Generator) -> Floats:
     """Rows at these points of the support's space, within the ranges seen in training."""
-    x = np.zeros((len(whitened), len(model.schema.columns)))
+    x = np.tile(_middle_row(model), (len(whitened), 1))
     z = whitened @ np.linalg.pinv(model.support.whitening).T
     for feature, values in zip(model.encoder.features, z.T, strict=True):
         if feature.kind == "number":
             x[:, feature.column] = feature.center + feature.scale * unwarp(values, feature.warp)
+    ends = np.zeros((x.shape[1], 2))
     for bounds in model.support.bounds:
-        column = x[:, bounds.column]
+        column, ends[bounds.column] = x[:, bounds.column], bounds.seen
         column[:] = rng.choice(bounds.codes, len(x)) if bounds.codes else column.clip(*bounds.seen)
-    return x
+    return onto(model.support.relations, x, *ends.T)
 
 
 def typical_row(model: Model) -> Floats:

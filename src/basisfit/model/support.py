@@ -1,15 +1,17 @@
-"""Where the training data lay: a range for each column, and balls for their joint shape."""
+"""Where the training data lay: a range for each column, and the joint shape of the inputs."""
 
 import numpy as np
 
 from basisfit.arrays import Bools, Floats, squared_distances
+from basisfit.model.relations import SMALLEST, Relation
 from basisfit.plain import Plain, require
 
 
 class Bounds(Plain, frozen=True):
     """What one raw column may hold: a number within `allowed`, or for a category one of `codes`.
 
-    `seen` is the range in training. A missing value is allowed if training had some.
+    `seen` is the range in training, and `may_be_missing` says that training had gaps. `needed` says
+    whether the prediction depends on the column; files before version 3 do not record that.
     """
 
     column: int
@@ -17,42 +19,104 @@ class Bounds(Plain, frozen=True):
     allowed: tuple[float, float]
     codes: tuple[float, ...] | None
     may_be_missing: bool
+    needed: bool | None = None
+    is_count: bool = False
+
+    @property
+    def allows_gaps(self) -> bool:
+        """Whether a row that lacks this input can still be inside."""
+        return self.may_be_missing or self.needed is False
 
     def broken(self, raw: Floats) -> Bools:
         if self.codes is None:
             known = (raw >= self.allowed[0]) & (raw <= self.allowed[1])
         else:
             known = np.isin(raw, self.codes)
-        return ~(known | (np.isnan(raw) & self.may_be_missing))
+        return ~(known | (np.isnan(raw) & self.allows_gaps))
+
+    def unknown(self, raw: Floats) -> Bools:
+        """Tell which values leave no prediction: a needed input's new gaps and new labels."""
+        if not self.needed:
+            return np.zeros(len(raw), bool)
+        if self.codes is not None:
+            return self.broken(raw)
+        return np.isnan(raw) & (not self.may_be_missing)
+
+
+class Envelope(Plain, frozen=True):
+    """An ellipsoid around the runs of a design, which leaves out the corners where none was made.
+
+    A row is within it if |whitening @ (values - center)| is at most `radius`. The values are those
+    of the raw `columns`, or log(value + offset) where a column has an offset.
+    """
+
+    columns: tuple[int, ...]
+    offsets: tuple[float | None, ...]
+    center: Floats
+    whitening: Floats
+    radius: float
+
+    def __post_init__(self) -> None:
+        size = len(self.columns)
+        require(self.center.shape == (len(self.offsets),) == (size,), "a broken envelope")
+        require(self.whitening.shape == (size, size) and self.radius > 0, "a broken envelope")
+
+    def room(self, x: Floats) -> Floats:
+        """Return how far within the ellipsoid each row is. A gap counts as the centre."""
+        values = x[:, self.columns]
+        for j, offset in enumerate(self.offsets):
+            if offset is not None:
+                values[:, j] = np.log(np.maximum(values[:, j] + offset, SMALLEST))
+        centred = np.where(np.isnan(values), 0, values - self.center)
+        return self.radius - np.linalg.norm(centred @ self.whitening.T, axis=1)
 
 
 class Support(Plain, frozen=True):
-    """A row is outside if it breaks a bound, or if whitening @ z is beyond `radius` of all anchors.
+    """A row is outside if it breaks a bound or a relation, leaves the envelope, or is in no ball.
 
-    `whitening` is (directions, features) and `anchors` is (anchors, directions).
+    It is in a ball if whitening @ z is within `radius` of an anchor. `whitening` is
+    (directions, features) and `anchors` is (anchors, directions).
     """
 
     bounds: tuple[Bounds, ...]
     whitening: Floats
     anchors: Floats
     radius: float
+    relations: tuple[Relation, ...] = ()
+    envelope: Envelope | None = None
 
     def __post_init__(self) -> None:
         require(self.whitening.ndim == self.anchors.ndim == 2, "the support is not two matrices")
         require(self.anchors.shape[1] == len(self.whitening), "anchors do not match whitening")
         require(len(self.anchors) and self.radius > 0, "the support is empty")
+        numbers = {bounds.column for bounds in self.bounds if bounds.codes is None}
+        shapes = [*self.relations, self.envelope] if self.envelope else self.relations
+        require(all(numbers >= set(each.columns) for each in shapes), "an unknown column")
 
-    def room(self, z: Floats) -> Floats:
-        """How far within the nearest ball, in standard deviations of the training rows."""
-        return self.radius - np.sqrt(
-            squared_distances(z @ self.whitening.T, self.anchors).min(axis=1)
-        )
+    def _room_in_balls(self, z: Floats) -> Floats:
+        nearest = squared_distances(z @ self.whitening.T, self.anchors).min(axis=1)
+        return self.radius - np.sqrt(nearest)
+
+    def room(self, x: Floats, z: Floats) -> Floats:
+        """Return how far within the balls and the envelope each row is, in standard deviations."""
+        room = self._room_in_balls(z)
+        return np.minimum(room, self.envelope.room(x)) if self.envelope else room
 
     def beyond(self, z: Floats) -> Floats:
-        return np.maximum(-self.room(z), 0)
+        """Return the distance past the nearest ball, with which intervals grow."""
+        return np.maximum(-self._room_in_balls(z), 0)
 
     def outside(self, x: Floats, z: Floats) -> Bools:
-        flags = ~(self.beyond(z) <= 0)
+        flags = ~(self.room(x, z) >= 0)
         for bounds in self.bounds:
             flags |= bounds.broken(x[:, bounds.column])
+        for relation in self.relations:
+            flags |= relation.broken(x)
+        return flags
+
+    def unknown(self, x: Floats) -> Bools:
+        """Tell which rows lack an input that the prediction needs, or give it an unseen label."""
+        flags = np.zeros(len(x), bool)
+        for bounds in self.bounds:
+            flags |= bounds.unknown(x[:, bounds.column])
         return flags

@@ -79,7 +79,7 @@ class Search:
 
     def room(self, settings: Floats) -> Floats:
         """How far within the support of all models. It is negative outside."""
-        rooms = [m.support.room(m.encoder.encode(x)) for m, x in self._rows(settings)]
+        rooms = [m.support.room(x, m.encoder.encode(x)) for m, x in self._rows(settings)]
         return np.array(rooms, float).min(axis=0)
 
     def _slopes(self, setting: Floats) -> Floats:

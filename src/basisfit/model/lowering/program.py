@@ -17,9 +17,9 @@ from basisfit.graph.operations import flattened
 from basisfit.graph.parsing import parse, substituted
 from basisfit.graph.rewriting import in_float32
 from basisfit.model.lowering.layers import Lowered, lower_layer
+from basisfit.model.lowering.support import no_number, outside, to_anchors
 from basisfit.model.model import Model
-from basisfit.model.support import Support
-from basisfit.model.uncertainty import Ramp
+from basisfit.model.uncertainty import Noise, Ramp
 
 # Where it is "mixed", the layers are in float32, and the features and intervals in float64.
 Precision = Literal["float64", "mixed", "pure"]
@@ -155,49 +155,6 @@ def _interval_end(output: Output, total: Node, moved: Node) -> Node:
     return _held(output, end + (_held(output, free) - free)) if output.limits else end
 
 
-def _squared_distances(support: Support, z: Node | None) -> Node | None:
-    """To each anchor. None where the joint shape of the inputs cannot put a row outside."""
-    if z is None or not support.whitening.any():
-        return None
-    whitening = constant(support.whitening, "whitening", "Makes the training rows a round cloud.")
-    anchors = constant(support.anchors, "anchors", "Centres of the balls that cover that cloud.")
-    return build.distances((whitening @ z).named("whitened"), anchors)
-
-
-def _outside(model: Model, x: Node, z: Node | None, total: Node) -> Node:
-    names, faults = model.schema.names, []
-    if ranged := [bounds for bounds in model.support.bounds if bounds.codes is None]:
-        items = [names[bounds.column] for bounds in ranged]
-        raw = gather(x, constant([b.column for b in ranged], "range_column", "Numbers.", items))
-        raw, allowed = raw.named("raw", items=items), np.array([b.allowed for b in ranged], float)
-        about = "The range seen in training, with a margin."
-        known = constant(allowed[:, 0], "range_low", about, items) <= raw
-        known &= raw <= constant(allowed[:, 1], "range_high", "Its upper end.", items)
-        known = known.named("in_range", items=items)
-        gaps = np.array([bool(bounds.may_be_missing) for bounds in ranged])
-        known = _either(
-            gaps, "has_gaps", "Missing in training.", known | apply("isnan", raw), known
-        )
-        faults.append(reduce("any", (~known).named("unknown", items=items)).named("out_of_range"))
-    for bounds in model.support.bounds:
-        if bounds.codes is not None:
-            raw, known = gather(x, [bounds.column]), constant(False)
-            if bounds.codes:
-                about = f"The codes of column {bounds.column} that were seen in training."
-                codes = constant(np.array(bounds.codes, float), f"codes_{bounds.column}", about)
-                known = reduce("any", apply("equal", raw, codes)).named("seen")
-            known = known | apply("isnan", raw) if bounds.may_be_missing else known
-            faults.append((~known).named("unseen", items=[names[bounds.column]]))
-    if squared := _squared_distances(model.support, z):
-        reach = constant(model.support.radius**2, "squared_radius", "The size of those balls.")
-        faults.append(~reduce("any", squared <= reach).named("near_training_rows"))
-    if model.function.expression:
-        faults.append(apply("isnan", total - total).named("undefined"))
-    while len(faults) > 1:  # Pairwise, so that no expression is deep.
-        faults = [*faults[2:], faults[0] | faults[1]]
-    return faults[0] if faults else constant(False)
-
-
 def _ramp(ramp: Ramp, along: Node) -> Node:
     start = constant(ramp.values[0], "noise_start", "The log of the noise where a ramp starts.")
     if len(ramp.knots) == 1:
@@ -206,6 +163,14 @@ def _ramp(ramp: Ramp, along: Node) -> Node:
     high = constant(ramp.knots[1:], "noise_to", "Where each ends.")
     slopes = constant(np.diff(ramp.values) / np.diff(ramp.knots), "noise_slopes", "Their slopes.")
     return (start + (clip(along, low, high) - low) @ slopes).named("log_noise")
+
+
+def _variance(noise: Noise, z: Node, total: Node, name: str, about: str) -> Node:
+    variance = constant(float(noise.variance), name, about)
+    for ramp in noise.ramps:
+        along = total if ramp.feature is None else gather(z, [ramp.feature])
+        variance *= apply("exp", _ramp(ramp, along))
+    return variance
 
 
 def _deviation(model: Model, z: Node, total: Node, tangent: Node) -> Node:
@@ -218,12 +183,11 @@ def _deviation(model: Model, z: Node, total: Node, tangent: Node) -> Node:
     if posterior.prior is not None:
         prior = constant(float(posterior.prior), "prior", "The variance without any data.")
         leverage = apply("maximum", prior - leverage, 0)
-    variance = constant(float(uncertainty.noise.variance), "noise", "The variance of the noise.")
-    for ramp in uncertainty.noise.ramps:
-        along = total if ramp.feature is None else gather(z, [ramp.feature])
-        variance *= apply("exp", _ramp(ramp, along))
-    variance *= 1 + leverage.named("leverage")
-    if squared := _squared_distances(support, z):
+    variance = _variance(uncertainty.noise, z, total, "noise", "The variance of the noise.")
+    about = "The variance of a new row, over that of a row of weight 1."
+    own = _variance(uncertainty.row_variance, z, total, "row_variance", about)
+    variance *= own + leverage.named("leverage")
+    if squared := to_anchors(support, z):
         radius = constant(float(support.radius), "radius", "The radius of those balls.")
         beyond = apply(
             "maximum", apply("sqrt", reduce("smallest", squared).named("nearest")) - radius, 0
@@ -291,14 +255,13 @@ def lower(
     z = z and z.named("rounded", items=z.arguments[0].items)
     total = _function(model, z)[0] if z else _fixed_total(model)
     prediction = _held(model.output, _decoded(model.output, total))
-    program = Program(
-        x,
-        features,
-        prediction,
-        _outside(model, x, z, total),
-        derivatives(prediction, [x])[0] if gradient else None,
-        _interval(model, z if pure else features, multiplier) if multiplier else None,
-    )
+    slopes = derivatives(prediction, [x])[0] if gradient else None
+    interval = _interval(model, z if pure else features, multiplier) if multiplier else None
+    if void := no_number(model, x):
+        prediction += void
+        slopes = slopes and slopes + void
+        interval = interval and (interval[0] + void, interval[1] + void)
+    program = Program(x, features, prediction, outside(model, x, z, total), slopes, interval)
     return program.in_float32() if pure else program
 
 
