@@ -53,7 +53,7 @@ def test_test_rows_never_reach_the_fit(method):
     assert other.settings == clean.settings
 
 
-def test_a_weight_of_two_is_a_repeated_row():
+def test_a_weight_of_two_pulls_a_line_as_two_rows_would():
     x, y = surface()
     counts = 1 + np.arange(150) % 3
     weighted = basisfit.Regressor("linear").fit(x, y, 0.01 * counts)

@@ -139,5 +139,7 @@ def with_explanation(
         )
     else:
         explanation = _with_terms(explanation, model, fit, found, list_terms)
+    if found:
+        notes += found.notes
     provenance = replace(model.provenance, notes=model.provenance.notes + notes)
     return replace(model, explanation=explanation, provenance=provenance)

@@ -1,12 +1,14 @@
 """The usual statistics of a least-squares fit, on the rows as the user gave them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
 from scipy.special import fdtrc, stdtr, stdtrit
 
-from basisfit.arrays import Floats, chunks
+from basisfit.analysis.correlation import Order, correlated_order, covariance_under_drift
+from basisfit.arrays import Floats, Ints, chunks
 from basisfit.model.explanation import LackOfFit, Statistics
 from basisfit.toolkit.expressions import unit_of
 from basisfit.toolkit.method import Fit
@@ -18,6 +20,12 @@ _SATURATED = 1e-9
 _ROUNDING = 1e-13
 # Where the residuals are that, a value of this many errors is still clearly not 0.
 _CLEAR = 1e3
+# Residuals under this share of the target's deviation are the solver's own, and follow no noise.
+_NOISELESS = 1e-9
+# Fewer rows beyond the fitted numbers cannot show how the noise drifts.
+_MIN_SPARE_ROWS = 4
+# Clusters that the user did not name widen the errors only if their test has a lower p-value.
+_SHARED_ERROR_LEVEL = 0.01
 
 
 def _residuals(fit: Fit) -> Floats:
@@ -29,12 +37,36 @@ def _residuals(fit: Fit) -> Floats:
     return (left - expression(data.z)[:, 0]) / unit_of(data)
 
 
+def _scores(fit: Fit, rows: Ints | slice) -> Floats:
+    """Return the weighted derivatives of some rows' fit, along the posterior's own directions."""
+    data = fit.data
+    derivatives = fit.function.tangent(data.z[rows]) @ fit.posterior.root.T
+    return derivatives * np.sqrt(data.weights[rows])[:, None]
+
+
+def _shared_error_test(
+    residuals: Floats, weights: Floats, groups: Ints, rows: int, residual_dof: int
+) -> LackOfFit | None:
+    """Test the mean residuals of the `groups`, numbered from 0, against the scatter within them."""
+    means = np.bincount(groups, weights * residuals) / np.bincount(groups, weights)
+    within = weights @ (residuals - means[groups]) ** 2
+    between = weights @ means[groups] ** 2
+    within_dof = rows - len(means)
+    between_dof = residual_dof - within_dof
+    if min(within_dof, between_dof) < 1 or within <= len(residuals) * _ROUNDING**2:
+        return None
+    f = float(between / between_dof / (within / within_dof))
+    return LackOfFit(f, float(fdtrc(between_dof, within_dof, f)))
+
+
 @dataclass(frozen=True, eq=False)
 class Inference:
-    """`noise` turns a standard error for unit noise into the real one; None if no row is spare.
+    """What it takes to give any fitted quantity a standard error, an interval and a p-value.
 
-    With groups, `by_groups` is a root of the covariance that lets their rows share an error, on
-    the posterior's own directions. Its errors have `free` degrees of freedom, like all others.
+    `noise` turns a standard error for unit noise into the real one; it is None if no row is spare.
+    Where residuals are not independent, `sandwich` is the covariance that allows for that, along
+    the posterior's own directions: either `by_groups`, or for a `correlated` order of the rows.
+    All errors have `free` degrees of freedom.
     """
 
     residuals: Floats
@@ -42,34 +74,79 @@ class Inference:
     residual_dof: int
     noise: float | None
     free: int
-    by_groups: Floats | None
     is_exact: bool
+    sandwich: Floats | None = None
+    by_groups: bool = False
+    correlated: Order | None = None
 
     @classmethod
-    def of(cls, fit: Fit) -> Self:
+    def of(cls, fit: Fit) -> "Inference":
         data = fit.data
         residuals, rows = _residuals(fit), round(data.source.counts.sum())
         dof = max(rows - round(fit.degrees_of_freedom), 0)
         noise = float(np.sqrt(data.weights @ residuals**2 / dof)) if dof else None
         exact = bool(np.abs(residuals).max() <= _ROUNDING * np.abs(data.y).max())
-        groups = np.unique(data.source.blocks, return_inverse=True)[1]
-        if not (data.source.grouped and noise and groups.max() > 0):
-            return cls(residuals, rows, dof, noise, dof, None, exact)
-        # The cluster-robust sandwich, with the usual correction for few groups.
-        pulls = np.zeros((groups.max() + 1, len(fit.posterior.root)))
+        independent = cls(residuals, rows, dof, noise, dof, exact)
+        if not noise or not len(fit.posterior.root):
+            return independent
+        return independent._with_groups(fit) or independent._with_correlation(fit) or independent
+
+    def _with_groups(self, fit: Fit) -> Self | None:
+        """Use the cluster-robust sandwich, with the usual correction for few groups."""
+        data, source = fit.data, fit.data.source
+        if source.groups is None:
+            return None
+        groups = np.unique(source.groups, return_inverse=True)[1]
+        count = int(groups.max()) + 1
+        if count < 2:
+            return None
+        if not source.groups_are_given:
+            test = _shared_error_test(
+                self.residuals, data.weights, groups, self.rows, self.residual_dof
+            )
+            if test is None or test.p_value > _SHARED_ERROR_LEVEL:
+                return None
+        sums = np.zeros((count, len(fit.posterior.root)))
+        weighted = np.sqrt(data.weights) * self.residuals
         for part in chunks(len(data), fit.function.tangent_size):
-            scores = fit.function.tangent(data.z[part]) @ fit.posterior.root.T
-            np.add.at(pulls, groups[part], scores * (data.weights * residuals)[part, None])
-        pulls *= np.sqrt(len(pulls) / (len(pulls) - 1) * (rows - 1) / dof) / noise
-        sandwich = np.asarray(np.linalg.qr(pulls, "r"))
-        return cls(residuals, rows, dof, noise, min(dof, len(pulls) - 1), sandwich, exact)
+            np.add.at(sums, groups[part], _scores(fit, part) * weighted[part, None])
+        correction = count / (count - 1) * (self.rows - 1) / self.residual_dof
+        free = min(self.free, count - 1)
+        return replace(self, sandwich=correction * sums.T @ sums, free=free, by_groups=True)
+
+    def _with_correlation(self, fit: Fit) -> Self | None:
+        spare_rows = len(fit.data) - len(fit.posterior.root)
+        if self.noise is None or self.noise < _NOISELESS or spare_rows < _MIN_SPARE_ROWS:
+            return None
+        weighted = np.sqrt(fit.data.weights) * self.residuals
+        order = correlated_order(fit.data.source, weighted)
+        if order is None:
+            return None
+        sandwich = covariance_under_drift(order, partial(_scores, fit), weighted)
+        # Bartlett's count of the independent values that would give a variance as precisely.
+        share = (1 - order.correlation**2) / (1 + order.correlation**2)
+        free = max(round(share * self.free), _MIN_SPARE_ROWS)
+        return replace(self, sandwich=sandwich, free=free, correlated=order)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        if self.correlated is None:
+            return ()
+        return (
+            f"Neighbouring residuals are alike along {self.correlated.name} (correlation "
+            f"{self.correlated.correlation:.2f}): the noise drifts, or the model misses part of "
+            "the curve. Standard errors, their intervals and p-values are widened to allow for it.",
+        )
 
     def std_error(self, direction: Floats) -> float | None:
-        """Of the quantity with this column of the posterior's root. Groups never narrow it."""
+        """Of the quantity with this column of the posterior's root. It is never below the usual."""
         if self.noise is None:
             return None
-        grouped = 0 if self.by_groups is None else np.linalg.norm(self.by_groups @ direction)
-        error = self.noise * max(float(np.linalg.norm(direction)), float(grouped))
+        size = float(np.linalg.norm(direction))
+        error = self.noise * size
+        if self.sandwich is not None and 0 < size < np.inf:
+            unit = direction / size
+            error = max(error, size * float(np.sqrt(max(unit @ self.sandwich @ unit, 0))))
         return error if np.isfinite(error) else None
 
     @property
@@ -89,17 +166,7 @@ def _lack_of_fit(fit: Fit, found: Inference) -> LackOfFit | None:
     for column in data.z.T:
         point = point * len(data) + np.unique(column, return_inverse=True)[1]
         point = np.unique(point, return_inverse=True)[1]
-    means = np.bincount(point, data.weights * found.residuals) / np.bincount(point, data.weights)
-    pure, lack = (
-        data.weights @ (found.residuals - means[point]) ** 2,
-        data.weights @ means[point] ** 2,
-    )
-    pure_dof = found.rows - len(means)
-    lack_dof = found.residual_dof - pure_dof
-    if min(pure_dof, lack_dof) < 1 or pure <= len(data) * _ROUNDING**2:
-        return None
-    f = float(lack / lack_dof / (pure / pure_dof))
-    return LackOfFit(f, float(fdtrc(lack_dof, pure_dof, f)))
+    return _shared_error_test(found.residuals, data.weights, point, found.rows, found.residual_dof)
 
 
 def statistics_of(fit: Fit, found: Inference, searched: bool) -> Statistics:
@@ -121,5 +188,5 @@ def statistics_of(fit: Fit, found: Inference, searched: bool) -> Statistics:
         1 - float(np.sum(squares / spare**2)) / total if can_predict else None,
         _lack_of_fit(fit, found),
         searched,
-        found.by_groups is not None,
+        found.by_groups,
     )

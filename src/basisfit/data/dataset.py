@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from basisfit.arrays import Bools, Floats, Ints
+from basisfit.data.clusters import clusters_of
 from basisfit.data.constraints import FREE, Constraints
 from basisfit.data.design import LEVELS_PER_POINT, SMALL_STUDY, Design
 from basisfit.data.recipe import Recipe
@@ -17,22 +18,26 @@ from basisfit.plain import to_json
 # With fewer distinct inputs than this, holding one out would test extrapolation, not fit.
 FEWEST_BLOCKS = 10
 _MOST_REPLICATES = 2_000_000
-# A design seldom runs one setting more often; larger whole weights are not counts of runs.
+# A design seldom runs one setting more often; more copies than this are an artefact of the file.
 _MOST_RUNS = 12
-# Rows of a group are near copies if they scatter by less than this share of each input's spread.
-_NEAR = 0.05
+# A group may be averaged if its rows scatter by less than this share of each input's deviation.
+_MAX_SCATTER_TO_AVERAGE = 0.05
+# Weights keep this many binary digits, so that the rounding of a common factor changes no bit.
+_WEIGHT_BITS = 36
 _BY_ROW = ("x", "y", "weights", "points", "blocks", "lines", "time", "copies", "weight_unit")
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """Rows in a canonical order, with exact copies merged into weights of mean 1.
+    """Rows in a canonical order, with exact copies merged.
 
-    `points` numbers the distinct inputs, and rises. Rows of one `blocks` number are never parted
-    by a split. `grouped` says that blocks come from the user's groups. `lines` counts from 1.
+    `weights` have a mean of 1. Each is the user's weight, an inverse variance, times the number of
+    `copies` that were merged into the row. A weight of 1 here is a weight of `weight_unit` to the
+    user. Copying the whole table changes none of these.
 
-    For statistics, a row stands for `copies` of the user's, and a weight of 1 for their
-    `weight_unit`. Copying the whole table changes neither.
+    `points` numbers the distinct inputs, and rises. Rows of one of `groups` may share an error;
+    unless the `groups_are_given` by the user, they are clusters of near copies. Rows of one of
+    `blocks` are never parted by a split. `lines` has each row's place in the file, from 1.
     """
 
     schema: Schema
@@ -44,7 +49,9 @@ class Dataset:
     blocks: Ints
     lines: Ints
     time: Floats | None = None
-    grouped: bool = False
+    groups: Ints | None = None
+    groups_are_given: bool = False
+    may_average_groups: bool = True
     robust: bool = False
     target_unit: str | None = None
     line_word: str = "row"
@@ -69,6 +76,7 @@ class Dataset:
             blocks=self.blocks[rows],
             lines=self.lines[rows],
             time=None if self.time is None else self.time[rows],
+            groups=None if self.groups is None else self.groups[rows],
             copies=None if self.copies is None else self.copies[rows],
             weight_unit=self.weight_unit * float(weights.mean()) if len(weights) else 1.0,
         )
@@ -76,6 +84,15 @@ class Dataset:
     @property
     def counts(self) -> Floats:
         return np.ones(len(self)) if self.copies is None else self.copies
+
+    @property
+    def precisions(self) -> Floats:
+        """Each row's inverse variance, up to a common factor: its weight without its copies."""
+        return self.weights / self.counts
+
+    @property
+    def grouped(self) -> bool:
+        return self.groups is not None
 
     @property
     def needs_folds(self) -> bool:
@@ -96,15 +113,16 @@ class Dataset:
 
         Such rows share their error, which every method would otherwise learn as fine detail.
         """
-        if not self.grouped:
+        if self.groups is None or not self.may_average_groups:
             return self
-        _, first, group = np.unique(self.blocks, return_index=True, return_inverse=True)
+        _, first, group = np.unique(self.groups, return_index=True, return_inverse=True)
         used = [i for i, column in enumerate(self.schema.columns) if column.used]
         values = np.column_stack([self.x[:, used], self.y])
         totals = np.bincount(group, self.weights)
         offsets = values - values[first][group]
         means = np.column_stack([np.bincount(group, self.weights * o) / totals for o in offsets.T])
-        limits = np.where(np.isin(used, self.numeric), _NEAR * values[:, :-1].std(axis=0), 0)
+        spreads = values[:, :-1].std(axis=0)
+        limits = np.where(np.isin(used, self.numeric), _MAX_SCATTER_TO_AVERAGE * spreads, 0)
         scatter = (offsets - means[group])[:, :-1].std(axis=0)
         if len(first) == len(self) or not (scatter <= limits).all():
             return self
@@ -118,10 +136,11 @@ class Dataset:
             totals / np.bincount(group),
             time=None if self.time is None else self.time[first],
             lines=self.lines[first],
+            seek_clusters=False,
         )
         note = f"The rows of each group are near copies, so the fit is to {len(first):,} means."
         fields = {name: getattr(merged, name) for name in _BY_ROW}
-        return replace(self, **fields, grouped=False, notes=(*self.notes, note))
+        return replace(self, **fields, groups=None, notes=(*self.notes, note))
 
     @cached_property
     def sha256(self) -> str:
@@ -152,22 +171,38 @@ def _is_planned(inputs: list[Floats], points: Ints) -> bool:
     )
 
 
-def _replicates(weights: Floats, points: Ints, planned: bool) -> Ints | None:
-    """How often each merged row really occurred, if copies look like replicates that read alike.
+def _are_replicates(copies: Ints, points: Ints, planned: bool) -> bool:
+    """Whether exact copies of rows look like replicates that happened to read alike.
 
     They do when most rows share their inputs with a row of another target, and in a small study
     that is `planned` or has any such row. Copying the whole table still changes nothing.
     """
+    if copies.sum() > _MOST_REPLICATES:
+        return False
     repeated = np.bincount(points)[points] > 1
-    mostly = repeated.mean() > 0.5
-    if not (mostly or planned or (repeated.any() and points[-1] < SMALL_STUDY / 2)):
+    if repeated.mean() > 0.5:
+        return True
+    is_small_study = planned or (repeated.any() and points[-1] < SMALL_STUDY / 2)
+    return bool(is_small_study and copies.max() <= _MOST_RUNS)
+
+
+def _relative(weights: Floats) -> Floats:
+    """Return the weights over the largest, alike to the last bit for any common factor."""
+    fractions, exponents = np.frexp(weights / weights.max())
+    return np.ldexp(np.rint(np.ldexp(fractions, _WEIGHT_BITS)), exponents - _WEIGHT_BITS)
+
+
+def _clusters(schema: Schema, x: Floats, points: Ints) -> Ints | None:
+    """Return each row's cluster of near copies, unless these are the cells of a measured grid."""
+    settings = np.flatnonzero(np.diff(points, prepend=-1))
+    used = {i: column.kind for i, column in enumerate(schema.columns) if column.used}
+    numeric = [i for i, kind in used.items() if kind != "category"]
+    numbers = [x[settings, i] for i in numeric]
+    labels = [x[settings, i] for i in used if i not in numeric]
+    clusters = clusters_of(numbers, labels)
+    if clusters is None or Design.of({i: x[:, i] for i in numeric}).is_grid:
         return None
-    for counts in (weights, weights / weights.min()):
-        whole = np.rint(counts)
-        if counts.sum() <= _MOST_REPLICATES and np.allclose(counts, whole, rtol=1e-9, atol=0):
-            runs = whole.astype(np.intp) // np.gcd.reduce(whole.astype(np.intp))
-            return runs if mostly or runs.max() <= _MOST_RUNS else None
-    return None
+    return clusters[points]
 
 
 def _blocks(points: Ints, groups: Ints | None, only_categories: bool, planned: bool) -> Ints:
@@ -202,38 +237,48 @@ def assemble(
     groups: Floats | None = None,
     time: Floats | None = None,
     lines: Ints | None = None,
+    seek_clusters: bool = True,
 ) -> Dataset:
     """Sort and merge rows, so that neither their order nor copies of them change a fit."""
+    relative = None if weights is None else _relative(weights)
     inputs = [x[:, i] for i, column in enumerate(schema.columns) if column.used]
-    others = [key for key in (y, groups, time) if key is not None]
+    others = [key for key in (y, groups, time, relative) if key is not None]
     order = np.argsort((inputs or others)[0], kind="stable")
     if not _starts((inputs or others)[:1], order).all():
         order = np.lexsort((inputs + others)[::-1])
     new_point = _starts(inputs, order)
     firsts = np.flatnonzero(new_point | _starts(others, order))
-    merged = np.add.reduceat((np.ones(len(y)) if weights is None else weights)[order], firsts)
-    kept, points = order[firsts], np.cumsum(new_point)[firsts] - 1
+    points = np.cumsum(new_point)[firsts] - 1
     planned = _is_planned(inputs, points)
+
     copies = np.diff(firsts, append=len(y))
-    total, copies = (each / np.gcd.reduce(copies) for each in (merged.sum(), copies))
-    counts = _replicates(merged, points, planned)
-    if counts is not None:
-        copies = np.repeat(copies / counts, counts)
-        kept, points = np.repeat(kept, counts), np.repeat(points, counts)
-        merged = np.ones(len(kept))
-    merged = merged / merged.max()
-    members = None if groups is None else np.unique(groups[kept], return_inverse=True)[1]
+    copies //= np.gcd.reduce(copies)
+    if _are_replicates(copies, points, planned):
+        place_among_copies = np.arange(copies.sum()) - np.repeat(np.cumsum(copies) - copies, copies)
+        firsts = np.repeat(firsts, copies) + place_among_copies
+        points = np.repeat(points, copies)
+        copies = np.ones(len(firsts), int)
+    kept = order[firsts]
+    merged = copies * (1.0 if relative is None else relative[kept])
+    largest_weight = 1.0 if weights is None else float(weights.max())
+
+    x, members = x[kept], None
+    if groups is not None:
+        members = np.unique(groups[kept], return_inverse=True)[1]
+    elif seek_clusters:
+        members = _clusters(schema, x, points)
     return Dataset(
         schema,
         target,
-        x[kept],
+        x,
         y[kept],
         merged / merged.mean(),
         points,
         _blocks(points, members, set(schema.kinds.values()) == {"category"}, planned),
         kept + 1 if lines is None else lines[kept],
         None if time is None else time[kept],
-        grouped=groups is not None,
-        copies=None if (copies == 1).all() else copies,
-        weight_unit=float(total / len(kept)),
+        groups=members,
+        groups_are_given=groups is not None,
+        copies=None if (copies == 1).all() else copies.astype(float),
+        weight_unit=largest_weight * float(merged.mean()),
     )

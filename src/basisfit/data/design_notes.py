@@ -79,4 +79,9 @@ def design_notes(data: Dataset) -> tuple[str, ...]:
             f"The design cannot tell these terms apart: {listed}. An effect of one may belong "
             "to another, so add runs that change one of their inputs alone."
         )
+    if data.groups is not None and not data.groups_are_given:
+        notes.append(
+            f"The rows form {len(np.unique(data.groups)):,} clusters of near copies. Each is held "
+            "out whole, so the error is that on a new cluster."
+        )
     return tuple(filter(None, notes))

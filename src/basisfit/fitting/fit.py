@@ -121,6 +121,10 @@ def fit_model(
     size = default_budget(data) if budget is None else checked_budget(budget)
     if len(data) < 2:
         raise InputError("There is only 1 sample, or copies of it. A fit needs at least 2 rows.")
+    is_baseline = chosen is not None and chosen.kind == "baseline"
+    if (is_baseline or formula or settings) and not data.groups_are_given:
+        # Constants of a form that the user named must be those of every other program.
+        data = replace(data, may_average_groups=False)
     with one_thread():
         if chosen and formula is not None:
             data = _screened_by_formula(data, formula, chosen, pinned, seed)
