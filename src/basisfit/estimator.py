@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
+from msgspec.structs import replace as changed
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
@@ -47,6 +48,7 @@ class Regressor(RegressorMixin, BaseEstimator):
         monotonic_cst: Any = None,
         target_range: tuple[float | None, float | None] | None = None,
         tolerance: float | None = None,
+        keep_outliers: bool = False,
     ) -> None:
         self.method = method
         self.budget = budget
@@ -58,6 +60,7 @@ class Regressor(RegressorMixin, BaseEstimator):
         self.monotonic_cst = monotonic_cst
         self.target_range = target_range
         self.tolerance = tolerance
+        self.keep_outliers = keep_outliers
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -80,6 +83,7 @@ class Regressor(RegressorMixin, BaseEstimator):
             raise InputError(
                 "Only some of X's column names are text. Make them all text."
             ) from None
+        data = replace(data, recipe=changed(data.recipe, keep_outliers=bool(self.keep_outliers)))
         plain, fit = fit_model(
             constrained(data, self.monotonic_cst, self.target_range, self.tolerance),
             self.method,

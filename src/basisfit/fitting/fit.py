@@ -20,6 +20,7 @@ from basisfit.fitting.contradictions import (
     negative_interval_notes,
     range_notes,
 )
+from basisfit.fitting.dependence import with_needed_inputs
 from basisfit.fitting.finish import finish
 from basisfit.fitting.formula_outliers import with_outlier_note, without_formula_outliers
 from basisfit.fitting.intervals import assess
@@ -150,7 +151,10 @@ def fit_model(
         middles = judge.without_middle_levels(judged.method, fit.refit_settings or pinned)
         assessment = assess(fit, judged.refits, judge.probes.of(fit), middles, judged.optimism)
         model = _with_rows(finish(method, judge.task, fit, assessment), data)
+        model = with_needed_inputs(model, fit.data)
         made = changed(model.provenance, worst_error=worst, held_out=held_out_of(judged.refits))
+        if tolerance:
+            made = changed(made, held_out_rmse=trial.held_out_rmse)
         asked = catalogue.pins_of(judged.method, pinned)
         recipe = changed(
             data.recipe,

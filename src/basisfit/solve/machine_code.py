@@ -18,7 +18,7 @@ import llvmlite
 from llvmlite import binding
 
 from basisfit.errors import InputError, RunError
-from basisfit.files import write_bytes
+from basisfit.files import RESERVED, write_bytes
 from basisfit.solve import processor
 
 _HERE = Path(__file__).parent
@@ -109,7 +109,7 @@ def _keep(code: bytes, files: list[Path]) -> None:
     for file in files:
         with suppress(OSError, InputError, RunError):
             file.parent.mkdir(parents=True, exist_ok=True)
-            write_bytes(file, hashlib.sha256(code).digest() + code)
+            write_bytes(file, hashlib.sha256(code).digest() + code, RESERVED)
             return
 
 
