@@ -3,14 +3,17 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from msgspec.structs import replace as changed
 
 from basisfit.arrays import Bools, Floats, chunks, squared_distances
 from basisfit.data.dataset import Dataset
 from basisfit.data.encoder import Encoder
 from basisfit.data.formulas import rows_named
 from basisfit.data.screening import far_out
+from basisfit.fitting.mistyped import Mistyped, mistyped_rows
 from basisfit.seeds import generator
-from basisfit.solve.neighbours import supported_by_neighbours
+from basisfit.solve.left_out import LeftOut
+from basisfit.solve.neighbours import is_beside_a_jump, supported_by_neighbours
 from basisfit.solve.process import Kernel, Process, first_guess, process_of, tune
 
 # With fewer rows, an outlier cannot be told from the shape of the curve.
@@ -32,13 +35,27 @@ _FIRST_TRUSTED = 1.5
 _ROUNDS, _STEPS = 8, 8
 # Neighbours agree within this share of the threshold: more keeps steps, but also mild outliers.
 _AGREEMENT = 0.6
+# Up to this many rows are searched for mistyped values at once, at a cost that grows as the cube.
+_MOST_ROWS_AT_ONCE = 120
+# In a larger table, each of the rows furthest out is judged among its nearest rows.
+_ROWS_EXAMINED = 4
+_ROWS_AROUND = 80
+# A gross outlier is at least this many deviations out on the target's best scale. More would let a
+# few outliers hide each other.
+_ON_ANY_SCALE = 2.5
+
+
+def _precisions(data: Dataset) -> Floats:
+    """Return each row's inverse variance, in the user's unit, which subsets of the rows share."""
+    return data.precisions * data.weight_unit
 
 
 @dataclass(frozen=True, eq=False)
 class Screen:
     """A Gaussian process of trusted rows, whose targets have their middle 90% in [0, 1].
 
-    The held-out residuals of a `sample` of rows say how large the noise is near each.
+    The held-out residuals of a `sample` of rows say how large the noise is near each. A residual
+    is scaled to what it would be at the `typical_weight`, since weights are inverse variances.
     """
 
     encoder: Encoder
@@ -50,13 +67,14 @@ class Screen:
     constant: float
     sample: Floats
     sample_residuals: Floats
+    typical_weight: float
 
     def residuals(self, data: Dataset) -> Floats:
         result = (data.y - self.low) / self.span - self.constant
         for rows in chunks(len(data), len(self.z)):
             z = self.encoder.encode(data.x[rows])
             result[rows] -= self.kernel(z, self.z) @ self.coefficients
-        return result
+        return result * np.sqrt(_precisions(data) / self.typical_weight)
 
     def _threshold(self, limits: tuple[float, float]) -> float:
         return max(limits[0] * MAD_TO_SD * float(np.median(self.sample_residuals)), limits[1])
@@ -97,16 +115,22 @@ def _screen(data: Dataset) -> tuple[Screen, Floats] | None:
         return None
     drawn = np.sort(generator("screen").permutation(len(data))[:_ROWS])
     z, y = encoder.encode(data.x[drawn]), (data.y[drawn] - low) / (high - low)
-    trusted, ones, kernel = np.abs(y - 0.5) < _FIRST_TRUSTED, np.ones(len(y)), None
+    typical_weight = float(np.median(_precisions(data)))
+    weights = _precisions(data)[drawn] / typical_weight
+    trusted, kernel = np.abs(y - 0.5) < _FIRST_TRUSTED, None
     for _ in range(_ROUNDS):
-        known = z[trusted], y[trusted], ones[trusted]
+        known = z[trusted], y[trusted], weights[trusted]
         kernel = tune(kernel or first_guess("matern32", *known), *known, _STEPS)
         process: Process = process_of(kernel, known[0], known[2])
+        solution = process.solution(known[1])
         screen = Screen(
-            encoder, low, high - low, kernel, known[0], *process.solution(known[1]), z, ones
+            encoder, low, high - low, kernel, known[0], *solution, z, weights, typical_weight
         )
         residuals = screen.residuals(data[drawn])
-        residuals[trusted] = screen.coefficients / np.diagonal(process.precision())
+        left_out = screen.coefficients / np.diagonal(process.precision())
+        # A precise row is still predicted no better than its neighbours allow.
+        deviations = np.sqrt(np.maximum(1 / np.diagonal(process.precision()), 0))
+        residuals[trusted] = left_out * np.median(deviations) / deviations
         sizes = np.abs(residuals)
         screen = replace(screen, sample_residuals=sizes)
         suspects = screen.beyond(data[drawn], residuals)
@@ -120,22 +144,104 @@ def _screen(data: Dataset) -> tuple[Screen, Floats] | None:
     return screen, everywhere
 
 
-def outlier_notes(data: Dataset) -> tuple[str, ...]:
-    # A mistyped input has a note of its own, and would get the target blamed.
-    if (mistyped := np.any([far_out(data.x[:, i]) for i in data.numeric], axis=0)).any():
-        data = data[~mistyped]
-    low, high = np.quantile(data.y, [0.05, 0.95])
-    if high == low or (found := _screen(data)) is None:
-        return ()
-    screen, residuals = found
-    if (gross := screen.beyond(data, residuals, _GROSS)).any():
-        gross &= screen.isolated(data.x, data.y, residuals, screen.beyond(data, residuals))
+def _features(data: Dataset) -> Floats:
+    """Return the inputs as numbers that are not centred, so that positive ones have logarithms."""
+    features = Encoder.learn(data.schema, data.x, data.weights).features
+    return Encoder(tuple(changed(each, center=0.0, scale=1.0) for each in features)).encode(data.x)
+
+
+def _gross(data: Dataset, screen: Screen, residuals: Floats) -> Bools:
+    """Flag the rows that are far from the screen, unless a peak, a jump or a skew explains that."""
+    gross = screen.beyond(data, residuals, _GROSS)
     if not gross.any():
-        return ()
+        return gross
+    gross &= screen.isolated(data.x, data.y, residuals, screen.beyond(data, residuals))
+    if len(data) <= _MOST_ROWS_AT_ONCE:
+        x = _features(data)
+        gross &= LeftOut.of(x, data.y, _precisions(data)).distances(data.y) > _ON_ANY_SCALE
+        for row in np.flatnonzero(gross).tolist():
+            gross[row] = not is_beside_a_jump(x, data.y, row)
+    return gross
+
+
+def _mistyped(data: Dataset, found: tuple[Screen, Floats] | None) -> list[Mistyped]:
+    """Return the rows that seem mistyped. In a large table, the screen says where to look."""
+    x = _features(data)
+    if not x.size:
+        return []
+    if len(data) <= _MOST_ROWS_AT_ONCE:
+        return mistyped_rows(x, data.y, _precisions(data))
+    if found is None:
+        return []
+    screen, residuals = found
+    suspects = np.flatnonzero(screen.beyond(data, residuals))
+    z = screen.encoder.encode(data.x) * screen.kernel.inverse_scales
+    mistyped = []
+    for row in suspects[np.argsort(-np.abs(residuals[suspects]))][:_ROWS_EXAMINED]:
+        near = np.argsort(np.sum((z - z[row]) ** 2, axis=1), kind="stable")[:_ROWS_AROUND]
+        around = mistyped_rows(x[near], data.y[near], _precisions(data)[near])
+        mistyped += [each._replace(row=int(row)) for each in around if near[each.row] == row]
+    return mistyped
+
+
+def _examined(data: Dataset) -> tuple[list[Mistyped], Bools]:
+    """Return the slipped decimal points, and flags for the other gross outliers."""
+    # A mistyped input has a note of its own, and would get the target blamed.
+    far = np.zeros(len(data), bool)
+    for column in data.numeric:
+        far |= far_out(data.x[:, column])
+    positions, gross = np.flatnonzero(~far), np.zeros(len(data), bool)
+    data = data[positions]
+    if (found := _screen(data)) is not None:
+        gross[positions] = _gross(data, *found)
+    slips = []
+    for each in _mistyped(data, found):
+        row = int(positions[each.row])
+        gross[row] = each.factor is None
+        if each.factor is not None:
+            slips.append(each._replace(row=row))
+    return slips, gross
+
+
+def _slip_described(data: Dataset, slip: Mistyped) -> str:
+    assert slip.factor is not None
+    value, where = data.y[slip.row], rows_named(data, np.arange(len(data)) == slip.row)
     return (
-        f"{data.target!r} is a gross outlier in {rows_named(data, gross)}, which can ruin every "
-        "model. Correct it, or withstand it with --robust.",
+        f"{data.target!r} is an outlier in {where}: it is {value:.6g}, but the other rows suggest "
+        f"{value * slip.factor:.6g}, as if its decimal point had slipped."
     )
+
+
+def _notes(data: Dataset, slips: list[Mistyped], gross: Bools) -> tuple[str, ...]:
+    """Return the notes on outliers that stay in the fit."""
+    cure = "Correct it, or withstand it with --robust."
+    notes = [f"{_slip_described(data, slip)} {cure}" for slip in slips]
+    if gross.any():
+        where = rows_named(data, gross)
+        notes.append(
+            f"{data.target!r} is a gross outlier in {where}, which can ruin every model. {cure}"
+        )
+    return tuple(notes)
+
+
+def outlier_notes(data: Dataset) -> tuple[str, ...]:
+    """Return notes that name the slipped decimal points and the other gross outliers."""
+    return _notes(data, *_examined(data))
+
+
+def without_slips(data: Dataset) -> Dataset:
+    """Return the rows less any whose decimal point surely slipped, with notes on all outliers."""
+    slips, gross = _examined(data)
+    certain = [slip for slip in slips if slip.certain]
+    notes = tuple(
+        f"{_slip_described(data, slip)} The fit leaves it out. Correct it, or keep it with "
+        "--keep-outliers."
+        for slip in certain
+    )
+    notes += _notes(data, [slip for slip in slips if not slip.certain], gross)
+    if certain:
+        data = data[np.delete(np.arange(len(data)), [slip.row for slip in certain])]
+    return replace(data, notes=data.notes + notes)
 
 
 def without_outliers(train: Dataset, test: Dataset | None = None) -> tuple[Dataset, Dataset | None]:
@@ -153,7 +259,9 @@ def without_outliers(train: Dataset, test: Dataset | None = None) -> tuple[Datas
             np.r_[suspects, screen.beyond(test, test_residuals)],
         )[len(train) :]
         test = test if rejected.all() else test[~rejected]
-    if (rejected := screen.isolated(train.x, train.y, residuals, suspects)).any():
+    rejected = screen.isolated(train.x, train.y, residuals, suspects)
+    rejected[[each.row for each in _mistyped(train, found) if each.certain]] = True
+    if rejected.any():
         note = f"Left out {rows_named(train, rejected)}: {train.target!r} is an outlier there."
         train = replace(train[~rejected], notes=(*train.notes, note))
     return train, test

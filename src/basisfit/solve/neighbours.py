@@ -8,6 +8,10 @@ from basisfit.arrays import Bools, Floats, Ints
 _NEAR = 8
 # The expected number of runs as long, among outliers that fall anywhere, that still means chance.
 _BY_CHANCE = 0.02
+# Adjacent rows are sought among this many of the nearest.
+_MOST_ADJACENT = 40
+# Rows on the same side of a jump differ by less than this share of it.
+_SAME_SIDE = 0.25
 
 
 def _in_runs(near: Ints, suspects: Ints, signs: Floats) -> Bools:
@@ -37,3 +41,24 @@ def supported_by_neighbours(z: Floats, y: Floats, signs: Floats, tolerance: floa
         agreeing = (signs[near] == 0) & (np.abs(y[near] - y[suspects, None]) < tolerance)
         result[suspects] = (agreeing.sum(axis=1) > 1) | _in_runs(near, suspects, signs)
     return result
+
+
+def adjacent_rows(x: Floats, row: int) -> Ints:
+    """Return the rows that no other row parts from this one: its neighbours in Gabriel's graph.
+
+    With one input, these are its replicates and the next rows on either side.
+    """
+    spans = np.ptp(x, axis=0)
+    offsets = (x - x[row]) / np.where(spans > 0, spans, 1)
+    distances = np.sum(offsets**2, axis=1)
+    near = np.argsort(distances, kind="stable")[:_MOST_ADJACENT]
+    near = near[near != row]
+    # One row parts another from this one if it lies within the ball that those two span.
+    parts = offsets[near] @ offsets[near].T > distances[near, None] * (1 + 1e-9)
+    return near[~parts.any(axis=0)]
+
+
+def is_beside_a_jump(x: Floats, y: Floats, row: int) -> bool:
+    """Return whether one adjacent row is far nearer to this row's value than another is."""
+    gaps = np.abs(y[adjacent_rows(x, row)] - y[row])
+    return bool(gaps.min() < _SAME_SIDE * gaps.max())
