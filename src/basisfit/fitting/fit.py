@@ -25,7 +25,7 @@ from basisfit.fitting.finish import finish
 from basisfit.fitting.formula_outliers import with_outlier_note, without_formula_outliers
 from basisfit.fitting.intervals import assess
 from basisfit.fitting.judge import Judge, held_out_of, task_of, too_few
-from basisfit.fitting.outliers import outlier_notes, without_outliers
+from basisfit.fitting.outliers import outlier_notes, without_outliers, without_slips
 from basisfit.fitting.rivals import alternatives_of, challenged
 from basisfit.fitting.threads import one_thread
 from basisfit.fitting.tolerance import within_tolerance
@@ -56,6 +56,13 @@ def screened(data: Dataset) -> Dataset:
     if data.robust:
         return without_outliers(data)[0]
     return replace(data, notes=data.notes + outlier_notes(data))
+
+
+def _screened_for_fit(data: Dataset) -> Dataset:
+    """Return the rows to fit. One whose decimal point surely slipped is left out unless kept."""
+    if data.robust or data.recipe.keep_outliers:
+        return screened(data)
+    return without_slips(replace(data, notes=data.notes + design_notes(data)))
 
 
 def _screened_by_formula(
@@ -130,7 +137,7 @@ def fit_model(
         if chosen and formula is not None:
             data = _screened_by_formula(data, formula, chosen, pinned, seed)
         else:
-            data = screened(data)
+            data = _screened_for_fit(data)
         data = replace(data, notes=data.notes + range_notes(data))
         task = task_of(data, size, seed, thorough)
         task = replace(
