@@ -115,12 +115,17 @@ def filled_down(source, rows, path, columns=None):
     return path
 
 
+def numbers(cells):
+    """An error, such as #N/A, stands for NaN."""
+    return np.array([np.nan if str(cell).startswith("#") else cell for cell in cells], float)
+
+
 def sheet_answers(sheet, schema):
     """Of the rows that were typed below the example."""
     count, keys = len(schema.columns), ("prediction", "outside", "lower", "upper")
     assert sheet[0][count : count + 4] == keys
     sloped = [j for j, c in enumerate(schema.columns) if c.used and c.kind != "category"]
-    cells = np.array([row[count : count + 4 + len(sloped)] for row in sheet[2:]], float)
+    cells = np.array([numbers(row[count : count + 4 + len(sloped)]) for row in sheet[2:]])
     gradient = np.zeros((len(cells), count))
     gradient[:, sloped] = cells[:, 4:]
     return dict(zip(keys, cells.T, strict=False)) | {"gradient": gradient}

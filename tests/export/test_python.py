@@ -1,5 +1,8 @@
+import ast
 import datetime
+import re
 import runpy
+import shutil
 import subprocess
 import sys
 from types import SimpleNamespace
@@ -120,3 +123,43 @@ def test_bad_input_names_its_cure(tmp_path):
             code.predict(X)
     with pytest.raises(ValueError, match="between 0 and 1"):
         code.predict_interval(frame, 90)
+
+
+@pytest.mark.parametrize("fitted", ["float32", "float64"])
+@pytest.mark.parametrize("given", ["float32", "float64"])
+def test_a_level_is_the_same_in_single_and_double_precision(fitted, given, tmp_path):
+    pd = pytest.importorskip("pandas")
+
+    def frame(levels, precision):
+        return pd.DataFrame({"level": pd.Categorical(np.array(levels, precision))})
+
+    training = frame([0.1, 0.7, 1.3] * 6, fitted)
+    model = basisfit.Regressor("linear").fit(training, [5.0, 1.0, 9.0] * 6).model_
+    new = frame([1.3, 0.1, 0.7, 0.2], given)
+    for predictor in (model, exported(model, tmp_path)):
+        for X in (new, new.to_numpy(given)):
+            np.testing.assert_allclose(predictor.predict(X)[:3], [9, 5, 1], atol=1e-3)
+            assert predictor.outside(X).tolist() == [False, False, False, True]
+
+
+@pytest.mark.parametrize("name", ["every layer", "formula"])
+def test_the_module_has_nothing_that_python_3_9_lacks(name, tmp_path):
+    case(name).model.export(tmp_path / "exported.py")
+    tree = ast.parse((tmp_path / "exported.py").read_text("utf-8"), feature_version=(3, 9))
+    calls = [ast.unparse(node) for node in ast.walk(tree) if isinstance(node, ast.Call)]
+    assert not [call for call in calls if re.match(r"zip\(.*strict|isinstance\(.*\|", call)]
+    braces = [node for node in ast.walk(tree) if isinstance(node, ast.FormattedValue)]
+    assert not [node for node in braces if "'" in ast.unparse(node.value)]
+
+
+@pytest.mark.skipif(not shutil.which("python3.9"), reason="Python 3.9 is absent")
+@pytest.mark.parametrize("name", ["every layer", "formula"])
+def test_python_3_9_matches_the_library(name, tmp_path):
+    if subprocess.run(["python3.9", "-c", "import numpy"], capture_output=True).returncode:
+        pytest.skip("Python 3.9 lacks NumPy")
+    example = case(name)
+    example.model.export(tmp_path / "exported.py")
+    np.save(tmp_path / "x.npy", example.x)
+    script = BARE[BARE.index("import numpy") :]
+    subprocess.run(["python3.9", "-W", "error", "-c", script], cwd=tmp_path, check=True)
+    example.check(np.load(tmp_path / "y.npz"))

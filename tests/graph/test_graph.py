@@ -45,7 +45,7 @@ def test_simpler_operations_give_the_same_values(seed):
     y = random_scalar(seed, X)
     simple = rewritten({"y": y}, SIMPLER)["y"]
     left = {node.op for node in ordered([simple]) if node.type != "float32"}
-    assert not left & SIMPLER.keys() - {"select"}
+    assert not left & SIMPLER.keys() - {"select", "smallest"}
     np.testing.assert_allclose(evaluate(simple, X, ROWS), evaluate(y, X, ROWS), 1e-11, 1e-12)
 
 

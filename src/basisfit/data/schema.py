@@ -10,6 +10,7 @@ from basisfit.errors import InputError
 from basisfit.naming import paired_names
 from basisfit.plain import Plain, require
 from basisfit.tables.cells.convert import as_kind
+from basisfit.tables.cells.labels import code_of
 from basisfit.tables.table import Column, Kind, Table
 
 
@@ -42,7 +43,7 @@ class InputColumn(Plain, frozen=True):
             return column.values
         known = dict(zip(self.labels, self.codes, strict=True))
         unseen = min(-1.0, 2 * min(self.codes, default=0.0) - 1)
-        lookup = np.array([*(known.get(label, unseen) for label in column.labels), np.nan])
+        lookup = np.array([*(code_of(label, known, unseen) for label in column.labels), np.nan])
         return lookup[np.nan_to_num(column.values, nan=-1).astype(np.intp)]
 
 

@@ -19,7 +19,7 @@ from basisfit.model.model import Model
 _FORMS = FORMS | {
     "equal": "{} === {}",
     "isnan": "Number.isNaN({})",
-    "power": "Math.pow({}, {})",
+    "power": "raised({}, {})",
     "minimum": "Math.min({}, {})",
     "maximum": "Math.max({}, {})",
 }
@@ -48,6 +48,11 @@ function read(row) {
         const wanted = kind === "date" ? "a Date or seconds since 1970" : "a finite number";
         throw new TypeError(`"${name}" holds ${cell}. Give ${wanted}, or null if it is missing.`);
     });
+}"""
+_POWER = """/** Math.pow gives NaN for a base of 1 or -1 where C and NumPy give 1. */
+function raised(base, exponent) {
+    const isOne = base === 1 || (base === -1 && Math.abs(exponent) === Infinity);
+    return isOne ? 1 : Math.pow(base, exponent);
 }"""
 
 
@@ -143,6 +148,8 @@ def write(request: Request, program: Program) -> Artefact:
         _READER,
         *functions,
     ]
+    if any(y.op == "power" for y in ordered(program.outputs.values())):
+        parts.append(_POWER)
     return Artefact({request.path: "\n\n".join(parts).encode() + b"\n"})
 
 

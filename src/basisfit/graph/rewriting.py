@@ -39,6 +39,24 @@ def in_float32(outputs: Iterable[Node]) -> dict[Node, Node]:
     return new
 
 
+def _is_nan(a: Node) -> Node:
+    return ~apply("equal", a, a)
+
+
+def _minimum(a: Node, b: Node) -> Node:
+    """NaN if either is, which the Min and Max of ONNX leave to each runtime."""
+    return select((a <= b) | _is_nan(a), a, b)
+
+
+def _maximum(a: Node, b: Node) -> Node:
+    return select((b <= a) | _is_nan(a), a, b)
+
+
+def _smallest(y: Node, values: Node) -> Node:
+    """NaN if any value is."""
+    return y + reduce("sum", select(_is_nan(values), values, 0))
+
+
 def _polynomials(y: Node, z: Node, alpha: Node, beta: Node) -> Node:
     values = [constant(1.0)]
     for k in range(alpha.size):
@@ -55,7 +73,7 @@ def _distances(y: Node, point: Node, centers: Node, *inverse_scales: Node) -> No
         # By one matrix product, so that memory does not grow with centres times columns.
         point, at = point * constant(scales[0]), at * scales
         squared = constant(-2 * at) @ point + reduce("sum", point * point)
-        return apply("maximum", squared + constant((at * at).sum(axis=1)), 0)
+        return _maximum(squared + constant((at * at).sum(axis=1)), constant(0.0))
     squared = constant(0.0)
     for j in range(point.size):
         offset = (gather(point, [j]) - constant(at[:, j])) * constant(scales[:, j])
@@ -83,7 +101,7 @@ def _cosh(a: Node) -> Node:
 
 def _atan(a: Node) -> Node:
     """From the float32 one: the tangent of what that misses is the miss itself, to 1e-21."""
-    a = build.clip(a, -1e30, 1e30)
+    a = _minimum(_maximum(a, constant(-1e30)), constant(1e30))
     rough = build.cast(apply("atan", build.cast(a, "float32")), "float64")
     sine, cosine = apply("sin", rough), _cos(rough)
     return rough + (a * cosine - sine) / (cosine + a * sine)
@@ -106,6 +124,9 @@ SIMPLER: dict[str, Rule] = {
     "sinh": lambda y, a: apply("tanh", a) * _cosh(a),
     "cosh": lambda y, a: _cosh(a),
     "log10": lambda y, a: apply("log", a) / np.log(10),
-    "isnan": lambda y, a: ~apply("equal", a, a),
+    "isnan": lambda y, a: _is_nan(a),
+    "minimum": lambda y, a, b: _minimum(a, b),
+    "maximum": lambda y, a, b: _maximum(a, b),
+    "smallest": _smallest,
     "select": lambda y, c, a, b: (c & a) | (~c & b) if y.type == "bool" else y,
 }

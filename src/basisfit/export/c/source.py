@@ -87,6 +87,8 @@ class Source(Language):
     def number(self, value: Any, type: Type) -> str:
         if type in ("int64", "bool"):
             return str(int(value))
+        if np.isnan(value):
+            return "NAN" if type == "float32" else "(double)NAN"
         if np.isinf(value):
             return "-" * int(value < 0) + ("HUGE_VALF" if type == "float32" else "HUGE_VAL")
         return f"{np.float32(value)!s}f" if type == "float32" else repr(float(value))
@@ -97,7 +99,8 @@ class Source(Language):
             # fmin and fmax would drop a NaN, and are seldom inlined.
             op, test = f"{self._name}_{op[:3]}", "b < a" if op == "minimum" else "a < b"
             self._define(
-                f"static {real} {op}{suffix}({real} a, {real} b)", [f"return {test} ? b : a;"]
+                f"static {real} {op}{suffix}({real} a, {real} b)",
+                [f"return {test} || isnan(b) ? b : a;"],
             )
         op = {"abs": "fabs", "power": "pow"}.get(op, op)
         return spell(op if op in _FORMS else op + suffix, operands, _FORMS)

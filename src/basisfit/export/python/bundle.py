@@ -7,8 +7,23 @@ from functools import cache
 from importlib import import_module
 
 
-class _Untyped(ast.NodeTransformer):
-    """Types name things that prediction does not need."""
+def _members(union: ast.expr) -> list[ast.expr]:
+    """Return the types of a union such as `int | float`."""
+    if isinstance(union, ast.BinOp):
+        return [*_members(union.left), *_members(union.right)]
+    return [union]
+
+
+class _Portable(ast.NodeTransformer):
+    """Drops types, which prediction does not need, and what Python 3.9 does not understand."""
+
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        function = ast.unparse(node.func)
+        if function == "zip":
+            node.keywords = []
+        elif function == "isinstance" and isinstance(node.args[1], ast.BinOp):
+            node.args[1] = ast.Tuple(_members(node.args[1]), ast.Load())
+        return self.generic_visit(node)
 
     def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
         node.returns = None
@@ -22,7 +37,7 @@ class _Untyped(ast.NodeTransformer):
 def _statements(module: str) -> dict[str, ast.stmt]:
     """The statement that binds each of a module's names."""
     found: dict[str, ast.stmt] = {}
-    for node in _Untyped().visit(ast.parse(inspect.getsource(import_module(module)))).body:
+    for node in _Portable().visit(ast.parse(inspect.getsource(import_module(module)))).body:
         if isinstance(node, ast.FunctionDef | ast.ClassDef):
             found[node.name] = node
         elif isinstance(node, ast.Assign):

@@ -1,8 +1,12 @@
-"""What an exported module offers. This code is copied into it, beside the model's own."""
+"""What an exported module offers. This code is copied into it, beside the model's own.
+
+It must run on Python 3.9, so no f-string here has quotes within its braces.
+"""
 
 import base64
 import datetime
 import numbers
+import re
 import zlib
 from collections.abc import Callable
 from typing import Any
@@ -13,7 +17,7 @@ from basisfit.arrays import Bools, Floats, chunks
 from basisfit.errors import InputError
 from basisfit.model.uncertainty import calibrated
 from basisfit.naming import paired_names
-from basisfit.tables.cells.labels import canonical_label
+from basisfit.tables.cells.labels import canonical_label, code_of, number_label
 
 # The exported module binds these.
 # ruff: noqa: F821
@@ -94,17 +98,19 @@ def _frame_columns(frame: Any, used: list[int]) -> list[np.ndarray]:
 
 
 def _numbers(column: dict[str, Any], cells: np.ndarray, in_frame: bool) -> Floats:
-    kind = cells.dtype.kind
+    name, kind = column["name"], cells.dtype.kind
     if "codes" in column and (in_frame or kind not in "fiu"):
         return _codes(column["codes"], cells)
+    if "codes" in column and kind == "f":
+        return _exact_codes(column["codes"], cells)
     if kind == "M" and column["kind"] != "date":
-        raise InputError(f"{column['name']!r} holds dates. Give numbers, as in fitting.")
+        raise InputError(f"{name!r} holds dates. Give numbers, as in fitting.")
     if kind in "Mm":
         origin = np.datetime64(0, "s") if kind == "M" else np.timedelta64(0, "s")
         return (cells - origin) / np.timedelta64(1, "s")
     values = cells if kind in "fiub" else np.array([_number(column, cell) for cell in cells])
     if np.isinf(values).any():
-        raise InputError(f"{column['name']!r} holds infinity. Give NaN where a value is missing.")
+        raise InputError(f"{name!r} holds infinity. Give NaN where a value is missing.")
     return values
 
 
@@ -122,9 +128,17 @@ def _codes(codes: dict[str, float], cells: np.ndarray) -> Floats:
         if _is_blank(cell):
             return np.nan
         unknown = float(cell) if takes_codes and isinstance(cell, numbers.Real) else np.inf
-        return codes.get(canonical_label(str(cell).strip()), unknown)
+        return code_of(canonical_label(str(cell).strip()), codes, unknown)
 
     return np.array([code(cell) for cell in cells])
+
+
+def _exact_codes(codes: dict[str, float], cells: Floats) -> Floats:
+    """Codes that were rounded to float32, or were not, become those of the model."""
+    spelled = {number_label(code): code for code in codes.values()}
+    distinct, places = np.unique(cells, return_inverse=True)
+    exact = [code_of(number_label(value), spelled, value) for value in distinct.tolist()]
+    return np.array(exact)[places]
 
 
 def _number(column: dict[str, Any], cell: Any) -> float:
@@ -140,13 +154,17 @@ def _number(column: dict[str, Any], cell: Any) -> float:
         if column["kind"] != "date" or isinstance(cell, numbers.Real):
             return float(cell if isinstance(cell, numbers.Real) else text)
         # A period, such as the month 2024-01, stands for its start.
-        moment = datetime.datetime.fromisoformat(text + "-01" * (len(text) == 7))
+        text = text + "-01" if len(text) == 7 else text
+        # Before Python 3.11, fromisoformat knows no Z, and only three or six decimals.
+        text = re.sub(r"\.\d+", lambda decimals: decimals[0][:7].ljust(7, "0"), text)
+        moment = datetime.datetime.fromisoformat(re.sub("Z$", "+00:00", text))
         epoch = datetime.datetime.fromisoformat("1970-01-01T00:00" + "+00:00" * bool(moment.tzinfo))
         return (moment - epoch).total_seconds()
     except (TypeError, ValueError):
+        name = column["name"]
         wanted = "a date like 2024-01-31 12:00" if column["kind"] == "date" else "a number"
         raise InputError(
-            f"{column['name']!r} holds {cell!r}. Give {wanted}, or None where it is missing."
+            f"{name!r} holds {cell!r}. Give {wanted}, or None where it is missing."
         ) from None
 
 

@@ -32,6 +32,10 @@ X is an array or a list of rows with the columns below in order, or a pandas or 
 their names. Labels, None and datetimes may stand in for the numbers that follow."""
 
 
+def _number(value: float) -> str:
+    return repr(value).replace("nan", "np.nan").replace("inf", "np.inf")
+
+
 class _Code:
     """Functions of arrays (size, rows). `needs` lists the library's code that they call."""
 
@@ -42,7 +46,7 @@ class _Code:
 
     def _constant(self, y: Node) -> Text:
         if y.is_literal:
-            return literal(repr(y.value.item()))
+            return literal(_number(y.value.item()))
         if y not in self.tables:
             self.tables[y] = self._fresh(f"_{y.label.name if y.label else 'table'}".upper())
         return Text(self.tables[y])
@@ -88,7 +92,7 @@ class _Code:
             text = base64.encodebytes(zlib.compress(values.astype("<f8").tobytes(), 1)).decode()
             self.needs.append((front.__name__, "_unpacked"))
             return f'{opening} _unpacked({table.size}, """\n{text}""")'
-        lines = table_lines(table, list(map(repr, values.ravel().tolist())), "[{}]", "  # {}")
+        lines = table_lines(table, list(map(_number, values.ravel().tolist())), "[{}]", "  # {}")
         closing = "])" if values.ndim == 2 else "])[:, None]"
         return "\n".join([f"{opening} np.array([", *indented(lines), closing])
 

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from basisfit.export.xlsx.cells import Plan, Step, Table, span
+from basisfit.export.xlsx.infinity import INFINITY, NO_NUMBER, Infinities
 from basisfit.graph.evaluation import all_values
 from basisfit.graph.infix import OPERATORS, Text, literal, spell
 from basisfit.graph.node import Node, ordered
@@ -50,6 +51,11 @@ def _ranges(y: Node) -> Sequence[Node]:
     return y.arguments * (y.op in _REDUCTIONS and not _is_columnar(y.arguments[0]))
 
 
+def _is_input(y: Node) -> bool:
+    """Whether its cells are those of inputs, where a missing value is "" and not an error."""
+    return y.op == "input" or (y.op in ("gather", "repeat") and _is_input(y.arguments[0]))
+
+
 def _title(y: Node) -> str:
     return y.label.name if y.label else y.op
 
@@ -78,6 +84,10 @@ class Formulas:
         ranged = {argument for y in order for argument in _ranges(y)}
         # Each of several cells would repeat these.
         shared = {a for y in order for a in y.arguments if y.op == "gather" or a.size < y.size}
+        self._infinities = Infinities(order)
+        # So would a form that tests its arguments, and an answer that is tested.
+        shared |= {a for y in self._infinities.special for a in y.arguments}
+        shared |= self._infinities.encoded.intersection(self._outputs.values())
         for y in order:
             kept = y.label or uses[y] > 1 or y in shared or y.op == "scatter"
             if y in ranged or (y.arguments and kept and not (y.size > 1 and _is_columnar(y))):
@@ -86,14 +96,17 @@ class Formulas:
     def output(self, name: str, i: int) -> tuple[str, float | bool]:
         """An output's formula, and its value for the example."""
         y = self._outputs[name]
-        return self._at(y, i).text, self._values[y][i, 0].item()
+        return self._infinities.answer(y, self._at(y, i)), self._values[y][i, 0].item()
 
     def _add_block(self, y: Node, whole: bool) -> None:
         cells, steps = [self._at(y, i) for i in range(y.size)], []
         for i, (cell, item) in enumerate(zip(cells, _items(y), strict=True)):
             if whole or cell.rank < 5 or "(" in cell.text:
                 heading = f"{_title(y)}: {item}" if y.items or y.size > 1 else _title(y)
-                steps.append(self._plan.step(heading, cell.text, self._values[y][i, 0].item()))
+                value = self._values[y][i, 0].item()
+                if y in self._infinities.encoded:
+                    value = float(np.clip(value, -INFINITY, INFINITY))
+                steps.append(self._plan.step(heading, cell.text, value))
                 cells[i] = Text(str(steps[-1]))
         self._cells[y], self._blocks[y] = cells, steps
         if steps and y.label:
@@ -110,6 +123,8 @@ class Formulas:
 
     def _constant(self, y: Node, i: int) -> Text:
         value = y.value[i].item()
+        if np.isnan(value):
+            return Text(NO_NUMBER)
         if y.type != "float64" or (y.is_literal and float(f"{value:.15g}") == value):
             return literal(str(value).upper().removesuffix(".0"))
         return Text(self._table(y).cell(i, 0))
@@ -133,6 +148,10 @@ class Formulas:
         match y.op, y.arguments:
             case "constant", _:
                 return self._constant(y, i)
+            case _ if y in self._infinities.special:
+                return self._infinities.formula(y, lambda scalar: self._at(scalar, 0))
+            case "isnan", (value,) if not _is_input(value):
+                return Text(f"ISERROR({self._at(value, i)})")
             case "repeat", (value,):
                 return self._at(value, 0)
             case "select", (condition, *branches) if condition.op == "constant":

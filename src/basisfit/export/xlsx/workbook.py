@@ -29,6 +29,8 @@ _GUIDE = (
     _HINT,
     "Type a category as its label, with its capitals, and a date as a date, in UTC.",
     f"outside is TRUE for {description.OUTSIDE}.",
+    "An error such as #N/A or #NUM! means that the model has no finite answer for that row. "
+    "In the working, 9E+307 stands for infinity.",
     "The defined names inputs, prediction and outside point at the cells of row 2.",
 )
 _STYLES: dict[str, dict[str, Any]] = {

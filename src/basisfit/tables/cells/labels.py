@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -31,6 +31,17 @@ def canonical_label(text: str) -> str:
         if text.lower() in TRUTH:
             return text.lower()
     return unicodedata.normalize("NFC", text)
+
+
+def code_of(label: str, codes: Mapping[str, float], unseen: float) -> float:
+    """Return a label's code. 0.1 and its float32, 0.10000000149011612, are the same label."""
+    if label in codes or not _FRACTION.fullmatch(label) or float(label).is_integer():
+        return codes.get(label, unseen)
+    single = np.float32(label)
+    spellings = [number_label(float(single)), number_label(float(str(single)))]
+    if label not in spellings:
+        return unseen
+    return next((codes[spelling] for spelling in spellings if spelling in codes), unseen)
 
 
 def relabelled(codes: Floats, spelled: Sequence[str | None]) -> tuple[Floats, tuple[str, ...]]:
