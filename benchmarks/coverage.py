@@ -51,6 +51,19 @@ def grid(rng, seed):
     return Case(x, truth(x), new, truth(new))
 
 
+def coarse_grid(rng, seed):
+    """The same with three or four levels of up to four inputs. Further inputs are held still."""
+    truth, inputs = _truth(rng, seed, [*MANY_INPUTS, *FEW_INPUTS[2:]], (3,))
+    sizes = [(3, 3, 3, 3), (3, 3, 3), (4, 4, 4), (3, 4, 4)][seed % 4][:inputs]
+    x = np.array(list(product(*(np.linspace(0, 1, size) for size in sizes))))
+    new = rng.random((NEW_ROWS, len(sizes)))
+
+    def run(rows):
+        return truth(np.pad(rows, [(0, 0), (0, inputs - len(sizes))], constant_values=0.5))
+
+    return Case(x, run(x), new, run(new))
+
+
 def scattered(rng, seed):
     """Eighteen rows at random places, which are too few for the curved truth."""
     truth, inputs = _truth(rng, seed, FEW_INPUTS, (2, 3))
@@ -105,7 +118,10 @@ def weighted(rng, seed):
     return Case(x[:, None], y, new[:, None], measured(new), method, deviation(x, y) ** -2, parts)
 
 
-KINDS = {kind.__name__: kind for kind in (grid, scattered, clusters, kriging, simulator, weighted)}
+KINDS = {
+    kind.__name__: kind
+    for kind in (grid, coarse_grid, scattered, clusters, kriging, simulator, weighted)
+}
 
 
 def draw(kind, seed):

@@ -20,7 +20,8 @@ def _uncertainty(fit: Fit, function: Function, assessment: Assessment) -> Uncert
     # Scaling the coefficients scales the derivatives by the layers beneath them.
     root = fit.posterior.root.copy()
     root[:, : function.tangent_size - len(function.coefficients) - 1] /= data.sd
-    return Uncertainty(Posterior(root, fit.posterior.prior), noise, calibration, data.sd)
+    posterior = Posterior(root, fit.posterior.prior)
+    return Uncertainty(posterior, noise, calibration, data.sd, assessment.row_variance)
 
 
 def log_evidence(fit: Fit) -> float | None:

@@ -9,8 +9,9 @@ import numpy as np
 from basisfit.arrays import Floats
 from basisfit.data.dataset import Dataset
 from basisfit.data.prepared import Prepared
-from basisfit.data.splits import FEW_ROWS, Fold, middle_level_folds, shared_folds
+from basisfit.data.splits import FEW_ROWS, Fold, shared_folds
 from basisfit.errors import InputError, NotApplicable
+from basisfit.fitting.level_folds import remaining_level_folds
 from basisfit.fitting.probes import Probes
 from basisfit.methods import catalogue
 from basisfit.methods.mean import MEAN
@@ -27,6 +28,8 @@ _MOST_ROWS = 60_000
 _MOST_TESTED = 3_000
 # Held-out predictions that a model keeps for its report.
 _MOST_SAVED = 500
+# The step of a central difference of the output map, whose argument is of the order of 1.
+_SLOPE_STEP = 1e-4
 # A new row is at most half as far from a level as one whose level was held out, which leaves at
 # most this share of the squared error.
 LEVEL_SHARE = 0.25
@@ -46,8 +49,26 @@ def too_few(data: Dataset) -> str | None:
 
 
 def typical_variance(fit: Fit, probes: Floats) -> float:
-    """That of a new observation, in units of the noise's."""
+    """Return the median predictive variance at `probes`, divided by the noise variance."""
     return 1 + float(np.median(fit.leverage(probes)))
+
+
+def noise_deviations(fit: Fit, predicted: Floats) -> Floats | None:
+    """Return the deviation of the noise at these predictions, if the fit is a Gaussian process.
+
+    It is the estimate of greatest likelihood, which the products of the residuals with the target
+    give even where the process all but interpolates.
+    """
+    if fit.posterior.prior is None:
+        return None
+    data = fit.data
+    residuals = data.y - fit.function(data.z)
+    variance = float(data.weights @ (residuals * data.y)) / max(len(data) - 1, 1)
+    if variance <= 0:
+        return None
+    total, step = data.output.encode(predicted), _SLOPE_STEP
+    slopes = (data.output.decode(total + step) - data.output.decode(total - step)) / (2 * step)
+    return data.sd * np.sqrt(variance) * slopes
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +76,8 @@ class Refit:
     """What one fit says of rows that it did not see, and of the probes.
 
     It expects errors of these `variances` on the rows, and of a `typical` one on a probe, in units
-    of its noise's.
+    of its noise's. That is the noise of a row whose weight, to the user, is `weight_unit`. A
+    Gaussian process also states that noise, as `deviations` in the user's units.
     """
 
     test: Dataset
@@ -67,6 +89,9 @@ class Refit:
     parameters: int
     plain: bool
     familiar: bool = False
+    weight_unit: float = 1.0
+    deviations: Floats | None = None
+    probe_weights: Floats | None = None
 
     @classmethod
     def of(cls, fit: Fit | Predictor, test: Dataset, fold: Fold | None, probes: Floats) -> Self:
@@ -82,8 +107,19 @@ class Refit:
         judged = probed[~np.isnan(probed)] if fit.function.expression else probed
         if not np.isfinite(np.r_[predicted, variances, judged, typical]).all():
             raise ArithmeticError("some of its predictions are not finite")
-        found = fit.parameters, fit.plain, fit.familiar
-        return cls(test, fold, predicted, variances, probed, typical, *found)
+        return cls(
+            test,
+            fold,
+            predicted,
+            variances,
+            probed,
+            typical,
+            fit.parameters,
+            fit.plain,
+            fit.familiar,
+            fit.data.source.weight_unit,
+            noise_deviations(fit, predicted),
+        )
 
     @property
     def factor(self) -> int | None:
@@ -120,7 +156,8 @@ def held_out_of(refits: Sequence[Refit]) -> HeldOut | None:
 def disagreement(refits: Sequence[Refit], probed: Floats) -> float:
     """The mean square by which predictions at the probes stray from those of the refits."""
     gaps = probed - np.median([refit.probed for refit in refits], axis=0)
-    return float(np.nansum(gaps**2) / max(np.sum(~np.isnan(gaps)), 1))
+    weights = 1.0 if refits[0].probe_weights is None else refits[0].probe_weights
+    return float(np.nansum(weights * gaps**2) / max(np.sum(~np.isnan(gaps)), 1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -183,8 +220,10 @@ class Judge:
         fit = catalogue.run(method, self.task_without(fold), settings)
         rows = fold.test[:: -(-len(fold.test) // _MOST_TESTED)]
         # Folds are pooled, so their weights keep one scale.
-        test = replace(self.data[rows], weights=self.data.weights[rows])
-        return Refit.of(fit, test, fold, self.probes.of(fit))
+        weights, unit = self.data.weights[rows], self.data.weight_unit
+        test = replace(self.data[rows], weights=weights, weight_unit=unit)
+        refit = Refit.of(fit, test, fold, self.probes.of(fit))
+        return replace(refit, probe_weights=self.probes.weights)
 
     def refits(
         self, method: Method, settings: Settings | None, folds: Sequence[Fold]
@@ -207,4 +246,5 @@ class Judge:
         return Judged(method, fit, refits)
 
     def without_middle_levels(self, method: Method, settings: Settings | None) -> list[Refit]:
-        return self.refits(method, settings, middle_level_folds(self.data))
+        """Return refits that lack the inner levels of a grid which the shared folds all keep."""
+        return self.refits(method, settings, remaining_level_folds(self.data, self.folds))

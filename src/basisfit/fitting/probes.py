@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from basisfit.arrays import Floats
+from basisfit.arrays import Floats, squared_distances
 from basisfit.data.dataset import Dataset
 from basisfit.data.design import factor_of
+from basisfit.data.weighting import are_uneven
 from basisfit.seeds import generator
 from basisfit.solve import resampling
 from basisfit.toolkit.method import Fit, Predictor
@@ -39,9 +40,26 @@ def probes_of(data: Dataset) -> Floats:
     return design.between_levels(probes, rng)
 
 
+def _weights(data: Dataset, probes: Floats) -> Floats:
+    """Return the weight of the row that is nearest to each probe, scaled to a mean of 1."""
+    if not are_uneven(data.precisions):
+        return np.ones(len(probes))
+    some = slice(None, None, max(1, len(data) // _ROWS))
+    both = np.vstack([probes, data.x[some]])
+    used = [j for j, column in enumerate(data.schema.columns) if column.used]
+    places = np.nan_to_num([data.design.evened(j, both[:, j]) for j in used]).reshape(-1, len(both))
+    places = (places.T - places.mean(axis=1)) / (places.std(axis=1) + 1e-300)
+    nearest = squared_distances(places[: len(probes)], places[len(probes) :]).argmin(axis=1)
+    weights = data.precisions[some][nearest]
+    return weights / weights.mean()
+
+
 class Probes:
+    """The probes of a table. An error at each counts by its `weights`, as that of a row does."""
+
     def __init__(self, data: Dataset) -> None:
         self._all = probes_of(data)
+        self.weights = _weights(data, self._all)
         self._within = self._all.clip(np.fmin.reduce(data.x), np.fmax.reduce(data.x))
 
     def of(self, fit: Fit | Predictor) -> Floats:

@@ -13,6 +13,7 @@ from basisfit.arrays import Bools, Floats
 from basisfit.data.encoder import ROOM
 from basisfit.data.prepared import Prepared
 from basisfit.data.splits import FOLDS, folds
+from basisfit.data.weighting import are_uneven
 from basisfit.radial import RadialShape
 from basisfit.solve.process import Kernel, Process, first_guess, process_of, tune
 from basisfit.solve.ridge import leave_out
@@ -112,7 +113,12 @@ def _worthwhile_warps(kernel: Kernel, rows: Prepared) -> Kernel:
 
 
 def _target_warp(kernel: Kernel, rows: Prepared, steps: int) -> tuple[float, Kernel]:
-    """The warp whose leave-one-out error, in the user's units, is clearly the least."""
+    """The warp whose leave-one-out error, in the user's units, is clearly the least.
+
+    Weights describe the noise of the target as it is, so a weighted target is not warped.
+    """
+    if are_uneven(rows.source.precisions):
+        return 0.0, kernel
     place = np.clip(rows.mean + rows.sd * rows.y, -1, 1)
 
     def error(h: float, precision: Floats) -> float:
