@@ -24,7 +24,7 @@ _MOST_RUNS = 12
 _MAX_SCATTER_TO_AVERAGE = 0.05
 # Weights keep this many binary digits, so that the rounding of a common factor changes no bit.
 _WEIGHT_BITS = 36
-_BY_ROW = ("x", "y", "weights", "points", "blocks", "lines", "time", "copies", "weight_unit")
+_BY_ROW = ("x", "y", "weights", "points", "blocks", "lines", "time", "copies")
 
 
 @dataclass(frozen=True, eq=False)
@@ -140,7 +140,8 @@ class Dataset:
         )
         note = f"The rows of each group are near copies, so the fit is to {len(first):,} means."
         fields = {name: getattr(merged, name) for name in _BY_ROW}
-        return replace(self, **fields, groups=None, notes=(*self.notes, note))
+        unit = self.weight_unit * merged.weight_unit
+        return replace(self, **fields, groups=None, weight_unit=unit, notes=(*self.notes, note))
 
     @cached_property
     def sha256(self) -> str:

@@ -110,13 +110,6 @@ def level_folds(data: Dataset) -> list[Fold]:
     return _in_turns(*each)
 
 
-def middle_level_folds(data: Dataset) -> list[Fold]:
-    """For each factor of a grid that has just three levels, the fold without the middle one."""
-    factors = unlike(data.design.factors) if data.design.is_grid and data.time is None else {}
-    three = [(j, factor) for j, factor in factors.items() if len(factor) == 3][:_MOST_FACTORS]
-    return [_without_levels(j, factor, 1)[0] for j, factor in three]
-
-
 def _in_turns(*lists: list[Fold]) -> list[Fold]:
     return [fold for turn in zip_longest(*lists) for fold in turn if fold]
 

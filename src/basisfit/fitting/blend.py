@@ -65,6 +65,7 @@ def _cross_validated(refits: RefitsByMethod) -> list[Refit]:
                 1.0,
                 size,
                 False,
+                probe_weights=each[0].probe_weights,
             )
         )
     return made
