@@ -136,6 +136,9 @@ def fitted_like(model: Model, pins: Mapping[str, Any]) -> dict[str, Any]:
     settings: Mapping[str, Any] | Settings = {**recipe.settings, **pins}
     if model.method == LAW.name and not pins:
         settings = same_law(model) or {}
+    if recipe.formula and model.explanation and model.explanation.origins:
+        given = settings_for(FORMULA, settings, recipe.formula)
+        settings = msgspec.structs.replace(given, origins=model.explanation.origins)
     method = FORMULA.name if recipe.formula else model.method
     asked = {"formula": recipe.formula, "budget": recipe.budget, "named": recipe.named}
     return {"method": method, "settings": settings, **asked}
