@@ -206,3 +206,17 @@ def test_damaged_bytes_give_a_table_or_our_own_error(form, saved, capfd):
 
     check()
     assert capfd.readouterr().err == ""
+
+
+@pytest.mark.parametrize(
+    ("shown_as", "value"),
+    [("#,##0.00_%_)", 1.5), ("0.0*%", 1.5), ('0.0"%"', 1.5), ("[$%-409]0.0", 1.5), ("0.0%_)", 150)],
+)
+def test_only_a_percent_sign_that_scales_a_cell_makes_it_a_percentage(shown_as, value, tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["x", "y"])
+    for row in range(2, 6):
+        book.active.append([row, 1.5])
+        book.active.cell(row, 2).number_format = shown_as
+    book.save(tmp_path / "t.xlsx")
+    assert read_table(tmp_path / "t.xlsx").column("y").values.tolist() == [value] * 4

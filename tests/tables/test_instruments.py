@@ -212,3 +212,75 @@ def test_the_public_faults_read_as_expected():
             column = table.columns[key] if isinstance(key, int) else table.column(key)
             assert column.valid == answer["valid"], name
             assert np.nansum(column.values) == pytest.approx(answer["sum"], rel=1e-12), name
+
+
+@pytest.mark.parametrize("setting", ["Flipped = ,NO,NO", "Flipped,NO,NO", "Range (V):,1,2"])
+def test_a_setting_just_above_the_names_is_no_part_of_them(setting, read):
+    table = read(f"Points =,12,\nProbe =,1,10\n{setting}\nt,U (V),U (V)\n" + body("{},{},{}"))
+    assert (table.names, table.rows) == (("t", "U (V)", "U (V)_2"), 12)
+
+
+def test_channels_just_above_repeated_names_tell_them_apart(read):
+    table = read("Points =,12,\nInput,CH 1,CH 2\nTime (s),U (V),U (V)\n" + body("{},{},{}"))
+    assert table.names == ("Time (s)", "CH 1 U (V)", "CH 2 U (V)")
+
+
+WELLS = [(k / 2, *(round(0.11 * k + 0.013 * j, 3) for j in range(1, 5))) for k in range(12)]
+
+
+@pytest.mark.parametrize(
+    "heading",
+    [
+        "time;WT;WT;WT;WT\n;1;1;2;2\n;40;0.5;40;0.5\n",
+        "time;WT;WT;WT;WT\nh;OD;OD;OD;OD\n;40;10;2.5;0\n",
+        "time;A1;A2;A3;A4\n;1;2;3;4\n;0.5;0.5;2.5;2.5\n",
+    ],
+)
+def test_rows_of_replicate_and_dose_are_no_measurements(heading, read):
+    table = read(heading + body("{};{};{};{};{}", WELLS))
+    np.testing.assert_array_equal(np.transpose([c.values for c in table.columns]), WELLS)
+    assert any("Line 3 has no first cell" in note for note in table.notes)
+
+
+@pytest.mark.parametrize(
+    ("top", "end"),
+    [("t;a;b;c;d\n;0.1;0.2;0.3;0.4\n", ""), ("t;a;a;a;a\n;1;2;3;4\n", ";5;6;7;8\n")],
+)
+def test_a_first_row_that_only_lacks_its_time_is_data(top, end, read):
+    assert read(top + body("{};{};{};{};{}", WELLS) + end).rows == 13 + bool(end)
+
+
+@pytest.mark.parametrize("indent", ["", "\t"])
+@pytest.mark.parametrize("padding", ["0:00:00\n", "00:00:00\t\t\n"])
+@pytest.mark.parametrize("count", [2, 300])
+@pytest.mark.parametrize("below", ["", "\nResults\n\t1\t2\nA\t4.5\tMax V\n\t0.9\tLag\n"])
+def test_cycles_that_a_plate_reader_never_read_are_left_out(
+    indent, padding, count, below, read, shown
+):
+    cycles = [(f"0:{5 * k:02}:00", *row[1:]) for k, row in enumerate(VALUES)]
+    top = f"Software Version\t3.11\nReader Type:\tPlate\n\n600\n\n{indent}Time\tA1\tA2\n"
+    table = read(top + body(indent + "{}\t{}\t{}", cycles) + (indent + padding) * count + below)
+    times = [300 * k for k in range(12)]
+    assert shown(table) == {"Time": times, "A1": COLUMNS["load"], "A2": COLUMNS["y"]}
+
+
+def test_midnight_in_a_single_column_is_data(read, shown):
+    assert shown(read("at\n0:00:00\n0:01:00\n0:00:00\n")) == {"at": [0, 60, 0]}
+
+
+@pytest.mark.parametrize("width", [5, 9, 12, 25])
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("x", "y", "T (K) @ t=1", "p (Pa) @ t=1"),
+        ("x", "y", "ht.k (W/(m*K)) @ t=0.5, p=2", "u @ t=0.5, p=2"),
+        ("x", "y", "Total heat flux magnitude (W/m^2)", "Air pressure (Pa)"),
+    ],
+)
+def test_a_long_name_may_overrun_its_field(names, width, read):
+    def line(cells):
+        return "".join(f"{cell} ".ljust(width) for cell in cells).rstrip() + "\n"
+
+    rows = "".join(line(row[:4]) for row in WELLS)
+    table = read("% Model:    plate\n% Nodes:    12\n" + line([f"% {names[0]}", *names[1:]]) + rows)
+    assert (table.names, table.rows) == (names, 12)

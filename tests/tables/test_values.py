@@ -150,3 +150,7 @@ def test_batches_agree_with_the_whole_table(saved, shown):
         assert [cell for batch in batches for cell in shown(batch)[name]] == shown(whole)[name]
     assert tuple(note for batch in batches for note in batch.notes) == whole.notes
     assert len(set(whole.notes)) == len(whole.notes) == 3
+
+
+def test_a_hundred_with_an_error_of_rounding_is_no_sentinel(read):
+    assert not read(tabbed([repr(1 / sigma**2) for sigma in (0.1, 0.2, 0.3, 0.5)])).notes

@@ -9,7 +9,10 @@ import numpy as np
 from basisfit.arrays import Floats
 from basisfit.tables.cells.labels import number_label
 
-_CUSTOMARY = re.compile(r"-?9{2,}(?:\.9+|\.25)?|-9\.9+|-(?:200|777+|888+|32768)|32767|65535")
+# A code is typed, so it has few decimals. 99.99999999999999 is 100 with an error of rounding.
+_CUSTOMARY = re.compile(
+    r"-?9{2,}(?:\.9{1,6}|\.25)?|-9\.9{1,6}|-(?:200|777+|888+|32768)|32767|65535"
+)
 _HUGE = 1e30
 
 

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import filterfalse, pairwise
 from statistics import median_low
 
 from basisfit.tables.cells.spellings import FAILED_VALUE, is_value, is_word
@@ -12,6 +12,12 @@ from basisfit.tables.layout.grid import Row
 _SAMPLE_CELLS = 20_000
 # What a row of `key, value` counts for, without and with a row above that could name it.
 _WEIGHT_OF_A_SETTING = {False: 0.01, True: 0.2}
+# A plate reader writes this time, and nothing else, for each cycle that it did not get to read.
+UNREAD_CYCLE = r"00?:00:00"
+
+
+def is_unread_cycle(row: Row) -> bool:
+    return len(row.filled) == 1 and re.fullmatch(UNREAD_CYCLE, row.filled[0]) is not None
 
 
 def is_comment(row: Row) -> bool:
@@ -81,7 +87,7 @@ def runs(rows: list[Row]) -> list[Run]:
     found: dict[tuple[str, int, bool], Run] = {}
     run, step = Run([]), _step(rows)
     heading, above, words = list[Row](), list[Row](), list[Row]()
-    for row in rows:
+    for row in filterfalse(is_unread_cycle, rows):
         if not has_value(row) or is_comment(row):
             words.append(row)
             continue

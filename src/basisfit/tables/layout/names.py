@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass, replace
-from itertools import dropwhile, pairwise, takewhile
+from itertools import accumulate, dropwhile, pairwise, takewhile
 
 from basisfit.errors import InputError
 from basisfit.tables.cells.spellings import UNIT, is_value
@@ -13,6 +13,8 @@ from basisfit.tables.options import ReadOptions
 from basisfit.tables.remarks import Remarks, counted, quoted
 
 HEAD_ROWS = 1000
+# More rows than this without a first cell are data with gaps, not headings.
+_MOST_CONDITIONS = 5
 _RULE = r"[-=:_+ ]{3,}"
 _UNIT = re.compile(rf"[(\[].*[)\]]|-|#|(?:1/)?{UNIT}|(?i:deg ?[cfk]|volts?|amps?|seconds?)")
 _MARKER = re.compile(r"(?:#+|%+|//|!+|;+|\*+)\s*")
@@ -68,6 +70,10 @@ def find_layout(head: list[Row], options: ReadOptions, remarks: Remarks) -> Layo
         header = _names_among(body, rows, shape) or _numbered(rows, first, shape, remarks)
     if header:
         first, units = _units(rows, rows.index(header) + 1, shape, remarks)
+        if conditions := _conditions(header, rows[first:], body, shape):
+            _remark_on_conditions(conditions, remarks)
+            first, later_units = _units(rows, first + len(conditions), shape, remarks)
+            units = units or later_units
     if first == len(rows):
         raise no_rows()
     top = rows.index(header) if header else first
@@ -188,6 +194,49 @@ def _units(rows: list[Row], first: int, shape: Shape, remarks: Remarks) -> tuple
     return first, units
 
 
+def _conditions(header: Row, below: list[Row], body: Run, shape: Shape) -> list[Row]:
+    """Return the rows under the names that give each column's replicate, dose or the like.
+
+    They hold numbers, but no time or other value in the first column, which all the data have.
+    """
+    if len(shape.live) < 3 or shape.live[0] not in shape.typed:
+        return []
+    key, *others = shape.live
+    top = list(takewhile(lambda row: not row.cell(key), below))
+    data = [row for row in body.rows if row.line > top[-1].line] if top else []
+    if len(top) > _MOST_CONDITIONS or len(data) <= len(top):
+        return []
+    if not all(row.cell(key) for row in data):
+        return []
+    # Names that repeat need such rows to tell them apart. Otherwise the numbers must show it.
+    names_repeat = len({header.cell(i) for i in others}) < len(others)
+    if names_repeat or all(_are_levels([row.cell(i) for i in others], data[0]) for row in top):
+        return top
+    return []
+
+
+def _are_levels(cells: list[str], data: Row) -> bool:
+    """Tell whether cells look like set levels: few, or whole, where the data are neither."""
+
+    def are_few(some: list[str]) -> bool:
+        return 2 * len(set(some)) <= len(some)
+
+    def are_whole(some: list[str]) -> bool:
+        return all(map(str.isdecimal, some))
+
+    measured = data.filled[1:]
+    tests = (are_few, are_whole)
+    return len(cells) > 2 and all(cells) and any(t(cells) and not t(measured) for t in tests)
+
+
+def _remark_on_conditions(rows: list[Row], remarks: Remarks) -> None:
+    for row in rows:
+        remarks.note(
+            f"Line {row.line} has no first cell, and is read as a heading such as replicate or "
+            f"dose: {quoted(', '.join(row.filled))}. If it is data, fill that cell in."
+        )
+
+
 def _describes_columns(row: Row, shape: Shape) -> bool:
     cells = [row.cell(i) for i in shape.typed if row.cell(i)]
     # The unit of a pure number may be written 1.
@@ -254,10 +303,13 @@ def _names(header: Row, above: list[Row], body: list[Row], shape: Shape) -> list
 def _with_groups(names: list[str], groups: Row) -> list[str]:
     """Complete the names from a row of merged cells above them."""
     outdented = groups.cells[0] and not names[0] and has_value(groups)
-    if len(groups.filled) < 2 or len(groups.cells) != len(names) or outdented:
+    is_setting = groups.cells[0].endswith(("=", ":"))
+    if len(groups.filled) < 2 or len(groups.cells) != len(names) or outdented or is_setting:
         return names
-    counts, group, result = Counter(names), "", []
-    for name, cell in zip(names, groups.cells, strict=True):
-        group = cell or group
-        result.append(f"{group} {name}".strip() if name and counts[name] > 1 else name or cell)
-    return result
+    spread = list(accumulate(groups.cells, lambda group, cell: cell or group))
+    # A group is worth adding only to a name that stands under several different ones.
+    counts = Counter(name for name, _ in set(zip(names, spread, strict=True)))
+    return [
+        f"{group} {name}".strip() if name and counts[name] > 1 else name or cell
+        for name, group, cell in zip(names, spread, groups.cells, strict=True)
+    ]

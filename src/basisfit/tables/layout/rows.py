@@ -11,7 +11,7 @@ from basisfit.arrays import Bools
 from basisfit.errors import InputError
 from basisfit.tables.cells.spellings import MISSING_VALUE, PADDING, is_value
 from basisfit.tables.cells.survey import flags
-from basisfit.tables.layout.body import begins_table, has_value, is_comment, pattern
+from basisfit.tables.layout.body import UNREAD_CYCLE, begins_table, has_value, is_comment, pattern
 from basisfit.tables.layout.footer import without_footer
 from basisfit.tables.layout.grid import Block, Row
 from basisfit.tables.layout.names import Layout
@@ -47,6 +47,8 @@ def data_blocks(
             yield block
     if strays := sieve.strays:
         remarks.note(f"Comments, headings or repeated names are left out: {_spelled(strays)}.")
+    if unread := sieve.unread:
+        remarks.note(f"Cycles that hold only a time of 0:00:00 are left out: {_spelled(unread)}.")
     if long:
         remarks.doubt(
             None,
@@ -95,10 +97,12 @@ class _Sieve:
         self.probe = self.typed[0] if self.typed else 0
         self.heading = {row.text for row in layout.heading if self.typed}
         self.strays: list[int] = []
+        self.unread: list[int] = []
 
     def sifted(self, raw: Iterator[Block]) -> Iterator[Block]:
         before, looked_to, strays = self.layout.first_line, 0, list[int]()
-        blocks = filter(lambda block: len(block.lines), map(self._without_blanks, raw))
+        filled = (self._without_unread_cycles(self._without_blanks(block)) for block in raw)
+        blocks = filter(lambda block: len(block.lines), filled)
         for block, following in pairwise(chain(blocks, [None])):
             assert block is not None
             apart = np.diff(block.lines, prepend=before) > self.shape.step
@@ -130,6 +134,20 @@ class _Sieve:
             filled = pl.any_horizontal(pl.all().str.strip_chars(PADDING) != "")
             blank[blank] = ~flags(block.frame.filter(blank).select(filled).to_series())
         return block.take(np.flatnonzero(~blank)) if blank.any() else block
+
+    def _without_unread_cycles(self, block: Block) -> Block:
+        if len(self.shape.live) < 2 or not self.judge:
+            return block
+        # Such a line may lack the empty cells that the rows of data start with.
+        cells = [block.frame[:, position] for position in {0, self.probe}]
+        zero = rf"^\s*{UNREAD_CYCLE}\s*$"
+        unread = np.logical_or.reduce([flags(column.str.contains(zero)) for column in cells])
+        if not unread.any():
+            return block
+        filled = pl.sum_horizontal(pl.all().str.strip_chars(PADDING) != "")
+        unread[unread] = flags(block.frame.filter(unread).select(filled == 1).to_series())
+        self.unread += block.lines[unread].tolist()
+        return block.take(np.flatnonzero(~unread))
 
     def _doubtful(self, block: Block, apart: Bools) -> Bools:
         """Where an interruption may begin, going by the first column of values alone."""

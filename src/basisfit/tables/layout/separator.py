@@ -9,7 +9,7 @@ from contextlib import suppress
 from itertools import islice
 
 from basisfit.tables.cells.spellings import PADDING, is_value, is_word
-from basisfit.tables.layout.body import longest_run
+from basisfit.tables.layout.body import UNREAD_CYCLE, longest_run
 from basisfit.tables.layout.grid import Row
 from basisfit.tables.remarks import Remarks
 
@@ -22,6 +22,10 @@ _CELLS = {
 }
 # Brackets around several numbers or quoted names only group them, unlike those of (12) for -12.
 GROUP = re.compile(r'[(\[] *(?:[-+.\d][-+.\deE]*|"[^"]*")[ \t]+[-+.\d"]')
+# A name's parts after its words: a unit in brackets, and a simulator's case such as `@ t=1, p=2`.
+_QUALIFIER = r"(?: [(\[]\S*[)\]]| [(\[][^)\]]*[)\]])?(?: @ (?:\d+: )?\S+(?:(?<=,) \S+)*)?"
+# Where such a part ends a name, so that one space is enough before the next.
+_AFTER_QUALIFIER = re.compile(r"( [(\[]\S*[)\]]|=\S*[^\s,]) (?![(\[@])")
 _MARKS = ("\t", ";", "|", ",")
 _SAMPLE_LINES = 200
 _SAMPLE_CELLS = 20_000
@@ -50,6 +54,7 @@ def find_separator(head: list[str], named: bool, remarks: Remarks) -> str:
     lines = [line for line in head if line.strip(PADDING) and not line.startswith("```")]
     if lines and (declared := re.fullmatch(r'"?sep=([^"\n])"?[,;]*\s*', lines[0], re.IGNORECASE)):
         return declared[1]
+    lines = [line for line in lines if not re.fullmatch(rf"\W*{UNREAD_CYCLE}\W*", line)] or lines
     uncommented = [line for line in lines if not line.startswith("#")]
     if len(uncommented) > 1 or any(map(is_value, re.split(r"[\s,;|]", "".join(uncommented)))):
         lines = uncommented
@@ -147,6 +152,9 @@ def spaced_names(line: str, row: str, width: int) -> list[str] | None:
         _ungrouped(bare).split() if GROUP.search(row) else bare.split() * bool(mark),
         re.split(GAPS["aligned"], bare.strip()),
         re.findall(r"\S+(?: [(\[][^)\]]*[)\]])?", bare) if re.search(r" [(\[]", bare) else [],
+        # A name that overruns its field pushes the next ones out of their places.
+        re.split(GAPS["aligned"], _AFTER_QUALIFIER.sub(r"\1  ", bare.strip())),
+        re.findall(rf"\S+{_QUALIFIER}", bare) if " @ " in bare else [],
         _by_position(bare, row) if "  " in bare.strip() else [],
     ):
         if len(cells) == width and all(cells) and '"' not in line:

@@ -96,8 +96,11 @@ def _xlsx_marks(source: Source, name: str, rows: int) -> Marks:
 
 
 def _is_percent(number_format: str) -> bool:
-    """A % in quotes or after a backslash is only a letter, and does not scale the number."""
-    return "%" in re.sub(r'"[^"]*"|\\.', "", number_format)
+    """Tell whether a format scales its number by 100.
+
+    A % is only a letter in quotes, in brackets or after a backslash, and only padding after _ or *.
+    """
+    return "%" in re.sub(r'"[^"]*"|\[[^\]]*\]|[\\_*].', "", number_format)
 
 
 def _xls_sheet(sheet: Any) -> Sheet:
