@@ -214,7 +214,9 @@ def test_the_public_faults_read_as_expected():
             assert np.nansum(column.values) == pytest.approx(answer["sum"], rel=1e-12), name
 
 
-@pytest.mark.parametrize("setting", ["Flipped = ,NO,NO", "Flipped,NO,NO", "Range (V):,1,2"])
+@pytest.mark.parametrize(
+    "setting", ["Flipped = ,NO,NO", "Flipped,NO,NO", "Range (V):,1,2", "Coupling =,AC,DC"]
+)
 def test_a_setting_just_above_the_names_is_no_part_of_them(setting, read):
     table = read(f"Points =,12,\nProbe =,1,10\n{setting}\nt,U (V),U (V)\n" + body("{},{},{}"))
     assert (table.names, table.rows) == (("t", "U (V)", "U (V)_2"), 12)

@@ -54,6 +54,7 @@ class Explanation:
                 "formula": formula and formula.text,
                 "latex": formula and formula.latex,
                 "symbols": formula.symbols if formula else {},
+                "origins": explanation.origins,
                 "terms": terms,
                 "coding": explanation.coding,
                 "coded_terms": coded,
@@ -83,7 +84,11 @@ class Explanation:
 
 
 class Model:
-    """One target's model. `X` is an array in the order of `inputs`, or a frame with those names."""
+    """One target's model.
+
+    `X` is an array in the order of `inputs`, a frame with those names, or a dict from those names
+    to numbers, labels or arrays.
+    """
 
     def __init__(self, model: PlainModel) -> None:
         self._model = model
@@ -146,6 +151,7 @@ class Model:
         return Explanation(self._model)
 
     def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model's file. It replaces an earlier model, but no other file."""
         file.save(self._model, path)
 
     def export(

@@ -49,10 +49,15 @@ def doubts(model: Model, table: Table, x: Floats) -> Iterator[str]:
     yield from unit_doubts(model, table)
     for bounds in model.support.bounds:
         name, raw = model.schema.names[bounds.column], x[:, bounds.column]
-        if np.isnan(raw).any() and not bounds.may_be_missing:
-            yield f"{name!r} has gaps, but had none in training. Those rows are flagged outside."
+        fate = "get no prediction" if bounds.needed else "are flagged outside"
+        if np.isnan(raw).any() and not bounds.allows_gaps:
+            yield f"{name!r} has gaps, but had none in training. Those rows {fate}."
         if bounds.codes is not None and bounds.broken(raw[~np.isnan(raw)]).any():
-            yield f"{name!r} has a category unseen in training. Those rows are flagged outside."
+            yield f"{name!r} has a category unseen in training. Those rows {fate}."
+    for relation in model.support.relations:
+        if relation.broken(x).any():
+            text = relation.text(model.schema.names)
+            yield f"All training rows had {text}. Rows that do not are flagged outside."
 
 
 def measured_rows(model: Model, source: str, reading: ReadOptions) -> tuple[Floats, Floats]:

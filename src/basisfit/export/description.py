@@ -16,6 +16,10 @@ RAW_INPUTS = (
     "Inputs are raw, in their own units. NaN is a missing value, a date is seconds since "
     "1970-01-01 UTC, and a category is its code; any other number is an unseen category."
 )
+_UNKNOWN_INPUTS = (
+    "The answer is NaN if an input that the model needs is an unseen category, or is missing "
+    "where training had no gap."
+)
 OUTSIDE = (
     "a value out of range, an unseen category, a gap in an input that had none, or a "
     "combination unlike any in training"
@@ -91,7 +95,10 @@ def paragraph(text: str) -> list[str]:
 
 def input_lines(model: Model, place: str) -> list[str]:
     """How to give inputs, then a line for each column and code. `place` formats a position."""
-    lines = [*paragraph(f"{RAW_INPUTS} The ranges are those seen in training."), ""]
+    about = f"{RAW_INPUTS} The ranges are those seen in training."
+    if any(bounds.needed for bounds in model.support.bounds):
+        about += f" {_UNKNOWN_INPUTS}"
+    lines = [*paragraph(about), ""]
     bounds = bounds_by_column(model)
     for position, column in enumerate(model.schema.columns):
         about = contents(column, bounds.get(position))

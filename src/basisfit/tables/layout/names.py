@@ -115,7 +115,7 @@ def _names_among(body: Run, rows: list[Row], shape: Shape) -> Row | None:
         whole = _is_whole(row, shape) and (len(shape.live) > 2 or bool(shape.labels))
         units = _unit_share(below) > 0.5 and len(row.filled) >= len(set(below.filled))
         whole &= not (below is stretch[-1] and _are_names(below, row, rows))
-        if row.filled[0][-1] != ":" and (units or whole):
+        if not row.filled[0].endswith((":", "=")) and (units or whole):
             return row
     return stretch[-1] if stretch else None
 
@@ -126,8 +126,11 @@ def _is_whole(row: Row, shape: Shape) -> bool:
 
 def _are_names(below: Row, row: Row, rows: list[Row]) -> bool:
     """Whether two rows of words are a setting and the names, and not the names and their units."""
-    if len(set(below.words)) < len(row.words) or _unit_share(below) >= 0.5:
+    if _unit_share(below) >= 0.5:
         return False
+    if len(set(below.words)) < len(row.words):
+        # Names may repeat too, as a scope's channels do, but each then has its unit in brackets.
+        return all(re.fullmatch(r"\w.* [(\[].+[)\]]", cell) for cell in below.filled)
     return not _opens(row, rows) or any(re.search(r".[(\[]", cell) for cell in below.filled)
 
 
