@@ -8,12 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from basisfit.arrays import Floats
 from basisfit.data.dataset import Dataset
 from basisfit.errors import NotApplicable
 from basisfit.graph.bounds import is_finite_on
 from basisfit.graph.derivatives import derivatives
 from basisfit.graph.parsing import Symbol
-from basisfit.methods.law.forms import inputs_of
+from basisfit.methods.law.forms import all_terms, inputs_of
 from basisfit.methods.law.inputs import Input
 from basisfit.methods.law.named import LAWS, Law
 from basisfit.methods.law.naming import bears_its_name, fit_named, schwarz, taken
@@ -30,10 +31,37 @@ from basisfit.toolkit.monotone.formulas import is_monotone
 _SAME = 0.5
 # A peak of this many times the largest row is a pole in all but name.
 _AS_A_POLE = 1e5
+# Lennard-Jones's 12 is the steepest power in a handbook. Steeper ones only mimic an edge.
+_STEEPEST_POWER = 12.5
+# A constant is within this many powers of ten of 1, which single precision can hold,
+_MOST_DECADES = 30
+# or within this many times those of the table's own numbers, as a product of them may need.
+_DECADES_OF_A_PRODUCT = 4
 _WEIGHTED = (
     "The noise grows with {target!r}, so each row is weighted by a variance that follows {how}. "
     "The statistics are of weighted residuals; --formula fits without these weights."
 )
+
+
+def has_credible_powers(candidate: Candidate, numeric: Sequence[int]) -> bool:
+    """Return whether a form is a named law, or has no power steeper than laws have."""
+    terms = list(all_terms(candidate.form))
+    exponents = [term.powers[j] for term in terms for j in numeric]
+    exponents += [factor.exponent for term in terms for factor in term.factors]
+    return bool(candidate.names) or all(abs(each) <= _STEEPEST_POWER for each in exponents)
+
+
+def _decades(values: Floats) -> Floats:
+    """Return how many powers of ten each value is from 1, leaving out zeros."""
+    return np.abs(np.log10(np.abs(values[values != 0])))
+
+
+def _has_credible_constants(expression: Expression, fit: Fit) -> bool:
+    """Return whether the table's units can account for the size of each constant."""
+    columns = [fit.data.source.y, *(fit.data.z[:, j] for j in expression.inputs.values())]
+    sizes = np.array([np.abs(column).max() for column in columns])
+    most = max(_MOST_DECADES, _DECADES_OF_A_PRODUCT * _decades(sizes).max(initial=0))
+    return bool((_decades(expression.values) <= most).all())
 
 
 def _holds(expression: Expression, fit: Fit) -> bool:
@@ -73,10 +101,10 @@ class Finder:
 
     def _named(self, law: Law, candidate: Candidate, data: Dataset) -> Fit:
         used = [self.inputs[j] for j in sorted(inputs_of(candidate.form))]
-        (column,) = (each.column for each in used if each.level is None)
-        categories = list(dict.fromkeys(each.column for each in used if each.column != column))
+        (x,) = (each for each in used if each.level is None)
+        categories = list(dict.fromkeys(each.column for each in used if each is not x))
         task = replace(self.task, data=replace(self.task.data, source=data))
-        return fit_named(task, law, column, categories)
+        return fit_named(task, law, x, categories)
 
     def _fits_of(self, candidate: Candidate, data: Dataset) -> Iterator[Fit]:
         """Only a model that is shipped needs its name, unless no other way to write it holds."""
@@ -109,7 +137,9 @@ class Finder:
     def _holding(self, candidates: Iterable[Candidate], data: Dataset) -> Iterator[Found]:
         for candidate in candidates:
             for fit in self._fits_of(candidate, data):
-                if (expression := fit.function.expression) and _holds(expression, fit):
+                expression = fit.function.expression
+                assert expression is not None
+                if _has_credible_constants(expression, fit) and _holds(expression, fit):
                     yield Found(candidate, expression, fit)
                     break
 

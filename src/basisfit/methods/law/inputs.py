@@ -1,5 +1,6 @@
 """Which columns a law may use, and a sample of the rows in the form that the search takes."""
 
+import re
 from typing import NamedTuple
 
 import numpy as np
@@ -7,31 +8,63 @@ import numpy as np
 from basisfit.arrays import Floats
 from basisfit.data.dataset import Dataset
 from basisfit.data.encoder import varies
+from basisfit.graph.parsing import as_typed
 from basisfit.methods.law.rows import Rows
+from basisfit.toolkit.origins import counted_from, far_origins
 
 # Pieces grow as the square or cube of the inputs, and a law seldom has more than nine.
 MOST_INPUTS, MOST_LEVELS = 12, 6
 # More rows tell few more laws apart. The constants are then fitted to all.
 _ROWS = 512
 _BINS = 6
+# The zero of a calendar means nothing, unlike that of a kelvin scale, which can be as far away.
+_CALENDAR = re.compile(r"(?i)(^|[^a-z])(years?|yr|date|[bhm]?jd|julian|epoch)([^a-z]|$)")
+# At this many times their range from 0, no rows could tell a power from an exponential.
+_FAR_FOR_ANY_INPUT = 30
 
 
 class Input(NamedTuple):
-    """A column of numbers, or the flag of one `level` of a category."""
+    """A column of numbers, counted from an `origin`, or the flag of one `level` of a category."""
 
     column: str
     level: str | None = None
+    origin: float = 0.0
+
+    @property
+    def text(self) -> str:
+        """The input as a formula has it."""
+        name = as_typed(self.column)
+        return counted_from(name, {self.column: self.origin}) if self.origin else name
+
+
+def origins_of(data: Dataset) -> dict[str, float]:
+    """Return origins for dates, years and other inputs whose own zero no law should rest on."""
+    origins = {}
+    for name, origin in far_origins(data).items():
+        position = data.schema.names.index(name)
+        spread = np.nanmax(data.x[:, position]) - np.nanmin(data.x[:, position])
+        is_calendar = data.schema.columns[position].kind == "date" or _CALENDAR.search(name)
+        if is_calendar or abs(origin) > _FAR_FOR_ANY_INPUT * spread:
+            origins[name] = origin
+    return origins
+
+
+def unwritable(data: Dataset) -> list[str]:
+    """Return the inputs that no formula can name, because backticks are what quotes a name."""
+    return [name for name in data.schema.kinds if "`" in name]
 
 
 def _all_inputs(data: Dataset, sample: Floats) -> dict[Input, Floats]:
     """As in a typed formula, a missing number is the mean."""
-    found = {}
+    found, origins, skipped = {}, origins_of(data), unwritable(data)
     for column, values in zip(data.schema.columns, sample.T, strict=True):
         present = values[~np.isnan(values)]
-        if not (column.used and len(present) and varies(present)) or "`" in column.name:
+        if not (column.used and len(present) and varies(present)) or column.name in skipped:
             continue
         if column.kind != "category":
-            found[Input(column.name)] = np.nan_to_num(values, nan=present.mean())
+            origin = origins.get(column.name, 0.0)
+            filled = np.nan_to_num(values, nan=present.mean())
+            found[Input(column.name, origin=origin)] = filled - origin
         elif len(codes := np.unique(present).tolist()) <= MOST_LEVELS:
             for code in codes[1:]:
                 level = column.labels[column.codes.index(code)]

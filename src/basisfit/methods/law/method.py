@@ -1,20 +1,22 @@
 """A short closed form: the search's best candidate that holds throughout the data's ranges."""
 
 import math
-from contextlib import suppress
 from dataclasses import replace
-from itertools import islice
+from itertools import count, islice
 
 import numpy as np
 
 from basisfit.errors import InputError, NotApplicable
-from basisfit.methods.law.fits import Finder, Found, has_finite_slopes
+from basisfit.methods.law.fits import Finder, Found, has_credible_powers, has_finite_slopes
 from basisfit.methods.law.forms import inputs_of
-from basisfit.methods.law.inputs import MOST_LEVELS, sampled
+from basisfit.methods.law.inputs import MOST_LEVELS, Input, origins_of, sampled, unwritable
 from basisfit.methods.law.named import law_named
-from basisfit.methods.law.naming import fit_named
+from basisfit.methods.law.naming import fit_named, taken
+from basisfit.methods.law.one_row import deciding_row
 from basisfit.methods.law.pool import Candidate
+from basisfit.methods.law.rows import Rows
 from basisfit.methods.law.search import FULL, QUICK, SHORT, Effort, Search
+from basisfit.methods.law.walk import wandering_order
 from basisfit.model.model import Model
 from basisfit.seeds import generator
 from basisfit.toolkit.formula_fit import MOST_POLISHED, fit_from, values_of
@@ -31,6 +33,14 @@ _FEW_ROWS = 60
 # On noisy rows, `auto` gives up after so many turns unless a form leaves under this share of what
 # the pilot leaves.
 _TURNS_ON_NOISE, _PROMISING = 2, 0.6
+_BACKTICK = (
+    "A formula cannot name {name!r}, since it has a backtick. Rename it for a law to use it."
+)
+_TOO_SHORT = "No law was found: no form of the inputs is worth its length on these rows."
+_A_WALK = (
+    "No law was found: {target!r} wanders {order}, and a random walk explains that as well as any "
+    "form does. Such rows often look like a curve by chance. The model is their mean."
+)
 
 
 class LawSettings(Settings, frozen=True):
@@ -65,8 +75,17 @@ def _pinned(task: Task, name: str) -> Fit:
             f"A named law has one input of numbers, but there are {len(columns)}. Choose it with "
             f"--inputs, or write the law out for --formula: {law.formula}"
         )
-    categories = [c.name for c in source.schema.columns if 1 < len(c.labels) <= MOST_LEVELS]
-    return fit_named(task, law, columns[0], categories)
+    if columns[0] in (skipped := unwritable(source)):
+        raise InputError(_BACKTICK.format(name=columns[0]))
+    categories = [
+        each.name
+        for each in source.schema.columns
+        if 1 < len(each.labels) <= MOST_LEVELS and each.name not in skipped
+    ]
+    # The user chose this law for these numbers, so only a date gets another zero.
+    is_date = source.schema.kinds[columns[0]] == "date"
+    origin = origins_of(source).get(columns[0], 0.0) if is_date else 0.0
+    return fit_named(task, law, Input(columns[0], origin=origin), categories)
 
 
 def _fixed(found: Found) -> Fit:
@@ -111,8 +130,8 @@ def _with_shorter(finder: Finder, front: list[Candidate], first: Found) -> list[
     One with an infinite slope is left out: it may turn sharply where no row shows it.
     """
     found = [first]
-    for count in range(1, first.candidate.size.constants):
-        own = finder.fits(each for each in front[::-1] if each.size.constants == count)
+    for constants in range(1, first.candidate.size.constants):
+        own = finder.fits(each for each in front[::-1] if each.size.constants == constants)
         found += islice(filter(has_finite_slopes, own), 1)
     return found
 
@@ -123,18 +142,9 @@ def fit_law(task: Task, settings: LawSettings) -> Fit:
         return fit_from(settings.formula, dict(settings.values), source, exact=task.shipped)
     if settings.name is not None:
         return _pinned(task, settings.name)
-    earlier: list[Fit] = (
-        [] if task.memo is None or task.shipped else task.memo.setdefault("law", [])
-    )
-    if len(earlier) > 1 and earlier[-1].settings == earlier[-2].settings:
-        # Two folds in a row found one form, so a search of the next would hardly find another.
-        with suppress(ArithmeticError):
-            fit = fit_from(
-                earlier[-1].settings["formula"], values_of(earlier[-1]), source, exact=False
-            )
-            return replace(fit, plain=earlier[-1].plain, familiar=earlier[-1].familiar)
-    earlier.append(_searched(task))
-    return earlier[-1]
+    fit = _searched(task)
+    notes = [_BACKTICK.format(name=name) for name in unwritable(source)]
+    return replace(fit, notes=(*fit.notes, *notes))
 
 
 def _effort(task: Task) -> Effort:
@@ -143,36 +153,85 @@ def _effort(task: Task) -> Effort:
     return FULL if task.named or len(task.data) > _FEW_ROWS else SHORT
 
 
+def _search(task: Task, rows: Rows, rng: np.random.Generator) -> Search:
+    """Run a search until it stalls, is within the tolerance, or has no hope of winning."""
+    source, search = task.data.source, Search(rows, rng)
+    enough = (_FAR_WITHIN * (source.constraints.tolerance or 0)) ** 2 / source.y.var()
+    for turn, best in enumerate(search.turns(_effort(task)), 1):
+        task.progress(f"Searching for a law. The best so far has R² {1 - best.unexplained:.6f}")
+        hopeless = (
+            turn >= _TURNS_ON_NOISE
+            and task.is_hurried
+            and best.unexplained > _PROMISING * task.pilot.unexplained
+        )
+        if best.unexplained < enough or hopeless:
+            break
+    return search
+
+
+def _search_past_one_row(task: Task, rows: Rows, rng: np.random.Generator) -> Search:
+    """Search again without a row that decides the form, unless every row must be met."""
+    search = _search(task, rows, rng)
+    if task.data.source.constraints.tolerance or (row := deciding_row(search.pool)) is None:
+        return search
+    others = rows[np.delete(np.arange(len(rows)), row)]
+    # An input or a target that only this row varies would leave nothing to fit.
+    if not (np.ptp(others.y) and np.ptp(others.x, axis=1).all()):
+        return search
+    return _search(task, others, rng)
+
+
+def _no_law(task: Task, note: str) -> Fit:
+    """Return the mean as a formula, which is then also what the folds test."""
+    source = task.data.source
+    name = next(f"c{k}" for k in count(1) if f"c{k}" not in taken(source))
+    values = {name: float(source.y.mean())}
+    fit = fit_from(name, values, source, task.shipped)
+    again = _Fixed(None, name, tuple(values.items()))
+    return replace(fit, notes=(note,), plain=True, refit_settings=again)
+
+
+def _wandering(task: Task, chosen: Found) -> str | None:
+    """Describe an order in which the rows only wander. A tolerance asks for a curve regardless."""
+    if task.data.source.constraints.tolerance:
+        return None
+    weighted = chosen.fit.data.source
+    return wandering_order(weighted, chosen.fit.predict(weighted.x), chosen.candidate.size)
+
+
 def _searched(task: Task) -> Fit:
     source, rng = task.data.source, generator("law", task.seed)
     rows, inputs, size = sampled(source, rng)
     if not rows.numeric:
+        if skipped := unwritable(source):
+            raise NotApplicable(_BACKTICK.format(name=skipped[0]))
         raise NotApplicable("A law needs an input of numbers that varies. Choose another method.")
-    enough = (_FAR_WITHIN * (source.constraints.tolerance or 0)) ** 2 / source.y.var()
+
+    def eligible(candidates: list[Candidate]) -> list[Candidate]:
+        return [
+            each
+            for each in candidates
+            if each.size.constants <= task.budget and has_credible_powers(each, rows.numeric)
+        ]
+
     with np.errstate(all="ignore"):
-        found = Search(rows, rng)
-        finder, effort = Finder(task, found, inputs, size), _effort(task)
-        for turn, best in enumerate(found.turns(effort), 1):
-            task.progress(f"Searching for a law. The best so far has R² {1 - best.unexplained:.6f}")
-            hopeless = (
-                turn >= _TURNS_ON_NOISE
-                and task.is_hurried
-                and best.unexplained > _PROMISING * task.pilot.unexplained
-            )
-            if best.unexplained < enough or hopeless:
-                break
-        ranked = [each for each in found.pool.ranked() if each.size.constants <= task.budget]
-        front = [each for each in found.pool.front() if each.size.constants <= task.budget]
+        search = _search_past_one_row(task, rows, rng)
+        finder = Finder(task, search, inputs, size)
+        ranked, front = eligible(search.pool.ranked()), eligible(search.pool.front())
         chosen = next(finder.fits([*ranked[:_TRIED], *front[::-1]]))
+        if not chosen.expression.inputs:
+            return replace(chosen.fit, notes=(_TOO_SHORT,), plain=True)
+        if order := _wandering(task, chosen):
+            if task.memo is not None and not task.shipped:
+                # A fold's error is wanted for the case that all rows do show a law.
+                return replace(chosen.fit, plain=True)
+            return _no_law(task, _A_WALK.format(target=source.target, order=order))
         if source.constraints.tolerance:
             listed = _with_shorter(finder, front, chosen)
         else:
             # Each alternative would hold its own copy of a large table.
             lists = task.shipped and len(source) <= MOST_POLISHED
             listed = _with_runners_up(finder, ranked, chosen) if lists else []
-    if not chosen.expression.inputs:
-        note = "No law was found: no form of the inputs is worth its length on these rows."
-        return replace(chosen.fit, notes=(note,), plain=True)
     alternatives, form = tuple(map(_fixed, listed)), chosen.candidate
     return replace(
         chosen.fit, alternatives=alternatives, plain=form.is_plain, familiar=bool(form.names)

@@ -9,9 +9,11 @@ import numpy as np
 
 from basisfit.data.dataset import Dataset
 from basisfit.graph.parsing import as_typed
+from basisfit.methods.law.inputs import Input
 from basisfit.methods.law.named import Law
 from basisfit.toolkit.formula_fit import Given, fit_formula, fit_from, values_of
 from basisfit.toolkit.method import Fit, Task
+from basisfit.toolkit.origins import counted_from
 
 
 def taken(data: Dataset) -> set[str]:
@@ -40,9 +42,14 @@ def _by_levels(fit: Fit, categories: Sequence[str], task: Task) -> Fit:
         fit = best
 
 
-def fit_named(task: Task, law: Law, column: str, categories: Sequence[str]) -> Fit:
-    """A constant with the name of a column gets an underscore."""
-    names = {"x": as_typed(column)}
+def fit_named(task: Task, law: Law, x: Input, categories: Sequence[str]) -> Fit:
+    """A constant with the name of a column gets an underscore.
+
+    A position such as a midpoint stays a year or a day number. Only a date counts it from `x`'s
+    origin, since nobody reads seconds since 1970.
+    """
+    is_date = task.data.source.schema.kinds[x.column] == "date"
+    names = {"x": x.text if is_date else as_typed(x.column)}
     if "pi" in (columns := taken(task.data.source)):
         names["pi"] = f"{np.pi}"
     for name in law.constants:
@@ -53,10 +60,15 @@ def fit_named(task: Task, law: Law, column: str, categories: Sequence[str]) -> F
     def renamed(match: re.Match[str]) -> str:
         return names.get(match[0], match[0])
 
-    text = re.sub(r"\w+", renamed, law.formula)
-    fit = replace(fit_formula(task, Given(formula=text)), settings={"formula": text})
-    fit = _by_levels(fit, categories, task)
+    plain = re.sub(r"\w+", renamed, law.formula)
+    text = counted_from(plain, {x.column: x.origin}) if x.origin and not is_date else plain
+    fit = fit_formula(task, Given(formula=text))
+    assert fit.function.expression is not None
+    text = fit.function.expression.text
+    fit = _by_levels(replace(fit, settings={"formula": text}), categories, task)
     meanings = re.sub(r"\w+(?=(, \w+)*:)|\bx\b", renamed, law.meanings)
+    if text != plain or (is_date and x.origin):
+        meanings = re.sub(r"\b(at|below) 0\b", r"\1 the origin", meanings)
     return replace(
         fit, settings={"law": law.name, "meanings": meanings} | fit.settings, refit_settings=None
     )

@@ -116,11 +116,11 @@ class _Writer:
         term = self._levels_outside(term)
         coefficient, levels = term.coefficient, dict[str, dict[str, float]]()
         parts: list[_Power] = []
-        for (column, level), exponent in zip(self._inputs, term.powers, strict=True):
-            if exponent and level is not None:
-                levels.setdefault(column, {})[level] = math.exp(exponent)
+        for each, exponent in zip(self._inputs, term.powers, strict=True):
+            if exponent and each.level is not None:
+                levels.setdefault(each.column, {})[each.level] = math.exp(exponent)
             elif exponent:
-                parts.append(_Power([as_typed(column)], exponent))
+                parts.append(_Power([each.text], exponent))
         for factor in term.factors:
             kind, exponent, terms = factor
             if kind == p.BRACKET:

@@ -1,0 +1,89 @@
+"""A random walk as the rival of a law: rows that only wander can look just like a smooth curve.
+
+Both are scored by description length. The walk pays for its steps, so a precise law that is only
+nearly true still wins, however smooth its small residuals are.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from basisfit.arrays import Floats, Ints
+from basisfit.data.dataset import Dataset
+from basisfit.methods.law.length import Size, constant_length, description_length
+
+# Fewer steps say too little about how the rows wander.
+FEWEST_ROWS = 20
+# Rows that rise or fall in this share of their steps are a curve, or were sorted by the target.
+ONE_WAY = 0.9
+# The correlations of neighbouring residuals that a law may have, at the price of one constant.
+CORRELATIONS = (0.3, 0.5, 0.7)
+# The nats by which a law must beat the walk, since a search tries very many forms on one table.
+# `benchmarks/walks.py` measures both sides of this.
+MARGIN = 2.0
+
+
+class Order(NamedTuple):
+    """Rows in sequence, the sizes of the steps between them, and how a note names the sequence."""
+
+    rows: Ints
+    gaps: Floats
+    description: str
+
+
+def _orders(data: Dataset) -> Iterator[Order]:
+    """Yield each sequence in which the rows may have wandered, with even and with true steps."""
+    keys = {"in the order of --order-by": data.time}
+    keys |= {f"along {data.schema.names[j]!r}": data.x[:, j] for j in data.numeric}
+    keys["from row to row"] = data.lines.astype(float)
+    for description, key in keys.items():
+        if key is None:
+            continue
+        # Ties keep the order of the file, since that of a dataset sorts them by the target.
+        rows = np.lexsort((data.lines, key))
+        gaps, steps = np.diff(key[rows]), np.diff(data.y[rows])
+        if max(np.mean(steps >= 0), np.mean(steps <= 0)) >= ONE_WAY:
+            continue
+        yield Order(rows, np.ones(len(gaps)), description)
+        if (gaps > 0).all():
+            yield Order(rows, gaps, description)
+
+
+def _walk_length(data: Dataset, order: Order, total: float) -> float:
+    """Return the description length of a walk, with a drift if that pays."""
+    rows, steps = len(data), np.diff(data.y[order.rows])
+    row_variances = 1 / data.weights[order.rows]
+    variances = order.gaps * (row_variances[1:] + row_variances[:-1])
+    weights = np.exp(np.log(variances).mean()) / variances
+    drift = np.sum(weights * steps * order.gaps) / np.sum(weights * order.gaps**2)
+    lengths = []
+    for constants, errors in ((1, steps), (2, steps - drift * order.gaps)):
+        unexplained = rows * np.mean(weights * errors**2) / total
+        lengths.append(description_length(Size(0.0, constants), unexplained + 1e-300, rows))
+    return min(lengths)
+
+
+def _law_length(size: Size, residuals: Floats, total: float) -> float:
+    """Return the description length of a law whose residuals, in order, may be correlated."""
+    rows = len(residuals)
+    lengths = [description_length(size, residuals @ residuals / total + 1e-300, rows)]
+    for correlation in CORRELATIONS:
+        news = residuals[1:] - correlation * residuals[:-1]
+        unexplained = rows * np.mean(news**2) / total + 1e-300
+        lengths.append(description_length(size, unexplained, rows) + constant_length(rows))
+    return min(lengths)
+
+
+def wandering_order(data: Dataset, predicted: Floats, size: Size) -> str | None:
+    """Describe the order in which a random walk explains the rows as well as a law, if one does."""
+    if len(data) < FEWEST_ROWS:
+        return None
+    weights = data.weights / np.exp(np.log(data.weights).mean())
+    residuals = (data.y - predicted) * np.sqrt(weights)
+    total = len(data) * float(data.y.var())
+    for order in _orders(data):
+        law_length = _law_length(size, residuals[order.rows], total)
+        if _walk_length(data, order, total) < law_length + MARGIN:
+            return order.description
+    return None
