@@ -18,7 +18,7 @@ from basisfit.fitting.support import support_of
 ROWS = (50, 100, 500)
 INPUTS = (1, 2, 3, 5, 10)
 NEW_ROWS = 500
-CORRELATION = 0.9
+CORRELATION = 0.8
 BEYOND = 0.2  # The share of an input's range past which no row may be missed.
 
 Draw = Callable[[np.random.Generator, tuple[int, int]], Floats]

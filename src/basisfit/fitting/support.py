@@ -7,11 +7,12 @@ import numpy as np
 from basisfit.arrays import Floats, squared_distances
 from basisfit.data.dataset import Dataset
 from basisfit.data.prepared import Prepared
+from basisfit.fitting.corners import bands_of, envelope_of
 from basisfit.fitting.counts import is_count
-from basisfit.fitting.margins import MARGIN, allowed_range, is_set
+from basisfit.fitting.margins import allowed_range
 from basisfit.fitting.relations import relations_of
 from basisfit.model.relations import Relation, onto
-from basisfit.model.support import Bounds, Envelope, Support
+from basisfit.model.support import Bounds, Support
 from basisfit.seeds import generator
 from basisfit.solve.spread import spread_out
 
@@ -31,8 +32,6 @@ _FEW_ROWS_WIDENING = 8
 _LEAST_RADIUS = 0.25
 # Points between levels that the radius must cover: more would find a slightly farther one.
 _POINTS_BETWEEN = 500
-# Correlations are shrunk by at least this share, so that a flat design's envelope has a thickness.
-_LEAST_SHRINKAGE = 0.05
 # Whole values that must also keep a relation are found by trial, which takes a narrow range.
 _WIDEST_RELATED_COUNT = 12
 
@@ -72,30 +71,6 @@ def _bounds(data: Dataset, position: int, inputs: int, relations: Sequence[Relat
     allowed = allowed_range(data, position, inputs)
     whole = is_count(column, values) and not is_share
     return Bounds(position, seen, allowed, None, bool(missing.any()), is_count=whole)
-
-
-def _envelope(data: Dataset, numbers: Sequence[int]) -> Envelope | None:
-    """Return the ellipsoid through the outermost run of a design, unless it cuts off no corner."""
-    columns = [j for j in numbers if is_set(data, j)]
-    if len(columns) < 2:
-        return None
-    runs = np.column_stack([data.design.evened(j, data.x[:, j]) for j in columns])
-    runs = np.unique(np.where(np.isnan(runs), np.nanmean(runs, axis=0), runs), axis=0)
-    low, high, center = runs.min(axis=0), runs.max(axis=0), runs.mean(axis=0)
-    coded = (runs - center) / (high - low)
-    # Many correlations from few runs would fit those runs, and flag others like them.
-    shrinkage = np.clip(len(columns) * (len(columns) - 1) / len(runs), _LEAST_SHRINKAGE, 1)
-    correlation = (1 - shrinkage) * np.corrcoef(coded.T) + shrinkage * np.eye(len(columns))
-    values, vectors = np.linalg.eigh(correlation)
-    whitening = (vectors / np.sqrt(values)).T / coded.std(axis=0)
-    margin = MARGIN / coded.std(axis=0).max()
-    radius = float(np.linalg.norm(coded @ whitening.T, axis=1).max() + margin)
-    # No corner of the box is farther than this.
-    reach = np.maximum(center - low, high - center) / (high - low)
-    if reach @ np.abs(whitening.T @ whitening) @ reach <= radius**2:
-        return None
-    offsets = tuple(data.design.offsets.get(j) for j in columns)
-    return Envelope(tuple(columns), offsets, center, whitening / (high - low), radius)
 
 
 def _between_levels(data: Dataset, relations: Sequence[Relation]) -> Floats:
@@ -140,4 +115,5 @@ def support_of(data: Prepared) -> Support:
     numbers = [i for i in used if columns[i].kind != "category"]
     relations = relations_of(source.x, numbers)
     bounds = [_bounds(source, position, len(numbers), relations) for position in used]
-    return Support(tuple(bounds), *_balls(data, relations), relations, _envelope(source, numbers))
+    corners = envelope_of(source, numbers), bands_of(source, numbers)
+    return Support(tuple(bounds), *_balls(data, relations), relations, *corners)

@@ -71,8 +71,31 @@ class Envelope(Plain, frozen=True):
         return self.radius - np.linalg.norm(centred @ self.whitening.T, axis=1)
 
 
+class Bands(Plain, frozen=True):
+    """Limits on the differences between correlated inputs, which seldom part far.
+
+    A row is within them if no entry of weights @ (values - center) is beyond -1 or 1. The values
+    are those of the raw `columns`.
+    """
+
+    columns: tuple[int, ...]
+    center: Floats
+    weights: Floats
+
+    def __post_init__(self) -> None:
+        shape = (len(self.columns),)
+        require(self.center.shape == self.weights.shape[1:] == shape, "the bands are broken")
+        require(self.weights.size, "the bands are empty")
+
+    def room(self, x: Floats) -> Floats:
+        """Return how far within the bands each row is. A row with a gap in them is not judged."""
+        values = x[:, self.columns]
+        farthest = np.abs((values - self.center) @ self.weights.T).max(axis=1)
+        return np.where(np.isnan(values).any(axis=1), 1, 1 - farthest)
+
+
 class Support(Plain, frozen=True):
-    """A row is outside if it breaks a bound or a relation, leaves the envelope, or is in no ball.
+    """A row is outside unless it keeps to every limit below, and is in a ball.
 
     It is in a ball if whitening @ z is within `radius` of an anchor. `whitening` is
     (directions, features) and `anchors` is (anchors, directions).
@@ -84,13 +107,14 @@ class Support(Plain, frozen=True):
     radius: float
     relations: tuple[Relation, ...] = ()
     envelope: Envelope | None = None
+    bands: Bands | None = None
 
     def __post_init__(self) -> None:
         require(self.whitening.ndim == self.anchors.ndim == 2, "the support is not two matrices")
         require(self.anchors.shape[1] == len(self.whitening), "anchors do not match whitening")
         require(len(self.anchors) and self.radius > 0, "the support is empty")
         numbers = {bounds.column for bounds in self.bounds if bounds.codes is None}
-        shapes = [*self.relations, self.envelope] if self.envelope else self.relations
+        shapes = [each for each in (*self.relations, self.envelope, self.bands) if each]
         require(all(numbers >= set(each.columns) for each in shapes), "an unknown column")
 
     def _room_in_balls(self, z: Floats) -> Floats:
@@ -98,9 +122,12 @@ class Support(Plain, frozen=True):
         return self.radius - np.sqrt(nearest)
 
     def room(self, x: Floats, z: Floats) -> Floats:
-        """Return how far within the balls and the envelope each row is, in standard deviations."""
+        """Return how far within the joint shape each row is. Outside, it is negative."""
         room = self._room_in_balls(z)
-        return np.minimum(room, self.envelope.room(x)) if self.envelope else room
+        for shape in self.envelope, self.bands:
+            if shape:
+                room = np.minimum(room, shape.room(x))
+        return room
 
     def beyond(self, z: Floats) -> Floats:
         """Return the distance past the nearest ball, with which intervals grow."""

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from basisfit.arrays import Floats
 from basisfit.data.encoder import Output
 from basisfit.graph import node as build
-from basisfit.graph.derivatives import derivatives
+from basisfit.graph.derivatives import derivatives, input_slopes
 from basisfit.graph.evaluation import evaluate
 from basisfit.graph.node import Node, apply, clip, constant, gather, reduce, select
 from basisfit.graph.operations import flattened
@@ -255,7 +255,7 @@ def lower(
     z = z and z.named("rounded", items=z.arguments[0].items)
     total = _function(model, z)[0] if z else _fixed_total(model)
     prediction = _held(model.output, _decoded(model.output, total))
-    slopes = derivatives(prediction, [x])[0] if gradient else None
+    slopes = input_slopes(prediction, x) if gradient else None
     interval = _interval(model, z if pure else features, multiplier) if multiplier else None
     if void := no_number(model, x):
         prediction += void

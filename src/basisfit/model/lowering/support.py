@@ -8,7 +8,7 @@ from basisfit.graph import node as build
 from basisfit.graph.node import Node, apply, constant, gather, reduce, select
 from basisfit.model.model import Model
 from basisfit.model.relations import SMALLEST, Relation
-from basisfit.model.support import Bounds, Envelope, Support
+from basisfit.model.support import Bands, Bounds, Envelope, Support
 
 
 def to_anchors(support: Support, z: Node | None) -> Node | None:
@@ -97,6 +97,17 @@ def _beyond_envelope(envelope: Envelope, x: Node, names: Sequence[str]) -> Node:
     return (~(reduce("sum", coded * coded) <= reach)).named("beyond_design")
 
 
+def _beyond_bands(bands: Bands, x: Node, names: Sequence[str]) -> Node:
+    raw, items = _columns(x, bands.columns, names, "band_column", "Correlated inputs.")
+    gaps = apply("isnan", raw).named("missing", items=items)
+    center = constant(bands.center, "band_center", "Their means.", items)
+    centred = select(gaps, 0, raw - center).named("centred", items=items)
+    weights = constant(bands.weights, "band_weights", "Each row is the difference of a pair.")
+    differences = (weights @ centred).named("difference")
+    apart = (~(apply("abs", differences) <= 1)).named("apart")
+    return (reduce("any", apart) & ~reduce("any", gaps)).named("beyond_bands")
+
+
 def outside(model: Model, x: Node, z: Node | None, total: Node) -> Node:
     """Return whether a row is outside, from its raw values, its features and the model's sum."""
     support, names = model.support, model.schema.names
@@ -106,6 +117,8 @@ def outside(model: Model, x: Node, z: Node | None, total: Node) -> Node:
     faults += [_broken(relation, x, names) for relation in support.relations]
     if support.envelope:
         faults.append(_beyond_envelope(support.envelope, x, names))
+    if support.bands:
+        faults.append(_beyond_bands(support.bands, x, names))
     if squared := to_anchors(support, z):
         reach = constant(support.radius**2, "squared_radius", "The size of those balls.")
         faults.append(~reduce("any", squared <= reach).named("near_training_rows"))
@@ -126,4 +139,4 @@ def no_number(model: Model, x: Node) -> Node | None:
     # Not every target can spell NaN, but 0/0 is no number in any of them.
     known = select(_any_of(faults), 0, 1).named("inputs_known")
     about = "0, or no number if a needed input is missing or has an unseen category."
-    return ((1 - known) / known).named("no_number", about)
+    return (0 / known).named("no_number", about)
