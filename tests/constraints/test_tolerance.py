@@ -86,3 +86,23 @@ def test_a_thermistor_keeps_its_tolerance_in_pure_float(tmp_path):
     answers = run_c(tmp_path / "m.c", truth[:, :1].astype(np.float32), "-Wdouble-promotion")
     assert basisfit.load(tmp_path / "m").parameters <= 10
     assert np.abs(answers["prediction"] - truth[:, 2]).max() <= 0.05
+
+
+def test_one_new_row_beyond_the_tolerance_fails_a_check():
+    rng = np.random.default_rng(0)
+    x = np.linspace(0, 1, 60)[:, None]
+    fitted = basisfit.Regressor("linear", tolerance=0.12)
+    model = fitted.fit(x, x[:, 0] + rng.uniform(-0.1, 0.1, 60)).model_
+    y = model.predict(x) + rng.uniform(-0.1, 0.1, 60)
+    assert model.check(x, y).holds
+    y[30] = model.predict(x)[30] + 0.125
+    found = model.check(x, y)
+    assert not found.holds
+    assert "tolerance of 0.12 is exceeded in 1 row, by most where x1 is 0.508" in found.text
+
+
+def test_the_held_out_rmse_is_below_the_worst_held_out_error():
+    x = np.linspace(0.05, 1, 40)[:, None]
+    model = basisfit.Regressor("polynomial", tolerance=0.05).fit(x, np.log(x[:, 0])).model_
+    provenance = model.explain().to_dict()["provenance"]
+    assert 0 < provenance["held_out_rmse"] < provenance["worst_error"]["held_out"] <= 0.05

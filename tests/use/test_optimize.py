@@ -80,6 +80,10 @@ def test_it_names_what_is_in_the_way():
     assert "runs from -4 to 4" in alone.text
     both = basisfit.optimize(keep={bowl(): (0, 0.1), total(): (None, 0)})
     assert (both.feasible, both.in_the_way) == (False, ["bowl", "total"])
+    # The first limit is kept, at the point of its circle where the total is least.
+    assert both.predictions["bowl"]["value"] == pytest.approx(0.1, abs=1e-4)
+    assert both.predictions["total"]["value"] == pytest.approx(1.5 - np.sqrt(0.2), abs=1e-4)
+    assert "total cannot be at most 0 with bowl 0 to 0.1" in both.text
 
 
 def test_every_solution_of_a_reading_is_found():

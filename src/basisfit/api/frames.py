@@ -1,4 +1,4 @@
-"""Arrays, lists and data frames as tables. Plain numbers need no library but NumPy."""
+"""Arrays, lists, dicts and data frames as tables. Plain numbers need no library but NumPy."""
 
 import datetime
 import decimal
@@ -32,8 +32,12 @@ class _MemoryRemarks(Remarks):
 
 def from_memory(X: Any, kinds: Mapping[str, Kind] | None = None) -> Table:
     """`X` as a table. `kinds` forces the reading of the columns that it names."""
-    named = _is_frame(X)
-    if named:
+    named = has_names(X)
+    if isinstance(X, Mapping):
+        given, sources = _mapping_columns(X)
+        shape = len(sources[0]) if sources else 0, len(sources)
+        check_shape(*shape)
+    elif named:
         given, sources = _frame_columns(X)
         shape = X.shape
     else:
@@ -83,6 +87,36 @@ def column_from(values: Any, default_name: str) -> Column:
                 "Give one value for each row."
             )
     return _column(name, source, None, _MemoryRemarks(strict=True))
+
+
+def has_names(data: Any) -> bool:
+    """Tell whether the data name their columns, as a frame or a dict does."""
+    return isinstance(data, Mapping) or _is_frame(data)
+
+
+def _mapping_columns(mapping: Mapping[Any, Any]) -> tuple[list[str], list[Any]]:
+    """Return a dict's names and columns. A single number or label stands in every row."""
+    names = [str(key).strip() or f"column_{i}" for i, key in enumerate(mapping, 1)]
+    sources = [
+        values if _is_series(values) else _array(values, repr(name))
+        for name, values in zip(names, mapping.values(), strict=True)
+    ]
+    lengths: dict[int, str] = {}
+    for name, source in zip(names, sources, strict=True):
+        if len(source.shape) > 1:
+            raise InputError(
+                f"{name!r} has the shape {source.shape}. Give one value, or one for each row."
+            )
+        if source.shape:
+            lengths.setdefault(len(source), name)
+    if len(lengths) > 1:
+        counts = " and ".join(f"{name!r} has {length}" for length, name in lengths.items())
+        raise InputError(
+            f"The entries of X differ in length: {counts}. Give each one value, or one for each "
+            "row."
+        )
+    rows = next(iter(lengths), 1)
+    return names, [source if source.shape else np.repeat(source, rows) for source in sources]
 
 
 def _is_frame(data: Any) -> bool:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from basisfit.api.frames import column_from, from_memory
+from basisfit.api.frames import column_from, from_memory, has_names
 from basisfit.arrays import Floats
 from basisfit.data.constraints import Constraints
 from basisfit.data.dataset import Dataset
@@ -23,7 +23,7 @@ from basisfit.tables.table import Column
 
 def raw_matrix(schema: Schema, X: Any, target: str = "") -> Floats:
     kinds = schema.kinds
-    if not hasattr(X, "columns"):
+    if not has_names(X):
         kinds = {f"x{i}": c.kind for i, c in enumerate(schema.columns, 1) if c.used}
     return schema.matrix(from_memory(X, kinds), target)
 

@@ -9,6 +9,7 @@ from basisfit.plain import Plain, to_builtins
 if TYPE_CHECKING:
     from basisfit.api.model import Model
     from basisfit.model.model import Model as PlainModel
+    from basisfit.use.limits import InputOptions
 
 
 class Answer:
@@ -46,8 +47,14 @@ def _mapping(given: Any, name: str, example: str) -> Mapping[Any, Any]:
     return given
 
 
-def _settings(fix: Any, within: Any) -> tuple[Mapping[str, Any], Mapping[str, Any]]:
-    return _mapping(fix, "fix", '{"time": 85}'), _mapping(within, "within", '{"time": (80, 90)}')
+def _input_options(fix: Any, within: Any, whole: Any) -> "InputOptions":
+    from basisfit.use.limits import InputOptions
+
+    return InputOptions(
+        _mapping(fix, "fix", '{"time": 85}'),
+        _mapping(within, "within", '{"time": (80, 90)}'),
+        _mapping(whole, "whole", '{"passes": True}'),
+    )
 
 
 def optimize(
@@ -58,13 +65,16 @@ def optimize(
     fix: Mapping[str, Any] | None = None,
     within: Mapping[str, tuple[Any, Any]] | None = None,
     *,
+    whole: Mapping[str, bool] | None = None,
     level: float = 0.9,
     random_state: Any = 0,
 ) -> Answer:
     """The best setting of the inputs of some models, with each prediction and its interval.
 
-    It stays where the data support the models, unless `fix` or `within` go beyond. With one `hit`
-    and one free input, this is inverse prediction, and gives an `input_interval`.
+    It stays where the data support the models, unless `fix` or `within` go beyond. It keeps the
+    sum of a mixture, and gives whole numbers for counts; `whole` says by name which inputs are
+    counts, where the rows mislead. With one `hit` and one free input, this is inverse prediction,
+    and gives an `input_interval`.
     """
     from basisfit.api.inputs import seed_of
     from basisfit.report.answer_text import optimum_text
@@ -86,7 +96,7 @@ def optimize(
             for m, ends in _mapping(keep, "keep", "{model: (1, 2)}").items()
         ),
     ]
-    found = optimum(aims, *_settings(fix, within), level, seed_of(random_state))
+    found = optimum(aims, _input_options(fix, within, whole), level, seed_of(random_state))
     return Answer(found, optimum_text(found))
 
 
@@ -99,11 +109,12 @@ def suggest(
     random_state: Any = 0,
     *,
     fix: Mapping[str, Any] | None = None,
+    whole: Mapping[str, bool] | None = None,
 ) -> Any:
     """The next runs to make, as rows in the form of X.
 
-    The `goal` is to "explore", "minimize" or "maximize". Inputs stay within the ranges of X, or
-    those of `within`; one whose values are all whole numbers stays whole.
+    The `goal` is to "explore", "minimize" or "maximize". Runs stay in the region that X covers,
+    unless `fix` or `within` go beyond. Mixtures and counts are kept as in `optimize`.
     """
     from basisfit.api.frames import from_memory
     from basisfit.api.inputs import datasets_of, seed_of
@@ -113,6 +124,6 @@ def suggest(
     data, *others = datasets_of(X, y)
     if others:
         raise InputError("Runs are suggested for one target, but y has several columns. Give one.")
-    found = next_runs(data, runs, goal, *_settings(fix, within), seed_of(random_state))
+    found = next_runs(data, runs, goal, _input_options(fix, within, whole), seed_of(random_state))
     table = from_memory(X)
     return rows_like(X, table.columns, found.columns(data.schema, table))

@@ -1,6 +1,6 @@
-"""Our own columns as rows in the form that the user gave: an array, or a frame of their types."""
+"""Our own columns as rows in the form that the user gave: an array, a dict or a frame."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -37,6 +37,12 @@ def _cells(own: Any, source: Column, made: Column) -> Any:
 def rows_like(X: Any, sources: Sequence[Column], made: Sequence[Column]) -> Any:
     """`sources` are the columns of X as they were read."""
     pairs = list(zip(sources, made, strict=True))
+    if isinstance(X, Mapping):
+        rows = len(sources[0].values)
+        return {
+            name: np.asarray(_cells(np.broadcast_to(np.asarray(own), rows), *pair))
+            for (name, own), pair in zip(X.items(), pairs, strict=True)
+        }
     if hasattr(X, "columns"):
         names = list(X.columns)
         return type(X)(

@@ -10,6 +10,7 @@ import typer
 
 from basisfit.cli import options
 from basisfit.cli.console import print_json, print_notes, say
+from basisfit.cli.input_options import Continuous, Whole, input_options_of
 from basisfit.cli.reading import with_reading
 from basisfit.errors import InputError
 from basisfit.files import check_destination
@@ -17,18 +18,21 @@ from basisfit.tables.options import ReadOptions
 
 if TYPE_CHECKING:
     from basisfit.model.model import Model
+    from basisfit.use.limits import InputOptions
+
+_AIMS_NOT_MET = 3
 
 
 def _read_off(
     model: Model,
     source: str,
     reading: ReadOptions,
-    settings: tuple[dict[str, str], dict[str, str]],
+    given: InputOptions,
     level: float,
     output: Path | None,
 ) -> None:
     from basisfit.cli.new_rows import as_in_training, unit_doubts
-    from basisfit.cli.writing import freely_named, write_table
+    from basisfit.cli.writing import check_output_of_model, freely_named, write_table
     from basisfit.tables.read import read_batches
     from basisfit.use.readings import read_off
 
@@ -37,8 +41,10 @@ def _read_off(
         dict[str, None](),
         [],
     )
+    if output:
+        check_output_of_model(output, model, source, reading)
     for table in read_batches(source, reading, used=lambda name: reading.habit(name) is not None):
-        added = read_off(model, table, *settings, level)
+        added = read_off(model, table, given.fix, given.within, level)
         notes |= dict.fromkeys([*table.notes, *unit_doubts(model, table)])
         batches.append((table, freely_named(added, table, notes)))
     write_table(output, batches)
@@ -64,6 +70,8 @@ def optimize(
     ] = None,
     fix: options.Fix = None,
     within: options.Within = None,
+    whole: Whole = None,
+    continuous: Continuous = None,
     readings: Annotated[
         str | None,
         options.flag("--readings", "TABLE", "With --hit MODEL: find the input for each row."),
@@ -77,13 +85,16 @@ def optimize(
     *,
     reading: ReadOptions,
 ) -> None:
-    """Find the best setting of the inputs, or the input for a reading. Aims may repeat."""
+    """Find the best setting of the inputs, or the input for a reading. Aims may repeat.
+
+    Exits with 3 if an aim cannot be met.
+    """
     from basisfit.model.file import load
     from basisfit.plain import to_builtins
     from basisfit.report.answer_text import optimum_text
     from basisfit.use.optimum import Aim, optimum
 
-    settings = options.settings_of(fix, within)
+    given = input_options_of(fix, within, whole, continuous)
     if readings is not None:
         if maximize or minimize or keep or as_json or len(hit or ()) != 1:
             raise InputError(
@@ -92,7 +103,8 @@ def optimize(
         assert hit is not None
         if output:
             check_destination(output, hit[0], readings)
-        return _read_off(load(hit[0]), readings, reading, settings, interval, output)
+        _read_off(load(hit[0]), readings, reading, given, interval, output)
+        return
     if output:
         raise InputError("-o writes the table of --readings. For one answer, redirect --json.")
     loaded = cache(load)
@@ -105,5 +117,10 @@ def optimize(
             for p, v in options.pairs_of("--keep", keep, "model.basisfit=1:2")
         ),
     ]
-    found = optimum(aims, *settings, interval, seed)
-    return print_json(to_builtins(found)) if as_json else print(optimum_text(found))
+    found = optimum(aims, given, interval, seed)
+    if as_json:
+        print_json(to_builtins(found))
+    else:
+        print(optimum_text(found))
+    if not found.feasible:
+        raise typer.Exit(_AIMS_NOT_MET)

@@ -6,7 +6,9 @@ import typer
 
 from basisfit.cli import options
 from basisfit.cli.console import print_json, print_notes, say
+from basisfit.cli.input_options import Continuous, Whole, input_options_of
 from basisfit.cli.reading import with_reading
+from basisfit.errors import InputError
 from basisfit.files import check_destination
 from basisfit.tables.options import ReadOptions
 
@@ -27,6 +29,8 @@ def suggest(
     ] = None,
     fix: options.Fix = None,
     within: options.Within = None,
+    whole: Whole = None,
+    continuous: Continuous = None,
     output: options.TableOutput = None,
     as_json: options.AsJson = False,
     seed: options.Seed = 0,
@@ -36,18 +40,23 @@ def suggest(
 ) -> None:
     """Suggest the next runs of an experiment or a simulator."""
     from basisfit.cli.datasets import read_datasets
-    from basisfit.cli.writing import freely_named, write_table
+    from basisfit.cli.writing import check_output_of_runs, freely_named, write_table
     from basisfit.tables.cells.convert import plain_cells
     from basisfit.tables.table import Table
-    from basisfit.tables.write import table_writer
     from basisfit.use.next_runs import next_runs
 
     if output:
         check_destination(output, table)
-        table_writer(output)
-    settings = options.settings_of(fix, within)
-    (data,), source = read_datasets(table, reading, [target], inputs=inputs, ignore=ignore)
-    found, notes = next_runs(data, runs, goal, *settings, seed), dict.fromkeys(data.notes)
+        check_output_of_runs(output, target)
+    given = input_options_of(fix, within, whole, continuous)
+    (data, *others), source = read_datasets(table, reading, [target], inputs=inputs, ignore=ignore)
+    if others:
+        rest = ",".join(other.target for other in others)
+        raise InputError(
+            f"Runs are suggested for one target, but --target names {len(others) + 1}. Give one, "
+            f"and leave out the others: --target {data.target} --ignore {rest}"
+        )
+    found, notes = next_runs(data, runs, goal, given, seed), dict.fromkeys(data.notes)
     planned = Table(tuple(column for column in found.columns(data.schema, source) if column.valid))
     added = {"prediction": found.prediction, "lower": found.lower, "upper": found.upper}
     added = freely_named(added, planned, notes)

@@ -12,6 +12,8 @@ import numpy as np
 
 from basisfit.arrays import Bools, Floats, chunks
 from basisfit.model.model import Model
+from basisfit.model.probes import typical_row
+from basisfit.naming import matching_names
 from basisfit.use.answers import Inverse, Solution, predicted_at
 from basisfit.use.region import Axis, Region, axes_of
 
@@ -26,7 +28,11 @@ _MARGIN = 0.05
 def inverse_region(
     model: Model, fix: Mapping[str, Any] | None, within: Mapping[str, Any] | None
 ) -> Region:
-    """With a margin, since noise takes a reading past the last standard."""
+    """Return the region in which to look for a reading.
+
+    It has a margin, since noise takes a reading past the last standard. Inputs that the model
+    does not depend on are held at a typical value, unless the user says otherwise.
+    """
     axes = []
     for axis, bounds in zip(
         axes_of(model.schema, model.support.bounds), model.support.bounds, strict=True
@@ -38,7 +44,20 @@ def inverse_region(
         )
         low, high = axis.seen if axis.labels else (max(low, 0.0) if axis.low >= 0 else low, high)
         axes.append(replace(axis, low=low, high=high, seen=(low, high)))
-    return Region.of(axes, fix, within)
+    given = [*(fix or ()), *(within or ())]
+    return _with_idle_inputs_held(model, Region.of(axes, fix, within), given)
+
+
+def _with_idle_inputs_held(model: Model, region: Region, given: list[str]) -> Region:
+    """Hold each idle input, unless its name is `given` or a relation ties it to others."""
+    related = {i for relation in model.support.relations for i in relation.columns}
+    idle, axes, typical = set(model.idle_columns) - related, list(region.axes), typical_row(model)
+    for i, j in region.places(model.schema):
+        if i in idle and not matching_names(axes[j].name, [*map(str, given)]):
+            value = 0 if axes[j].labels else float(typical[i])
+            axes[j] = replace(axes[j], low=value, high=value)
+    held = Region(tuple(axes))
+    return held if held.free else region
 
 
 @dataclass(frozen=True, eq=False)

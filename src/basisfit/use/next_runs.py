@@ -1,14 +1,14 @@
 """The next runs of an experiment, each chosen as if those before it had been made."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
+from msgspec.structs import replace as changed
 from scipy.spatial.distance import cdist
 from scipy.special import erfcx, log_ndtr, stdtrit
 
-from basisfit.arrays import Floats
+from basisfit.arrays import Bools, Floats
 from basisfit.data.dataset import Dataset
 from basisfit.data.prepared import Prepared
 from basisfit.data.schema import Schema
@@ -16,10 +16,10 @@ from basisfit.errors import InputError
 from basisfit.fitting.checks import whole_number
 from basisfit.fitting.support import support_of
 from basisfit.fitting.threads import one_thread
+from basisfit.model.support import Support
 from basisfit.seeds import generator
-from basisfit.tables.remarks import listed
 from basisfit.tables.table import Column, Table
-from basisfit.use.region import Region, axes_of
+from basisfit.use.limits import InputOptions, Limits
 from basisfit.use.surrogate import Surrogate
 
 GOALS = {"explore": 0, "minimize": -1, "maximize": 1}
@@ -37,6 +37,13 @@ _SHARE_OF_SPACING = 0.7
 _CAUTION = 1.3
 # Settings are rounded to about this share of their range, or of themselves.
 _ROUNDING = 1e-4
+# Whole rows over at least this range get whole runs, even if the input is no count.
+_WIDE = 20
+# Runs stay this far within the support, in deviations, so that rounding leaves them there.
+_ROOM = 0.01
+# A draw that is outside keeps this share of its distance to a row, up to so many times.
+_PULL = 0.85
+_MOST_PULLS = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,25 +70,33 @@ class Runs:
         return made
 
 
-def _region(
-    data: Dataset, fix: Mapping[str, Any] | None, within: Mapping[str, Any] | None
-) -> Region:
-    bounds = support_of(Prepared.of(data)).bounds
-    wholes = [not np.nansum(data.x[:, each.column] % 1) for each in bounds]
-    axes = zip(axes_of(data.schema, bounds), wholes, strict=True)
-    region = Region.of(
-        (replace(axis, whole=axis.whole or whole) for axis, whole in axes), fix, within
-    )
-    if not region.free:
-        raise InputError("No input is free to vary. Give rows that differ, and fix fewer inputs.")
-    return region
+def _with_wide_whole_ranges(data: Dataset, support: Support) -> Support:
+    """Treat an input as a count if its rows are whole and rounding would lose next to nothing."""
+    related, bounds = {i for each in support.relations for i in each.columns}, []
+    for each in support.bounds:
+        is_whole = not np.nansum(data.x[:, each.column] % 1)
+        is_wide = each.seen[1] - each.seen[0] >= _WIDE and each.column not in related
+        is_rounded = each.codes is None and is_whole and is_wide
+        bounds.append(changed(each, is_count=each.is_count or is_rounded))
+    return changed(support, bounds=tuple(bounds))
 
 
-def _rounded(region: Region, points: Floats) -> Floats:
+def _rounded(limits: Limits, points: Floats) -> Floats:
+    """Return the points in few digits. One input of each relation makes up for the others."""
+    region = limits.region
     for axis, values in zip(region.axes, points.T, strict=True):
         if axis.is_free and not axis.whole:
             digits = (-int(np.floor(np.log10(_ROUNDING * axis.slope(value)))) for value in values)
             values[:] = np.clip([*map(round, values.tolist(), digits)], axis.low, axis.high)
+    related = [j for j in limits.moving if j in limits.related]
+    if not related:
+        return points
+    from_middle = np.abs(region.shares(points)[:, related] - 0.5)
+    roomiest = np.take(related, np.argsort(from_middle, axis=1)[:, : len(limits.relations)])
+    movable = np.zeros(points.shape, bool)
+    np.put_along_axis(movable, roomiest, True, axis=1)
+    points = limits.restored(points, movable)
+    points[movable] = [float(f"{value:.10g}") for value in points[movable]]
     return points
 
 
@@ -95,8 +110,16 @@ def _log_expected_improvement(gain: Floats, deviation: Floats) -> Floats:
 class _Batch:
     """Settings are shares along the region's axes."""
 
-    def __init__(self, data: Dataset, region: Region, seed: int, caution: float) -> None:
-        self._data, self._region = data, region
+    def __init__(
+        self,
+        data: Dataset,
+        limits: Limits,
+        inside: Callable[[Floats], Bools],
+        seed: int,
+        caution: float,
+    ) -> None:
+        region = limits.region
+        self._data, self._region, self._limits, self._inside = data, region, limits, inside
         self._rng, self.surrogate = generator("runs", seed, len(data)), Surrogate.of(data, caution)
         self.chosen = np.empty((0, len(region.axes)))
         places = [i for i, _ in region.places(data.schema)]
@@ -105,14 +128,37 @@ class _Batch:
             if axis.labels:
                 values[:] = np.argmax(values[:, None] == axis.codes, axis=1)
         self._known = np.nan_to_num(region.shares(known), nan=0.5)
+        drawn = limits.nearest(np.vstack([self._known, self._anywhere(_DRAWS)]))
+        self._slack = limits.slack(drawn)
+        drawn = drawn[limits.keeps(drawn, self._slack)]
+        self._havens = drawn[:0] if region.leaves_the_data else drawn[inside(drawn)]
+
+    def _is_allowed(self, settings: Floats) -> Bools:
+        """Tell which settings keep the relations and, unless the user left it, the support."""
+        kept = self._limits.keeps(settings, self._slack)
+        return kept & self._inside(settings) if len(self._havens) else kept
 
     def _z(self, settings: Floats) -> Floats:
         x = self._region.rows(self._data.schema, self._region.at(settings))
         return self.surrogate.data.encoder.encode(x)
 
-    def _drawn(self, count: int, beyond: float = 0.0) -> Floats:
+    def _anywhere(self, count: int, beyond: float = 0.0) -> Floats:
         """What is drawn `beyond` the region lands on its faces."""
         return self._rng.uniform(-beyond, 1 + beyond, (count, self.chosen.shape[1])).clip(0, 1)
+
+    def _drawn(self, count: int, beyond: float = 0.0) -> Floats:
+        """Return random settings. Those outside the support are pulled in towards its edge."""
+        settings = self._limits.nearest(self._anywhere(count, beyond))
+        if not len(self._havens):
+            return settings
+        strays = np.flatnonzero(~self._inside(settings))
+        havens = self._rng.choice(self._havens, len(strays))
+        for _ in range(_MOST_PULLS):
+            settings[strays] = self._limits.nearest(havens + _PULL * (settings[strays] - havens))
+            still = ~self._inside(settings[strays])
+            strays, havens = strays[still], havens[still]
+        settings[strays] = havens
+        return settings
 
     def _best(self, merit: Callable[[Floats], Floats], settings: Floats, refine: bool) -> Floats:
         region, axes = self._region, self._region.axes
@@ -121,10 +167,11 @@ class _Batch:
         apart = np.array([1e-9 if axis.whole else least for axis in axes])
 
         def ranked(settings: Floats) -> Floats:
-            settings = region.shares(region.at(settings))
+            settings = self._limits.nearest(region.shares(region.at(settings)))
             crowded = (np.abs(settings[:, None] - self.chosen) < apart).all(axis=2).sum(axis=1)
             crowded += cdist(settings, self._known).min(axis=1) < 1e-9
-            return settings[np.lexsort((-merit(self._z(settings)), crowded))[:_LEADERS]]
+            order = np.lexsort((-merit(self._z(settings)), crowded, ~self._is_allowed(settings)))
+            return settings[order[:_LEADERS]]
 
         leaders = ranked(settings)
         for distance in _DISTANCES * refine:
@@ -178,8 +225,7 @@ def next_runs(
     data: Dataset,
     runs: int,
     goal: str,
-    fix: Mapping[str, Any] | None,
-    within: Mapping[str, Any] | None,
+    given: InputOptions,
     seed: int,
 ) -> Runs:
     count = whole_number(runs, "The number of runs", 1, MOST_RUNS)
@@ -188,16 +234,26 @@ def next_runs(
     if len(data) < _FEWEST_ROWS:
         raise InputError(f"Suggesting runs takes at least {_FEWEST_ROWS} rows. Make some first.")
     with one_thread():
-        region, data = _region(data, fix, within), _some(data, GOALS[goal])
-        batch = _Batch(data, region, seed, 1 if GOALS[goal] else _CAUTION)
+        rows = Prepared.of(data).logarithmic()
+        support = _with_wide_whole_ranges(data, support_of(rows))
+        limits = Limits.of([(data.schema, support)], given)
+        region, data = limits.region, _some(data, GOALS[goal])
+        if not region.free:
+            raise InputError(
+                "No input is free to vary. Give rows that differ, and fix fewer inputs."
+            )
+
+        def inside(settings: Floats) -> Bools:
+            x = region.rows(data.schema, region.at(settings))
+            return support.room(x, rows.encoder.encode(x)) >= _ROOM
+
+        batch = _Batch(data, limits, inside, seed, 1 if GOALS[goal] else _CAUTION)
         known = batch.surrogate
         for _ in range(count):
             batch.improve(GOALS[goal]) if GOALS[goal] else batch.explore()
-        x = region.rows(data.schema, _rounded(region, region.at(batch.chosen)))
+        x = region.rows(data.schema, _rounded(limits, region.at(batch.chosen)))
         z = known.data.encoder.encode(x)
         deviation = np.sqrt(known.amplitude * (known.variance(z) + known.kernel.noise))
         margin, mean = stdtrit(max(len(data) - z.shape[1] - 2, 2), 0.95) * deviation, known.mean(z)
     ends = map(known.in_units, (mean, mean - margin, mean + margin))
-    whole = [axis.name for axis in region.axes if axis.whole and axis.column.kind == "number"]
-    note = f"Runs keep to whole numbers of {listed([*map(repr, whole)])}, as the rows do."
-    return Runs(x, next(ends), next(ends), next(ends), (note,) * bool(whole))
+    return Runs(x, next(ends), next(ends), next(ends), tuple(limits.notes()))

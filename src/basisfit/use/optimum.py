@@ -3,23 +3,26 @@ high or low is combined by Derringer and Suich's desirability.
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal, Self
 
 import numpy as np
 
-from basisfit.arrays import Floats
+from basisfit.arrays import Bools, Floats
 from basisfit.data.constraints import ends_of
 from basisfit.errors import InputError
 from basisfit.model.model import Model
 from basisfit.tables.remarks import listed
 from basisfit.use.answers import Answer, predicted_at, target_names
 from basisfit.use.inverse import inverse_answer, inverse_region
-from basisfit.use.region import Region, axes_of
-from basisfit.use.search import MET, Search
+from basisfit.use.limits import InputOptions, Limits
+from basisfit.use.search import MET, OfValues, Search
 
 _FEW_STARTS = 3
+# A limit that is this near, as a share of its model's range, is what stops a search.
+_BINDING = 1e-4
 # So near to an end, as a share of the range or in deviations of the rows, a setting is on it.
 _ON_EDGE = 1e-4
 
@@ -62,13 +65,14 @@ class Aim:
 class _Problem:
     """Aims in terms of a search's values."""
 
-    def __init__(self, aims: Sequence[Aim], region: Region, seed: int) -> None:
+    def __init__(self, aims: Sequence[Aim], limits: Limits, seed: int) -> None:
         self.aims, self.models = aims, list(dict.fromkeys(aim.model for aim in aims))
-        self.search = search = Search(region, self.models, seed)
+        self.search = search = Search(limits, self.models, seed)
         self.owners = np.array([self.models.index(aim.model) for aim in aims])
         ends = np.array([(aim.low, aim.high) for aim in aims]).T
         self.low, self.high = (ends - search.low[self.owners]) / search.span[self.owners]
         self.hits = np.array([aim.kind == "hit" for aim in aims])
+        self.conditions = np.array([aim.kind in ("hit", "keep") for aim in aims])
         signs = np.array([{"maximize": 1, "minimize": -1}.get(aim.kind, 0) for aim in aims])
         self.wishes, self.signs = self.owners[signs != 0], signs[signs != 0]
         self.reaches = np.array([self.reach(k) for k in self.wishes if len(self.wishes) > 1])
@@ -79,13 +83,15 @@ class _Problem:
         found = [self.search.least(cost, starts=_FEW_STARTS) for cost in costs]
         return np.array([np.nan if s is None else self.search.values(s[None])[0, k] for s in found])
 
-    def misses(self, values: Floats) -> Floats:
-        return (values[:, self.owners] - self.low)[:, self.hits]
+    def misses(self, values: Floats, among: Bools) -> Floats:
+        """Return how far the values are from those to hit, for the aims `among`."""
+        return (values[:, self.owners] - self.low)[:, self.hits & among]
 
-    def margins(self, values: Floats) -> Floats:
+    def margins(self, values: Floats, among: Bools) -> Floats:
+        """Return how far the values are within each limit to keep, for the aims `among`."""
         own = values[:, self.owners]
         both = np.hstack([own - self.low, self.high - own])
-        return both[:, np.isfinite(np.r_[self.low, self.high]) & ~np.tile(self.hits, 2)]
+        return both[:, np.isfinite(np.r_[self.low, self.high]) & np.tile(among & ~self.hits, 2)]
 
     def shortfalls(self, values: Floats) -> Floats:
         own = values[:, self.owners]
@@ -104,64 +110,103 @@ class _Problem:
         if len(self.wishes):
             return -values[:, self.wishes] @ self.signs
         # With nothing to wish for, the best setting is the one that is safest within its limits.
-        return np.exp(-self.margins(values).clip(-50)).sum(axis=1)
+        return np.exp(-self.margins(values, self.conditions).clip(-50)).sum(axis=1)
 
-    def solved(self) -> tuple[Floats, bool]:
-        """The best setting, or the nearest to meeting the conditions; and whether it does."""
-        search, conditions = self.search, (self.misses, self.margins)
-        if (best := search.least(self.cost, *conditions)) is not None:
-            return best, True
-        nearest = search.least(lambda values: (self.shortfalls(values) ** 2).sum(axis=1))
-        if nearest is None:
+    def _least(self, cost: OfValues, among: Bools, **options: Any) -> Floats | None:
+        """Return the setting of least cost that meets the aims `among`, if one was found."""
+        zero, positive = partial(self.misses, among=among), partial(self.margins, among=among)
+        return self.search.least(cost, zero, positive, **options)
+
+    def _nearest(self, wanted: Bools, kept: Bools, also: Sequence[Floats] = ()) -> Floats:
+        """Return the setting that comes nearest to the `wanted` aims, and meets those `kept`."""
+
+        def cost(values: Floats) -> Floats:
+            return (self.shortfalls(values)[:, wanted] ** 2).sum(axis=1)
+
+        if (nearest := self._least(cost, kept, also=also)) is None:
             raise InputError(
                 "The models are undefined at these settings. Change --fix or --within."
             )
-        best = search.least(self.cost, *conditions, starts=0, also=[nearest])
-        return (nearest, False) if best is None else (best, True)
+        return nearest
 
-    def obstacles(self, nearest: Floats) -> tuple[tuple[str, ...], str]:
-        """The aims that are out of reach by themselves, or else those that are in conflict."""
+    def _meeting(self, among: Bools) -> Floats | None:
+        """Return the best setting that meets the aims `among`, from the one nearest to them."""
+        nearest = self._nearest(among, np.zeros_like(among))
+        return self._least(self.cost, among, starts=0, also=[nearest])
+
+    def solved(self) -> tuple[Floats, Bools]:
+        """Return the best setting, and the aims that it leaves unmet.
+
+        If not all can be met, each limit and then each value to hit is taken in its turn, and
+        kept if those before it allow. The setting then comes as near as it can to the rest.
+        """
+        best = self._least(self.cost, self.conditions)
+        if best is None:
+            best = self._meeting(self.conditions)
+        kept, starts = np.zeros_like(self.conditions), []
+        if best is not None:
+            return best, kept
+        for i in sorted(np.flatnonzero(self.conditions), key=lambda i: self.hits[i]):
+            more = kept | (np.arange(len(kept)) == i)
+            if (found := self._meeting(more)) is not None:
+                kept, starts = more, [found]
+        unmet = self.conditions & ~kept
+        nearest = self._nearest(unmet, kept, starts)
+        shortfalls = self.shortfalls(self.search.values(nearest[None]))[0]
+        return nearest, unmet & (shortfalls > MET)
+
+    def obstacles(self, nearest: Floats, unmet: Bools) -> tuple[tuple[str, ...], list[str]]:
+        """Return the targets that are in the way, and sentences on what is and is not met.
+
+        An aim that could be met alone is named together with the limits that hold it back.
+        """
         search, names = self.search, target_names(self.models)
-        missed = np.flatnonzero(
-            self.shortfalls(search.values(nearest[None]))[0] > MET / len(self.aims)
-        )
-        alone = {}
-        for i, k in zip(missed.tolist(), self.owners[missed], strict=True):
+        own = search.values(nearest[None])[0, self.owners]
+        kept = self.conditions & ~unmet
+        binding = kept & (np.minimum(own - self.low, self.high - own) < _BINDING)
+
+        def spelled(among: Bools) -> str:
+            each = (f"{names[self.owners[i]]} {self.aims[i].wanted}" for i in np.flatnonzero(among))
+            return " and ".join(each)
+
+        in_the_way, sentences = unmet.copy(), []
+        for i in np.flatnonzero(unmet).tolist():
+            k, aim = self.owners[i], self.aims[i]
             least, most = search.low[k] + search.span[k] * self.reach(k)
-            if most < self.aims[i].low or least > self.aims[i].high:
-                alone[names[k]] = (
-                    f"{names[k]} cannot be {self.aims[i].wanted}: here it runs from {least:.5g} to "
-                    f"{most:.5g}."
-                )
-        if alone:
-            return tuple(alone), " ".join(alone.values())
-        wanted = [f"{names[self.owners[i]]} {self.aims[i].wanted}" for i in missed.tolist()]
-        in_the_way = tuple(dict.fromkeys(names[k] for k in self.owners[missed]))
-        return in_the_way, f"No setting has {' and '.join(wanted)} at once. Relax one."
+            rivals = binding if binding.any() else kept
+            if most < aim.low or least > aim.high:
+                why = f": here it runs from {least:.5g} to {most:.5g}"
+            elif rivals.any():
+                why = f" with {spelled(rivals)}"
+                in_the_way |= rivals
+            else:
+                why = ": it steps past that from one setting to the next"
+            sentences.append(f"{names[k]} cannot be {aim.wanted}{why}.")
+        keeping = f" with {spelled(kept)}" if kept.any() else ""
+        sentences.append(f"This setting comes nearest{keeping}.")
+        return tuple(dict.fromkeys(names[k] for k in self.owners[in_the_way])), sentences
 
 
 def _edge(search: Search, setting: Floats) -> str:
-    """What of the data's extent holds the setting, if anything does."""
-    axes, point = search.region.axes, search.region.at(setting[None])[0]
-    ends = [
-        axes[j].name
-        for j in search.moving
-        if np.abs(point[j] - np.array(axes[j].seen)).min()
-        <= _ON_EDGE * abs(axes[j].slope(point[j]))
-    ]
+    """Say what of the data's extent holds the setting, if anything does."""
+    region, ends = search.region, []
+    point = region.at(setting[None])[0]
+    for j in region.free:
+        axis, value = region.axes[j], point[j]
+        near = _ON_EDGE * abs(axis.slope(value))
+        is_at_end = np.abs(value - np.array(axis.seen)).min() <= near
+        # Nothing lies beyond a share or a count of 0.
+        is_none = abs(value) <= near and (axis.whole or j in search.limits.related)
+        if is_at_end and not (is_none or axis.labels):
+            ends.append(axis.name)
     if ends:
         return f", at an end of the range of {listed(ends)}"
-    on_edge = search.stays and search.moving and search.room(setting[None])[0] < _ON_EDGE
-    return ", where no rows were near" * bool(on_edge)
+    if search.stays and search.moving and search.room(setting[None])[0] < _ON_EDGE:
+        return ", where no rows were near"
+    return ""
 
 
-def optimum(
-    aims: Sequence[Aim],
-    fix: Mapping[str, Any] | None = None,
-    within: Mapping[str, Any] | None = None,
-    level: float = 0.9,
-    seed: int = 0,
-) -> Answer:
+def _check_aims(aims: Sequence[Aim], level: float) -> None:
     if not aims:
         raise InputError("There is no aim. Give a model to maximize, minimize, hit or keep.")
     for aim in aims:
@@ -170,21 +215,37 @@ def optimum(
             a.kind == "minimize" and a.model is aim.model for a in aims
         ):
             raise InputError(f"{aim.model.target!r} cannot be both highest and lowest. Keep one.")
-    axes = (axis for aim in aims for axis in axes_of(aim.model.schema, aim.model.support.bounds))
-    region = Region.of(axes, fix, within)
+
+
+def _as_reading(aims: Sequence[Aim], given: InputOptions, level: float) -> Answer | None:
+    """Return the inverse prediction, if the request is one value to hit with one free input."""
+    if [aim.kind for aim in aims] != ["hit"]:
+        return None
+    model = aims[0].model
+    region = inverse_region(model, given.fix, given.within)
     free = [region.axes[j] for j in region.free]
-    if [aim.kind for aim in aims] == ["hit"] and len(free) == 1 and not free[0].labels:
-        model = aims[0].model
-        return inverse_answer(model, inverse_region(model, fix, within), aims[0].low, level)
+    if len(free) != 1 or free[0].labels or any(given.whole.values()):
+        return None
+    return inverse_answer(model, region, aims[0].low, level)
+
+
+def optimum(aims: Sequence[Aim], given: InputOptions, level: float = 0.9, seed: int = 0) -> Answer:
+    """Return the best setting for the aims, within the region that the models' rows cover."""
+    _check_aims(aims, level)
+    limits = Limits.of([(aim.model.schema, aim.model.support) for aim in aims], given)
+    if reading := _as_reading(aims, given, level):
+        return reading
     with np.errstate(all="ignore"):
-        problem = _Problem(aims, region, seed)
-        setting, feasible = problem.solved()
-        in_the_way, why = ((), "") if feasible else problem.obstacles(setting)
-    search, point = problem.search, region.at(setting[None])[0]
+        problem = _Problem(aims, limits, seed)
+        setting, unmet = problem.solved()
+        feasible = not unmet.any()
+        in_the_way, why = ((), []) if feasible else problem.obstacles(setting, unmet)
+    search, region = problem.search, limits.region
+    point = region.at(setting[None])[0]
     predictions, outside = predicted_at(region, problem.models, point, level)
     sentences, desirability = ["This is the best setting."], None
     if not feasible:
-        sentences = [f"The aims cannot be met. {why} This setting comes nearest."]
+        sentences = ["The aims cannot be met.", *why]
     elif len(problem.wishes) > 1:
         desirability = min(
             float(np.exp(problem.log_desirability(search.values(setting[None]))[0])), 1.0
@@ -196,7 +257,7 @@ def optimum(
         sentences.append(f"It lies on the edge of the data{edge}: a better one may lie beyond.")
     if outside:
         sentences.append("It is outside the data, so its predictions are a guess.")
-    text, inputs = " ".join(sentences), region.shown(point.tolist())
+    text, inputs = " ".join([*sentences, *limits.notes()]), region.shown(point.tolist())
     return Answer(
         inputs, feasible, outside, bool(edge), predictions, level, in_the_way, text, desirability
     )

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from basisfit.arrays import Floats
 from basisfit.errors import InputError
 from basisfit.model.model import Model
 from basisfit.naming import matching_names
@@ -15,9 +16,10 @@ from basisfit.use.inverse import inverse_region, inverted
 from basisfit.use.region import Axis, Region
 
 
-def _unknown(region: Region, table: Table) -> Axis:
+def _unknown(model: Model, region: Region, table: Table) -> Axis:
     """The free input that the table lacks or leaves empty, or else the only one of numbers."""
-    free = [region.axes[j] for j in region.free]
+    idle = {model.schema.names[i] for i in model.idle_columns}
+    free = [region.axes[j] for j in region.free if region.axes[j].name not in idle]
     absent = [
         axis
         for axis in free
@@ -33,6 +35,45 @@ def _unknown(region: Region, table: Table) -> Axis:
     return unknown[0]
 
 
+def _known_inputs(
+    model: Model, table: Table, region: Region, unknown: Axis, fix: Mapping[str, Any]
+) -> Floats:
+    """Return raw rows with the inputs that the table or `fix` gives. An idle one may be absent."""
+    schema = model.schema
+    x = region.rows(schema, region.at(np.zeros((table.rows, len(region.axes)))))
+    for bounds, axis in zip(model.support.bounds, region.axes, strict=True):
+        i = bounds.column
+        if axis is unknown or matching_names(axis.name, list(fix)):
+            continue
+        if matching_names(axis.name, table.names):
+            x[:, i] = schema.columns[i].raw(table.column(axis.name))
+        elif bounds.needed is False:
+            x[:, i] = np.nan
+    return x
+
+
+def _unknown_inputs(model: Model, row: Floats) -> list[str]:
+    """Return a remark on each input of the model that the row lacks, or has an unseen label for."""
+    remarks, idle = [], model.idle_columns
+    for bounds in model.support.bounds:
+        name, raw = model.schema.names[bounds.column], row[[bounds.column]]
+        if bounds.column in idle or not bounds.broken(raw)[0]:
+            continue
+        if np.isnan(raw[0]):
+            remarks.append(f"no {name} is given")
+        elif bounds.codes is not None:
+            remarks.append(f"this {name} was not in training")
+    return remarks
+
+
+def _why_unsolved(reading: float, least: float, most: float) -> str:
+    if np.isnan(least):
+        return "the model is undefined here"
+    if least <= reading <= most:
+        return "in a jump of the curve"
+    return "below the curve" if reading < least else "above the curve"
+
+
 def read_off(
     model: Model, table: Table, fix: Mapping[str, Any], within: Mapping[str, Any], level: float
 ) -> dict[str, np.ndarray]:
@@ -41,24 +82,27 @@ def read_off(
         inverse_region(model, fix, within),
         as_kind(table.column(model.target), "number").values,
     )
-    axis, schema = _unknown(region, table), model.schema
-    x = region.rows(schema, region.at(np.zeros((table.rows, len(region.axes)))))
-    for i, j in region.places(schema):
-        if region.axes[j].is_free and region.axes[j] is not axis:
-            x[:, i] = schema.columns[i].raw(table.column(schema.names[i]))
+    axis, schema = _unknown(model, region, table), model.schema
+    x = _known_inputs(model, table, region, axis, fix)
     column = schema.names.index(axis.name)
     found = inverted(model, x, column, axis, readings, level)
     firsts, remarks = np.full((3, len(x)), np.nan), []
     for k, solutions in enumerate(found.solutions):
-        side = "below" if readings[k] < found.reach[k, 0] else "above"
-        said = [f"also at {each.input:.6g}" for each in solutions[1:]]
-        if solutions:
+        said = _unknown_inputs(model, x[k])
+        if np.isnan(readings[k]):
+            said = ["no reading"]
+        elif solutions and not said:
             firsts[:, k] = solutions[0].input, solutions[0].lower, solutions[0].upper
-            said += ["interval cut at the end of the range"] * solutions[0].cut
-        else:
-            said = ["no reading" if np.isnan(readings[k]) else f"{side} the curve"]
-        remarks.append("; ".join(said) or "ok")
+            said = [f"also at {each.input:.6g}" for each in solutions[1:]]
+            if solutions[0].cut:
+                said.append("interval cut at the end of the range")
+        elif not said:
+            said = [_why_unsolved(readings[k], *found.reach[k])]
+        remarks.append(said)
     x[:, column] = firsts[0]
     added = dict(zip((axis.name, "lower", "upper"), firsts, strict=True))
-    outside = model.outside(x) | np.isnan(firsts[0])
-    return added | {"outside": outside, "remark": np.array(remarks, str)}
+    unsolved, outside = np.isnan(firsts[0]), model.outside(x)
+    for k in np.flatnonzero(outside & ~unsolved):
+        remarks[k].append("outside the data")
+    texts = np.array(["; ".join(said) or "ok" for said in remarks], str)
+    return added | {"outside": outside | unsolved, "remark": texts}

@@ -42,7 +42,9 @@ class Axis:
         if bounds.codes is None:
             # Over such a span, only a margin that is a ratio too stays above 0.
             by_ratios = bounds.allowed[0] > 0 and bounds.seen[1] >= _DECADES * bounds.seen[0]
-            return cls(column, *bounds.seen, bounds.seen, by_ratios=by_ratios)
+            # A mistyped value was seen, but is not allowed.
+            low, high = np.clip(bounds.seen, *bounds.allowed).tolist()
+            return cls(column, low, high, bounds.seen, by_ratios=by_ratios)
         pairs = zip(column.labels, column.codes, strict=True)
         labels = tuple(label for label, code in pairs if code in bounds.codes)
         return cls(column, 0, len(labels) - 1, (0, len(labels) - 1), labels, whole=True)

@@ -10,7 +10,7 @@ from basisfit.model.lowering.program import gradient
 from basisfit.model.model import Model
 from basisfit.model.probes import probe_rows
 from basisfit.seeds import generator
-from basisfit.use.region import Region
+from basisfit.use.limits import Limits
 
 # From (settings, models) of predictions to a cost, or a column for each condition.
 OfValues = Callable[[Floats], Floats]
@@ -18,6 +18,8 @@ OfValues = Callable[[Floats], Floats]
 _DRAWS, _NEAR_ROWS, _STEPS = 4_000, 1_000, 80
 # Starts differ by this share of some input's range, or in a category.
 _APART = 0.2
+# Of the settings that differ from the best in one category or count, so many are polished.
+_NEIGHBOURS = 4
 # A start is charged so much for each unit by which it breaks a condition.
 _PENALTY = 10.0
 # A condition is met to this share of its model's range, and aimed at with some room to spare.
@@ -29,18 +31,30 @@ def _no_conditions(values: Floats) -> Floats:
     return values[:, :0]
 
 
+def _independent(slopes: Floats) -> list[int]:
+    """Return rows of a Jacobian of which none follows from the others, as SLSQP requires."""
+    kept: list[int] = []
+    for row in range(len(slopes)):
+        if np.linalg.matrix_rank(slopes[[*kept, row]], tol=1e-4) > len(kept):
+            kept.append(row)
+    return kept
+
+
 class Search:
-    """Settings are shares along the axes. It `stays` within the models' support if it can.
+    """Settings are shares along the axes. It `stays` within the models' support if it can,
+    and always keeps the relations between inputs.
 
     Each model's values are counted from `low` in units of `span`, their range over the region.
     """
 
-    def __init__(self, region: Region, models: Sequence[Model], seed: int) -> None:
-        self.region, self._models = region, models
-        self.moving = [j for j in region.free if not region.axes[j].whole]
-        drawn = self._drawn(seed)
+    def __init__(self, limits: Limits, models: Sequence[Model], seed: int) -> None:
+        self.limits, self._models = limits, models
+        self.region, self.moving = limits.region, limits.moving
+        drawn = limits.nearest(self._drawn(seed))
+        self._slack = limits.slack(drawn)
+        drawn = drawn[limits.keeps(drawn, self._slack)]
         supported = self.room(drawn) >= 0
-        self.stays = bool(supported.any()) and not region.leaves_the_data
+        self.stays = bool(supported.any()) and not self.region.leaves_the_data
         self._drawn_settings = drawn[supported] if self.stays else drawn
         values = self.predictions(self._drawn_settings)
         self.low = np.nan_to_num(np.fmin.reduce(values))
@@ -57,7 +71,7 @@ class Search:
         ):
             near = probe_rows(model, len(part))
             for i, j in region.places(model.schema):
-                if j in self.moving:
+                if not region.axes[j].labels:
                     part[: len(near), j] = np.nan_to_num(region.axes[j].shares(near[:, i]), nan=0.5)
         return np.where(
             np.isin(range(len(region.axes)), self.moving), shares, region.shares(region.at(shares))
@@ -120,45 +134,54 @@ class Search:
 
             return {"fun": value, "jac": jacobian}
 
-        def room_slopes(shares: Floats) -> Floats:
-            steps = _STEP * np.where(shares < 0.5, 1, -1)
-            found = self.room(placed(np.vstack([shares, shares + np.diag(steps)])))
-            return (found[1:] - found[0]) / steps
+        def of_settings(function: Callable[[Floats], Floats]) -> dict[str, Callable[..., Floats]]:
+            def jacobian(shares: Floats) -> Floats:
+                steps = _STEP * np.where(shares < 0.5, 1, -1)
+                found = function(placed(np.vstack([shares, shares + np.diag(steps)])))
+                return (found[1:] - found[0]).T / steps
 
-        room = {"fun": lambda u: self.room(placed(u[None])) - MET, "jac": room_slopes}
+            return {"fun": lambda shares: function(placed(shares[None]))[0], "jac": jacobian}
+
         kinds = [("eq", zero, 0.0), ("ineq", positive, _SPARE)]
         conditions = [
             {"type": kind, **chained(function, spare)}
             for kind, function, spare in kinds
             if function(self._drawn_values[:1]).size
         ]
+        if self.stays:
+            conditions.append({"type": "ineq", **of_settings(lambda s: self.room(s) - MET)})
+        if binding := _independent(of_settings(self.limits.misses)["jac"](start[self.moving])):
+            misses = of_settings(lambda settings: self.limits.misses(settings)[:, binding])
+            conditions.append({"type": "eq", **misses})
         found = minimize(
             x0=start[self.moving],
             method="SLSQP",
             bounds=[(0, 1)] * len(self.moving),
-            constraints=conditions + [{"type": "ineq", **room}] * self.stays,
+            constraints=conditions,
             options={"maxiter": _STEPS, "ftol": 1e-12},
             **chained(cost),
         )
-        return placed(np.nan_to_num(found.x).clip(0, 1)[None])[0]
+        return self.limits.nearest(placed(np.nan_to_num(found.x).clip(0, 1)[None]))[0]
 
     def _starts(self, merits: Floats, count: int) -> list[Floats]:
         left, starts = self._drawn_settings[np.argsort(merits)], list[Floats]()
-        apart = np.where(np.isin(range(left.shape[1]), self.moving), _APART, 1e-9)
+        apart = np.array([1e-9 if axis.labels else _APART for axis in self.region.axes])
         while len(left) and len(starts) < count:
             starts.append(left[0])
             left = left[(np.abs(left - left[0]) > apart).any(axis=1)]
         return starts
 
-    def _other_categories(self, setting: Floats) -> Floats:
-        """The setting with each category in turn at each of its levels."""
-        others = [setting]
+    def _neighbours(self, setting: Floats) -> Floats:
+        """Return the setting with one category at another level, or one count some steps away."""
+        point, others = self.region.at(setting[None])[0], []
         for j, axis in enumerate(self.region.axes):
-            for level in range(len(axis.labels) * axis.is_free):
-                others.append(
-                    np.where(np.arange(len(setting)) == j, axis.shares(np.array(level)), setting)
-                )
-        return np.array(others)
+            if not (axis.whole and axis.is_free):
+                continue
+            steps = 2.0 ** np.arange(np.log2(axis.high - axis.low) + 1)
+            values = np.arange(len(axis.labels)) if axis.labels else point[j] + np.r_[-steps, steps]
+            for value in np.setdiff1d(values.clip(axis.low, axis.high), point[j]):
+                others.append(np.where(np.arange(len(setting)) == j, axis.shares(value), setting))
+        return self.limits.nearest(np.reshape(others, (len(others), len(setting))))
 
     def least(
         self,
@@ -176,6 +199,7 @@ class Search:
         def costs(settings: Floats) -> Floats:
             values = self.values(settings)
             met = (shortfall(values) <= MET) & ((self.room(settings) >= 0) | (not self.stays))
+            met &= self.limits.keeps(settings, self._slack)
             return np.where(met, np.nan_to_num(cost(values), nan=np.inf), np.inf)
 
         def best_from(first: Sequence[Floats]) -> Floats:
@@ -187,8 +211,11 @@ class Search:
             return np.nan_to_num(cost(values) + _PENALTY * shortfall(values), nan=np.inf)
 
         best = best_from([*self._starts(merits(self._drawn_values), starts), *also])
-        while len(others := self._other_categories(best)) > 1:
-            other = best_from(list(others[np.argsort(merits(self.values(others)))[:3]]))
+        while len(others := self._neighbours(best)):
+            order = np.argsort(merits(self.values(others)))
+            if self.stays and not self.moving:  # No polishing could bring the others inside.
+                order = order[np.argsort(self.room(others[order]) < 0, kind="stable")]
+            other = best_from(list(others[order[:_NEIGHBOURS]]))
             if not costs(other[None]) < costs(best[None]) - MET:
                 break
             best = other

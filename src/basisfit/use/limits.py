@@ -1,0 +1,139 @@
+"""What `optimize` and `suggest` keep to: ranges, whole numbers and relations between inputs."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+from msgspec.structs import replace as changed
+
+from basisfit.arrays import Bools, Floats
+from basisfit.data.schema import Schema
+from basisfit.errors import InputError
+from basisfit.model.relations import Relation, onto
+from basisfit.model.support import Support
+from basisfit.naming import find_name
+from basisfit.use.region import Axis, Region, axes_of
+
+# A relation counts as kept when it is missed by this share of its tolerance.
+_KEPT = 1e-6
+
+
+@dataclass(frozen=True)
+class InputOptions:
+    """What the user says of some inputs, by name: a value, a range, or whether it is a count."""
+
+    fix: Mapping[str, Any] = field(default_factory=dict)
+    within: Mapping[str, Any] = field(default_factory=dict)
+    whole: Mapping[str, bool] = field(default_factory=dict)
+
+
+def _counted(axis: Axis, whole: bool) -> Axis:
+    if axis.labels:
+        raise InputError(f"{axis.name!r} is a category. Only numbers are whole or continuous.")
+    if not whole:
+        return replace(axis, whole=False)
+    low, high = math.ceil(axis.low), math.floor(axis.high)
+    if low > high:
+        raise InputError(f"The rows of {axis.name!r} span no whole number. Leave it continuous.")
+    return replace(axis, low=low, high=high, whole=True)
+
+
+def _axes(supports: Sequence[tuple[Schema, Support]], given: InputOptions) -> list[Axis]:
+    """Return the axes of every support, with whole values for the counts."""
+    axes, whole = [], {}
+    for schema, support in supports:
+        axes += axes_of(schema, support.bounds)
+        whole |= {schema.names[each.column]: True for each in support.bounds if each.is_count}
+    names = list(dict.fromkeys(axis.name for axis in axes))
+    whole |= {names[find_name(str(name), names)]: told for name, told in given.whole.items()}
+    return [_counted(axis, whole[axis.name]) if axis.name in whole else axis for axis in axes]
+
+
+@dataclass(frozen=True)
+class Limits:
+    """A region, and the relations in which some of its free axes take part.
+
+    The columns of these relations are positions among the axes.
+    """
+
+    region: Region
+    relations: tuple[Relation, ...]
+
+    @classmethod
+    def of(cls, supports: Sequence[tuple[Schema, Support]], given: InputOptions) -> Self:
+        region = Region.of(_axes(supports, given), given.fix, given.within)
+        relations: dict[frozenset[int], Relation] = {}
+        for schema, support in supports:
+            places = dict(region.places(schema))
+            for relation in support.relations:
+                columns = tuple(places[i] for i in relation.columns)
+                if any(j in region.free for j in columns):
+                    relations.setdefault(frozenset(columns), changed(relation, columns=columns))
+        return cls(region, tuple(relations.values()))
+
+    @property
+    def moving(self) -> list[int]:
+        """The axes that can take any value in a range."""
+        return [j for j in self.region.free if not self.region.axes[j].whole]
+
+    @property
+    def related(self) -> set[int]:
+        """The axes that take part in a relation."""
+        return {j for relation in self.relations for j in relation.columns}
+
+    @property
+    def equations(self) -> str:
+        names = [axis.name for axis in self.region.axes]
+        return " and ".join(relation.text(names) for relation in self.relations)
+
+    def misses(self, settings: Floats) -> Floats:
+        """Return how far each setting misses each relation, in units of its tolerance."""
+        points = self.region.at(settings)
+        misses = [relation.miss(points) for relation in self.relations]
+        return np.reshape(misses, (len(misses), len(points))).T
+
+    def restored(self, points: Floats, movable: Bools) -> Floats:
+        """Return the points with their `movable` values shifted so that the relations hold."""
+        low, high = np.array([(axis.low, axis.high) for axis in self.region.axes]).T
+        least, most = np.where(movable, low, points), np.where(movable, high, points)
+        return onto(self.relations, points, least, most)
+
+    def nearest(self, settings: Floats) -> Floats:
+        """Return the settings, moved onto the relations as far as the ranges allow."""
+        if not self.relations:
+            return settings
+        movable = np.isin(range(len(self.region.axes)), self.moving)
+        return self.region.shares(self.restored(self.region.at(settings), movable))
+
+    def slack(self, drawn: Floats) -> Floats:
+        """Return how far each relation may be missed, given many settings from `nearest`.
+
+        That is next to nothing, unless rounded fixed values or whole numbers leave no exact way.
+        """
+        misses = np.abs(self.misses(drawn))
+        closest = misses[np.argmin(misses.max(axis=1, initial=0))]
+        if (closest > 1).any():
+            raise InputError(
+                f"Every row has {self.equations}, and no setting in these ranges does. Change "
+                "--fix or --within."
+            )
+        can_move = [any(j in self.moving for j in each.columns) for each in self.relations]
+        return np.where(can_move, closest + _KEPT, 1.0)
+
+    def keeps(self, settings: Floats, slack: Floats) -> Bools:
+        """Tell which settings keep every relation."""
+        return np.asarray((np.abs(self.misses(settings)) <= slack).all(axis=1))
+
+    def notes(self) -> list[str]:
+        """Return a sentence for each kind of limit that the user did not ask for."""
+        free = [self.region.axes[j] for j in self.region.free]
+        counts = [axis.name for axis in free if axis.whole and axis.column.kind == "number"]
+        notes = [f"Settings keep {self.equations}, as the rows do."] if self.relations else []
+        if counts:
+            notes.append(
+                f"Settings keep to whole numbers of {', '.join(map(repr, counts))}; --continuous "
+                "allows fractions."
+            )
+        return notes
