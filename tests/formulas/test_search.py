@@ -1,8 +1,8 @@
 import json
 
 import numpy as np
-import pandas as pd
 import pytest
+from formula_fits import explained, values
 from scipy.optimize import curve_fit, least_squares
 from support import PUBLIC_DATA
 
@@ -13,16 +13,6 @@ pytestmark = pytest.mark.usefixtures("one_fold")
 
 PLANTED = {problem.name: problem for problem in planted(range(7, 8))}
 NIST = PUBLIC_DATA / "nist" / "nonlinear.json"
-
-
-def explained(formula, columns, y, **options):
-    model = basisfit.Regressor(formula=formula, **options).fit(pd.DataFrame(columns), y).model_
-    found = model.explain().to_dict()
-    return found | {"by name": {each["name"]: each for each in found["constants"]}}
-
-
-def values(found, names, key="value"):
-    return np.array([found["by name"][name][key] for name in names])
 
 
 @pytest.mark.skipif(not NIST.exists(), reason="NIST's problems are absent")

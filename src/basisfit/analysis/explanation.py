@@ -11,6 +11,7 @@ from basisfit.analysis.constants import estimates_of
 from basisfit.analysis.effects import effects_of
 from basisfit.analysis.expansion import Cosine, Gaussian, Monomial, Piece, expand, obstacle
 from basisfit.analysis.formula import formula_of
+from basisfit.analysis.formula_notes import median_notes, with_twins
 from basisfit.analysis.statistics import Inference, statistics_of
 from basisfit.analysis.written import written
 from basisfit.arrays import Floats
@@ -129,6 +130,8 @@ def with_explanation(
         constants = tuple(Estimate(*pair, None, None, None, None) for pair in pairs)
         if found:
             constants, notes = estimates_of(fit, found)
+        constants, twin_notes = with_twins(fit, constants)
+        notes += twin_notes + median_notes(fit, found)
         explanation = replace(
             explanation,
             formula=written(fit),

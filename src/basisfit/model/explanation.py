@@ -32,7 +32,10 @@ class Term(Plain, frozen=True, omit_defaults=True):
 
 
 class Estimate(Plain, frozen=True):
-    """A formula's constant, with its 95% interval. A note of the model says why any is None."""
+    """A formula's constant, with its 95% interval. A note of the model says why any is None.
+
+    `twins` has its value in each other solution that gives the very same curve.
+    """
 
     name: str
     value: float
@@ -40,6 +43,7 @@ class Estimate(Plain, frozen=True):
     lower: float | None
     upper: float | None
     p_value: float | None
+    twins: tuple[float, ...] = ()
 
 
 class Alternative(Plain, frozen=True):

@@ -61,12 +61,46 @@ def guarded(op: str, *arguments: Node) -> Node:
     return apply(op, *arguments)
 
 
+def _only_jumps(value: Node, symbol: Node) -> bool:
+    """Return whether a constant only places a jump, as b does in (x - b)/abs(x - b).
+
+    Its derivative is then 0, but would be worked out as the rounding error of a difference.
+    """
+    nodes = ordered([value])
+    signed = [y for y in nodes if y.op == "abs" and symbol in ordered([y])]
+    divisors = ordered([y.arguments[1] for y in nodes if y.op == "divide"])
+    if not any(y.arguments[0] in divisors for y in signed):
+        return False
+    slope, rng = derivatives(value, [symbol])[0], np.random.default_rng(0)
+    anywhere = {y: rng.uniform(0.5, 1.5, (1, 32)) for y in nodes if y.op == "input"}
+    by_size = derivatives(value, signed[:1])[0]
+    found = all_values(ordered([slope, by_size]), anywhere)
+    return bool(np.median(np.abs(found[slope])) < 1e-12 * np.median(np.abs(found[by_size])))
+
+
 @lru_cache(maxsize=64)
 def _graph(text: str, by: tuple[Symbol, ...]) -> tuple[list[Node], list[Node]]:
     """The value and its derivatives by some symbols, and all that they need, in order."""
     value = substituted(parse(text).right, lambda symbol: symbol.node, guarded)
-    outputs = [value, *derivatives(value, [symbol.node for symbol in by])]
+    slopes = derivatives(value, [symbol.node for symbol in by])
+    outputs = [value]
+    for symbol, slope in zip(by, slopes, strict=True):
+        outputs.append(constant(0.0) if _only_jumps(value, symbol.node) else slope)
     return outputs, ordered(outputs)
+
+
+@lru_cache(maxsize=64)
+def _rounding_graph(text: str, fitted: tuple[Symbol, ...]) -> tuple[list[Node], list[Node]]:
+    """Return the effect on the value of a relative error in each step that the constants reach."""
+    (value,), nodes = _graph(text, ())
+    reached = {symbol.node for symbol in fitted}
+    steps = []
+    for y in nodes:
+        if not reached.isdisjoint(y.arguments):
+            reached.add(y)
+            steps.append(y)
+    effects = [slope * y for slope, y in zip(derivatives(value, steps), steps, strict=True)]
+    return effects, ordered(effects)
 
 
 class Expression(Plain, frozen=True, tag="expression", tag_field="kind"):
@@ -138,6 +172,16 @@ class Expression(Plain, frozen=True, tag="expression", tag_field="kind"):
         for divisor in divisors:
             flags |= (found[divisor] < 0).any(axis=1) & (found[divisor] > 0).any(axis=1)
         return flags
+
+    def rounding(self, z: Floats, values: Floats) -> Floats:
+        """Return a bound on the rounding error of the outputs, as (sets of values, rows)."""
+        effects, order = _rounding_graph(self.text, tuple(each.symbol for each in self.constants))
+        total = np.zeros((len(values), len(z)))
+        for rows in chunks(len(z), _NODES * len(values)):
+            found = all_values(order, self.given(z[rows], values))
+            for effect in effects:
+                total[:, rows] += np.where(np.isfinite(found[effect]), np.abs(found[effect]), 0)
+        return total * np.finfo(float).epsneg
 
     def at(self, z: Floats, values: Floats, by: Sequence[int] = ()) -> tuple[Floats, Floats]:
         """For several sets of values: the outputs (sets, rows), and (sets, values, rows), their

@@ -28,11 +28,17 @@ def error_cells(value: float, each: Estimate | Term) -> list[str]:
 
 
 def constant_rows(constants: tuple[Estimate, ...]) -> list[list[str]]:
-    rows = [
-        [c.name, figure(c.value, max(_digits(c.value, c.std_error), 5)), *error_cells(c.value, c)]
-        for c in constants
-    ]
-    return [["constant", "value", *ERROR_HEADINGS], *rows]
+    """Return the table of constants, with a column for each twin solution."""
+    count = len(constants[0].twins) if constants else 0
+    twins = ["twin"] if count == 1 else [f"twin {k + 1}" for k in range(count)]
+    rows = [["constant", "value", *ERROR_HEADINGS, *twins]]
+    for each in constants:
+        digits = max(_digits(each.value, each.std_error), 5)
+        others = [figure(value, digits) for value in each.twins]
+        rows.append(
+            [each.name, figure(each.value, digits), *error_cells(each.value, each), *others]
+        )
+    return rows
 
 
 def _share(value: float | None) -> str:
@@ -65,8 +71,7 @@ def statistics_remarks(model: Model, statistics: Statistics) -> str:
     if model.output.link:
         remarks.append(
             "The sums of squares, the sd and R² are on the scale of the formula's left side; the "
-            "largest residual is in the target's units. A prediction is the median of new "
-            "readings, not their mean."
+            "largest residual is in the target's units."
         )
     if test and test.p_value < 0.05:
         remarks.append("The model misses by more than the replicates scatter: it lacks something.")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from basisfit.arrays import Bools, Floats
-from basisfit.solve.separable import Problem, descend
+from basisfit.solve.separable import Problem, descend, rounding_of_costs
 
 # These sizes and counts are from the planted problems of `benchmarks/formulas.py`.
 _DRAWS_A_PARAMETER, _MOST_DRAWS = 300, 1_500
@@ -36,6 +36,7 @@ def _ranked(
     problem: Problem, starts: Floats, steps: int, tolerance: float
 ) -> tuple[Floats, Floats]:
     points, costs = descend(problem, starts, steps, tolerance)
+    costs += rounding_of_costs(problem, points, costs)
     return points, costs * (1 + problem.has_pole(points) * _WORTH_A_POLE / len(problem.y))
 
 

@@ -20,6 +20,12 @@ _FIRST_DAMPING, _HOPELESS_DAMPING = 1e-2, 1e6
 _FALL, _RISE = 0.1, 8.0
 # Numbers at a time: few enough for the processor's cache.
 _CELLS = 2**17
+# Rounding up to this share of the target is that of any formula, and no search can exploit it.
+_USUAL_ROUNDING = 1e-12
+# A cost counts as uncertain by this many times its rounding, so that its slopes keep some digits.
+_ROUNDING_MARGIN = 100
+# A step may be drifting to infinity if a parameter moves by this share and the cost by less.
+_DRIFT = 1e-2
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +34,7 @@ class Problem:
     (starts, parameters, rows) by the `linear` parameters or by all. `y` is weighted too.
 
     `has_pole` says for each point whether the model divides by 0 somewhere between the rows.
+    `rounding` gives for each point a bound on the norm of the rounding error in its outputs.
     """
 
     model: Callable[[Floats, bool], tuple[Floats, Floats]]
@@ -36,11 +43,23 @@ class Problem:
     low: Floats
     high: Floats
     has_pole: Callable[[Floats], Bools]
+    rounding: Callable[[Floats], Floats]
 
     @property
     def floor(self) -> float:
         """A cost that is only rounding."""
         return 1e-29 * float(self.y @ self.y) + 1e-300
+
+
+def rounding_of_costs(problem: Problem, points: Floats, costs: Floats) -> Floats:
+    """Return by how much each cost may be too low because huge terms cancel in the model.
+
+    Without this allowance, a search would end where rounding happens to fit the noise.
+    """
+    with np.errstate(all="ignore"):
+        excess = problem.rounding(points) - _USUAL_ROUNDING * np.linalg.norm(problem.y)
+        blurs = _ROUNDING_MARGIN * excess * (2 * np.sqrt(costs) + excess)
+    return np.where((excess > 0) & np.isfinite(costs), blurs, 0)
 
 
 def _solved(columns: Floats, wanted: Floats, damping: Floats | float) -> Floats:
@@ -92,6 +111,15 @@ def _descended(
         step = _solved(jacobian, left, damping[moving, None] * ~problem.linear)
         new, new_residuals, new_costs = _projected(problem, here + step, free[moving])
         gains, enough = costs[moving] - new_costs, tolerance * costs[moving] + problem.floor
+        has_moved = (np.abs(new - here) > _DRIFT * np.abs(here)).any(axis=1)
+        drifts = np.flatnonzero(has_moved & (gains > 0) & (gains < _DRIFT * costs[moving]))
+        if len(drifts):
+            blurs = rounding_of_costs(problem, new[drifts], new_costs[drifts])
+            is_rounding = blurs > gains[drifts]
+            gains[drifts[is_rounding]] = 0
+            # A shorter step would only creep on towards where the cost has no digits left.
+            has_arrived = is_rounding & (blurs < _DRIFT**2 * new_costs[drifts])
+            damping[moving[drifts[has_arrived]]] = _HOPELESS_DAMPING
         better = moving[gains > 0]
         points[better], residuals[better] = new[gains > 0], new_residuals[gains > 0]
         costs[better] = new_costs[gains > 0]
@@ -146,7 +174,8 @@ def polish(problem: Problem, point: Floats) -> Floats:
             gtol=1e-12,
             max_nfev=30,
         )
-    return moved(found.x)[0] if 2 * found.cost < 1 else point
+    points, costs = np.vstack([point, moved(found.x)]), np.array([1, 2 * found.cost]) * cost
+    return points[np.argmin(costs + rounding_of_costs(problem, points, costs))]
 
 
 def newton_step(problem: Problem, point: Floats) -> Floats:

@@ -1,7 +1,6 @@
 """Fitting a formula's constants: from its text and rows to a `Fit`."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -88,14 +87,21 @@ def linear_constants(expression: Expression, among: Sequence[int]) -> list[int]:
 
 def problem_of(expression: Expression, data: Prepared, heed_limits: bool = True) -> Problem:
     """A linear constant with limits must be searched like any other, if they are to be heeded."""
+    roots = np.sqrt(data.weights)
+    return _problem(expression, data.z, data.y * roots, roots / unit_of(data), heed_limits)
+
+
+def _problem(
+    expression: Expression, z: Floats, y: Floats, factors: Floats, heed_limits: bool
+) -> Problem:
+    """Return the problem of matching `y` by the formula's outputs times the `factors`."""
     constants, owners = expression.constants, expression.owners
     ends = np.array([(c.low, c.high) for c in constants], float).reshape(-1, 2)
     unlimited = np.isnan(ends).all(axis=1)
     linear = linear_constants(expression, np.flatnonzero(unlimited | (not heed_limits)).tolist())
     ends[linear] = np.nan
     low, high = np.where(np.isnan(ends), [-np.inf, np.inf], ends)[owners].T
-    roots, z = np.sqrt(data.weights), np.asfortranarray(data.z)
-    factors = roots / unit_of(data)
+    z = np.asfortranarray(z)
 
     def model(points: Floats, only_linear: bool) -> tuple[Floats, Floats]:
         outputs, jacobian = expression.at(
@@ -104,30 +110,37 @@ def problem_of(expression: Expression, data: Prepared, heed_limits: bool = True)
         jacobian *= factors
         return outputs * factors, jacobian
 
-    return Problem(
-        model, data.y * roots, np.isin(owners, linear), low, high, partial(expression.has_pole, z)
-    )
+    def rounding(points: Floats) -> Floats:
+        return np.asarray(np.linalg.norm(expression.rounding(z, points) * factors, axis=1))
+
+    has_pole = partial(expression.has_pole, z)
+    return Problem(model, y, np.isin(owners, linear), low, high, has_pole, rounding)
 
 
 def rows_between(data: Prepared, count: int) -> Floats:
-    """Return random features that are spread as those of the rows are, but lie between them."""
-    rng = generator("between")
-    z = data.z[rng.integers(len(data), size=count)]
-    for j, feature in enumerate(data.encoder.features):
-        if feature.kind == "number":
-            z[:, j] = np.quantile(np.unique(data.z[:, j]), rng.random(count))
-    return z
+    """Return features that are spread as the rows are, but lie between them, at every level."""
+    rng, z = generator("between"), data.z
+    is_number = np.array([feature.kind == "number" for feature in data.encoder.features], bool)
+    some = z[np.r_[z.argmin(axis=0), z.argmax(axis=0), data.sample_positions(count, 0)]]
+    levels = np.unique(np.where(is_number, 0, some), axis=0)
+    between = levels[np.arange(count) % len(levels)]
+    for j in np.flatnonzero(is_number):
+        shares = (rng.permutation(count) + rng.random(count)) / count
+        between[:, j] = np.quantile(np.unique(some[:, j]), shares)
+    return between
 
 
-def curve_problem(expression: Expression, data: Prepared) -> Problem:
-    """Return the problem of matching the formula's own curve, at the rows and between them."""
-    z = np.vstack([data.z, rows_between(data, len(data))])
+def curve_problem(expression: Expression, data: Prepared, count: int) -> Problem:
+    """Return the problem of matching the formula's own curve, whose spread is taken as 1.
+
+    It has up to `count` of the rows, and as many points between them.
+    """
+    sampled = data.sample(count, 0).z
+    z = np.vstack([sampled, rows_between(data, max(len(sampled), 4 * expression.stored))])
     curve = expression(z)[:, 0]
-    defined = np.isfinite(curve)
-    rows = data[np.repeat(np.arange(len(data)), 2)[defined]]
-    unit = float(np.std(curve[defined])) or 1.0
-    rows = replace(rows, z=z[defined], sd=rows.sd * unit / abs(unit_of(rows)))
-    return problem_of(expression, replace(rows, y=curve[defined] / unit_of(rows)))
+    z, curve = z[np.isfinite(curve)], curve[np.isfinite(curve)]
+    spread = float(np.std(curve)) or float(np.abs(curve).max()) or 1.0
+    return _problem(expression, z, curve / spread, np.full(len(z), 1 / spread), heed_limits=True)
 
 
 def summands(formula: Node) -> list[Node]:

@@ -1,7 +1,7 @@
 """The constants of a formula, found by a global search."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -18,24 +18,21 @@ from basisfit.limits import MAX_CONSTANTS
 from basisfit.model.expression import Expression
 from basisfit.seeds import generator
 from basisfit.solve import multistart
-from basisfit.solve.multistart import Minima
+from basisfit.solve.retreat import retreated
 from basisfit.solve.separable import descend, newton_step, polish
 from basisfit.toolkit import expressions
-from basisfit.toolkit.canonical import canonical
+from basisfit.toolkit.formula_search import RANKING_ROWS, minima_of, with_clues_followed
+from basisfit.toolkit.jumps import with_jumps_settled
 from basisfit.toolkit.method import Fit, Settings, Task
 from basisfit.toolkit.origins import (
     counted_from,
     far_origins,
     for_own_origin,
-    is_far,
     moved_constants,
 )
-from basisfit.toolkit.starts import drawing
+from basisfit.toolkit.starts import drawing, is_far
+from basisfit.toolkit.twins import preferred
 
-# The search sees this many rows, or this many a constant. A larger sample then ranks its minima.
-_SEARCH_ROWS, _ROWS_A_CONSTANT, _RANKING_ROWS = 256, 12, 4_000
-# The search of a refit, which also starts from the minima of all rows.
-_REFIT_DRAWS, _REFIT_TRIED = 100, 6
 _NEAR_STEPS = 12
 # The solvers copy the Jacobian many times, so on more rows they get a sample. From its minimum,
 # two steps on all rows come far within a standard error of theirs.
@@ -83,36 +80,9 @@ def _start(expression: Expression, settings: Given) -> Floats:
     return np.array(values)
 
 
-def _minima(
-    expression: Expression, data: Prepared, settings: Given, seed: int, heed_limits: bool
-) -> Minima:
-    """On a sample of the rows. Those that the user's start leads to come first among equals."""
-    rows = data.sample(max(_SEARCH_ROWS, _ROWS_A_CONSTANT * expression.stored), seed)
-    problem, rng = expressions.problem_of(expression, rows, heed_limits), generator("starts", seed)
-    if problem.linear.all():
-        return multistart.follow(problem, np.zeros((1, expression.stored)))
-    distinct = max(len(np.unique(column)) for column in data.sample(_RANKING_ROWS, seed).z.T)
-    draw, start, found = (
-        drawing(expression, rows, problem, distinct, rng),
-        _start(expression, settings),
-        [],
-    )
-    if settings.minima:
-        starts = np.array(
-            [[known.get(name, 0) for name in expression.names] for known in settings.minima]
-        )
-        found.append(multistart.follow(problem, starts))
-        found.append(multistart.explore(problem, draw(_REFIT_DRAWS), _REFIT_TRIED))
-        return multistart.merged(problem, *found)
-    if not np.isnan(start).all():
-        found.append(multistart.explore(problem, np.where(np.isnan(start), draw(500), start)))
-    parts = expressions.parts_of(expression, ~problem.linear)
-    return multistart.merged(problem, *found, multistart.search(problem, draw, parts, rng))
-
-
 def _undefined(expression: Expression, data: Prepared, seed: int) -> InputError:
     """Names the rows that fail with the constants that suit the most."""
-    some = data.sample(_RANKING_ROWS, seed)
+    some = data.sample(RANKING_ROWS, seed)
     problem = expressions.problem_of(expression, some)
     points = expression.values[None]
     if not problem.linear.all():
@@ -140,30 +110,53 @@ def _polished(expression: Expression, data: Prepared, point: Floats) -> Floats:
     return point
 
 
+def _as_points(expression: Expression, minima: Iterable[Mapping[str, float]]) -> Floats:
+    rows = [[values.get(name, 0) for name in expression.names] for values in minima]
+    return np.array(rows, float).reshape(len(rows), expression.stored)
+
+
+def _searched(
+    expression: Expression, data: Prepared, start: Floats, known: Floats, seed: int
+) -> Floats:
+    """Return the minima of a sample of the rows, with the best of them on many rows first."""
+    problem = expressions.problem_of(expression, data.sample(RANKING_ROWS, seed))
+    points = minima_of(expression, data, start, known, seed, heed_limits=False).points
+    if not len(points) or ((points[0] < problem.low) | (points[0] > problem.high)).any():
+        within = minima_of(expression, data, start, known, seed, heed_limits=True).points
+        points = np.vstack([points, within])
+    return multistart.follow(problem, points).points if len(points) else points
+
+
 def _fit_as_written(task: Task, settings: Given, guess: Floats | None = None) -> Fit:
-    """Fit the formula's text as it stands. A `guess` is one more start."""
+    """Fit the formula's text as it stands. A `guess` competes with what the search finds."""
     source = task.data.source
     expression, encoder = expressions.bound(settings.formula, source, _limits(settings))
-    started = not np.isnan(_start(expression, settings)).all()
+    start, known = _start(expression, settings), _as_points(expression, settings.minima or ())
     data = expressions.prepared(source, encoder, link_of(settings.formula, source))
-    problem = expressions.problem_of(expression, data.sample(_RANKING_ROWS, task.seed))
-    points = _minima(expression, data, settings, task.seed, False).points
-    if not len(points) or ((points[0] < problem.low) | (points[0] > problem.high)).any():
-        points = np.vstack([points, _minima(expression, data, settings, task.seed, True).points])
-    if guess is not None:
-        points = np.vstack([points, guess])
-    if len(points):
-        points = multistart.follow(problem, points).points
-    if not len(points):
+    many = data.sample(MOST_POLISHED, 0)
+    points = _searched(expression, data, start, known, task.seed)
+    rivals = np.vstack([points[:1], known[:1] if guess is None else guess])
+    if len(rivals) > len(points[:1]):
+        # A sample may miss a narrow feature that the earlier fit has.
+        rivals, costs = descend(expressions.problem_of(expression, many), rivals, 0)
+        rivals = rivals[np.argsort(costs, kind="stable")[: np.isfinite(costs).sum()]]
+    if not len(rivals):
         raise _undefined(expression, data, task.seed)
-    best = points[0]
-    if not (started or settings.minima):
-        best = canonical(expression, problem, best)
-    expression = expression.with_values(_polished(expression, data, best))
+    expression = expression.with_values(rivals[0])
+    if not settings.minima:
+        expression = expression.with_values(with_clues_followed(expression, many, task.seed))
+    expression = expression.with_values(_polished(expression, data, expression.values))
+    expression = expression.with_values(with_jumps_settled(expression, data))
     if not np.isfinite(expression(data.z)).all():
         raise _undefined(expression, data, task.seed)
+    if not settings.minima:
+        if len(data) <= RANKING_ROWS:
+            problem = expressions.problem_of(expression, data)
+            expression = expression.with_values(retreated(problem, expression.values))
+        expression = expression.with_values(preferred(expression, data, start))
     minima = tuple(
-        dict(zip(expression.names, p.tolist(), strict=True)) for p in [best, *points[1:]]
+        dict(zip(expression.names, point.tolist(), strict=True))
+        for point in [expression.values, *points[1:]]
     )
     again = Given(settings.start, settings.limits, settings.formula, minima)
     return replace(expressions.fit_of(expression, data), refit_settings=again)
@@ -222,9 +215,9 @@ def _fit_shifted(task: Task, settings: Given, origins: dict[str, float], moved: 
         own = for_own_origin(equation.right_text, origins, values, moved, source)
     final = shifted if own is None else settings
     expression = expressions.bound(final.formula, source, _limits(settings))[0]
-    problem = expressions.problem_of(expression, fit.data.sample(_RANKING_ROWS, task.seed))
+    problem = expressions.problem_of(expression, fit.data)
     if own is not None:
-        values = canonical(expression, problem, own)
+        values = preferred(expression.with_values(own), fit.data, _start(expression, settings))
     is_within_limits = ((problem.low <= values) & (values <= problem.high)).all()
     if is_within_limits and (settings.start or None) == unguided.start:
         found = expressions.fit_of(expression.with_values(values), fit.data)

@@ -24,10 +24,8 @@ from basisfit.seeds import generator
 from basisfit.solve.sensitivity import Sensitivity
 from basisfit.solve.separable import Problem, descend
 from basisfit.toolkit import expressions
-from basisfit.toolkit.starts import drawing
+from basisfit.toolkit.starts import drawing, is_far
 
-# A point is far from an input's rows at this many times their range. Nearer ones do no harm.
-FAR = 5
 # An origin is rounded down by at most this share of the range.
 _ROUNDING_SHARE = 0.01
 # Whether an origin matters is tried for so many random sets of constants.
@@ -54,12 +52,6 @@ _SAME_CURVE = 1e-7
 
 _WORD = re.compile(r"`[^`]+`|\w+")
 _OPERAND = r"[\w.]+(?:\[[^\]]+\])?"
-
-
-def is_far(point: float, values: Floats) -> bool:
-    """Return whether a point lies many ranges away from values that vary."""
-    low, high = float(np.nanmin(values)), float(np.nanmax(values))
-    return high > low and max(low - point, point - high) > FAR * (high - low)
 
 
 def far_origins(data: Dataset) -> dict[str, float]:
@@ -218,7 +210,7 @@ def for_own_origin(
     movable, rows, is_origin = _with_movable_origins(text, origins, source)
     point = movable.values
     point[~is_origin] = values
-    problem = expressions.curve_problem(movable.with_values(point), rows)
+    problem = expressions.curve_problem(movable.with_values(point), rows, len(rows))
     free = np.array([movable.constants[k].name in moved for k in movable.owners])
     columns = [source.x[:, source.schema.names.index(name)] for name in origins]
     shares = [(np.nanmax(x) - np.nanmin(x)) / np.nanmax(np.abs(x)) for x in columns]

@@ -16,19 +16,29 @@ from basisfit.graph.operations import ELEMENTWISE
 from basisfit.model.expression import Expression
 from basisfit.solve.separable import Problem
 from basisfit.toolkit import expressions
+from basisfit.toolkit.anatomy import WAVES
 
-_WAVES = ("sin", "cos")
+# A point is far from an input's rows at this many times their range. Nearer ones do no harm.
+_FAR = 5
+# A wave that the residuals show may be a harmonic of the one whose constants are drawn.
+_HARMONICS = (1, 1, 1, 1, 2, 3)
 # Rows that show the draws the scales of the data, beside each input's extremes.
 _SCALE_ROWS = 24
 # More cycles than this would take more draws to hit than the search makes.
 _MOST_CYCLES = 300
 
 
+def is_far(point: float, values: Floats) -> bool:
+    """Return whether a point lies many ranges away from values that vary."""
+    low, high = float(np.nanmin(values)), float(np.nanmax(values))
+    return high > low and max(low - point, point - high) > _FAR * (high - low)
+
+
 class Draws:
     """Arrays are (draws, rows), or (draws, 1) for a size that is wanted; None is any size.
 
     `known` has the values of the inputs. The `linear` constants need no start. A wave may have up
-    to `cycles` over the range of its input.
+    to `cycles` over the range of its input, or about one of the counts that are `likely` for it.
     """
 
     def __init__(
@@ -39,7 +49,9 @@ class Draws:
         count: int,
         cycles: float,
         rng: np.random.Generator,
+        likely: Mapping[Node, Floats] | None = None,
     ) -> None:
+        self._likely = likely or {}
         self._formula, self._values, self._rng = formula, dict(known), rng
         self._shape, self._cycles = (count, 1), cycles
         self._leaves = {y: {n for n in ordered([y]) if n.op == "input"} for y in ordered([formula])}
@@ -118,10 +130,13 @@ class Draws:
             for k in sorted((0, 1), key=lambda k: not self._varies(y.arguments[k])):
                 if not self._leaves[y.arguments[k]].isdisjoint(self._open):
                     self._wish(y.arguments[k], self._share(y, k, wanted, of_wave), of_wave)
-        elif y.op in _WAVES:
+        elif y.op in WAVES:
             cycles = self._decades(-1, np.log10(self._cycles))
             evenly = self._cycles * self._rng.random(self._shape)
             turns = self._either(cycles, cycles, evenly) if self._varies(y) else evenly % 1
+            if y in self._likely:
+                turns = self._rng.choice(self._likely[y], self._shape)
+                turns /= self._rng.choice(_HARMONICS, self._shape)
             self._wish(y.arguments[0], 2 * np.pi * turns, True)
         else:
             self._wish(y.arguments[0], self._argument(y.op, wanted), of_wave and y.op == "negative")
@@ -188,8 +203,14 @@ def drawing(
     problem: Problem,
     distinct: int,
     rng: np.random.Generator,
+    likely: Mapping[Node, Floats] | None = None,
+    shown: Floats | None = None,
 ) -> Callable[[int], Floats]:
-    """Return a function that draws so many starts. All levels of a constant start alike."""
+    """Return a function that draws so many starts. All levels of a constant start alike.
+
+    Waves may have `likely` counts of cycles. Places and widths follow any rows that are `shown`.
+    """
+    pool = data.z if shown is None else shown
     ends = np.r_[data.z.argmin(axis=0), data.z.argmax(axis=0)]
     nodes = [expression.constants[k].symbol.node for k in expression.owners]
     linear = {node for node, flag in zip(nodes, problem.linear, strict=True) if flag}
@@ -199,8 +220,10 @@ def drawing(
     )
 
     def draw(count: int) -> Floats:
-        known = expression.known(data.z[np.r_[ends, rng.integers(len(data), size=_SCALE_ROWS)]])
-        drawn = Draws(expression.formula, known, linear, count, cycles, rng).constants(target)
+        some = pool[rng.integers(len(pool), size=_SCALE_ROWS)]
+        known = expression.known(np.vstack([data.z[ends], some]))
+        draws = Draws(expression.formula, known, linear, count, cycles, rng, likely)
+        drawn = draws.constants(target)
         points = np.hstack([drawn.get(node, np.zeros((count, 1))) for node in nodes])
         # What falls beyond a limit is mirrored in it, or else spread over the range.
         with np.errstate(invalid="ignore"):
