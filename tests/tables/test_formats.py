@@ -220,3 +220,24 @@ def test_only_a_percent_sign_that_scales_a_cell_makes_it_a_percentage(shown_as, 
         book.active.cell(row, 2).number_format = shown_as
     book.save(tmp_path / "t.xlsx")
     assert read_table(tmp_path / "t.xlsx").column("y").values.tolist() == [value] * 4
+
+
+def test_a_percentage_in_an_ods_sheet_is_read_as_it_is_shown(tmp_path):
+    if not shutil.which("soffice"):
+        pytest.skip("LibreOffice is absent")
+    book = openpyxl.Workbook()
+    book.active.append(["Notes"])
+    sheet = book.create_sheet("runs")
+    rows = [(0.5, 0.5, 0.5), (0.5, 0.5, 0.5), (0.07, 0.25, 3), (1.2, 0.1, 4)]
+    for row, values in enumerate([("a", "b", "c"), *rows], 3):
+        for column, value in enumerate(values, 2):
+            sheet.cell(row, column, value).number_format = "0%" if column < 4 else "0.0"
+    book.save(tmp_path / "t.xlsx")
+    profile = f"-env:UserInstallation={(tmp_path / 'profile').as_uri()}"
+    command = ["soffice", profile, "--headless", "--convert-to", "ods", "t.xlsx"]
+    subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
+    assert [(c.unit, c.values.tolist()) for c in read_table(tmp_path / "t.ods").columns] == [
+        ("%", [50, 50, 7, 120]),
+        ("%", [50, 50, 25, 10]),
+        (None, [0.5, 0.5, 3, 4]),
+    ]

@@ -13,6 +13,7 @@ from typing import Any
 
 from basisfit.errors import InputError
 from basisfit.tables.sources.file import Source
+from basisfit.tables.sources.opendocument import percent_cells
 
 # By row and column, from 0.
 Marks = dict[tuple[int, int], str]
@@ -71,15 +72,23 @@ def _sheet(source: Source, book: Any, about: Any) -> Sheet:
         about.visible == SheetVisibleEnum.Visible,
         lambda: ([""] * left + row for row in sheet.iter_rows()) if sheet.end else (),
         [(*start, end[0]) for start, end in sheet.merged_cell_ranges or ()],
-        partial(_xlsx_marks, source, about.name, _CELLS_TO_MARK // (right + 2) + 100),
+        partial(_marks, source, about.name, (_CELLS_TO_MARK // (right + 2) + 100, right + 1)),
     )
 
 
-def _xlsx_marks(source: Source, name: str, rows: int) -> Marks:
+def _marks(source: Source, name: str, shape: tuple[int, int]) -> Marks:
     """calamine reads fast, but tells neither errors from empty cells nor 50% from 0.5."""
-    with source.path.open("rb") as stream, warnings.catch_warnings(action="ignore"):
-        if "xl/workbook.xml" not in zipfile.ZipFile(stream).namelist():
+    with zipfile.ZipFile(source.path) as archive:
+        if "xl/workbook.xml" in archive.namelist():
+            return _xlsx_marks(source, name, shape[0])
+        if "content.xml" not in archive.namelist():
             return {}
+        with archive.open("content.xml") as content:
+            return dict.fromkeys(percent_cells(content, name, shape), PERCENT)
+
+
+def _xlsx_marks(source: Source, name: str, rows: int) -> Marks:
+    with source.path.open("rb") as stream, warnings.catch_warnings(action="ignore"):
         from openpyxl import load_workbook
 
         marks = {}
