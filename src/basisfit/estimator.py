@@ -77,12 +77,7 @@ class Regressor(RegressorMixin, BaseEstimator):
         data, *others = datasets_of(X, y, sample_weight, groups, None, self.robust, formulas)
         if others:
             raise InputError("A model has one target, but y has several columns. Fit one for each.")
-        try:
-            validate_data(self, X, skip_check_array=True)
-        except TypeError:
-            raise InputError(
-                "Only some of X's column names are text. Make them all text."
-            ) from None
+        self._remember_columns(X)
         data = replace(data, recipe=changed(data.recipe, keep_outliers=bool(self.keep_outliers)))
         plain, fit = fit_model(
             constrained(data, self.monotonic_cst, self.target_range, self.tolerance),
@@ -99,6 +94,19 @@ class Regressor(RegressorMixin, BaseEstimator):
         self.method_, self.n_parameters_ = plain.method, plain.parameters
         self.log_evidence_ = plain.provenance.log_evidence
         return self
+
+    def _remember_columns(self, X: Any) -> None:
+        if isinstance(X, Mapping):
+            # scikit-learn cannot count the columns of a dict.
+            self.n_features_in_ = len(X)
+            self.feature_names_in_ = np.array([str(name) for name in X], object)
+            return
+        try:
+            validate_data(self, X, skip_check_array=True)
+        except TypeError:
+            raise InputError(
+                "Only some of X's column names are text. Make them all text."
+            ) from None
 
     def _model_for(self, X: Any) -> Model:
         """The model matches a frame's columns by name, in any order; an array's must be as many."""
