@@ -1,5 +1,7 @@
 """Intervals of weighted fits, against weighted least squares and planted variances."""
 
+import runpy
+
 import numpy as np
 import polars as pl
 import pytest
@@ -107,3 +109,12 @@ def test_a_contest_sizes_each_interval_by_its_row_s_weight():
     scores = found.results[0].methods["linear"]
     assert scores.coverage == pytest.approx(0.9, abs=0.05)
     assert scores.interval_width == pytest.approx(2 * 1.645 * 0.1 * x.mean(), rel=0.25)
+
+
+@pytest.mark.parametrize("method", ["linear", "mean"])
+def test_an_exported_interval_follows_the_weights(method, tmp_path):
+    x, y = calibration()
+    fit = Regressor(method).fit(x, y, sample_weight=y**-2)
+    fit.model_.export(tmp_path / "exported.py", interval=0.9)
+    exported = runpy.run_path(str(tmp_path / "exported.py"))
+    np.testing.assert_allclose(exported["predict_interval"](x), fit.predict_interval(x))
