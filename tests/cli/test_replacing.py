@@ -188,3 +188,18 @@ def test_a_users_file_in_a_result_folder_is_kept(name):
         path, text = next(path.glob("*.svg")), "report results"
     path.write_text("<p>My own</p>")
     refused(text)
+
+
+def test_suggested_runs_with_their_results_entered_are_the_users():
+    text = "suggest t.csv --target y --runs 2 -o next.csv"
+    command(text)
+    runs = pd.read_csv("next.csv")
+    runs.insert(1, "y", [4.2, 9.9])
+    runs.to_csv("next.csv", index=False)
+    refused(text, "measurements of 'y'")
+
+
+def test_readings_do_not_replace_the_fitted_table():
+    command("predict m t.csv -o study.csv")
+    fit("study.csv")
+    refused("optimize --hit m --readings readings.csv -o study.csv", "was fitted to")

@@ -5,7 +5,9 @@ import decimal
 import hashlib
 import io
 import json
+import shutil
 import struct
+import subprocess
 
 import numpy as np
 import openpyxl

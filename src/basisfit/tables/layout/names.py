@@ -309,7 +309,7 @@ def _with_groups(names: list[str], groups: Row) -> list[str]:
     is_setting = groups.cells[0].endswith(("=", ":"))
     if len(groups.filled) < 2 or len(groups.cells) != len(names) or outdented or is_setting:
         return names
-    spread = list(accumulate(groups.cells, lambda group, cell: cell or group))
+    spread: list[str] = list(accumulate(groups.cells, lambda group, cell: cell or group))
     # A group is worth adding only to a name that stands under several different ones.
     counts = Counter(name for name, _ in set(zip(names, spread, strict=True)))
     return [
