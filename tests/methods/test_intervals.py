@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
 from samples import FLEXIBLE, SAVED, base, surface
+from scipy import stats
 from support import public
 
 from basisfit import InputError, Regressor
+from basisfit.fitting.noise import calibrate
 from basisfit.methods.catalogue import METHODS
 
 
@@ -148,3 +150,10 @@ def test_wide_table_gets_honest_intervals_or_a_reason(method):
     y = x[:, 0] + 0.5 * x[:, 1] + 0.3 * rng.normal(size=420)
     lower, upper = Regressor(method).fit(x[:20], y[:20]).predict_interval(x[20:])
     assert np.mean((lower < y[20:]) & (y[20:] < upper)) > 0.7
+
+
+def test_copies_within_groups_do_not_narrow_the_quantiles():
+    scores = stats.halfnorm.ppf((np.arange(19) + 0.5) / 19)
+    alone = calibrate(scores, free=19).multiplier(0.9)
+    copied = calibrate(np.repeat(scores, 6), free=19, groups=19).multiplier(0.9)
+    assert alone <= copied < 1.1 * alone

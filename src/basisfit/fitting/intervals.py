@@ -48,7 +48,8 @@ def _noise(
     # Rows of a group share their error. Other rows are as many trials, less what the fit used up.
     count = len(np.unique(blocks)) if refits[0].test.grouped else len(errors)
     free = min(max(len(data) - fit.degrees_of_freedom, count / _FREE_ONE_IN), count)
-    found = fit_noise(data.encoder.encode(x), total, errors / np.sqrt(scale.unit), blocks, free)
+    z = data.encoder.encode(x)
+    found = fit_noise(z, total, errors / np.sqrt(scale.unit), blocks, free, groups=count)
     return *found, float(np.mean(errors**2))
 
 

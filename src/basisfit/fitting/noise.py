@@ -106,27 +106,34 @@ def _ramps(
     ], best_out_of_fold
 
 
-def calibrate(scores: Floats, free: float = np.inf) -> Calibration:
+def calibrate(scores: Floats, free: float = np.inf, groups: int | None = None) -> Calibration:
     """Conformal quantiles of scores of mean square 1, leaning on Student's t where they are few.
 
     Residuals of overlapping fits may have fewer degrees of freedom, `free`, than they number.
+    Where they come in `groups` that share an error, each group is one trial, and so is a new row.
     """
-    count, normal = len(scores), np.linspace(0, 4.5, 46)
+    count, normal = groups or len(scores), np.linspace(0, 4.5, 46)
     free = max(min(free, count), 1)
     levels, reach = 2 * ndtr(normal) - 1, count / (count + 1)
     student = stdtrit(free, ndtr(normal))
-    seen = np.interp(levels * (count + 1), np.arange(count + 1), np.r_[0, np.sort(scores)])
+    ranks = np.linspace(0, count, len(scores) + 1)
+    seen = np.interp(levels * (count + 1), ranks, np.r_[0, np.sort(scores)])
     seen *= np.maximum(1, student / stdtrit(free, (1 + reach) / 2))
     trust = free / (free + _EVEN_TRUST)
     return Calibration(normal, trust * seen + (1 - trust) * student)
 
 
 def fit_noise(
-    z: Floats, total: Floats, residuals: Floats, blocks: Ints, free: float = np.inf
+    z: Floats,
+    total: Floats,
+    residuals: Floats,
+    blocks: Ints,
+    free: float = np.inf,
+    groups: int | None = None,
 ) -> tuple[Noise, Calibration]:
     """`residuals` were held out, and shrunk to the size of the noise; `total` is the fit there.
 
-    Rows of one of `blocks` are no check on each other.
+    Rows of one of `blocks` are no check on each other. `free` and `groups` are as for `calibrate`.
     """
     typical = float(np.abs(residuals).mean())
     if typical < 1e-100:
@@ -138,6 +145,5 @@ def fit_noise(
         ramps, out_of_fold = _ramps(np.column_stack([z, total]), sizes, typical, blocks)
         sizes = sizes * np.exp(-out_of_fold)
     mean_square = float(np.mean(sizes**2))
-    return Noise(typical**2 * mean_square, tuple(ramps)), calibrate(
-        sizes / np.sqrt(mean_square), free
-    )
+    calibration = calibrate(sizes / np.sqrt(mean_square), free, groups)
+    return Noise(typical**2 * mean_square, tuple(ramps)), calibration
