@@ -126,7 +126,7 @@ def test_an_unknown_input_gives_no_number(options, tmp_path):
     for values in model.predict(asked), *model.predict_interval(asked), model.gradient(asked)[:, 0]:
         assert np.isnan(values).tolist() == unknown
     assert model.outside(asked).tolist() == unknown
-    model.export(tmp_path / "m.c", interval=0.9)
+    model.export(tmp_path / "m.c", gradient=True, interval=0.9)
     answers = run_c(tmp_path / "m.c", model._matrix(asked))
     for key in "prediction", "lower", "upper":
         assert np.isnan(answers[key]).tolist() == unknown
