@@ -58,7 +58,7 @@ def test_a_constant_that_fits_is_the_users_own_with_its_profile(formula):
 
     y = curve(100, 0.05 * 1960, 0.05) + noise(1.5, len(years))
     found = explained(formula, {"year": years}, y)
-    best = least_squares(lambda p: curve(*p) - y, (100, 98, 0.05), x_scale="jac", ftol=1e-15)
+    best = least_squares(lambda p: curve(*p) - y, (100, 98, 0.05), "cs", ftol=1e-15, xtol=1e-15)
     K, a, b = values(found, "Kab")
     np.testing.assert_allclose([K, np.log(a), b], best.x, 1e-6)
     assert "counted" not in repr(found["model"].explain())

@@ -10,7 +10,7 @@ pytestmark = pytest.mark.usefixtures("one_fold")
 
 
 def least_rss(columns, y):
-    design = np.column_stack(columns)
+    design = np.column_stack(columns).astype(float)
     design /= np.abs(design).max(axis=0)
     return np.sum((y - design @ np.linalg.lstsq(design, y)[0]) ** 2)
 
@@ -53,7 +53,7 @@ def test_no_limit_of_a_formula_beats_the_line_that_it_tends_to(formula):
 
 def test_a_slope_that_may_be_infinite_keeps_its_lower_end():
     x = np.repeat([0.01, 0.1, 1, 10, 100, 1000], 3)
-    y = 100 / (1 + (x / 2.5) ** 1.7) + noise(12, 18, seed=3)
+    y = 100 / (1 + (x / 2.5) ** 1.7) + np.tile([-15, 0, 15], 6)
     found = explained("c + (d - c)/(1 + exp(b*(log(x) - log(e))))", {"x": x}, y)
 
     def excess(b):

@@ -8,7 +8,7 @@ import numpy as np
 
 from basisfit.arrays import Floats
 from basisfit.solve.sensitivity import Sensitivity
-from basisfit.solve.separable import Problem, descend
+from basisfit.solve.separable import Problem, descend, rounding_of_costs
 
 # Below this condition number, errors and intervals have all the digits that they need.
 _WELL_CONDITIONED = 1e6
@@ -35,12 +35,13 @@ def _weakest(jacobian: Floats) -> Floats:
 
 def retreated(problem: Problem, point: Floats) -> Floats:
     """Return the point, or a better conditioned one in its valley with all but the same cost."""
-    highest = descend(problem, point[None], 0)[1][0] * (1 + _ALLOWED_RISE)
+    least = descend(problem, point[None], 0)[1]
+    highest = least * (1 + _ALLOWED_RISE) + rounding_of_costs(problem, point[None], least)
     factors = 10.0 ** np.r_[-_DECADES, _DECADES]
     for _ in range(_MOST_ROUNDS):
         jacobian = problem.model(point[None], False)[1][0]
         condition = Sensitivity.of(jacobian).condition
-        if condition < _WELL_CONDITIONED:
+        if condition < _WELL_CONDITIONED or not np.isfinite(jacobian).all():
             break
         shares = _weakest(jacobian) * ~problem.linear * jacobian.any(axis=1)
         moved = [k for k in np.argsort(-shares)[:_MOST_MOVED] if shares[k] > _INVOLVED]
@@ -49,6 +50,7 @@ def retreated(problem: Problem, point: Floats) -> Floats:
         free = np.repeat(~np.eye(len(point), dtype=bool)[moved], len(factors), axis=0)
         starts = np.where(free, point, point * np.tile(factors, len(moved))[:, None])
         points, costs = descend(problem, starts, _STEPS, 1e-8, free)
+        costs += rounding_of_costs(problem, points, costs)
         if not len(points := points[costs <= highest]):
             break
         conditions = [Sensitivity.of(each).condition for each in problem.model(points, False)[1]]

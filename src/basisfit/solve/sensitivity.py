@@ -29,6 +29,8 @@ class Sensitivity:
         """`jacobian` is weighted, and (parameters, rows). No unit of a parameter matters."""
         if not len(jacobian):
             return cls(np.zeros((0, 0)), [], 1.0)
+        # A parameter whose slopes overflow can be given no error, like one without any effect.
+        jacobian = np.where(np.isfinite(jacobian).all(axis=1, keepdims=True), jacobian, 0)
         sizes = np.abs(jacobian).max(axis=1)
         sizes[sizes < 1e-140] = np.inf
         _, singular, right = np.linalg.svd(np.linalg.qr((jacobian / sizes[:, None]).T, mode="r"))

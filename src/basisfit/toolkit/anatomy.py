@@ -120,13 +120,12 @@ class Anatomy:
 
     @cached_property
     def sums(self) -> list[list[list[Node]]]:
-        """For each term of each sum, the constants that occur nowhere else, if it has an input."""
+        """For each sum, the constants of each term with an input that occur only in such terms."""
         sums = [summands(node) for node in self.nodes if node.op in _SUMS]
         whole = [s for s in sums if not any(set(s) < set(other) for other in sums)]
-        return [[self._only_in(term) for term in terms] for terms in whole]
+        return [self._constants_of_terms(terms) for terms in whole]
 
-    def _only_in(self, term: Node) -> list[Node]:
-        if not self.varies(term):
-            return []
-        elsewhere = set(ordered([self.expression.formula], known=[term])) - {term}
-        return [constant for constant in self.constants_in(term) if constant not in elsewhere]
+    def _constants_of_terms(self, terms: list[Node]) -> list[list[Node]]:
+        varying = [term for term in terms if self.varies(term)]
+        elsewhere = set(ordered([self.expression.formula], known=varying))
+        return [[c for c in self.constants_in(term) if c not in elsewhere] for term in varying]

@@ -178,7 +178,8 @@ class Curve:
                 np.array([k for c in term for k in np.flatnonzero(self.anatomy.mask(c))], int)
                 for term in terms
             ]
-            for a, b in combinations([own[self.searched[own]] for own in owned], 2):
+            for one, other in combinations([own[self.searched[own]] for own in owned], 2):
+                a, b = one[~np.isin(one, other)], other[~np.isin(other, one)]
                 if not 0 < len(a) == len(b):
                     continue
                 # Each level has its own order, if all of the terms' values are by level.

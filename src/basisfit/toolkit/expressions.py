@@ -107,8 +107,9 @@ def _problem(
         outputs, jacobian = expression.at(
             z, points, linear if only_linear else range(len(constants))
         )
-        jacobian *= factors
-        return outputs * factors, jacobian
+        with np.errstate(over="ignore"):
+            jacobian *= factors
+            return outputs * factors, jacobian
 
     def rounding(points: Floats) -> Floats:
         return np.asarray(np.linalg.norm(expression.rounding(z, points) * factors, axis=1))
