@@ -102,3 +102,12 @@ def test_a_file_of_version_1_says_what_it_lacks(tmp_path):
     run("check", "m", "t.csv", cwd=tmp_path)
     assert "version 1" in run("fit", "t.csv", "--like", "m", "-o", "new", cwd=tmp_path).stderr
     assert "--like" in run("report", "m", "t.csv", "-o", "m.html", cwd=tmp_path).stderr
+
+
+def test_like_fits_rows_whose_labels_are_all_new(tmp_path):
+    table = pd.read_csv(ROOT / "examples" / "enzyme.csv")
+    table.to_csv(tmp_path / "old.csv", index=False)
+    table.assign(batch=table["batch"] + "er").to_csv(tmp_path / "new.csv", index=False)
+    run("fit", "old.csv", "--target", "rate", "--method", "linear", "-o", "old", cwd=tmp_path)
+    done = run("fit", "new.csv", "--like", "old", "-o", "new", cwd=tmp_path)
+    assert "the old model predicts none of these rows" in done.stdout

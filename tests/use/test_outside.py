@@ -3,7 +3,8 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import pytest
-from export.readers import run_c
+from export import readers
+from export.cases import EVERYTHING
 from support import ROOT, public, run
 
 import basisfit
@@ -80,7 +81,22 @@ def test_unrelated_inputs_have_no_relation(shape):
         assert not relations_of(x, range(shape[1]))
 
 
-def test_exported_code_knows_relations_designs_and_correlations(tmp_path):
+def run_workbook(path, model, x):
+    typed = readers.filled_down(path, x.tolist(), path.with_name("typed.xlsx"))
+    return readers.sheet_answers(readers.recalculated([typed], path.parent)[0], model._model.schema)
+
+
+RUNNERS = {
+    "c": lambda path, model, x: readers.run_c(path, x),
+    "py": lambda path, model, x: readers.run_python(path, x),
+    "mjs": lambda path, model, x: readers.run_javascript(path, x),
+    "onnx": lambda path, model, x: readers.run_onnx(path, x),
+    "xlsx": run_workbook,
+}
+
+
+@pytest.mark.parametrize("ending", RUNNERS)
+def test_exports_know_relations_designs_correlations_and_gaps(ending, tmp_path):
     rng = np.random.default_rng(0)
     design = np.tile(COMPOSITE, (3, 1))
     design[:, 0] = np.exp(2 * design[:, 0])
@@ -90,13 +106,16 @@ def test_exported_code_knows_relations_designs_and_correlations(tmp_path):
     model = fitted(x)
     support = model._model.support
     assert (len(support.relations), bool(support.envelope), bool(support.bands)) == (2, True, True)
-    asked = np.tile(x, (4, 1))
+    asked = x.copy()
     swapped = rng.random(asked.shape) < 0.15
     asked[swapped] = rng.permutation(asked)[swapped]
     asked[np.arange(10), np.arange(10)] = np.nan
-    model.export(tmp_path / "m.c")
+    model.export(tmp_path / f"m.{ending}", **EVERYTHING)
+    answers = RUNNERS[ending](tmp_path / f"m.{ending}", model, asked)
     assert 0.2 < model.outside(asked).mean() < 0.8
-    np.testing.assert_array_equal(run_c(tmp_path / "m.c", asked)["outside"], model.outside(asked))
+    np.testing.assert_array_equal(answers["outside"], model.outside(asked))
+    assert np.isnan(answers["prediction"][0])
+    np.testing.assert_allclose(answers["prediction"], model.predict(asked), atol=1e-8)
 
 
 def test_far_rows_of_a_composite_design_are_outside():
@@ -127,7 +146,7 @@ def test_an_unknown_input_gives_no_number(options, tmp_path):
         assert np.isnan(values).tolist() == unknown
     assert model.outside(asked).tolist() == unknown
     model.export(tmp_path / "m.c", gradient=True, interval=0.9)
-    answers = run_c(tmp_path / "m.c", model._matrix(asked))
+    answers = readers.run_c(tmp_path / "m.c", model._matrix(asked))
     for key in "prediction", "lower", "upper":
         assert np.isnan(answers[key]).tolist() == unknown
 

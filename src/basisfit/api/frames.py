@@ -33,7 +33,7 @@ class _MemoryRemarks(Remarks):
 def from_memory(X: Any, kinds: Mapping[str, Kind] | None = None) -> Table:
     """`X` as a table. `kinds` forces the reading of the columns that it names."""
     named = has_names(X)
-    if isinstance(X, Mapping):
+    if _is_dict(X):
         given, sources = _mapping_columns(X)
         shape = len(sources[0]) if sources else 0, len(sources)
         check_shape(*shape)
@@ -91,7 +91,12 @@ def column_from(values: Any, default_name: str) -> Column:
 
 def has_names(data: Any) -> bool:
     """Tell whether the data name their columns, as a frame or a dict does."""
-    return isinstance(data, Mapping) or _is_frame(data)
+    return _is_dict(data) or _is_frame(data)
+
+
+def _is_dict(data: Any) -> bool:
+    """Tell whether the data are a dict of columns. One of SciPy's sparse types is a dict too."""
+    return isinstance(data, Mapping) and not hasattr(data, "toarray")
 
 
 def _mapping_columns(mapping: Mapping[Any, Any]) -> tuple[list[str], list[Any]]:

@@ -21,10 +21,15 @@ def optimum_text(answer: Answer) -> str:
 
 def changes_text(changes: Changes) -> str:
     before, after = changes.held_out_rmse
+    if changes.mean_shift is None or changes.largest_shift is None:
+        moved = "the old model predicts none of these rows, as it lacks their labels or inputs"
+    else:
+        moved = (
+            f"on these rows, predictions moved by {figure(changes.mean_shift)} on average and by "
+            f"{figure(changes.largest_shift)} at most"
+        )
     sentences = [
-        f"What changed: on these rows, predictions moved by {figure(changes.mean_shift)} on "
-        f"average and by {figure(changes.largest_shift)} at most. The held-out RMSE went from "
-        f"{figure(before)} to {figure(after)}.",
+        f"What changed: {moved}. The held-out RMSE went from {figure(before)} to {figure(after)}.",
         *(
             f"{name} now runs from {new[0]:.6g} to {new[1]:.6g}, not {old[0]:.6g} to {old[1]:.6g}."
             for name, (old, new) in changes.ranges.items()
@@ -34,6 +39,9 @@ def changes_text(changes: Changes) -> str:
         [each.name, figure(each.old, 6), figure(each.new, 6), figure(each.std_errors, 2)]
         for each in changes.constants
     ]
-    table = [columns([["constant", "old", "new", "change in std errors"], *rows])] * bool(rows)
-    check = paragraph(changes.check.text.replace("The model", "The old model", 1))
-    return "\n\n".join([paragraph(" ".join(sentences)), *table, check])
+    parts = [paragraph(" ".join(sentences))]
+    if rows:
+        parts.append(columns([["constant", "old", "new", "change in std errors"], *rows]))
+    if changes.check:
+        parts.append(paragraph(changes.check.text.replace("The model", "The old model", 1)))
+    return "\n\n".join(parts)

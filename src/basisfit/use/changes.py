@@ -22,14 +22,17 @@ class Change(Plain, frozen=True):
 
 
 class Changes(Plain, frozen=True):
-    """A shift is the new prediction less the old, on the new rows; `check` is of the old model."""
+    """A shift is the new prediction less the old, on the new rows; `check` is of the old model.
+
+    They are None if the old model predicts none of these rows, as when all have a new label.
+    """
 
     held_out_rmse: tuple[float, float]
-    mean_shift: float
-    largest_shift: float
+    mean_shift: float | None
+    largest_shift: float | None
     constants: tuple[Change, ...]
     ranges: dict[str, tuple[tuple[float, float], tuple[float, float]]]
-    check: Check
+    check: Check | None
 
 
 def _constants(model: Model) -> dict[str, tuple[float, float | None]]:
@@ -45,7 +48,8 @@ def _constants(model: Model) -> dict[str, tuple[float, float | None]]:
 def changes(old: Model, new: Model, table: Table) -> Changes:
     """`table` is the one that the new model was fitted to."""
     x, y = old.schema.matrix(table, old.target), as_kind(table.column(new.target), "number").values
-    shifts = np.nan_to_num(new.predict(new.schema.matrix(table, new.target)) - old.predict(x))
+    shifts = new.predict(new.schema.matrix(table, new.target)) - old.predict(x)
+    shifts = shifts[np.isfinite(shifts) & ~np.isnan(y)]
     before, after, constants = _constants(old), _constants(new), []
     # A term means something else beside other terms.
     for name in before if old.function.expression or before.keys() == after.keys() else ():
@@ -59,9 +63,9 @@ def changes(old: Model, new: Model, table: Table) -> Changes:
     )
     return Changes(
         (old.provenance.held_out_rmse, new.provenance.held_out_rmse),
-        float(shifts.mean()),
-        float(shifts[np.argmax(np.abs(shifts))]),
+        float(shifts.mean()) if len(shifts) else None,
+        float(shifts[np.argmax(np.abs(shifts))]) if len(shifts) else None,
         tuple(constants),
         {name: (was[name], now[name]) for name in was if now.get(name, was[name]) != was[name]},
-        checked(old, x, y),
+        checked(old, x, y) if len(shifts) else None,
     )
