@@ -92,7 +92,7 @@ def _first_order(curves: dict[int, _Curve], families: list[list[int]]) -> dict[i
     The effects of a family may reinforce or cancel each other. The variance of their sum is
     therefore divided among them, in proportion to their own variances.
     """
-    variances = {}
+    variances: dict[int, float] = {}
     for family in families:
         own = {j: float(curves[j].at_rows.var()) for j in family}
         joint = float(np.var(sum(curves[j].at_rows for j in family)))

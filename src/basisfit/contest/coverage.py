@@ -41,7 +41,7 @@ def _residuals(splits: Sequence[Split], held_out: Sequence[HeldOut]) -> list[Res
     for split, each, weights in zip(splits, held_out, stated, strict=True):
         errors = output.encode(split.measured.y) - output.encode(each.predicted)
         if are_uneven(pooled):
-            relative = 1 + (each.variances - 1) * weights / split.train.weight_unit
+            relative: Floats = 1 + (each.variances - 1) * weights / split.train.weight_unit
         else:
             relative = relative_variances(each.variances, each.typical, unit)
         found.append(Residuals(split.measured, errors, pooled.mean() / weights, relative, unit))

@@ -118,8 +118,8 @@ class Scale:
         if are_uneven(data.source.precisions):
             own = self._row_variances(test)
             leverage = (refit.variances - 1) * data.source.weight_unit / refit.weight_unit
-            variances = 1 + leverage / own
-            relative = variances / self.unit
+            variances: Floats = 1 + leverage / own
+            relative: Floats = variances / self.unit
         else:
             own, variances = np.ones(len(test)), refit.variances
             relative = relative_variances(variances, refit.typical, self.unit)
