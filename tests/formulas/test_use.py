@@ -49,12 +49,12 @@ def test_the_estimator_clones_pickles_and_asks_only_for_its_columns():
     assert estimator.kernel(X).shape == (24, 24)
 
 
-def test_numbers_serve_as_levels_and_an_unseen_one_gets_the_mean():
+def test_numbers_serve_as_levels_and_an_unseen_one_gets_no_number():
     model = fitted("a[lot] + b*time", y=X.lot**2 + X.time + 0.01 * NOISE)
     found = [constants(model)[f"a[{k}]"]["value"] for k in range(3)]
     np.testing.assert_allclose(found, [0, 1, 4], 0, 0.02)
     new = pd.DataFrame({"time": [0, 0], "lot": [2, 7]})
-    np.testing.assert_allclose(model.predict(new), [found[2], np.mean(found)])
+    np.testing.assert_allclose(model.predict(new), [found[2], np.nan])
     assert model.outside(new).tolist() == [False, True]
 
 

@@ -160,7 +160,7 @@ def estimates_of(fit: Fit, found: Inference) -> tuple[tuple[Estimate, ...], tupl
     aliased = [free[members] for members in Sensitivity.of(jacobian[free]).aliased]
     whole = fit.posterior.root[:, : len(values)]
     errors = _errors(whole, at_limit, found)
-    known = (np.count_nonzero(whole, axis=0) > 0) & np.isfinite(errors) & ~is_jump
+    known = (np.linalg.norm(whole, axis=0) > 0) & np.isfinite(errors) & ~is_jump
     for members in aliased:
         known[members] = False
 
