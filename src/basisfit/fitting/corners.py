@@ -54,7 +54,7 @@ def bands_of(data: Dataset, numbers: Sequence[int]) -> Bands | None:
     # An input that is constant or overflows has no correlation, and so gets no band.
     with np.errstate(all="ignore"):
         center, deviations = x.mean(axis=0), x.std(axis=0)
-        correlation = np.nan_to_num(np.corrcoef(x.T))
+        correlation = np.asarray(np.nan_to_num(np.corrcoef(x.T)))
     sizes = np.abs(np.triu(correlation, 1))
     by_chance = _LEAST_T_STATISTIC / np.sqrt(len(x) - 2 + _LEAST_T_STATISTIC**2)
     pairs = np.argwhere(sizes >= max(_CORRELATED, by_chance))

@@ -42,7 +42,8 @@ def _counted(axis: Axis, whole: bool) -> Axis:
 
 def _axes(supports: Sequence[tuple[Schema, Support]], given: InputOptions) -> list[Axis]:
     """Return the axes of every support, with whole values for the counts."""
-    axes, whole = [], {}
+    axes: list[Axis] = []
+    whole: dict[str, bool] = {}
     for schema, support in supports:
         axes += axes_of(schema, support.bounds)
         whole |= {schema.names[each.column]: True for each in support.bounds if each.is_count}

@@ -166,8 +166,8 @@ class _Problem:
         binding = kept & (np.minimum(own - self.low, self.high - own) < _BINDING)
 
         def spelled(among: Bools) -> str:
-            each = (f"{names[self.owners[i]]} {self.aims[i].wanted}" for i in np.flatnonzero(among))
-            return " and ".join(each)
+            chosen = np.flatnonzero(among).tolist()
+            return " and ".join(f"{names[self.owners[i]]} {self.aims[i].wanted}" for i in chosen)
 
         in_the_way, sentences = unmet.copy(), []
         for i in np.flatnonzero(unmet).tolist():

@@ -102,7 +102,7 @@ def read_off(
     x[:, column] = firsts[0]
     added = dict(zip((axis.name, "lower", "upper"), firsts, strict=True))
     unsolved, outside = np.isnan(firsts[0]), model.outside(x)
-    for k in np.flatnonzero(outside & ~unsolved):
+    for k in np.flatnonzero(outside & ~unsolved).tolist():
         remarks[k].append("outside the data")
     texts = np.array(["; ".join(said) or "ok" for said in remarks], str)
     return added | {"outside": outside | unsolved, "remark": texts}

@@ -259,7 +259,9 @@ def lower(
     interval = _interval(model, z if pure else features, multiplier) if multiplier else None
     if void := no_number(model, x):
         prediction += void
-        slopes = slopes and slopes + void
+        sloped = np.array([column.has_slope for column in model.schema.columns])
+        about = "Inputs that have a slope."
+        slopes = slopes and _either(sloped, "has_slope", about, slopes + void, slopes)
         interval = interval and (interval[0] + void, interval[1] + void)
     program = Program(x, features, prediction, outside(model, x, z, total), slopes, interval)
     return program.in_float32() if pure else program
