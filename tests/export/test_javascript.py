@@ -24,7 +24,7 @@ def test_labels_dates_and_null_stand_in_for_numbers(name, tmp_path):
     each = f"{rows}.map(x => {dated}).map(x => [m.predict(x), m.outside(x)])"
     predictions, flags = zip(*in_node(tmp_path / "m.mjs", each), strict=True)
     assert {type(flag) for flag in flags} == {bool}
-    example.check({"prediction": predictions, "outside": flags})
+    example.check({"prediction": np.array(predictions, float), "outside": flags})
 
 
 def test_names_stay_text_and_only_what_was_asked_for_is_exported(tmp_path):

@@ -241,7 +241,7 @@ WELLS = [(k / 2, *(round(0.11 * k + 0.013 * j, 3) for j in range(1, 5))) for k i
 def test_rows_of_replicate_and_dose_are_no_measurements(heading, read):
     table = read(heading + body("{};{};{};{};{}", WELLS))
     np.testing.assert_array_equal(np.transpose([c.values for c in table.columns]), WELLS)
-    assert any("Line 3 has no first cell" in note for note in table.notes)
+    assert any("Line 3 has no time" in note for note in table.notes)
 
 
 @pytest.mark.parametrize(
@@ -286,3 +286,8 @@ def test_a_long_name_may_overrun_its_field(names, width, read):
     rows = "".join(line(row[:4]) for row in WELLS)
     table = read("% Model:    plate\n% Nodes:    12\n" + line([f"% {names[0]}", *names[1:]]) + rows)
     assert (table.names, table.rows) == (names, 12)
+
+
+def test_rows_of_replicate_and_dose_are_found_where_time_comes_last(read):
+    table = read("WT;WT;WT;WT;time\n1;1;2;2;\n40;0;40;0;\n" + body("{1};{2};{3};{4};{0}", WELLS))
+    assert table.column("time").values.tolist() == [row[0] for row in WELLS]

@@ -13,7 +13,7 @@ from basisfit.tables.options import ReadOptions
 from basisfit.tables.remarks import Remarks, counted, quoted
 
 HEAD_ROWS = 1000
-# More rows than this without a first cell are data with gaps, not headings.
+# More rows than this without a key are data with gaps, not headings.
 _MOST_CONDITIONS = 5
 _RULE = r"[-=:_+ ]{3,}"
 _UNIT = re.compile(rf"[(\[].*[)\]]|-|#|(?:1/)?{UNIT}|(?i:deg ?[cfk]|volts?|amps?|seconds?)")
@@ -200,11 +200,15 @@ def _units(rows: list[Row], first: int, shape: Shape, remarks: Remarks) -> tuple
 def _conditions(header: Row, below: list[Row], body: Run, shape: Shape) -> list[Row]:
     """Return the rows under the names that give each column's replicate, dose or the like.
 
-    They hold numbers, but no time or other value in the first column, which all the data have.
+    They hold numbers, but no time or other key, which all the data have. The key is the only
+    column whose name is not repeated, or else the first.
     """
-    if len(shape.live) < 3 or shape.live[0] not in shape.typed:
+    counts = Counter(header.cell(i) for i in shape.live)
+    unique = [i for i in shape.live if counts[header.cell(i)] == 1]
+    key = unique[0] if len(unique) == 1 else shape.live[0]
+    others = [i for i in shape.live if i != key]
+    if len(others) < 2 or key not in shape.typed:
         return []
-    key, *others = shape.live
     top = list(takewhile(lambda row: not row.cell(key), below))
     data = [row for row in body.rows if row.line > top[-1].line] if top else []
     if len(top) > _MOST_CONDITIONS or len(data) <= len(top):
@@ -235,8 +239,8 @@ def _are_levels(cells: list[str], data: Row) -> bool:
 def _remark_on_conditions(rows: list[Row], remarks: Remarks) -> None:
     for row in rows:
         remarks.note(
-            f"Line {row.line} has no first cell, and is read as a heading such as replicate or "
-            f"dose: {quoted(', '.join(row.filled))}. If it is data, fill that cell in."
+            f"Line {row.line} has no time or other key, and is read as a heading such as replicate "
+            f"or dose: {quoted(', '.join(row.filled))}. If it is data, fill its empty cell in."
         )
 
 
