@@ -67,7 +67,7 @@ def _walk_length(data: Dataset, order: Order, total: float) -> float:
 def _law_length(size: Size, residuals: Floats, total: float) -> float:
     """Return the description length of a law whose residuals, in order, may be correlated."""
     rows = len(residuals)
-    lengths = [description_length(size, residuals @ residuals / total + 1e-300, rows)]
+    lengths = [description_length(size, float(residuals @ residuals) / total + 1e-300, rows)]
     for correlation in CORRELATIONS:
         news = residuals[1:] - correlation * residuals[:-1]
         unexplained = rows * np.mean(news**2) / total + 1e-300
