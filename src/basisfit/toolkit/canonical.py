@@ -90,7 +90,7 @@ class Curve:
                 slope = derivatives(wave.arguments[0], [constant])[0]
                 if anatomy.varies(slope) or constant in ordered([slope]):
                     continue
-                for k in np.flatnonzero(anatomy.mask(constant)):
+                for k in np.flatnonzero(anatomy.mask(constant)).tolist():
                     if rate := abs(self._at_rows(slope, point, k)[0]):
                         turns[k] = np.fmax(turns[k], 2 * np.pi / rate)
         return turns

@@ -73,7 +73,11 @@ class Clues:
 
     @classmethod
     def of(cls, expression: Expression, data: Prepared, look_for_runs: bool) -> Self:
-        anatomy, cycles, frequencies, runs = Anatomy(expression), {}, 0.0, [np.zeros(0, int)]
+        """Read the residuals of a fitted formula along each input of its waves and places."""
+        anatomy = Anatomy(expression)
+        cycles: dict[Node, Floats] = {}
+        frequencies = 0.0
+        runs = [np.zeros(0, int)]
         axes = {axis: None for axis, _ in anatomy.places.values()} if look_for_runs else {}
         if not (axes or anatomy.waves):
             return cls({}, frequencies, runs[0])
