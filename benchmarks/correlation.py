@@ -49,7 +49,7 @@ def measure(draw, rows, draws):
         x, y = draw(np.random.default_rng([rows, seed]), rows)
         found = basisfit.Regressor("linear").fit(x[:, None], y).model_.explain().to_dict()
         slope = found["terms"][1]
-        widened = any("Neighbouring residuals" in note for note in found["notes"])
+        widened = any("are widened" in note for note in found["notes"])
         outcomes.append((widened, slope["lower"] < 0 < slope["upper"], slope["p_value"] < 0.001))
     return np.mean(outcomes, axis=0)
 

@@ -77,3 +77,12 @@ def test_the_order_may_come_from_a_column(tmp_path):
     usual = sm.OLS(sales, sm.add_constant(price)).fit().bse[1]
     assert json.loads(done.stdout)["terms"][1]["std_error"] > 3 * usual
     assert "alike along time" in " ".join(done.stderr.split())
+
+
+def test_the_small_misfit_of_a_precise_law_keeps_the_usual_errors_with_a_note():
+    x = np.sort(np.random.default_rng(0).uniform(1, 10, 40))
+    y = 3 * x + 0.01 * x**2
+    found = Regressor(formula="a + b*x1").fit(x[:, None], y).model_.explain().to_dict()
+    usual = sm.OLS(y, sm.add_constant(x)).fit().bse
+    assert [c["std_error"] for c in found["constants"]] == pytest.approx(usual)
+    assert any("take the form to be exact" in note for note in found["notes"])

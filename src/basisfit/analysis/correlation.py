@@ -7,14 +7,14 @@ are estimated by restricted maximum likelihood. The fit itself stays that of lea
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import cholesky_banded, solve_banded
 from scipy.special import ndtri
 
-from basisfit.arrays import Floats, Ints
+from basisfit.arrays import Bools, Floats, Ints
 from basisfit.data.dataset import Dataset
 from basisfit.seeds import generator
 
@@ -27,6 +27,8 @@ MIN_CORRELATION = 0.3
 MIN_PLACES = 10
 # A file whose target rises or falls in this share of its steps was sorted by it, not by time.
 SORTED_SHARE = 0.9
+# An input is a clock or a counter if this share of its steps are of one size.
+EVEN_SHARE = 0.75
 # Longer series are cut into windows of this many rows, which are taken to be independent.
 WINDOW_ROWS = 5_000
 # The candidates for the autoregression's memory run from one row to twice the window's length.
@@ -44,50 +46,87 @@ Scores = Callable[[Ints], Floats]
 
 @dataclass(frozen=True, eq=False)
 class Order:
-    """An order of the rows, its `name` for the user, and the `correlation` of neighbours in it."""
+    """An order of the rows, and its `name` for the user.
+
+    It `is_series` if the rows were recorded one after another in this order, as far as can be told.
+    Only its `telling` steps count towards the correlation of neighbours.
+    """
 
     name: str
     rows: Ints
+    is_series: bool
+    telling: Bools | slice = field(default_factory=lambda: slice(None))
+
+    def correlation(self, scores: Floats) -> tuple[float, int]:
+        """Return von Neumann's measure of how alike neighbours are, and the steps behind it."""
+        steps = np.diff(scores[self.rows])[self.telling]
+        return 1 - float(steps @ steps * len(scores) / len(steps) / (2 * scores @ scores)), len(
+            steps
+        )
+
+
+class Correlated(NamedTuple):
+    """An order in which neighbouring residuals are alike, and their correlation."""
+
+    order: Order
     correlation: float
 
 
-def _orders(data: Dataset) -> Iterator[tuple[str, Ints]]:
-    """Yield each order in which residuals might drift: by time, in the file, and by an input."""
-    keys = {f"{data.schema.names[i]!r}": data.x[:, i] for i in data.numeric}
-    if data.time is not None:
-        keys = {"time": data.time} | keys
+def _is_sorted(values: Floats) -> bool:
+    steps = np.diff(values)
+    return bool(max(np.mean(steps >= 0), np.mean(steps <= 0)) >= SORTED_SHARE)
+
+
+def _has_even_steps(distinct: Floats) -> bool:
+    steps = np.diff(distinct)
+    return bool(np.mean(np.isclose(steps, np.median(steps), rtol=0.1, atol=0)) >= EVEN_SHARE)
+
+
+def _orders(data: Dataset) -> Iterator[Order]:
+    """Yield each order in which residuals might drift: by time, by an input, and in the file."""
     # Rows with equal inputs are stored in the order of their targets, which must not count.
     shuffled = generator("ties").permutation(len(data))
-    for name, values in keys.items():
-        if len(np.unique(values[shuffled[:WINDOW_ROWS]])) >= MIN_PLACES:
-            yield name, shuffled[np.argsort(values[shuffled], kind="stable")]
     as_in_file = np.argsort(data.lines, kind="stable")
-    steps = np.diff(data.y[as_in_file])
-    if max(np.mean(steps >= 0), np.mean(steps <= 0)) < SORTED_SHARE:
-        yield "the order of the rows", as_in_file
+    file_has_own_order = not _is_sorted(data.y[as_in_file])
+
+    def by(values: Floats) -> Ints:
+        return shuffled[np.argsort(values[shuffled], kind="stable")]
+
+    if data.time is not None and len(np.unique(data.time)) >= MIN_PLACES:
+        yield Order("time", by(data.time), is_series=True)
+    for position in data.numeric:
+        column, values = data.schema.columns[position], data.x[:, position]
+        distinct = np.unique(values[~np.isnan(values)])
+        if len(distinct) >= MIN_PLACES:
+            is_series = column.kind == "date" or _has_even_steps(distinct)
+            yield Order(repr(column.name), by(values), is_series)
+            if (np.diff(values[as_in_file]) >= 0).all() or (np.diff(values[as_in_file]) <= 0).all():
+                file_has_own_order = False
+    # Replicates that stand together are alike wherever the model lacks fit, which has its own test.
+    changes_setting = np.diff(data.points[as_in_file]) != 0
+    if file_has_own_order and changes_setting.sum() >= max(MIN_PLACES, len(data) / 2):
+        yield Order("the order of the rows", as_in_file, is_series=True, telling=changes_setting)
 
 
-def correlated_order(data: Dataset, residuals: Floats) -> Order | None:
+def correlated_order(data: Dataset, residuals: Floats) -> Correlated | None:
     """Return the order in which the weighted `residuals` are most alike, if that is beyond chance.
 
     The measure is von Neumann's ratio, as in the Durbin-Watson test. It is taken of the residuals'
     normal scores, so that neither one outlier nor uneven scatter can raise the alarm.
     """
-    count = len(residuals)
-    if count < MIN_PLACES:
+    if len(residuals) < MIN_PLACES:
         return None
     ranks = np.argsort(np.argsort(residuals, kind="stable"), kind="stable")
-    scores = ndtri((ranks + 0.5) / count)
-    strongest, tried = None, 0
-    for name, rows in _orders(data):
-        correlation = 1 - float(np.sum(np.diff(scores[rows]) ** 2) / (2 * scores @ scores))
-        tried += 1
-        if strongest is None or correlation > strongest.correlation:
-            strongest = Order(name, rows, correlation)
-    if strongest is None:
+    scores = ndtri((ranks + 0.5) / len(residuals))
+    measured = [(order.name, *order.correlation(scores)) for order in _orders(data)]
+    if not measured:
         return None
-    by_chance = -ndtri(FALSE_ALARM_RATE / tried) * np.sqrt((count - 2) / (count**2 - 1))
-    return strongest if strongest.correlation > max(by_chance, MIN_CORRELATION) else None
+    name, correlation, steps = max(measured, key=lambda each: each[1])
+    by_chance = -ndtri(FALSE_ALARM_RATE / len(measured)) / np.sqrt(steps + 3)
+    if correlation <= max(by_chance, MIN_CORRELATION):
+        return None
+    # The orders are made again, because all of them at once would fill the memory of a large table.
+    return Correlated(next(order for order in _orders(data) if order.name == name), correlation)
 
 
 @dataclass(frozen=True)

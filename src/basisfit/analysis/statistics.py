@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from scipy.special import fdtrc, stdtr, stdtrit
 
-from basisfit.analysis.correlation import Order, correlated_order, covariance_under_drift
+from basisfit.analysis.correlation import Correlated, correlated_order, covariance_under_drift
 from basisfit.arrays import Floats, Ints, chunks
 from basisfit.model.explanation import LackOfFit, Statistics
 from basisfit.toolkit.expressions import unit_of
@@ -22,6 +22,9 @@ _ROUNDING = 1e-13
 _CLEAR = 1e3
 # Residuals under this share of the target's deviation are the solver's own, and follow no noise.
 _NOISELESS = 1e-9
+# Under this share, R² is above 0.99. A pattern along an input that is no series is then the misfit
+# of a law that is nearly true, for which certified tables and other programs give the usual errors.
+_NEARLY_EXACT = 0.1
 # Fewer rows beyond the fitted numbers cannot show how the noise drifts.
 _MIN_SPARE_ROWS = 4
 # Clusters that the user did not name widen the errors only if their test has a lower p-value.
@@ -77,7 +80,7 @@ class Inference:
     is_exact: bool
     sandwich: Floats | None = None
     by_groups: bool = False
-    correlated: Order | None = None
+    correlated: Correlated | None = None
 
     @classmethod
     def of(cls, fit: Fit) -> "Inference":
@@ -119,23 +122,33 @@ class Inference:
         if self.noise is None or self.noise < _NOISELESS or spare_rows < _MIN_SPARE_ROWS:
             return None
         weighted = np.sqrt(fit.data.weights) * self.residuals
-        order = correlated_order(fit.data.source, weighted)
-        if order is None:
+        found = correlated_order(fit.data.source, weighted)
+        if found is None:
             return None
-        sandwich = covariance_under_drift(order, partial(_scores, fit), weighted)
+        if self.noise < _NEARLY_EXACT and not found.order.is_series:
+            return replace(self, correlated=found)
+        sandwich = covariance_under_drift(found.order, partial(_scores, fit), weighted)
         # Bartlett's count of the independent values that would give a variance as precisely.
-        share = (1 - order.correlation**2) / (1 + order.correlation**2)
+        share = (1 - found.correlation**2) / (1 + found.correlation**2)
         free = max(round(share * self.free), _MIN_SPARE_ROWS)
-        return replace(self, sandwich=sandwich, free=free, correlated=order)
+        return replace(self, sandwich=sandwich, free=free, correlated=found)
 
     @property
     def notes(self) -> tuple[str, ...]:
         if self.correlated is None:
             return ()
+        order, correlation = self.correlated
+        finding = (
+            f"Neighbouring residuals are alike along {order.name} (correlation {correlation:.2f})"
+        )
+        if self.sandwich is None:
+            return (
+                f"{finding}: the curve is close, but misses a small part of the shape. The "
+                "standard errors are the usual ones, which take the form to be exact.",
+            )
         return (
-            f"Neighbouring residuals are alike along {self.correlated.name} (correlation "
-            f"{self.correlated.correlation:.2f}): the noise drifts, or the model misses part of "
-            "the curve. Standard errors, their intervals and p-values are widened to allow for it.",
+            f"{finding}: the noise drifts, or the model misses part of the curve. Standard errors, "
+            "their intervals and p-values are widened to allow for it.",
         )
 
     def std_error(self, direction: Floats) -> float | None:
