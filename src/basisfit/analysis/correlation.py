@@ -23,6 +23,8 @@ FALSE_ALARM_RATE = 0.01
 # A weaker correlation of neighbours widens no error by much more than a third. The usual errors
 # are then kept, since they are what other programs and certified tables give.
 MIN_CORRELATION = 0.3
+# A file may be laid out by specimen or run and not by time, so its order must show more.
+MIN_CORRELATION_IN_FILE = 0.5
 # Fewer places along an order cannot show a correlation.
 MIN_PLACES = 10
 # A file whose target rises or falls in this share of its steps was sorted by it, not by time.
@@ -55,6 +57,7 @@ class Order:
     name: str
     rows: Ints
     is_series: bool
+    least_correlation: float = MIN_CORRELATION
     telling: Bools | slice = field(default_factory=lambda: slice(None))
 
     def correlation(self, scores: Floats) -> tuple[float, int]:
@@ -105,7 +108,13 @@ def _orders(data: Dataset) -> Iterator[Order]:
     # Replicates that stand together are alike wherever the model lacks fit, which has its own test.
     changes_setting = np.diff(data.points[as_in_file]) != 0
     if file_has_own_order and changes_setting.sum() >= max(MIN_PLACES, len(data) / 2):
-        yield Order("the order of the rows", as_in_file, is_series=True, telling=changes_setting)
+        yield Order(
+            "the order of the rows",
+            as_in_file,
+            is_series=True,
+            least_correlation=MIN_CORRELATION_IN_FILE,
+            telling=changes_setting,
+        )
 
 
 def correlated_order(data: Dataset, residuals: Floats) -> Correlated | None:
@@ -118,15 +127,17 @@ def correlated_order(data: Dataset, residuals: Floats) -> Correlated | None:
         return None
     ranks = np.argsort(np.argsort(residuals, kind="stable"), kind="stable")
     scores = ndtri((ranks + 0.5) / len(residuals))
-    measured = [(order.name, *order.correlation(scores)) for order in _orders(data)]
-    if not measured:
+    strongest, strongest_z, tried = None, 0.0, 0
+    for order in _orders(data):
+        tried += 1
+        correlation, steps = order.correlation(scores)
+        # By chance alone, the correlation has about this standard error.
+        z = correlation * np.sqrt(steps + 3)
+        if correlation > order.least_correlation and z > strongest_z:
+            strongest, strongest_z = Correlated(order, correlation), z
+    if strongest is None or strongest_z < -ndtri(FALSE_ALARM_RATE / tried):
         return None
-    name, correlation, steps = max(measured, key=lambda each: each[1])
-    by_chance = -ndtri(FALSE_ALARM_RATE / len(measured)) / np.sqrt(steps + 3)
-    if correlation <= max(by_chance, MIN_CORRELATION):
-        return None
-    # The orders are made again, because all of them at once would fill the memory of a large table.
-    return Correlated(next(order for order in _orders(data) if order.name == name), correlation)
+    return strongest
 
 
 @dataclass(frozen=True)
