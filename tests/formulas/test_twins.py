@@ -17,7 +17,7 @@ def oral(ka, ke, volume):
 
 
 def twins(found):
-    return [each["twins"] for each in found["constants"]]
+    return [each.get("twins", []) for each in found["constants"]]
 
 
 @pytest.mark.parametrize("seed", range(2))

@@ -31,7 +31,7 @@ class Term(Plain, frozen=True, omit_defaults=True):
         require((self.period is None) == (self.phase is None), "a period lacks its phase")
 
 
-class Estimate(Plain, frozen=True):
+class Estimate(Plain, frozen=True, omit_defaults=True):
     """A formula's constant, with its 95% interval. A note of the model says why any is None.
 
     `twins` has its value in each other solution that gives the very same curve.
