@@ -37,6 +37,8 @@ _STEEPEST_POWER = 12.5
 _MOST_DECADES = 30
 # or within this many times those of the table's own numbers, as a product of them may need.
 _DECADES_OF_A_PRODUCT = 4
+# A constant with a larger standard error, over its value, could be hundreds of times as large.
+_MOST_RELATIVE_ERROR = 3.0
 _WEIGHTED = (
     "The noise grows with {target!r}, so each row is weighted by a variance that follows {how}. "
     "The statistics are of weighted residuals; --formula fits without these weights."
@@ -62,6 +64,15 @@ def _has_credible_constants(expression: Expression, fit: Fit) -> bool:
     sizes = np.array([np.abs(column).max() for column in columns])
     most = max(_MOST_DECADES, _DECADES_OF_A_PRODUCT * _decades(sizes).max(initial=0))
     return bool((_decades(expression.values) <= most).all())
+
+
+def _has_determined_constants(expression: Expression, fit: Fit) -> bool:
+    """Return whether the rows tell at least the order of magnitude of every constant."""
+    data = fit.data
+    squares = data.weights @ (fit.function(data.z) - data.y) ** 2
+    noise = np.sqrt(squares / max(len(data) - expression.stored, 1))
+    std_errors = noise * np.linalg.norm(fit.posterior.root[:, : expression.stored], axis=0)
+    return bool((std_errors <= _MOST_RELATIVE_ERROR * np.abs(expression.values)).all())
 
 
 def _holds(expression: Expression, fit: Fit) -> bool:
@@ -139,6 +150,9 @@ class Finder:
             for fit in self._fits_of(candidate, data):
                 expression = fit.function.expression
                 assert expression is not None
+                is_contrived = bool(expression.inputs) and not candidate.names
+                if is_contrived and not _has_determined_constants(expression, fit):
+                    continue
                 if _has_credible_constants(expression, fit) and _holds(expression, fit):
                     yield Found(candidate, expression, fit)
                     break
