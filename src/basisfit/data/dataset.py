@@ -263,7 +263,8 @@ def assemble(
     merged = copies * (1.0 if relative is None else relative[kept])
     largest_weight = 1.0 if weights is None else float(weights.max())
 
-    x, members = x[kept], None
+    x = x[kept]
+    members: Ints | None = None
     if groups is not None:
         members = np.unique(groups[kept], return_inverse=True)[1]
     elif seek_clusters:

@@ -307,13 +307,17 @@ def _names(header: Row, above: list[Row], body: list[Row], shape: Shape) -> list
     return names + [""] * (shape.width - len(names)) if len(names) >= max(shape.live) + 1 else names
 
 
+def _cell_or_last(last: str, cell: str) -> str:
+    return cell or last
+
+
 def _with_groups(names: list[str], groups: Row) -> list[str]:
     """Complete the names from a row of merged cells above them."""
     outdented = groups.cells[0] and not names[0] and has_value(groups)
     is_setting = groups.cells[0].endswith(("=", ":"))
     if len(groups.filled) < 2 or len(groups.cells) != len(names) or outdented or is_setting:
         return names
-    spread: list[str] = list(accumulate(groups.cells, lambda group, cell: cell or group))
+    spread = list(accumulate(groups.cells, _cell_or_last))
     # A group is worth adding only to a name that stands under several different ones.
     counts = Counter(name for name, _ in set(zip(names, spread, strict=True)))
     return [
