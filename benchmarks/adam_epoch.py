@@ -6,10 +6,10 @@ from functools import partial
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from basisfit.experiments.problems import friedman
-from basisfit.solve import adam
-from basisfit.solve.network import Shape
-from basisfit.solve.rows import Rows
+from basisfit.contest.experiments.problems import friedman
+from basisfit.numerics.networks import adam
+from basisfit.numerics.networks.network import Shape
+from basisfit.numerics.rows import Rows
 from benchmarks.measuring import best_in_turns
 
 SHAPE, ROWS = Shape(5, (16, 16)), 500

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from basisfit.experiments.plan import plan_experiment
+from basisfit.contest.experiments.plan import plan_experiment
 
 
 def main():

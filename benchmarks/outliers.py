@@ -17,7 +17,7 @@ import numpy as np
 import polars as pl
 
 from basisfit.api.inputs import datasets_of
-from basisfit.fitting.outliers import outlier_notes, without_slips
+from basisfit.inference.outliers.screen import outlier_notes, without_slips
 
 ROWS = (12, 16, 20, 30, 50, 100)
 NOISES = (0.01, 0.03, 0.05)

@@ -13,7 +13,7 @@ from scipy.linalg import hadamard
 from basisfit.api.inputs import datasets_of
 from basisfit.arrays import Bools, Floats
 from basisfit.data.prepared import Prepared
-from basisfit.fitting.support import support_of
+from basisfit.inference.support.region import support_of
 
 ROWS = (50, 100, 500)
 INPUTS = (1, 2, 3, 5, 10)

@@ -14,10 +14,10 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from basisfit.allocator import spare_the_allocator
-from basisfit.experiments.problems import friedman
+from basisfit.contest.experiments.problems import friedman
 from basisfit.methods.catalogue import contenders
 from basisfit.model.layers import Radial
-from basisfit.solve import ridge
+from basisfit.numerics.linear import ridge
 from benchmarks.measuring import best_in_turns, run_module
 from benchmarks.problems import DEFAULT_FOLDER
 

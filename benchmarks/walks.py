@@ -16,8 +16,8 @@ from scipy.signal import lfilter
 
 from basisfit.api.inputs import datasets_of
 from basisfit.fitting.fit import default_budget, fit_model, screened
-from basisfit.fitting.judge import task_of
 from basisfit.methods import catalogue
+from basisfit.selection.cross_validation import task_of
 from benchmarks.outliers import CURVES
 
 WALK_ROWS = (30, 40, 60, 100, 200)

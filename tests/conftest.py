@@ -24,7 +24,7 @@ spare_the_allocator()
 @pytest.fixture
 def one_fold(monkeypatch):
     """For tests of a named method's fit, which its refits never change, and not of its claim."""
-    from basisfit.fitting.judge import Judge
+    from basisfit.selection.cross_validation import Judge
 
     refits = Judge.refits
     monkeypatch.setattr(

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from basisfit.graph import node as build
-from basisfit.graph.node import apply, constant, select
+from basisfit.expr import node as build
+from basisfit.expr.node import apply, constant, select
 
 INPUTS = 3
 

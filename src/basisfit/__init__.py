@@ -7,10 +7,10 @@ from basisfit._version import __version__
 
 if TYPE_CHECKING:
     from basisfit.api.comparison import Comparison, compare
+    from basisfit.api.estimator import Regressor
     from basisfit.api.jobs import optimize, suggest
     from basisfit.api.model import Explanation, Model, load
     from basisfit.errors import InputError
-    from basisfit.estimator import Regressor
 
 __all__ = [
     "Comparison",
@@ -31,7 +31,7 @@ _HOMES = {
     "Explanation": "api.model",
     "InputError": "errors",
     "Model": "api.model",
-    "Regressor": "estimator",
+    "Regressor": "api.estimator",
     "compare": "api.comparison",
     "load": "api.model",
     "optimize": "api.jobs",

@@ -9,13 +9,13 @@ from scipy.optimize import LinearConstraint, lsq_linear, minimize
 from support import run
 
 import basisfit
-from basisfit.graph.monotony import is_monotone_on
-from basisfit.graph.parsing import Symbol, parse
+from basisfit.expr.monotony import is_monotone_on
+from basisfit.expr.parsing import Symbol, parse
 from basisfit.methods.catalogue import METHODS
+from basisfit.methods.shared.monotone.control_points import SlopeBound
+from basisfit.methods.shared.polynomials import legendre
 from basisfit.model.layers import Product, Splines
-from basisfit.solve.least_distance import least_distance
-from basisfit.toolkit.monotone.control_points import SlopeBound
-from basisfit.toolkit.polynomials import legendre
+from basisfit.numerics.linear.least_distance import least_distance
 
 pytestmark = pytest.mark.usefixtures("one_fold")
 SIGNS = (1, -1, 0)

@@ -8,7 +8,7 @@ from scipy.optimize import linprog
 from support import public, run
 
 import basisfit
-from basisfit.solve.minimax import minimax_step
+from basisfit.numerics.linear.minimax import minimax_step
 
 
 def least_worst_error(design, y):

@@ -9,7 +9,7 @@ from basisfit.data.encoder import Encoder, Output
 from basisfit.data.roles import Roles, from_table
 from basisfit.data.screening import far_out
 from basisfit.errors import InputError
-from basisfit.warp import unwarp, warp
+from basisfit.numerics.warp import unwarp, warp
 
 RNG = np.random.default_rng(0)
 X, NOISE = RNG.random((2, 40))

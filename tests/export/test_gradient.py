@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import basisfit
-from basisfit.graph.evaluation import evaluate
-from basisfit.graph.node import constant
+from basisfit.expr.evaluation import evaluate
+from basisfit.expr.node import constant
 from basisfit.model.lowering.program import gradient, lower
 from basisfit.model.probes import probe_rows
 

@@ -10,10 +10,10 @@ import pytest
 import basisfit
 from basisfit.export.artefact import Request
 from basisfit.export.formats import TARGETS
-from basisfit.graph.derivatives import input_slopes
-from basisfit.graph.evaluation import evaluate
-from basisfit.graph.node import apply, concatenate, constant, gather, reduce, select, variable
-from basisfit.graph.parsing import FUNCTIONS, parse, substituted
+from basisfit.expr.derivatives import input_slopes
+from basisfit.expr.evaluation import evaluate
+from basisfit.expr.node import apply, concatenate, constant, gather, reduce, select, variable
+from basisfit.expr.parsing import FUNCTIONS, parse, substituted
 from basisfit.model.lowering.program import Program
 
 from . import readers

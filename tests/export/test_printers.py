@@ -11,9 +11,9 @@ from random_graphs import INPUTS, random_scalar
 import basisfit
 from basisfit.export.artefact import Request
 from basisfit.export.formats import TARGETS
-from basisfit.graph.derivatives import derivatives
-from basisfit.graph.evaluation import evaluate
-from basisfit.graph.node import apply, variable
+from basisfit.expr.derivatives import derivatives
+from basisfit.expr.evaluation import evaluate
+from basisfit.expr.node import apply, variable
 from basisfit.model.lowering.program import Program
 
 from . import readers

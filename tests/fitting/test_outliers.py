@@ -7,8 +7,8 @@ from samples import GRID, rms, wave
 
 from basisfit import Regressor
 from basisfit.api.inputs import datasets_of
-from basisfit.fitting.outliers import outlier_notes, without_outliers, without_slips
-from basisfit.solve.neighbours import adjacent_rows
+from basisfit.inference.outliers.screen import outlier_notes, without_outliers, without_slips
+from basisfit.numerics.points.neighbours import adjacent_rows
 
 pytestmark = pytest.mark.usefixtures("one_fold")
 

@@ -11,7 +11,7 @@ from scipy.signal import lfilter
 from support import run
 
 from basisfit import Regressor
-from basisfit.analysis.correlation import Drift
+from basisfit.inference.correlation import Drift
 
 sm = pytest.importorskip("statsmodels.api")
 pytestmark = pytest.mark.usefixtures("one_fold")

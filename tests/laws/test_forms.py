@@ -6,16 +6,16 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from scipy.optimize import least_squares
 
-from basisfit.graph.evaluation import all_values
-from basisfit.graph.node import ordered
-from basisfit.graph.parsing import Symbol, parse
+from basisfit.expr.evaluation import all_values
+from basisfit.expr.node import ordered
+from basisfit.expr.parsing import Symbol, parse
 from basisfit.methods.law.forms import Factor, Term, bracket, call, flat, number, power, with_values
 from basisfit.methods.law.inputs import Input
 from basisfit.methods.law.pool import fitter_of
 from basisfit.methods.law.rows import Rows
 from basisfit.methods.law.tidying import tidy
 from basisfit.methods.law.writing import written
-from basisfit.solve import products as p
+from basisfit.numerics.nonlinear import products as p
 
 FUNCTIONS = {p.BRACKET: np.positive, p.EXP: np.exp, p.EXPM1: np.expm1, p.LOG: np.log}
 FUNCTIONS |= {p.SIN: np.sin, p.COS: np.cos, p.TANH: np.tanh, p.SINH: np.sinh, p.COSH: np.cosh}

@@ -5,7 +5,7 @@ from scipy import stats
 from support import public
 
 from basisfit import InputError, Regressor
-from basisfit.fitting.noise import calibrate
+from basisfit.inference.intervals.noise import calibrate
 from basisfit.methods.catalogue import METHODS
 
 

@@ -9,7 +9,7 @@ from support import public
 
 import basisfit
 from basisfit import Regressor
-from basisfit.experiments.problems import PROBLEMS, draw_split
+from basisfit.contest.experiments.problems import PROBLEMS, draw_split
 
 pytestmark = pytest.mark.usefixtures("one_fold")
 

@@ -7,8 +7,8 @@ from msgspec.structs import replace
 
 import basisfit
 from basisfit.contest.results import MethodResult
+from basisfit.contest.running.folder import read_results, write_results
 from basisfit.report.page import write_report
-from basisfit.run.folder import read_results, write_results
 
 
 def _saved(factory, x, y, **options):

@@ -9,11 +9,11 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.text import Text
 from msgspec.structs import replace
 
+from basisfit.contest.running.folder import read_results
 from basisfit.methods.catalogue import METHODS
-from basisfit.report.chapters import all_figures, chapters
-from basisfit.report.palette import colour_of
-from basisfit.report.scales import date_ticks, linear_ticks, log_ticks, span_of
-from basisfit.run.folder import read_results
+from basisfit.plot.chapters import all_figures, chapters
+from basisfit.plot.palette import colour_of
+from basisfit.plot.scales import date_ticks, linear_ticks, log_ticks, span_of
 
 
 def with_method(folder, name, **drawn):

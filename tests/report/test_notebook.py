@@ -4,8 +4,8 @@ import sys
 from html import escape, unescape
 
 import basisfit
+from basisfit.contest.running.folder import read_results
 from basisfit.report.notebook import results_html
-from basisfit.run.folder import read_results
 
 
 def test_a_comparison_shows_its_verdicts_and_every_method(awkward):

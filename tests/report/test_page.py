@@ -8,9 +8,9 @@ from xml.etree import ElementTree
 import pytest
 from support import run
 
+from basisfit.contest.running.folder import read_results
 from basisfit.errors import InputError
 from basisfit.report import page
-from basisfit.run.folder import read_results
 
 
 class Page(HTMLParser):

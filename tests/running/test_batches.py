@@ -1,8 +1,8 @@
 import pytest
 from running.helpers import contest
 
-from basisfit.run import batches
-from basisfit.run.batches import batches_of
+from basisfit.contest.running import batches
+from basisfit.contest.running.batches import batches_of
 
 
 @pytest.mark.parametrize("jobs", [2, 3, 16, 100])

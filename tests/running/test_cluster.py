@@ -11,10 +11,10 @@ from running.helpers import contest, hold, rows, substance, wait_until
 from support import run
 
 import basisfit
+from basisfit.contest.running import cluster as clusters
+from basisfit.contest.running import connection
 from basisfit.contest.study import Study
 from basisfit.errors import InputError, RunError
-from basisfit.run import cluster as clusters
-from basisfit.run import connection
 
 distributed = pytest.importorskip("distributed")
 

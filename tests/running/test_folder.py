@@ -7,11 +7,11 @@ from running.helpers import contest, hold, rows, snapshot, substance
 
 import basisfit
 from basisfit.contest.records import Record
+from basisfit.contest.running import folder
+from basisfit.contest.running.store import open_store
 from basisfit.contest.study import Study
 from basisfit.errors import InputError, RunError
 from basisfit.report import page
-from basisfit.run import folder
-from basisfit.run.store import open_store
 
 
 @pytest.fixture(autouse=True)

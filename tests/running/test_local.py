@@ -7,12 +7,12 @@ import pytest
 from running.helpers import DEADLINE, contest, hold, rows, substance, wait_until, workers_of
 
 import basisfit
+from basisfit.contest.experiments.plan import plan_experiment
+from basisfit.contest.running import local
 from basisfit.contest.study import Study
 from basisfit.errors import InputError, RunError
-from basisfit.experiments.plan import plan_experiment
 from basisfit.fitting.threads import job_count
 from basisfit.methods import catalogue
-from basisfit.run import local
 
 
 @pytest.fixture
@@ -86,7 +86,7 @@ def test_a_script_without_a_guard_and_its_daemon_can_ask_for_jobs(start, tmp_pat
     script = tmp_path / "script.py"
     script.write_text("""
 import multiprocessing, numpy as np, basisfit
-from basisfit.run import local
+from basisfit.contest.running import local
 print("top", flush=True)
 local._MOST_ROWS_TO_JUDGE_PACE = 0
 def work():

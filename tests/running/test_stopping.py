@@ -12,7 +12,8 @@ from basisfit.cli import interrupts
 STALLING = """
 import itertools, time
 from basisfit.cli.main import main
-from basisfit.run import local, store
+from basisfit.contest.running import local
+from basisfit.contest.running import store
 count, keep = itertools.count(1), store.Store.keep
 store.Store.keep = lambda *given: keep(*given) or next(count) < 3 or time.sleep(1000)
 local._MOST_ROWS_TO_JUDGE_PACE = 0

@@ -6,7 +6,7 @@ import sys
 
 from support import run
 
-from basisfit.naming import split_names
+from basisfit.tables.naming import split_names
 
 
 def test_json_from_standard_input_with_flags():

@@ -8,7 +8,7 @@ from support import public, run
 
 import basisfit
 from basisfit.data.schema import InputColumn
-from basisfit.fitting.counts import is_count
+from basisfit.inference.support.counts import is_count
 from basisfit.tables.table import Column
 
 pytestmark = pytest.mark.usefixtures("one_fold")

@@ -8,7 +8,7 @@ from export.cases import EVERYTHING
 from support import ROOT, public, run
 
 import basisfit
-from basisfit.fitting.relations import relations_of
+from basisfit.inference.support.relations import relations_of
 
 pytestmark = pytest.mark.usefixtures("one_fold")
 CUBE = np.array(list(product((-1.0, 1.0), repeat=3)))

@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
-from basisfit.analysis.verdict import Verdict
 from basisfit.api.inputs import constrained, datasets_of, seed_of
 from basisfit.contest.plan import plan_contest
 from basisfit.contest.results import Origin, Result, Results
+from basisfit.contest.running import folder
+from basisfit.contest.running.refits import Refits
+from basisfit.contest.running.trials import run_trials
 from basisfit.contest.study import Study
 from basisfit.contest.summary import Records, origin_of, plots_of, summarise
 from basisfit.data.formulas import Formulas
@@ -19,12 +21,10 @@ from basisfit.errors import InputError, Tell
 from basisfit.files import writing
 from basisfit.fitting.threads import job_count
 from basisfit.plain import to_builtins
-from basisfit.run import folder
-from basisfit.run.refits import Refits
-from basisfit.run.trials import run_trials
+from basisfit.selection.verdict import Verdict
 
 if TYPE_CHECKING:
-    from basisfit.run.store import Store
+    from basisfit.contest.running.store import Store
 
 
 def _silence(_: object) -> None:
@@ -32,7 +32,7 @@ def _silence(_: object) -> None:
 
 
 def _opened(path: Path, study: Study, tell: Tell) -> AbstractContextManager["Store"]:
-    from basisfit.run.store import open_store
+    from basisfit.contest.running.store import open_store
 
     return open_store(path, study.setup(), tell)
 
@@ -64,7 +64,7 @@ class Comparison:
 
     def figures(self) -> dict[str, Any]:
         """The report's figures as Matplotlib figures, by name."""
-        from basisfit.report.chapters import all_figures
+        from basisfit.plot.chapters import all_figures
 
         return all_figures(self._results, plots_of(self._study, self._records))
 

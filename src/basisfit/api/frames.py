@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from basisfit.errors import InputError
-from basisfit.naming import distinct_names, matching_names
 from basisfit.tables.cells.convert import as_kind
 from basisfit.tables.cells.labels import number_label
+from basisfit.tables.naming import distinct_names, matching_names
 from basisfit.tables.remarks import Remarks
 from basisfit.tables.size import check_shape
 from basisfit.tables.table import Column, Kind, Table

@@ -17,7 +17,7 @@ from basisfit.data.formulas import NO_FORMULAS, Formulas
 from basisfit.data.roles import Extras, from_columns
 from basisfit.data.schema import Schema
 from basisfit.errors import InputError
-from basisfit.naming import find_name
+from basisfit.tables.naming import find_name
 from basisfit.tables.table import Column
 
 

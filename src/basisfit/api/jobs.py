@@ -118,7 +118,7 @@ def suggest(
     """
     from basisfit.api.frames import from_memory
     from basisfit.api.inputs import datasets_of, seed_of
-    from basisfit.api.like import rows_like
+    from basisfit.api.rows_like import rows_like
     from basisfit.use.next_runs import next_runs
 
     data, *others = datasets_of(X, y)

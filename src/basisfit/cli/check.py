@@ -19,7 +19,7 @@ def check(
     reading: ReadOptions,
 ) -> None:
     """Test a model on new measurements. Exits with 3 if it no longer holds."""
-    from basisfit.cli.new_rows import measured_rows
+    from basisfit.api.new_rows import measured_rows
     from basisfit.model.file import load
     from basisfit.plain import to_builtins
     from basisfit.report.text import paragraph

@@ -13,7 +13,7 @@ from basisfit.cli import options
 from basisfit.cli.console import print_json, print_notes, say
 from basisfit.cli.interrupts import advise_if_stopped
 from basisfit.cli.reading import with_reading, with_roles
-from basisfit.naming import split_names
+from basisfit.tables.naming import split_names
 from basisfit.tables.options import ReadOptions
 
 if TYPE_CHECKING:
@@ -74,7 +74,7 @@ def compare(
     reading: ReadOptions,
 ) -> None:
     """Hold a fair contest of small models on a table, and give a verdict."""
-    from basisfit.cli.datasets import read_datasets
+    from basisfit.api.datasets import read_datasets
     from basisfit.data.formulas import Formulas
 
     budgets = options.budgets_of(budget)
@@ -113,8 +113,8 @@ def experiment(
     scheduler: options.Scheduler = None,
 ) -> None:
     """Hold the contest on a test problem whose truth is known."""
+    from basisfit.contest.experiments.plan import plan_experiment
     from basisfit.contest.summary import origin_of
-    from basisfit.experiments.plan import plan_experiment
 
     study = plan_experiment(
         problem,

@@ -83,7 +83,7 @@ def fit(
     reading: ReadOptions,
 ) -> None:
     """Fit one model to all the rows of a table, and save it."""
-    from basisfit.cli.datasets import read_datasets
+    from basisfit.api.datasets import read_datasets
     from basisfit.data.formulas import Formulas
     from basisfit.model.file import check_model_path, load, save
 
@@ -94,7 +94,7 @@ def fit(
     asked: dict[str, Any] = {"method": method, "formula": formula, "budget": budget}
     asked["settings"], roles["tolerance"] = parse_settings(pins or ()), tolerance
     if old := like and load(like):
-        from basisfit.cli import like as recipe
+        from basisfit.api import refitting as recipe
 
         reading, roles = recipe.reading_like(old, reading), recipe.roles_like(old, roles)
         asked, target = recipe.method_like(old, asked), target or [old.target]
@@ -107,7 +107,7 @@ def fit(
         )
 
     from basisfit.api.model import Explanation
-    from basisfit.cli.new_rows import unit_doubts
+    from basisfit.api.new_rows import unit_doubts
     from basisfit.cli.progress import status
     from basisfit.fitting.fit import fit_model, load_kernels
     from basisfit.fitting.threads import job_count

@@ -31,8 +31,8 @@ def _read_off(
     level: float,
     output: Path | None,
 ) -> None:
-    from basisfit.cli.new_rows import as_in_training, unit_doubts
-    from basisfit.cli.writing import check_output_of_model, freely_named, write_table
+    from basisfit.api.new_rows import as_in_training, unit_doubts
+    from basisfit.api.writing import check_output_of_model, freely_named, write_table
     from basisfit.tables.read import read_batches
     from basisfit.use.readings import read_off
 

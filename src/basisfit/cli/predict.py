@@ -36,8 +36,8 @@ def _slopes(model: Model, x: Any) -> dict[str, Any]:
 def _answers(
     model: Model, batches: Iterable[Table], level: float | None, gradient: bool, tally: _Tally
 ) -> Iterator[tuple[Table, dict[str, Any]]]:
-    from basisfit.cli.new_rows import doubts
-    from basisfit.cli.writing import freely_named
+    from basisfit.api.new_rows import doubts
+    from basisfit.api.writing import freely_named
 
     for table in batches:
         x = model.schema.matrix(table, model.target)
@@ -67,8 +67,8 @@ def predict(
     reading: ReadOptions,
 ) -> None:
     """Add a model's predictions to the rows of a table."""
-    from basisfit.cli.new_rows import as_in_training
-    from basisfit.cli.writing import check_output_of_model, write_table
+    from basisfit.api.new_rows import as_in_training
+    from basisfit.api.writing import check_output_of_model, write_table
     from basisfit.model.file import load
     from basisfit.tables.read import read_batches
     from basisfit.tables.remarks import counted

@@ -16,11 +16,11 @@ from basisfit.tables.options import ReadOptions
 def _model_report(
     path: Path, table: str | None, output: Path, title: str | None, reading: ReadOptions
 ) -> None:
-    from basisfit.cli.new_rows import measured_rows
+    from basisfit.api.new_rows import measured_rows
+    from basisfit.contest.running.folder import REPORT_FILE
     from basisfit.export import javascript
     from basisfit.model.file import load
     from basisfit.report.model_page import LEVEL, model_page
-    from basisfit.run.folder import REPORT_FILE
 
     check_destination(output, path, *filter(None, [table]))
     if output.suffix.lower() in FORMAT_ENDINGS - {".html", ".htm"}:
@@ -64,8 +64,8 @@ def report(
             f"{source} is a file, not a folder of results. For a model, add -o FILE.html."
         )
 
+    from basisfit.contest.running.folder import REPORT, read_results
     from basisfit.report.page import write_report
-    from basisfit.run.folder import REPORT, read_results
 
     write_report(source, *read_results(source))
     return print(source / REPORT)

@@ -39,8 +39,8 @@ def suggest(
     reading: ReadOptions,
 ) -> None:
     """Suggest the next runs of an experiment or a simulator."""
-    from basisfit.cli.datasets import read_datasets
-    from basisfit.cli.writing import check_output_of_runs, freely_named, write_table
+    from basisfit.api.datasets import read_datasets
+    from basisfit.api.writing import check_output_of_runs, freely_named, write_table
     from basisfit.tables.cells.convert import plain_cells
     from basisfit.tables.table import Table
     from basisfit.use.next_runs import next_runs

@@ -14,8 +14,8 @@ from basisfit.contest.records import LEVELS, HeldOut, Record
 from basisfit.contest.scoring import with_bands
 from basisfit.contest.split import Split
 from basisfit.data.weighting import are_uneven
-from basisfit.fitting.noise import fit_noise
-from basisfit.fitting.residuals import Residuals, relative_variances
+from basisfit.inference.intervals.noise import fit_noise
+from basisfit.inference.intervals.residuals import Residuals, relative_variances
 
 _PARTS = 4
 _MOST_ROWS = 1_500

@@ -13,14 +13,14 @@ from basisfit.data.formulas import link_of
 from basisfit.data.splits import Fold, contest_splits
 from basisfit.errors import InputError
 from basisfit.fitting.checks import checked_budgets, checked_methods, is_thorough, whole_number
-from basisfit.fitting.contradictions import contradiction_notes, range_notes
 from basisfit.fitting.fit import default_budget, feature_count, screened
-from basisfit.fitting.judge import too_few
-from basisfit.fitting.outliers import without_outliers
 from basisfit.fitting.threads import one_thread
+from basisfit.inference.contradictions import contradiction_notes, range_notes
+from basisfit.inference.outliers.screen import without_outliers
 from basisfit.limits import MAX_REPEATS
 from basisfit.methods import catalogue
 from basisfit.seeds import derive
+from basisfit.selection.cross_validation import too_few
 
 
 @dataclass(eq=False, kw_only=True)

@@ -5,17 +5,17 @@ from collections.abc import Callable
 import numpy as np
 from msgspec.structs import replace
 
-from basisfit.analysis.audit import coefficients_of
-from basisfit.analysis.effects import effects_of
-from basisfit.analysis.kernel_view import alignment, similarity
 from basisfit.arrays import Floats
 from basisfit.contest.grid import Grid, numbers
 from basisfit.contest.records import KernelView, Numbers, PlotData
 from basisfit.contest.split import Split
+from basisfit.inference.explanation.audit import coefficients_of
+from basisfit.inference.explanation.effects import effects_of
+from basisfit.inference.explanation.kernel_view import alignment, similarity
+from basisfit.methods.shared.method import Fit, Predictor
 from basisfit.model.function import Function
 from basisfit.model.model import Model
 from basisfit.seeds import generator
-from basisfit.toolkit.method import Fit, Predictor
 
 Predict = Callable[[Floats], Floats]
 KernelOf = Callable[[Floats, Floats], Floats]

@@ -4,11 +4,11 @@ from typing import Any, Literal
 
 from msgspec import field
 
-from basisfit.analysis.verdict import Verdict
 from basisfit.contest.records import KernelView, PlotData, SharedPlotData, Status
 from basisfit.data.constraints import FREE, Constraints
 from basisfit.model.explanation import Audit, Formula
 from basisfit.plain import Plain
+from basisfit.selection.verdict import Verdict
 
 FORMAT_VERSION = 3
 

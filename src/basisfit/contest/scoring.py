@@ -3,17 +3,17 @@
 import numpy as np
 from msgspec.structs import replace
 
-from basisfit.analysis.audit import audit, coefficients_of
 from basisfit.arrays import Floats
 from basisfit.contest.plot_data import Predict, kernel_view, plot_data_of
 from basisfit.contest.records import LEVELS, HeldOut, Record, Scores, Trial
 from basisfit.contest.split import Split
 from basisfit.fitting.finish import finish, log_evidence
-from basisfit.fitting.intervals import assess
-from basisfit.fitting.judge import Refit
+from basisfit.inference.explanation.audit import audit, coefficients_of
+from basisfit.inference.intervals.assessment import assess
+from basisfit.methods.shared.method import Fit, Predictor, Task
 from basisfit.model.model import stored_numbers
 from basisfit.seeds import generator
-from basisfit.toolkit.method import Fit, Predictor, Task
+from basisfit.selection.cross_validation import Refit
 
 _ROWS_SCORED = 20_000
 

@@ -9,7 +9,7 @@ from basisfit.arrays import Floats
 from basisfit.contest.grid import Grid, Truth
 from basisfit.data.dataset import Dataset
 from basisfit.data.prepared import Prepared
-from basisfit.fitting.probes import Probes
+from basisfit.selection.probes import Probes
 
 _MEASURED = 1_000
 

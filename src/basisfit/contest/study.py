@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from basisfit.analysis.paired import Pairing
 from basisfit.contest.records import Record, Trial
 from basisfit.contest.results import Setup
 from basisfit.contest.scoring import model_record, predictor_record
@@ -19,9 +18,10 @@ from basisfit.errors import NotApplicable
 from basisfit.fitting.fit import fit_model
 from basisfit.fitting.threads import one_thread
 from basisfit.methods import catalogue
+from basisfit.methods.shared.method import Predictor, Task
+from basisfit.methods.shared.pilot import Pilots
 from basisfit.model.model import Model
-from basisfit.toolkit.method import Predictor, Task
-from basisfit.toolkit.pilot import Pilots
+from basisfit.selection.paired import Pairing
 
 
 @dataclass(eq=False, kw_only=True)

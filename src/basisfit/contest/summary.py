@@ -8,9 +8,6 @@ import numpy as np
 from msgspec.structs import replace
 
 from basisfit._version import __version__
-from basisfit.analysis.paired import LEVEL, against_best
-from basisfit.analysis.standing import Residuals, standings
-from basisfit.analysis.verdict import CLOSE, Entrant, judge
 from basisfit.contest.coverage import with_coverage
 from basisfit.contest.records import LEVELS, Record, Scores, Trial
 from basisfit.contest.results import (
@@ -28,6 +25,9 @@ from basisfit.errors import InputError, RunError
 from basisfit.methods import catalogue
 from basisfit.model.explanation import Formula
 from basisfit.model.model import Model
+from basisfit.selection.paired import LEVEL, against_best
+from basisfit.selection.standing import Residuals, standings
+from basisfit.selection.verdict import CLOSE, Entrant, judge
 from basisfit.tables.remarks import counted
 
 Records = Mapping[Trial, Record]

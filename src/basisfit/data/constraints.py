@@ -7,8 +7,8 @@ from typing import Any, Self
 
 from basisfit.data.schema import Schema
 from basisfit.errors import InputError
-from basisfit.naming import find_name
 from basisfit.plain import Plain
+from basisfit.tables.naming import find_name
 
 Ends = tuple[float | None, float | None]
 

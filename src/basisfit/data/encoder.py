@@ -9,8 +9,8 @@ from basisfit.arrays import Floats
 from basisfit.data.link import Link
 from basisfit.data.schema import InputColumn, Schema
 from basisfit.data.soft_range import Limit
+from basisfit.numerics.warp import LARGEST_WARP, unwarp, warp
 from basisfit.plain import Plain, require
-from basisfit.warp import LARGEST_WARP, unwarp, warp
 
 MOST_LEVELS = 60
 # A warp of the target is followed this many times as far as the rows go.

@@ -12,10 +12,10 @@ from msgspec.structs import replace as changed
 from basisfit.data.dataset import Dataset
 from basisfit.data.link import Link, of_y, values_of
 from basisfit.errors import InputError
-from basisfit.graph.node import ordered
-from basisfit.graph.parsing import Symbol, as_typed, parse, symbols
-from basisfit.naming import find_name, matching_names
+from basisfit.expr.node import ordered
+from basisfit.expr.parsing import Symbol, as_typed, parse, symbols
 from basisfit.tables.cells.convert import as_kind
+from basisfit.tables.naming import find_name, matching_names
 from basisfit.tables.table import Column
 
 # A constant this much like a column's name may be a slip. Short names are alike by chance.

@@ -5,12 +5,12 @@ from typing import Self
 import numpy as np
 
 from basisfit.arrays import Floats
-from basisfit.graph.derivatives import derivatives
-from basisfit.graph.evaluation import evaluate
-from basisfit.graph.inverse import inverse
-from basisfit.graph.node import Node, constant
-from basisfit.graph.parsing import Symbol, parse, substituted, symbols
-from basisfit.graph.printing import as_python
+from basisfit.expr.derivatives import derivatives
+from basisfit.expr.evaluation import evaluate
+from basisfit.expr.inverse import inverse
+from basisfit.expr.node import Node, constant
+from basisfit.expr.parsing import Symbol, parse, substituted, symbols
+from basisfit.expr.printing import as_python
 from basisfit.plain import Plain, require
 
 Y = Symbol("y").node

@@ -10,8 +10,8 @@ from msgspec.structs import replace as changed
 from basisfit.arrays import Bools, Floats, Ints
 from basisfit.data.dataset import Dataset
 from basisfit.data.encoder import Encoder, Output, span, varies
+from basisfit.numerics.warp import log_warp
 from basisfit.seeds import generator
-from basisfit.warp import log_warp
 
 
 @dataclass(frozen=True, eq=False)

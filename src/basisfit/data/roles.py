@@ -14,8 +14,8 @@ from basisfit.data.recipe import Recipe
 from basisfit.data.schema import InputColumn, Schema
 from basisfit.data.screening import far_out, gives_away, near_twins, summary_labels, unusable
 from basisfit.errors import InputError
-from basisfit.naming import matching_names
 from basisfit.tables.cells.convert import date_labels
+from basisfit.tables.naming import matching_names
 from basisfit.tables.remarks import counted, listed
 from basisfit.tables.table import Column, Table
 

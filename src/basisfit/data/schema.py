@@ -7,10 +7,10 @@ from msgspec import UNSET, UnsetType
 
 from basisfit.arrays import Floats
 from basisfit.errors import InputError
-from basisfit.naming import paired_names
 from basisfit.plain import Plain, require
 from basisfit.tables.cells.convert import as_kind
 from basisfit.tables.cells.labels import code_of
+from basisfit.tables.naming import paired_names
 from basisfit.tables.table import Column, Kind, Table
 
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from basisfit.errors import InputError, RunError
 from basisfit.export.artefact import Artefact, Request
 from basisfit.export.marks import kind_of
+from basisfit.expr.node import constant, variable
 from basisfit.files import check_replaceable, check_writable
-from basisfit.graph.node import constant, variable
 from basisfit.model.lowering.program import Precision, lower
 
 

@@ -11,8 +11,8 @@ from basisfit.export import description
 from basisfit.export.artefact import Artefact, Request
 from basisfit.export.description import paragraph
 from basisfit.export.loops import FORMS, Body, Language, indented, table_lines
-from basisfit.graph.infix import Names, Text, spell
-from basisfit.graph.node import Node, Type, constant, ordered
+from basisfit.expr.infix import Names, Text, spell
+from basisfit.expr.node import Node, Type, constant, ordered
 from basisfit.model.lowering.program import Program, lower
 from basisfit.model.model import Model
 

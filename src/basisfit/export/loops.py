@@ -9,9 +9,9 @@ import numpy as np
 
 from basisfit.export.description import quoted
 from basisfit.export.schedule import parts_at, schedule
-from basisfit.graph.infix import OPERATORS, Names, Text, literal, spell
-from basisfit.graph.node import Node, Type, node
-from basisfit.graph.operations import ELEMENTWISE
+from basisfit.expr.infix import OPERATORS, Names, Text, literal, spell
+from basisfit.expr.node import Node, Type, node
+from basisfit.expr.operations import ELEMENTWISE
 
 FORMS = OPERATORS | {"and": "{} && {}", "or": "{} || {}", "not": "!{}", "select": "{} ? {} : {}"}
 _WIDTH = 96

@@ -9,8 +9,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
 
-from basisfit.graph.node import Node, ordered
-from basisfit.graph.operations import ELEMENTWISE
+from basisfit.expr.node import Node, ordered
+from basisfit.expr.operations import ELEMENTWISE
 
 # Operations whose element i can be had alone. The others loop over their first argument.
 POINTWISE = {*ELEMENTWISE, "repeat", "gather", "matvec", "distances", "search"}

@@ -6,14 +6,14 @@ from functools import partial
 import numpy as np
 
 from basisfit.data.splits import FEW_ROWS
-from basisfit.fitting.blend import blended
-from basisfit.fitting.choice import choose, optimism
-from basisfit.fitting.intervals import assess
-from basisfit.fitting.judge import Judge, Judged, Refit, disagreement, mean_square
-from basisfit.fitting.race import Race
+from basisfit.inference.intervals.assessment import assess
 from basisfit.methods.catalogue import able_contenders, run_saved
-from basisfit.toolkit.method import NOISY, Fit, Method, Task
-from basisfit.toolkit.pilot import Pilots
+from basisfit.methods.shared.method import NOISY, Fit, Method, Task
+from basisfit.methods.shared.pilot import Pilots
+from basisfit.selection.blend import blended
+from basisfit.selection.choice import choose, optimism
+from basisfit.selection.cross_validation import Judge, Judged, Refit, disagreement, mean_square
+from basisfit.selection.race import Race
 
 # A claimed squared error over this many times that on the folds is no matter of chance.
 _IN_DOUBT = 4.0

@@ -3,13 +3,13 @@
 import numpy as np
 
 from basisfit._version import __version__
-from basisfit.fitting.intervals import Assessment
-from basisfit.fitting.support import support_of
+from basisfit.inference.intervals.assessment import Assessment
+from basisfit.inference.support.region import support_of
+from basisfit.methods.shared.method import Fit, Task
 from basisfit.model.explanation import Provenance
 from basisfit.model.function import Function
 from basisfit.model.model import Model
 from basisfit.model.uncertainty import Posterior, Uncertainty
-from basisfit.toolkit.method import Fit, Task
 
 # This many rows give the noise's deviation to about a quarter of a percent.
 _NOISE_ROWS = 100_000

@@ -7,7 +7,6 @@ from typing import Any
 
 from msgspec.structs import replace as changed
 
-from basisfit.analysis.explanation import with_explanation
 from basisfit.data.dataset import Dataset
 from basisfit.data.design_notes import design_notes
 from basisfit.data.encoder import Encoder
@@ -15,24 +14,25 @@ from basisfit.data.formulas import link_of, narrowed
 from basisfit.errors import InputError, Tell
 from basisfit.fitting.auto import fit_auto
 from basisfit.fitting.checks import checked_budget
-from basisfit.fitting.contradictions import (
+from basisfit.fitting.finish import finish
+from basisfit.fitting.rivals import alternatives_of, challenged
+from basisfit.fitting.threads import one_thread
+from basisfit.inference.contradictions import (
     contradiction_notes,
     negative_interval_notes,
     range_notes,
 )
-from basisfit.fitting.dependence import with_needed_inputs
-from basisfit.fitting.finish import finish
-from basisfit.fitting.formula_outliers import with_outlier_note, without_formula_outliers
-from basisfit.fitting.intervals import assess
-from basisfit.fitting.judge import Judge, held_out_of, task_of, too_few
-from basisfit.fitting.outliers import outlier_notes, without_outliers, without_slips
-from basisfit.fitting.rivals import alternatives_of, challenged
-from basisfit.fitting.threads import one_thread
-from basisfit.fitting.tolerance import within_tolerance
+from basisfit.inference.explanation.assembly import with_explanation
+from basisfit.inference.intervals.assessment import assess
+from basisfit.inference.outliers.formula import with_outlier_note, without_formula_outliers
+from basisfit.inference.outliers.screen import outlier_notes, without_outliers, without_slips
+from basisfit.inference.support.dependence import with_needed_inputs
 from basisfit.limits import MAX_BUDGET
 from basisfit.methods import catalogue
+from basisfit.methods.shared.method import Fit, Method, Settings
 from basisfit.model.model import Model
-from basisfit.toolkit.method import Fit, Method, Settings
+from basisfit.selection.cross_validation import Judge, held_out_of, task_of, too_few
+from basisfit.selection.tolerance import within_tolerance
 
 # More can fit a large table better, but takes longer and is no longer a small model.
 LARGEST_DEFAULT_BUDGET = 400
@@ -84,7 +84,7 @@ def load_kernels(methods: Iterable[str], tell: Tell = lambda _: None) -> None:
             catalogue.contenders() if name == "auto" else [catalogue.find(name, ["auto"])]
         ):
             if method.kernel:
-                from basisfit.solve.machine_code import load
+                from basisfit.numerics.kernels.machine_code import load
 
                 message = f"Compiling the code of {method.name}, which takes some seconds once."
                 load(method.kernel, partial(tell, message))

@@ -4,14 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from basisfit.analysis.written import written
-from basisfit.fitting.choice import is_clearly_better
-from basisfit.fitting.judge import Judge, Judged, Refit, mean_square
+from basisfit.inference.explanation.constants_formula import written
 from basisfit.methods.rbf import RBF
+from basisfit.methods.shared.method import Fit
+from basisfit.methods.shared.pilot import left_out_predictions
 from basisfit.model.explanation import Alternative
-from basisfit.solve.process import first_guess, tune
-from basisfit.toolkit.method import Fit
-from basisfit.toolkit.pilot import left_out_predictions
+from basisfit.numerics.processes.process import first_guess, tune
+from basisfit.selection.choice import is_clearly_better
+from basisfit.selection.cross_validation import Judge, Judged, Refit, mean_square
 
 # A small process looks for a pattern in the residuals, before a whole method is judged.
 _ROWS, _STEPS = 200, 10

@@ -24,14 +24,14 @@ from basisfit.methods.ntk import NTK
 from basisfit.methods.polynomial import POLYNOMIAL
 from basisfit.methods.quadratic import QUADRATIC
 from basisfit.methods.rbf import RBF
+from basisfit.methods.shared.constraining import clipped, monotone, within_range
+from basisfit.methods.shared.method import Fit, Method, Predictor, Settings, Task
+from basisfit.methods.shared.worst_error import with_least_worst_error
 from basisfit.methods.sparse_polynomial import SPARSE_POLYNOMIAL
 from basisfit.methods.spline import SPLINE
 from basisfit.methods.trees import TREES
 from basisfit.model.model import Model
-from basisfit.toolkit.constraining import clipped, monotone, within_range
-from basisfit.toolkit.formula_fit import Given
-from basisfit.toolkit.method import Fit, Method, Predictor, Settings, Task
-from basisfit.toolkit.worst_error import with_least_worst_error
+from basisfit.parametric.formula_fit import Given
 
 METHODS = {
     method.name: method

@@ -1,7 +1,7 @@
 """The user's own formula."""
 
-from basisfit.toolkit.formula_fit import FormulaSettings, fit_formula
-from basisfit.toolkit.method import Method
+from basisfit.methods.shared.method import Method
+from basisfit.parametric.formula_fit import FormulaSettings, fit_formula
 
 FORMULA = Method(
     "formula",

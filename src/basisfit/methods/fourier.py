@@ -5,14 +5,14 @@ from scipy.special import chdtri, ndtri
 
 from basisfit.arrays import Floats
 from basisfit.data.prepared import Prepared
+from basisfit.methods.shared.linear_fit import fit_basis
+from basisfit.methods.shared.method import Fit, Method, Settings, Task
+from basisfit.methods.shared.pinning import Penalty
+from basisfit.methods.shared.polynomials import line, trend_size
 from basisfit.model.function import Branch
 from basisfit.model.layers import Dense
+from basisfit.numerics.linear.evidence import feature_cost, minimise
 from basisfit.seeds import generator
-from basisfit.solve.evidence import feature_cost, minimise
-from basisfit.toolkit.linear_fit import fit_basis
-from basisfit.toolkit.method import Fit, Method, Settings, Task
-from basisfit.toolkit.pinning import Penalty
-from basisfit.toolkit.polynomials import line, trend_size
 
 # A slope's prior deviation, where all waves together have 1: more leaves more to the trend.
 _TREND = 0.3

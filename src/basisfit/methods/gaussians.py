@@ -8,23 +8,28 @@ import numpy as np
 from basisfit.arrays import Floats
 from basisfit.data.prepared import Prepared
 from basisfit.limits import MAX_BUDGET
-from basisfit.model.function import Branch, Function
-from basisfit.model.layers import Radial
-from basisfit.seeds import generator
-from basisfit.solve.bumps import Bumps
-from basisfit.solve.greedy import least_squares, orthogonal_gains
-from basisfit.solve.rows import Rows
-from basisfit.toolkit.linear_fit import fit_basis
-from basisfit.toolkit.linearised import linearised
-from basisfit.toolkit.method import Fit, Method, Settings, Task
-from basisfit.toolkit.pinning import Centers, pinned_centers, pinned_inverse_scales, within_reach
-from basisfit.toolkit.sizing import (
+from basisfit.methods.shared.linear_fit import fit_basis
+from basisfit.methods.shared.linearised import linearised
+from basisfit.methods.shared.method import Fit, Method, Settings, Task
+from basisfit.methods.shared.pinning import (
+    Centers,
+    pinned_centers,
+    pinned_inverse_scales,
+    within_reach,
+)
+from basisfit.methods.shared.sizing import (
     CROWDING_POWER,
     FIRST_TERM_PRICE,
     MOST_PARAMETERS_A_ROW,
     SEARCH_LOG_ODDS,
     sized,
 )
+from basisfit.model.function import Branch, Function
+from basisfit.model.layers import Radial
+from basisfit.numerics.linear.greedy import least_squares, orthogonal_gains
+from basisfit.numerics.nonlinear.bumps import Bumps
+from basisfit.numerics.rows import Rows
+from basisfit.seeds import generator
 
 # Bumps added past the best score: some pay only together, but each costs a refinement.
 _PATIENCE = 2

@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from basisfit.data.prepared import Prepared
-from basisfit.radial import RadialShape
-from basisfit.solve.process import LEAST_NOISE, Kernel, process_of, tune
-from basisfit.toolkit.kriging import check_size, kriging, regularised
-from basisfit.toolkit.method import Fit, Method, Settings, Task
-from basisfit.toolkit.pinning import Centers, Penalty, pinned_inverse_scales
+from basisfit.methods.shared.kriging import check_size, kriging, regularised
+from basisfit.methods.shared.method import Fit, Method, Settings, Task
+from basisfit.methods.shared.pinning import Centers, Penalty, pinned_inverse_scales
+from basisfit.numerics.processes.process import LEAST_NOISE, Kernel, process_of, tune
+from basisfit.numerics.radial import RadialShape
 
 # About twice the pilot's rows. Time grows as their cube, so few steps are taken from its kernel.
 _ROWS, _QUICK_ROWS, _STEPS, _QUICK_STEPS = 1_500, 700, 15, 8

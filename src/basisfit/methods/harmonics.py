@@ -10,23 +10,23 @@ from basisfit.arrays import Floats
 from basisfit.data.prepared import Prepared
 from basisfit.errors import InputError
 from basisfit.limits import MAX_BUDGET
-from basisfit.model.function import Branch, Function
-from basisfit.model.layers import Dense
-from basisfit.solve import marquardt, periodogram
-from basisfit.solve.greedy import least_squares, orthogonal_gains
-from basisfit.solve.terms import Powers
-from basisfit.toolkit.linear_fit import fit_basis
-from basisfit.toolkit.linearised import linearised
-from basisfit.toolkit.method import Fit, Method, Settings, Task
-from basisfit.toolkit.pinning import ByInput, by_input
-from basisfit.toolkit.polynomials import product
-from basisfit.toolkit.sizing import (
+from basisfit.methods.shared.linear_fit import fit_basis
+from basisfit.methods.shared.linearised import linearised
+from basisfit.methods.shared.method import Fit, Method, Settings, Task
+from basisfit.methods.shared.pinning import ByInput, by_input
+from basisfit.methods.shared.polynomials import product
+from basisfit.methods.shared.sizing import (
     CROWDING_POWER,
     FIRST_TERM_PRICE,
     MOST_PARAMETERS_A_ROW,
     SEARCH_LOG_ODDS,
     sized,
 )
+from basisfit.model.function import Branch, Function
+from basisfit.model.layers import Dense
+from basisfit.numerics.linear.greedy import least_squares, orthogonal_gains
+from basisfit.numerics.linear.terms import Powers
+from basisfit.numerics.nonlinear import marquardt, periodogram
 
 # Higher powers would compete with slow waves.
 _HIGHEST_TREND = 3

@@ -1,9 +1,9 @@
 """The straight line: a baseline, and a contender too, since often no more is warranted."""
 
-from basisfit.toolkit.linear_fit import ridge_of
-from basisfit.toolkit.method import Fit, Method, Settings, Task
-from basisfit.toolkit.pinning import Penalty
-from basisfit.toolkit.polynomials import line
+from basisfit.methods.shared.linear_fit import ridge_of
+from basisfit.methods.shared.method import Fit, Method, Settings, Task
+from basisfit.methods.shared.pinning import Penalty
+from basisfit.methods.shared.polynomials import line
 
 
 class LinearSettings(Settings, frozen=True):

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from basisfit.toolkit.linear_fit import fit_basis
-from basisfit.toolkit.method import Fit, Method, Settings, Task
+from basisfit.methods.shared.linear_fit import fit_basis
+from basisfit.methods.shared.method import Fit, Method, Settings, Task
 
 
 def fit_mean(task: Task, _: Settings) -> Fit:

@@ -3,10 +3,10 @@
 import numpy as np
 
 from basisfit.arrays import Floats
-from basisfit.solve.process import Process
-from basisfit.solve.tangent_kernel import tangent_kernel
-from basisfit.toolkit.kriging import check_size
-from basisfit.toolkit.method import Method, Predictor, Settings, Task
+from basisfit.methods.shared.kriging import check_size
+from basisfit.methods.shared.method import Method, Predictor, Settings, Task
+from basisfit.numerics.networks.tangent_kernel import tangent_kernel
+from basisfit.numerics.processes.process import Process
 
 # Three to a decade, from interpolation to noise alone.
 _NOISES = np.geomspace(1e-9, 100, 34)

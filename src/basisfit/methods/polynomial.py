@@ -14,15 +14,15 @@ from msgspec.structs import replace as changed
 
 from basisfit.arrays import Floats, Ints
 from basisfit.limits import MAX_BUDGET
+from basisfit.methods.shared.linear_fit import fit_basis, with_settings
+from basisfit.methods.shared.method import Fit, Method, Settings, Task
+from basisfit.methods.shared.pinning import Penalty
+from basisfit.methods.shared.polynomials import highest_powers, product
 from basisfit.model.function import Branch
 from basisfit.model.layers import Product
-from basisfit.solve import ridge
-from basisfit.solve.evidence import tune_variances
-from basisfit.solve.terms import Powers, count_up_to, degree, graded, power_table
-from basisfit.toolkit.linear_fit import fit_basis, with_settings
-from basisfit.toolkit.method import Fit, Method, Settings, Task
-from basisfit.toolkit.pinning import Penalty
-from basisfit.toolkit.polynomials import highest_powers, product
+from basisfit.numerics.linear import ridge
+from basisfit.numerics.linear.evidence import tune_variances
+from basisfit.numerics.linear.terms import Powers, count_up_to, degree, graded, power_table
 
 # Where an input may be clipped: finest near its range's end, where high powers grow fastest.
 _REACHES = np.r_[1, 1 + np.geomspace(1e-3, 1, 40)]

@@ -3,11 +3,11 @@
 from dataclasses import replace
 from itertools import combinations
 
+from basisfit.methods.shared.linear_fit import fit_basis
+from basisfit.methods.shared.method import Fit, Method, Settings, Task
+from basisfit.methods.shared.polynomials import monomials, product
 from basisfit.model.function import Branch
-from basisfit.solve.terms import Powers
-from basisfit.toolkit.linear_fit import fit_basis
-from basisfit.toolkit.method import Fit, Method, Settings, Task
-from basisfit.toolkit.polynomials import monomials, product
+from basisfit.numerics.linear.terms import Powers
 
 
 def fit_quadratic(task: Task, _: Settings) -> Fit:

@@ -12,23 +12,23 @@ from scipy.linalg import block_diag
 from basisfit.arrays import Floats
 from basisfit.data.prepared import Prepared
 from basisfit.limits import MAX_BUDGET
-from basisfit.model.function import Branch
-from basisfit.model.layers import Radial
-from basisfit.radial import RadialShape
-from basisfit.seeds import generator
-from basisfit.solve import cholesky
-from basisfit.solve.spread import spread_out
-from basisfit.toolkit.kriging import kriging, regularised
-from basisfit.toolkit.linear_fit import Ridge, best_multiple, ridge_of, with_settings
-from basisfit.toolkit.method import Fit, Method, Settings, Task
-from basisfit.toolkit.pinning import (
+from basisfit.methods.shared.kriging import kriging, regularised
+from basisfit.methods.shared.linear_fit import Ridge, best_multiple, ridge_of, with_settings
+from basisfit.methods.shared.method import Fit, Method, Settings, Task
+from basisfit.methods.shared.pinning import (
     Centers,
     Penalty,
     pinned_centers,
     pinned_inverse_scales,
     within_reach,
 )
-from basisfit.toolkit.polynomials import line, trend_size
+from basisfit.methods.shared.polynomials import line, trend_size
+from basisfit.model.function import Branch
+from basisfit.model.layers import Radial
+from basisfit.numerics.linear import cholesky
+from basisfit.numerics.points.spread import spread_out
+from basisfit.numerics.radial import RadialShape
+from basisfit.seeds import generator
 
 # Each shape and scale tried is a whole fit, and more rows would hardly change the choice.
 TUNING_ROWS = 12_000

@@ -14,19 +14,19 @@ from scipy.linalg import solve_triangular
 
 from basisfit.arrays import Floats
 from basisfit.data.prepared import Prepared
+from basisfit.methods.shared.linear_fit import fit_basis
+from basisfit.methods.shared.method import Fit, Method, Settings, Task
+from basisfit.methods.shared.polynomials import highest_powers, legendre, product
+from basisfit.methods.shared.sizing import SEARCH_LOG_ODDS, sized
 from basisfit.model.function import Branch
-from basisfit.solve.greedy import (
+from basisfit.numerics.linear.greedy import (
     Pursuit,
     least_squares,
     likelihood_ratio_statistic,
     robust_t_squares,
 )
-from basisfit.solve.ridge import triangle_of
-from basisfit.solve.terms import Powers, degree, graded, power_table, shifted
-from basisfit.toolkit.linear_fit import fit_basis
-from basisfit.toolkit.method import Fit, Method, Settings, Task
-from basisfit.toolkit.polynomials import highest_powers, legendre, product
-from basisfit.toolkit.sizing import SEARCH_LOG_ODDS, sized
+from basisfit.numerics.linear.ridge import triangle_of
+from basisfit.numerics.linear.terms import Powers, degree, graded, power_table, shifted
 
 # Terms added past the best point: some pay only together, but each costs a pass over the pool.
 _PATIENCE = 8

@@ -14,15 +14,15 @@ from basisfit.arrays import Floats
 from basisfit.data.prepared import Prepared
 from basisfit.errors import InputError
 from basisfit.limits import MAX_BUDGET
+from basisfit.methods.shared.linear_fit import fit_basis, with_settings
+from basisfit.methods.shared.method import Fit, Method, Settings, Task
+from basisfit.methods.shared.pinning import ByInput, Penalty, by_input
+from basisfit.methods.shared.spline_basis import Axis, spline_axis
+from basisfit.methods.shared.spline_layout import Axes, Layout, fill, grow
 from basisfit.model.function import Branch
 from basisfit.model.layers import Product
-from basisfit.solve import ridge
-from basisfit.solve.evidence import tune_variances
-from basisfit.toolkit.linear_fit import fit_basis, with_settings
-from basisfit.toolkit.method import Fit, Method, Settings, Task
-from basisfit.toolkit.pinning import ByInput, Penalty, by_input
-from basisfit.toolkit.spline_basis import Axis, spline_axis
-from basisfit.toolkit.spline_layout import Axes, Layout, fill, grow
+from basisfit.numerics.linear import ridge
+from basisfit.numerics.linear.evidence import tune_variances
 
 Blocks = list[tuple[Axis, ...]]
 # Rows and steps of smoothing at full and at quick effort: more take longer for little gain.

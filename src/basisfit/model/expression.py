@@ -9,10 +9,10 @@ import numpy as np
 from msgspec.structs import replace
 
 from basisfit.arrays import Bools, Floats, chunks
-from basisfit.graph.derivatives import derivatives
-from basisfit.graph.evaluation import all_values
-from basisfit.graph.node import Node, apply, constant, ordered
-from basisfit.graph.parsing import Symbol, parse, substituted, symbols
+from basisfit.expr.derivatives import derivatives
+from basisfit.expr.evaluation import all_values
+from basisfit.expr.node import Node, apply, constant, ordered
+from basisfit.expr.parsing import Symbol, parse, substituted, symbols
 from basisfit.plain import Plain, require
 
 # About so many nodes of a formula and of its derivatives each hold a value for every row.

@@ -7,8 +7,8 @@ from msgspec import field
 
 from basisfit.arrays import Floats, Ints, squared_distances
 from basisfit.model.expression import Expression
+from basisfit.numerics.radial import RadialShape, profile, profile_decline
 from basisfit.plain import Plain, require
-from basisfit.radial import RadialShape, profile, profile_decline
 
 
 def sine(angles: Floats) -> Floats:

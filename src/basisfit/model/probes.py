@@ -5,7 +5,7 @@ import numpy as np
 from basisfit.arrays import Floats
 from basisfit.model.model import Model
 from basisfit.model.relations import onto
-from basisfit.warp import unwarp
+from basisfit.numerics.warp import unwarp
 
 _SHARE_MISSING = 0.05
 

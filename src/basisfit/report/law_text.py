@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from basisfit.graph.parsing import parse
-from basisfit.graph.printing import decimal
+from basisfit.expr.parsing import parse
+from basisfit.expr.printing import decimal
 from basisfit.model.explanation import Alternative
 from basisfit.model.model import Model
 from basisfit.report.text import figure

@@ -6,7 +6,8 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from basisfit.report import tables, wording
+from basisfit.contest import phrases as wording
+from basisfit.report import tables
 from basisfit.report.text import printable, summands
 
 

@@ -12,13 +12,13 @@ from markupsafe import Markup
 from basisfit.model.explanation import UNMEASURED
 from basisfit.model.model import Model
 from basisfit.model.probes import typical_row
-from basisfit.report.canvas import house_style
-from basisfit.report.figures import model as figures
-from basisfit.report.figures.model import Rows
+from basisfit.plot.canvas import house_style
+from basisfit.plot.figures import model as figures
+from basisfit.plot.figures.model import Rows
+from basisfit.plot.panels import FigureSpec, with_unit
+from basisfit.plot.svg import image_address, panel_markup
 from basisfit.report.law_text import form_lines
 from basisfit.report.markup import render
-from basisfit.report.panels import FigureSpec, with_unit
-from basisfit.report.svg import image_address, panel_markup
 from basisfit.report.text import figure, printable
 from basisfit.seeds import generator
 from basisfit.tables.remarks import counted

@@ -7,13 +7,13 @@ from contextlib import suppress
 from pathlib import Path
 
 from basisfit.contest.results import Result, ResultPlots, Results
+from basisfit.contest.running.folder import FIGURES, REPORT, REPORT_FILE
 from basisfit.files import FileKind, check_replaceable, starting_with, write_text, writing
-from basisfit.report.canvas import house_style
-from basisfit.report.chapters import chapters
+from basisfit.plot.canvas import house_style
+from basisfit.plot.chapters import chapters
+from basisfit.plot.panels import FigureSpec
+from basisfit.plot.svg import image_address, panel_markup, tiled
 from basisfit.report.markup import render
-from basisfit.report.panels import FigureSpec
-from basisfit.report.svg import image_address, panel_markup, tiled
-from basisfit.run.folder import FIGURES, REPORT, REPORT_FILE
 
 MOST_BYTES = 2_900_000
 _BYTES_BESIDE_AN_IMAGE = 600

@@ -2,9 +2,7 @@
 
 from statistics import fmean, stdev
 
-from basisfit.contest.results import MethodResult, Result, Results, Setup
-from basisfit.report.text import columns, figure, formula_lines, paragraph
-from basisfit.report.wording import (
+from basisfit.contest.phrases import (
     error_at_size,
     finished,
     r_squared,
@@ -13,6 +11,8 @@ from basisfit.report.wording import (
     standing,
     unfinished,
 )
+from basisfit.contest.results import MethodResult, Result, Results, Setup
+from basisfit.report.text import columns, figure, formula_lines, paragraph
 from basisfit.tables.remarks import counted
 
 _MARKS = {"reference": "  ({})", "best": "* {}", "tied": "= {}", "": "  {}"}

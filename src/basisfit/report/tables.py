@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean, stdev
 
-from basisfit.analysis import audit as limits
+from basisfit.contest.phrases import error_at_size, finished, r_squared, rmse, standing
 from basisfit.contest.results import Result, Setup
+from basisfit.inference.explanation import audit as limits
 from basisfit.model.model import Model
+from basisfit.plot.palette import colour_of
 from basisfit.report.explanation_text import MOST_LISTED, audit_rows, term_tables, terms_key
 from basisfit.report.law_text import alternative_rows, alternatives_remark
-from basisfit.report.palette import colour_of
 from basisfit.report.statistics_text import constant_rows, statistic_rows, statistics_remarks
 from basisfit.report.text import figure
-from basisfit.report.wording import error_at_size, finished, r_squared, rmse, standing
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from basisfit.errors import InputError
-from basisfit.naming import matching_names
+from basisfit.tables.naming import matching_names
 
 if TYPE_CHECKING:
     from basisfit.tables.table import Kind

@@ -10,7 +10,6 @@ import numpy as np
 import polars as pl
 
 from basisfit.errors import InputError
-from basisfit.naming import distinct_names
 from basisfit.tables.cells.column import ColumnReader
 from basisfit.tables.cells.judge import Judge, Plan
 from basisfit.tables.cells.labels import looked_up
@@ -18,6 +17,7 @@ from basisfit.tables.cells.numerals import floats
 from basisfit.tables.cells.survey import Survey, stripped
 from basisfit.tables.layout.grid import Block, Grid
 from basisfit.tables.layout.names import no_rows
+from basisfit.tables.naming import distinct_names
 from basisfit.tables.options import ReadOptions
 from basisfit.tables.remarks import Remarks
 from basisfit.tables.size import check_shape

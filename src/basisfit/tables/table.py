@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 
 from basisfit.arrays import Floats, Ints
-from basisfit.naming import find_name
+from basisfit.tables.naming import find_name
 
 if TYPE_CHECKING:
     import polars as pl

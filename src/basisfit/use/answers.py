@@ -6,8 +6,8 @@ import numpy as np
 
 from basisfit.arrays import Floats
 from basisfit.model.model import Model
-from basisfit.naming import distinct_names
 from basisfit.plain import Plain
+from basisfit.tables.naming import distinct_names
 from basisfit.use.region import Region
 
 

@@ -13,7 +13,7 @@ import numpy as np
 from basisfit.arrays import Bools, Floats, chunks
 from basisfit.model.model import Model
 from basisfit.model.probes import typical_row
-from basisfit.naming import matching_names
+from basisfit.tables.naming import matching_names
 from basisfit.use.answers import Inverse, Solution, predicted_at
 from basisfit.use.region import Axis, Region, axes_of
 

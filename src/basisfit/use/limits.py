@@ -13,7 +13,7 @@ from basisfit.data.schema import Schema
 from basisfit.errors import InputError
 from basisfit.model.relations import Relation, onto
 from basisfit.model.support import Support
-from basisfit.naming import find_name
+from basisfit.tables.naming import find_name
 from basisfit.use.region import Axis, Region, axes_of
 
 # A relation counts as kept when it is missed by this share of its tolerance.

@@ -14,8 +14,8 @@ from basisfit.data.prepared import Prepared
 from basisfit.data.schema import Schema
 from basisfit.errors import InputError
 from basisfit.fitting.checks import whole_number
-from basisfit.fitting.support import support_of
 from basisfit.fitting.threads import one_thread
+from basisfit.inference.support.region import support_of
 from basisfit.model.support import Support
 from basisfit.seeds import generator
 from basisfit.tables.table import Column, Table

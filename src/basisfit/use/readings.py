@@ -8,8 +8,8 @@ import numpy as np
 from basisfit.arrays import Floats
 from basisfit.errors import InputError
 from basisfit.model.model import Model
-from basisfit.naming import matching_names
 from basisfit.tables.cells.convert import as_kind
+from basisfit.tables.naming import matching_names
 from basisfit.tables.remarks import listed
 from basisfit.tables.table import Table
 from basisfit.use.inverse import inverse_region, inverted

@@ -12,9 +12,9 @@ from basisfit.arrays import Floats
 from basisfit.data.schema import InputColumn, Schema
 from basisfit.errors import InputError
 from basisfit.model.support import Bounds
-from basisfit.naming import find_name, matching_names
 from basisfit.tables.cells.convert import as_kind, date_labels
 from basisfit.tables.cells.labels import number_label
+from basisfit.tables.naming import find_name, matching_names
 from basisfit.tables.remarks import listed
 from basisfit.tables.table import Column
 

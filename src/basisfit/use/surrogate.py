@@ -9,7 +9,7 @@ from scipy.linalg import solve_triangular
 from basisfit.arrays import Floats
 from basisfit.data.dataset import Dataset
 from basisfit.data.prepared import Prepared
-from basisfit.solve.process import Kernel, first_guess, process_of, tune
+from basisfit.numerics.processes.process import Kernel, first_guess, process_of, tune
 
 _STEPS, _LEAST_NOISE = 50, 1e-8
 _TARGET_WARPS = (-3.0, -1.5, 1.5, 3.0)

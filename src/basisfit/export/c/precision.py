@@ -8,8 +8,8 @@ import numpy as np
 from basisfit.arrays import Floats
 from basisfit.errors import InputError
 from basisfit.export.artefact import Request
-from basisfit.graph.evaluation import evaluate
-from basisfit.graph.node import Node
+from basisfit.expr.evaluation import evaluate
+from basisfit.expr.node import Node
 from basisfit.model.lowering.program import Program, gradient
 from basisfit.model.model import Model
 from basisfit.model.probes import probe_rows

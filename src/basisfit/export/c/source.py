@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from basisfit.export.loops import FORMS, Body, Language, indented, table_lines
-from basisfit.graph.infix import Names, Text, spell
-from basisfit.graph.node import Node, Type, ordered
+from basisfit.expr.infix import Names, Text, spell
+from basisfit.expr.node import Node, Type, ordered
 from basisfit.model.lowering.cost import BYTES, element_bytes
 from basisfit.model.lowering.program import Program
 

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from onnx import NodeProto, TensorProto, helper, numpy_helper
 
-from basisfit.graph.infix import Names
-from basisfit.graph.node import Node, ordered
-from basisfit.graph.rewriting import SIMPLER, rewritten
+from basisfit.expr.infix import Names
+from basisfit.expr.node import Node, ordered
+from basisfit.expr.rewriting import SIMPLER, rewritten
 
 # The others have their own name, capitalised.
 _OPERATORS = {

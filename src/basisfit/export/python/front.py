@@ -16,8 +16,8 @@ import numpy as np
 from basisfit.arrays import Bools, Floats, chunks
 from basisfit.errors import InputError
 from basisfit.model.uncertainty import calibrated
-from basisfit.naming import paired_names
 from basisfit.tables.cells.labels import canonical_label, code_of, number_label
+from basisfit.tables.naming import paired_names
 
 # The exported module binds these.
 # ruff: noqa: F821

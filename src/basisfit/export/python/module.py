@@ -10,10 +10,10 @@ from basisfit.export.description import input_lines, quoted, summary
 from basisfit.export.loops import indented, table_lines
 from basisfit.export.python import front
 from basisfit.export.python.bundle import bundle
-from basisfit.graph.evaluation import width
-from basisfit.graph.infix import OPERATORS, Names, Text, literal, spell
-from basisfit.graph.node import Node, concatenate, ordered
-from basisfit.graph.operations import ELEMENTWISE, OPERATIONS
+from basisfit.expr.evaluation import width
+from basisfit.expr.infix import OPERATORS, Names, Text, literal, spell
+from basisfit.expr.node import Node, concatenate, ordered
+from basisfit.expr.operations import ELEMENTWISE, OPERATIONS
 from basisfit.model.lowering.program import Program
 from basisfit.model.model import Model
 

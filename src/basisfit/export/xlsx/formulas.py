@@ -7,11 +7,11 @@ import numpy as np
 
 from basisfit.export.xlsx.cells import Plan, Step, Table, span
 from basisfit.export.xlsx.infinity import INFINITY, NO_NUMBER, Infinities
-from basisfit.graph.evaluation import all_values
-from basisfit.graph.infix import OPERATORS, Text, literal, spell
-from basisfit.graph.node import Node, ordered
-from basisfit.graph.operations import ELEMENTWISE
-from basisfit.graph.rewriting import SIMPLER, rewritten
+from basisfit.expr.evaluation import all_values
+from basisfit.expr.infix import OPERATORS, Text, literal, spell
+from basisfit.expr.node import Node, ordered
+from basisfit.expr.operations import ELEMENTWISE
+from basisfit.expr.rewriting import SIMPLER, rewritten
 
 _FORMS = {op: form.replace(" ", "").replace("==", "=") for op, form in OPERATORS.items()} | {
     "log": "LN({})",

@@ -6,9 +6,9 @@ in the scalars from which a finite answer may follow, so that other formulas sta
 
 from collections.abc import Callable, Sequence
 
-from basisfit.graph.infinities import BOUNDED, absorbed, has_whole_exponent, is_source
-from basisfit.graph.infix import Text
-from basisfit.graph.node import Node
+from basisfit.expr.infinities import BOUNDED, absorbed, has_whole_exponent, is_source
+from basisfit.expr.infix import Text
+from basisfit.expr.node import Node
 
 # Excel takes no number of 1E+308 or more in a formula.
 INFINITY = 9e307

@@ -11,9 +11,9 @@ import numpy as np
 from basisfit.arrays import Floats
 from basisfit.data.dataset import Dataset
 from basisfit.errors import NotApplicable
-from basisfit.graph.bounds import is_finite_on
-from basisfit.graph.derivatives import derivatives
-from basisfit.graph.parsing import Symbol
+from basisfit.expr.bounds import is_finite_on
+from basisfit.expr.derivatives import derivatives
+from basisfit.expr.parsing import Symbol
 from basisfit.methods.law.forms import all_terms, inputs_of
 from basisfit.methods.law.inputs import Input
 from basisfit.methods.law.named import LAWS, Law
@@ -21,11 +21,11 @@ from basisfit.methods.law.naming import bears_its_name, fit_named, schwarz, take
 from basisfit.methods.law.pool import Candidate
 from basisfit.methods.law.search import Search
 from basisfit.methods.law.writing import written
+from basisfit.methods.shared.method import Fit, Task
+from basisfit.methods.shared.monotone.formulas import is_monotone
 from basisfit.model.expression import Expression
-from basisfit.toolkit.expressions import box_of
-from basisfit.toolkit.formula_fit import fit_from
-from basisfit.toolkit.method import Fit, Task
-from basisfit.toolkit.monotone.formulas import is_monotone
+from basisfit.parametric.expressions import box_of
+from basisfit.parametric.formula_fit import fit_from
 
 # A named formula is the candidate's curve if Schwarz's criterion is at most this much higher.
 _SAME = 0.5

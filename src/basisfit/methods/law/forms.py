@@ -7,7 +7,7 @@ from collections.abc import Callable, Container, Iterator
 from typing import NamedTuple
 
 from basisfit.arrays import Floats
-from basisfit.solve.products import BRACKET, TERM, VALUE
+from basisfit.numerics.nonlinear.products import BRACKET, TERM, VALUE
 
 Powers = tuple[float, ...]
 

@@ -8,9 +8,9 @@ import numpy as np
 from basisfit.arrays import Floats
 from basisfit.data.dataset import Dataset
 from basisfit.data.encoder import varies
-from basisfit.graph.parsing import as_typed
+from basisfit.expr.parsing import as_typed
 from basisfit.methods.law.rows import Rows
-from basisfit.toolkit.origins import counted_from, far_origins
+from basisfit.parametric.origins import counted_from, far_origins
 
 # Pieces grow as the square or cube of the inputs, and a law seldom has more than nine.
 MOST_INPUTS, MOST_LEVELS = 12, 6

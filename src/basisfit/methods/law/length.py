@@ -10,7 +10,7 @@ from typing import NamedTuple
 from basisfit.methods.law.forms import Form, Powers
 from basisfit.methods.law.tidying import LENGTHS
 from basisfit.methods.law.units import SIMPLE_COEFFICIENTS
-from basisfit.solve import products as p
+from basisfit.numerics.nonlinear import products as p
 
 _FUNCTIONS = {p.BRACKET: 0.0, p.EXP: 3.5, p.EXPM1: 4.5, p.LOG: 3.5, p.SIN: 5.0, p.COS: 5.0}
 _FUNCTIONS |= {p.TANH: 5.5, p.SINH: 6.5, p.COSH: 6.5, p.ASIN: 7.0, p.ATAN: 7.0}

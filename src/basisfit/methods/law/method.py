@@ -17,10 +17,10 @@ from basisfit.methods.law.pool import Candidate
 from basisfit.methods.law.rows import Rows
 from basisfit.methods.law.search import FULL, QUICK, SHORT, Effort, Search
 from basisfit.methods.law.walk import wandering_order
+from basisfit.methods.shared.method import Fit, Method, Settings, Task
 from basisfit.model.model import Model
+from basisfit.parametric.formula_fit import MOST_POLISHED, fit_from, values_of
 from basisfit.seeds import generator
-from basisfit.toolkit.formula_fit import MOST_POLISHED, fit_from, values_of
-from basisfit.toolkit.method import Fit, Method, Settings, Task
 
 # So many candidates are tried for one that has no pole, and so many listed on either side of it.
 _TRIED, _LISTED = 12, 2

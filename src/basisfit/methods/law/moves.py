@@ -22,8 +22,8 @@ from basisfit.methods.law.forms import (
 )
 from basisfit.methods.law.pieces import Family, Pieces
 from basisfit.methods.law.rows import Rows
-from basisfit.solve import products as p
-from basisfit.solve.products import Linearised
+from basisfit.numerics.nonlinear import products as p
+from basisfit.numerics.nonlinear.products import Linearised
 
 
 class _Shape(NamedTuple):

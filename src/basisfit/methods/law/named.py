@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from importlib.resources import files
 
 from basisfit.errors import InputError
-from basisfit.graph.parsing import parse, symbols
+from basisfit.expr.parsing import parse, symbols
 
 
 @dataclass(frozen=True)

@@ -8,12 +8,12 @@ from itertools import product
 import numpy as np
 
 from basisfit.data.dataset import Dataset
-from basisfit.graph.parsing import as_typed
+from basisfit.expr.parsing import as_typed
 from basisfit.methods.law.inputs import Input
 from basisfit.methods.law.named import Law
-from basisfit.toolkit.formula_fit import Given, fit_formula, fit_from, values_of
-from basisfit.toolkit.method import Fit, Task
-from basisfit.toolkit.origins import counted_from
+from basisfit.methods.shared.method import Fit, Task
+from basisfit.parametric.formula_fit import Given, fit_formula, fit_from, values_of
+from basisfit.parametric.origins import counted_from
 
 
 def taken(data: Dataset) -> set[str]:

@@ -11,7 +11,7 @@ from basisfit.arrays import Floats
 from basisfit.methods.law.forms import flat, released
 from basisfit.methods.law.length import description_length
 from basisfit.methods.law.pool import Candidate, Pool
-from basisfit.solve.products import UNSNAPPED
+from basisfit.numerics.nonlinear.products import UNSNAPPED
 
 # With fewer rows, any of them may fairly decide the form.
 FEWEST_ROWS = 10

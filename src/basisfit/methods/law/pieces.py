@@ -14,7 +14,7 @@ import numpy as np
 from basisfit.arrays import Floats
 from basisfit.methods.law.forms import Form, Term, bracket, call, number, power
 from basisfit.methods.law.rows import Rows
-from basisfit.solve.products import COS, EXP, LOG, SIGNED, SIN
+from basisfit.numerics.nonlinear.products import COS, EXP, LOG, SIGNED, SIN
 
 # Inputs whose typical sizes are within this many e-folds may be of one unit, and so be subtracted.
 _ALIKE = 2.0

@@ -13,8 +13,8 @@ from basisfit.methods.law.length import Size
 from basisfit.methods.law.named import LAWS
 from basisfit.methods.law.rows import Rows
 from basisfit.methods.law.tidying import key_of, nested, tidy
-from basisfit.solve import products
-from basisfit.solve.products import Fitter
+from basisfit.numerics.nonlinear import products
+from basisfit.numerics.nonlinear.products import Fitter
 
 # A sum of squares below this share of the target's is rounding.
 _ROUNDING = 1e-22

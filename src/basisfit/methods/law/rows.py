@@ -10,7 +10,7 @@ import numpy as np
 
 from basisfit.arrays import Floats, Ints
 from basisfit.methods.law.forms import Powers
-from basisfit.solve.products import LEVEL, POSITIVE, REACHES_ZERO, SIGNED
+from basisfit.numerics.nonlinear.products import LEVEL, POSITIVE, REACHES_ZERO, SIGNED
 
 # Any power of this from 0.03 up is as good as zero.
 _LOG_OF_ZERO = -1e4

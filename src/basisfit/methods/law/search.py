@@ -31,7 +31,7 @@ from basisfit.methods.law.pieces import Pieces
 from basisfit.methods.law.pool import Candidate, Pool, fitter_of
 from basisfit.methods.law.rows import Rows
 from basisfit.methods.law.tidying import skeleton_of
-from basisfit.solve.products import ALL, INPUTS, UNSNAPPED
+from basisfit.numerics.nonlinear.products import ALL, INPUTS, UNSNAPPED
 
 # These counts are from the development set of `benchmarks/laws.py`.
 _FEW_ROWS = 128

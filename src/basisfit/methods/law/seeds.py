@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 
 from basisfit.arrays import Floats
-from basisfit.graph.node import Node, constant, ordered
-from basisfit.graph.parsing import Symbol, parse
+from basisfit.expr.node import Node, constant, ordered
+from basisfit.expr.parsing import Symbol, parse
 from basisfit.methods.law.forms import Form, Term, bracket, call, flat, number, power
 from basisfit.methods.law.named import Law
 from basisfit.methods.law.rows import Rows
-from basisfit.solve.products import COS, EXP, EXPM1, LOG, POWERS
-from basisfit.toolkit.starts import Draws
+from basisfit.numerics.nonlinear.products import COS, EXP, EXPM1, LOG, POWERS
+from basisfit.parametric.starts import Draws
 
 _FUNCTIONS = {"log": LOG, "cos": COS}
 _X = Symbol("x").node

@@ -5,8 +5,8 @@ from collections.abc import Hashable, Sequence
 from functools import lru_cache
 
 from basisfit.methods.law.forms import Factor, Form, Term, number
-from basisfit.solve import products
-from basisfit.solve.products import BRACKET, COS, COSH, EXP, EXPM1, LOG, SIMPLE
+from basisfit.numerics.nonlinear import products
+from basisfit.numerics.nonlinear.products import BRACKET, COS, COSH, EXP, EXPM1, LOG, SIMPLE
 
 LENGTHS = {sign * value + 0.0: length for value, length in SIMPLE.items() for sign in (1, -1)}
 _EXACT = {round(value, 9): value for value in LENGTHS}

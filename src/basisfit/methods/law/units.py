@@ -4,7 +4,7 @@ import math
 
 from basisfit.methods.law.forms import Term
 from basisfit.methods.law.rows import Rows
-from basisfit.solve.products import BRACKET
+from basisfit.numerics.nonlinear.products import BRACKET
 
 # Numbers at which a coefficient may be held: how each is written, and its length in nats.
 SIMPLE_COEFFICIENTS = {

@@ -7,7 +7,7 @@ from basisfit.methods.law.forms import Form, Term, call, places, power
 from basisfit.methods.law.rows import Rows
 from basisfit.methods.law.tidying import LENGTHS, nested
 from basisfit.methods.law.units import SIMPLE_COEFFICIENTS, coefficient_unit
-from basisfit.solve.products import BRACKET, COS, EXP, POSITIVE, SIN
+from basisfit.numerics.nonlinear.products import BRACKET, COS, EXP, POSITIVE, SIN
 
 # A coefficient within this share of a simple number is tried at that number.
 _NEAR, _NEAR_ONE = 0.1, 0.35

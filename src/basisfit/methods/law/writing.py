@@ -7,14 +7,14 @@ from fractions import Fraction
 from itertools import count
 from typing import NamedTuple
 
-from basisfit.graph.parsing import as_typed
+from basisfit.expr.parsing import as_typed
 from basisfit.methods.law.forms import Factor, Form, Term
 from basisfit.methods.law.inputs import Input
 from basisfit.methods.law.length import size_of
 from basisfit.methods.law.rows import Rows
 from basisfit.methods.law.tidying import LENGTHS, nested
 from basisfit.methods.law.units import SIMPLE_COEFFICIENTS
-from basisfit.solve import products as p
+from basisfit.numerics.nonlinear import products as p
 
 _FUNCTIONS = {p.EXP: "exp", p.EXPM1: "exp", p.LOG: "log", p.SIN: "sin", p.COS: "cos"}
 _FUNCTIONS |= {p.TANH: "tanh", p.SINH: "sinh", p.COSH: "cosh", p.ASIN: "asin", p.ATAN: "atan"}

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from basisfit.data.splits import FEW_ROWS
-from basisfit.toolkit.method import Task
+from basisfit.methods.shared.method import Task
 
 # Beyond this many rows a teacher has little to add, and a sample is enough to tune on.
 MANY_ROWS = 30_000

@@ -17,14 +17,14 @@ from basisfit.methods.mlp.effort import CLEAN, MANY_ROWS, Effort
 from basisfit.methods.mlp.shapes import shapes_within
 from basisfit.methods.mlp.teachers import bagged, helped, process_teacher
 from basisfit.methods.mlp.training import Hyperparameters, Network, Scaling, Search
-from basisfit.solve.network import Shape
-from basisfit.solve.rows import Rows
-from basisfit.toolkit.distillation import DistillationRows, blend, expected_error
-from basisfit.toolkit.linear_fit import with_settings
-from basisfit.toolkit.linearised import linearised
-from basisfit.toolkit.method import Fit, Method, Settings, Task
-from basisfit.toolkit.networks import network_function
-from basisfit.toolkit.pinning import Penalty
+from basisfit.methods.shared.distillation import DistillationRows, blend, expected_error
+from basisfit.methods.shared.linear_fit import with_settings
+from basisfit.methods.shared.linearised import linearised
+from basisfit.methods.shared.method import Fit, Method, Settings, Task
+from basisfit.methods.shared.networks import network_function
+from basisfit.methods.shared.pinning import Penalty
+from basisfit.numerics.networks.network import Shape
+from basisfit.numerics.rows import Rows
 
 Width = Annotated[int, Meta(ge=1, le=MAX_BUDGET)]
 # Multiples of a teacher's passes: the search only ranks, and a student is the model itself.

@@ -2,7 +2,7 @@
 
 from itertools import product
 
-from basisfit.solve.network import Shape
+from basisfit.numerics.networks.network import Shape
 
 # Relative widths of the hidden layers. A search starts with the first.
 _PROFILES = ((1, 1), (1.8, 1), (1.8, 1.1, 1), (1,))

@@ -12,9 +12,9 @@ from basisfit.arrays import Floats, chunks
 from basisfit.data.prepared import Prepared
 from basisfit.data.splits import FOLDS, folds
 from basisfit.methods.mlp.training import Hyperparameters, Network
-from basisfit.solve.process import Process
-from basisfit.toolkit.distillation import Teacher, known_mean
-from basisfit.toolkit.pilot import Pilot, left_out_predictions
+from basisfit.methods.shared.distillation import Teacher, known_mean
+from basisfit.methods.shared.pilot import Pilot, left_out_predictions
+from basisfit.numerics.processes.process import Process
 
 # Shares of a member's passes: more before its test gives truer residuals, more after a better fit.
 _BEFORE_TEST, _AFTER_TEST = 0.6, 0.4

@@ -8,12 +8,12 @@ import numpy as np
 
 from basisfit.arrays import Floats
 from basisfit.data.prepared import Prepared
+from basisfit.methods.shared.distillation import LEAST_SPREAD
+from basisfit.numerics.networks import adam
+from basisfit.numerics.networks.network import Shape
+from basisfit.numerics.networks.second_order import polish, predictions
+from basisfit.numerics.rows import Rows
 from basisfit.seeds import generator
-from basisfit.solve import adam
-from basisfit.solve.network import Shape
-from basisfit.solve.rows import Rows
-from basisfit.solve.second_order import polish, predictions
-from basisfit.toolkit.distillation import LEAST_SPREAD
 
 # A change must gain this in log error: less follows the seeds' luck, more misses real gains.
 _MARGIN = 0.08

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from basisfit.graph.node import Node, ordered
-from basisfit.graph.operations import ELEMENTWISE
+from basisfit.expr.node import Node, ordered
+from basisfit.expr.operations import ELEMENTWISE
 
 BYTES = {"float64": 8, "float32": 4, "int64": 4, "bool": 4}
 _MOVES = ("gather", "repeat", "concatenate", "float32", "float64")

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from basisfit.graph import node as build
-from basisfit.graph.node import Node, apply, clip, constant, gather
-from basisfit.graph.parsing import Symbol, substituted
+from basisfit.expr import node as build
+from basisfit.expr.node import Node, apply, clip, constant, gather
+from basisfit.expr.parsing import Symbol, substituted
 from basisfit.model.expression import Expression, guarded
 from basisfit.model.layers import Dense, Layer, Polynomials, Product, Radial, Splines
 

@@ -9,13 +9,13 @@ from msgspec.structs import replace
 
 from basisfit.arrays import Floats
 from basisfit.data.encoder import Output
-from basisfit.graph import node as build
-from basisfit.graph.derivatives import derivatives, input_slopes
-from basisfit.graph.evaluation import evaluate
-from basisfit.graph.node import Node, apply, clip, constant, gather, reduce, select
-from basisfit.graph.operations import flattened
-from basisfit.graph.parsing import parse, substituted
-from basisfit.graph.rewriting import in_float32
+from basisfit.expr import node as build
+from basisfit.expr.derivatives import derivatives, input_slopes
+from basisfit.expr.evaluation import evaluate
+from basisfit.expr.node import Node, apply, clip, constant, gather, reduce, select
+from basisfit.expr.operations import flattened
+from basisfit.expr.parsing import parse, substituted
+from basisfit.expr.rewriting import in_float32
 from basisfit.model.lowering.layers import Lowered, lower_layer
 from basisfit.model.lowering.support import no_number, outside, to_anchors
 from basisfit.model.model import Model

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from basisfit.graph import node as build
-from basisfit.graph.node import Node, apply, constant, gather, reduce, select
+from basisfit.expr import node as build
+from basisfit.expr.node import Node, apply, constant, gather, reduce, select
 from basisfit.model.model import Model
 from basisfit.model.relations import SMALLEST, Relation
 from basisfit.model.support import Bands, Bounds, Envelope, Support

@@ -9,11 +9,11 @@ import numpy as np
 import polars as pl
 
 from basisfit.arrays import Floats
-from basisfit.naming import find_name, paired_names, split_names
 from basisfit.tables.cells.dates import date_seconds, middle_year, year_of
 from basisfit.tables.cells.labels import label_kind
 from basisfit.tables.cells.spellings import MISSING_LABELS, is_word
 from basisfit.tables.cells.survey import Survey
+from basisfit.tables.naming import find_name, paired_names, split_names
 from basisfit.tables.options import DATE_ORDERS, ReadOptions
 from basisfit.tables.remarks import Remarks, quoted
 from basisfit.tables.table import Kind

@@ -10,11 +10,11 @@ import numpy as np
 import polars as pl
 
 from basisfit.errors import InputError
-from basisfit.naming import matching_names
 from basisfit.tables.cells.spellings import is_value
 from basisfit.tables.layout.grid import BLOCK_CELLS, Block, Grid
 from basisfit.tables.layout.names import HEAD_ROWS, find_layout, no_rows
 from basisfit.tables.layout.rows import data_blocks
+from basisfit.tables.naming import matching_names
 from basisfit.tables.options import ReadOptions
 from basisfit.tables.remarks import Remarks, listed
 from basisfit.tables.size import check_shape

@@ -1,1 +1,0 @@
-"""Paired statistics, the verdict, and explanations."""

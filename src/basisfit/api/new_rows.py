@@ -1,0 +1,76 @@
+"""Reading a table for a model, in the way that its own rows were read."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from basisfit.arrays import Floats
+from basisfit.cli.console import print_notes
+from basisfit.errors import InputError
+from basisfit.model.model import Model
+from basisfit.tables.cells.convert import as_kind
+from basisfit.tables.naming import matching_names
+from basisfit.tables.options import Habit, ReadOptions
+from basisfit.tables.read import read_table
+from basisfit.tables.table import Table
+
+
+def as_in_training(model: Model, reading: ReadOptions, with_target: bool = False) -> ReadOptions:
+    schema = model.schema
+    middles = {bounds.column: sum(bounds.seen) / 2 for bounds in model.support.bounds}
+    habits = {
+        column.name: Habit(column.kind, column.unit, middles.get(position))
+        for position, column in enumerate(schema.columns)
+        if column.used
+    }
+    return replace(
+        reading,
+        habits=habits | ({model.target: Habit("number", model.target_unit)} if with_target else {}),
+        default_date_order=schema.date_order,
+        default_decimal=schema.decimal or None,
+        default_thousands=schema.thousands or None,
+        missing=(*reading.missing, *schema.missing),
+    )
+
+
+def unit_doubts(model: Model, table: Table) -> Iterator[str]:
+    units = {column.name: column.unit for column in table.columns}
+    known = [(c.name, c.unit) for c in model.schema.columns if c.used]
+    for name, was in [*known, (model.target, model.target_unit)]:
+        if (unit := units.get(name)) and was and unit != was:
+            yield f"{name!r} is in {unit} here, but was in {was}. Convert it first."
+        elif unit == "%" and not was:
+            yield f"{name!r} had no % in training. Here 50% is read as 50, not as 0.5."
+
+
+def doubts(model: Model, table: Table, x: Floats) -> Iterator[str]:
+    """What in these rows the model has never seen."""
+    yield from unit_doubts(model, table)
+    for bounds in model.support.bounds:
+        name, raw = model.schema.names[bounds.column], x[:, bounds.column]
+        fate = "get no prediction" if bounds.needed else "are flagged outside"
+        if np.isnan(raw).any() and not bounds.allows_gaps:
+            yield f"{name!r} has gaps, but had none in training. Those rows {fate}."
+        if bounds.codes is not None and bounds.broken(raw[~np.isnan(raw)]).any():
+            yield f"{name!r} has a category unseen in training. Those rows {fate}."
+    for relation in model.support.relations:
+        if relation.broken(x).any():
+            text = relation.text(model.schema.names)
+            yield f"All training rows had {text}. Rows that do not are flagged outside."
+
+
+def measured_rows(model: Model, source: str, reading: ReadOptions) -> tuple[Floats, Floats]:
+    """Raw inputs and the target. What is doubtful in them is printed."""
+    reading = as_in_training(model, reading, with_target=True)
+    table = read_table(source, reading, used=lambda name: reading.habit(name) is not None)
+    if not matching_names(model.target, table.names):
+        raise InputError(
+            f"The table has no column {model.target!r}, the model's target. Add what was measured, "
+            "under that name."
+        )
+    target = table.column(model.target)
+    inputs = replace(table, columns=tuple(c for c in table.columns if c is not target))
+    x = model.schema.matrix(inputs, model.target)
+    print_notes([*table.notes, *doubts(model, table, x)])
+    return x, as_kind(target, "number").values

@@ -1,0 +1,125 @@
+"""Trials on a Dask cluster, through `Client.map`.
+
+The study travels once, inside a task. Unlike scattered data, a task stays with the scheduler, so
+it outlives any worker. Tasks name only the standard library and hold only bytes, so the scheduler
+needs no basisfit.
+"""
+
+import operator
+import pickle
+import pkgutil
+import secrets
+import time
+import warnings
+from collections.abc import Iterator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from basisfit._version import __version__
+from basisfit.contest.records import Record, Trial
+from basisfit.contest.running.batches import batches_of, run_batch
+from basisfit.contest.running.connection import connected
+from basisfit.contest.study import Study
+from basisfit.errors import RunError, Tell
+
+_SECONDS_BETWEEN_LOOKS = 0.1
+_SECONDS_FOR_A_FIRST_WORKER = 10
+_SECONDS_FOR_A_NEW_WORKER = 30
+
+
+class _Workers:
+    """Who is there. Dask itself would wait for ever on a cluster without workers."""
+
+    def __init__(self, client: Any, tell: Tell) -> None:
+        self._client, self._tell = client, tell
+        self._last_seen, self._patience = time.monotonic(), _SECONDS_FOR_A_FIRST_WORKER
+        self.threads: dict[str, int] = {}
+
+    def look(self) -> None:
+        before, self.threads = self.threads, self._client.nthreads()
+        for address in before.keys() - self.threads.keys():
+            self._tell(f"The worker {address} is gone. Others take over its trials.")
+        if joined := [address for address in self.threads if address not in before]:
+            self._check_versions(joined)
+        if self.threads:
+            self._last_seen, self._patience = time.monotonic(), _SECONDS_FOR_A_NEW_WORKER
+        elif time.monotonic() - self._last_seen > self._patience:
+            raise RunError(
+                f"The Dask scheduler has had no workers for {self._patience} seconds. "
+                f"Start some with: dask worker {self._client.scheduler.address}"
+            )
+
+    def _check_versions(self, workers: list[str]) -> None:
+        call = pkgutil.resolve_name, "basisfit:__version__"
+        for address, found in self._client.run(*call, workers=workers, on_error="return").items():
+            # An OSError means that the worker has left meanwhile.
+            if found != __version__ and not isinstance(found, OSError):
+                has = f"has basisfit {found}"
+                if isinstance(found, Exception):
+                    has = f"cannot import basisfit ({found})"
+                raise RunError(
+                    f"The Dask worker {address} {has}. Install basisfit {__version__}, the "
+                    "version here, on every worker, and restart them."
+                )
+
+
+def run_on_cluster(
+    study: Study, trials: Sequence[Trial], cluster: Any, tell: Tell
+) -> Iterator[Record]:
+    with connected(cluster) as client:
+        address = client.scheduler.address
+        try:
+            yield from _mapped(client, study, trials, _Workers(client, tell))
+        except (OSError, CancelledError):
+            raise RunError(
+                f"Lost the Dask scheduler at {address}, or it cancelled the trials. "
+                "Check the scheduler, and run the command again."
+            ) from None
+
+
+def _mapped(
+    client: Any, study: Study, trials: Sequence[Trial], workers: _Workers
+) -> Iterator[Record]:
+    from distributed import as_completed
+
+    workers.look()
+    while not workers.threads:
+        time.sleep(_SECONDS_BETWEEN_LOOKS)
+        workers.look()
+    batches = [pickle.dumps(b) for b in batches_of(study, trials, sum(workers.threads.values()))]
+    # Keys of our own keep Dask from hashing the arguments, and from merging equal calls.
+    token = secrets.token_hex(16)
+    keys = [f"basisfit-trials-{token}-{number}" for number in range(len(batches))]
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")
+        parcel = pickle.dumps(partial(_work, study))
+        work = client.submit(pickle.loads, parcel, key=f"basisfit-study-{token}")
+    futures = client.map(operator.call, [work] * len(batches), batches, key=keys)
+    ending = as_completed(futures, loop=client.loop, with_results=True, raise_errors=False)
+    try:
+        while not ending.is_empty():
+            time.sleep(_SECONDS_BETWEEN_LOOKS)
+            workers.look()
+            for future, result in ending.next_batch(block=False):
+                yield from _records(future, result)
+    finally:
+        with suppress(Exception):
+            client.cancel([work, *futures])
+
+
+def _work(study: Study, pickled_batch: bytes) -> bytes:
+    return pickle.dumps(run_batch(study, pickle.loads(pickled_batch)))
+
+
+def _records(future: Any, result: Any) -> list[Record]:
+    if isinstance(result, bytes):
+        return pickle.loads(result)
+    if future.status != "error":
+        raise CancelledError
+    error = future.exception()
+    raise RunError(
+        f"The Dask workers could not run some trials ({type(error).__name__}: {error}). Give "
+        "every worker the same basisfit and libraries as here, and enough memory."
+    )

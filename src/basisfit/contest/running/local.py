@@ -1,0 +1,127 @@
+"""Trials on this machine's cores, through joblib."""
+
+import multiprocessing
+import os
+import pickle
+import secrets
+import signal
+import sys
+import threading
+import time
+import warnings
+from collections import deque
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+
+import numpy as np
+from joblib import Parallel, delayed
+from joblib.parallel import LokyBackend
+
+from basisfit.allocator import spare_the_allocator
+from basisfit.contest.records import Record, Trial
+from basisfit.contest.running.batches import Batch, batches_of, run_batch
+from basisfit.contest.study import Study
+from basisfit.errors import Tell
+from basisfit.files import silenced
+from basisfit.fitting.fit import load_kernels
+from basisfit.methods import catalogue
+
+# A worker takes over a second to import what it needs, so less work than this is done here.
+_SECONDS_WORTH_WORKERS = 3.0
+_SECONDS_TO_JUDGE_PACE = 0.1
+# On more rows even the first trials take long enough to repay workers.
+_MOST_ROWS_TO_JUDGE_PACE = 5_000
+_SECONDS_TO_KEEP_IDLE_WORKERS = 30
+
+# In a worker: the latest study, which remembers what the trials of a repeat share.
+_studies: dict[str, Study] = {}
+
+
+def run_locally(study: Study, trials: Sequence[Trial], jobs: int, tell: Tell) -> Iterator[Record]:
+    # Before any worker starts, so that they all find it in the cache.
+    load_kernels({trial.method for trial in trials}, tell)
+    jobs = jobs if all(map(_is_built_in, study.methods)) else 1
+    left = deque(trials)
+    if jobs > 1 and not study.runs_on_threads:
+        yield from _while_short(study, left)
+    while (jobs := min(jobs, len(left))) > 1:
+        done = set()
+        try:
+            for record in _in_parallel(study, left, jobs):
+                done.add(record.trial)
+                yield record
+        except Exception as error:
+            # A method's own failure is a record, so this is a worker's. Most often it is memory.
+            jobs //= 2
+            tell(f"A worker was lost ({type(error).__name__}). Going on with --jobs {jobs}.")
+        left = deque(trial for trial in left if trial not in done)
+    yield from map(study.run, left)
+
+
+def _is_built_in(method: str) -> bool:
+    """Whether a fresh process would find the same method under this name."""
+    return getattr(catalogue.find(method).fit, "__module__", "").startswith("basisfit.")
+
+
+def _while_short(study: Study, left: deque[Trial]) -> Iterator[Record]:
+    """Run trials here until, at the pace so far, those that are left would repay workers."""
+    rows = [len(study.all_rows(target)) for target in range(len(study.budgets))]
+    began, total = time.monotonic(), len(left)
+    while left and rows[left[0].target] <= _MOST_ROWS_TO_JUDGE_PACE:
+        elapsed = time.monotonic() - began
+        to_go = len(left) * elapsed / max(1, total - len(left))
+        if elapsed >= _SECONDS_TO_JUDGE_PACE and to_go >= _SECONDS_WORTH_WORKERS:
+            return
+        yield study.run(left.popleft())
+
+
+def _in_parallel(study: Study, trials: Sequence[Trial], jobs: int) -> Iterator[Record]:
+    # joblib's processes hang on the pipes of Windows 7, which Wine imitates by default.
+    if study.runs_on_threads or (sys.platform == "win32" and sys.getwindowsversion() < (6, 2)):
+        backend = "threading"
+        calls = [delayed(run_batch)(study, [trial]) for trial in trials]
+    else:
+        backend = LokyBackend(
+            nesting_level=0,
+            inner_max_num_threads=1,
+            initializer=_start_worker,
+            idle_worker_timeout=_SECONDS_TO_KEEP_IDLE_WORKERS,
+        )
+        # joblib hands a large array over once, as a mapped file, and not with every call.
+        parcel = secrets.token_hex(), np.frombuffer(pickle.dumps(study), np.uint8)
+        calls = [delayed(_work)(*parcel, batch) for batch in batches_of(study, trials, jobs)]
+    parallel = Parallel(jobs, backend, return_as="generator_unordered", batch_size=1)
+    with warnings.catch_warnings():
+        # It warns of cancelled calls and of restarted workers, neither of which changes a result.
+        warnings.filterwarnings("ignore", module="joblib")
+        # The processes that start here inherit the silence, so Ctrl-C prints no tracebacks.
+        with silenced(1), silenced(2):
+            results = parallel(calls)
+        with closing(results):
+            for records in results:
+                yield from records
+
+
+def _work(key: str, pickled_study: np.ndarray, batch: Batch) -> list[Record]:
+    if key not in _studies:
+        _studies.clear()
+        _studies[key] = pickle.loads(pickled_study.data)
+    return run_batch(_studies[key], batch)
+
+
+def _start_worker() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    spare_the_allocator()
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _end_with_parent() -> None:
+    """joblib's workers would outlive a parent that is killed."""
+    parent = multiprocessing.parent_process()
+    assert parent is not None
+    if sys.platform == "win32":
+        parent.join()
+    else:
+        while os.getppid() == parent.pid:
+            time.sleep(0.1)
+    os._exit(1)

@@ -1,0 +1,50 @@
+"""Refits on all rows after a contest: each is made at most once, and saved at once."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from joblib import Parallel, delayed
+
+from basisfit.contest.study import Study
+from basisfit.errors import Tell
+from basisfit.fitting.fit import load_kernels
+from basisfit.fitting.threads import one_thread
+from basisfit.model.model import Model
+
+if TYPE_CHECKING:
+    from basisfit.contest.running.store import Store
+
+# A target's number, a method and a budget.
+Choice = tuple[int, str, int]
+
+
+class Refits:
+    def __init__(self, study: Study, jobs: int, tell: Tell) -> None:
+        self._study, self._jobs, self._tell = study, jobs, tell
+        self._models: dict[Choice, Model] = {}
+
+    def _fit(self, choice: Choice) -> tuple[Choice, Model]:
+        with one_thread():
+            return choice, self._study.final_model(*choice)
+
+    def _add(self, choice: Choice, model: Model, store: "Store | None") -> None:
+        self._models[choice] = model
+        if store:
+            store.keep_model(model, *choice)
+
+    def get(self, choices: Iterable[Choice], store: "Store | None") -> list[Model]:
+        """The models, from memory, from the store, or fitted side by side. The store gains all."""
+        choices, missing = list(choices), []
+        for choice in dict.fromkeys(choices):
+            if store and (saved := store.model(*choice)):
+                self._models.setdefault(choice, saved)
+            elif choice in self._models:
+                self._add(choice, self._models[choice], store)
+            else:
+                missing.append(choice)
+        load_kernels([method for _, method, _ in missing], self._tell)
+        jobs = max(1, min(self._jobs, len(missing)))
+        threads = Parallel(jobs, "threading", return_as="generator_unordered")
+        for choice, model in threads(map(delayed(self._fit), missing)):
+            self._add(choice, model, store)
+        return [self._models[choice] for choice in choices]

@@ -1,0 +1,1 @@
+"""The expression graph, the parser of formulas, and their printer."""

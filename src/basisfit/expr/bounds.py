@@ -1,0 +1,122 @@
+"""Interval arithmetic on a formula's graph, and proofs by it that hold throughout a box.
+
+Bounds are arrays (2, boxes). They are NaN where an operation may be undefined. Those of a
+comparison say whether it surely holds, and whether it may.
+"""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from basisfit.arrays import Bools, Floats
+from basisfit.expr.evaluation import all_values
+from basisfit.expr.node import Node, ordered
+from basisfit.expr.operations import ELEMENTWISE
+
+_MONOTONE = ("negative", "exp", "log", "log10", "sqrt", "asin", "acos", "atan", "sinh", "tanh")
+_DOMAINS = {"sqrt": (0, np.inf), "asin": (-1, 1), "acos": (-1, 1)}
+# Halving stops at this many open boxes, or after this many rounds.
+_MOST_BOXES, _MOST_ROUNDS = 4_000, 60
+
+
+def _hull(*values: Floats) -> Floats:
+    both = np.concatenate(np.broadcast_arrays(*values))
+    return np.array([both.min(axis=0), both.max(axis=0)])
+
+
+def _sizes(a: Floats) -> Floats:
+    return np.array([np.maximum(a[0], -a[1]).clip(0), np.abs(a).max(axis=0)])
+
+
+def _passes(a: Floats, at: float, period: float) -> Floats:
+    return np.floor((a[1] - at) / period) >= np.ceil((a[0] - at) / period)
+
+
+def _apart(a: Floats, b: Floats) -> Bools:
+    return (a[1] < b[0]) | (b[1] < a[0])
+
+
+def _power(a: Floats, b: Floats) -> Floats:
+    whole = (b[0] == b[1]) & (b[0] % 1 == 0)
+    a = np.where(whole & (b[0] % 2 == 0), _sizes(a), a)
+    has_pole = (b[0] < 0) & (a[0] <= 0) & (a[1] >= 0)
+    return np.where(has_pole, [[-np.inf], [np.inf]], _hull(a ** b[0], a ** b[1]))
+
+
+def _bounds(op: str, a: Floats, b: Floats) -> Floats:
+    """`b` is the second argument, if there is one."""
+    value = ELEMENTWISE[op].value
+    match op:
+        case "add" | "minimum" | "maximum":
+            return value(a, b)
+        case "subtract":
+            return a - b[::-1]
+        case "multiply":
+            return _hull(a * b[0], a * b[1])
+        case "divide":
+            return np.where(
+                (b[0] <= 0) & (b[1] >= 0), [[-np.inf], [np.inf]], _hull(a / b[0], a / b[1])
+            )
+        case "power":
+            return _power(a, b)
+        case "abs" | "cosh":
+            return value(_sizes(a))
+        case "sin" | "cos":
+            top = np.pi / 2 * (op == "sin")
+            reached = [_passes(a, top + np.pi, 2 * np.pi), _passes(a, top, 2 * np.pi)]
+            return np.where(reached, [[-1], [1]], _hull(value(a)))
+        case "tan":
+            return np.where(_passes(a, np.pi / 2, np.pi), [[-np.inf], [np.inf]], value(a))
+        case "less" | "less_equal":
+            return 1.0 * value(a[::-1], b)
+        case "equal":
+            return 1.0 * np.array([(a == b[::-1]).all(axis=0) & (a[0] == a[1]), ~_apart(a, b)])
+    assert op in _MONOTONE, op
+    return _hull(value(a))
+
+
+def bounds(order: Sequence[Node], given: Mapping[Node, Floats], lenient: bool = False) -> Floats:
+    """Of the last node. If `lenient`, arguments are taken to stay within their domains."""
+    found = dict(given)
+    with np.errstate(all="ignore"):
+        for y in order:
+            if y.op == "constant":
+                found[y] = np.full((2, 1), y.value[0])
+            elif y.op == "select":
+                (surely, maybe), a, b = (found[each] for each in y.arguments)
+                found[y] = np.where(surely, a, np.where(maybe, _hull(a, b), b))
+            elif y.arguments:
+                a, b = found[y.arguments[0]], found[y.arguments[-1]]
+                if lenient and y.op in _DOMAINS:
+                    a = a.clip(*_DOMAINS[y.op])
+                elif lenient and y.op == "power":
+                    a = np.where(b[0] % 1 != 0, a.clip(0), a)
+                is_square = y.op == "multiply" and y.arguments[0] is y.arguments[1]
+                found[y] = _sizes(a) ** 2 if is_square else _bounds(y.op, a, b)
+    return found[order[-1]]
+
+
+def is_finite_on(
+    formula: Node, box: Mapping[Node, tuple[float, float]], most: float = np.inf
+) -> bool:
+    """Whether the formula is defined, and under `most` in size, for all symbols in their ranges.
+
+    Boxes are halved until their bounds show it. That may never happen where a root's argument
+    just touches 0, so boxes that are left pass if the formula is defined at their middles.
+    """
+    order, symbols = ordered([formula]), list(box)
+    boxes = np.array(list(box.values()), float)[:, :, None]
+    varying = np.flatnonzero(boxes[:, 0, 0] < boxes[:, 1, 0])
+    for turn in range(_MOST_ROUNDS):
+        middles = dict(zip(symbols, boxes.mean(axis=1, keepdims=True), strict=True))
+        if not (np.abs(all_values(order, middles)[formula]) < most).all():
+            return False
+        found = bounds(order, dict(zip(symbols, boxes, strict=True)))
+        boxes = boxes[:, :, np.broadcast_to(~(np.abs(found) < most).all(axis=0), boxes.shape[2])]
+        if not (boxes.size and len(varying)) or boxes.shape[2] > _MOST_BOXES:
+            break
+        k, count = varying[turn % len(varying)], boxes.shape[2]
+        middle, boxes = boxes[k].mean(axis=0), np.tile(boxes, 2)
+        boxes[k, 1, :count], boxes[k, 0, count:] = middle, middle
+    left = dict(zip(symbols, boxes, strict=True))
+    return not boxes.size or bool((np.abs(bounds(order, left, lenient=True)) < most).all())

@@ -1,0 +1,216 @@
+"""A typed formula as a graph of scalars. It is only arithmetic, and is never run as Python."""
+
+import ast
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple, NoReturn
+
+import numpy as np
+
+from basisfit.errors import InputError
+from basisfit.expr.node import Node, apply, constant, ordered, variable
+from basisfit.expr.operations import ELEMENTWISE
+from basisfit.limits import MAX_FORMULA_CHARACTERS, MAX_FORMULA_DEPTH
+
+_OF_ONE = "exp log log10 sqrt abs sin cos tan asin acos atan sinh cosh tanh"
+FUNCTIONS = {name: name for name in _OF_ONE.split()} | {"min": "minimum", "max": "maximum"}
+_OPERATORS = {
+    ast.Add: "add",
+    ast.Sub: "subtract",
+    ast.Mult: "multiply",
+    ast.Div: "divide",
+    ast.Pow: "power",
+}
+_SUPERSCRIPTS = "\u00b2\u00b3\u00b9\u2070-\u207f"
+_TOKEN = re.compile(
+    r"(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)"
+    rf"|(?P<name>[^\W\d{_SUPERSCRIPTS}][^\W{_SUPERSCRIPTS}]*|`[^`]+`)"
+    r"|(?P<sign>\*\*|[-+*/^()\[\],\u2212\u00d7\u00b7])|(?P<other>\S)"
+)
+# With the signs that a formula has when it is copied from a paper.
+_SIGNS = {"^": "**", "\u2212": "-", "\u00d7": "*", "\u00b7": "*"}
+_OTHER_NAMES = {"ln": "log", "lg": "log10", "arctan": "atan", "arcsin": "asin", "arccos": "acos"}
+_ALLOWED = f"Use numbers, names, + - * / ^ and the functions {', '.join(FUNCTIONS)}."
+
+
+class Symbol(NamedTuple):
+    """A column or a constant. `by` names the category that gives a constant a value a level."""
+
+    name: str
+    by: str | None = None
+
+    @property
+    def node(self) -> Node:
+        return variable("symbol", 1, filter(None, self))
+
+    @classmethod
+    def of(cls, node: Node) -> "Symbol":
+        return cls(*node.items)
+
+
+@dataclass(frozen=True)
+class Equation:
+    """`quoted` are the names in backticks, which must be columns."""
+
+    left: Node | None
+    right: Node
+    left_text: str
+    right_text: str
+    quoted: frozenset[str]
+
+
+def as_typed(name: str) -> str:
+    """A column's name as a formula has it."""
+    token = _TOKEN.fullmatch(name)
+    return name if token and token.lastgroup == "name" else f"`{name}`"
+
+
+def symbols(expression: Node) -> list[Symbol]:
+    """In the order in which they first appear."""
+    return [Symbol.of(node) for node in ordered([expression]) if node.op == "input"]
+
+
+def substituted(
+    expression: Node, value_of: Callable[[Symbol], Node], build: Callable[..., Node] = apply
+) -> Node:
+    new: dict[Node, Node] = {}
+    for y in ordered([expression]):
+        if y.arguments:
+            new[y] = build(y.op, *(new[argument] for argument in y.arguments))
+        else:
+            new[y] = value_of(Symbol.of(y)) if y.op == "input" else y
+    return new[expression]
+
+
+class _Reader:
+    """Python parses the structure alone: names such as `lambda` or µ would not survive it."""
+
+    def __init__(self, text: str, start: int, end: int) -> None:
+        self._text, self._end = text, end
+        self._tokens = list(_TOKEN.finditer(text, start, end))
+
+    def _refuse(self, position: int, problem: str, cure: str) -> NoReturn:
+        at = self._tokens[position].start() if position < len(self._tokens) else self._end
+        first = max(0, at - 50)
+        shown = "".join(c if c.isprintable() else " " for c in self._text[first : first + 74])
+        pointer = " " * (at - first) + "^"
+        raise InputError(f"The formula {problem} at character {at + 1}. {cure}\n{shown}\n{pointer}")
+
+    def _words(self) -> Iterator[str]:
+        """Each token as Python's, three characters wide."""
+        depth = 0
+        for i, token in enumerate(self._tokens):
+            kind, text, before = token.lastgroup, token[0], self._tokens[i - 1] if i else None
+            if kind == "other":
+                cure = "Write a power like x^2." if re.match(f"[{_SUPERSCRIPTS}]", text) else ""
+                cure = cure or f"{_ALLOWED} Put a column's name in backticks if it has other signs."
+                self._refuse(i, f"has {text!r}, which is not arithmetic,", cure)
+            ended = before and (before.lastgroup != "sign" or before[0] in ")]")
+            called = before and before.lastgroup == "name" and text == "("
+            if before and ended and (kind != "sign" or text == "(") and not called:
+                cure = f"For a product, write {before[0]}*{text}."
+                if "sign" in (kind, before.lastgroup):
+                    cure = "For a product, put * there."
+                elif before[0] in FUNCTIONS:
+                    cure = f"Write {before[0]}({text})."
+                elif before.lastgroup == kind == "name":
+                    cure += f" For one column, write `{before[0]} {text}`."
+                self._refuse(i, "lacks an operator", cure)
+            if (depth := depth + (text in "([") - (text in ")]")) > MAX_FORMULA_DEPTH:
+                self._too_deep(i)
+            yield f"{_SIGNS.get(text, text) if kind == 'sign' else 'x':<3}"
+
+    def _too_deep(self, position: int) -> NoReturn:
+        self._refuse(position, f"is more than {MAX_FORMULA_DEPTH} operations deep", "Simplify it.")
+
+    def expression(self) -> Node:
+        try:
+            tree = ast.parse("".join(self._words()), mode="eval").body
+        except SyntaxError as error:
+            position = (error.offset - 1) // 3 if error.offset else len(self._tokens)
+            if re.search("never closed|unmatched|does not match", error.msg):
+                self._refuse(position, "has a bracket without its partner", "Pair them up.")
+            self._refuse(position, "has a syntax error", "A number or a name may be missing.")
+        except (RecursionError, MemoryError):
+            self._too_deep(0)
+        return self._node(tree, 0)
+
+    def _name(self, tree: ast.expr, cure: str) -> str:
+        token = self._tokens[tree.col_offset // 3]
+        if not isinstance(tree, ast.Name) or token.lastgroup != "name":
+            self._refuse(tree.col_offset // 3, "has a syntax error", cure)
+        return token[0].strip("`")
+
+    def _node(self, tree: ast.expr, depth: int) -> Node:
+        position = tree.col_offset // 3
+        if depth > MAX_FORMULA_DEPTH:
+            self._too_deep(position)
+        match tree:
+            case ast.Name() if self._tokens[position].lastgroup == "number":
+                return self._number(float(self._tokens[position][0]), position)
+            case ast.Name():
+                return Symbol(self._name(tree, "")).node
+            case ast.Subscript(value, index):
+                cure = "Square brackets hold a category after a constant, like a[batch]."
+                return Symbol(self._name(value, cure), self._name(index, cure)).node
+            case ast.UnaryOp(sign, operand):
+                inner = self._node(operand, depth + 1)
+                return (
+                    self._apply("negative", [inner], position) if type(sign) is ast.USub else inner
+                )
+            case ast.BinOp(left, operator, right):
+                sides = [self._node(side, depth + 1) for side in (left, right)]
+                return self._apply(_OPERATORS[type(operator)], sides, position)
+            case ast.Call(function, arguments, []):
+                name = self._name(function, "For a product, put * before the bracket.")
+                op = self._function(name, len(arguments), position)
+                result, *others = (self._node(argument, depth + 1) for argument in arguments)
+                for operands in [[other] for other in others] or [[]]:
+                    result = self._apply(op, [result, *operands], position)
+                return result
+        self._refuse(position, "has a syntax error", f"{_ALLOWED} Decimals take a point.")
+
+    def _function(self, name: str, count: int, position: int) -> str:
+        if name not in FUNCTIONS:
+            near = _OTHER_NAMES.get(name.lower(), name.lower())
+            cure = f"Write {near}." if near in FUNCTIONS else f"{_ALLOWED} A product needs its *."
+            self._refuse(position, f"calls {name!r}, which is none of its functions,", cure)
+        if not (2 <= count <= 10 if name in ("min", "max") else count == 1):
+            wanted = "from two to ten" if name in ("min", "max") else "one"
+            self._refuse(position, f"gives {name} the wrong number of arguments", f"Give {wanted}.")
+        return FUNCTIONS[name]
+
+    def _apply(self, op: str, operands: list[Node], position: int) -> Node:
+        """Numbers alone are worked out at once, in floating point."""
+        if not all(operand.is_literal for operand in operands):
+            return apply(op, *operands)
+        with np.errstate(all="ignore"):
+            return self._number(ELEMENTWISE[op].value(*(a.value[0] for a in operands)), position)
+
+    def _number(self, value: float, position: int) -> Node:
+        if not np.isfinite(value):
+            self._refuse(position, "has a number that is too large or undefined", "Correct it.")
+        return constant(float(value))
+
+
+@lru_cache(maxsize=64)
+def _parsed(text: str) -> Equation:
+    tokens = list(_TOKEN.finditer(text))
+    equals = next((token.start() for token in tokens if token[0] == "="), -1)
+    left = _Reader(text, 0, equals).expression() if equals >= 0 else None
+    right = _Reader(text, equals + 1, len(text)).expression()
+    quoted = frozenset(token[0][1:-1] for token in tokens if re.fullmatch("`.+`", token[0]))
+    return Equation(left, right, text[: max(equals, 0)].strip(), text[equals + 1 :].strip(), quoted)
+
+
+def parse(text: str) -> Equation:
+    if not isinstance(text, str) or not text.strip():
+        raise InputError(f'A formula is a text such as "a*exp(-x/tau)"; not {text!r}.')
+    if len(text) > MAX_FORMULA_CHARACTERS:
+        raise InputError(
+            f"The formula has {len(text):,} characters; the limit is {MAX_FORMULA_CHARACTERS:,}. "
+            "Shorten it."
+        )
+    return _parsed(text)

@@ -1,1 +1,0 @@
-"""Array expressions: their nodes, values and derivatives."""

@@ -1,0 +1,1 @@
+"""What can be said of a fit: intervals, support, statistics, diagnostics and effects."""

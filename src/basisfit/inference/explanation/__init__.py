@@ -1,0 +1,1 @@
+"""What a model says about itself: its formula, its effects, and whether it can be read."""

@@ -1,0 +1,77 @@
+"""What a user must know of a fitted formula beside its constants: its twins, and its left side."""
+
+import shlex
+
+import numpy as np
+from msgspec.structs import replace
+
+from basisfit.arrays import Floats
+from basisfit.inference.statistics import Inference
+from basisfit.methods.shared.method import Fit
+from basisfit.model.explanation import Estimate
+from basisfit.model.expression import Expression
+from basisfit.parametric.expressions import unit_of
+from basisfit.parametric.formula_fit import Given
+from basisfit.parametric.twins import twins_of
+from basisfit.selection.verdict import listed
+
+# The table of constants has room for so many twins.
+_MOST_TWINS = 3
+# A note names so many of the values that differ.
+_MOST_NAMED = 4
+
+
+def _twin_note(expression: Expression, twin: Floats, is_users_formula: bool) -> str:
+    values, names = expression.values, expression.names
+    changes = np.abs(twin - values) / (np.abs(twin) + np.abs(values) + np.finfo(float).tiny)
+    differing = np.flatnonzero(changes > 1e-4)
+    pairs = [f"{names[k]} = {twin[k]:.4g}" for k in differing[:_MOST_NAMED]]
+    if len(differing) > _MOST_NAMED:
+        pairs.append(f"{len(differing) - _MOST_NAMED} more")
+    k = int(np.argmax(changes.round(4)))
+    start = shlex.quote(f"start.{names[k]}={twin[k]:.4g}")
+    how = "add" if is_users_formula else "give the form to --formula with"
+    return (
+        f"A twin solution gives exactly the same curve: {listed(pairs)}. No rows can choose "
+        f"between them, so go by what you know. To get the twin with its errors, {how} "
+        f"--set {start}."
+    )
+
+
+def with_twins(
+    fit: Fit, constants: tuple[Estimate, ...]
+) -> tuple[tuple[Estimate, ...], tuple[str, ...]]:
+    """Return the constants with their values in any twin solutions, and a note on each twin."""
+    expression = fit.function.expression
+    assert expression is not None
+    is_users_formula = isinstance(fit.refit_settings, Given)
+    # The constants of a form that a search made up have no meanings to confuse.
+    if not (is_users_formula or fit.settings.get("law")):
+        return constants, ()
+    twins = twins_of(expression, fit.data)
+    if not is_users_formula:
+        # A named law's constants have their meanings only with their usual signs.
+        twins = [twin for twin in twins if (twin * expression.values >= 0).all()]
+    twins = twins[:_MOST_TWINS]
+    constants = tuple(
+        replace(each, twins=tuple(float(twin[k]) for twin in twins))
+        for k, each in enumerate(constants)
+    )
+    return constants, tuple(_twin_note(expression, twin, is_users_formula) for twin in twins)
+
+
+def median_notes(fit: Fit, found: Inference | None) -> tuple[str, ...]:
+    """Return a note that predictions are medians, if the formula's left side is not linear."""
+    link, y = fit.data.output.link, fit.data.source.y
+    if link is None or np.allclose(link.slopes(y), link.slopes(y[:1]), 1e-9, 0):
+        return ()
+    note = (
+        "The formula is fitted on the scale of its left side, so it predicts the median of "
+        f"{fit.data.source.target!r}, not the mean."
+    )
+    relative_slopes = link.slopes(y) * y
+    is_logarithm = np.allclose(relative_slopes, relative_slopes[0], 1e-9, 0)
+    if is_logarithm and found and found.noise:
+        deviation = found.noise * unit_of(fit.data) / relative_slopes[0]
+        note += f" With normal errors, the mean is {np.exp(deviation**2 / 2):.4g} times the median."
+    return (note,)

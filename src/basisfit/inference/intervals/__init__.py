@@ -1,0 +1,1 @@
+"""Prediction intervals and the estimated prediction error, from held-out residuals."""

@@ -1,0 +1,75 @@
+"""The error between the levels of a design, which no held-out row can show.
+
+It is inferred from refits that lacked whole levels, and so had to bridge two steps at once.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from basisfit.data.prepared import Prepared
+from basisfit.inference.intervals.residuals import Scale
+from basisfit.model.uncertainty import Noise, Ramp
+from basisfit.selection.cross_validation import Refit
+
+# The error of linear interpolation falls as the square of the step, so the fit to all levels keeps
+# this share of a refit's error. A smoother fit keeps less.
+_AT_HALF_THE_STEP = 0.25
+# The squared error on a few held-out levels is often this many times what is expected.
+_BY_CHANCE = 2.0
+# Three levels show a parabola and no more. Where its bow is this many times the noise on a
+# level, the next term of the series would show too.
+_CLEAR_CURVATURE = 30.0
+# That term is taken for this share of the bow.
+_NEXT_TERM = 0.2
+# Shares of the step between two levels at which the variance is given.
+_ALONG_A_STEP = np.array([0, 0.01, 0.05, 0.2, 0.5, 0.8, 0.95, 0.99])
+# Without noise, the variance on a level is held to this share of that between levels.
+_LEAST_ON_LEVELS = 1e-3
+# A variance that rises by a smaller factor between levels is not worth a ramp in the model.
+_WORTH_A_RAMP = 1.1
+
+
+def variance_between_levels(
+    refits: Sequence[Refit], typical: float, scale: Scale
+) -> dict[int, float]:
+    """Return, for each factor's column, the variance between its levels beyond the posterior's.
+
+    `typical` is the squared error on a typical held-out row.
+    """
+    extra, factors = {}, scale.fit.data.source.design.factors
+    for column in {refit.factor for refit in refits if refit.factor is not None}:
+        residuals = [scale.residuals(refit) for refit in refits if refit.factor == column]
+        found = float(np.mean(np.concatenate([each.standardised for each in residuals]) ** 2))
+        if len(factors.get(column, ())) == 3:
+            is_clear = found > _CLEAR_CURVATURE**2 * typical / scale.unit
+            extra[column] = _NEXT_TERM**2 * found if is_clear else 0.0
+        else:
+            expected = typical * np.concatenate([each.relative for each in residuals]).mean()
+            extra[column] = _AT_HALF_THE_STEP**2 * max(found - _BY_CHANCE * expected, 0)
+    return extra
+
+
+def _ramp(data: Prepared, column: int, ratio: float) -> Ramp:
+    """Return a variance that is 1 at the factor's levels and 1 + `ratio` on average."""
+    feature = next(j for j in data.factors if data.encoder.features[j].column == column)
+    levels = data.factors[feature]
+    knots = (levels[:-1, None] + np.diff(levels)[:, None] * _ALONG_A_STEP).ravel()
+    # (t (1 - t))^2 has a mean of 1/30.
+    heights = np.tile(30 * (_ALONG_A_STEP * (1 - _ALONG_A_STEP)) ** 2, len(levels) - 1)
+    knots, first = np.unique(np.r_[knots, levels[-1]], return_index=True)
+    return Ramp(feature, knots, np.log1p(ratio * np.r_[heights, 0][first]))
+
+
+def widened(data: Prepared, noise: Noise, typical: float, extra: dict[int, float]) -> Noise:
+    """Return the noise with the largest `extra` between its levels, and the others everywhere."""
+    variance = typical + sum(extra.values())
+    stepped = [column for column in extra if column in data.source.design.factors]
+    if variance < _WORTH_A_RAMP * typical or not stepped:
+        return Noise(noise.variance * variance / typical, noise.ramps)
+    widest = max(stepped, key=extra.__getitem__)
+    even = max(variance - extra[widest], variance * _LEAST_ON_LEVELS)
+    # Ramps describe the rows' errors, and say nothing of what has come to outweigh them.
+    ramps = noise.ramps if even < 2 * typical else ()
+    between = _ramp(data, widest, variance / even - 1)
+    return Noise(noise.variance * even / typical, (*ramps, between))

@@ -1,0 +1,132 @@
+"""Held-out residuals, brought to the size that they would have on a typical new row.
+
+A residual is large if its row has a low weight, if the refit had few rows near it, or if the refit
+was a looser fit than the final one. None of these says that the final fit's noise is large.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from basisfit.arrays import Floats
+from basisfit.data.dataset import Dataset
+from basisfit.data.weighting import are_uneven
+from basisfit.inference.intervals.row_variance import row_variance
+from basisfit.methods.shared.method import Fit
+from basisfit.model.uncertainty import Noise
+from basisfit.selection.cross_validation import Refit, noise_deviations
+
+# A row that a refit expected to miss widely says little, so its error is shrunk no further.
+_MOST_RELATIVE = 9.0
+# Fewer rows alone can change a fit's typical variance by up to this factor.
+_SAME_UNIT = 2.0
+# A refit that takes noise for signal is far surer than the final fit, whose intervals should not
+# pay for that. Its typical variance counts as at least this share of the final fit's.
+_SUREST_REFIT = 0.25
+# Rescaling may raise an error to this many deviations of the target, and no further.
+_MOST_RESCALED = 1.5
+# No interval is narrower than the rounding of the prediction, which is this share of a deviation.
+_ROUNDING = 1e-13
+
+
+def relative_variances(variances: Floats, typical: float, unit: float) -> Floats:
+    """Return a refit's `variances` over that of a typical new row, which for the model is `unit`.
+
+    Both count in units of the noise. Without noise that is arbitrary, and may differ by orders
+    between fits, so the refit's own `typical` variance bounds the model's.
+    """
+    return variances / np.clip(unit, typical / _SAME_UNIT, typical * _SAME_UNIT)
+
+
+@dataclass(frozen=True, eq=False)
+class Residuals:
+    """The `errors` of one refit on its `test` rows, before the output map.
+
+    `row_variances` are the inverses of the rows' weights. Beyond those, the refit expected each
+    squared error to be `relative` times that of a typical new row, which is `unit` times the noise.
+    Those expectations are believed up to `most_relative`.
+    """
+
+    test: Dataset
+    errors: Floats
+    row_variances: Floats
+    relative: Floats
+    unit: float
+    most_relative: float = _MOST_RELATIVE
+
+    @property
+    def standardised(self) -> Floats:
+        """The errors as they would be on rows of weight 1."""
+        return self.errors / np.sqrt(self.row_variances)
+
+    def typical_sizes(self, sd: float) -> Floats:
+        """Return the sizes of the errors as they would be on a typical new row of weight 1.
+
+        `sd` is the target's deviation. The scatter of replicates is the noise alone.
+        """
+        errors = self.standardised
+        point = np.unique(self.test.points, return_inverse=True)[1]
+        shared = (np.bincount(point, errors) / np.bincount(point))[point]
+        shrunk = shared / np.sqrt(np.minimum(self.relative, self.most_relative))
+        typical = (errors - shared) * np.sqrt(self.unit) + shrunk
+        largest = np.maximum(np.abs(errors), _MOST_RESCALED * sd)
+        return np.clip(np.abs(typical), _ROUNDING * sd, largest)
+
+
+def _variances_at(fit: Fit, learnt: Noise, x: Floats) -> Floats:
+    z = fit.data.encoder.encode(x)
+    return learnt(z, fit.data.mean + fit.data.sd * fit.function(z))
+
+
+@dataclass(frozen=True, eq=False)
+class Scale:
+    """What the final `fit` expects of new rows, with which the refits' residuals are compared.
+
+    `at_probes` holds the variance of a new observation over that of its own noise, and `unit` is
+    their median.
+    """
+
+    fit: Fit
+    row_variance: Noise
+    at_probes: Floats
+    unit: float
+
+    @classmethod
+    def of(cls, fit: Fit, probes: Floats) -> Self:
+        learnt = row_variance(fit)
+        at_probes = 1 + fit.leverage(probes) / _variances_at(fit, learnt, probes)
+        return cls(fit, learnt, at_probes, float(np.nanmedian(at_probes)))
+
+    def _row_variances(self, test: Dataset) -> Floats:
+        """Return one over each row's weight in the final fit, or what was learnt if it has none."""
+        rows = self.fit.data.source
+        order = np.argsort(rows.lines)
+        found = order[np.searchsorted(rows.lines, test.lines, sorter=order) % len(rows)]
+        was_fitted = (rows.lines[found] == test.lines) & (rows.y[found] == test.y)
+        learnt = _variances_at(self.fit, self.row_variance, test.x)
+        return np.where(was_fitted, 1 / rows.precisions[found], learnt)
+
+    def residuals(self, refit: Refit) -> Residuals:
+        """Return the refit's residuals, with what it expected of them beside the final fit.
+
+        A Gaussian process states its errors in absolute terms. Its refits, each tuned afresh, then
+        show by what factor such statements are wrong, as they are when length scales are uncertain.
+        """
+        data, test = self.fit.data, refit.test
+        errors = data.output.encode(test.y) - data.output.encode(refit.predicted)
+        if are_uneven(data.source.precisions):
+            own = self._row_variances(test)
+            leverage = (refit.variances - 1) * data.source.weight_unit / refit.weight_unit
+            variances: Floats = 1 + leverage / own
+            relative: Floats = variances / self.unit
+        else:
+            own, variances = np.ones(len(test)), refit.variances
+            relative = relative_variances(variances, refit.typical, self.unit)
+        final = noise_deviations(self.fit, refit.predicted)
+        if final is None or refit.deviations is None:
+            return Residuals(test, errors, own, relative, self.unit)
+        noise_ratio = (refit.deviations / final) ** 2 * refit.weight_unit / data.source.weight_unit
+        noise_ratio = np.maximum(noise_ratio, _SUREST_REFIT * self.unit / refit.typical)
+        relative = noise_ratio * variances / self.unit
+        return Residuals(test, errors, own, relative, self.unit, np.inf)

@@ -1,0 +1,1 @@
+"""Finding rows whose target is an outlier."""

@@ -1,0 +1,205 @@
+"""The usual statistics of a least-squares fit, on the rows as the user gave them."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Self
+
+import numpy as np
+from scipy.special import fdtrc, stdtr, stdtrit
+
+from basisfit.arrays import Floats, Ints, chunks
+from basisfit.inference.correlation import Correlated, correlated_order, covariance_under_drift
+from basisfit.methods.shared.method import Fit
+from basisfit.model.explanation import LackOfFit, Statistics
+from basisfit.parametric.expressions import unit_of
+
+LEVEL = 0.95
+# A row whose leverage is this near 1 cannot be predicted from the others.
+_SATURATED = 1e-9
+# Scatter under this share of the target's is rounding.
+_ROUNDING = 1e-13
+# Where the residuals are that, a value of this many errors is still clearly not 0.
+_CLEAR = 1e3
+# Residuals under this share of the target's deviation are the solver's own, and follow no noise.
+_NOISELESS = 1e-9
+# Under this share, R² is above 0.99. A pattern along an input that is no series is then the misfit
+# of a law that is nearly true, for which certified tables and other programs give the usual errors.
+_NEARLY_EXACT = 0.1
+# Fewer rows beyond the fitted numbers cannot show how the noise drifts.
+_MIN_SPARE_ROWS = 4
+# Clusters that the user did not name widen the errors only if their test has a lower p-value.
+_SHARED_ERROR_LEVEL = 0.01
+
+
+def _residuals(fit: Fit) -> Floats:
+    data, link = fit.data, fit.data.output.link
+    if not (expression := fit.function.expression):
+        return data.y - fit.function(data.z)
+    # Scaled after the subtraction, so that a nearly exact fit keeps what digits it has.
+    left = link.sign * link.encode(data.source.y) if link else data.source.y
+    return (left - expression(data.z)[:, 0]) / unit_of(data)
+
+
+def _scores(fit: Fit, rows: Ints | slice) -> Floats:
+    """Return the weighted derivatives of some rows' fit, along the posterior's own directions."""
+    data = fit.data
+    derivatives = fit.function.tangent(data.z[rows]) @ fit.posterior.root.T
+    return derivatives * np.sqrt(data.weights[rows])[:, None]
+
+
+def _shared_error_test(
+    residuals: Floats, weights: Floats, groups: Ints, rows: int, residual_dof: int
+) -> LackOfFit | None:
+    """Test the mean residuals of the `groups`, numbered from 0, against the scatter within them."""
+    means = np.bincount(groups, weights * residuals) / np.bincount(groups, weights)
+    within = weights @ (residuals - means[groups]) ** 2
+    between = weights @ means[groups] ** 2
+    within_dof = rows - len(means)
+    between_dof = residual_dof - within_dof
+    if min(within_dof, between_dof) < 1 or within <= len(residuals) * _ROUNDING**2:
+        return None
+    f = float(between / between_dof / (within / within_dof))
+    return LackOfFit(f, float(fdtrc(between_dof, within_dof, f)))
+
+
+@dataclass(frozen=True, eq=False)
+class Inference:
+    """What it takes to give any fitted quantity a standard error, an interval and a p-value.
+
+    `noise` turns a standard error for unit noise into the real one; it is None if no row is spare.
+    Where residuals are not independent, `sandwich` is the covariance that allows for that, along
+    the posterior's own directions: either `by_groups`, or for a `correlated` order of the rows.
+    All errors have `free` degrees of freedom.
+    """
+
+    residuals: Floats
+    rows: int
+    residual_dof: int
+    noise: float | None
+    free: int
+    is_exact: bool
+    sandwich: Floats | None = None
+    by_groups: bool = False
+    correlated: Correlated | None = None
+
+    @classmethod
+    def of(cls, fit: Fit) -> "Inference":
+        data = fit.data
+        residuals, rows = _residuals(fit), round(data.source.counts.sum())
+        dof = max(rows - round(fit.degrees_of_freedom), 0)
+        noise = float(np.sqrt(data.weights @ residuals**2 / dof)) if dof else None
+        exact = bool(np.abs(residuals).max() <= _ROUNDING * np.abs(data.y).max())
+        independent = cls(residuals, rows, dof, noise, dof, exact)
+        if not noise or not len(fit.posterior.root):
+            return independent
+        return independent._with_groups(fit) or independent._with_correlation(fit) or independent
+
+    def _with_groups(self, fit: Fit) -> Self | None:
+        """Use the cluster-robust sandwich, with the usual correction for few groups."""
+        data, source = fit.data, fit.data.source
+        if source.groups is None:
+            return None
+        groups = np.unique(source.groups, return_inverse=True)[1]
+        count = int(groups.max()) + 1
+        if count < 2:
+            return None
+        if not source.groups_are_given:
+            test = _shared_error_test(
+                self.residuals, data.weights, groups, self.rows, self.residual_dof
+            )
+            if test is None or test.p_value > _SHARED_ERROR_LEVEL:
+                return None
+        sums = np.zeros((count, len(fit.posterior.root)))
+        weighted = np.sqrt(data.weights) * self.residuals
+        for part in chunks(len(data), fit.function.tangent_size):
+            np.add.at(sums, groups[part], _scores(fit, part) * weighted[part, None])
+        correction = count / (count - 1) * (self.rows - 1) / self.residual_dof
+        free = min(self.free, count - 1)
+        return replace(self, sandwich=correction * sums.T @ sums, free=free, by_groups=True)
+
+    def _with_correlation(self, fit: Fit) -> Self | None:
+        spare_rows = len(fit.data) - len(fit.posterior.root)
+        if self.noise is None or self.noise < _NOISELESS or spare_rows < _MIN_SPARE_ROWS:
+            return None
+        weighted = np.sqrt(fit.data.weights) * self.residuals
+        found = correlated_order(fit.data.source, weighted)
+        if found is None:
+            return None
+        if self.noise < _NEARLY_EXACT and not found.order.is_series:
+            return replace(self, correlated=found)
+        sandwich = covariance_under_drift(found.order, partial(_scores, fit), weighted)
+        # Bartlett's count of the independent values that would give a variance as precisely.
+        share = (1 - found.correlation**2) / (1 + found.correlation**2)
+        free = max(round(share * self.free), _MIN_SPARE_ROWS)
+        return replace(self, sandwich=sandwich, free=free, correlated=found)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        if self.correlated is None:
+            return ()
+        order, correlation = self.correlated
+        finding = (
+            f"Neighbouring residuals are alike along {order.name} (correlation {correlation:.2f})"
+        )
+        if self.sandwich is None:
+            return (
+                f"{finding}: the curve is close, but misses a small part of the shape. The "
+                "standard errors are the usual ones, which take the form to be exact.",
+            )
+        return (
+            f"{finding}: the noise drifts, or the model misses part of the curve. Standard errors, "
+            "their intervals and p-values are widened to allow for it.",
+        )
+
+    def std_error(self, direction: Floats) -> float | None:
+        """Of the quantity with this column of the posterior's root. It is never below the usual."""
+        if self.noise is None:
+            return None
+        size = float(np.linalg.norm(direction))
+        error = self.noise * size
+        if self.sandwich is not None and 0 < size < np.inf:
+            unit = direction / size
+            error = max(error, size * float(np.sqrt(max(unit @ self.sandwich @ unit, 0))))
+        return error if np.isfinite(error) else None
+
+    @property
+    def quantile(self) -> float:
+        return float(stdtrit(max(self.free, 1), (1 + LEVEL) / 2))
+
+    def p_value(self, value: float, error: float) -> float | None:
+        """Of Student's t test that the value is 0. There is none for what is only rounding."""
+        if self.is_exact or not error:
+            return 0.0 if abs(value) > _CLEAR * error else None
+        return float(2 * stdtr(self.free, -abs(value / error)))
+
+
+def _lack_of_fit(fit: Fit, found: Inference) -> LackOfFit | None:
+    """Replicates are rows that the model cannot tell apart."""
+    data, point = fit.data, np.zeros(len(fit.data), int)
+    for column in data.z.T:
+        point = point * len(data) + np.unique(column, return_inverse=True)[1]
+        point = np.unique(point, return_inverse=True)[1]
+    return _shared_error_test(found.residuals, data.weights, point, found.rows, found.residual_dof)
+
+
+def statistics_of(fit: Fit, found: Inference, searched: bool) -> Statistics:
+    data, source, dof = fit.data, fit.data.source, found.residual_dof
+    squares = data.weights * found.residuals**2
+    total = float(data.weights @ (data.y - np.average(data.y, weights=data.weights)) ** 2)
+    rss = float(squares.sum() * source.weight_unit * (data.sd * data.output.scale) ** 2)
+    spare = 1 - data.weights * fit.leverage(source.x) / source.counts
+    r2 = 1 - float(squares.sum()) / total if total > len(data) * _ROUNDING**2 else None
+    can_predict = r2 is not None and spare.min() > _SATURATED
+    return Statistics(
+        found.rows,
+        dof,
+        rss,
+        float(np.sqrt(rss / dof)) if dof else None,
+        float(np.abs(fit.predict(source.x) - source.y).max()),
+        r2,
+        1 - (1 - r2) * (found.rows - 1) / dof if dof and r2 is not None else None,
+        1 - float(np.sum(squares / spare**2)) / total if can_predict else None,
+        _lack_of_fit(fit, found),
+        searched,
+        found.by_groups,
+    )

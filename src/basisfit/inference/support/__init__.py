@@ -1,0 +1,1 @@
+"""Learning the region that the rows cover."""

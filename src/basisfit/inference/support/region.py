@@ -1,0 +1,119 @@
+"""The support of the training rows: each input's bounds, and the joint shape of the inputs."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from basisfit.arrays import Floats, squared_distances
+from basisfit.data.dataset import Dataset
+from basisfit.data.prepared import Prepared
+from basisfit.inference.support.corners import bands_of, envelope_of
+from basisfit.inference.support.counts import is_count
+from basisfit.inference.support.margins import allowed_range
+from basisfit.inference.support.relations import relations_of
+from basisfit.model.relations import Relation, onto
+from basisfit.model.support import Bounds, Support
+from basisfit.numerics.points.spread import spread_out
+from basisfit.seeds import generator
+
+# More anchors show smaller holes, but every model and export stores them all.
+_ANCHORS = 128
+# Enough to place the anchors; more rows would only take longer.
+_ROWS = 3_000
+# Floors on a deviation and on an eigenvalue: lower ones flag rows just off a very thin cloud.
+_LEAST_DEVIATION = 0.02
+_LEAST_EIGENVALUE = 0.002
+# The radius covers this share of held-out rows, so that under 1% of new ones are flagged.
+_COVERED = 0.995
+_FOLDS = 4
+# It is then widened, and by more on few rows: fewer false flags, at the cost of small holes.
+_WIDENING = 1.05
+_FEW_ROWS_WIDENING = 8
+_LEAST_RADIUS = 0.25
+# Points between levels that the radius must cover: more would find a slightly farther one.
+_POINTS_BETWEEN = 500
+# Whole values that must also keep a relation are found by trial, which takes a narrow range.
+_WIDEST_RELATED_COUNT = 12
+
+
+def _whitening_and_anchors(z: Floats, all_rows: int) -> tuple[Floats, Floats]:
+    """A whitening, so that a thin cloud's thin directions count, and anchors in its space."""
+    rows, inputs = z.shape
+    centred = z - z.mean(axis=0)
+    deviations = np.maximum(centred.std(axis=0), _LEAST_DEVIATION)
+    values, vectors = np.linalg.eigh((centred / deviations).T @ (centred / deviations) / rows)
+    floor = _LEAST_EIGENVALUE + (inputs / all_rows) ** 2
+    whitening = (vectors / np.sqrt(np.maximum(values, 0) + floor)).T / deviations
+    points = z @ whitening.T
+    return whitening, points[spread_out(points, _ANCHORS)]
+
+
+def _radius(z: Floats) -> float:
+    """A distance that rows held out from the cloud very seldom exceed."""
+    fold = np.random.default_rng(0).permutation(len(z)) % _FOLDS
+    distances: list[Floats] = [np.zeros(1)]
+    for k in range(min(_FOLDS, len(z)) if len(z) > 1 else 0):
+        whitening, anchors = _whitening_and_anchors(z[fold != k], len(z))
+        distances.append(squared_distances(z[fold == k] @ whitening.T, anchors).min(axis=1))
+    rare = np.sqrt(np.quantile(np.concatenate(distances), _COVERED))
+    return max(_LEAST_RADIUS, float(rare) * (_WIDENING + _FEW_ROWS_WIDENING / len(z)))
+
+
+def _bounds(data: Dataset, position: int, inputs: int, relations: Sequence[Relation]) -> Bounds:
+    raw, column = data.x[:, position], data.schema.columns[position]
+    missing = np.isnan(raw)
+    values = np.zeros(1) if missing.all() else raw[~missing]
+    seen = float(values.min()), float(values.max())
+    if column.kind == "category":
+        return Bounds(position, seen, seen, tuple(np.unique(values).tolist()), bool(missing.any()))
+    is_related = any(position in relation.columns for relation in relations)
+    is_share = is_related and seen[1] - seen[0] > _WIDEST_RELATED_COUNT
+    allowed = allowed_range(data, position, inputs)
+    whole = is_count(column, values) and not is_share
+    return Bounds(position, seen, allowed, None, bool(missing.any()), is_count=whole)
+
+
+def _between_levels(data: Dataset, relations: Sequence[Relation]) -> Floats:
+    """Return rows between the levels of the factors, and rows exactly halfway between them."""
+    rng, design = generator("between levels"), data.design
+    rows = data.x[rng.integers(len(data), size=_POINTS_BETWEEN)]
+    halfway = rows.copy()
+    for position, factor in design.factors.items():
+        levels = design.evened(position, factor.levels)
+        middles = (levels[:-1] + levels[1:]) / 2
+        below = np.searchsorted(middles, design.evened(position, rows[:, position])) - 1
+        halfway[:, position] = design.restored(position, middles[below.clip(0)])
+    x = np.vstack([design.between_levels(rows, rng), halfway])
+    return onto(relations, x, np.fmin.reduce(data.x), np.fmax.reduce(data.x))
+
+
+def _balls(data: Prepared, relations: Sequence[Relation]) -> tuple[Floats, Floats, float]:
+    """Return the whitening, the anchors and the radius of balls that cover the rows."""
+    numeric = np.array([feature.kind == "number" for feature in data.encoder.features], bool)
+    if not numeric.any():
+        return np.zeros((1, data.inputs)), np.zeros((1, 1)), 1.0
+    # Most features span [-1, 1], but a formula's are in the user's units.
+    halves = np.ptp(data.z[:, numeric], axis=0) / 2
+    halves = np.where((halves > 0) & ~np.isclose(halves, 1), halves, 1)
+    z = np.unique(data.sample(_ROWS, 0).z[:, numeric], axis=0) / halves
+    compact, anchors = _whitening_and_anchors(z, len(z))
+    whitening = np.zeros((len(compact), data.inputs))
+    whitening[:, numeric] = compact / halves
+    radius = _radius(z)
+    if data.factors:
+        # Between the levels is what a design is for, however far that is from any row.
+        between = data.encoder.encode(_between_levels(data.source, relations))
+        nearest = squared_distances(between @ whitening.T, anchors).min(axis=1)
+        radius = max(radius, _WIDENING * float(np.sqrt(nearest.max())))
+    return whitening, anchors, radius
+
+
+def support_of(data: Prepared) -> Support:
+    """Return the region that the rows cover."""
+    source, columns = data.source, data.source.schema.columns
+    used = [i for i, column in enumerate(columns) if column.used]
+    numbers = [i for i in used if columns[i].kind != "category"]
+    relations = relations_of(source.x, numbers)
+    bounds = [_bounds(source, position, len(numbers), relations) for position in used]
+    corners = envelope_of(source, numbers), bands_of(source, numbers)
+    return Support(tuple(bounds), *_balls(data, relations), relations, *corners)

@@ -1,0 +1,1 @@
+"""Proving a fit monotone, and making it so."""

@@ -1,0 +1,1 @@
+"""Linear least squares, with and without penalties."""

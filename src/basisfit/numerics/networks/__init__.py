@@ -1,0 +1,1 @@
+"""Tanh networks and their training."""

@@ -1,0 +1,1 @@
+"""Nonlinear least squares, its starting points and its profiles."""

@@ -1,0 +1,164 @@
+"""A constant plus a sum of Gaussians, and refining all of its numbers together."""
+
+from dataclasses import dataclass, replace
+from typing import Literal, Self
+
+import numpy as np
+
+from basisfit.arrays import Floats
+from basisfit.numerics.nonlinear import marquardt
+from basisfit.numerics.rows import Rows
+
+# How far a center may lie from the middle, in half ranges: enough for only a flank to show.
+_REACH = 4.0
+# A bump a hundred half ranges wide is flat along that input.
+_WIDEST = np.log(0.01)
+# A bump may be narrower than the rows' mean spacing by this inverse scale, since rows can crowd.
+_EXTRA_INVERSE_SCALE = 20
+# Prior deviations of centers, log inverse scales and heights: tighter ones would bias real peaks.
+_PRIOR_DEVIATIONS = (2.0, 3.0, 6.0)
+# Halves lie this many widths to each side and are this much narrower in the logarithm, which
+# about keeps the variance of the whole.
+_SPLIT_OFFSET, _SPLIT_NARROWING = 0.7, 0.35
+
+
+@dataclass(frozen=True, eq=False)
+class Bumps:
+    """`centers` and `log_inverse_scales` are (bumps, inputs); `heights` ends with the constant."""
+
+    centers: Floats
+    log_inverse_scales: Floats
+    heights: Floats
+    widths: Literal["own", "shared", "fixed"] = "own"
+    fixed_centers: bool = False
+
+    def __len__(self) -> int:
+        return len(self.centers)
+
+    def columns(self, z: Floats) -> Floats:
+        """Each bump, then the constant, as (rows, bumps + 1)."""
+        squares = np.exp(2 * self.log_inverse_scales)
+        exponent = (self.centers * squares) @ z.T - squares @ (z * z).T / 2
+        exponent -= (self.centers**2 * squares).sum(axis=1)[:, None] / 2
+        return np.vstack([np.exp(np.clip(exponent, -40, 0)), np.ones(len(z))]).T
+
+    def _free(self) -> list[Floats]:
+        rows = {"own": len(self), "shared": 1, "fixed": 0}[self.widths]
+        return [self.centers[: 0 if self.fixed_centers else None], self.log_inverse_scales[:rows]]
+
+    @property
+    def parameters(self) -> int:
+        return sum(part.size for part in self._free()) + len(self.heights)
+
+    def directions(self) -> Floats:
+        """The map from derivatives by every number to those by the free ones."""
+        size, inputs = self.centers.size, self.centers.shape[1]
+        moved, stretched = (part.size for part in self._free())
+        result = np.zeros((2 * size + len(self.heights), self.parameters))
+        result[np.arange(moved), np.arange(moved)] = 1
+        if stretched:
+            own = np.arange(size) % (inputs if self.widths == "shared" else size)
+            result[size + np.arange(size), moved + own] = 1
+        result[2 * size :, moved + stretched :] = np.eye(len(self.heights))
+        return result
+
+    def _at(self, point: Floats) -> Self:
+        moved, stretched = (part.size for part in self._free())
+        centers = point[:moved].reshape(self.centers.shape) if moved else self.centers
+        inverse_scales = self.log_inverse_scales
+        if stretched:
+            inverse_scales = (
+                point[moved : moved + stretched].reshape(-1, centers.shape[1]) + 0 * centers
+            )
+        heights = point[moved + stretched :]
+        return replace(self, centers=centers, log_inverse_scales=inverse_scales, heights=heights)
+
+    def _jacobian(self, z: Floats, root: Floats) -> Floats:
+        columns, inverse_scales = (
+            self.columns(z).T * root,
+            np.exp(self.log_inverse_scales)[:, :, None],
+        )
+        offsets = (np.ascontiguousarray(z.T) - self.centers[:, :, None]) * inverse_scales
+        pull = offsets * (self.heights[:-1, None] * columns[:-1])[:, None]
+        parts = [] if self.fixed_centers else [pull * inverse_scales]
+        if self.widths != "fixed":
+            offsets *= -pull
+            parts.append(offsets if self.widths == "own" else offsets.sum(axis=0))
+        return np.vstack([*(part.reshape(-1, len(z)) for part in parts), columns]).T
+
+    def squares(self, rows: Rows) -> float:
+        return float(rows.weights @ (self.columns(rows.x) @ self.heights - rows.y) ** 2)
+
+    def with_best_heights(self, rows: Rows) -> Self:
+        columns = self.columns(rows.x)
+        gram = columns.T @ (columns * rows.weights[:, None])
+        gram += 1e-9 * np.diag(np.diagonal(gram) + 1e-3)
+        return replace(self, heights=np.linalg.solve(gram, (rows.weights * rows.y) @ columns))
+
+    def refined(
+        self, rows: Rows, inverse_scale_limits: Floats, steps: int, tolerance: float
+    ) -> Self:
+        """Least squares under a loose prior, which keeps bumps from cancelling or drifting off."""
+        if not len(self):
+            return self
+        root, (centers, widths) = np.sqrt(rows.weights), self._free()
+        sizes = [centers.size, widths.size, len(self.heights)]
+        # No bump is narrower than half a step of a factor.
+        highest = np.log(
+            np.minimum(
+                2 * len(rows) ** (1 / rows.x.shape[1]) + _EXTRA_INVERSE_SCALE,
+                2 * inverse_scale_limits,
+            )
+        )
+        low = np.repeat([-_REACH, _WIDEST, -np.inf], sizes)
+        high = np.repeat([_REACH, 0, np.inf], sizes)
+        high[sizes[0] : sizes[0] + sizes[1]] = np.tile(highest, len(widths))
+
+        def residuals(point: Floats) -> Floats:
+            bumps = self._at(point)
+            return root * (bumps.columns(rows.x) @ bumps.heights - rows.y)
+
+        problem = marquardt.Problem(
+            residuals,
+            lambda point, part: self._at(point)._jacobian(rows.x[part], root[part]),
+            self.squares(rows) / len(rows) / np.repeat(_PRIOR_DEVIATIONS, sizes) ** 2,
+        )
+        start = np.r_[centers.ravel(), widths.ravel(), self.heights]
+        best = marquardt.minimise(
+            problem, start, steps, tolerance, project=lambda point: np.clip(point, low, high)
+        )
+        return self._at(best)
+
+    def without(self, position: int) -> Self:
+        centers, inverse_scales, heights = (
+            np.delete(part, position, axis=0)
+            for part in (self.centers, self.log_inverse_scales, self.heights)
+        )
+        return replace(self, centers=centers, log_inverse_scales=inverse_scales, heights=heights)
+
+    def dips(self) -> list[tuple[int, int]]:
+        """Pairs in which the second bump, lower and of like width, digs into the first."""
+        heights, inverse_scales = self.heights[:-1], np.exp(self.log_inverse_scales)[:, None]
+        near = np.linalg.norm((self.centers - self.centers[:, None]) * inverse_scales, axis=2) < 1
+        alike = np.abs(self.log_inverse_scales - self.log_inverse_scales[:, None]).max(axis=2) < 1
+        opposed = (np.outer(heights, heights) < 0) & (np.abs(heights) < np.abs(heights)[:, None])
+        return [(int(i), int(k)) for i, k in np.argwhere(near & alike & opposed)]
+
+    def split(self, position: int, axis: int) -> Self:
+        """With one bump as two narrower ones, side by side along an input."""
+        along = np.arange(self.centers.shape[1]) == axis
+        offsets = np.outer(
+            [-_SPLIT_OFFSET, _SPLIT_OFFSET], along * np.exp(-self.log_inverse_scales[position])
+        )
+        narrower = self.log_inverse_scales[position] + _SPLIT_NARROWING * along
+        return self.without(position).joined(self.centers[position] + offsets, narrower)
+
+    def joined(self, centers: Floats, log_inverse_scales: Floats) -> Self:
+        return replace(
+            self,
+            centers=np.vstack([self.centers, centers]),
+            log_inverse_scales=np.vstack(
+                [self.log_inverse_scales, log_inverse_scales + 0 * centers]
+            ),
+            heights=np.r_[self.heights[:-1], np.zeros(len(centers)), self.heights[-1]],
+        )

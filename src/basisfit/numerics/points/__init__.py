@@ -1,0 +1,1 @@
+"""Clouds of points: covering them, resampling them, and finding neighbours."""

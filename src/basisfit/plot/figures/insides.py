@@ -1,0 +1,88 @@
+"""What is inside each fit: its coefficients, and the kernel that it implies."""
+
+from functools import partial
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from basisfit.arrays import Floats
+from basisfit.contest.records import Axis, Numbers
+from basisfit.plot.marks import level, set_axis, set_input_axis
+from basisfit.plot.palette import RULE, colour_of
+from basisfit.plot.panels import SMALL, FigureSpec, Panel, Subject, floats
+from basisfit.plot.scales import span_of
+from basisfit.report.text import figure
+
+_FLAT = 1e-3
+
+
+def _coefficients(name: str, values: Floats, spread: float, ax: Axes) -> None:
+    count, reach = len(values), max(float(np.abs(values).max()), spread)
+    ax.axhspan(-spread, spread, color=RULE, alpha=0.35, linewidth=0)
+    level(ax)
+    # One broken line holds all the bars, in far less space than a shape for each.
+    heights = np.column_stack([np.zeros(count), values, np.full(count, np.nan)]).ravel()
+    places, width = np.repeat(np.arange(1, count + 1), 3), float(np.clip(70 / count, 0.4, 7))
+    ax.plot(places, heights, color=colour_of(name), linewidth=width, solid_capstyle="butt")
+    set_axis(ax, "x", "term", (0.4 - 0.02 * count, 1.02 * count + 0.6))
+    if count < 5:
+        ax.set_xticks(range(1, count + 1), map(str, range(1, count + 1)))
+    set_axis(ax, "y", "coefficient", span_of(np.array([-reach, reach])))
+
+
+def coefficient_figures(subject: Subject) -> list[FigureSpec]:
+    spread, panels = float(np.nanstd(floats(subject.shared.actual))), []
+    for name, own in subject.plot_data.items():
+        if own.coefficients and (audit := subject.result.methods[name].audit):
+            values = np.nan_to_num(floats(own.coefficients))
+            note = f"max |w| {figure(audit.max_abs_coefficient)}" + ", readable" * audit.readable
+            panels.append(Panel(name, note, partial(_coefficients, name, values, spread)))
+    caption = (
+        "A bar is one coefficient, in the target's units, and the grey band is the target's own "
+        "standard deviation. Each panel has its own scale. A few bars near the band can be read; "
+        "a wall of bars that dwarfs it is terms cancelling each other, and cannot be read."
+    )
+    spec = FigureSpec("coefficients", "audit", "The coefficients", caption, SMALL, panels)
+    return [spec] if panels else []
+
+
+def _kernel(name: str, axis: Axis, values: Numbers, dashes: str, other: Numbers, ax: Axes) -> None:
+    """`other` is a kernel that must have the same scale."""
+    x, y = floats(axis.values), floats(values)
+    level(ax)
+    ax.axvline(x[len(x) // 2], color=RULE, linewidth=0.7, zorder=1)
+    ax.plot(x, y, dashes, color=colour_of(name))
+    set_input_axis(ax, "x", axis)
+    set_axis(ax, "y", "similarity", span_of(np.r_[0.95, 1, y, floats(other)]))
+
+
+def kernel_figures(subject: Subject) -> list[FigureSpec]:
+    if (axis := subject.shared.kernel_axis) is None:
+        return []
+    panels, flat, moves = [], [], ""
+    for name, own in subject.plot_data.items():
+        after, before = own.kernel, own.kernel_before
+        if not (after and (view := subject.result.methods[name].kernel)):
+            continue
+        if np.ptp(floats(after)) < _FLAT and not before:
+            flat.append(name)
+            continue
+        if before and view.alignment_before is not None:
+            draw = partial(_kernel, name, axis, before, "--", after)
+            note = f"alignment {view.alignment_before:.2f}"
+            panels.append(Panel(f"{name} before training", note, draw))
+            moves += (
+                f" Training moved the kernel of {name} by {view.movement:z.2f}, where 0 is not at "
+                "all and 1 is beyond recognition."
+            )
+        title = f"{name} after training" if before else name
+        draw = partial(_kernel, name, axis, after, "-", before)
+        panels.append(Panel(title, f"alignment {view.alignment:z.2f}", draw))
+    caption = (
+        "How alike each method finds two rows: one fixed at the vertical line, and one moving "
+        f"along {axis.name}. A narrow peak means that a row informs only its neighbours; "
+        "each panel has its own scale. "
+        f"Alignment, from 0 to 1, is how far rows called alike have like targets.{moves}"
+    ) + f" Flat along this input, and not drawn: {', '.join(flat)}." * bool(flat)
+    spec = FigureSpec("kernels", "kernels", "Each kernel about one point", caption, SMALL, panels)
+    return [spec] if panels else []

@@ -1,1 +1,0 @@
-"""Running trials and storing them. A plain fit needs none of this."""

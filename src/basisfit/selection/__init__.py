@@ -1,0 +1,1 @@
+"""Choosing between methods by cross-validation, and testing their differences."""

@@ -1,0 +1,214 @@
+"""The smallest model whose worst error is within a tolerance, on the rows and on held-out rows.
+
+Every method climbs one ladder of budgets. From the first model that passes, it is halved down.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from decimal import ROUND_CEILING, Context
+from typing import Self
+
+import numpy as np
+from msgspec.structs import astuple
+
+from basisfit.arrays import Floats
+from basisfit.errors import InputError, NotApplicable
+from basisfit.methods import catalogue
+from basisfit.methods.shared.method import Fit, Method, Settings
+from basisfit.model.explanation import WorstError
+from basisfit.selection.choice import optimism
+from basisfit.selection.cross_validation import LEVEL_SHARE, Judge, Judged, Refit
+
+_FIRST_RUNG, _RISE = 3, 1.4
+# A method leaves the ladder if it takes less than half of its budget, by more than a wave or bump.
+_ONE_TERM = 4
+# Or if so many rungs in a row leave more than this share of its least expected error.
+_IDLE_RUNGS, _PROGRESS = 3, 0.9
+# Fewer parameters than this may all go by before a wavy curve shows any progress.
+_ALWAYS_CLIMBED = 40
+# If none passes, so many of the likeliest models are tested for the least error.
+_CLOSEST = 10
+_FAILURES = NotApplicable, ArithmeticError, np.linalg.LinAlgError
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """A fit, and a judge that has its budget. It has no refits until it is tested."""
+
+    judge: Judge
+    judged: Judged
+    settings: Settings | None
+    worst: WorstError
+
+    @classmethod
+    def of(cls, judge: Judge, method: Method, fit: Fit, settings: Settings | None) -> Self:
+        rows = judge.task.data.source
+        worst = WorstError(float(np.abs(fit.predict(rows.x) - rows.y).max()), 0.0)
+        return cls(judge, Judged(method, fit, ()), fit.refit_settings or settings, worst)
+
+    @property
+    def size(self) -> int:
+        return self.judged.fit.parameters
+
+    @property
+    def error(self) -> float:
+        return max(self.worst.rows, self.worst.held_out)
+
+    @property
+    def expected_error(self) -> float:
+        fit = self.judged.fit
+        return self.error / max(1 - fit.degrees_of_freedom / len(fit.data), 1e-6)
+
+    @property
+    def held_out_rmse(self) -> float:
+        """The RMSE of the held-out errors of which `worst.held_out` is the largest.
+
+        It leaves out the rows that a refit had to extrapolate to, as the tolerance does.
+        """
+        errors = np.concatenate([_held_out_errors(self.judge, r) for r in self.judged.refits])
+        return float(np.sqrt(np.mean(errors**2)))
+
+    def tested(self, most: float) -> "Trial | None":
+        """With its held-out error; or None, as soon as any error is beyond `most`."""
+        method, worst, refits = self.judged.method, self.worst, list[Refit]()
+        for fold in self.judge.folds:
+            if not max(worst.rows, worst.held_out) <= most:
+                return None
+            try:
+                refits.append(self.judge.refit(method, self.settings, fold))
+            except _FAILURES:
+                return None
+            errors = _held_out_errors(self.judge, refits[-1])
+            worst = WorstError(worst.rows, float(errors.max(initial=worst.held_out)))
+        if not any(len(_held_out_errors(self.judge, refit)) for refit in refits):
+            return None
+        judged = Judged(method, self.judged.fit, refits, optimism({method: refits}, method, {}))
+        done = replace(self, judged=judged, worst=worst)
+        return done if done.error <= most else None
+
+
+def _held_out_errors(judge: Judge, refit: Refit) -> Floats:
+    """Of the rows that lie within the ranges of the refit's own."""
+    assert refit.fold is not None
+    numeric = judge.data.numeric
+    known, x = judge.data.x[refit.fold.train][:, numeric], refit.test.x[:, numeric]
+    beyond = ((x < np.fmin.reduce(known)) | (x > np.fmax.reduce(known))).any(axis=1)
+    share = 1 if refit.factor is None else math.sqrt(LEVEL_SHARE)
+    return share * np.abs(refit.predicted - refit.test.y)[~beyond]
+
+
+def _rungs(budget: int) -> Iterator[int]:
+    rung = _FIRST_RUNG
+    while rung < budget:
+        yield rung
+        rung = round(rung * _RISE)
+    yield budget
+
+
+@dataclass(eq=False)
+class _Search:
+    """`best` is the smallest trial that passed. Among equals, it has the least error."""
+
+    judge: Judge
+    tolerance: float
+    best: Trial | None = None
+    failure: Exception | None = None
+    tried: dict[tuple[Method, int, float], Trial] = field(default_factory=dict)
+
+    def _passes(self, trial: Trial) -> bool:
+        key, most = (trial.judged.method, trial.size, trial.error), self.tolerance
+        if self.tried.setdefault(key, trial) is not trial:
+            return False
+        if self.best and trial.size >= self.best.size:
+            most = self.best.error if trial.size == self.best.size else -1
+        passed = trial.tested(most)
+        self.best = passed or self.best
+        return passed is not None
+
+    def attempt(
+        self, method: Method, judge: Judge, settings: Settings | None = None
+    ) -> tuple[bool, int]:
+        """Whether the method gave a new best at this budget, and how much of it the method used."""
+        budget, improved = judge.task.budget, False
+        judge.task.progress(f"Trying {method.name} with up to {budget} parameters")
+        try:
+            whole = catalogue.run_saved(method, judge.task, settings)
+            forms = [catalogue.constrained(each) for each in whole.alternatives]
+        except _FAILURES as error:
+            self.failure = error
+            return False, budget
+        for fit in forms or [whole] * (judge.task.named or not whole.plain):
+            improved |= self._passes(Trial.of(judge, method, fit, settings))
+        return improved, whole.parameters
+
+    def _halve(self, method: Method, failed: int, passed: int) -> None:
+        while passed - failed > 1:
+            middle = (failed + passed) // 2
+            improved, used = self.attempt(method, self.judge.with_budget(middle))
+            failed, passed = (failed, used) if improved else (middle, passed)
+
+    def _is_improving(self, method: Method) -> bool:
+        errors = [t.expected_error for t in self.tried.values() if t.judged.method is method]
+        earlier = min(errors[:-_IDLE_RUNGS], default=math.inf)
+        return min(errors, default=0) < _PROGRESS * earlier
+
+    def climb(self, methods: Sequence[Method]) -> None:
+        below = _FIRST_RUNG - 1
+        for rung in _rungs(self.judge.task.budget):
+            climbing = []
+            for method in methods:
+                budget = min(rung, max(self.best.size, _FIRST_RUNG)) if self.best else rung
+                improved, used = self.attempt(method, self.judge.with_budget(budget))
+                if improved and method.kind != "baseline":
+                    self._halve(method, below, used)
+                grows = method.kind != "baseline" or used == budget
+                grows &= 2 * (used + _ONE_TERM) > budget
+                climbing += [method] * (
+                    grows and (rung < _ALWAYS_CLIMBED or self._is_improving(method))
+                )
+            if self.best and self.best.size <= rung:
+                return
+            methods, below = climbing, rung
+
+    def closest(self) -> Trial | None:
+        found = None
+        for trial in sorted(self.tried.values(), key=lambda each: each.expected_error)[:_CLOSEST]:
+            found = trial.tested(found.error if found else math.inf) or found
+        return found
+
+
+def _impossible(search: _Search) -> Exception:
+    if (closest := search.closest()) is None:
+        return search.failure or InputError("No model could be tested on held-out rows. Add rows.")
+    least = float(Context(2, ROUND_CEILING).create_decimal(repr(closest.error)))
+    method, task = closest.judged.method, search.judge.task
+    cause, cure = "Noise in the rows, or the gaps between them, allow no less.", ""
+    if method.kind == "dense" and task.budget < min(closest.size * _RISE, len(task.data)):
+        cause, cure = f"The budget of {task.budget} may hold it back.", ", or raise --budget"
+    elif task.named:
+        cause, cure = "The noise, or this form, allows no less.", ", or try another method"
+    return InputError(
+        f"No model of {task.data.source.target!r} keeps within {search.tolerance:g}. The least "
+        f"worst error that is possible is {least:g}, by {method.name} with {closest.size} "
+        f"parameters. {cause} Raise --tolerance to {least:g}{cure}."
+    )
+
+
+def within_tolerance(
+    judge: Judge, tolerance: float, chosen: Method | None, settings: Settings | None
+) -> Trial:
+    search, climbers = _Search(judge, tolerance), []
+    methods, notes = ([chosen], ()) if chosen else catalogue.able_contenders(judge.task)
+    for method in methods:
+        pinned = settings and any(value is not None for value in astuple(settings))
+        # The search for a law gives its shorter forms too, and an exact kernel has but one size.
+        if pinned or method is catalogue.LAW or method.kind == "reference":
+            search.attempt(method, judge, settings)
+        else:
+            climbers.append(method)
+    search.climb(climbers)
+    if (best := search.best) is None:
+        raise _impossible(search)
+    fit = replace(best.judged.fit, alternatives=(), notes=best.judged.fit.notes + notes)
+    return replace(best, judged=replace(best.judged, fit=fit))

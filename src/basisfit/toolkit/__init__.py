@@ -1,1 +1,0 @@
-"""What methods are built from: their interface, bases, linear fits and the pilot."""

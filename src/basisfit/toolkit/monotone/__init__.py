@@ -1,1 +1,0 @@
-"""Making a fit monotone throughout the box of the data's ranges, with a proof that it is."""
