@@ -104,7 +104,7 @@ def test_a_plain_fit_loads_nothing_that_runs_trials(start, table, tmp_path):
     script = """
 import atexit, sys
 from basisfit.cli.main import main
-atexit.register(lambda: print([name for name in sys.modules if name.startswith("basisfit.run")]))
+atexit.register(lambda: print([name for name in sys.modules if ".contest.running" in name]))
 main()
 """
     command = "fit", table, "--target", "y", "--method", "linear", "-o", tmp_path / "model"

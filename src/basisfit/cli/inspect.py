@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 from basisfit.cli import options
 from basisfit.cli.console import print_json, print_notes
 from basisfit.cli.reading import with_reading
-from basisfit.report.text import WIDTH, paragraph, printable
+from basisfit.report.text import WIDTH, paragraph
 from basisfit.tables.options import ReadOptions
+from basisfit.wording import printable
 
 if TYPE_CHECKING:
     from basisfit.tables.table import Column, Table
@@ -64,7 +65,7 @@ def _summary(column: Column) -> dict[str, Any]:
 
 
 def _heading(table: Table) -> list[str]:
-    from basisfit.tables.remarks import counted
+    from basisfit.wording import counted
 
     details = [
         f"{key.replace('_', ' ')}: {printable(value)}".replace("header row: 0", "no header")

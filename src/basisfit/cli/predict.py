@@ -71,7 +71,7 @@ def predict(
     from basisfit.api.writing import check_output_of_model, write_table
     from basisfit.model.file import load
     from basisfit.tables.read import read_batches
-    from basisfit.tables.remarks import counted
+    from basisfit.wording import counted
 
     loaded, tally = load(model), _Tally()
     if interval is not None:

@@ -11,7 +11,8 @@ from typing import TypeVar
 from basisfit.cli.console import say
 from basisfit.contest.summary import Records
 from basisfit.errors import Tell
-from basisfit.report.text import columns, figure, printable
+from basisfit.report.text import columns
+from basisfit.wording import figure, printable
 
 News = TypeVar("News")
 _SECONDS_BETWEEN_LINES = 10

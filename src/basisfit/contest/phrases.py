@@ -3,8 +3,7 @@
 from statistics import fmean
 
 from basisfit.contest.results import MethodResult, Result, Setup
-from basisfit.report.text import figure
-from basisfit.tables.remarks import counted
+from basisfit.wording import counted, figure
 
 _REPEATS = {
     "rows": ("split", ""),

@@ -12,7 +12,7 @@ from basisfit.contest.split import Split
 from basisfit.inference.explanation.audit import coefficients_of
 from basisfit.inference.explanation.effects import effects_of
 from basisfit.inference.explanation.kernel_view import alignment, similarity
-from basisfit.methods.shared.method import Fit, Predictor
+from basisfit.model.fit import Fit, Predictor
 from basisfit.model.function import Function
 from basisfit.model.model import Model
 from basisfit.seeds import generator

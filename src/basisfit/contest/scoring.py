@@ -10,7 +10,8 @@ from basisfit.contest.split import Split
 from basisfit.fitting.finish import finish, log_evidence
 from basisfit.inference.explanation.audit import audit, coefficients_of
 from basisfit.inference.intervals.assessment import assess
-from basisfit.methods.shared.method import Fit, Predictor, Task
+from basisfit.methods.shared.method import Task
+from basisfit.model.fit import Fit, Predictor
 from basisfit.model.model import stored_numbers
 from basisfit.seeds import generator
 from basisfit.selection.cross_validation import Refit

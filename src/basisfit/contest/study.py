@@ -18,8 +18,9 @@ from basisfit.errors import NotApplicable
 from basisfit.fitting.fit import fit_model
 from basisfit.fitting.threads import one_thread
 from basisfit.methods import catalogue
-from basisfit.methods.shared.method import Predictor, Task
+from basisfit.methods.shared.method import Task
 from basisfit.methods.shared.pilot import Pilots
+from basisfit.model.fit import Predictor
 from basisfit.model.model import Model
 from basisfit.selection.paired import Pairing
 

@@ -28,7 +28,7 @@ from basisfit.model.model import Model
 from basisfit.selection.paired import LEVEL, against_best
 from basisfit.selection.standing import Residuals, standings
 from basisfit.selection.verdict import CLOSE, Entrant, judge
-from basisfit.tables.remarks import counted
+from basisfit.wording import counted
 
 Records = Mapping[Trial, Record]
 FinalModel = Callable[[int, str, int], Model]

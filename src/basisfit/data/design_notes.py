@@ -1,6 +1,7 @@
 """Saying what design was seen, and which terms it cannot tell apart."""
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import combinations_with_replacement
 
 import numpy as np
@@ -8,18 +9,14 @@ import numpy as np
 from basisfit.data.dataset import Dataset
 from basisfit.data.design import SMALL_STUDY, Design, combinations, factor_of, unlike
 from basisfit.data.prepared import Prepared
-from basisfit.tables.remarks import counted
 from basisfit.tables.table import Table
+from basisfit.wording import counted, joined_by_and
 
 _MOST_NAMED = 4
 # A screening design has about this many factors at most; the table of terms grows as its square.
 _MOST_FACTORS = 20
 
-
-def _joined(parts: Sequence[str]) -> str:
-    if len(parts) > _MOST_NAMED + 1:
-        parts = [*parts[:_MOST_NAMED], f"{len(parts) - _MOST_NAMED} more"]
-    return " and ".join([", ".join(parts[:-1]), parts[-1]] if len(parts) > 1 else parts)
+_joined = partial(joined_by_and, most=_MOST_NAMED)
 
 
 def _line(design: Design, names: Sequence[str], all_factors: bool) -> str | None:

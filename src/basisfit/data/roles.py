@@ -16,8 +16,8 @@ from basisfit.data.screening import far_out, gives_away, near_twins, summary_lab
 from basisfit.errors import InputError
 from basisfit.tables.cells.convert import date_labels
 from basisfit.tables.naming import matching_names
-from basisfit.tables.remarks import counted, listed
 from basisfit.tables.table import Column, Table
+from basisfit.wording import counted, listed
 
 # Enough values of a target to know its table again after some have been corrected or deleted.
 _SAMPLED_TARGETS = 16

@@ -8,8 +8,9 @@ import numpy as np
 from basisfit.data.splits import FEW_ROWS
 from basisfit.inference.intervals.assessment import assess
 from basisfit.methods.catalogue import able_contenders, run_saved
-from basisfit.methods.shared.method import NOISY, Fit, Method, Task
+from basisfit.methods.shared.method import NOISY, Method, Task
 from basisfit.methods.shared.pilot import Pilots
+from basisfit.model.fit import Fit
 from basisfit.selection.blend import blended
 from basisfit.selection.choice import choose, optimism
 from basisfit.selection.cross_validation import Judge, Judged, Refit, disagreement, mean_square

@@ -5,8 +5,9 @@ import numpy as np
 from basisfit._version import __version__
 from basisfit.inference.intervals.assessment import Assessment
 from basisfit.inference.support.region import support_of
-from basisfit.methods.shared.method import Fit, Task
+from basisfit.methods.shared.method import Task
 from basisfit.model.explanation import Provenance
+from basisfit.model.fit import Fit
 from basisfit.model.function import Function
 from basisfit.model.model import Model
 from basisfit.model.uncertainty import Posterior, Uncertainty

@@ -29,7 +29,8 @@ from basisfit.inference.outliers.screen import outlier_notes, without_outliers, 
 from basisfit.inference.support.dependence import with_needed_inputs
 from basisfit.limits import MAX_BUDGET
 from basisfit.methods import catalogue
-from basisfit.methods.shared.method import Fit, Method, Settings
+from basisfit.methods.shared.method import Method
+from basisfit.model.fit import Fit, Settings
 from basisfit.model.model import Model
 from basisfit.selection.cross_validation import Judge, held_out_of, task_of, too_few
 from basisfit.selection.tolerance import within_tolerance

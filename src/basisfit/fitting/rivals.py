@@ -6,9 +6,9 @@ import numpy as np
 
 from basisfit.inference.explanation.constants_formula import written
 from basisfit.methods.rbf import RBF
-from basisfit.methods.shared.method import Fit
 from basisfit.methods.shared.pilot import left_out_predictions
 from basisfit.model.explanation import Alternative
+from basisfit.model.fit import Fit
 from basisfit.numerics.processes.process import first_guess, tune
 from basisfit.selection.choice import is_clearly_better
 from basisfit.selection.cross_validation import Judge, Judged, Refit, mean_square

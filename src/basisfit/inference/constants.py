@@ -7,9 +7,9 @@ import numpy as np
 
 from basisfit.arrays import Bools, Floats
 from basisfit.inference.statistics import Inference
-from basisfit.methods.shared.method import Fit
 from basisfit.model.explanation import Estimate
 from basisfit.model.expression import Expression
+from basisfit.model.fit import Fit
 from basisfit.numerics.nonlinear.profile import profile_limits_by_ratios
 from basisfit.numerics.nonlinear.sensitivity import Sensitivity
 from basisfit.numerics.nonlinear.separable import Problem, descend
@@ -17,7 +17,7 @@ from basisfit.parametric.anatomy import Anatomy
 from basisfit.parametric.canonical import Curve
 from basisfit.parametric.expressions import problem_of
 from basisfit.parametric.jumps import Jump, jumps_of
-from basisfit.selection.verdict import listed
+from basisfit.wording import joined_by_and
 
 # The profile's work grows with rows times constants squared. Past this, a sample stands in.
 _PROFILE_CELLS = 1_000_000
@@ -96,7 +96,7 @@ def _aliasing_remark(names: list[str]) -> str:
             "and has no error bar. Fix it, or measure where it matters."
         )
     return (
-        f"The rows cannot separate {listed(names)}: other values give the same curve, so "
+        f"The rows cannot separate {joined_by_and(names)}: other values give the same curve, so "
         "they have no error bars. Merge them, or write a value in place of one."
     )
 
@@ -195,5 +195,5 @@ def estimates_of(fit: Fit, found: Inference) -> tuple[tuple[Estimate, ...], tupl
     reasons = {_RAN_OFF: ran_off, _CURVED: curved, _ANY_PHASE: any_phase, _JUMP: is_jump}
     for remark, flags in reasons.items():
         if flags.any():
-            remarks.append(remark.format(listed([names[k] for k in np.flatnonzero(flags)])))
+            remarks.append(remark.format(joined_by_and([names[k] for k in np.flatnonzero(flags)])))
     return tuple(estimates), tuple(remarks)

@@ -9,8 +9,8 @@ from scipy.special import fdtrc, stdtr, stdtrit
 
 from basisfit.arrays import Floats, Ints, chunks
 from basisfit.inference.correlation import Correlated, correlated_order, covariance_under_drift
-from basisfit.methods.shared.method import Fit
 from basisfit.model.explanation import LackOfFit, Statistics
+from basisfit.model.fit import Fit
 from basisfit.parametric.expressions import unit_of
 
 LEVEL = 0.95

@@ -25,11 +25,12 @@ from basisfit.methods.polynomial import POLYNOMIAL
 from basisfit.methods.quadratic import QUADRATIC
 from basisfit.methods.rbf import RBF
 from basisfit.methods.shared.constraining import clipped, monotone, within_range
-from basisfit.methods.shared.method import Fit, Method, Predictor, Settings, Task
+from basisfit.methods.shared.method import Method, Task
 from basisfit.methods.shared.worst_error import with_least_worst_error
 from basisfit.methods.sparse_polynomial import SPARSE_POLYNOMIAL
 from basisfit.methods.spline import SPLINE
 from basisfit.methods.trees import TREES
+from basisfit.model.fit import Fit, Predictor, Settings
 from basisfit.model.model import Model
 from basisfit.parametric.formula_fit import Given
 

@@ -1,12 +1,21 @@
 """The user's own formula."""
 
-from basisfit.methods.shared.method import Method
-from basisfit.parametric.formula_fit import FormulaSettings, fit_formula
+from basisfit.limits import MAX_CONSTANTS
+from basisfit.methods.shared.method import Method, Task
+from basisfit.model.fit import Fit
+from basisfit.parametric.formula_fit import FormulaSettings, Given, constant_count, fit_formula
+
+
+def _fit_given_formula(task: Task, settings: Given) -> Fit:
+    source = task.data.source
+    task.allow_pinned(constant_count(source, settings), "The formula", MAX_CONSTANTS)
+    return fit_formula(source, settings, task.seed)
+
 
 FORMULA = Method(
     "formula",
     "sparse",
-    fit_formula,
+    _fit_given_formula,
     FormulaSettings,
     "your formula",
     monotone=True,

@@ -6,9 +6,10 @@ from scipy.special import chdtri, ndtri
 from basisfit.arrays import Floats
 from basisfit.data.prepared import Prepared
 from basisfit.methods.shared.linear_fit import fit_basis
-from basisfit.methods.shared.method import Fit, Method, Settings, Task
+from basisfit.methods.shared.method import Method, Task
 from basisfit.methods.shared.pinning import Penalty
 from basisfit.methods.shared.polynomials import line, trend_size
+from basisfit.model.fit import Fit, Settings
 from basisfit.model.function import Branch
 from basisfit.model.layers import Dense
 from basisfit.numerics.linear.evidence import feature_cost, minimise

@@ -10,7 +10,7 @@ from basisfit.data.prepared import Prepared
 from basisfit.limits import MAX_BUDGET
 from basisfit.methods.shared.linear_fit import fit_basis
 from basisfit.methods.shared.linearised import linearised
-from basisfit.methods.shared.method import Fit, Method, Settings, Task
+from basisfit.methods.shared.method import Method, Task
 from basisfit.methods.shared.pinning import (
     Centers,
     pinned_centers,
@@ -24,6 +24,7 @@ from basisfit.methods.shared.sizing import (
     SEARCH_LOG_ODDS,
     sized,
 )
+from basisfit.model.fit import Fit, Settings
 from basisfit.model.function import Branch, Function
 from basisfit.model.layers import Radial
 from basisfit.numerics.linear.greedy import least_squares, orthogonal_gains

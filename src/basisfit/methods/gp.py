@@ -6,8 +6,9 @@ import numpy as np
 
 from basisfit.data.prepared import Prepared
 from basisfit.methods.shared.kriging import check_size, kriging, regularised
-from basisfit.methods.shared.method import Fit, Method, Settings, Task
+from basisfit.methods.shared.method import Method, Task
 from basisfit.methods.shared.pinning import Centers, Penalty, pinned_inverse_scales
+from basisfit.model.fit import Fit, Settings
 from basisfit.numerics.processes.process import LEAST_NOISE, Kernel, process_of, tune
 from basisfit.numerics.radial import RadialShape
 

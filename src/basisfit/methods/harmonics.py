@@ -12,7 +12,7 @@ from basisfit.errors import InputError
 from basisfit.limits import MAX_BUDGET
 from basisfit.methods.shared.linear_fit import fit_basis
 from basisfit.methods.shared.linearised import linearised
-from basisfit.methods.shared.method import Fit, Method, Settings, Task
+from basisfit.methods.shared.method import Method, Task
 from basisfit.methods.shared.pinning import ByInput, by_input
 from basisfit.methods.shared.polynomials import product
 from basisfit.methods.shared.sizing import (
@@ -22,6 +22,7 @@ from basisfit.methods.shared.sizing import (
     SEARCH_LOG_ODDS,
     sized,
 )
+from basisfit.model.fit import Fit, Settings
 from basisfit.model.function import Branch, Function
 from basisfit.model.layers import Dense
 from basisfit.numerics.linear.greedy import least_squares, orthogonal_gains

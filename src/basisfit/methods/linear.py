@@ -1,9 +1,10 @@
 """The straight line: a baseline, and a contender too, since often no more is warranted."""
 
 from basisfit.methods.shared.linear_fit import ridge_of
-from basisfit.methods.shared.method import Fit, Method, Settings, Task
+from basisfit.methods.shared.method import Method, Task
 from basisfit.methods.shared.pinning import Penalty
 from basisfit.methods.shared.polynomials import line
+from basisfit.model.fit import Fit, Settings
 
 
 class LinearSettings(Settings, frozen=True):

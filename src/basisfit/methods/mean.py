@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 from basisfit.methods.shared.linear_fit import fit_basis
-from basisfit.methods.shared.method import Fit, Method, Settings, Task
+from basisfit.methods.shared.method import Method, Task
+from basisfit.model.fit import Fit, Settings
 
 
 def fit_mean(task: Task, _: Settings) -> Fit:

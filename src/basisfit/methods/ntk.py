@@ -4,7 +4,8 @@ import numpy as np
 
 from basisfit.arrays import Floats
 from basisfit.methods.shared.kriging import check_size
-from basisfit.methods.shared.method import Method, Predictor, Settings, Task
+from basisfit.methods.shared.method import Method, Task
+from basisfit.model.fit import Predictor, Settings
 from basisfit.numerics.networks.tangent_kernel import tangent_kernel
 from basisfit.numerics.processes.process import Process
 

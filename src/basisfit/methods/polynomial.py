@@ -15,9 +15,10 @@ from msgspec.structs import replace as changed
 from basisfit.arrays import Floats, Ints
 from basisfit.limits import MAX_BUDGET
 from basisfit.methods.shared.linear_fit import fit_basis, with_settings
-from basisfit.methods.shared.method import Fit, Method, Settings, Task
+from basisfit.methods.shared.method import Method, Task
 from basisfit.methods.shared.pinning import Penalty
 from basisfit.methods.shared.polynomials import highest_powers, product
+from basisfit.model.fit import Fit, Settings
 from basisfit.model.function import Branch
 from basisfit.model.layers import Product
 from basisfit.numerics.linear import ridge

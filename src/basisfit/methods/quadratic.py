@@ -4,8 +4,9 @@ from dataclasses import replace
 from itertools import combinations
 
 from basisfit.methods.shared.linear_fit import fit_basis
-from basisfit.methods.shared.method import Fit, Method, Settings, Task
+from basisfit.methods.shared.method import Method, Task
 from basisfit.methods.shared.polynomials import monomials, product
+from basisfit.model.fit import Fit, Settings
 from basisfit.model.function import Branch
 from basisfit.numerics.linear.terms import Powers
 

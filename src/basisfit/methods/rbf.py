@@ -14,7 +14,7 @@ from basisfit.data.prepared import Prepared
 from basisfit.limits import MAX_BUDGET
 from basisfit.methods.shared.kriging import kriging, regularised
 from basisfit.methods.shared.linear_fit import Ridge, best_multiple, ridge_of, with_settings
-from basisfit.methods.shared.method import Fit, Method, Settings, Task
+from basisfit.methods.shared.method import Method, Task
 from basisfit.methods.shared.pinning import (
     Centers,
     Penalty,
@@ -23,6 +23,7 @@ from basisfit.methods.shared.pinning import (
     within_reach,
 )
 from basisfit.methods.shared.polynomials import line, trend_size
+from basisfit.model.fit import Fit, Settings
 from basisfit.model.function import Branch
 from basisfit.model.layers import Radial
 from basisfit.numerics.linear import cholesky

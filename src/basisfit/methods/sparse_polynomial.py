@@ -15,9 +15,10 @@ from scipy.linalg import solve_triangular
 from basisfit.arrays import Floats
 from basisfit.data.prepared import Prepared
 from basisfit.methods.shared.linear_fit import fit_basis
-from basisfit.methods.shared.method import Fit, Method, Settings, Task
+from basisfit.methods.shared.method import Method, Task
 from basisfit.methods.shared.polynomials import highest_powers, legendre, product
 from basisfit.methods.shared.sizing import SEARCH_LOG_ODDS, sized
+from basisfit.model.fit import Fit, Settings
 from basisfit.model.function import Branch
 from basisfit.numerics.linear.greedy import (
     Pursuit,

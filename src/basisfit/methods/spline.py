@@ -15,10 +15,11 @@ from basisfit.data.prepared import Prepared
 from basisfit.errors import InputError
 from basisfit.limits import MAX_BUDGET
 from basisfit.methods.shared.linear_fit import fit_basis, with_settings
-from basisfit.methods.shared.method import Fit, Method, Settings, Task
+from basisfit.methods.shared.method import Method, Task
 from basisfit.methods.shared.pinning import ByInput, Penalty, by_input
 from basisfit.methods.shared.spline_basis import Axis, spline_axis
 from basisfit.methods.shared.spline_layout import Axes, Layout, fill, grow
+from basisfit.model.fit import Fit, Settings
 from basisfit.model.function import Branch
 from basisfit.model.layers import Product
 from basisfit.numerics.linear import ridge

@@ -3,7 +3,8 @@
 import numpy as np
 
 from basisfit.data.splits import FOLDS, folds
-from basisfit.methods.shared.method import Method, Predictor, Settings, Task
+from basisfit.methods.shared.method import Method, Task
+from basisfit.model.fit import Predictor, Settings
 
 # scikit-learn's default rate, and a faster one to go with half the trees.
 _RATE, _QUICK_RATE = 0.1, 0.15

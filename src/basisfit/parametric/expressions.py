@@ -14,11 +14,11 @@ from basisfit.data.prepared import Prepared
 from basisfit.expr.derivatives import derivatives
 from basisfit.expr.node import Node, ordered
 from basisfit.expr.parsing import Symbol, parse, symbols
-from basisfit.methods.shared.linear_fit import schwarz_evidence
-from basisfit.methods.shared.method import Fit
 from basisfit.model.expression import Constant, Expression
+from basisfit.model.fit import Fit
 from basisfit.model.function import Branch, Function
 from basisfit.model.uncertainty import Posterior
+from basisfit.numerics.linear.evidence import schwarz_evidence
 from basisfit.numerics.nonlinear.sensitivity import Sensitivity
 from basisfit.numerics.nonlinear.separable import Problem
 from basisfit.seeds import generator

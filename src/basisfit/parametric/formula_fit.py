@@ -14,9 +14,8 @@ from basisfit.data.formulas import link_of, rows_named
 from basisfit.data.prepared import Prepared
 from basisfit.errors import InputError, NotApplicable
 from basisfit.expr.parsing import as_typed, parse
-from basisfit.limits import MAX_CONSTANTS
-from basisfit.methods.shared.method import Fit, Settings, Task
 from basisfit.model.expression import Expression
+from basisfit.model.fit import Fit, Settings
 from basisfit.numerics.nonlinear import multistart
 from basisfit.numerics.nonlinear.retreat import retreated
 from basisfit.numerics.nonlinear.separable import descend, newton_step, polish
@@ -127,28 +126,29 @@ def _searched(
     return multistart.follow(problem, points).points if len(points) else points
 
 
-def _fit_as_written(task: Task, settings: Given, guess: Floats | None = None) -> Fit:
+def _fit_as_written(
+    source: Dataset, settings: Given, seed: int, guess: Floats | None = None
+) -> Fit:
     """Fit the formula's text as it stands. A `guess` competes with what the search finds."""
-    source = task.data.source
     expression, encoder = expressions.bound(settings.formula, source, _limits(settings))
     start, known = _start(expression, settings), _as_points(expression, settings.minima or ())
     data = expressions.prepared(source, encoder, link_of(settings.formula, source))
     many = data.sample(MOST_POLISHED, 0)
-    points = _searched(expression, data, start, known, task.seed)
+    points = _searched(expression, data, start, known, seed)
     rivals = np.vstack([points[:1], known[:1] if guess is None else guess])
     if len(rivals) > len(points[:1]):
         # A sample may miss a narrow feature that the earlier fit has.
         rivals, costs = descend(expressions.problem_of(expression, many), rivals, 0)
         rivals = rivals[np.argsort(costs, kind="stable")[: np.isfinite(costs).sum()]]
     if not len(rivals):
-        raise _undefined(expression, data, task.seed)
+        raise _undefined(expression, data, seed)
     expression = expression.with_values(rivals[0])
     if not settings.minima:
-        expression = expression.with_values(with_clues_followed(expression, many, task.seed))
+        expression = expression.with_values(with_clues_followed(expression, many, seed))
     expression = expression.with_values(_polished(expression, data, expression.values))
     expression = expression.with_values(with_jumps_settled(expression, data))
     if not np.isfinite(expression(data.z)).all():
-        raise _undefined(expression, data, task.seed)
+        raise _undefined(expression, data, seed)
     if not settings.minima:
         if len(data) <= RANKING_ROWS:
             problem = expressions.problem_of(expression, data)
@@ -201,14 +201,16 @@ def _origin_notes(settings: Given, origins: Mapping[str, float], moved: set[str]
     return notes
 
 
-def _fit_shifted(task: Task, settings: Given, origins: dict[str, float], moved: set[str]) -> Fit:
+def _fit_shifted(
+    source: Dataset, settings: Given, seed: int, origins: dict[str, float], moved: set[str]
+) -> Fit:
     """Fit with inputs counted from these origins, then go back to the user's own if possible."""
-    source, equation = task.data.source, parse(settings.formula)
+    equation = parse(settings.formula)
     left = settings.formula[: settings.formula.rindex(equation.right_text)]
     shifted = changed(settings, formula=left + counted_from(equation.right_text, origins))
     # The user's starts and limits are meant for the constants that will be reported.
     unguided = _without(shifted, moved)
-    fit = _fit_as_written(task, unguided)
+    fit = _fit_as_written(source, unguided, seed)
     values = np.array(list(values_of(fit).values()))
     own = None
     if not settings.origins:
@@ -223,7 +225,7 @@ def _fit_shifted(task: Task, settings: Given, origins: dict[str, float], moved: 
         found = expressions.fit_of(expression.with_values(values), fit.data)
         fit = replace(found, refit_settings=fit.refit_settings)
     else:
-        fit = _fit_as_written(task, final, values)
+        fit = _fit_as_written(source, final, seed, values)
     notes = _origin_notes(settings, origins, moved) if own is None else []
     return replace(fit, notes=tuple(notes))
 
@@ -243,22 +245,25 @@ def _date_notes(expression: Expression, source: Dataset) -> tuple[str, ...]:
     return tuple(notes)
 
 
-def fit_formula(task: Task, settings: Given) -> Fit:
+def constant_count(source: Dataset, settings: Given) -> int:
+    """Return how many numbers the formula fits to these rows, counting each level of a constant."""
+    return expressions.bound(settings.formula, source, _limits(settings))[0].stored
+
+
+def fit_formula(source: Dataset, settings: Given, seed: int) -> Fit:
     """Find the constants of the user's formula."""
-    source = task.data.source
     expression = expressions.bound(settings.formula, source, _limits(settings))[0]
-    task.allow_pinned(expression.stored, "The formula", MAX_CONSTANTS)
     if expression.stored > len(source):
         raise NotApplicable(
             f"The formula has {expression.stored} constants, but there are only {len(source)} "
             "rows. Add rows, or write values in place of some constants."
         )
     if settings.minima:
-        return _fit_as_written(task, settings)
+        return _fit_as_written(source, settings, seed)
     origins, moved = _movable_origins(settings, source)
     if origins:
-        return _fit_shifted(task, settings, origins, moved)
-    return replace(_fit_as_written(task, settings), notes=_date_notes(expression, source))
+        return _fit_shifted(source, settings, seed, origins, moved)
+    return replace(_fit_as_written(source, settings, seed), notes=_date_notes(expression, source))
 
 
 def values_of(fit: Fit) -> dict[str, float]:

@@ -11,7 +11,7 @@ from basisfit.arrays import Floats
 from basisfit.contest.phrases import rmse, standing
 from basisfit.contest.records import Numbers, PlotData, SharedPlotData
 from basisfit.contest.results import Result
-from basisfit.report.text import figure
+from basisfit.wording import figure
 
 Section = Literal["ranking", "size", "fits", "errors", "intervals", "audit", "kernels"]
 

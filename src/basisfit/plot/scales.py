@@ -8,7 +8,7 @@ from matplotlib.ticker import MaxNLocator
 from rich.cells import cell_len
 
 from basisfit.arrays import Floats
-from basisfit.report.text import printable
+from basisfit.wording import printable
 
 Span = tuple[float, float]
 

@@ -1,8 +1,9 @@
 """What `optimize` and `fit --like` found, as text."""
 
-from basisfit.report.text import columns, figure, paragraph
+from basisfit.report.text import columns, paragraph
 from basisfit.use.answers import Answer
 from basisfit.use.changes import Changes
+from basisfit.wording import figure
 
 
 def optimum_text(answer: Answer) -> str:

@@ -16,8 +16,8 @@ from basisfit.report.statistics_text import (
     statistic_rows,
     statistics_remarks,
 )
-from basisfit.report.text import columns, figure, formula_lines, formula_paragraph, paragraph
-from basisfit.tables.remarks import counted
+from basisfit.report.text import columns, formula_lines, formula_paragraph, paragraph
+from basisfit.wording import counted, figure
 
 _BARS = "▁▂▃▄▅▆▇█"
 MOST_LISTED = 30

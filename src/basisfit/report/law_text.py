@@ -6,8 +6,8 @@ from basisfit.expr.parsing import parse
 from basisfit.expr.printing import decimal
 from basisfit.model.explanation import Alternative
 from basisfit.model.model import Model
-from basisfit.report.text import figure
 from basisfit.tables.cells.convert import date_labels
+from basisfit.wording import figure
 
 _SEARCHED = (
     "A search chose this form. The constants' errors take it as given; the held-out RMSE allows "

@@ -8,7 +8,8 @@ from markupsafe import Markup
 
 from basisfit.contest import phrases as wording
 from basisfit.report import tables
-from basisfit.report.text import printable, summands
+from basisfit.report.text import summands
+from basisfit.wording import printable
 
 
 def _shown(value: Any) -> Any:

@@ -19,11 +19,10 @@ from basisfit.plot.panels import FigureSpec, with_unit
 from basisfit.plot.svg import image_address, panel_markup
 from basisfit.report.law_text import form_lines
 from basisfit.report.markup import render
-from basisfit.report.text import figure, printable
 from basisfit.seeds import generator
-from basisfit.tables.remarks import counted
 from basisfit.use.drift import checked
 from basisfit.use.region import Axis
+from basisfit.wording import counted, figure, printable
 
 LEVEL = 0.9
 _MOST_DOTS = 1_000

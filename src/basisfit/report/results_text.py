@@ -12,8 +12,8 @@ from basisfit.contest.phrases import (
     unfinished,
 )
 from basisfit.contest.results import MethodResult, Result, Results, Setup
-from basisfit.report.text import columns, figure, formula_lines, paragraph
-from basisfit.tables.remarks import counted
+from basisfit.report.text import columns, formula_lines, paragraph
+from basisfit.wording import counted, figure
 
 _MARKS = {"reference": "  ({})", "best": "* {}", "tied": "= {}", "": "  {}"}
 

@@ -4,7 +4,7 @@ import math
 
 from basisfit.model.explanation import Estimate, Statistics, Term
 from basisfit.model.model import Model
-from basisfit.report.text import figure
+from basisfit.wording import figure
 
 ERROR_HEADINGS = ["std error", "lower 95%", "upper 95%", "p-value"]
 

@@ -12,7 +12,7 @@ from basisfit.plot.palette import colour_of
 from basisfit.report.explanation_text import MOST_LISTED, audit_rows, term_tables, terms_key
 from basisfit.report.law_text import alternative_rows, alternatives_remark
 from basisfit.report.statistics_text import constant_rows, statistic_rows, statistics_remarks
-from basisfit.report.text import figure
+from basisfit.wording import figure
 
 
 @dataclass(frozen=True)

@@ -6,12 +6,9 @@ from collections.abc import Sequence
 
 from rich.cells import cell_len, chop_cells, set_cell_size
 
+from basisfit.wording import printable
+
 WIDTH = 80
-
-
-def printable(text: str) -> str:
-    """A user's text with its control characters spelled out, so that it cannot steer a terminal."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
 def paragraph(text: str, first: str = "", rest: str | None = None) -> str:
@@ -20,18 +17,6 @@ def paragraph(text: str, first: str = "", rest: str | None = None) -> str:
         printable(text), WIDTH, initial_indent=first, subsequent_indent=rest, break_on_hyphens=False
     )
     return "\n".join(part for line in lines for part in chop_cells(line, WIDTH))
-
-
-def figure(value: float | None, digits: int = 3) -> str:
-    """`digits` significant digits, without an exponent where a plain number is short."""
-    if value is None:
-        return "-"
-    if value == 0:
-        return "0"
-    if 10 ** (digits - 1) <= abs(value) < 1e6:
-        return f"{value:.0f}"
-    text = f"{value:#.{digits}g}"
-    return text.replace("e-0", "e-").replace("e+0", "e").replace("e+", "e").removesuffix(".")
 
 
 def columns(rows: Sequence[Sequence[str]], left: int = 1) -> str:

@@ -13,8 +13,9 @@ from basisfit.data.splits import FEW_ROWS, Fold, shared_folds
 from basisfit.errors import InputError, NotApplicable
 from basisfit.methods import catalogue
 from basisfit.methods.mean import MEAN
-from basisfit.methods.shared.method import Fit, Method, Predictor, Settings, Task
+from basisfit.methods.shared.method import Method, Task
 from basisfit.model.explanation import HeldOut
+from basisfit.model.fit import Fit, Predictor, Settings
 from basisfit.seeds import generator
 from basisfit.selection.level_folds import remaining_level_folds
 from basisfit.selection.probes import Probes

@@ -6,7 +6,7 @@ from basisfit.arrays import Floats, squared_distances
 from basisfit.data.dataset import Dataset
 from basisfit.data.design import factor_of
 from basisfit.data.weighting import are_uneven
-from basisfit.methods.shared.method import Fit, Predictor
+from basisfit.model.fit import Fit, Predictor
 from basisfit.numerics.points import resampling
 from basisfit.seeds import generator
 

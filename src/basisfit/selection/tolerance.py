@@ -15,8 +15,9 @@ from msgspec.structs import astuple
 from basisfit.arrays import Floats
 from basisfit.errors import InputError, NotApplicable
 from basisfit.methods import catalogue
-from basisfit.methods.shared.method import Fit, Method, Settings
+from basisfit.methods.shared.method import Method
 from basisfit.model.explanation import WorstError
+from basisfit.model.fit import Fit, Settings
 from basisfit.selection.choice import optimism
 from basisfit.selection.cross_validation import LEVEL_SHARE, Judge, Judged, Refit
 

@@ -9,6 +9,7 @@ from msgspec import field
 
 from basisfit.plain import Plain
 from basisfit.selection.paired import LEVEL, Pairing, against_best, holm
+from basisfit.wording import joined_by_and
 
 Advice = Literal["basis", "mlp", "tie", "linear", "none"]
 # A tied method is advised only if its RMSE is at most this many times the best.
@@ -71,10 +72,6 @@ class Verdict(Plain, frozen=True):
     formulas: dict[str, Standing] = field(default_factory=dict)
 
 
-def listed(names: Sequence[str]) -> str:
-    return " and ".join([", ".join(names[:-1]), names[-1]] if len(names) > 1 else names)
-
-
 def rmse_of(entrant: Entrant) -> float:
     return float(np.sqrt(np.mean(entrant.errors)))
 
@@ -100,7 +97,7 @@ def _evidence(entrants: Mapping[str, Entrant], group: list[str]) -> str:
     best = entrants[group[0]]
     opening = f"{group[0]} has the lowest error (RMSE {rmse_of(best):.3g})"
     if len(group) > 1:
-        return f"{opening}, but ties with {listed(group[1:])}."
+        return f"{opening}, but ties with {joined_by_and(group[1:])}."
     rivals = [name for name in entrants if name != group[0]]
     if not rivals:
         return f"{group[0]} (RMSE {rmse_of(best):.3g}) had no rival."
@@ -161,6 +158,6 @@ def judge(
     if better:
         figures = [f"{name} ({rmse_of(references[name]):.3g})" for name in better]
         verb = "is" if len(better) == 1 else "are"
-        text += f" Outside the budget, {listed(figures)} {verb} clearly better: that is the price"
-        text += " of a small, smooth model here."
+        text += f" Outside the budget, {joined_by_and(figures)} {verb} clearly better: "
+        text += "that is the price of a small, smooth model here."
     return Verdict(best, tuple(group[1:]), simplest, advice, take, text, p_values, better)

@@ -1,6 +1,6 @@
 """What the reader has to tell: notes, and doubts that only the user can settle."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 from basisfit.errors import InputError
 
@@ -42,14 +42,3 @@ class Remarks:
 def quoted(cell: str) -> str:
     """A cell as a message shows it: short, and with control characters escaped."""
     return repr(cell if len(cell) <= 40 else cell[:37] + "...")
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def listed(items: Sequence[object], total: int | None = None) -> str:
-    """The first few of `items`, which are themselves the first of `total`."""
-    shown = ", ".join(str(item) for item in items[:3])
-    more = (total or len(items)) - len(items[:3])
-    return f"{shown} and {more:,} more" if more else shown

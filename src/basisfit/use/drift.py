@@ -10,7 +10,7 @@ from basisfit.arrays import Bools, Floats
 from basisfit.errors import InputError
 from basisfit.model.model import Model
 from basisfit.plain import Plain
-from basisfit.tables.remarks import counted, listed
+from basisfit.wording import counted, listed
 
 LEVEL = 0.9
 # Of each of the two tests, if the model holds.

@@ -14,11 +14,11 @@ from basisfit.arrays import Bools, Floats
 from basisfit.data.constraints import ends_of
 from basisfit.errors import InputError
 from basisfit.model.model import Model
-from basisfit.tables.remarks import listed
 from basisfit.use.answers import Answer, predicted_at, target_names
 from basisfit.use.inverse import inverse_answer, inverse_region
 from basisfit.use.limits import InputOptions, Limits
 from basisfit.use.search import MET, OfValues, Search
+from basisfit.wording import listed
 
 _FEW_STARTS = 3
 # A limit that is this near, as a share of its model's range, is what stops a search.

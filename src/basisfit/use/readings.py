@@ -10,10 +10,10 @@ from basisfit.errors import InputError
 from basisfit.model.model import Model
 from basisfit.tables.cells.convert import as_kind
 from basisfit.tables.naming import matching_names
-from basisfit.tables.remarks import listed
 from basisfit.tables.table import Table
 from basisfit.use.inverse import inverse_region, inverted
 from basisfit.use.region import Axis, Region
+from basisfit.wording import listed
 
 
 def _unknown(model: Model, region: Region, table: Table) -> Axis:

@@ -15,8 +15,8 @@ from basisfit.model.support import Bounds
 from basisfit.tables.cells.convert import as_kind, date_labels
 from basisfit.tables.cells.labels import number_label
 from basisfit.tables.naming import find_name, matching_names
-from basisfit.tables.remarks import listed
 from basisfit.tables.table import Column
+from basisfit.wording import listed
 
 # An input that was spaced by ratios, and spans at least this one, is searched by its logarithm.
 _DECADES = 100

@@ -14,9 +14,9 @@ from basisfit.contest.experiments.problems import Classic
 from basisfit.data.dataset import Dataset
 from basisfit.data.encoder import Encoder, Feature, Output
 from basisfit.data.prepared import Prepared
-from basisfit.methods.shared.method import Fit
 from basisfit.methods.shared.networks import network_function
 from basisfit.methods.shared.polynomials import monomials, product
+from basisfit.model.fit import Fit
 from basisfit.model.function import Branch, Function
 from basisfit.model.layers import Dense, Layer, Radial
 from basisfit.model.uncertainty import Posterior

@@ -26,7 +26,8 @@ from basisfit.inference.intervals.assessment import assess
 from basisfit.inference.intervals.noise import calibrate
 from basisfit.limits import MAX_REPEATS
 from basisfit.methods import catalogue
-from basisfit.methods.shared.method import Fit, Task
+from basisfit.methods.shared.method import Task
+from basisfit.model.fit import Fit
 from basisfit.model.model import Model
 from basisfit.seeds import derive
 from basisfit.selection.cross_validation import Refit

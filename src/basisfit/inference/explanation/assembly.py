@@ -23,8 +23,8 @@ from basisfit.inference.explanation.expansion import (
 from basisfit.inference.explanation.expansion_formula import formula_of
 from basisfit.inference.explanation.formula_notes import median_notes, with_twins
 from basisfit.inference.statistics import Inference, statistics_of
-from basisfit.methods.shared.method import Fit
 from basisfit.model.explanation import Alternative, Coding, Estimate, Explanation, Term
+from basisfit.model.fit import Fit
 from basisfit.model.model import Model
 from basisfit.parametric.origins import stated_origins
 from basisfit.seeds import generator

@@ -4,8 +4,8 @@ import numpy as np
 
 from basisfit.arrays import Floats
 from basisfit.inference.explanation.expansion import obstacle
-from basisfit.methods.shared.method import Fit
 from basisfit.model.explanation import Audit
+from basisfit.model.fit import Fit
 from basisfit.model.function import basis
 from basisfit.numerics.nonlinear.sensitivity import Sensitivity
 from basisfit.seeds import generator

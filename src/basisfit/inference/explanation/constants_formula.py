@@ -9,9 +9,9 @@ from basisfit.expr.node import Node, constant, node
 from basisfit.expr.parsing import FUNCTIONS, Symbol, parse, substituted
 from basisfit.expr.printing import as_latex, as_python
 from basisfit.inference.explanation.expansion_formula import SHORT, feature_symbols
-from basisfit.methods.shared.method import Fit
 from basisfit.model.explanation import Formula
 from basisfit.model.expression import Expression
+from basisfit.model.fit import Fit
 from basisfit.parametric.expressions import unit_of
 
 # Rows on which each rounding is checked: more would seldom find a worse one.

@@ -9,8 +9,8 @@ import numpy as np
 
 from basisfit.arrays import Floats
 from basisfit.data.encoder import Feature
-from basisfit.methods.shared.method import Fit
 from basisfit.model.expression import Expression
+from basisfit.model.fit import Fit
 from basisfit.model.function import Branch
 from basisfit.model.layers import Dense, Polynomials, Product, Radial
 from basisfit.numerics.linear.terms import Powers, degree

@@ -22,8 +22,8 @@ from basisfit.inference.explanation.expansion import (
     expand,
     factored,
 )
-from basisfit.methods.shared.method import Fit
 from basisfit.model.explanation import Formula
+from basisfit.model.fit import Fit
 
 # The largest error of the full and of the short form, in standard deviations of the target.
 _FULL, SHORT = 1e-10, 1e-4

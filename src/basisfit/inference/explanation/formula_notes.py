@@ -7,13 +7,13 @@ from msgspec.structs import replace
 
 from basisfit.arrays import Floats
 from basisfit.inference.statistics import Inference
-from basisfit.methods.shared.method import Fit
 from basisfit.model.explanation import Estimate
 from basisfit.model.expression import Expression
+from basisfit.model.fit import Fit
 from basisfit.parametric.expressions import unit_of
 from basisfit.parametric.formula_fit import Given
 from basisfit.parametric.twins import twins_of
-from basisfit.selection.verdict import listed
+from basisfit.wording import joined_by_and
 
 # The table of constants has room for so many twins.
 _MOST_TWINS = 3
@@ -32,7 +32,7 @@ def _twin_note(expression: Expression, twin: Floats, is_users_formula: bool) -> 
     start = shlex.quote(f"start.{names[k]}={twin[k]:.4g}")
     how = "add" if is_users_formula else "give the form to --formula with"
     return (
-        f"A twin solution gives exactly the same curve: {listed(pairs)}. No rows can choose "
+        f"A twin solution gives exactly the same curve: {joined_by_and(pairs)}. No rows can choose "
         f"between them, so go by what you know. To get the twin with its errors, {how} "
         f"--set {start}."
     )

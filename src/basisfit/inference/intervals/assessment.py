@@ -9,7 +9,7 @@ from basisfit.arrays import Floats
 from basisfit.inference.intervals.between_levels import variance_between_levels, widened
 from basisfit.inference.intervals.noise import fit_noise
 from basisfit.inference.intervals.residuals import Scale
-from basisfit.methods.shared.method import Fit
+from basisfit.model.fit import Fit
 from basisfit.model.uncertainty import Calibration, Noise
 from basisfit.selection.cross_validation import Refit, disagreement, mean_square
 

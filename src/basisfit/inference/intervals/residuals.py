@@ -13,7 +13,7 @@ from basisfit.arrays import Floats
 from basisfit.data.dataset import Dataset
 from basisfit.data.weighting import are_uneven
 from basisfit.inference.intervals.row_variance import row_variance
-from basisfit.methods.shared.method import Fit
+from basisfit.model.fit import Fit
 from basisfit.model.uncertainty import Noise
 from basisfit.selection.cross_validation import Refit, noise_deviations
 

@@ -16,7 +16,7 @@ from basisfit.data.design import log_offset
 from basisfit.data.encoder import Feature, Output
 from basisfit.data.prepared import Prepared
 from basisfit.data.weighting import are_uneven
-from basisfit.methods.shared.method import Fit
+from basisfit.model.fit import Fit
 from basisfit.model.uncertainty import Noise, Ramp
 from basisfit.numerics.warp import unwarp, warp
 

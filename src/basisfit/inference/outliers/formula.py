@@ -11,8 +11,8 @@ from basisfit.data.formulas import rows_named
 from basisfit.data.prepared import Prepared
 from basisfit.inference.outliers.mistyped import BACK_IN_LINE, CORRECTIONS
 from basisfit.inference.outliers.screen import MAD_TO_SD, without_outliers
-from basisfit.methods.shared.method import Fit
 from basisfit.model.expression import Expression
+from basisfit.model.fit import Fit
 from basisfit.numerics.nonlinear.separable import descend
 from basisfit.numerics.points.neighbours import adjacent_rows
 from basisfit.parametric import expressions

@@ -21,9 +21,10 @@ from basisfit.methods.law.naming import bears_its_name, fit_named, schwarz, take
 from basisfit.methods.law.pool import Candidate
 from basisfit.methods.law.search import Search
 from basisfit.methods.law.writing import written
-from basisfit.methods.shared.method import Fit, Task
+from basisfit.methods.shared.method import Task
 from basisfit.methods.shared.monotone.formulas import is_monotone
 from basisfit.model.expression import Expression
+from basisfit.model.fit import Fit
 from basisfit.parametric.expressions import box_of
 from basisfit.parametric.formula_fit import fit_from
 

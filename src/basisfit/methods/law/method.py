@@ -17,7 +17,8 @@ from basisfit.methods.law.pool import Candidate
 from basisfit.methods.law.rows import Rows
 from basisfit.methods.law.search import FULL, QUICK, SHORT, Effort, Search
 from basisfit.methods.law.walk import wandering_order
-from basisfit.methods.shared.method import Fit, Method, Settings, Task
+from basisfit.methods.shared.method import Method, Task
+from basisfit.model.fit import Fit, Settings
 from basisfit.model.model import Model
 from basisfit.parametric.formula_fit import MOST_POLISHED, fit_from, values_of
 from basisfit.seeds import generator

@@ -9,10 +9,12 @@ import numpy as np
 
 from basisfit.data.dataset import Dataset
 from basisfit.expr.parsing import as_typed
+from basisfit.limits import MAX_CONSTANTS
 from basisfit.methods.law.inputs import Input
 from basisfit.methods.law.named import Law
-from basisfit.methods.shared.method import Fit, Task
-from basisfit.parametric.formula_fit import Given, fit_formula, fit_from, values_of
+from basisfit.methods.shared.method import Task
+from basisfit.model.fit import Fit
+from basisfit.parametric.formula_fit import Given, constant_count, fit_formula, fit_from, values_of
 from basisfit.parametric.origins import counted_from
 
 
@@ -62,7 +64,9 @@ def fit_named(task: Task, law: Law, x: Input, categories: Sequence[str]) -> Fit:
 
     plain = re.sub(r"\w+", renamed, law.formula)
     text = counted_from(plain, {x.column: x.origin}) if x.origin and not is_date else plain
-    fit = fit_formula(task, Given(formula=text))
+    given = Given(formula=text)
+    task.allow_pinned(constant_count(task.data.source, given), "The formula", MAX_CONSTANTS)
+    fit = fit_formula(task.data.source, given, task.seed)
     assert fit.function.expression is not None
     text = fit.function.expression.text
     fit = _by_levels(replace(fit, settings={"formula": text}), categories, task)

@@ -20,9 +20,10 @@ from basisfit.methods.mlp.training import Hyperparameters, Network, Scaling, Sea
 from basisfit.methods.shared.distillation import DistillationRows, blend, expected_error
 from basisfit.methods.shared.linear_fit import with_settings
 from basisfit.methods.shared.linearised import linearised
-from basisfit.methods.shared.method import Fit, Method, Settings, Task
+from basisfit.methods.shared.method import Method, Task
 from basisfit.methods.shared.networks import network_function
 from basisfit.methods.shared.pinning import Penalty
+from basisfit.model.fit import Fit, Settings
 from basisfit.numerics.networks.network import Shape
 from basisfit.numerics.rows import Rows
 

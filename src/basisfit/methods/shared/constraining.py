@@ -6,10 +6,10 @@ import numpy as np
 from msgspec.structs import replace as changed
 
 from basisfit.data.soft_range import Limit
-from basisfit.methods.shared.method import Fit, Predictor
 from basisfit.methods.shared.monotone.formulas import monotone_formula
 from basisfit.methods.shared.monotone.products import monotone_product
 from basisfit.model.expression import Expression
+from basisfit.model.fit import Fit, Predictor
 from basisfit.model.layers import Product
 
 # A limit bends the curve over this share of the residuals of the tenth of the rows nearest to it.

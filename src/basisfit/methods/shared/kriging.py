@@ -5,7 +5,7 @@ import numpy as np
 from basisfit.data.prepared import Prepared
 from basisfit.errors import NotApplicable
 from basisfit.methods.shared.linear_fit import LARGEST_NORM
-from basisfit.methods.shared.method import Fit
+from basisfit.model.fit import Fit
 from basisfit.model.function import Branch, Function
 from basisfit.model.layers import Radial
 from basisfit.model.uncertainty import Posterior

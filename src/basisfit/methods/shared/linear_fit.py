@@ -9,10 +9,11 @@ import numpy as np
 from basisfit.arrays import Bools, Floats, Ints
 from basisfit.data.prepared import Prepared
 from basisfit.data.splits import FOLDS, folds
-from basisfit.methods.shared.method import Fit, mixed
+from basisfit.model.fit import Fit, mixed
 from basisfit.model.function import Branch, Function, basis
 from basisfit.model.uncertainty import Posterior
 from basisfit.numerics.linear import ridge
+from basisfit.numerics.linear.evidence import schwarz_evidence
 from basisfit.seeds import generator
 
 # In deviations of the target. Larger coefficients cancel so far that rounding shows in the ninth
@@ -183,12 +184,6 @@ def fit_basis(
 
 def _schwarz(spectrum: ridge.Spectrum) -> float:
     return schwarz_evidence(spectrum.unexplained, spectrum.rows, len(spectrum.singular) + 1)
-
-
-def schwarz_evidence(squares: float, rows: int, parameters: int) -> float:
-    """Minus half the BIC, which stands in for the evidence where there is no proper prior."""
-    variance = max(squares / rows, 1e-300)
-    return float(-((rows - 1) * (np.log(2 * np.pi * variance) + 1) + parameters * np.log(rows)) / 2)
 
 
 def with_settings(fit: Fit, **chosen: Any) -> Fit:

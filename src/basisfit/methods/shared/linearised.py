@@ -4,11 +4,11 @@ import numpy as np
 
 from basisfit.arrays import Floats, chunks
 from basisfit.data.prepared import Prepared
-from basisfit.methods.shared.linear_fit import schwarz_evidence
-from basisfit.methods.shared.method import Fit, mixed
+from basisfit.model.fit import Fit, mixed
 from basisfit.model.function import Function
 from basisfit.model.uncertainty import Posterior
 from basisfit.numerics.linear import cholesky
+from basisfit.numerics.linear.evidence import schwarz_evidence
 
 # The curvature is scaled up from a sample: more rows cost time, and hardly change intervals.
 _ROWS = 40_000

@@ -6,7 +6,7 @@ import numpy as np
 
 from basisfit.data.prepared import Prepared
 from basisfit.data.splits import folds
-from basisfit.methods.shared.method import Fit
+from basisfit.model.fit import Fit
 from basisfit.seeds import generator
 
 Select = Callable[[Prepared, int], Fit]

@@ -9,8 +9,8 @@ from basisfit.arrays import Floats, Ints
 from basisfit.errors import NotApplicable
 from basisfit.expr.bounds import is_finite_on
 from basisfit.methods.shared.constraining import monotone
-from basisfit.methods.shared.method import Fit
 from basisfit.methods.shared.monotone.formulas import is_monotone
+from basisfit.model.fit import Fit
 from basisfit.model.function import Branch, Function
 from basisfit.numerics.linear.minimax import minimax_step
 from basisfit.parametric.expressions import box_of, problem_of

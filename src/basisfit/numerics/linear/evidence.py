@@ -115,3 +115,9 @@ def feature_cost(features: Floats, y: Floats, weights: Floats) -> tuple[float, F
     gradient -= np.outer(residuals, solution * ((len(y) - 1) / squares))
     gradient *= root_weights[:, None]
     return ((len(y) - 1) * np.log(squares) + cholesky.log_determinant(lower)) / 2, gradient
+
+
+def schwarz_evidence(squares: float, rows: int, parameters: int) -> float:
+    """Minus half the BIC, which stands in for the evidence where there is no proper prior."""
+    variance = max(squares / rows, 1e-300)
+    return float(-((rows - 1) * (np.log(2 * np.pi * variance) + 1) + parameters * np.log(rows)) / 2)

@@ -11,7 +11,7 @@ from basisfit.plot.marks import FONT_SIZE, dots_within, level, name_rows, set_ax
 from basisfit.plot.palette import INK, RULE, colour_of
 from basisfit.plot.panels import MEDIUM, SMALL, FigureSpec, Panel, Subject, floats, listing
 from basisfit.plot.scales import Span, span_of, text_width
-from basisfit.report.text import figure
+from basisfit.wording import figure
 
 _PROMISES = (0.5, 0.9, 0.99)
 

@@ -11,7 +11,7 @@ from basisfit.plot.marks import level, set_axis, set_input_axis
 from basisfit.plot.palette import RULE, colour_of
 from basisfit.plot.panels import SMALL, FigureSpec, Panel, Subject, floats
 from basisfit.plot.scales import span_of
-from basisfit.report.text import figure
+from basisfit.wording import figure
 
 _FLAT = 1e-3
 

@@ -13,7 +13,7 @@ from basisfit.contest.records import Numbers, SharedPlotData
 from basisfit.plot.marks import dots, set_axis, set_input_axis
 from basisfit.plot.panels import MAP, FigureSpec, Panel, Subject, floats
 from basisfit.plot.scales import Span, span_of
-from basisfit.report.text import figure
+from basisfit.wording import figure
 
 _HEIGHTS = colormaps["viridis"].with_extremes(under="#000000", over="#ff8ad8")
 _ERRORS = colormaps["RdBu_r"].with_extremes(under="#02132b", over="#33000f")

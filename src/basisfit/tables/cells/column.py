@@ -20,8 +20,9 @@ from basisfit.tables.cells.sentinels import Extremes
 from basisfit.tables.cells.spellings import FAILED_VALUE, MISSING_VALUE, TRUTH
 from basisfit.tables.cells.survey import Survey, flags, stripped
 from basisfit.tables.options import Habit, ReadOptions
-from basisfit.tables.remarks import Remarks, counted, listed, quoted
+from basisfit.tables.remarks import Remarks, quoted
 from basisfit.tables.table import Column, Kind
+from basisfit.wording import counted, listed
 
 _DATE_NAME = re.compile(r"(?i)date|datum|fecha|day|time")
 _SERIAL_DAYS = (25_569, 55_000)  # 1970 to 2050

@@ -10,7 +10,8 @@ from basisfit.tables.cells.spellings import UNIT, is_value
 from basisfit.tables.layout.body import Run, Shape, has_value, is_comment, longest_run, runs
 from basisfit.tables.layout.grid import Row
 from basisfit.tables.options import ReadOptions
-from basisfit.tables.remarks import Remarks, counted, quoted
+from basisfit.tables.remarks import Remarks, quoted
+from basisfit.wording import counted
 
 HEAD_ROWS = 1000
 # More rows than this without a key are data with gaps, not headings.

@@ -16,8 +16,9 @@ from basisfit.tables.layout.footer import without_footer
 from basisfit.tables.layout.grid import Block, Row
 from basisfit.tables.layout.names import Layout
 from basisfit.tables.options import ReadOptions
-from basisfit.tables.remarks import Remarks, listed, quoted
+from basisfit.tables.remarks import Remarks, quoted
 from basisfit.tables.size import check_cell_lengths
+from basisfit.wording import listed
 
 _LONGEST_INTERRUPTION = 200
 _ROWS_TO_RESUME = 3

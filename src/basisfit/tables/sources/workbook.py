@@ -16,10 +16,11 @@ from basisfit.tables.layout.names import HEAD_ROWS, find_layout, no_rows
 from basisfit.tables.layout.rows import data_blocks
 from basisfit.tables.naming import matching_names
 from basisfit.tables.options import ReadOptions
-from basisfit.tables.remarks import Remarks, listed
+from basisfit.tables.remarks import Remarks
 from basisfit.tables.size import check_shape
 from basisfit.tables.sources.books import PERCENT, Marks, Sheet, open_book
 from basisfit.tables.sources.file import Source
+from basisfit.wording import listed
 
 # Day 0 of the two date systems, by the year in which a time of over 24 hours lands.
 _EPOCHS = {1900: datetime.datetime(1899, 12, 31), 1904: datetime.datetime(1904, 1, 1)}

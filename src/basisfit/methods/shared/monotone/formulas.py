@@ -14,8 +14,8 @@ from basisfit.expr.evaluation import all_values
 from basisfit.expr.monotony import is_monotone_on
 from basisfit.expr.node import ordered
 from basisfit.expr.parsing import Symbol
-from basisfit.methods.shared.method import Fit
 from basisfit.model.expression import Expression
+from basisfit.model.fit import Fit
 from basisfit.parametric import expressions
 from basisfit.seeds import generator
 

@@ -13,8 +13,8 @@ from msgspec.structs import replace as changed
 
 from basisfit.arrays import Floats
 from basisfit.errors import NotApplicable
-from basisfit.methods.shared.method import Fit
 from basisfit.methods.shared.monotone.control_points import SlopeBound
+from basisfit.model.fit import Fit
 from basisfit.model.layers import Product
 from basisfit.numerics.linear.least_distance import least_distance
 

@@ -1,0 +1,91 @@
+"""What fitting gives: a function of the prepared rows, before it becomes a model."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from basisfit.arrays import Floats, chunks
+from basisfit.data.prepared import Prepared
+from basisfit.model.function import Function, basis
+from basisfit.model.uncertainty import Posterior
+from basisfit.plain import Plain
+
+
+class Settings(Plain, frozen=True):
+    """What a user may pin. A field left at None is tuned."""
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """A function of `data.z` that predicts `data.y`.
+
+    `prior` maps the function's tangent features, or its basis, to features of unit prior
+    variance; a vector stands for a diagonal. `start` is a network before training. A search that
+    found nothing of its own kind, such as no sinusoid, is `plain`. A fit by `least_squares` had no
+    penalty. The judge refits with any `refit_settings`, by which a search may go on from its finds.
+    `alternatives` are the form that a search chose and then its runners-up, each fixed by those.
+    A form that is `familiar`, such as a named law, is likelier than others that the search finds.
+    A fit that is only scored may average its function with `others`.
+    """
+
+    data: Prepared
+    function: Function
+    parameters: int
+    posterior: Posterior
+    degrees_of_freedom: float
+    prior: Floats
+    log_evidence: float | None = None
+    evidence_is_exact: bool = False
+    settings: dict[str, Any] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    start: Function | None = None
+    exact_kernel: Callable[[Floats, Floats], Floats] | None = None
+    plain: bool = False
+    familiar: bool = False
+    least_squares: bool = False
+    refit_settings: Settings | None = None
+    alternatives: tuple["Fit", ...] = ()
+    others: tuple[Function, ...] = ()
+
+    def predict(self, x: Floats) -> Floats:
+        """In the user's units, from raw rows."""
+        z = self.data.encoder.encode(x)
+        total = np.mean([function(z) for function in (self.function, *self.others)], axis=0)
+        return self.data.output.predict(self.data.mean + self.data.sd * total)
+
+    def leverage(self, x: Floats) -> Floats:
+        """The variance of the fit at raw rows, in units of the noise's."""
+        z = self.data.encoder.encode(x)
+        parts = chunks(len(z), self.function.tangent_size)
+        return np.concatenate([self.posterior.leverage(self.function.tangent(z[p])) for p in parts])
+
+    def kernel(self, z: Floats, other: Floats, function: Function | None = None) -> Floats:
+        """The inner product of features that the fit, or another such `function`, implies."""
+        if self.exact_kernel is not None:
+            return self.exact_kernel(z, other)
+        function = function or self.function
+        if not len(self.prior):
+            return np.ones((len(z), len(other)))
+
+        def features(points: Floats) -> Floats:
+            trained = len(self.prior) == function.tangent_size
+            raw = function.tangent(points) if trained else basis(function.branches, points)
+            return mixed(raw, self.prior)
+
+        return features(z) @ features(other).T
+
+
+def mixed(features: Floats, prior: Floats) -> Floats:
+    return features * prior if prior.ndim == 1 else features @ prior
+
+
+@dataclass(frozen=True, eq=False)
+class Predictor:
+    """A reference's predictions from raw inputs. It has no model to save."""
+
+    predict: Callable[[Floats], Floats]
+    parameters: int
+    stored: int
+    kernel: Callable[[Floats, Floats], Floats] | None = None
