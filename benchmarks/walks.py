@@ -33,7 +33,7 @@ def has_law(x, y, method):
         fit = fit_model(data)[1]
     else:
         task = task_of(screened(data), default_budget(data), 0, True)
-        fit = catalogue.run_saved(catalogue.find("law"), replace(task, named=True, shipped=True))
+        fit = catalogue.run_saved(catalogue.find("law"), replace(task, named=True, is_final=True))
     return bool(fit.function.expression and fit.function.expression.inputs)
 
 

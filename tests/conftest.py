@@ -24,9 +24,11 @@ spare_the_allocator()
 @pytest.fixture
 def one_fold(monkeypatch):
     """For tests of a named method's fit, which its refits never change, and not of its claim."""
-    from basisfit.selection.cross_validation import Judge
+    from basisfit.selection.cross_validation import CrossValidation
 
-    refits = Judge.refits
+    fold_fits = CrossValidation.fold_fits
     monkeypatch.setattr(
-        Judge, "refits", lambda self, method, pins, folds: refits(self, method, pins, folds[:1])
+        CrossValidation,
+        "fold_fits",
+        lambda self, method, pins, folds: fold_fits(self, method, pins, folds[:1]),
     )

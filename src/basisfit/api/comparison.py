@@ -12,7 +12,7 @@ from basisfit.api.inputs import constrained, datasets_of, seed_of
 from basisfit.contest.plan import plan_contest
 from basisfit.contest.results import Origin, Result, Results
 from basisfit.contest.running import folder
-from basisfit.contest.running.refits import Refits
+from basisfit.contest.running.final_fits import FinalFits
 from basisfit.contest.running.trials import run_trials
 from basisfit.contest.study import Study
 from basisfit.contest.summary import Records, origin_of, plots_of, summarise
@@ -40,8 +40,15 @@ def _opened(path: Path, study: Study, tell: Tell) -> AbstractContextManager["Sto
 class Comparison:
     """The outcome of a contest: one of `results` for each target and budget."""
 
-    def __init__(self, study: Study, records: Records, refits: Refits, results: Results) -> None:
-        self._study, self._records, self._refits, self._results = study, records, refits, results
+    def __init__(
+        self, study: Study, records: Records, final_fits: FinalFits, results: Results
+    ) -> None:
+        self._study, self._records, self._final_fits, self._results = (
+            study,
+            records,
+            final_fits,
+            results,
+        )
 
     @property
     def results(self) -> list[Result]:
@@ -83,7 +90,7 @@ class Comparison:
             paths = [folder.model_name(setup, *choice) for choice in (best, take)]
             saved.append(replace(result, model=paths[0], recommended_model=paths[1]))
             choices += [best, take]
-        self._refits.get(choices, store)
+        self._final_fits.get(choices, store)
         self._results = replace(self._results, results=tuple(saved))
         plots = plots_of(self._study, self._records)
         changed = folder.write_results(store.path, self._results, plots)
@@ -131,9 +138,9 @@ def conduct(
                     store.keep(record)
                 records[record.trial] = record
                 watch(records)
-        refits = Refits(study, jobs, tell)
-        results = summarise(study, records, origin, lambda *one: refits.get([one], store)[0])
-        comparison = Comparison(study, records, refits, results)
+        final_fits = FinalFits(study, jobs, tell)
+        results = summarise(study, records, origin, lambda *one: final_fits.get([one], store)[0])
+        comparison = Comparison(study, records, final_fits, results)
         if store:
             comparison._write(store)
     return comparison

@@ -8,7 +8,7 @@ from basisfit.plain import Plain, to_builtins
 
 if TYPE_CHECKING:
     from basisfit.api.model import Model
-    from basisfit.model.model import Model as PlainModel
+    from basisfit.model.model import ModelRecord
     from basisfit.use.limits import InputOptions
 
 
@@ -30,7 +30,7 @@ class Answer:
         return self._text
 
 
-def _plain(model: Any) -> "PlainModel":
+def _plain(model: Any) -> "ModelRecord":
     from basisfit.api.model import Model
 
     if not isinstance(model := getattr(model, "model_", model), Model):
@@ -80,7 +80,7 @@ def optimize(
     from basisfit.report.answer_text import optimum_text
     from basisfit.use.optimum import Aim, optimum
 
-    def each(models: Any) -> list["PlainModel"]:
+    def each(models: Any) -> list["ModelRecord"]:
         return [
             *map(
                 _plain, models if isinstance(models, Iterable) else [models] * (models is not None)

@@ -10,7 +10,7 @@ import numpy as np
 
 from basisfit.arrays import Floats
 from basisfit.errors import InputError
-from basisfit.model.model import Model
+from basisfit.model.model import ModelRecord
 from basisfit.tables.naming import matching_names
 from basisfit.tables.options import ReadOptions
 from basisfit.tables.own import added_columns, names_if_own
@@ -29,7 +29,7 @@ def _share_found(wanted: Floats, values: Floats) -> float:
     return float(np.mean(last > first))
 
 
-def _measured_columns(model: Model, table: Table) -> list[Floats]:
+def _measured_columns(model: ModelRecord, table: Table) -> list[Floats]:
     """Return the target's column or, if it has another name, every column that it could be."""
     if found := matching_names(model.target, table.names):
         return [table.columns[i].values for i in found]
@@ -37,7 +37,7 @@ def _measured_columns(model: Model, table: Table) -> list[Floats]:
     return [c.values for c in table.columns if c.kind == "number" and c.name not in others]
 
 
-def _known_targets(model: Model) -> Floats:
+def _known_targets(model: ModelRecord) -> Floats:
     """Return values that the target had in fitting. A file of version 1 keeps none."""
     if model.recipe and model.recipe.target_sample:
         return np.array(model.recipe.target_sample)
@@ -45,7 +45,7 @@ def _known_targets(model: Model) -> Floats:
     return np.unique(held_out.measured) if held_out else np.empty(0)
 
 
-def _holds_fitted_rows(model: Model, table: Table) -> bool:
+def _holds_fitted_rows(model: ModelRecord, table: Table) -> bool:
     """Tell whether a table has the model's rows, though some may be added, deleted or corrected."""
     columns, targets = _measured_columns(model, table), _known_targets(model)
     if len(targets):
@@ -56,7 +56,7 @@ def _holds_fitted_rows(model: Model, table: Table) -> bool:
     return all(any(_share_found(ends, c.values) == 1 for c in table.columns) for ends in ranges)
 
 
-def _is_made_from(earlier: Table, source: Table | None, model: Model) -> bool:
+def _is_made_from(earlier: Table, source: Table | None, model: ModelRecord) -> bool:
     """Tell whether an earlier output has no measurement or column that its source lacks."""
     if source is None or source.rows < earlier.rows or not _holds_fitted_rows(model, source):
         return False
@@ -65,7 +65,7 @@ def _is_made_from(earlier: Table, source: Table | None, model: Model) -> bool:
     return len(set(own_names) - set(source.names)) <= ("remark" in added_columns(earlier.names))
 
 
-def _was_filled_in(earlier: Table, source: Table | None, model: Model) -> bool:
+def _was_filled_in(earlier: Table, source: Table | None, model: ModelRecord) -> bool:
     """Tell whether an earlier output has the source's inputs, with targets that it lacks."""
     if source is None or source.rows != earlier.rows:
         return False
@@ -93,7 +93,7 @@ def check_no_results(output: Path, target: str) -> None:
         raise _refusal(output, f"measurements of {target!r}")
 
 
-def check_not_fitted(output: Path, model: Model, source: str, reading: ReadOptions) -> None:
+def check_not_fitted(output: Path, model: ModelRecord, source: str, reading: ReadOptions) -> None:
     """Refuse to replace the table that a model was fitted to, or one with results typed in."""
     names = names_if_own(output)
     fitted_ending = model.recipe.added_columns if model.recipe else None

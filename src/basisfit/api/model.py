@@ -9,7 +9,7 @@ from basisfit.api.inputs import raw_matrix
 from basisfit.api.jobs import Answer
 from basisfit.arrays import Bools, Floats
 from basisfit.model import file
-from basisfit.model.model import Model as PlainModel
+from basisfit.model.model import ModelRecord
 from basisfit.plain import to_builtins
 from basisfit.tables.cells.convert import as_kind
 
@@ -17,7 +17,7 @@ from basisfit.tables.cells.convert import as_kind
 class Explanation:
     """Whether a model can be read, its formula if so, and what each input does."""
 
-    def __init__(self, model: PlainModel) -> None:
+    def __init__(self, model: ModelRecord) -> None:
         self._model = model
 
     @property
@@ -90,7 +90,7 @@ class Model:
     to numbers, labels or arrays.
     """
 
-    def __init__(self, model: PlainModel) -> None:
+    def __init__(self, model: ModelRecord) -> None:
         self._model = model
 
     @property

@@ -8,7 +8,7 @@ import numpy as np
 from basisfit.arrays import Floats
 from basisfit.cli.console import print_notes
 from basisfit.errors import InputError
-from basisfit.model.model import Model
+from basisfit.model.model import ModelRecord
 from basisfit.tables.cells.convert import as_kind
 from basisfit.tables.naming import matching_names
 from basisfit.tables.options import Habit, ReadOptions
@@ -16,7 +16,9 @@ from basisfit.tables.read import read_table
 from basisfit.tables.table import Table
 
 
-def as_in_training(model: Model, reading: ReadOptions, with_target: bool = False) -> ReadOptions:
+def as_in_training(
+    model: ModelRecord, reading: ReadOptions, with_target: bool = False
+) -> ReadOptions:
     schema = model.schema
     middles = {bounds.column: sum(bounds.seen) / 2 for bounds in model.support.bounds}
     habits = {
@@ -34,7 +36,7 @@ def as_in_training(model: Model, reading: ReadOptions, with_target: bool = False
     )
 
 
-def unit_doubts(model: Model, table: Table) -> Iterator[str]:
+def unit_doubts(model: ModelRecord, table: Table) -> Iterator[str]:
     units = {column.name: column.unit for column in table.columns}
     known = [(c.name, c.unit) for c in model.schema.columns if c.used]
     for name, was in [*known, (model.target, model.target_unit)]:
@@ -44,7 +46,7 @@ def unit_doubts(model: Model, table: Table) -> Iterator[str]:
             yield f"{name!r} had no % in training. Here 50% is read as 50, not as 0.5."
 
 
-def doubts(model: Model, table: Table, x: Floats) -> Iterator[str]:
+def doubts(model: ModelRecord, table: Table, x: Floats) -> Iterator[str]:
     """What in these rows the model has never seen."""
     yield from unit_doubts(model, table)
     for bounds in model.support.bounds:
@@ -60,7 +62,7 @@ def doubts(model: Model, table: Table, x: Floats) -> Iterator[str]:
             yield f"All training rows had {text}. Rows that do not are flagged outside."
 
 
-def measured_rows(model: Model, source: str, reading: ReadOptions) -> tuple[Floats, Floats]:
+def measured_rows(model: ModelRecord, source: str, reading: ReadOptions) -> tuple[Floats, Floats]:
     """Raw inputs and the target. What is doubtful in them is printed."""
     reading = as_in_training(model, reading, with_target=True)
     table = read_table(source, reading, used=lambda name: reading.habit(name) is not None)

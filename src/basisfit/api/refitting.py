@@ -6,7 +6,7 @@ from typing import Any
 from basisfit.api.new_rows import as_in_training
 from basisfit.data.recipe import Recipe
 from basisfit.methods.catalogue import fitted_like
-from basisfit.model.model import Model
+from basisfit.model.model import ModelRecord
 from basisfit.tables.options import ReadOptions
 
 NO_RECIPE = (
@@ -15,13 +15,13 @@ NO_RECIPE = (
 )
 
 
-def reading_like(model: Model, reading: ReadOptions) -> ReadOptions:
+def reading_like(model: ModelRecord, reading: ReadOptions) -> ReadOptions:
     saved: dict[str, Any] = model.recipe.reading if model.recipe else {}
     unset = {flag: value for flag, value in saved.items() if getattr(reading, flag, 0) is None}
     return as_in_training(model, replace(reading, **unset), with_target=True)
 
 
-def roles_like(model: Model, given: dict[str, Any]) -> dict[str, Any]:
+def roles_like(model: ModelRecord, given: dict[str, Any]) -> dict[str, Any]:
     recipe, constraints = model.recipe or Recipe(), model.constraints
     saved = {name: getattr(recipe, name) for name in ("group", "order_by", "weights")}
     # Either flag takes the place of both, since they exclude each other.
@@ -32,7 +32,7 @@ def roles_like(model: Model, given: dict[str, Any]) -> dict[str, Any]:
     return saved | {name: value for name, value in given.items() if value not in (None, [])}
 
 
-def method_like(model: Model, given: dict[str, Any]) -> dict[str, Any]:
+def method_like(model: ModelRecord, given: dict[str, Any]) -> dict[str, Any]:
     """Arguments of `fit_model`. Naming another method or formula drops the old one's settings."""
     if given["method"] or given["formula"]:
         return given

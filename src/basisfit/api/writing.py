@@ -7,7 +7,7 @@ from typing import Any
 
 from basisfit.api.measurements import check_no_results, check_not_fitted
 from basisfit.files import check_replaceable, has_content, replacing
-from basisfit.model.model import Model
+from basisfit.model.model import ModelRecord
 from basisfit.tables.naming import matching_names
 from basisfit.tables.options import ReadOptions
 from basisfit.tables.own import TABLE
@@ -33,7 +33,9 @@ def _check_table_path(output: Path) -> None:
     check_replaceable(output, TABLE)
 
 
-def check_output_of_model(output: Path, model: Model, source: str, reading: ReadOptions) -> None:
+def check_output_of_model(
+    output: Path, model: ModelRecord, source: str, reading: ReadOptions
+) -> None:
     """Refuse a path for a model's answers to the table `source`, if data would be lost there."""
     _check_table_path(output)
     if has_content(output):

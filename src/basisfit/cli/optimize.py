@@ -17,14 +17,14 @@ from basisfit.files import check_destination
 from basisfit.tables.options import ReadOptions
 
 if TYPE_CHECKING:
-    from basisfit.model.model import Model
+    from basisfit.model.model import ModelRecord
     from basisfit.use.limits import InputOptions
 
 _AIMS_NOT_MET = 3
 
 
 def _read_off(
-    model: Model,
+    model: ModelRecord,
     source: str,
     reading: ReadOptions,
     given: InputOptions,

@@ -15,7 +15,7 @@ from basisfit.files import check_destination
 from basisfit.tables.options import ReadOptions
 
 if TYPE_CHECKING:
-    from basisfit.model.model import Model
+    from basisfit.model.model import ModelRecord
     from basisfit.tables.table import Table
 
 
@@ -26,7 +26,7 @@ class _Tally:
     notes: dict[str, None] = field(default_factory=dict)
 
 
-def _slopes(model: Model, x: Any) -> dict[str, Any]:
+def _slopes(model: ModelRecord, x: Any) -> dict[str, Any]:
     from basisfit.model.lowering.program import gradient
 
     pairs = zip(model.schema.columns, gradient(model, x).T, strict=True)
@@ -34,7 +34,7 @@ def _slopes(model: Model, x: Any) -> dict[str, Any]:
 
 
 def _answers(
-    model: Model, batches: Iterable[Table], level: float | None, gradient: bool, tally: _Tally
+    model: ModelRecord, batches: Iterable[Table], level: float | None, gradient: bool, tally: _Tally
 ) -> Iterator[tuple[Table, dict[str, Any]]]:
     from basisfit.api.new_rows import doubts
     from basisfit.api.writing import freely_named

@@ -14,7 +14,7 @@ from basisfit.inference.explanation.effects import effects_of
 from basisfit.inference.explanation.kernel_view import alignment, similarity
 from basisfit.model.fit import Fit, Predictor
 from basisfit.model.function import Function
-from basisfit.model.model import Model
+from basisfit.model.model import ModelRecord
 from basisfit.seeds import generator
 
 Predict = Callable[[Floats], Floats]
@@ -54,7 +54,7 @@ def _slice(grid: Grid, kernel: KernelOf | None) -> Numbers:
 
 
 def plot_data_of(
-    split: Split, fit: Fit | Predictor, predict: Predict, model: Model | None
+    split: Split, fit: Fit | Predictor, predict: Predict, model: ModelRecord | None
 ) -> PlotData:
     grid, (after, before) = split.grid, _kernels(fit)
     plot_data = PlotData(

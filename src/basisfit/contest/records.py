@@ -100,7 +100,7 @@ class Scores(Plain, frozen=True):
     log_likelihood: float | None = None
     log_evidence: float | None = None
     evidence_is_exact: bool = False
-    plain: bool = False
+    is_degenerate: bool = field(default=False, name="plain")
 
 
 class HeldOut(Plain, frozen=True):

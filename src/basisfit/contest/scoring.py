@@ -14,7 +14,7 @@ from basisfit.methods.shared.method import Task
 from basisfit.model.fit import Fit, Predictor
 from basisfit.model.model import stored_numbers
 from basisfit.seeds import generator
-from basisfit.selection.cross_validation import Refit
+from basisfit.selection.cross_validation import FoldFit
 
 _ROWS_SCORED = 20_000
 
@@ -80,19 +80,21 @@ def predictor_record(trial: Trial, split: Split, fit: Predictor, seconds: float)
 
 
 def model_record(trial: Trial, split: Split, task: Task, fit: Fit, seconds: float) -> Record:
-    data, refit = fit.data, Refit.of(fit, split.measured, None, split.probes.of(fit))
+    data, fold_fit = fit.data, FoldFit.of(fit, split.measured, None, split.probes.of(fit))
     stored = stored_numbers(data.encoder, fit.function, data.output)
     scores = point_scores(split, fit.predict, fit.parameters, stored, seconds)
     scores = replace(
         with_coefficients(scores, coefficients_of(fit)),
         log_evidence=_finite(log_evidence(fit)),
         evidence_is_exact=fit.evidence_is_exact,
-        plain=fit.plain,
+        is_degenerate=fit.is_degenerate,
     )
-    held_out = HeldOut(refit.predicted, refit.variances, refit.typical, data.output, data.sd)
+    held_out = HeldOut(
+        fold_fit.predicted, fold_fit.variances, fold_fit.typical, data.output, data.sd
+    )
     record = Record(trial, "ok", None, scores, fit.settings, fit.notes, held_out=held_out)
     if trial.repeat:
         return record
-    model = finish(trial.method, task, fit, assess(fit, [refit], split.probes.of(fit)))
+    model = finish(trial.method, task, fit, assess(fit, [fold_fit], split.probes.of(fit)))
     plot_data = plot_data_of(split, fit, model.predict, model)
     return replace(record, audit=audit(fit), kernel=kernel_view(split, fit), plot_data=plot_data)

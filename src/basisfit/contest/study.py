@@ -21,7 +21,7 @@ from basisfit.methods import catalogue
 from basisfit.methods.shared.method import Task
 from basisfit.methods.shared.pilot import Pilots
 from basisfit.model.fit import Predictor
-from basisfit.model.model import Model
+from basisfit.model.model import ModelRecord
 from basisfit.selection.paired import Pairing
 
 
@@ -119,7 +119,7 @@ class Study(ABC):
         except Exception as error:
             return Record(trial, "failed", f"{type(error).__name__}: {error}")
 
-    def final_model(self, target: int, method: str, budget: int) -> Model:
+    def final_model(self, target: int, method: str, budget: int) -> ModelRecord:
         """At the effort at which it was scored."""
         return fit_model(
             self.all_rows(target),

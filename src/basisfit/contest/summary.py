@@ -24,14 +24,14 @@ from basisfit.contest.study import Study
 from basisfit.errors import InputError, RunError
 from basisfit.methods import catalogue
 from basisfit.model.explanation import Formula
-from basisfit.model.model import Model
+from basisfit.model.model import ModelRecord
 from basisfit.selection.paired import LEVEL, against_best
 from basisfit.selection.standing import Residuals, standings
 from basisfit.selection.verdict import CLOSE, Entrant, judge
 from basisfit.wording import counted
 
 Records = Mapping[Trial, Record]
-FinalModel = Callable[[int, str, int], Model]
+FinalModel = Callable[[int, str, int], ModelRecord]
 
 
 def origin_of(
@@ -90,7 +90,7 @@ def _method_result(records: list[Record]) -> MethodResult:
 
 def _entrant(name: str, result: MethodResult, records: list[Record]) -> Entrant:
     method, readable = catalogue.find(name), bool(result.audit and result.audit.readable)
-    plain = 2 * sum(bool(r.scores and r.scores.plain) for r in records) > len(records)
+    plain = 2 * sum(bool(r.scores and r.scores.is_degenerate) for r in records) > len(records)
     basis = "a few polynomial terms" if plain else method.basis or f"the basis of {name}"
     return Entrant(
         result.test_mse,

@@ -7,14 +7,14 @@ from pathlib import Path
 
 from basisfit.export.marks import kind_of
 from basisfit.files import replacing
-from basisfit.model.model import Model
+from basisfit.model.model import ModelRecord
 
 
 @dataclass(frozen=True)
 class Request:
     """`level` is that of the interval, if one is wanted."""
 
-    model: Model
+    model: ModelRecord
     path: Path
     name: str = "model"
     float32: bool = False

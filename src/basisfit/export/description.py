@@ -8,7 +8,7 @@ import numpy as np
 from basisfit._version import __version__
 from basisfit.data.schema import InputColumn
 from basisfit.model.explanation import UNMEASURED
-from basisfit.model.model import Model
+from basisfit.model.model import ModelRecord
 from basisfit.model.support import Bounds
 from basisfit.tables.cells.convert import date_labels
 
@@ -49,7 +49,7 @@ def _with_unit(name: str, unit: str | None) -> str:
     return f"{quoted(name)} in {quoted(unit)}" if unit else quoted(name)
 
 
-def summary(model: Model) -> list[str]:
+def summary(model: ModelRecord) -> list[str]:
     provenance = model.provenance
     return [
         f"Predicts {_with_unit(model.target, model.target_unit)}. "
@@ -67,7 +67,7 @@ def interval_sentence(level: float) -> str:
     return f"The ends of an interval that holds {100 * level:.10g}% of new observations."
 
 
-def bounds_by_column(model: Model) -> dict[int, Bounds]:
+def bounds_by_column(model: ModelRecord) -> dict[int, Bounds]:
     return {bounds.column: bounds for bounds in model.support.bounds}
 
 
@@ -93,7 +93,7 @@ def paragraph(text: str) -> list[str]:
     return ["", *textwrap.wrap(text, 96)]
 
 
-def input_lines(model: Model, place: str) -> list[str]:
+def input_lines(model: ModelRecord, place: str) -> list[str]:
     """How to give inputs, then a line for each column and code. `place` formats a position."""
     about = f"{RAW_INPUTS} The ranges are those seen in training."
     if any(bounds.needed for bounds in model.support.bounds):

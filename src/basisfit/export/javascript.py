@@ -14,7 +14,7 @@ from basisfit.export.loops import FORMS, Body, Language, indented, table_lines
 from basisfit.expr.infix import Names, Text, spell
 from basisfit.expr.node import Node, Type, constant, ordered
 from basisfit.model.lowering.program import Program, lower
-from basisfit.model.model import Model
+from basisfit.model.model import ModelRecord
 
 _FORMS = FORMS | {
     "equal": "{} === {}",
@@ -153,7 +153,7 @@ def write(request: Request, program: Program) -> Artefact:
     return Artefact({request.path: "\n\n".join(parts).encode() + b"\n"})
 
 
-def embedded(model: Model, level: float) -> str:
+def embedded(model: ModelRecord, level: float) -> str:
     """The module for a page. It has an interval unless that would make the page too large."""
     small = model.uncertainty.posterior.root.size <= _MOST_EMBEDDED
     multiplier = constant(model.uncertainty.calibration.multiplier(level), "multiplier")

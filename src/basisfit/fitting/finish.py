@@ -9,7 +9,7 @@ from basisfit.methods.shared.method import Task
 from basisfit.model.explanation import Provenance
 from basisfit.model.fit import Fit
 from basisfit.model.function import Function
-from basisfit.model.model import Model
+from basisfit.model.model import ModelRecord
 from basisfit.model.uncertainty import Posterior, Uncertainty
 
 # This many rows give the noise's deviation to about a quarter of a percent.
@@ -48,7 +48,7 @@ def _noise_sd(fit: Fit, assessment: Assessment) -> float:
     return float(np.sqrt(rows.error(fit.function(rows.z)) * fit.data.weights.sum() / free))
 
 
-def finish(name: str, task: Task, fit: Fit, assessment: Assessment) -> Model:
+def finish(name: str, task: Task, fit: Fit, assessment: Assessment) -> ModelRecord:
     data, source = fit.data, fit.data.source
     coefficients, intercept = fit.function.coefficients, fit.function.intercept
     function = Function(
@@ -67,7 +67,7 @@ def finish(name: str, task: Task, fit: Fit, assessment: Assessment) -> Model:
         source.sha256,
         source.notes + fit.notes,
     )
-    return Model(
+    return ModelRecord(
         name,
         source.target,
         source.target_unit,

@@ -31,8 +31,8 @@ from basisfit.limits import MAX_BUDGET
 from basisfit.methods import catalogue
 from basisfit.methods.shared.method import Method
 from basisfit.model.fit import Fit, Settings
-from basisfit.model.model import Model
-from basisfit.selection.cross_validation import Judge, held_out_of, task_of, too_few
+from basisfit.model.model import ModelRecord
+from basisfit.selection.cross_validation import CrossValidation, held_out_of, task_of, too_few
 from basisfit.selection.tolerance import within_tolerance
 
 # More can fit a large table better, but takes longer and is no longer a small model.
@@ -91,7 +91,7 @@ def load_kernels(methods: Iterable[str], tell: Tell = lambda _: None) -> None:
                 load(method.kernel, partial(tell, message))
 
 
-def _with_rows(model: Model, data: Dataset) -> Model:
+def _with_rows(model: ModelRecord, data: Dataset) -> ModelRecord:
     """Provenance is that of the rows given, even if groups were averaged; too few get a note."""
     made = model.provenance
     notes = contradiction_notes(data, made.held_out_rmse) + negative_interval_notes(data, model)
@@ -114,7 +114,7 @@ def fit_model(
     thorough: bool = True,
     named: bool = True,
     progress: Tell = lambda _: None,
-) -> tuple[Model, Fit]:
+) -> tuple[ModelRecord, Fit]:
     """A method that is not `named` by the user is fitted just as it competes."""
     is_auto = isinstance(method, str) and method == "auto"
     chosen = None if is_auto else catalogue.find(method, ["auto"])
@@ -145,25 +145,37 @@ def fit_model(
             task,
             budget_is_default=budget is None,
             named=named and not is_auto,
-            shipped=True,
+            is_final=True,
             progress=progress,
         )
-        judge, worst = Judge.of(data, task), None
+        validation, worst = CrossValidation.of(data, task), None
         if tolerance := data.constraints.tolerance:
-            trial = within_tolerance(judge, tolerance, chosen, pinned)
-            judge, judged, worst = trial.judge, trial.judged, trial.worst
+            trial = within_tolerance(validation, tolerance, chosen, pinned)
+            validation, validated, worst = trial.validation, trial.validated, trial.worst
         else:
-            judged = fit_auto(judge, jobs) if chosen is None else judge.judged(chosen, pinned)
-        fit = challenged(judge, judged) if task.named and judged.fit.alternatives else judged.fit
-        method, fit = judged.method.name, with_outlier_note(fit)
-        middles = judge.without_middle_levels(judged.method, fit.refit_settings or pinned)
-        assessment = assess(fit, judged.refits, judge.probes.of(fit), middles, judged.optimism)
-        model = _with_rows(finish(method, judge.task, fit, assessment), data)
+            validated = (
+                fit_auto(validation, jobs)
+                if chosen is None
+                else validation.validated(chosen, pinned)
+            )
+        fit = (
+            challenged(validation, validated)
+            if task.named and validated.fit.alternatives
+            else validated.fit
+        )
+        method, fit = validated.method.name, with_outlier_note(fit)
+        middles = validation.without_middle_levels(validated.method, fit.refit_settings or pinned)
+        assessment = assess(
+            fit, validated.fold_fits, validation.probes.of(fit), middles, validated.optimism
+        )
+        model = _with_rows(finish(method, validation.task, fit, assessment), data)
         model = with_needed_inputs(model, fit.data)
-        made = changed(model.provenance, worst_error=worst, held_out=held_out_of(judged.refits))
+        made = changed(
+            model.provenance, worst_error=worst, held_out=held_out_of(validated.fold_fits)
+        )
         if tolerance:
             made = changed(made, held_out_rmse=trial.held_out_rmse)
-        asked = catalogue.pins_of(judged.method, pinned)
+        asked = catalogue.pins_of(validated.method, pinned)
         recipe = changed(
             data.recipe,
             formula=formula,
@@ -173,9 +185,11 @@ def fit_model(
             robust=data.robust,
         )
         model = changed(model, provenance=made, recipe=recipe)
-        list_terms = judged.method.kind in ("sparse", "baseline") or bool(settings)
-        searched = judged.method.kind == "sparse" and not (settings or formula)
-        others = alternatives_of(judge, replace(judged, fit=fit), model.provenance.held_out_rmse)
+        list_terms = validated.method.kind in ("sparse", "baseline") or bool(settings)
+        searched = validated.method.kind == "sparse" and not (settings or formula)
+        others = alternatives_of(
+            validation, replace(validated, fit=fit), model.provenance.held_out_rmse
+        )
         model = with_explanation(
             model, fit, list_terms=list_terms, searched=searched, alternatives=others
         )

@@ -11,7 +11,7 @@ from basisfit.model.explanation import Alternative
 from basisfit.model.fit import Fit
 from basisfit.numerics.processes.process import first_guess, tune
 from basisfit.selection.choice import is_clearly_better
-from basisfit.selection.cross_validation import Judge, Judged, Refit, mean_square
+from basisfit.selection.cross_validation import CrossValidation, FoldFit, ValidatedFit, mean_square
 
 # A small process looks for a pattern in the residuals, before a whole method is judged.
 _ROWS, _STEPS = 200, 10
@@ -21,19 +21,23 @@ _PATTERN, _OVERFITTED = 0.1, 2.0
 _WORTH_A_LAW = 0.8
 
 
-def alternatives_of(judge: Judge, judged: Judged, claim: float) -> tuple[Alternative, ...]:
+def alternatives_of(
+    validation: CrossValidation, validated: ValidatedFit, claim: float
+) -> tuple[Alternative, ...]:
     """Each form is refitted as it stands, which flatters all alike. So an error is the `claim`,
     which allows for the search, times its ratio to the error of the chosen form.
     """
-    if not judged.fit.alternatives:
+    if not validated.fit.alternatives:
         return ()
-    chosen, *others = judged.fit.alternatives
-    own, found = judge.refits(judged.method, chosen.refit_settings, judge.folds), []
+    chosen, *others = validated.fit.alternatives
+    own, found = validation.fold_fits(validated.method, chosen.refit_settings, validation.folds), []
     for fit in others if own else ():
-        refits = judge.refits(judged.method, fit.refit_settings, [r.fold for r in own if r.fold])
-        if len(refits) == len(own) and fit.function.expression:
-            error = claim * np.sqrt((mean_square(refits) + 1e-300) / (mean_square(own) + 1e-300))
-            tied = not (is_clearly_better(own, refits) or is_clearly_better(refits, own))
+        fold_fits = validation.fold_fits(
+            validated.method, fit.refit_settings, [r.fold for r in own if r.fold]
+        )
+        if len(fold_fits) == len(own) and fit.function.expression:
+            error = claim * np.sqrt((mean_square(fold_fits) + 1e-300) / (mean_square(own) + 1e-300))
+            tied = not (is_clearly_better(own, fold_fits) or is_clearly_better(fold_fits, own))
             texts = written(fit).text, fit.function.expression.text
             found.append(
                 Alternative(*texts, fit.settings.get("law"), fit.parameters, float(error), tied)
@@ -41,12 +45,12 @@ def alternatives_of(judge: Judge, judged: Judged, claim: float) -> tuple[Alterna
     return tuple(found)
 
 
-def _is_doubtful(judge: Judge, fit: Fit, refits: list[Refit]) -> bool:
-    rows = judge.task.data.sample(_ROWS, judge.task.seed)
+def _is_doubtful(validation: CrossValidation, fit: Fit, fold_fits: list[FoldFit]) -> bool:
+    rows = validation.task.data.sample(_ROWS, validation.task.seed)
     residuals = rows.source.y - fit.predict(rows.source.x)
     if (squares := rows.source.mean_square(residuals)) <= (1e-10 * np.ptp(rows.source.y)) ** 2:
         return False
-    if mean_square(refits) > _OVERFITTED * squares:
+    if mean_square(fold_fits) > _OVERFITTED * squares:
         return True
     rows = replace(rows, y=residuals / np.sqrt(squares))
     known = rows.z, rows.y, rows.weights
@@ -55,14 +59,14 @@ def _is_doubtful(judge: Judge, fit: Fit, refits: list[Refit]) -> bool:
     return rows.source.mean_square(rows.y - np.nan_to_num(predicted)) < 1 - _PATTERN
 
 
-def challenged(judge: Judge, judged: Judged) -> Fit:
+def challenged(validation: CrossValidation, validated: ValidatedFit) -> Fit:
     """The fit loses its name, and says so, if a flexible method predicts clearly better."""
-    fit, own, rival = judged.fit, list[Refit](), list[Refit]()
-    if not _is_doubtful(judge, fit, list(judged.refits)):
+    fit, own, rival = validated.fit, list[FoldFit](), list[FoldFit]()
+    if not _is_doubtful(validation, fit, list(validated.fold_fits)):
         return fit
-    for refit in judged.refits:
-        if refit.fold and (flexible := judge.refits(RBF, None, [refit.fold])):
-            own, rival = [*own, refit], rival + flexible
+    for fold_fit in validated.fold_fits:
+        if fold_fit.fold and (flexible := validation.fold_fits(RBF, None, [fold_fit.fold])):
+            own, rival = [*own, fold_fit], rival + flexible
             if len(own) > 1 and (is_clearly_better(own, rival) or is_clearly_better(rival, own)):
                 break
     ratio = mean_square(rival) / (mean_square(own) or 1) if own else 1

@@ -11,7 +11,7 @@ from basisfit.errors import InputError
 from basisfit.methods.shared.linear_fit import Ridge, ridge_of
 from basisfit.methods.shared.polynomials import highest_powers, product
 from basisfit.model.function import Branch
-from basisfit.model.model import Model
+from basisfit.model.model import ModelRecord
 from basisfit.numerics.linear.terms import degree, graded
 
 _ROWS, _TERMS_AN_INPUT, _MOST_TERMS, _DECAY = 2_000, 15, 200, 0.6
@@ -95,7 +95,7 @@ def range_notes(data: Dataset) -> tuple[str, ...]:
     )
 
 
-def negative_interval_notes(data: Dataset, model: Model) -> tuple[str, ...]:
+def negative_interval_notes(data: Dataset, model: ModelRecord) -> tuple[str, ...]:
     if data.y.min() < 0 or data.constraints.target_range[0] is not None:
         return ()
     lower = model.interval(data.x[:: -(-len(data) // _ROWS)], 0.9)[0]

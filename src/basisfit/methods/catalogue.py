@@ -31,7 +31,7 @@ from basisfit.methods.sparse_polynomial import SPARSE_POLYNOMIAL
 from basisfit.methods.spline import SPLINE
 from basisfit.methods.trees import TREES
 from basisfit.model.fit import Fit, Predictor, Settings
-from basisfit.model.model import Model
+from basisfit.model.model import ModelRecord
 from basisfit.parametric.formula_fit import Given
 
 METHODS = {
@@ -131,7 +131,7 @@ def pins_of(method: Method, settings: Settings | None) -> dict[str, Any]:
     return {name: value for name, value in given.items() if value is not None}
 
 
-def fitted_like(model: Model, pins: Mapping[str, Any]) -> dict[str, Any]:
+def fitted_like(model: ModelRecord, pins: Mapping[str, Any]) -> dict[str, Any]:
     """What to ask for to get the model's method, with these `pins` too. A law keeps its form."""
     recipe = model.recipe or Recipe()
     settings: Mapping[str, Any] | Settings = {**recipe.settings, **pins}
@@ -157,9 +157,9 @@ def _free_fit(method: Method, task: Task, settings: Settings) -> Fit | Predictor
         return _noted(fit_mean(task, settings), f"No change in {varying}: the model is a constant.")
     if method.kind == "sparse" and len(data) < method.fewest_rows and not pinned:
         note = f"{len(data)} rows are too few to search for terms: the model is a straight line."
-        return _noted(replace(fit_linear(task, LinearSettings()), plain=True), note)
+        return _noted(replace(fit_linear(task, LinearSettings()), is_degenerate=True), note)
     useful = min(task.budget, max(_PER_POINT * (data.distinct + data.inputs), _ALWAYS))
-    if method.kind == "dense" and method is not MLP and task.is_hurried:
+    if method.kind == "dense" and method is not MLP and task.is_low_effort:
         useful = min(useful, _ON_NOISE + _ON_NOISE_AN_INPUT * data.inputs)
     fills = method.kind == "dense" and not pinned
     fit = method.fit(replace(task, budget=useful) if fills else task, settings)
@@ -167,7 +167,7 @@ def _free_fit(method: Method, task: Task, settings: Settings) -> Fit | Predictor
         return fit
     if (
         fills
-        and not (task.budget_is_default or task.is_hurried)
+        and not (task.budget_is_default or task.is_low_effort)
         and fit.parameters < _FILLED * task.budget
     ):
         fit = _noted(

@@ -195,7 +195,7 @@ class _Search:
 def _fit_of(data: Prepared, bumps: Bumps) -> Fit:
     if not len(bumps):
         note = "gaussians found no peak, so its model is only the mean."
-        return replace(fit_basis(data, [], penalty=0), plain=True, notes=(note,))
+        return replace(fit_basis(data, [], penalty=0), is_degenerate=True, notes=(note,))
     branch = Branch((_layer(bumps),), trained=True)
     heights = fit_basis(data, [branch], penalty=0).function if len(data) > _FINAL_ROWS else None
     function = heights or Function((branch,), bumps.heights[:-1], float(bumps.heights[-1]))

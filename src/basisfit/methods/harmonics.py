@@ -187,7 +187,7 @@ def _fit_of(data: Prepared, model: _Sum) -> Fit:
     trend = [Branch((product(sorted(model.trend)),))] if model.trend else []
     if not model.waves:
         note = "harmonics found no sinusoid, so its model is only a polynomial trend."
-        return replace(fit_basis(data, trend, penalty=0), plain=True, notes=(note,))
+        return replace(fit_basis(data, trend, penalty=0), is_degenerate=True, notes=(note,))
     model = replace(model, waves=tuple(sorted(model.waves)))
     count = len(model.waves)
     weights = np.zeros((count, data.inputs))

@@ -252,7 +252,9 @@ def fit_sparse_polynomial(task: Task, _: Settings) -> Fit:
         terms.sort(key=lambda term: (degree(term), len(term), term))
         fit = fit_basis(data, [Branch((product(terms),))] if terms else [], penalty=0)
         return replace(
-            fit, plain=all(degree(term) == 1 for term in terms) and len(terms) in (0, data.inputs)
+            fit,
+            is_degenerate=all(degree(term) == 1 for term in terms)
+            and len(terms) in (0, data.inputs),
         )
 
     return sized(task.data, task.budget, select)

@@ -147,7 +147,7 @@ class Formula(Plain, frozen=True):
         return 1 + outer.count(" + ") + outer.count(" - ")
 
 
-class Explanation(Plain, frozen=True):
+class ExplanationRecord(Plain, frozen=True):
     """The formula may count inputs from `origins`. Any `centred_terms` are then its terms."""
 
     audit: Audit

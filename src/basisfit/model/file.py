@@ -11,7 +11,7 @@ import msgspec
 from basisfit.errors import InputError
 from basisfit.files import FORMAT_ENDINGS, FileKind, check_replaceable, starting_with, write_bytes
 from basisfit.limits import MAX_MODEL_BYTES
-from basisfit.model.model import Model
+from basisfit.model.model import ModelRecord
 from basisfit.plain import Plain, from_json, require, to_json
 
 FORMAT = "basisfit-model"
@@ -47,7 +47,7 @@ def check_model_path(path: Path, kind: FileKind = _MODEL_FILE) -> None:
     check_replaceable(path, kind)
 
 
-def save(model: Model, path: str | os.PathLike[str], kind: FileKind = _MODEL_FILE) -> None:
+def save(model: ModelRecord, path: str | os.PathLike[str], kind: FileKind = _MODEL_FILE) -> None:
     """Write a model's file. `kind` says which file it may replace."""
     check_model_path(Path(path), kind)
     body = to_json(model)
@@ -67,7 +67,7 @@ def _content(path: Path) -> bytes:
         ) from None
 
 
-def load(path: str | os.PathLike[str]) -> Model:
+def load(path: str | os.PathLike[str]) -> ModelRecord:
     content = _content(Path(path))
     if not re.search(rb'"format"\s*:\s*"%b"' % FORMAT.encode(), content):
         raise InputError(f"{path} is not a basisfit model. Give a file from `basisfit fit`.")
@@ -77,7 +77,7 @@ def load(path: str | os.PathLike[str]) -> Model:
             envelope = from_json(content, _Envelope)
             if _checksum(envelope.model) != envelope.sha256:
                 raise ValueError("its checksum does not match")
-            model = from_json(envelope.model, Model)
+            model = from_json(envelope.model, ModelRecord)
             require(model.explanation, "it has no explanation")
             return model
         if version < 1:

@@ -26,7 +26,7 @@ class Fit:
     found nothing of its own kind, such as no sinusoid, is `plain`. A fit by `least_squares` had no
     penalty. The judge refits with any `refit_settings`, by which a search may go on from its finds.
     `alternatives` are the form that a search chose and then its runners-up, each fixed by those.
-    A form that is `familiar`, such as a named law, is likelier than others that the search finds.
+    A form that is `is_named_form`, such as a named law, is likelier than others that the search finds.
     A fit that is only scored may average its function with `others`.
     """
 
@@ -42,8 +42,8 @@ class Fit:
     notes: tuple[str, ...] = ()
     start: Function | None = None
     exact_kernel: Callable[[Floats, Floats], Floats] | None = None
-    plain: bool = False
-    familiar: bool = False
+    is_degenerate: bool = False
+    is_named_form: bool = False
     least_squares: bool = False
     refit_settings: Settings | None = None
     alternatives: tuple["Fit", ...] = ()

@@ -10,7 +10,7 @@ from basisfit.data.constraints import FREE, Constraints
 from basisfit.data.encoder import Encoder, Output
 from basisfit.data.recipe import Recipe
 from basisfit.data.schema import Schema
-from basisfit.model.explanation import Explanation, Provenance
+from basisfit.model.explanation import ExplanationRecord, Provenance
 from basisfit.model.function import Function
 from basisfit.model.support import Support
 from basisfit.model.uncertainty import Uncertainty
@@ -22,7 +22,7 @@ def stored_numbers(encoder: Encoder, function: Function, output: Output) -> int:
     return encoder.stored + function.stored + 2 + (output.warp != 0) + 2 * len(output.limits)
 
 
-class Model(Plain, frozen=True):
+class ModelRecord(Plain, frozen=True):
     """prediction = output.predict(function(encoder.encode(x)))."""
 
     method: str
@@ -36,7 +36,7 @@ class Model(Plain, frozen=True):
     uncertainty: Uncertainty
     support: Support
     provenance: Provenance
-    explanation: Explanation | None = field(default=None, name="account")
+    explanation: ExplanationRecord | None = field(default=None, name="account")
     constraints: Constraints = FREE
     recipe: Recipe | None = None
 

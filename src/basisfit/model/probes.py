@@ -3,14 +3,14 @@
 import numpy as np
 
 from basisfit.arrays import Floats
-from basisfit.model.model import Model
+from basisfit.model.model import ModelRecord
 from basisfit.model.relations import onto
 from basisfit.numerics.warp import unwarp
 
 _SHARE_MISSING = 0.05
 
 
-def _middle_row(model: Model) -> Floats:
+def _middle_row(model: ModelRecord) -> Floats:
     """Return the middle of the ranges or of the design, for inputs that have no feature."""
     row, envelope = np.zeros(len(model.schema.columns)), model.support.envelope
     for bounds in model.support.bounds:
@@ -21,7 +21,7 @@ def _middle_row(model: Model) -> Floats:
     return row
 
 
-def _raw_rows(model: Model, whitened: Floats, rng: np.random.Generator) -> Floats:
+def _raw_rows(model: ModelRecord, whitened: Floats, rng: np.random.Generator) -> Floats:
     """Rows at these points of the support's space, within the ranges seen in training."""
     x = np.tile(_middle_row(model), (len(whitened), 1))
     z = whitened @ np.linalg.pinv(model.support.whitening).T
@@ -35,14 +35,14 @@ def _raw_rows(model: Model, whitened: Floats, rng: np.random.Generator) -> Float
     return onto(model.support.relations, x, *ends.T)
 
 
-def typical_row(model: Model) -> Floats:
+def typical_row(model: ModelRecord) -> Floats:
     """The row, with no gaps, at the anchor nearest to the middle of the data."""
     anchors = model.support.anchors
     middle = np.argmin(((anchors - anchors.mean(axis=0)) ** 2).sum(axis=1))
     return _raw_rows(model, anchors[[middle]], np.random.default_rng(0))[0]
 
 
-def probe_rows(model: Model, count: int) -> Floats:
+def probe_rows(model: ModelRecord, count: int) -> Floats:
     """Rows at all distances from the anchors, out to the edge of the support."""
     rng, support = np.random.default_rng(0), model.support
     anchors = support.anchors[np.arange(count) % len(support.anchors)]

@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from basisfit.model.explanation import UNMEASURED, Audit, Effect, Explanation, Term
+from basisfit.model.explanation import UNMEASURED, Audit, Effect, ExplanationRecord, Term
 from basisfit.model.lowering.cost import cost_of
 from basisfit.model.lowering.program import lower
-from basisfit.model.model import Model
+from basisfit.model.model import ModelRecord
 from basisfit.report.law_text import alternative_rows, alternatives_remark, form_lines
 from basisfit.report.statistics_text import (
     ERROR_HEADINGS,
@@ -42,7 +42,7 @@ def term_label(term: Term, origins: Mapping[str, float] | None = None) -> str:
     return " * ".join(powers) or "constant"
 
 
-def _digits(model: Model, terms: Sequence[Term]) -> int:
+def _digits(model: ModelRecord, terms: Sequence[Term]) -> int:
     """As many as it takes for raw powers, which may cancel, to give the curve."""
     reach = {model.schema.names[b.column]: max(map(abs, b.seen)) for b in model.support.bounds}
     sizes = [
@@ -54,7 +54,7 @@ def _digits(model: Model, terms: Sequence[Term]) -> int:
     return int(np.clip(6 + np.log10(max([*sizes, 1e-300]) / model.output.scale), 7, 17))
 
 
-def term_tables(model: Model) -> list[list[list[str]]]:
+def term_tables(model: ModelRecord) -> list[list[list[str]]]:
     """The coded or centred terms, if there are any, and then those in raw inputs."""
     explanation = model.explanation
     assert explanation is not None
@@ -80,7 +80,7 @@ def term_tables(model: Model) -> list[list[list[str]]]:
     ]
 
 
-def terms_key(explanation: Explanation) -> str:
+def terms_key(explanation: ExplanationRecord) -> str:
     """How to read the tables of terms."""
     statistics, coding = explanation.statistics, explanation.coding.items()
     codes = [f"({name} - {c.center:.10g})/{c.step:.10g}".replace("- -", "+ ") for name, c in coding]
@@ -122,7 +122,7 @@ def _table(rows: list[list[str]], key: str) -> str:
     return f"{columns(rows)}\n{paragraph(key)}".rstrip()
 
 
-def _estimates(model: Model, explanation: Explanation) -> list[str]:
+def _estimates(model: ModelRecord, explanation: ExplanationRecord) -> list[str]:
     blocks = [columns(constant_rows(explanation.constants))] if explanation.constants else []
     if explanation.terms:
         key, (*first, last) = terms_key(explanation), term_tables(model)
@@ -134,7 +134,7 @@ def _estimates(model: Model, explanation: Explanation) -> list[str]:
     return [*blocks, _alternatives(model, explanation)] if explanation.alternatives else blocks
 
 
-def _alternatives(model: Model, explanation: Explanation) -> str:
+def _alternatives(model: ModelRecord, explanation: ExplanationRecord) -> str:
     """A form is too long for a cell, so it follows its figures and may wrap."""
     rows = alternative_rows(explanation.alternatives)
     figures = columns([row[1:] for row in rows], 0).splitlines()
@@ -142,7 +142,7 @@ def _alternatives(model: Model, explanation: Explanation) -> str:
     return "\n".join([*lines, paragraph(alternatives_remark(model))])
 
 
-def _effects(explanation: Explanation) -> list[str]:
+def _effects(explanation: ExplanationRecord) -> list[str]:
     rows = [
         [e.input, f"{e.share:.1%}", figure(min(e.y)), figure(max(e.y)), _sketch(e)]
         for e in explanation.effects[:MOST_LISTED]
@@ -154,7 +154,7 @@ def _effects(explanation: Explanation) -> list[str]:
     return [columns(table) for table in tables if len(table) > 1]
 
 
-def summary_text(model: Model) -> str:
+def summary_text(model: ModelRecord) -> str:
     made, formula = model.provenance, model.explanation.formula if model.explanation else None
     size = counted(model.parameters, "parameter")
     if formula and not model.function.expression and formula.term_count > model.parameters:
@@ -175,7 +175,7 @@ def summary_text(model: Model) -> str:
     return paragraph(" ".join(sentences))
 
 
-def _formula(model: Model, explanation: Explanation) -> list[str]:
+def _formula(model: ModelRecord, explanation: ExplanationRecord) -> list[str]:
     formula = explanation.formula
     form = "\n".join(formula_paragraph(text, f"{label}: ") for label, text in form_lines(model))
     written = formula and formula_lines(model.target, formula.short, formula.symbols)
@@ -184,7 +184,7 @@ def _formula(model: Model, explanation: Explanation) -> list[str]:
     return [block for block in (form, written) if block]
 
 
-def fit_text(model: Model) -> str:
+def fit_text(model: ModelRecord) -> str:
     """What `fit` prints: the formula, and with least squares, the statistics."""
     explanation = model.explanation
     assert explanation is not None
@@ -192,7 +192,7 @@ def fit_text(model: Model) -> str:
     return "\n\n".join([summary_text(model), *_formula(model, explanation), *estimates])
 
 
-def explanation_text(model: Model) -> str:
+def explanation_text(model: ModelRecord) -> str:
     explanation = model.explanation
     assert explanation is not None
     blocks = [*_formula(model, explanation), *_estimates(model, explanation)]

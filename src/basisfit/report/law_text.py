@@ -5,7 +5,7 @@ import numpy as np
 from basisfit.expr.parsing import parse
 from basisfit.expr.printing import decimal
 from basisfit.model.explanation import Alternative
-from basisfit.model.model import Model
+from basisfit.model.model import ModelRecord
 from basisfit.tables.cells.convert import date_labels
 from basisfit.wording import figure
 
@@ -15,7 +15,7 @@ _SEARCHED = (
 )
 
 
-def form_lines(model: Model) -> list[tuple[str, str]]:
+def form_lines(model: ModelRecord) -> list[tuple[str, str]]:
     """Labels and their texts. The form is what `--formula` takes."""
     explanation, settings = model.explanation, model.provenance.settings
     if not (explanation and model.function.expression):
@@ -30,7 +30,7 @@ def form_lines(model: Model) -> list[tuple[str, str]]:
     return [(label, text) for label, text in lines if text]
 
 
-def _origin_text(model: Model, column: str, origin: float) -> str:
+def _origin_text(model: ModelRecord, column: str, origin: float) -> str:
     if model.schema.columns[model.schema.names.index(column)].kind != "date":
         return f"{column} is counted from {decimal(origin)}."
     return f"{column} is counted in seconds from {date_labels(np.array([origin]))[0]} UTC."
@@ -49,7 +49,7 @@ def alternative_rows(alternatives: tuple[Alternative, ...]) -> list[list[str]]:
     return [["alternative", "constants", "held-out RMSE", "tied"], *rows]
 
 
-def alternatives_remark(model: Model) -> str:
+def alternatives_remark(model: ModelRecord) -> str:
     assert model.explanation is not None
     tied = [each for each in model.explanation.alternatives if each.tied]
     if any(each.parameters <= model.parameters for each in tied):

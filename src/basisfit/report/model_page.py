@@ -10,7 +10,7 @@ from jinja2.utils import htmlsafe_json_dumps
 from markupsafe import Markup
 
 from basisfit.model.explanation import UNMEASURED
-from basisfit.model.model import Model
+from basisfit.model.model import ModelRecord
 from basisfit.model.probes import typical_row
 from basisfit.plot.canvas import house_style
 from basisfit.plot.figures import model as figures
@@ -39,7 +39,7 @@ def _range(axis: Axis) -> str:
     return " to ".join(end if isinstance(end, str) else f"{end:.6g}" for end in ends)
 
 
-def _how_well(model: Model) -> str:
+def _how_well(model: ModelRecord) -> str:
     made, unit = model.provenance, f" {model.target_unit}" if model.target_unit else ""
     if not made.error_is_measured:
         return UNMEASURED
@@ -54,13 +54,13 @@ def _how_well(model: Model) -> str:
     return text
 
 
-def _is_its_own(model: Model, y: np.ndarray) -> bool:
+def _is_its_own(model: ModelRecord, y: np.ndarray) -> bool:
     """Whether the model is known to have been fitted to these rows."""
     held_out, enough = model.provenance.held_out, len(y) >= model.provenance.rows
     return held_out is not None and enough and bool(np.isin(held_out.measured, y).all())
 
 
-def _error_figures(model: Model, rows: Rows | None, is_own: bool) -> list[FigureSpec]:
+def _error_figures(model: ModelRecord, rows: Rows | None, is_own: bool) -> list[FigureSpec]:
     specs = []
     if held_out := model.provenance.held_out:
         about = "Each dot is a row, predicted by a fit that had not seen it."
@@ -77,7 +77,7 @@ def _error_figures(model: Model, rows: Rows | None, is_own: bool) -> list[Figure
     return specs
 
 
-def _sliders(model: Model) -> list[dict[str, Any]]:
+def _sliders(model: ModelRecord) -> list[dict[str, Any]]:
     return [
         {
             "column": column,
@@ -94,7 +94,7 @@ def _sliders(model: Model) -> list[dict[str, Any]]:
 
 
 def model_page(
-    model: Model, rows: Rows | None, title: str | None, module: str
+    model: ModelRecord, rows: Rows | None, title: str | None, module: str
 ) -> tuple[str, tuple[str, ...]]:
     """The page, and notes for whoever asked for it. `module` is the model's JavaScript."""
     is_own = rows is not None and _is_its_own(model, rows[1])

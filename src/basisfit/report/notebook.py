@@ -1,7 +1,7 @@
 """Comparisons and explanations as rich tables, which take their colours from the notebook."""
 
 from basisfit.contest.results import Results
-from basisfit.model.model import Model
+from basisfit.model.model import ModelRecord
 from basisfit.report.explanation_text import readability, summary_text
 from basisfit.report.law_text import form_lines
 from basisfit.report.markup import render
@@ -11,7 +11,7 @@ def results_html(results: Results) -> str:
     return render("comparison.html", results=results)
 
 
-def explanation_html(model: Model) -> str:
+def explanation_html(model: ModelRecord) -> str:
     assert model.explanation is not None
     return render(
         "explanation.html",

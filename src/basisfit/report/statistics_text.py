@@ -3,7 +3,7 @@
 import math
 
 from basisfit.model.explanation import Estimate, Statistics, Term
-from basisfit.model.model import Model
+from basisfit.model.model import ModelRecord
 from basisfit.wording import figure
 
 ERROR_HEADINGS = ["std error", "lower 95%", "upper 95%", "p-value"]
@@ -65,7 +65,7 @@ def statistic_rows(statistics: Statistics) -> list[list[str]]:
     return rows
 
 
-def statistics_remarks(model: Model, statistics: Statistics) -> str:
+def statistics_remarks(model: ModelRecord, statistics: Statistics) -> str:
     """How to read the statistics, and why any is missing."""
     remarks, test = [], statistics.lack_of_fit
     if model.output.link:

@@ -7,7 +7,7 @@ from statistics import fmean, stdev
 from basisfit.contest.phrases import error_at_size, finished, r_squared, rmse, standing
 from basisfit.contest.results import Result, Setup
 from basisfit.inference.explanation import audit as limits
-from basisfit.model.model import Model
+from basisfit.model.model import ModelRecord
 from basisfit.plot.palette import colour_of
 from basisfit.report.explanation_text import MOST_LISTED, audit_rows, term_tables, terms_key
 from basisfit.report.law_text import alternative_rows, alternatives_remark
@@ -143,7 +143,7 @@ def _rest(listed: Sequence[object], noun: str) -> str:
     return f" to_dict() lists all {len(listed)} {noun}." * (len(listed) > MOST_LISTED)
 
 
-def estimate_tables(model: Model) -> list[Table]:
+def estimate_tables(model: ModelRecord) -> list[Table]:
     explanation = model.explanation
     assert explanation is not None
     caution = terms_key(explanation) + _rest(explanation.terms, "terms")
@@ -162,7 +162,7 @@ def estimate_tables(model: Model) -> list[Table]:
     ]
 
 
-def explanation_tables(model: Model) -> list[Table]:
+def explanation_tables(model: ModelRecord) -> list[Table]:
     explanation = model.explanation
     assert explanation is not None
     felt = [effect for effect in explanation.effects if effect.share > 1e-12]

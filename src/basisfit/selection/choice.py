@@ -10,9 +10,9 @@ import numpy as np
 
 from basisfit.arrays import Floats
 from basisfit.methods.shared.method import Method
-from basisfit.selection.cross_validation import Refit, mean_square, row_weights, squares_of
+from basisfit.selection.cross_validation import FoldFit, mean_square, row_weights, squares_of
 
-RefitsByMethod = Mapping[Method, Sequence[Refit]]
+FoldFitsByMethod = Mapping[Method, Sequence[FoldFit]]
 
 # A model twenty times smaller may have 4% more RMSE.
 _PER_LOG_SIZE = 0.025
@@ -30,71 +30,73 @@ _LUCK = 0.75
 _FEW_ROWS_ERROR = 4
 
 
-def _rounding(refits: Sequence[Refit]) -> float:
+def _rounding(fold_fits: Sequence[FoldFit]) -> float:
     """Squared errors under this count as equal."""
-    y = np.concatenate([refit.test.y for refit in refits])
+    y = np.concatenate([fold_fit.test.y for fold_fit in fold_fits])
     return float(max(1e-11 * np.ptp(y), 1e-14 * np.abs(y).max(), 1e-150) ** 2)
 
 
-def _log_error(refits: Sequence[Refit], least: float = 0.0) -> float:
-    return float(np.log(max(mean_square(refits), least, _rounding(refits))))
+def _log_error(fold_fits: Sequence[FoldFit], least: float = 0.0) -> float:
+    return float(np.log(max(mean_square(fold_fits), least, _rounding(fold_fits))))
 
 
-def _shares(refits: Sequence[Refit]) -> Floats:
+def _shares(fold_fits: Sequence[FoldFit]) -> Floats:
     """Each held-out row's share of the error."""
-    parts = row_weights(refits) * (squares_of(refits) + 1e-300)
+    parts = row_weights(fold_fits) * (squares_of(fold_fits) + 1e-300)
     return parts / parts.sum()
 
 
-def _block_count(refits: Sequence[Refit]) -> int:
-    return len(np.unique(np.concatenate([refit.test.blocks for refit in refits])))
+def _block_count(fold_fits: Sequence[FoldFit]) -> int:
+    return len(np.unique(np.concatenate([fold_fit.test.blocks for fold_fit in fold_fits])))
 
 
-def effective_rows(refits: Sequence[Refit]) -> float:
+def effective_rows(fold_fits: Sequence[FoldFit]) -> float:
     """How many independent normal errors would be as telling: fewer where a few rows dominate.
 
     Exact predictions leave no doubt.
     """
-    if mean_square(refits) <= _rounding(refits):
+    if mean_square(fold_fits) <= _rounding(fold_fits):
         return np.inf
-    telling, counted = (1 / float(np.sum(w**2)) for w in (_shares(refits), row_weights(refits)))
+    telling, counted = (
+        1 / float(np.sum(w**2)) for w in (_shares(fold_fits), row_weights(fold_fits))
+    )
     # Normal errors have a kurtosis of 3, which makes their squares seem a third as many.
-    return min(3 * telling, counted, _block_count(refits))
+    return min(3 * telling, counted, _block_count(fold_fits))
 
 
-def _penalty(method: Method, refits: Sequence[Refit], rows: float) -> float:
+def _penalty(method: Method, fold_fits: Sequence[FoldFit], rows: float) -> float:
     """A search that mostly finds nothing of its own kind is another method under a wrong name."""
-    if 2 * sum(refit.plain for refit in refits) > len(refits):
+    if 2 * sum(fold_fit.is_degenerate for fold_fit in fold_fits) > len(fold_fits):
         return np.inf
-    size = np.log(np.median([refit.parameters for refit in refits]))
-    odds = np.mean([_FAMILIAR if r.familiar else method.log_odds_against for r in refits])
+    size = np.log(np.median([fold_fit.parameters for fold_fit in fold_fits]))
+    odds = np.mean([_FAMILIAR if r.is_named_form else method.log_odds_against for r in fold_fits])
     prior = 2 * odds / min(rows, _MOST_ROWS)
     return float(prior + _PER_LOG_SIZE * size)
 
 
-def choose(refits: RefitsByMethod, least: Mapping[Method, float] | None = None) -> Method:
+def choose(fold_fits: FoldFitsByMethod, least: Mapping[Method, float] | None = None) -> Method:
     """`least` holds squared errors that some methods are known to have at least."""
-    errors = {m: _log_error(own, (least or {}).get(m, 0.0)) for m, own in refits.items()}
-    rows = effective_rows(refits[min(errors, key=errors.__getitem__)])
-    return min(errors, key=lambda m: errors[m] + _penalty(m, refits[m], rows))
+    errors = {m: _log_error(own, (least or {}).get(m, 0.0)) for m, own in fold_fits.items()}
+    rows = effective_rows(fold_fits[min(errors, key=errors.__getitem__)])
+    return min(errors, key=lambda m: errors[m] + _penalty(m, fold_fits[m], rows))
 
 
-def _gap_variance(own: Sequence[Refit], other: Sequence[Refit]) -> float:
+def _gap_variance(own: Sequence[FoldFit], other: Sequence[FoldFit]) -> float:
     """Of the difference of two log errors on the same rows."""
     variance = np.sum((_shares(own) - _shares(other)) ** 2) + _BETWEEN_FITS**2 / len(own)
     return float(variance + (_FEW_ROWS_ERROR / effective_rows(other)) ** 2)
 
 
-def is_clearly_better(own: Sequence[Refit], other: Sequence[Refit]) -> bool:
+def is_clearly_better(own: Sequence[FoldFit], other: Sequence[FoldFit]) -> bool:
     """By two standard errors, on the same folds."""
     return bool(_log_error(other) - _log_error(own) > 2 * np.sqrt(_gap_variance(other, own)))
 
 
 def may_overtake(
-    method: Method, leader: Method, refits: RefitsByMethod, folds: int, margin: float
+    method: Method, leader: Method, fold_fits: FoldFitsByMethod, folds: int, margin: float
 ) -> bool:
     """Whether more of the `folds` could put the method ahead of a leader that has run no fewer."""
-    own, whole = refits[method], refits[leader]
+    own, whole = fold_fits[method], fold_fits[leader]
     paired = whole[: len(own)]
     # The leader may have met a hard fold since, on which the method could do better.
     gap = _log_error(own) - max(_log_error(paired), _log_error(whole))
@@ -104,19 +106,19 @@ def may_overtake(
     return bool(gap - margin * np.sqrt(variance * (1 - len(own) / folds)) < lead)
 
 
-def optimism(refits: RefitsByMethod, winner: Method, least: Mapping[Method, float]) -> float:
+def optimism(fold_fits: FoldFitsByMethod, winner: Method, least: Mapping[Method, float]) -> float:
     """The squared error if the other folds choose each fold's method, over the winner's.
 
     A winner that is far ahead by luck wins those choices too, so its prior odds set a floor.
     """
-    count = len(refits[winner])
+    count = len(fold_fits[winner])
     if count < 2:
         return 1.0
-    luck = np.exp(_LUCK * winner.log_odds_against / _block_count(refits[winner]))
+    luck = np.exp(_LUCK * winner.log_odds_against / _block_count(fold_fits[winner]))
     picks = [
-        choose({m: [*own[:k], *own[k + 1 :]] for m, own in refits.items()}, least)
+        choose({m: [*own[:k], *own[k + 1 :]] for m, own in fold_fits.items()}, least)
         for k in range(count)
     ]
-    nested = [refits[pick][k] for k, pick in enumerate(picks)]
-    ratio = np.exp(_log_error(nested) - _log_error(refits[winner]))
+    nested = [fold_fits[pick][k] for k, pick in enumerate(picks)]
+    ratio = np.exp(_log_error(nested) - _log_error(fold_fits[winner]))
     return float(min(max(ratio, luck), _MOST_OPTIMISM))

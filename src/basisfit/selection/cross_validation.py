@@ -73,7 +73,7 @@ def noise_deviations(fit: Fit, predicted: Floats) -> Floats | None:
 
 
 @dataclass(frozen=True, eq=False)
-class Refit:
+class FoldFit:
     """What one fit says of rows that it did not see, and of the probes.
 
     It expects errors of these `variances` on the rows, and of a `typical` one on a probe, in units
@@ -88,8 +88,8 @@ class Refit:
     probed: Floats
     typical: float
     parameters: int
-    plain: bool
-    familiar: bool = False
+    is_degenerate: bool
+    is_named_form: bool = False
     weight_unit: float = 1.0
     deviations: Floats | None = None
     probe_weights: Floats | None = None
@@ -105,8 +105,8 @@ class Refit:
             predicted, variances = fit.predict(test.x), 1 + fit.leverage(test.x)
             probed, typical = fit.predict(probes), typical_variance(fit, probes)
         # A formula may be undefined between the rows.
-        judged = probed[~np.isnan(probed)] if fit.function.expression else probed
-        if not np.isfinite(np.r_[predicted, variances, judged, typical]).all():
+        validated = probed[~np.isnan(probed)] if fit.function.expression else probed
+        if not np.isfinite(np.r_[predicted, variances, validated, typical]).all():
             raise ArithmeticError("some of its predictions are not finite")
         return cls(
             test,
@@ -116,8 +116,8 @@ class Refit:
             probed,
             typical,
             fit.parameters,
-            fit.plain,
-            fit.familiar,
+            fit.is_degenerate,
+            fit.is_named_form,
             fit.data.source.weight_unit,
             noise_deviations(fit, predicted),
         )
@@ -127,15 +127,15 @@ class Refit:
         return self.fold.factor if self.fold else None
 
 
-def squares_of(refits: Sequence[Refit]) -> Floats:
-    return np.concatenate([(refit.predicted - refit.test.y) ** 2 for refit in refits])
+def squares_of(fold_fits: Sequence[FoldFit]) -> Floats:
+    return np.concatenate([(fold_fit.predicted - fold_fit.test.y) ** 2 for fold_fit in fold_fits])
 
 
-def row_weights(refits: Sequence[Refit]) -> Floats:
+def row_weights(fold_fits: Sequence[FoldFit]) -> Floats:
     """How much each held-out row counts towards the error on a new row. They sum to 1."""
-    weights = np.concatenate([refit.test.weights for refit in refits])
+    weights = np.concatenate([fold_fit.test.weights for fold_fit in fold_fits])
     factors = np.concatenate(
-        [np.full(len(r.test), -1 if r.factor is None else r.factor) for r in refits]
+        [np.full(len(r.test), -1 if r.factor is None else r.factor) for r in fold_fits]
     )
     for factor in np.unique(factors):
         share = 1 - LEVEL_SHARE if factor < 0 else LEVEL_SHARE
@@ -143,31 +143,31 @@ def row_weights(refits: Sequence[Refit]) -> Floats:
     return weights / weights.sum()
 
 
-def mean_square(refits: Sequence[Refit]) -> float:
-    return float(row_weights(refits) @ squares_of(refits))
+def mean_square(fold_fits: Sequence[FoldFit]) -> float:
+    return float(row_weights(fold_fits) @ squares_of(fold_fits))
 
 
-def held_out_of(refits: Sequence[Refit]) -> HeldOut | None:
-    pairs = [np.array([r.test.y, r.predicted]) for r in refits if r.factor is None]
+def held_out_of(fold_fits: Sequence[FoldFit]) -> HeldOut | None:
+    pairs = [np.array([r.test.y, r.predicted]) for r in fold_fits if r.factor is None]
     both = np.hstack([np.empty((2, 0)), *pairs])
     drawn = np.sort(generator("held out").permutation(both.shape[1])[:_MOST_SAVED])
     return HeldOut(*both[:, drawn]) if len(drawn) else None
 
 
-def disagreement(refits: Sequence[Refit], probed: Floats) -> float:
+def disagreement(fold_fits: Sequence[FoldFit], probed: Floats) -> float:
     """The mean square by which predictions at the probes stray from those of the refits."""
-    gaps = probed - np.median([refit.probed for refit in refits], axis=0)
-    weights = 1.0 if refits[0].probe_weights is None else refits[0].probe_weights
+    gaps = probed - np.median([fold_fit.probed for fold_fit in fold_fits], axis=0)
+    weights = 1.0 if fold_fits[0].probe_weights is None else fold_fits[0].probe_weights
     return float(np.nansum(weights * gaps**2) / max(np.sum(~np.isnan(gaps)), 1))
 
 
 @dataclass(frozen=True, eq=False)
-class Judged:
+class ValidatedFit:
     """A fit to all rows and its refits. Being picked flattered its squared error by `optimism`."""
 
     method: Method
     fit: Fit
-    refits: Sequence[Refit]
+    fold_fits: Sequence[FoldFit]
     optimism: float = 1.0
 
 
@@ -176,7 +176,7 @@ def task_of(data: Dataset, budget: int, seed: int, thorough: bool) -> Task:
 
 
 @dataclass(frozen=True, eq=False)
-class Judge:
+class CrossValidation:
     """Refits of `task`, which is on all the rows of `data` or on a larger table."""
 
     data: Dataset
@@ -216,36 +216,36 @@ class Judge:
         task = replace(self.task, budget=budget, budget_is_default=False, thorough=False)
         return replace(self, task=task, memo=None)
 
-    def refit(self, method: Method, settings: Settings | None, fold: Fold) -> Refit:
+    def fold_fit(self, method: Method, settings: Settings | None, fold: Fold) -> FoldFit:
         self.task.progress(f"Testing {method.name} on held-out rows")
         fit = catalogue.run(method, self.task_without(fold), settings)
         rows = fold.test[:: -(-len(fold.test) // _MOST_TESTED)]
         # Folds are pooled, so their weights keep one scale.
         weights, unit = self.data.weights[rows], self.data.weight_unit
         test = replace(self.data[rows], weights=weights, weight_unit=unit)
-        refit = Refit.of(fit, test, fold, self.probes.of(fit))
-        return replace(refit, probe_weights=self.probes.weights)
+        fold_fit = FoldFit.of(fit, test, fold, self.probes.of(fit))
+        return replace(fold_fit, probe_weights=self.probes.weights)
 
-    def refits(
+    def fold_fits(
         self, method: Method, settings: Settings | None, folds: Sequence[Fold]
-    ) -> list[Refit]:
+    ) -> list[FoldFit]:
         """Without the folds whose rows do not suit the method or what was pinned."""
         done = []
         for fold in folds:
             try:
-                done.append(self.refit(method, settings, fold))
+                done.append(self.fold_fit(method, settings, fold))
             except (NotApplicable, InputError, ArithmeticError, np.linalg.LinAlgError):
                 continue
         return done
 
-    def judged(self, method: Method, settings: Settings | None) -> Judged:
+    def validated(self, method: Method, settings: Settings | None) -> ValidatedFit:
         """If no fold suits the method, the mean's errors stand in for its own."""
         fit = catalogue.run_saved(method, self.task, settings)
-        refits = self.refits(method, fit.refit_settings or settings, self.folds)
-        if all(refit.factor is not None for refit in refits):
-            refits = self.refits(MEAN, None, self.folds)
-        return Judged(method, fit, refits)
+        fold_fits = self.fold_fits(method, fit.refit_settings or settings, self.folds)
+        if all(fold_fit.factor is not None for fold_fit in fold_fits):
+            fold_fits = self.fold_fits(MEAN, None, self.folds)
+        return ValidatedFit(method, fit, fold_fits)
 
-    def without_middle_levels(self, method: Method, settings: Settings | None) -> list[Refit]:
+    def without_middle_levels(self, method: Method, settings: Settings | None) -> list[FoldFit]:
         """Return refits that lack the inner levels of a grid which the shared folds all keep."""
-        return self.refits(method, settings, remaining_level_folds(self.data, self.folds))
+        return self.fold_fits(method, settings, remaining_level_folds(self.data, self.folds))

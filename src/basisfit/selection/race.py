@@ -12,7 +12,7 @@ from basisfit.data.splits import FEW_ROWS
 from basisfit.errors import NotApplicable
 from basisfit.methods.shared.method import Method
 from basisfit.selection.choice import choose, may_overtake
-from basisfit.selection.cross_validation import Judge, Refit
+from basisfit.selection.cross_validation import CrossValidation, FoldFit
 
 Result = TypeVar("Result")
 # A method is raced on while it is within this many standard errors of the leader. On many rows a
@@ -22,16 +22,16 @@ _MARGIN, _MARGIN_ON_MANY_ROWS = 1.0, 0.3
 
 @dataclass(frozen=True, eq=False)
 class Race:
-    """`refits` has each method that is still in, on as many folds as it has run."""
+    """`fold_fits` has each method that is still in, on as many folds as it has run."""
 
-    judge: Judge
+    validation: CrossValidation
     jobs: int
-    refits: dict[Method, list[Refit]]
+    fold_fits: dict[Method, list[FoldFit]]
     notes: dict[Method, str] = field(default_factory=dict)
 
     @property
     def _margin(self) -> float:
-        return _MARGIN if len(self.judge.data) <= FEW_ROWS else _MARGIN_ON_MANY_ROWS
+        return _MARGIN if len(self.validation.data) <= FEW_ROWS else _MARGIN_ON_MANY_ROWS
 
     def attempt(self, method: Method, fit: Callable[[Method], Result]) -> Result | None:
         try:
@@ -44,9 +44,11 @@ class Race:
 
     def advance(self, methods: list[Method]) -> None:
         """Run the next fold of methods that have all run as many."""
-        fold = self.judge.folds[len(self.refits[methods[0]])]
-        task = self.judge.task_without(fold)
-        step = partial(self.attempt, fit=partial(self.judge.refit, settings=None, fold=fold))
+        fold = self.validation.folds[len(self.fold_fits[methods[0]])]
+        task = self.validation.task_without(fold)
+        step = partial(
+            self.attempt, fit=partial(self.validation.fold_fit, settings=None, fold=fold)
+        )
         if self.jobs > 1 and len(methods) > 1:
             if task.can_vary and any(method.kind == "dense" for method in methods):
                 _ = task.pilot
@@ -55,31 +57,31 @@ class Race:
                 outcomes = list(pool.map(step, methods[::-1]))[::-1]
         else:
             outcomes = list(map(step, methods))
-        for method, refit in zip(methods, outcomes, strict=True):
-            if refit is None:
-                del self.refits[method]
+        for method, fold_fit in zip(methods, outcomes, strict=True):
+            if fold_fit is None:
+                del self.fold_fits[method]
             else:
-                self.refits[method].append(refit)
+                self.fold_fits[method].append(fold_fit)
 
-    def _furthest(self) -> dict[Method, list[Refit]]:
-        most = max(map(len, self.refits.values()))
-        return {method: own for method, own in self.refits.items() if len(own) == most}
+    def _furthest(self) -> dict[Method, list[FoldFit]]:
+        most = max(map(len, self.fold_fits.values()))
+        return {method: own for method, own in self.fold_fits.items() if len(own) == most}
 
-    def run(self, least: dict[Method, float]) -> dict[Method, list[Refit]]:
+    def run(self, least: dict[Method, float]) -> dict[Method, list[FoldFit]]:
         """The methods that ran every fold. One left behind rejoins if the leader stumbles."""
-        count = len(self.judge.folds)
+        count = len(self.validation.folds)
         while True:
-            running = [method for method, own in self.refits.items() if len(own) < count]
-            if all(self.refits.values()):
+            running = [method for method, own in self.fold_fits.items() if len(own) < count]
+            if all(self.fold_fits.values()):
                 leader = choose(self._furthest(), least)
                 running = [
                     method
                     for method in running
                     if method is leader
                     or method.kind == "baseline"
-                    or may_overtake(method, leader, self.refits, count, self._margin)
+                    or may_overtake(method, leader, self.fold_fits, count, self._margin)
                 ]
             if not running:
                 return self._furthest()
-            fewest = min(len(self.refits[method]) for method in running)
-            self.advance([method for method in running if len(self.refits[method]) == fewest])
+            fewest = min(len(self.fold_fits[method]) for method in running)
+            self.advance([method for method in running if len(self.fold_fits[method]) == fewest])

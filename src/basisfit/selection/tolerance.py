@@ -19,7 +19,7 @@ from basisfit.methods.shared.method import Method
 from basisfit.model.explanation import WorstError
 from basisfit.model.fit import Fit, Settings
 from basisfit.selection.choice import optimism
-from basisfit.selection.cross_validation import LEVEL_SHARE, Judge, Judged, Refit
+from basisfit.selection.cross_validation import LEVEL_SHARE, CrossValidation, FoldFit, ValidatedFit
 
 _FIRST_RUNG, _RISE = 3, 1.4
 # A method leaves the ladder if it takes less than half of its budget, by more than a wave or bump.
@@ -37,20 +37,22 @@ _FAILURES = NotApplicable, ArithmeticError, np.linalg.LinAlgError
 class Trial:
     """A fit, and a judge that has its budget. It has no refits until it is tested."""
 
-    judge: Judge
-    judged: Judged
+    validation: CrossValidation
+    validated: ValidatedFit
     settings: Settings | None
     worst: WorstError
 
     @classmethod
-    def of(cls, judge: Judge, method: Method, fit: Fit, settings: Settings | None) -> Self:
-        rows = judge.task.data.source
+    def of(
+        cls, validation: CrossValidation, method: Method, fit: Fit, settings: Settings | None
+    ) -> Self:
+        rows = validation.task.data.source
         worst = WorstError(float(np.abs(fit.predict(rows.x) - rows.y).max()), 0.0)
-        return cls(judge, Judged(method, fit, ()), fit.refit_settings or settings, worst)
+        return cls(validation, ValidatedFit(method, fit, ()), fit.refit_settings or settings, worst)
 
     @property
     def size(self) -> int:
-        return self.judged.fit.parameters
+        return self.validated.fit.parameters
 
     @property
     def error(self) -> float:
@@ -58,7 +60,7 @@ class Trial:
 
     @property
     def expected_error(self) -> float:
-        fit = self.judged.fit
+        fit = self.validated.fit
         return self.error / max(1 - fit.degrees_of_freedom / len(fit.data), 1e-6)
 
     @property
@@ -67,36 +69,40 @@ class Trial:
 
         It leaves out the rows that a refit had to extrapolate to, as the tolerance does.
         """
-        errors = np.concatenate([_held_out_errors(self.judge, r) for r in self.judged.refits])
+        errors = np.concatenate(
+            [_held_out_errors(self.validation, r) for r in self.validated.fold_fits]
+        )
         return float(np.sqrt(np.mean(errors**2)))
 
     def tested(self, most: float) -> "Trial | None":
         """With its held-out error; or None, as soon as any error is beyond `most`."""
-        method, worst, refits = self.judged.method, self.worst, list[Refit]()
-        for fold in self.judge.folds:
+        method, worst, fold_fits = self.validated.method, self.worst, list[FoldFit]()
+        for fold in self.validation.folds:
             if not max(worst.rows, worst.held_out) <= most:
                 return None
             try:
-                refits.append(self.judge.refit(method, self.settings, fold))
+                fold_fits.append(self.validation.fold_fit(method, self.settings, fold))
             except _FAILURES:
                 return None
-            errors = _held_out_errors(self.judge, refits[-1])
+            errors = _held_out_errors(self.validation, fold_fits[-1])
             worst = WorstError(worst.rows, float(errors.max(initial=worst.held_out)))
-        if not any(len(_held_out_errors(self.judge, refit)) for refit in refits):
+        if not any(len(_held_out_errors(self.validation, fold_fit)) for fold_fit in fold_fits):
             return None
-        judged = Judged(method, self.judged.fit, refits, optimism({method: refits}, method, {}))
-        done = replace(self, judged=judged, worst=worst)
+        validated = ValidatedFit(
+            method, self.validated.fit, fold_fits, optimism({method: fold_fits}, method, {})
+        )
+        done = replace(self, validated=validated, worst=worst)
         return done if done.error <= most else None
 
 
-def _held_out_errors(judge: Judge, refit: Refit) -> Floats:
+def _held_out_errors(validation: CrossValidation, fold_fit: FoldFit) -> Floats:
     """Of the rows that lie within the ranges of the refit's own."""
-    assert refit.fold is not None
-    numeric = judge.data.numeric
-    known, x = judge.data.x[refit.fold.train][:, numeric], refit.test.x[:, numeric]
+    assert fold_fit.fold is not None
+    numeric = validation.data.numeric
+    known, x = validation.data.x[fold_fit.fold.train][:, numeric], fold_fit.test.x[:, numeric]
     beyond = ((x < np.fmin.reduce(known)) | (x > np.fmax.reduce(known))).any(axis=1)
-    share = 1 if refit.factor is None else math.sqrt(LEVEL_SHARE)
-    return share * np.abs(refit.predicted - refit.test.y)[~beyond]
+    share = 1 if fold_fit.factor is None else math.sqrt(LEVEL_SHARE)
+    return share * np.abs(fold_fit.predicted - fold_fit.test.y)[~beyond]
 
 
 def _rungs(budget: int) -> Iterator[int]:
@@ -111,14 +117,14 @@ def _rungs(budget: int) -> Iterator[int]:
 class _Search:
     """`best` is the smallest trial that passed. Among equals, it has the least error."""
 
-    judge: Judge
+    validation: CrossValidation
     tolerance: float
     best: Trial | None = None
     failure: Exception | None = None
     tried: dict[tuple[Method, int, float], Trial] = field(default_factory=dict)
 
     def _passes(self, trial: Trial) -> bool:
-        key, most = (trial.judged.method, trial.size, trial.error), self.tolerance
+        key, most = (trial.validated.method, trial.size, trial.error), self.tolerance
         if self.tried.setdefault(key, trial) is not trial:
             return False
         if self.best and trial.size >= self.best.size:
@@ -128,39 +134,39 @@ class _Search:
         return passed is not None
 
     def attempt(
-        self, method: Method, judge: Judge, settings: Settings | None = None
+        self, method: Method, validation: CrossValidation, settings: Settings | None = None
     ) -> tuple[bool, int]:
         """Whether the method gave a new best at this budget, and how much of it the method used."""
-        budget, improved = judge.task.budget, False
-        judge.task.progress(f"Trying {method.name} with up to {budget} parameters")
+        budget, improved = validation.task.budget, False
+        validation.task.progress(f"Trying {method.name} with up to {budget} parameters")
         try:
-            whole = catalogue.run_saved(method, judge.task, settings)
+            whole = catalogue.run_saved(method, validation.task, settings)
             forms = [catalogue.constrained(each) for each in whole.alternatives]
         except _FAILURES as error:
             self.failure = error
             return False, budget
-        for fit in forms or [whole] * (judge.task.named or not whole.plain):
-            improved |= self._passes(Trial.of(judge, method, fit, settings))
+        for fit in forms or [whole] * (validation.task.named or not whole.is_degenerate):
+            improved |= self._passes(Trial.of(validation, method, fit, settings))
         return improved, whole.parameters
 
     def _halve(self, method: Method, failed: int, passed: int) -> None:
         while passed - failed > 1:
             middle = (failed + passed) // 2
-            improved, used = self.attempt(method, self.judge.with_budget(middle))
+            improved, used = self.attempt(method, self.validation.with_budget(middle))
             failed, passed = (failed, used) if improved else (middle, passed)
 
     def _is_improving(self, method: Method) -> bool:
-        errors = [t.expected_error for t in self.tried.values() if t.judged.method is method]
+        errors = [t.expected_error for t in self.tried.values() if t.validated.method is method]
         earlier = min(errors[:-_IDLE_RUNGS], default=math.inf)
         return min(errors, default=0) < _PROGRESS * earlier
 
     def climb(self, methods: Sequence[Method]) -> None:
         below = _FIRST_RUNG - 1
-        for rung in _rungs(self.judge.task.budget):
+        for rung in _rungs(self.validation.task.budget):
             climbing = []
             for method in methods:
                 budget = min(rung, max(self.best.size, _FIRST_RUNG)) if self.best else rung
-                improved, used = self.attempt(method, self.judge.with_budget(budget))
+                improved, used = self.attempt(method, self.validation.with_budget(budget))
                 if improved and method.kind != "baseline":
                     self._halve(method, below, used)
                 grows = method.kind != "baseline" or used == budget
@@ -183,7 +189,7 @@ def _impossible(search: _Search) -> Exception:
     if (closest := search.closest()) is None:
         return search.failure or InputError("No model could be tested on held-out rows. Add rows.")
     least = float(Context(2, ROUND_CEILING).create_decimal(repr(closest.error)))
-    method, task = closest.judged.method, search.judge.task
+    method, task = closest.validated.method, search.validation.task
     cause, cure = "Noise in the rows, or the gaps between them, allow no less.", ""
     if method.kind == "dense" and task.budget < min(closest.size * _RISE, len(task.data)):
         cause, cure = f"The budget of {task.budget} may hold it back.", ", or raise --budget"
@@ -197,19 +203,19 @@ def _impossible(search: _Search) -> Exception:
 
 
 def within_tolerance(
-    judge: Judge, tolerance: float, chosen: Method | None, settings: Settings | None
+    validation: CrossValidation, tolerance: float, chosen: Method | None, settings: Settings | None
 ) -> Trial:
-    search, climbers = _Search(judge, tolerance), []
-    methods, notes = ([chosen], ()) if chosen else catalogue.able_contenders(judge.task)
+    search, climbers = _Search(validation, tolerance), []
+    methods, notes = ([chosen], ()) if chosen else catalogue.able_contenders(validation.task)
     for method in methods:
         pinned = settings and any(value is not None for value in astuple(settings))
         # The search for a law gives its shorter forms too, and an exact kernel has but one size.
         if pinned or method is catalogue.LAW or method.kind == "reference":
-            search.attempt(method, judge, settings)
+            search.attempt(method, validation, settings)
         else:
             climbers.append(method)
     search.climb(climbers)
     if (best := search.best) is None:
         raise _impossible(search)
-    fit = replace(best.judged.fit, alternatives=(), notes=best.judged.fit.notes + notes)
-    return replace(best, judged=replace(best.judged, fit=fit))
+    fit = replace(best.validated.fit, alternatives=(), notes=best.validated.fit.notes + notes)
+    return replace(best, validated=replace(best.validated, fit=fit))

@@ -31,7 +31,7 @@ class Entrant:
     advice: Advice
     basis: str | None = None
     readable: bool = False
-    plain: bool = False
+    is_degenerate: bool = False
     given: bool = False
 
     @property
@@ -85,7 +85,8 @@ def _advice(entrants: Mapping[str, Entrant], group: list[str], floor: float) -> 
                 return entrants[name].advice, name
     close = [n for n in group if rmse_of(entrants[n]) <= entrants[n].allowance * least + floor]
     take = min(
-        close, key=lambda n: (not entrants[n].given, entrants[n].plain, entrants[n].complexity)
+        close,
+        key=lambda n: (not entrants[n].given, entrants[n].is_degenerate, entrants[n].complexity),
     )
     if len(group) == 1:
         return entrants[take].advice, take
@@ -134,7 +135,7 @@ def _advice_text(
     }[advice]
 
 
-def judge(
+def validation(
     entrants: Mapping[str, Entrant], pairing: Pairing, size_of: Callable[[str], str] | None = None
 ) -> Verdict:
     """At least one entrant must be a contender. `size_of` words the size of the one to take."""
@@ -142,7 +143,9 @@ def judge(
     best, p_values = against_best({name: e.errors for name, e in contenders.items()}, pairing)
     tied = [name for name, p in p_values.items() if p >= LEVEL]
     group = [best, *sorted(tied, key=lambda name: rmse_of(contenders[name]))]
-    simplest = min(group, key=lambda name: (contenders[name].plain, contenders[name].complexity))
+    simplest = min(
+        group, key=lambda name: (contenders[name].is_degenerate, contenders[name].complexity)
+    )
     advice, take = _advice(contenders, group, np.sqrt(pairing.floor))
     size = size_of(take) if size_of else f"{entrants[take].parameters} parameters"
     text = (

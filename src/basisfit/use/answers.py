@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from basisfit.arrays import Floats
-from basisfit.model.model import Model
+from basisfit.model.model import ModelRecord
 from basisfit.plain import Plain
 from basisfit.tables.naming import distinct_names
 from basisfit.use.region import Region
@@ -47,12 +47,12 @@ class Inverse(Answer, frozen=True, kw_only=True):
     solutions: tuple[Solution, ...]
 
 
-def target_names(models: Sequence[Model]) -> tuple[str, ...]:
+def target_names(models: Sequence[ModelRecord]) -> tuple[str, ...]:
     return distinct_names([model.target for model in models])[0]
 
 
 def predicted_at(
-    region: Region, models: Sequence[Model], point: Floats, level: float
+    region: Region, models: Sequence[ModelRecord], point: Floats, level: float
 ) -> tuple[dict[str, Prediction], bool]:
     """Each model's prediction, and whether the point is outside for any."""
     predictions, outside = {}, False

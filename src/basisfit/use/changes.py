@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from basisfit.model.model import Model
+from basisfit.model.model import ModelRecord
 from basisfit.plain import Plain
 from basisfit.tables.cells.convert import as_kind
 from basisfit.tables.table import Table
@@ -35,7 +35,7 @@ class Changes(Plain, frozen=True):
     check: Check | None
 
 
-def _constants(model: Model) -> dict[str, tuple[float, float | None]]:
+def _constants(model: ModelRecord) -> dict[str, tuple[float, float | None]]:
     assert model.explanation is not None
     found = {each.name: (each.value, each.std_error) for each in model.explanation.constants}
     for term in model.explanation.terms:
@@ -45,7 +45,7 @@ def _constants(model: Model) -> dict[str, tuple[float, float | None]]:
     return found
 
 
-def changes(old: Model, new: Model, table: Table) -> Changes:
+def changes(old: ModelRecord, new: ModelRecord, table: Table) -> Changes:
     """`table` is the one that the new model was fitted to."""
     x, y = old.schema.matrix(table, old.target), as_kind(table.column(new.target), "number").values
     shifts = new.predict(new.schema.matrix(table, new.target)) - old.predict(x)

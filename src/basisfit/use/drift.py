@@ -8,7 +8,7 @@ import numpy as np
 
 from basisfit.arrays import Bools, Floats
 from basisfit.errors import InputError
-from basisfit.model.model import Model
+from basisfit.model.model import ModelRecord
 from basisfit.plain import Plain
 from basisfit.wording import counted, listed
 
@@ -35,7 +35,7 @@ class Check(Plain, frozen=True):
     claimed_rmse: float
 
 
-def _scores(model: Model, x: Floats, y: Floats, predicted: Floats) -> Floats:
+def _scores(model: ModelRecord, x: Floats, y: Floats, predicted: Floats) -> Floats:
     calibration, (lower, upper) = model.uncertainty.calibration, model.bands(x, [1.0])[0]
     # A limit of the target may leave one side no width.
     width = np.where(y > predicted, upper - predicted, predicted - lower)
@@ -46,7 +46,7 @@ def _scores(model: Model, x: Floats, y: Floats, predicted: Floats) -> Floats:
     return np.where(predicted < y, -1, 1) * np.minimum(scores, _LARGEST_SCORE)
 
 
-def _faults(model: Model, scores: Floats) -> tuple[bool, bool]:
+def _faults(model: ModelRecord, scores: Floats) -> tuple[bool, bool]:
     """Whether the scores are biased, and whether they are too large."""
     from scipy.special import fdtri, stdtrit
 
@@ -57,7 +57,7 @@ def _faults(model: Model, scores: Floats) -> tuple[bool, bool]:
     return bool(abs(scores.mean()) > most_mean), bool(np.mean(scores**2) > most_square)
 
 
-def _exceeded(model: Model, x: Floats, errors: Floats, past: Bools) -> str:
+def _exceeded(model: ModelRecord, x: Floats, errors: Floats, past: Bools) -> str:
     """Say in how many rows the tolerance is exceeded, and at which inputs by most."""
     worst = x[np.argmax(np.abs(errors))]
     places = [
@@ -70,7 +70,7 @@ def _exceeded(model: Model, x: Floats, errors: Floats, past: Bools) -> str:
     return f"The tolerance of {model.constraints.tolerance:g} is exceeded in {rows}{where}."
 
 
-def checked(model: Model, x: Floats, y: Floats) -> Check:
+def checked(model: ModelRecord, x: Floats, y: Floats) -> Check:
     if len(x) != len(y):
         raise InputError(f"There are {len(x)} rows of inputs but {len(y)} targets.")
     predicted = model.predict(x)

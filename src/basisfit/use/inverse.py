@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from basisfit.arrays import Bools, Floats, chunks
-from basisfit.model.model import Model
+from basisfit.model.model import ModelRecord
 from basisfit.model.probes import typical_row
 from basisfit.tables.naming import matching_names
 from basisfit.use.answers import Inverse, Solution, predicted_at
@@ -26,7 +26,7 @@ _MARGIN = 0.05
 
 
 def inverse_region(
-    model: Model, fix: Mapping[str, Any] | None, within: Mapping[str, Any] | None
+    model: ModelRecord, fix: Mapping[str, Any] | None, within: Mapping[str, Any] | None
 ) -> Region:
     """Return the region in which to look for a reading.
 
@@ -48,7 +48,7 @@ def inverse_region(
     return _with_idle_inputs_held(model, Region.of(axes, fix, within), given)
 
 
-def _with_idle_inputs_held(model: Model, region: Region, given: list[str]) -> Region:
+def _with_idle_inputs_held(model: ModelRecord, region: Region, given: list[str]) -> Region:
     """Hold each idle input, unless its name is `given` or a relation ties it to others."""
     related = {i for relation in model.support.relations for i in relation.columns}
     idle, axes, typical = set(model.idle_columns) - related, list(region.axes), typical_row(model)
@@ -86,7 +86,7 @@ def _boundary(
 
 
 def inverted(
-    model: Model, x: Floats, column: int, axis: Axis, readings: Floats, level: float
+    model: ModelRecord, x: Floats, column: int, axis: Axis, readings: Floats, level: float
 ) -> Inverted:
     """`x` has a raw row for each reading, whose `column` is to be found along the axis."""
 
@@ -147,7 +147,7 @@ def inverted(
     return Inverted(solutions, nearest, reach)
 
 
-def inverse_answer(model: Model, region: Region, reading: float, level: float) -> Inverse:
+def inverse_answer(model: ModelRecord, region: Region, reading: float, level: float) -> Inverse:
     (j,) = (j for j in region.free if not region.axes[j].labels)
     axis, point = region.axes[j], region.at(np.zeros((1, len(region.axes))))
     x, column = region.rows(model.schema, point), model.schema.names.index(axis.name)

@@ -13,7 +13,7 @@ import numpy as np
 from basisfit.arrays import Bools, Floats
 from basisfit.data.constraints import ends_of
 from basisfit.errors import InputError
-from basisfit.model.model import Model
+from basisfit.model.model import ModelRecord
 from basisfit.use.answers import Answer, predicted_at, target_names
 from basisfit.use.inverse import inverse_answer, inverse_region
 from basisfit.use.limits import InputOptions, Limits
@@ -32,12 +32,12 @@ class Aim:
     """To `hit` is to keep between equal ends."""
 
     kind: Literal["maximize", "minimize", "hit", "keep"]
-    model: Model
+    model: ModelRecord
     low: float = -math.inf
     high: float = math.inf
 
     @classmethod
-    def hit(cls, model: Model, value: Any) -> Self:
+    def hit(cls, model: ModelRecord, value: Any) -> Self:
         try:
             number = float(value)
         except (TypeError, ValueError):
@@ -47,7 +47,7 @@ class Aim:
         return cls("hit", model, number, number)
 
     @classmethod
-    def keep(cls, model: Model, ends: Any) -> Self:
+    def keep(cls, model: ModelRecord, ends: Any) -> Self:
         low, high = ends_of(ends, f"The range to keep {model.target!r} in")
         return cls(
             "keep", model, -math.inf if low is None else low, math.inf if high is None else high

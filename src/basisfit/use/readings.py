@@ -7,7 +7,7 @@ import numpy as np
 
 from basisfit.arrays import Floats
 from basisfit.errors import InputError
-from basisfit.model.model import Model
+from basisfit.model.model import ModelRecord
 from basisfit.tables.cells.convert import as_kind
 from basisfit.tables.naming import matching_names
 from basisfit.tables.table import Table
@@ -16,7 +16,7 @@ from basisfit.use.region import Axis, Region
 from basisfit.wording import listed
 
 
-def _unknown(model: Model, region: Region, table: Table) -> Axis:
+def _unknown(model: ModelRecord, region: Region, table: Table) -> Axis:
     """The free input that the table lacks or leaves empty, or else the only one of numbers."""
     idle = {model.schema.names[i] for i in model.idle_columns}
     free = [region.axes[j] for j in region.free if region.axes[j].name not in idle]
@@ -36,7 +36,7 @@ def _unknown(model: Model, region: Region, table: Table) -> Axis:
 
 
 def _known_inputs(
-    model: Model, table: Table, region: Region, unknown: Axis, fix: Mapping[str, Any]
+    model: ModelRecord, table: Table, region: Region, unknown: Axis, fix: Mapping[str, Any]
 ) -> Floats:
     """Return raw rows with the inputs that the table or `fix` gives. An idle one may be absent."""
     schema = model.schema
@@ -52,7 +52,7 @@ def _known_inputs(
     return x
 
 
-def _unknown_inputs(model: Model, row: Floats) -> list[str]:
+def _unknown_inputs(model: ModelRecord, row: Floats) -> list[str]:
     """Return a remark on each input of the model that the row lacks, or has an unseen label for."""
     remarks, idle = [], model.idle_columns
     for bounds in model.support.bounds:
@@ -75,7 +75,11 @@ def _why_unsolved(reading: float, least: float, most: float) -> str:
 
 
 def read_off(
-    model: Model, table: Table, fix: Mapping[str, Any], within: Mapping[str, Any], level: float
+    model: ModelRecord,
+    table: Table,
+    fix: Mapping[str, Any],
+    within: Mapping[str, Any],
+    level: float,
 ) -> dict[str, np.ndarray]:
     """Columns to add: the unknown input, `lower`, `upper`, `outside` and `remark`."""
     region, readings = (

@@ -7,7 +7,7 @@ import numpy as np
 
 from basisfit.arrays import Floats
 from basisfit.model.lowering.program import gradient
-from basisfit.model.model import Model
+from basisfit.model.model import ModelRecord
 from basisfit.model.probes import probe_rows
 from basisfit.seeds import generator
 from basisfit.use.limits import Limits
@@ -47,7 +47,7 @@ class Search:
     Each model's values are counted from `low` in units of `span`, their range over the region.
     """
 
-    def __init__(self, limits: Limits, models: Sequence[Model], seed: int) -> None:
+    def __init__(self, limits: Limits, models: Sequence[ModelRecord], seed: int) -> None:
         self.limits, self._models = limits, models
         self.region, self.moving = limits.region, limits.moving
         drawn = limits.nearest(self._drawn(seed))
@@ -77,7 +77,7 @@ class Search:
             np.isin(range(len(region.axes)), self.moving), shares, region.shares(region.at(shares))
         )
 
-    def _rows(self, settings: Floats) -> list[tuple[Model, Floats]]:
+    def _rows(self, settings: Floats) -> list[tuple[ModelRecord, Floats]]:
         points = self.region.at(settings)
         return [(model, self.region.rows(model.schema, points)) for model in self._models]
 

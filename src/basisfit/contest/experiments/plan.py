@@ -28,9 +28,9 @@ from basisfit.limits import MAX_REPEATS
 from basisfit.methods import catalogue
 from basisfit.methods.shared.method import Task
 from basisfit.model.fit import Fit
-from basisfit.model.model import Model
+from basisfit.model.model import ModelRecord
 from basisfit.seeds import derive
-from basisfit.selection.cross_validation import Refit
+from basisfit.selection.cross_validation import FoldFit
 from basisfit.selection.probes import probes_of
 
 
@@ -81,14 +81,14 @@ class ClassicExperiment(Experiment):
     def _outcome(self, method: str, split: Split) -> Outcome:
         return run_classic(method, split.train, PROBLEMS[self.problem].classic, split.seed)
 
-    def _model(self, method: str, outcome: Outcome, fit: Fit) -> Model:
+    def _model(self, method: str, outcome: Outcome, fit: Fit) -> ModelRecord:
         """Its error is that on the validation rows, which is all that this protocol holds out."""
         data, checked = fit.data, ~np.isnan(outcome.out_of_fold)
         probes, predicted = (
             probes_of(data.source),
             data.mean + data.sd * outcome.out_of_fold[checked],
         )
-        refit = Refit(
+        fold_fit = FoldFit(
             data.source[checked],
             None,
             predicted,
@@ -99,7 +99,7 @@ class ClassicExperiment(Experiment):
             False,
         )
         task = Task.of(data, self.budgets[0][0], self.seed, False)
-        return finish(method, task, fit, assess(fit, [refit], probes))
+        return finish(method, task, fit, assess(fit, [fold_fit], probes))
 
     def _record(self, trial: Trial) -> Record:
         split, began = self._shared(trial)[0], time.perf_counter()
@@ -126,7 +126,7 @@ class ClassicExperiment(Experiment):
         model = self._model(trial.method, outcome, fit)
         return replace(record, plot_data=plot_data_of(split, fit, model.predict, model))
 
-    def final_model(self, target: int, method: str, budget: int) -> Model:
+    def final_model(self, target: int, method: str, budget: int) -> ModelRecord:
         outcome = self._outcome(method, self.split(target, 0))
         fit = outcome.fit()
         return with_explanation(self._model(method, outcome, fit), fit, list_terms=False)

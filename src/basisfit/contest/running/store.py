@@ -15,7 +15,7 @@ from basisfit.contest.running import folder
 from basisfit.errors import InputError, Tell
 from basisfit.files import RESERVED, check_folder, check_replaceable, remove_scratch, writing
 from basisfit.model import file
-from basisfit.model.model import Model
+from basisfit.model.model import ModelRecord
 
 _FILES = (folder.RESULTS, folder.PLOTS, folder.REPORT)
 _FOLDERS = (folder.TRIALS, folder.MODELS, folder.FIGURES)
@@ -52,7 +52,7 @@ class Store:
     def keep(self, record: Record) -> None:
         folder.write_trial(self.path, record)
 
-    def model(self, target: int, method: str, budget: int) -> Model | None:
+    def model(self, target: int, method: str, budget: int) -> ModelRecord | None:
         path = self.path / folder.model_name(self.setup, target, method, budget)
         if not path.exists():
             return None
@@ -62,7 +62,7 @@ class Store:
             self.tell(f"{path} is damaged. The model is fitted again.")
             return None
 
-    def keep_model(self, model: Model, target: int, method: str, budget: int) -> None:
+    def keep_model(self, model: ModelRecord, target: int, method: str, budget: int) -> None:
         path = self.path / folder.model_name(self.setup, target, method, budget)
         file.save(model, path, RESERVED)
 

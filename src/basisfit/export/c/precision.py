@@ -11,7 +11,7 @@ from basisfit.export.artefact import Request
 from basisfit.expr.evaluation import evaluate
 from basisfit.expr.node import Node
 from basisfit.model.lowering.program import Program, gradient
-from basisfit.model.model import Model
+from basisfit.model.model import ModelRecord
 from basisfit.model.probes import probe_rows
 
 _PROBES = 4_000
@@ -26,7 +26,7 @@ _FINEST_STEP = 1e-4
 _SHARE_OF_SLOPE, _SHARE_OF_WIDTH = 0.01, 0.05
 
 
-def _check_inputs(model: Model) -> None:
+def _check_inputs(model: ModelRecord) -> None:
     for bounds in model.support.bounds:
         column, (low, high) = model.schema.columns[bounds.column], bounds.seen
         with np.errstate(all="ignore"):

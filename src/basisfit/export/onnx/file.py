@@ -9,13 +9,13 @@ from basisfit.export import description
 from basisfit.export.artefact import Artefact, Request
 from basisfit.export.onnx.operators import Operators
 from basisfit.model.lowering.program import Program
-from basisfit.model.model import Model
+from basisfit.model.model import ModelRecord
 
 # Old enough to load widely.
 _OPSET, _IR_VERSION = 17, 8
 
 
-def _metadata(model: Model) -> dict[str, str]:
+def _metadata(model: ModelRecord) -> dict[str, str]:
     inputs, bounds = [], description.bounds_by_column(model)
     for position, column in enumerate(model.schema.columns):
         entry: dict[str, object] = {

@@ -15,7 +15,7 @@ from basisfit.expr.infix import OPERATORS, Names, Text, literal, spell
 from basisfit.expr.node import Node, concatenate, ordered
 from basisfit.expr.operations import ELEMENTWISE, OPERATIONS
 from basisfit.model.lowering.program import Program
-from basisfit.model.model import Model
+from basisfit.model.model import ModelRecord
 
 _PUBLIC = ("predict", "predict_interval", "gradient", "outside")
 _FORMS = OPERATORS | {"and": "{} & {}", "or": "{} | {}", "matvec": "{} @ {}"}
@@ -110,7 +110,7 @@ def _input_text(column: InputColumn) -> str:
     return f"    {{{text}}},\n"
 
 
-def _docstring(model: Model, level: float) -> str:
+def _docstring(model: ModelRecord, level: float) -> str:
     lines = [*summary(model), _USAGE.format(level), *input_lines(model, "X[:, {}]")]
     # Raw, so that quoted names read as written; they escape their quotes, so none can end it.
     # It starts on the third line, where no name can pass for a declaration of the encoding.

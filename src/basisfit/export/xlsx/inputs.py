@@ -5,7 +5,7 @@ import numpy as np
 from basisfit.arrays import Floats
 from basisfit.data.schema import InputColumn
 from basisfit.export.xlsx.cells import Plan, Step, Table, row_cell
-from basisfit.model.model import Model
+from basisfit.model.model import ModelRecord
 from basisfit.model.probes import typical_row
 from basisfit.tables.cells.labels import number_label
 from basisfit.tables.cells.spellings import TRUTH
@@ -13,7 +13,7 @@ from basisfit.tables.cells.spellings import TRUTH
 _DAY, _DAY_OF_1970, _LAST_DAY = 86_400, 25_569, 2_958_465
 
 
-def example(model: Model) -> Floats:
+def example(model: ModelRecord) -> Floats:
     """A typical row, in round numbers where that keeps it among the training data."""
     x = typical_row(model)
     rounded = x.copy()
@@ -77,7 +77,7 @@ def _category(plan: Plan, column: InputColumn, typed: str, raw: float) -> tuple[
     return plan.step(f"code: {column.name}", f'IF(LEN(TRIM({text}))=0,"",{code})', raw), table
 
 
-def readings(plan: Plan, model: Model, x: Floats) -> tuple[list[str], dict[int, str]]:
+def readings(plan: Plan, model: ModelRecord, x: Floats) -> tuple[list[str], dict[int, str]]:
     """The cell of each raw input, and the range of labels of each category."""
     cells, choices = ["0"] * len(x), {}
     for position in (bounds.column for bounds in model.support.bounds):

@@ -15,7 +15,7 @@ from basisfit.export.xlsx import inputs
 from basisfit.export.xlsx.cells import ABOUT, COEFFICIENTS, PREDICT, Plan, Step, span
 from basisfit.export.xlsx.formulas import Formulas
 from basisfit.model.lowering.program import Program
-from basisfit.model.model import Model
+from basisfit.model.model import ModelRecord
 
 MOST_COLUMNS, MOST_ROWS = 16_384, 1_048_576
 MOST_FORMULA_CHARACTERS, MOST_CELL_CHARACTERS = 8_192, 32_767
@@ -80,7 +80,7 @@ class _Sheet:
         self.cells.write_formula(1, step.column, f"={step.formula}", self.styles[style], step.value)
 
 
-def _check_limits(model: Model, plan: Plan, answers: list[Step]) -> None:
+def _check_limits(model: ModelRecord, plan: Plan, answers: list[Step]) -> None:
     last, longest = plan.tables[-1], max(len(step.formula) + 1 for step in plan.steps + answers)
     labels = [label for column in model.schema.columns for label in column.labels]
     needs = (
@@ -99,7 +99,7 @@ def _check_limits(model: Model, plan: Plan, answers: list[Step]) -> None:
 
 
 def _write_inputs(
-    sheet: _Sheet, model: Model, choices: dict[int, str], x: Floats, answers: list[Step]
+    sheet: _Sheet, model: ModelRecord, choices: dict[int, str], x: Floats, answers: list[Step]
 ) -> None:
     bounds = description.bounds_by_column(model)
     ours = {step.heading.lower() for step in answers}

@@ -23,9 +23,9 @@ from basisfit.inference.explanation.expansion import (
 from basisfit.inference.explanation.expansion_formula import formula_of
 from basisfit.inference.explanation.formula_notes import median_notes, with_twins
 from basisfit.inference.statistics import Inference, statistics_of
-from basisfit.model.explanation import Alternative, Coding, Estimate, Explanation, Term
+from basisfit.model.explanation import Alternative, Coding, Estimate, ExplanationRecord, Term
 from basisfit.model.fit import Fit
-from basisfit.model.model import Model
+from basisfit.model.model import ModelRecord
 from basisfit.parametric.origins import stated_origins
 from basisfit.seeds import generator
 
@@ -46,7 +46,7 @@ def _shaped(term: Term, piece: Piece, names: list[str]) -> Term:
     return replace(term, input=names[shape.feature], period=shape.period, phase=shape.phase)
 
 
-def _term(piece: Piece, model: Model, fit: Fit, found: Inference | None) -> Term:
+def _term(piece: Piece, model: ModelRecord, fit: Fit, found: Inference | None) -> Term:
     value, size = piece.coefficient, float(np.linalg.norm(piece.direction))
     error: float | None = size * model.provenance.noise_sd
     if found:
@@ -76,8 +76,12 @@ def _coding(data: Prepared) -> list[Coding]:
 
 
 def _with_terms(
-    explanation: Explanation, model: Model, fit: Fit, found: Inference | None, list_terms: bool
-) -> Explanation:
+    explanation: ExplanationRecord,
+    model: ModelRecord,
+    fit: Fit,
+    found: Inference | None,
+    list_terms: bool,
+) -> ExplanationRecord:
     data, readable = fit.data, explanation.audit.readable
 
     def terms_about(origins: Floats, steps: Floats | None = None) -> tuple[Term, ...]:
@@ -116,13 +120,13 @@ def _with_terms(
 
 
 def with_explanation(
-    model: Model,
+    model: ModelRecord,
     fit: Fit,
     *,
     list_terms: bool,
     searched: bool = False,
     alternatives: tuple[Alternative, ...] = (),
-) -> Model:
+) -> ModelRecord:
     """Terms are listed if the model is readable, or if `list_terms` asks for them anyway.
 
     If they were `searched` for, their p-values are marked as optimistic.
@@ -130,7 +134,7 @@ def with_explanation(
     data, notes = fit.data, tuple[str, ...]()
     found = Inference.of(fit) if fit.least_squares and not data.warps else None
     drawn = generator("effects").permutation(len(data))[:_EFFECT_ROWS]
-    explanation = Explanation(audit(fit), None, (), *effects_of(model, data.source.x[drawn]))
+    explanation = ExplanationRecord(audit(fit), None, (), *effects_of(model, data.source.x[drawn]))
     explanation = replace(explanation, statistics=found and statistics_of(fit, found, searched))
     if expression := fit.function.expression:
         pairs = zip(expression.names, expression.values.tolist(), strict=True)

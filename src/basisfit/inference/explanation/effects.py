@@ -13,7 +13,7 @@ import numpy as np
 from basisfit.arrays import Floats
 from basisfit.inference.explanation.population import Population
 from basisfit.model.explanation import Effect, Interaction
-from basisfit.model.model import Model
+from basisfit.model.model import ModelRecord
 
 # More bins draw a finer curve, but leave fewer rows in each.
 _BINS = 40
@@ -50,7 +50,7 @@ def _mean(values: Floats) -> float:
     return float(defined.mean()) if len(defined) else 0.0
 
 
-def _averaged(model: Model, x: Floats, column: int, places: Floats) -> Floats:
+def _averaged(model: ModelRecord, x: Floats, column: int, places: Floats) -> Floats:
     """Return the mean prediction at each place, up to a constant, over the same other inputs."""
     others = x[:_ROWS_A_PLACE]
     rows = _with(np.tile(others, (len(places), 1)), column, np.repeat(places, len(others)))
@@ -58,7 +58,7 @@ def _averaged(model: Model, x: Floats, column: int, places: Floats) -> Floats:
     return np.cumsum([0.0, *map(_mean, rises)])
 
 
-def _accumulated(model: Model, x: Floats, column: int, places: Floats) -> Floats:
+def _accumulated(model: ModelRecord, x: Floats, column: int, places: Floats) -> Floats:
     """Return the running sum of the mean rise across each bin, over the rows that lie in it."""
     x = x[~np.isnan(x[:, column])]
     upper = np.clip(np.searchsorted(places, x[:, column]), 1, len(places) - 1)
@@ -67,7 +67,7 @@ def _accumulated(model: Model, x: Floats, column: int, places: Floats) -> Floats
     return np.cumsum([0.0, *(_mean(rises[upper == k]) for k in range(1, len(places)))])
 
 
-def _curve(model: Model, population: Population, values: Floats, column: int) -> _Curve:
+def _curve(model: ModelRecord, population: Population, values: Floats, column: int) -> _Curve:
     """Return the effect of the column whose training rows hold these `values`."""
     x, values = population.samples[0], values[~np.isnan(values)]
     is_sole = len(model.encoder.features) == 1
@@ -101,7 +101,7 @@ def _first_order(curves: dict[int, _Curve], families: list[list[int]]) -> dict[i
 
 
 def _second_order(
-    model: Model, population: Population, columns: list[int]
+    model: ModelRecord, population: Population, columns: list[int]
 ) -> dict[tuple[int, int], float]:
     """Return the variance that each pair of the strongest inputs explains only together.
 
@@ -142,7 +142,7 @@ def _second_order(
     return variances
 
 
-def effects_of(model: Model, x: Floats) -> tuple[tuple[Effect, ...], tuple[Interaction, ...]]:
+def effects_of(model: ModelRecord, x: Floats) -> tuple[tuple[Effect, ...], tuple[Interaction, ...]]:
     """Return effects and interactions, the largest first, from a random sample of training rows."""
     read = sorted({feature.column for feature in model.encoder.features})
     columns = [j for j in read if not np.isnan(x[:, j]).all()]

@@ -12,7 +12,7 @@ from typing import Self
 import numpy as np
 
 from basisfit.arrays import Floats
-from basisfit.model.model import Model
+from basisfit.model.model import ModelRecord
 from basisfit.seeds import generator
 
 # A Sobol sequence is balanced at powers of two. This many rows give a share to about a point.
@@ -31,7 +31,7 @@ def _scores(values: Floats) -> Floats:
     return scores / np.maximum(np.linalg.norm(scores, axis=1, keepdims=True), 1e-300)
 
 
-def _families(model: Model, x: Floats, columns: list[int]) -> list[list[int]]:
+def _families(model: ModelRecord, x: Floats, columns: list[int]) -> list[list[int]]:
     """Return the columns in sets that are joined by significant rank correlations."""
     from scipy.sparse.csgraph import connected_components
 
@@ -54,7 +54,7 @@ class Population:
     samples: tuple[Floats, ...]
 
     @classmethod
-    def of(cls, model: Model, x: Floats, columns: list[int]) -> Self:
+    def of(cls, model: ModelRecord, x: Floats, columns: list[int]) -> Self:
         """From training rows `x` in random order, of which the model reads these `columns`."""
         families = _families(model, x, columns) if len(columns) > 1 else [columns]
         if len(families) > 1:

@@ -11,7 +11,7 @@ from basisfit.inference.intervals.noise import fit_noise
 from basisfit.inference.intervals.residuals import Scale
 from basisfit.model.fit import Fit
 from basisfit.model.uncertainty import Calibration, Noise
-from basisfit.selection.cross_validation import Refit, disagreement, mean_square
+from basisfit.selection.cross_validation import FoldFit, disagreement, mean_square
 
 # With fewer rows than this for each input, most of the inputs' ranges is far from all of them.
 _FEW_ROWS_AN_INPUT = 10
@@ -32,21 +32,23 @@ class Assessment:
 
 
 def _noise(
-    fit: Fit, refits: Sequence[Refit], scale: Scale, optimism: float
+    fit: Fit, fold_fits: Sequence[FoldFit], scale: Scale, optimism: float
 ) -> tuple[Noise, Calibration, float]:
     """Return the noise, its tails, and the squared error on a typical row of weight 1.
 
     All are on the scale before the output map.
     """
     data = fit.data
-    x = np.concatenate([refit.test.x for refit in refits])
-    blocks = np.concatenate([refit.test.blocks for refit in refits])
-    predicted = np.concatenate([refit.predicted for refit in refits])
-    sizes = np.concatenate([scale.residuals(refit).typical_sizes(data.sd) for refit in refits])
+    x = np.concatenate([fold_fit.test.x for fold_fit in fold_fits])
+    blocks = np.concatenate([fold_fit.test.blocks for fold_fit in fold_fits])
+    predicted = np.concatenate([fold_fit.predicted for fold_fit in fold_fits])
+    sizes = np.concatenate(
+        [scale.residuals(fold_fit).typical_sizes(data.sd) for fold_fit in fold_fits]
+    )
     errors = sizes * np.sqrt(optimism)
     total = data.output.encode(np.clip(predicted, data.source.y.min(), data.source.y.max()))
     # Rows of a group share their error. Other rows are as many trials, less what the fit used up.
-    count = len(np.unique(blocks)) if refits[0].test.grouped else len(errors)
+    count = len(np.unique(blocks)) if fold_fits[0].test.grouped else len(errors)
     free = min(max(len(data) - fit.degrees_of_freedom, count / _FREE_ONE_IN), count)
     z = data.encoder.encode(x)
     found = fit_noise(z, total, errors / np.sqrt(scale.unit), blocks, free, groups=count)
@@ -54,7 +56,11 @@ def _noise(
 
 
 def _covering_refits(
-    noise: Noise, calibration: Calibration, scale: Scale, refits: Sequence[Refit], probes: Floats
+    noise: Noise,
+    calibration: Calibration,
+    scale: Scale,
+    fold_fits: Sequence[FoldFit],
+    probes: Floats,
 ) -> Noise:
     """Return the noise, raised if need be so that intervals reach the median of the refits.
 
@@ -62,7 +68,9 @@ def _covering_refits(
     """
     data = scale.fit.data
     z, total = data.encoder.encode(probes), data.output.encode(scale.fit.predict(probes))
-    gaps = data.output.encode(np.median([refit.probed for refit in refits], axis=0)) - total
+    gaps = (
+        data.output.encode(np.median([fold_fit.probed for fold_fit in fold_fits], axis=0)) - total
+    )
     variances = noise(z, total) * scale.row_variance(z, total) * scale.at_probes
     ratios = (gaps / calibration.multiplier(_LEVEL)) ** 2 / variances
     ratios = ratios[np.isfinite(ratios)]
@@ -72,9 +80,9 @@ def _covering_refits(
 
 def assess(
     fit: Fit,
-    refits: Sequence[Refit],
+    fold_fits: Sequence[FoldFit],
     probes: Floats,
-    middles: Sequence[Refit] = (),
+    middles: Sequence[FoldFit] = (),
     optimism: float = 1.0,
 ) -> Assessment:
     """Return the error that a fit claims, and the noise and quantiles of its intervals.
@@ -83,9 +91,9 @@ def assess(
     the fit. `optimism` multiplies squared errors.
     """
     data, scale = fit.data, Scale.of(fit, probes)
-    by_rows = [refit for refit in refits if refit.factor is None]
+    by_rows = [fold_fit for fold_fit in fold_fits if fold_fit.factor is None]
     noise, calibration, typical = _noise(fit, by_rows, scale, optimism)
-    extra = variance_between_levels([*refits, *middles], typical, scale)
+    extra = variance_between_levels([*fold_fits, *middles], typical, scale)
     at_probes, expected = fit.predict(probes), 0.0
     if data.factors or len(data) < _FEW_ROWS_AN_INPUT * data.inputs:
         # Such rows are unlike new ones, so the posterior has a say in the claim.
@@ -93,7 +101,7 @@ def assess(
         middle = data.output.encode(at_probes)
         ends = (data.output.decode(middle + sign * np.sqrt(variances)) for sign in (1, -1))
         expected = float(np.nanmean((np.subtract(*ends) / 2) ** 2))
-    claim = max(optimism * mean_square(refits), expected, disagreement(refits, at_probes))
+    claim = max(optimism * mean_square(fold_fits), expected, disagreement(fold_fits, at_probes))
     noise = widened(data, noise, typical, extra)
-    noise = _covering_refits(noise, calibration, scale, refits, probes)
+    noise = _covering_refits(noise, calibration, scale, fold_fits, probes)
     return Assessment(claim, noise, calibration, scale.row_variance)

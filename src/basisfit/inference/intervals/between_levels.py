@@ -10,7 +10,7 @@ import numpy as np
 from basisfit.data.prepared import Prepared
 from basisfit.inference.intervals.residuals import Scale
 from basisfit.model.uncertainty import Noise, Ramp
-from basisfit.selection.cross_validation import Refit
+from basisfit.selection.cross_validation import FoldFit
 
 # The error of linear interpolation falls as the square of the step, so the fit to all levels keeps
 # this share of a refit's error. A smoother fit keeps less.
@@ -31,15 +31,17 @@ _WORTH_A_RAMP = 1.1
 
 
 def variance_between_levels(
-    refits: Sequence[Refit], typical: float, scale: Scale
+    fold_fits: Sequence[FoldFit], typical: float, scale: Scale
 ) -> dict[int, float]:
     """Return, for each factor's column, the variance between its levels beyond the posterior's.
 
     `typical` is the squared error on a typical held-out row.
     """
     extra, factors = {}, scale.fit.data.source.design.factors
-    for column in {refit.factor for refit in refits if refit.factor is not None}:
-        residuals = [scale.residuals(refit) for refit in refits if refit.factor == column]
+    for column in {fold_fit.factor for fold_fit in fold_fits if fold_fit.factor is not None}:
+        residuals = [
+            scale.residuals(fold_fit) for fold_fit in fold_fits if fold_fit.factor == column
+        ]
         found = float(np.mean(np.concatenate([each.standardised for each in residuals]) ** 2))
         if len(factors.get(column, ())) == 3:
             is_clear = found > _CLEAR_CURVATURE**2 * typical / scale.unit

@@ -15,7 +15,7 @@ from basisfit.data.weighting import are_uneven
 from basisfit.inference.intervals.row_variance import row_variance
 from basisfit.model.fit import Fit
 from basisfit.model.uncertainty import Noise
-from basisfit.selection.cross_validation import Refit, noise_deviations
+from basisfit.selection.cross_validation import FoldFit, noise_deviations
 
 # A row that a refit expected to miss widely says little, so its error is shrunk no further.
 _MOST_RELATIVE = 9.0
@@ -107,26 +107,28 @@ class Scale:
         learnt = _variances_at(self.fit, self.row_variance, test.x)
         return np.where(was_fitted, 1 / rows.precisions[found], learnt)
 
-    def residuals(self, refit: Refit) -> Residuals:
+    def residuals(self, fold_fit: FoldFit) -> Residuals:
         """Return the refit's residuals, with what it expected of them beside the final fit.
 
         A Gaussian process states its errors in absolute terms. Its refits, each tuned afresh, then
         show by what factor such statements are wrong, as they are when length scales are uncertain.
         """
-        data, test = self.fit.data, refit.test
-        errors = data.output.encode(test.y) - data.output.encode(refit.predicted)
+        data, test = self.fit.data, fold_fit.test
+        errors = data.output.encode(test.y) - data.output.encode(fold_fit.predicted)
         if are_uneven(data.source.precisions):
             own = self._row_variances(test)
-            leverage = (refit.variances - 1) * data.source.weight_unit / refit.weight_unit
+            leverage = (fold_fit.variances - 1) * data.source.weight_unit / fold_fit.weight_unit
             variances: Floats = 1 + leverage / own
             relative: Floats = variances / self.unit
         else:
-            own, variances = np.ones(len(test)), refit.variances
-            relative = relative_variances(variances, refit.typical, self.unit)
-        final = noise_deviations(self.fit, refit.predicted)
-        if final is None or refit.deviations is None:
+            own, variances = np.ones(len(test)), fold_fit.variances
+            relative = relative_variances(variances, fold_fit.typical, self.unit)
+        final = noise_deviations(self.fit, fold_fit.predicted)
+        if final is None or fold_fit.deviations is None:
             return Residuals(test, errors, own, relative, self.unit)
-        noise_ratio = (refit.deviations / final) ** 2 * refit.weight_unit / data.source.weight_unit
-        noise_ratio = np.maximum(noise_ratio, _SUREST_REFIT * self.unit / refit.typical)
+        noise_ratio = (
+            (fold_fit.deviations / final) ** 2 * fold_fit.weight_unit / data.source.weight_unit
+        )
+        noise_ratio = np.maximum(noise_ratio, _SUREST_REFIT * self.unit / fold_fit.typical)
         relative = noise_ratio * variances / self.unit
         return Residuals(test, errors, own, relative, self.unit, np.inf)

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from basisfit.arrays import Floats
 from basisfit.data.prepared import Prepared
 from basisfit.model.function import Function
-from basisfit.model.model import Model
+from basisfit.model.model import ModelRecord
 
 # A feature that changes the prediction on none of so many rows is idle.
 _ROWS = 100
@@ -22,7 +22,7 @@ def _depends_on(function: Function, z: Floats, feature: int, settings: Floats) -
     return False
 
 
-def with_needed_inputs(model: Model, data: Prepared) -> Model:
+def with_needed_inputs(model: ModelRecord, data: Prepared) -> ModelRecord:
     """Return the model, with each input marked as needed or idle. `data` are its training rows."""
     z, needed = data.sample(_ROWS, 0).z, set()
     with np.errstate(all="ignore"):

@@ -109,7 +109,7 @@ class Finder:
         values = {name: each.value for name, each in constants.items()}
         for name, each in constants.items():
             values |= {f"{name}[{level}]": each.value * ratio for level, ratio in each.ratios}
-        return fit_from(text, values, data, self.task.shipped)
+        return fit_from(text, values, data, self.task.is_final)
 
     def _named(self, law: Law, candidate: Candidate, data: Dataset) -> Fit:
         used = [self.inputs[j] for j in sorted(inputs_of(candidate.form))]
@@ -124,7 +124,7 @@ class Finder:
         with suppress(ArithmeticError, ValueError):
             unnamed = [self._unnamed(candidate, data)]
             most = schwarz(unnamed[0]) + _SAME
-        yield from [] if self.task.shipped else unnamed
+        yield from [] if self.task.is_final else unnamed
         for name in candidate.names:
             with suppress(NotApplicable, ArithmeticError):
                 fit = self._named(LAWS[name], candidate, data)

@@ -19,7 +19,7 @@ from basisfit.methods.law.search import FULL, QUICK, SHORT, Effort, Search
 from basisfit.methods.law.walk import wandering_order
 from basisfit.methods.shared.method import Method, Task
 from basisfit.model.fit import Fit, Settings
-from basisfit.model.model import Model
+from basisfit.model.model import ModelRecord
 from basisfit.parametric.formula_fit import MOST_POLISHED, fit_from, values_of
 from basisfit.seeds import generator
 
@@ -57,7 +57,7 @@ class _Fixed(LawSettings, frozen=True):
     meanings: str | None = None
 
 
-def same_law(model: Model) -> Settings | None:
+def same_law(model: ModelRecord) -> Settings | None:
     """Settings for the form of a model's law, whose constants start as they are there."""
     if (expression := model.function.expression) is None:
         return None
@@ -140,7 +140,7 @@ def _with_shorter(finder: Finder, front: list[Candidate], first: Found) -> list[
 def fit_law(task: Task, settings: LawSettings) -> Fit:
     source = task.data.source
     if isinstance(settings, _Fixed):
-        return fit_from(settings.formula, dict(settings.values), source, exact=task.shipped)
+        return fit_from(settings.formula, dict(settings.values), source, exact=task.is_final)
     if settings.name is not None:
         return _pinned(task, settings.name)
     fit = _searched(task)
@@ -149,7 +149,7 @@ def fit_law(task: Task, settings: LawSettings) -> Fit:
 
 
 def _effort(task: Task) -> Effort:
-    if not task.shipped:
+    if not task.is_final:
         return QUICK
     return FULL if task.named or len(task.data) > _FEW_ROWS else SHORT
 
@@ -162,7 +162,7 @@ def _search(task: Task, rows: Rows, rng: np.random.Generator) -> Search:
         task.progress(f"Searching for a law. The best so far has R² {1 - best.unexplained:.6f}")
         hopeless = (
             turn >= _TURNS_ON_NOISE
-            and task.is_hurried
+            and task.is_low_effort
             and best.unexplained > _PROMISING * task.pilot.unexplained
         )
         if best.unexplained < enough or hopeless:
@@ -187,9 +187,9 @@ def _no_law(task: Task, note: str) -> Fit:
     source = task.data.source
     name = next(f"c{k}" for k in count(1) if f"c{k}" not in taken(source))
     values = {name: float(source.y.mean())}
-    fit = fit_from(name, values, source, task.shipped)
+    fit = fit_from(name, values, source, task.is_final)
     again = _Fixed(None, name, tuple(values.items()))
-    return replace(fit, notes=(note,), plain=True, refit_settings=again)
+    return replace(fit, notes=(note,), is_degenerate=True, refit_settings=again)
 
 
 def _wandering(task: Task, chosen: Found) -> str | None:
@@ -221,21 +221,24 @@ def _searched(task: Task) -> Fit:
         ranked, front = eligible(search.pool.ranked()), eligible(search.pool.front())
         chosen = next(finder.fits([*ranked[:_TRIED], *front[::-1]]))
         if not chosen.expression.inputs:
-            return replace(chosen.fit, notes=(_TOO_SHORT,), plain=True)
+            return replace(chosen.fit, notes=(_TOO_SHORT,), is_degenerate=True)
         if order := _wandering(task, chosen):
-            if task.memo is not None and not task.shipped:
+            if task.memo is not None and not task.is_final:
                 # A fold's error is wanted for the case that all rows do show a law.
-                return replace(chosen.fit, plain=True)
+                return replace(chosen.fit, is_degenerate=True)
             return _no_law(task, _A_WALK.format(target=source.target, order=order))
         if source.constraints.tolerance:
             listed = _with_shorter(finder, front, chosen)
         else:
             # Each alternative would hold its own copy of a large table.
-            lists = task.shipped and len(source) <= MOST_POLISHED
+            lists = task.is_final and len(source) <= MOST_POLISHED
             listed = _with_runners_up(finder, ranked, chosen) if lists else []
     alternatives, form = tuple(map(_fixed, listed)), chosen.candidate
     return replace(
-        chosen.fit, alternatives=alternatives, plain=form.is_plain, familiar=bool(form.names)
+        chosen.fit,
+        alternatives=alternatives,
+        is_degenerate=form.is_plain,
+        is_named_form=bool(form.names),
     )
 
 

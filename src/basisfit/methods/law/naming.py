@@ -37,7 +37,7 @@ def _by_levels(fit: Fit, categories: Sequence[str], task: Task) -> Fit:
         for name, by in product([name for name in values if "[" not in name], categories):
             words = re.split(r"(`[^`]+`|\w+)", text)
             new = "".join(f"{name}[{as_typed(by)}]" if word == name else word for word in words)
-            fits.append(fit_from(new, values, fit.data.source, task.shipped))
+            fits.append(fit_from(new, values, fit.data.source, task.is_final))
         most = min(task.budget, len(fit.data) - 2)
         if (best := min([fit, *(f for f in fits if f.parameters <= most)], key=schwarz)) is fit:
             return fit

@@ -65,5 +65,5 @@ class Effort:
             return cls(_PASSES * scale, folds, _PROCESS_ROWS, count, _POLISH * scale)
         folds = 2 if rows < _QUICK_TWO_FOLD_ROWS else 1
         count = _distillation_rows(size, rows, *_QUICK_DISTILLATION)
-        scale *= _HURRIED_SHARE if task.is_hurried else 1
+        scale *= _HURRIED_SHARE if task.is_low_effort else 1
         return cls(_QUICK_PASSES * scale, folds, _QUICK_PROCESS_ROWS, count, _QUICK_POLISH * scale)

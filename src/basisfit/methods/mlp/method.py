@@ -214,7 +214,7 @@ def fit_mlp(task: Task, settings: MlpSettings) -> Fit:
     effort = Effort.of(task, shapes[0].size)
     if len(data) > MANY_ROWS:
         return _from_rows(task, _configs(task, shapes, settings.penalty, effort)[0], effort)
-    if task.memo is not None and not (task.named or task.shipped):
+    if task.memo is not None and not (task.named or task.is_final):
         return _raced(task, _configs(task, shapes, settings.penalty, effort), effort)
     # Only the student is bound by the budget.
     room = min(len(data), _TEACHER_SIZE)

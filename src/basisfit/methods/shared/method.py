@@ -21,7 +21,7 @@ class Task:
     """Training rows, a budget, a seed and an effort. `pilots` is shared by all methods.
 
     A method is `named` if the user asked for it alone, and not for whatever predicts best. A fit
-    that is `shipped` becomes the user's model; any other is only scored. The folds of one judge
+    that is `is_final` becomes the user's model; any other is only scored. The folds of one judge
     share a `memo`, in which a method may keep what need not be searched for again. `helpers` join a
     network's teacher: each is a share, and predictions from raw rows.
     """
@@ -34,7 +34,7 @@ class Task:
     pinned: bool = False
     budget_is_default: bool = False
     named: bool = False
-    shipped: bool = False
+    is_final: bool = False
     progress: Tell = lambda _: None
     memo: dict[str, Any] | None = None
     helpers: tuple[tuple[float, Callable[[Floats], Floats]], ...] = ()
@@ -70,7 +70,7 @@ class Task:
         return self.pilots.get(warps=False, shared=shared)
 
     @property
-    def is_hurried(self) -> bool:
+    def is_low_effort(self) -> bool:
         """Whether `auto` asks, on rows so noisy that the finest fit would not show."""
         in_auto = self.memo is not None and not self.named
         return in_auto and len(self.data) > _FEWEST_TO_HURRY and self.pilot.unexplained > NOISY

@@ -18,7 +18,7 @@ from basisfit.expr.parsing import parse, substituted
 from basisfit.expr.rewriting import in_float32
 from basisfit.model.lowering.layers import Lowered, lower_layer
 from basisfit.model.lowering.support import no_number, outside, to_anchors
-from basisfit.model.model import Model
+from basisfit.model.model import ModelRecord
 from basisfit.model.uncertainty import Noise, Ramp
 
 # Where it is "mixed", the layers are in float32, and the features and intervals in float64.
@@ -57,7 +57,7 @@ def _either(mask: np.ndarray, name: str, about: str, chosen: Node, otherwise: No
     return select(constant(mask, name, about), chosen, otherwise)
 
 
-def _features(model: Model, x: Node, from_ends: bool) -> Node:
+def _features(model: ModelRecord, x: Node, from_ends: bool) -> Node:
     """A warp cancels many digits, unless it is worked out `from_ends` of the ranges."""
     features = model.encoder.features
     names = [feature.name(model.schema) for feature in features]
@@ -102,7 +102,7 @@ def _features(model: Model, x: Node, from_ends: bool) -> Node:
     return z.named("features", "The features span [-1, 1] on the training data.", names)
 
 
-def _function(model: Model, z: Node) -> tuple[Node, list[Lowered], list[Node]]:
+def _function(model: ModelRecord, z: Node) -> tuple[Node, list[Lowered], list[Node]]:
     """The weighted sum, the layers that were trained, and each branch's outputs."""
     total = constant(float(model.function.intercept), "intercept", "The constant of the sum.")
     parts = [(branch, own) for branch, own in model.function.parts() if len(own)]
@@ -173,7 +173,7 @@ def _variance(noise: Noise, z: Node, total: Node, name: str, about: str) -> Node
     return variance
 
 
-def _deviation(model: Model, z: Node, total: Node, tangent: Node) -> Node:
+def _deviation(model: ModelRecord, z: Node, total: Node, tangent: Node) -> Node:
     uncertainty, support = model.uncertainty, model.support
     posterior, leverage = uncertainty.posterior, constant(0.0)
     if len(posterior.root):
@@ -199,7 +199,7 @@ def _deviation(model: Model, z: Node, total: Node, tangent: Node) -> Node:
     return apply("sqrt", variance).named("deviation", "Of a new observation, on the total's scale.")
 
 
-def _interval(model: Model, z: Node | None, multiplier: Node) -> tuple[Node, Node]:
+def _interval(model: ModelRecord, z: Node | None, multiplier: Node) -> tuple[Node, Node]:
     if z is None:
         total, none = _fixed_total(model), np.empty((1, 0))
         known = none, total.value, model.function.tangent(none), model.support.beyond(none)
@@ -221,11 +221,11 @@ def _interval(model: Model, z: Node | None, multiplier: Node) -> tuple[Node, Nod
     return lower, upper
 
 
-def _fixed_total(model: Model) -> Node:
+def _fixed_total(model: ModelRecord) -> Node:
     return constant(model.function(np.empty((1, 0))), "intercept", "The constant of the sum.")
 
 
-def _with_float32_limits(model: Model) -> Model:
+def _with_float32_limits(model: ModelRecord) -> ModelRecord:
     """Limits are rounded inwards, so that they still hold."""
     limits = []
     for limit in model.output.limits:
@@ -238,7 +238,7 @@ def _with_float32_limits(model: Model) -> Model:
 
 
 def lower(
-    model: Model,
+    model: ModelRecord,
     *,
     precision: Precision = "float64",
     gradient: bool = False,
@@ -269,11 +269,11 @@ def lower(
 
 # An optimiser asks for one row at a time.
 @lru_cache(maxsize=16)
-def _differentiated(model: Model) -> tuple[Node, Node]:
+def _differentiated(model: ModelRecord) -> tuple[Node, Node]:
     program = lower(model, gradient=True)
     return program.outputs["gradient"], program.x
 
 
-def gradient(model: Model, x: Floats) -> Floats:
+def gradient(model: ModelRecord, x: Floats) -> Floats:
     """(rows, columns) in the user's units. It is 0 for a category, a gap or an unused column."""
     return evaluate(*_differentiated(model), x)

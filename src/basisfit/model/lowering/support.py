@@ -6,7 +6,7 @@ import numpy as np
 
 from basisfit.expr import node as build
 from basisfit.expr.node import Node, apply, constant, gather, reduce, select
-from basisfit.model.model import Model
+from basisfit.model.model import ModelRecord
 from basisfit.model.relations import SMALLEST, Relation
 from basisfit.model.support import Bands, Bounds, Envelope, Support
 
@@ -108,7 +108,7 @@ def _beyond_bands(bands: Bands, x: Node, names: Sequence[str]) -> Node:
     return (reduce("any", apart) & ~reduce("any", gaps)).named("beyond_bands")
 
 
-def outside(model: Model, x: Node, z: Node | None, total: Node) -> Node:
+def outside(model: ModelRecord, x: Node, z: Node | None, total: Node) -> Node:
     """Return whether a row is outside, from its raw values, its features and the model's sum."""
     support, names = model.support, model.schema.names
     ranged = [bounds for bounds in support.bounds if bounds.codes is None]
@@ -127,7 +127,7 @@ def outside(model: Model, x: Node, z: Node | None, total: Node) -> Node:
     return _any_of(faults)
 
 
-def no_number(model: Model, x: Node) -> Node | None:
+def no_number(model: ModelRecord, x: Node) -> Node | None:
     """Return a term that is NaN where a needed input is unknown and else 0, if any can be."""
     needed, names = [bounds for bounds in model.support.bounds if bounds.needed], model.schema.names
     faults = [_unseen(bounds, x, names) for bounds in needed if bounds.codes is not None]

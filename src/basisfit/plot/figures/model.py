@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 
 from basisfit.arrays import Floats
 from basisfit.model.explanation import Effect
-from basisfit.model.model import Model
+from basisfit.model.model import ModelRecord
 from basisfit.model.probes import typical_row
 from basisfit.plot.marks import Kind, clipped, dots, level, name_rows, set_axis
 from basisfit.plot.palette import MUTED, RULE
@@ -20,7 +20,7 @@ _COLOUR = "#1d5a8a"
 _MOST_CURVES, _MOST_BARS, _MOST_LEVELS, _POINTS, _GRID = 6, 15, 12, 150, 60
 
 
-def ranked_axes(model: Model) -> list[tuple[int, Axis]]:
+def ranked_axes(model: ModelRecord) -> list[tuple[int, Axis]]:
     """Each input's column and axis, those that matter most first."""
     assert model.explanation is not None
     shares = {effect.input: effect.share for effect in model.explanation.effects}
@@ -61,7 +61,7 @@ def _curve(
     return set_axis(ax, "y", target, span)
 
 
-def curve_figure(model: Model, rows: Rows | None, share: float) -> FigureSpec:
+def curve_figure(model: ModelRecord, rows: Rows | None, share: float) -> FigureSpec:
     ranked = [pair for pair in ranked_axes(model) if pair[1].is_free]
     row, drawn = typical_row(model), []
     x, y = rows or (np.empty((0, len(row))), np.empty(0))
@@ -94,7 +94,7 @@ def curve_figure(model: Model, rows: Rows | None, share: float) -> FigureSpec:
 
 
 def error_figure(
-    model: Model, measured: Floats, predicted: Floats, title: str, rows: str
+    model: ModelRecord, measured: Floats, predicted: Floats, title: str, rows: str
 ) -> FigureSpec:
     span, errors = span_of(measured, predicted), measured - predicted
     target = with_unit(model.target, model.target_unit)
@@ -127,7 +127,7 @@ def _bars(effects: list[Effect], ax: Axes) -> None:
     set_axis(ax, "x", "% of the variance", (0, 1.2 * max(*shares, 1)))
 
 
-def share_figure(model: Model) -> FigureSpec:
+def share_figure(model: ModelRecord) -> FigureSpec:
     assert model.explanation is not None
     effects = list(model.explanation.effects[:_MOST_BARS])
     caption = "A bar is the share of the predictions' variance that an input explains by itself."
@@ -139,7 +139,7 @@ def share_figure(model: Model) -> FigureSpec:
     )
 
 
-def _contour(model: Model, pair: list[tuple[int, Axis]], rows: Rows | None, ax: Axes) -> None:
+def _contour(model: ModelRecord, pair: list[tuple[int, Axis]], rows: Rows | None, ax: Axes) -> None:
     across, up = np.meshgrid(*(axis.at(np.linspace(0, 1, _GRID)) for _, axis in pair))
     x = np.tile(typical_row(model), (across.size, 1))
     x[:, [column for column, _ in pair]] = np.column_stack([across.ravel(), up.ravel()])
@@ -155,7 +155,7 @@ def _contour(model: Model, pair: list[tuple[int, Axis]], rows: Rows | None, ax: 
         dots(ax, rows[0][:, pair[0][0]], rows[0][:, pair[1][0]], MUTED)
 
 
-def contour_figure(model: Model, rows: Rows | None) -> FigureSpec:
+def contour_figure(model: ModelRecord, rows: Rows | None) -> FigureSpec:
     pair = [each for each in ranked_axes(model) if each[1].is_free and not each[1].labels][:2]
     caption = (
         "Lines join the settings that have one prediction; any other inputs stay where the "

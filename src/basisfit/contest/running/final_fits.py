@@ -9,7 +9,7 @@ from basisfit.contest.study import Study
 from basisfit.errors import Tell
 from basisfit.fitting.fit import load_kernels
 from basisfit.fitting.threads import one_thread
-from basisfit.model.model import Model
+from basisfit.model.model import ModelRecord
 
 if TYPE_CHECKING:
     from basisfit.contest.running.store import Store
@@ -18,21 +18,21 @@ if TYPE_CHECKING:
 Choice = tuple[int, str, int]
 
 
-class Refits:
+class FinalFits:
     def __init__(self, study: Study, jobs: int, tell: Tell) -> None:
         self._study, self._jobs, self._tell = study, jobs, tell
-        self._models: dict[Choice, Model] = {}
+        self._models: dict[Choice, ModelRecord] = {}
 
-    def _fit(self, choice: Choice) -> tuple[Choice, Model]:
+    def _fit(self, choice: Choice) -> tuple[Choice, ModelRecord]:
         with one_thread():
             return choice, self._study.final_model(*choice)
 
-    def _add(self, choice: Choice, model: Model, store: "Store | None") -> None:
+    def _add(self, choice: Choice, model: ModelRecord, store: "Store | None") -> None:
         self._models[choice] = model
         if store:
             store.keep_model(model, *choice)
 
-    def get(self, choices: Iterable[Choice], store: "Store | None") -> list[Model]:
+    def get(self, choices: Iterable[Choice], store: "Store | None") -> list[ModelRecord]:
         """The models, from memory, from the store, or fitted side by side. The store gains all."""
         choices, missing = list(choices), []
         for choice in dict.fromkeys(choices):
