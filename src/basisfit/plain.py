@@ -8,6 +8,7 @@ import msgspec
 import numpy as np
 
 from basisfit.arrays import Ints
+from basisfit.messages import Note, Option, Spelling
 
 T = TypeVar("T")
 
@@ -30,7 +31,14 @@ def require(condition: object, problem: str) -> None:
         raise ValueError(problem)
 
 
+class _PackedNote(msgspec.Struct, forbid_unknown_fields=True):
+    code: str
+    parts: tuple[str | Option, ...]
+
+
 def _pack(value: Any) -> Any:
+    if isinstance(value, Note):
+        return _PackedNote(value.code, value.parts)
     if isinstance(value, np.generic):
         return value.item()
     whole = value.dtype.kind in "iu"
@@ -38,7 +46,17 @@ def _pack(value: Any) -> Any:
     return _Packed(value.shape, "int64" if whole else "float64", base64.b64encode(content).decode())
 
 
+def _unpack_note(value: Any) -> Note:
+    # Files of versions 1 and 2, and the results that other programs read, hold only the text.
+    if isinstance(value, str):
+        return Note("note", value)
+    packed = msgspec.convert(value, _PackedNote)
+    return Note(packed.code, *packed.parts)
+
+
 def _unpack(wanted: Any, value: Any) -> Any:
+    if wanted is Note:
+        return _unpack_note(value)
     packed = msgspec.convert(value, _Packed)
     whole = wanted == Ints
     require(packed.type == ("int64" if whole else "float64"), "an array has the wrong type")
@@ -55,7 +73,28 @@ def to_json(value: Any) -> bytes:
 
 
 def to_builtins(value: Any) -> Any:
-    return msgspec.json.decode(to_json(value))
+    """Return the dicts, lists and numbers of the JSON that users read. A note is its text there."""
+
+    def pack(item: Any) -> Any:
+        return item.text if isinstance(item, Note) else _pack(item)
+
+    return msgspec.json.decode(msgspec.json.encode(value, enc_hook=pack))
+
+
+def respelled(value: T, spelling: Spelling) -> T:
+    """Return a record, tuple or dict in which every note names its options as one front does."""
+    result: Any = value
+    if isinstance(value, Note):
+        result = value.spelled(spelling)
+    elif isinstance(value, tuple):
+        result = tuple(respelled(item, spelling) for item in value)
+    elif isinstance(value, dict):
+        result = {key: respelled(item, spelling) for key, item in value.items()}
+    elif isinstance(value, Plain):
+        result = msgspec.structs.replace(
+            value, **respelled(msgspec.structs.asdict(value), spelling)
+        )
+    return result
 
 
 def from_json(content: bytes | msgspec.Raw, kind: type[T]) -> T:
