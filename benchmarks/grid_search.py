@@ -18,7 +18,8 @@ from sklearn.neural_network import MLPRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures, SplineTransformer, StandardScaler
 
-from basisfit.api.inputs import datasets_of
+from basisfit.api.sources import rows_of
+from basisfit.data.spec import FitSpec
 from basisfit.data.splits import contest_splits
 
 GAMMAS = [0.003, 0.01, 0.03, 0.1, 0.3]
@@ -59,7 +60,7 @@ def test_error(family, train, test):
 
 if __name__ == "__main__":
     table = np.loadtxt(sys.argv[1], delimiter=",", skiprows=1)
-    (data,) = datasets_of(table[:, :-1], table[:, -1])
+    (data,) = rows_of(table[:, :-1], table[:, -1], FitSpec()).datasets
     splits = [(data[fold.train], data[fold.test]) for fold in contest_splits(data, 10, 0)]
     with Parallel(-1) as each:
         errors = {f: each(delayed(test_error)(f, *split) for split in splits) for f in families()}

@@ -16,7 +16,8 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from basisfit.api.inputs import datasets_of
+from basisfit.api.sources import rows_of
+from basisfit.data.spec import FitSpec
 from basisfit.inference.outliers.screen import outlier_notes, without_slips
 
 ROWS = (12, 16, 20, 30, 50, 100)
@@ -60,7 +61,7 @@ def draw(curve, rng, heavy_tails=False):
 
 def screen(x, y):
     """Return the rows that notes name, counted from 0, and how many rows are left out."""
-    (data,) = datasets_of(x, y)
+    (data,) = rows_of(x, y, FitSpec()).datasets
     kept = without_slips(data)
     lists = re.findall(r"rows? ([\d, ]+)", " ".join(kept.notes[len(data.notes) :]))
     named = {int(row) - 1 for each in lists for row in re.findall(r"\d+", each)}
@@ -105,7 +106,7 @@ def public_tables(folder):
     for path in paths:
         table = pl.read_csv(path, infer_schema_length=None)
         *inputs, target = columns.get(path.stem, table.columns)
-        (data,) = datasets_of(table[inputs], table[target])
+        (data,) = rows_of(table[inputs], table[target], FitSpec()).datasets
         if notes := outlier_notes(data):
             print(f"{path.stem}, {len(data) - len(without_slips(data))} left out:", *notes)
     print(f"{len(paths)} public tables screened")

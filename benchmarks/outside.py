@@ -10,9 +10,10 @@ from itertools import combinations, product
 import numpy as np
 from scipy.linalg import hadamard
 
-from basisfit.api.inputs import datasets_of
+from basisfit.api.sources import rows_of
 from basisfit.arrays import Bools, Floats
 from basisfit.data.prepared import Prepared
+from basisfit.data.spec import FitSpec
 from basisfit.inference.support.region import support_of
 
 ROWS = (50, 100, 500)
@@ -43,7 +44,7 @@ DISTRIBUTIONS: dict[str, Draw] = {
 
 def flagger(x: Floats) -> Callable[[Floats], Bools]:
     """Return the `outside` of a model that was fitted on these rows."""
-    (data,) = datasets_of(x, np.random.default_rng(0).normal(size=len(x)))
+    (data,) = rows_of(x, np.random.default_rng(0).normal(size=len(x)), FitSpec()).datasets
     prepared = Prepared.of(data)
     support = support_of(prepared)
     return lambda new: support.outside(new, prepared.encoder.encode(new))

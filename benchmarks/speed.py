@@ -13,7 +13,6 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from basisfit.allocator import spare_the_allocator
 from basisfit.contest.experiments.problems import friedman
 from basisfit.methods.catalogue import contenders
 from basisfit.model.layers import Radial
@@ -136,6 +135,5 @@ PARTS = {
 
 if __name__ == "__main__":
     # As in the command line. The peers that run in this process gain from it too.
-    spare_the_allocator()
     for part in sys.argv[1:] or PARTS:
         PARTS[part]()

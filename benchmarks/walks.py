@@ -14,7 +14,8 @@ from dataclasses import replace
 import numpy as np
 from scipy.signal import lfilter
 
-from basisfit.api.inputs import datasets_of
+from basisfit.api.sources import rows_of
+from basisfit.data.spec import FitSpec
 from basisfit.fitting.fit import default_budget, fit_model, screened
 from basisfit.methods import catalogue
 from basisfit.selection.cross_validation import task_of
@@ -28,7 +29,7 @@ LAWS = [curve for curve in CURVES.values() if curve.__code__.co_argcount == 1]
 
 def has_law(x, y, method):
     """Return whether the fit is a formula of the input. `law` alone needs no folds for that."""
-    (data,) = datasets_of(x[:, None], y)
+    (data,) = rows_of(x[:, None], y, FitSpec()).datasets
     if method == "auto":
         fit = fit_model(data)[1]
     else:

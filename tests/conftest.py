@@ -3,8 +3,6 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
-from basisfit.allocator import spare_the_allocator
-
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -18,7 +16,6 @@ settings.load_profile("seeded")
 # Where tests run side by side every core is busy, and workers or threads would only wait.
 if "PYTEST_XDIST_WORKER" in os.environ:
     os.environ.update(LOKY_MAX_CPU_COUNT="1", OMP_NUM_THREADS="1")
-spare_the_allocator()
 
 
 @pytest.fixture

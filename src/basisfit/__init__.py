@@ -1,4 +1,4 @@
-"""A fair contest of small, smooth regression models on your own table."""
+"""Fit curves and find laws in measurements, with constants and intervals that you can publish."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -8,34 +8,48 @@ from basisfit._version import __version__
 if TYPE_CHECKING:
     from basisfit.api.comparison import Comparison, compare
     from basisfit.api.estimator import Regressor
-    from basisfit.api.jobs import optimize, suggest
-    from basisfit.api.model import Explanation, Model, load
+    from basisfit.api.explanation import Explanation
+    from basisfit.api.fit import fit
+    from basisfit.api.model import Model, load
+    from basisfit.api.optimization import optimize
+    from basisfit.api.reading import read_table
+    from basisfit.api.result import FitResult
+    from basisfit.api.suggestion import suggest
     from basisfit.errors import InputError
+    from basisfit.messages import Note
 
 __all__ = [
     "Comparison",
     "Explanation",
+    "FitResult",
     "InputError",
     "Model",
+    "Note",
     "Regressor",
     "__version__",
     "compare",
+    "fit",
     "load",
     "optimize",
+    "read_table",
     "suggest",
 ]
 
 # Each name loads on first use, so that predicting never pays for scikit-learn or Numba.
 _HOMES = {
     "Comparison": "api.comparison",
-    "Explanation": "api.model",
+    "Explanation": "api.explanation",
+    "FitResult": "api.result",
     "InputError": "errors",
     "Model": "api.model",
+    "Note": "messages",
     "Regressor": "api.estimator",
     "compare": "api.comparison",
+    "fit": "api.fit",
     "load": "api.model",
-    "optimize": "api.jobs",
-    "suggest": "api.jobs",
+    "optimize": "api.optimization",
+    "read_table": "api.reading",
+    "suggest": "api.suggestion",
 }
 
 

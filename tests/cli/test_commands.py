@@ -11,7 +11,7 @@ from samples import surface, write_table
 from support import run
 
 import basisfit
-from basisfit.cli.fit import parse_settings
+from basisfit.cli.spec_flags import parse_settings
 
 
 @pytest.fixture(scope="module")

@@ -191,6 +191,6 @@ def test_keeping_outliers_is_remembered_and_excludes_a_robust_fit():
     command("fit t.csv --target y --method linear --keep-outliers -o m")
     command("fit t.csv --like m -o same")
     command("fit t.csv --like m --robust -o other")
-    assert [load(name).recipe.keep_outliers for name in ("same", "other")] == [True, False]
+    assert [load(name).spec.keep_outliers for name in ("same", "other")] == [True, False]
     with pytest.raises(InputError, match="Give one of the two"):
         command("fit t.csv --target y --robust --keep-outliers -o m")

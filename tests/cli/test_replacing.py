@@ -1,6 +1,5 @@
 """No command replaces a file that basisfit did not write, and each replaces its own output."""
 
-import json
 import shutil
 from pathlib import Path
 
@@ -8,13 +7,14 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
+from msgspec.structs import replace
 from typer.testing import CliRunner
 
 import basisfit
 from basisfit import InputError
 from basisfit.cli.main import app
+from basisfit.data.fingerprint import UNKNOWN_TABLE
 from basisfit.model import file
-from basisfit.plain import to_builtins
 
 KEPT = Path(__file__).parents[1] / "model"
 X = np.linspace(1, 9, 12)
@@ -134,11 +134,10 @@ def as_version(number):
 
     def fit_older(table):
         fit(table)
-        body = to_builtins(file.load("m"))
-        body["recipe"] = {} if number == 2 else None
+        model = replace(file.load("m"), fingerprint=UNKNOWN_TABLE)
         if number == 1:
-            body["provenance"]["held_out"] = None
-        file.save(file.from_json(json.dumps(body).encode(), file.Model), "m")
+            model = replace(model, spec=None, provenance=replace(model.provenance, held_out=None))
+        file.save(model, "m")
 
     return fit_older
 

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from prepared_rows import datasets_of
 from samples import surface
 
 import basisfit
-from basisfit.api.inputs import datasets_of
 from basisfit.contest.plan import plan_contest
 from basisfit.contest.records import Trial
 from basisfit.data.splits import contest_splits, shared_folds

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from prepared_rows import datasets_of
 from samples import write_table
 from support import run
 
-from basisfit.api.inputs import datasets_of
 from basisfit.data.design_notes import design_notes
 from basisfit.data.prepared import Prepared
 from basisfit.data.splits import level_folds, shared_folds

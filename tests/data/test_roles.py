@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from basisfit.api.frames import from_memory
+from basisfit.api.sources import rows_of
 from basisfit.data.encoder import Encoder, Output
-from basisfit.data.roles import Roles, from_table
 from basisfit.data.screening import far_out
+from basisfit.data.spec import FitSpec
 from basisfit.errors import InputError
 from basisfit.numerics.warp import unwarp, warp
 
@@ -16,8 +16,8 @@ X, NOISE = RNG.random((2, 40))
 
 
 def dataset(columns, **roles):
-    table = from_memory(pl.DataFrame({"y": X + NOISE} | columns))
-    return from_table(table, Roles(("y",), **roles))[0]
+    table = pl.DataFrame({"y": X + NOISE} | columns)
+    return rows_of(table, "y", FitSpec(**roles)).datasets[0]
 
 
 def used(data):

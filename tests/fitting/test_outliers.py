@@ -3,10 +3,10 @@
 import numpy as np
 import polars as pl
 import pytest
+from prepared_rows import datasets_of
 from samples import GRID, rms, wave
 
 from basisfit import Regressor
-from basisfit.api.inputs import datasets_of
 from basisfit.inference.outliers.screen import outlier_notes, without_outliers, without_slips
 from basisfit.numerics.points.neighbours import adjacent_rows
 

@@ -1,14 +1,16 @@
 """Tables on which the search could find a law that is not there, or write a true one badly."""
 
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 import numpy as np
 import polars as pl
 import pytest
+from prepared_rows import datasets_of
 from scipy.optimize import curve_fit
 
 from basisfit import InputError, Regressor
-from basisfit.api.inputs import datasets_of
+from basisfit.data.spec import FitSpec
 from basisfit.fitting.fit import fit_model
 from basisfit.methods.law import method
 
@@ -116,7 +118,7 @@ def test_a_random_walk_has_no_law(order):
         "file": datasets_of((y + 2 * other)[:, None], y),
         "time": datasets_of((y + 2 * other)[shuffled, None], y[shuffled], order=step[shuffled]),
     }[order]
-    model, fit = fit_model(data, "law")
+    model, fit, _ = fit_model(replace(data, spec=FitSpec(method="law")))
     assert wanders(model.provenance.notes)
     np.testing.assert_allclose(fit.predict(data.x), y.mean())
 

@@ -4,9 +4,9 @@ import time
 
 import numpy as np
 import psutil
+from prepared_rows import datasets_of
 
 from basisfit.api.comparison import conduct
-from basisfit.api.inputs import datasets_of
 from basisfit.contest.plan import plan_contest
 from basisfit.contest.summary import origin_of
 
@@ -22,7 +22,7 @@ def rows():
 
 def contest(**options):
     options = {"methods": METHODS, "repeats": 3, "budget": 15} | options
-    return plan_contest(datasets_of(*rows(), None, None, None, False), **options)
+    return plan_contest(datasets_of(*rows()), **options)
 
 
 def hold(study=None, **options):

@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 from basisfit.selection.paired import Pairing, holm
-from basisfit.selection.verdict import Entrant, judge
+from basisfit.selection.verdict import Entrant, verdict_of
 
 SPLITS = Pairing(0.25, 120)
 
@@ -27,7 +27,7 @@ def overlapping_errors(rng, noises, rows=600):
 def share_with_a_sole_winner(noises, runs=400):
     rng = np.random.default_rng(0)
     verdicts = [
-        judge(
+        verdict_of(
             {
                 f"m{i}": Entrant(e, 10, "dense", "basis")
                 for i, e in enumerate(overlapping_errors(rng, noises))
@@ -82,19 +82,19 @@ MEAN, LINE = entrant(9, 1, "baseline", "none"), entrant(5, 4, "baseline", "linea
     ],
 )
 def test_advice(rivals, advice, take):
-    verdict = judge({"mean": MEAN, "linear": LINE} | rivals, SPLITS)
+    verdict = verdict_of({"mean": MEAN, "linear": LINE} | rivals, SPLITS)
     assert (verdict.advice, verdict.take) == (advice, take)
 
 
 def test_a_reference_is_never_best_but_is_named_when_clearly_better():
-    verdict = judge({"rbf": entrant(2), "trees": entrant(1, 9_000, "reference")}, SPLITS)
+    verdict = verdict_of({"rbf": entrant(2), "trees": entrant(1, 9_000, "reference")}, SPLITS)
     assert (verdict.best, verdict.better_references) == ("rbf", ("trees",))
     assert "trees (1) is clearly better" in verdict.text
 
 
 def test_one_ruinous_split_does_not_earn_a_tie():
     wild = Entrant(np.r_[entrant(1.4, 290).errors[:9], 500], 290, "dense", "basis")
-    assert judge({"rbf": entrant(1), "wild": wild}, SPLITS).tied == ()
+    assert verdict_of({"rbf": entrant(1), "wild": wild}, SPLITS).tied == ()
 
 
 def test_three_repeats_tell_a_vast_gap():
@@ -105,10 +105,10 @@ def test_three_repeats_tell_a_vast_gap():
         name: Entrant(e, 1 if name == "mean" else 50, "dense", advice.get(name, "basis"))
         for name, e in errors.items()
     }
-    assert judge(entrants | rivals, Pairing(0.25, 26)).advice != "none"
+    assert verdict_of(entrants | rivals, Pairing(0.25, 26)).advice != "none"
 
 
 def test_level_on_six_splits_and_ruinous_on_four_is_no_tie():
     steady = entrant(1)
     wild = Entrant(steady.errors * np.repeat([1, 100], [6, 4]), 290, "dense", "basis")
-    assert judge({"rbf": steady, "wild": wild}, SPLITS).tied == ()
+    assert verdict_of({"rbf": steady, "wild": wild}, SPLITS).tied == ()

@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
-from basisfit.api.inputs import constrained, datasets_of, seed_of
+from basisfit.api.inputs import monotone_options, seed_of
+from basisfit.api.options import as_estimator_keyword, checked_options
+from basisfit.api.sources import rows_of
 from basisfit.contest.plan import plan_contest
 from basisfit.contest.results import Origin, Result, Results
 from basisfit.contest.running import folder
@@ -17,10 +19,12 @@ from basisfit.contest.running.trials import run_trials
 from basisfit.contest.study import Study
 from basisfit.contest.summary import Records, origin_of, plots_of, summarise
 from basisfit.data.formulas import Formulas
-from basisfit.errors import InputError, Tell
+from basisfit.data.spec import FitSpec
+from basisfit.errors import InputError, Tell, errors_spelled
 from basisfit.files import writing
 from basisfit.fitting.threads import job_count
-from basisfit.plain import to_builtins
+from basisfit.messages import Note, Spelling
+from basisfit.plain import respelled, to_builtins
 from basisfit.selection.verdict import Verdict
 
 if TYPE_CHECKING:
@@ -38,7 +42,28 @@ def _opened(path: Path, study: Study, tell: Tell) -> AbstractContextManager["Sto
 
 
 class Comparison:
-    """The outcome of a contest: one of `results` for each target and budget."""
+    """The outcome of a contest, as `compare` returns it.
+
+    It prints as the `compare` command does, and shows tables in a notebook.
+
+    Attributes
+    ----------
+    results : list
+        One for each target and budget, with the keys of the JSON as attributes.
+    verdict : record
+        The verdict, where there is only one result.
+    notes : tuple of str
+        What was noticed about the data.
+
+    Examples
+    --------
+    >>> import basisfit
+    >>> X = [[k] for k in range(12)]
+    >>> y = [0.1, 2.0, 3.8, 6.1, 8.2, 9.9, 11.8, 14.1, 16.0, 18.2, 19.9, 22.0]
+    >>> comparison = basisfit.compare(X, y, methods=["mean", "linear"], n_jobs=1)
+    >>> list(comparison.results[0].methods)
+    ['linear', 'mean']
+    """
 
     def __init__(
         self, study: Study, records: Records, final_fits: FinalFits, results: Results
@@ -57,11 +82,14 @@ class Comparison:
     @property
     def verdict(self) -> Verdict:
         if len(self.results) != 1:
-            raise InputError("There are several results. Each of `results` has its own verdict.")
+            raise InputError(
+                "There are several results. Each of `results` has its own verdict.",
+                code="several-results",
+            )
         return self.results[0].verdict
 
     @property
-    def notes(self) -> tuple[str, ...]:
+    def notes(self) -> tuple[Note, ...]:
         """What was noticed about the data."""
         return self._results.notes
 
@@ -120,6 +148,7 @@ def conduct(
     out: Path | None = None,
     watch: Callable[[Records], None] = _silence,
     tell: Tell = _silence,
+    spelling: Spelling = as_estimator_keyword,
 ) -> Comparison:
     """Run every trial that `out` does not hold yet.
 
@@ -140,7 +169,7 @@ def conduct(
                 watch(records)
         final_fits = FinalFits(study, jobs, tell)
         results = summarise(study, records, origin, lambda *one: final_fits.get([one], store)[0])
-        comparison = Comparison(study, records, final_fits, results)
+        comparison = Comparison(study, records, final_fits, respelled(results, spelling))
         if store:
             comparison._write(store)
     return comparison
@@ -167,22 +196,63 @@ def compare(
 ) -> Comparison:
     """Hold a fair contest of small regression models, on the same splits and at the same budget.
 
-    `X` is an array or a pandas or Polars frame, and `y` has a column for each target. Rows of
-    one of `groups` stay on one side of every split; with `order`, a time for each row, models
-    train on the past and are tested on the future. `n_jobs` is every core by default. `client`
-    is a Dask client, or the address of a scheduler, on which to run the trials. Your own
-    `formulas` join the methods as formula, formula-2 and so on. `monotonic_cst` and
-    `target_range` are as in `Regressor`.
+    Parameters
+    ----------
+    X : array, frame or dict
+        The inputs.
+    y : array or frame
+        A column for each target.
+    budget : int or list of int, optional
+        Parameters allowed. The default follows the number of rows, up to 400.
+    methods : list of str, optional
+        The methods to enter. Default: all.
+    formulas : list of str, optional
+        Your own formulas, which join the methods as formula, formula-2 and so on.
+    repeats : int
+        Splits to test on.
+    groups : array, optional
+        Rows of one group stay on one side of every split.
+    random_state : int
+        The seed of all chance.
+    sample_weight : array, optional
+        One over each row's variance, up to a common factor.
+    order : array, optional
+        A time for each row. Models then train on the past and are tested on the future.
+    robust : bool
+        Leave out the rows whose target is an outlier.
+    effort : {"quick", "full"}
+        How long every method tunes.
+    n_jobs : int, optional
+        Cores to use. Default: all.
+    client : Dask client or str, optional
+        A cluster, or the address of its scheduler, on which to run the fits.
+    monotonic_cst, target_range
+        As in `Regressor`.
+
+    Returns
+    -------
+    Comparison
+
+    Examples
+    --------
+    >>> import basisfit
+    >>> X = [[k] for k in range(12)]
+    >>> y = [0.1, 2.0, 3.8, 6.1, 8.2, 9.9, 11.8, 14.1, 16.0, 18.2, 19.9, 22.0]
+    >>> basisfit.compare(X, y, methods=["mean", "linear"], n_jobs=1).verdict.take
+    'linear'
     """
     texts = (formulas,) if isinstance(formulas, str) else tuple(formulas or ())
-    datasets = datasets_of(X, y, sample_weight, groups, order, robust, Formulas(texts))
-    study = plan_contest(
-        [constrained(data, monotonic_cst, target_range) for data in datasets],
-        budget=budget,
-        methods=methods,
-        formulas=texts,
-        repeats=repeats,
-        seed=seed_of(random_state),
-        effort=effort,
-    )
-    return conduct(study, origin_of(), jobs=n_jobs, cluster=client)
+    with errors_spelled(as_estimator_keyword):
+        options = {"robust": robust, "target_range": target_range}
+        spec = FitSpec(**checked_options(options | monotone_options(X, monotonic_cst)))
+        columns = {"weights": sample_weight, "group": groups, "order_by": order}
+        study = plan_contest(
+            rows_of(X, y, spec, Formulas(texts), columns=columns).datasets,
+            budget=budget,
+            methods=methods,
+            formulas=texts,
+            repeats=repeats,
+            seed=seed_of(random_state),
+            effort=effort,
+        )
+        return conduct(study, origin_of(), jobs=n_jobs, cluster=client)

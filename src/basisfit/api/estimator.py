@@ -1,38 +1,70 @@
-"""The scikit-learn estimator: it validates, calls `fit_model` and stores."""
+"""The scikit-learn estimator: a thin front over `basisfit.fit`."""
 
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
-from msgspec.structs import replace as changed
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
-from basisfit.api.frames import unmasked
-from basisfit.api.inputs import constrained, datasets_of, raw_matrix, seed_of
+from basisfit.api.fit import Front, fit_for
+from basisfit.api.frames import column_names, is_one_column, one_dimension_error, unmasked
+from basisfit.api.inputs import monotone_options, raw_matrix
 from basisfit.api.model import Model
+from basisfit.api.options import as_estimator_keyword
 from basisfit.arrays import Bools, Floats
-from basisfit.data.formulas import Formulas
 from basisfit.errors import InputError
-from basisfit.fitting.fit import fit_model
-from basisfit.fitting.threads import job_count
 
 
 class Regressor(RegressorMixin, BaseEstimator):
     """A small, smooth regression model of at most `budget` parameters.
 
-    `method` names a contender or `gp`; `auto` takes the contender that validation inside the
-    given rows prefers. `settings` pins what that method would otherwise tune. `robust` leaves
-    out the rows whose target is an outlier. With a `formula`, such as "a*exp(-x1/tau)", the model
-    is that formula with its constants fitted, and `settings` may give their `start` and `limits`.
+    This is `basisfit.fit` for scikit-learn's pipelines and searches.
 
-    `monotonic_cst` is 1 for an input with which predictions never fall, -1 where they never rise
-    and else 0, by position or in a dict by name. `target_range` is (low, high), with None for an
-    open end. With a `tolerance`, the model is the smallest whose worst error is at most that.
+    Parameters
+    ----------
+    method : str
+        A contender, "gp", or "auto" for the contender that cross-validation prefers.
+    budget : int, optional
+        Parameters allowed. The default follows the number of rows, up to 400.
+    settings : dict, optional
+        What the method would otherwise tune; for a formula, `start` and `limits`.
+    random_state : int
+        The seed of all chance.
+    n_jobs : int
+        Cores to use.
+    robust : bool
+        Leave out the rows whose target is an outlier.
+    formula : str, optional
+        A formula whose constants are fitted, such as "a*exp(-x1/tau)".
+    monotonic_cst : list or dict, optional
+        1 for an input with which predictions never fall, -1 where they never rise and else 0, by
+        position or by name.
+    target_range : (low, high), optional
+        The limits of the target, with None for an open end.
+    tolerance : float, optional
+        Find the smallest model whose worst error is at most this.
+    keep_outliers : bool
+        Fit every row, even one whose decimal point seems to have slipped.
 
-    After fitting, `method_` is the method used, `n_parameters_` its size, `log_evidence_` its
-    log marginal likelihood, and `model_` the model to save, explain or export.
+    Attributes
+    ----------
+    model_ : Model
+        The model, to save, explain or export.
+    method_ : str
+        The method that was used.
+    n_parameters_ : int
+        The model's size.
+    log_evidence_ : float or None
+        Its log marginal likelihood.
+
+    Examples
+    --------
+    >>> import basisfit
+    >>> regressor = basisfit.Regressor("linear").fit([[1], [2], [3], [4]], [3.1, 4.9, 7.1, 8.9])
+    >>> regressor.predict([[2.5]])
+    array([6.])
     """
 
     def __init__(
@@ -70,29 +102,41 @@ class Regressor(RegressorMixin, BaseEstimator):
         return tags
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Rows of one of `groups` are held out together wherever something is tuned."""
+        """Fit the model.
+
+        Parameters
+        ----------
+        X : array, frame or dict
+            The inputs, as (rows, columns).
+        y : array
+            The target.
+        sample_weight : array, optional
+            One over each row's variance, up to a common factor. A weight is no count of copies.
+        groups : array, optional
+            Rows of one group are held out together wherever something is tuned or estimated.
+
+        Returns
+        -------
+        Regressor
+            This estimator.
+        """
         if y is not None and not hasattr(y, "columns") and not hasattr(y, "to_frame"):
             y = column_or_1d(unmasked(y), warn=True)
-        formulas = Formulas.alone_if(self.formula)
-        data, *others = datasets_of(X, y, sample_weight, groups, None, self.robust, formulas)
-        if others:
-            raise InputError("A model has one target, but y has several columns. Fit one for each.")
+        # This refuses what is no table, such as the name of a file, in the estimator's terms.
+        column_names(X)
+        options = {name: getattr(self, name) for name in Regressor._get_param_names()}
+        options |= {"weights": sample_weight, "group": groups}
+        options |= monotone_options(X, options.pop("monotonic_cst"))
+        n_jobs = options.pop("n_jobs")
         self._remember_columns(X)
-        data = replace(data, recipe=changed(data.recipe, keep_outliers=bool(self.keep_outliers)))
-        plain, fit = fit_model(
-            constrained(data, self.monotonic_cst, self.target_range, self.tolerance),
-            self.method,
-            formula=self.formula,
-            budget=self.budget,
-            settings=self.settings,
-            seed=seed_of(self.random_state),
-            jobs=job_count(1 if self.n_jobs is None else self.n_jobs),
-        )
+        front = Front(as_estimator_keyword)
+        result = fit_for(front, X, y, options, n_jobs=1 if n_jobs is None else n_jobs)
         # The kernel needs the basis and its prior, but no training row.
-        self._fit = replace(fit, data=fit.data[np.zeros(0, int)])
-        self.model_ = Model(plain)
-        self.method_, self.n_parameters_ = plain.method, plain.parameters
-        self.log_evidence_ = plain.provenance.log_evidence
+        self._fit = replace(result._fit, data=result._fit.data[np.zeros(0, int)])
+        self.model_ = result.model
+        self.method_ = result.method
+        self.n_parameters_ = result.parameters
+        self.log_evidence_ = result._model.provenance.log_evidence
         return self
 
     def _remember_columns(self, X: Any) -> None:
@@ -105,17 +149,21 @@ class Regressor(RegressorMixin, BaseEstimator):
             validate_data(self, X, skip_check_array=True)
         except TypeError:
             raise InputError(
-                "Only some of X's column names are text. Make them all text."
+                "Only some of X's column names are text. Make them all text.",
+                code="bad-names",
             ) from None
 
     def _model_for(self, X: Any) -> Model:
         """The model matches a frame's columns by name, in any order; an array's must be as many."""
         check_is_fitted(self, "model_")
+        if is_one_column(X):
+            raise one_dimension_error()
         shape: Any = () if hasattr(X, "columns") else getattr(X, "shape", ())
         if len(shape) == 2 and shape[1] != self.n_features_in_:
             raise InputError(
                 f"X has {shape[1]} features, but Regressor is expecting {self.n_features_in_} "
-                "features as input. Give the same columns as in fitting."
+                "features as input. Give the same columns as in fitting.",
+                code="other-columns",
             )
         return self.model_
 

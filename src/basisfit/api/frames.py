@@ -3,7 +3,8 @@
 import datetime
 import decimal
 import numbers
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -13,67 +14,82 @@ from basisfit.errors import InputError
 from basisfit.tables.cells.convert import as_kind
 from basisfit.tables.cells.labels import number_label
 from basisfit.tables.naming import distinct_names, matching_names
-from basisfit.tables.remarks import Remarks
+from basisfit.tables.remarks import MemoryRemarks, Remarks
 from basisfit.tables.size import check_shape
 from basisfit.tables.table import Column, Kind, Table
 
 _REAL = (numbers.Real, decimal.Decimal, np.bool_)
 
 
-class _MemoryRemarks(Remarks):
-    """The flags that settle a doubt about a file do not exist for data in memory."""
-
-    def doubt(self, column: str | None, why: str, guess: str, cure: str) -> None:
-        super().doubt(column, why, guess, "Convert the column to numbers or dates first.")
-
-    def note(self, text: str) -> None:
-        super().note(". ".join(part for part in text.split(". ") if "--" not in part) or text)
-
-
-def from_memory(X: Any, kinds: Mapping[str, Kind] | None = None) -> Table:
-    """`X` as a table. `kinds` forces the reading of the columns that it names."""
-    named = has_names(X)
+def _named_sources(X: Any) -> tuple[list[str], list[Any]]:
+    """Return the names of X's columns, and each column as an array or a series."""
     if _is_dict(X):
-        given, sources = _mapping_columns(X)
+        names, sources = _mapping_columns(X)
         shape = len(sources[0]) if sources else 0, len(sources)
         check_shape(*shape)
-    elif named:
-        given, sources = _frame_columns(X)
+    elif _is_frame(X):
+        names, sources = _frame_columns(X)
         shape = X.shape
     else:
         array = _array(X, "X")
         _check_two_dimensions(array)
         shape = array.shape
         check_shape(*shape)
-        given, sources = [f"x{i + 1}" for i in range(shape[1])], list(array.T)
-    if not given:
+        names, sources = [f"x{i + 1}" for i in range(shape[1])], list(array.T)
+    if not names:
         raise InputError(
             f"X has 0 feature(s) (shape={shape}) while a minimum of 1 is required. "
-            "Give at least one input column."
+            "Give at least one input column.",
+            code="wrong-shape",
         )
+    return names, sources
+
+
+def column_names(X: Any) -> tuple[str, ...]:
+    """Return the names that the columns of X have as a table."""
+    return distinct_names(_named_sources(X)[0])[0]
+
+
+def is_one_column(data: Any) -> bool:
+    """Tell whether the data are a single value, or one value for each row, without columns."""
+    if is_series(data):
+        return True
+    return not has_names(data) and _array(data, "X").ndim <= 1
+
+
+def from_memory(
+    X: Any, kinds: Mapping[str, Kind] | None = None, missing: Sequence[str] = ()
+) -> Table:
+    """Return X as a table.
+
+    `kinds` forces the reading of the columns that it names, and `missing` values become gaps.
+    """
+    given, sources = _named_sources(X)
     names, notes = distinct_names(given)
     forced = {
         names[matches[0]]: kind
         for name, kind in (kinds or {}).items()
         if len(matches := matching_names(name, names)) == 1
     }
-    remarks = _MemoryRemarks(strict=True, used=forced.__contains__ if kinds else None)
+    remarks = MemoryRemarks(strict=True, used=forced.__contains__ if kinds else None)
     columns = tuple(
-        _column(name, source, forced.get(name), remarks)
+        _column(name, source, forced.get(name), remarks, missing)
         for name, source in zip(names, sources, strict=True)
     )
-    return Table(columns, notes + remarks.take(), named=named)
+    return Table(columns, notes + remarks.take(), named=has_names(X))
 
 
-def column_from(values: Any, default_name: str) -> Column:
+def column_from(values: Any, default_name: str, missing: Sequence[str] = ()) -> Column:
     """A list, an array, a series or a one-column frame as one column."""
     name = default_name
     if _is_frame(values):
         names, sources = _frame_columns(values)
         if len(names) != 1:
-            raise InputError(f"{default_name} has {len(names)} columns. Give exactly one.")
+            raise InputError(
+                f"{default_name} has {len(names)} columns. Give exactly one.", code="wrong-shape"
+            )
         name, source = names[0], sources[0]
-    elif _is_series(values):
+    elif is_series(values):
         source = values
         if values.name is not None and str(values.name).strip():
             name = str(values.name).strip()
@@ -84,9 +100,10 @@ def column_from(values: Any, default_name: str) -> Column:
         if source.ndim != 1:
             raise InputError(
                 f"{default_name} should be a 1d array, but its shape is {source.shape}. "
-                "Give one value for each row."
+                "Give one value for each row.",
+                code="wrong-shape",
             )
-    return _column(name, source, None, _MemoryRemarks(strict=True))
+    return _column(name, source, None, MemoryRemarks(strict=True), missing)
 
 
 def has_names(data: Any) -> bool:
@@ -103,14 +120,15 @@ def _mapping_columns(mapping: Mapping[Any, Any]) -> tuple[list[str], list[Any]]:
     """Return a dict's names and columns. A single number or label stands in every row."""
     names = [str(key).strip() or f"column_{i}" for i, key in enumerate(mapping, 1)]
     sources = [
-        values if _is_series(values) else _array(values, repr(name))
+        values if is_series(values) else _array(values, repr(name))
         for name, values in zip(names, mapping.values(), strict=True)
     ]
     lengths: dict[int, str] = {}
     for name, source in zip(names, sources, strict=True):
         if len(source.shape) > 1:
             raise InputError(
-                f"{name!r} has the shape {source.shape}. Give one value, or one for each row."
+                f"{name!r} has the shape {source.shape}. Give one value, or one for each row.",
+                code="wrong-shape",
             )
         if source.shape:
             lengths.setdefault(len(source), name)
@@ -118,7 +136,8 @@ def _mapping_columns(mapping: Mapping[Any, Any]) -> tuple[list[str], list[Any]]:
         counts = " and ".join(f"{name!r} has {length}" for length, name in lengths.items())
         raise InputError(
             f"The entries of X differ in length: {counts}. Give each one value, or one for each "
-            "row."
+            "row.",
+            code="wrong-shape",
         )
     rows = next(iter(lengths), 1)
     return names, [source if source.shape else np.repeat(source, rows) for source in sources]
@@ -128,13 +147,16 @@ def _is_frame(data: Any) -> bool:
     return hasattr(type(data), "columns") or hasattr(data, "columns")
 
 
-def _is_series(data: Any) -> bool:
+def is_series(data: Any) -> bool:
     return all(hasattr(data, name) for name in ("name", "dtype", "to_frame", "equals"))
 
 
 def _frame_columns(frame: Any) -> tuple[list[str], list[Any]]:
     if not hasattr(frame, "shape"):
-        raise InputError("The frame is lazy, so it has no rows yet. Call its collect() first.")
+        raise InputError(
+            "The frame is lazy, so it has no rows yet. Call its collect() first.",
+            code="unsupported-data",
+        )
     check_shape(*frame.shape)
     if hasattr(frame, "iloc"):
         # Narwhals refuses the repeated names that pandas allows, so take columns by position.
@@ -148,7 +170,8 @@ def _frame_columns(frame: Any) -> tuple[list[str], list[Any]]:
         except TypeError:
             raise InputError(
                 f"A {type(frame).__name__} is not a known kind of table. "
-                "Give a NumPy array, or a pandas or Polars frame."
+                "Give a NumPy array, or a pandas or Polars frame.",
+                code="unsupported-data",
             ) from None
         labels, sources = wrapped.columns, list(wrapped.iter_columns())
     return [str(label).strip() or f"column_{i}" for i, label in enumerate(labels, 1)], sources
@@ -165,40 +188,70 @@ def unmasked(data: Any) -> Any:
 
 def _array(data: Any, name: str) -> np.ndarray:
     if hasattr(data, "toarray"):
-        raise InputError(f"{name} is sparse, which is not supported. Pass {name}.toarray().")
+        raise InputError(
+            f"{name} is sparse, which is not supported. Pass {name}.toarray().",
+            code="unsupported-data",
+        )
     try:
         array = np.asarray(data := unmasked(data))
     except ValueError:
         raise InputError(
-            f"The rows of {name} differ in length. Give every row a value, or None, in each column."
+            f"The rows of {name} differ in length. Give each row a value, or None, in each column.",
+            code="wrong-shape",
         ) from None
     # NumPy turns the numbers of a mixed list into strings; objects keep what each cell was.
     mixed = array.dtype.kind == "U" and not isinstance(data, np.ndarray)
     return np.asarray(data, dtype=object) if mixed else array
 
 
+def one_dimension_error() -> InputError:
+    """Return the refusal of a 1-D X, in the words that scikit-learn's users know."""
+    return InputError(
+        "X must have rows and columns, but it is a 1D array. Reshape your data: "
+        "X.reshape(-1, 1) for one input, or X.reshape(1, -1) for one row.",
+        code="wrong-shape",
+    )
+
+
 def _check_two_dimensions(array: np.ndarray) -> None:
     if array.ndim == 1:
-        raise InputError(
-            "X must have rows and columns, but it is a 1D array. Reshape your data: "
-            "X.reshape(-1, 1) for one input, or X.reshape(1, -1) for one row."
-        )
+        raise one_dimension_error()
     if array.ndim != 2:
         raise InputError(
             f"X must have rows and columns, but it has {array.ndim} dimensions. Reshape your data "
-            "into a 2D array, or give a pandas or Polars frame."
+            "into a 2D array, or give a pandas or Polars frame.",
+            code="wrong-shape",
         )
 
 
-def _column(name: str, source: Any, kind: Kind | None, remarks: Remarks) -> Column:
+def _with_gaps(values: np.ndarray, missing: Sequence[str]) -> np.ndarray:
+    """Return a column with gaps in place of the cells that equal one of the `missing` values."""
+    marks: set[Any] = set(missing)
+    for text in missing:
+        with suppress(ValueError):
+            marks.add(float(text))
+    if values.dtype.kind in "fiu":
+        is_gap = np.isin(values, [mark for mark in marks if isinstance(mark, float)])
+    else:
+        cells = values.tolist()
+        is_gap = np.array([isinstance(c, (str, *_REAL)) and c in marks for c in cells], bool)
+    return unmasked(np.ma.masked_array(values, is_gap)) if is_gap.any() else values
+
+
+def _column(
+    name: str, source: Any, kind: Kind | None, remarks: Remarks, missing: Sequence[str] = ()
+) -> Column:
     if not isinstance(source, np.ndarray):
         source, categorical = _series_values(source)
         kind = kind or ("category" if categorical else None)
+    if missing:
+        source = _with_gaps(source, missing)
     code = source.dtype.kind
     if code == "c":
         raise InputError(
             f"Complex data not supported: column {name!r} is complex. "
-            "Give its real and imaginary parts as two columns."
+            "Give its real and imaginary parts as two columns.",
+            code="unsupported-data",
         )
     if code in "Mm":
         origin = np.datetime64(0, "s") if code == "M" else np.timedelta64(0, "s")
@@ -270,5 +323,6 @@ def _refuse_infinity(name: str, values: np.ndarray) -> None:
     if (infinite := np.isinf(values)).any():
         raise InputError(
             f"Column {name!r} contains infinity in row {infinite.argmax() + 1}. "
-            "Replace it with a finite number, or with NaN if it is missing."
+            "Replace it with a finite number, or with NaN if it is missing.",
+            code="infinite-value",
         )

@@ -39,8 +39,8 @@ def _measured_columns(model: ModelRecord, table: Table) -> list[Floats]:
 
 def _known_targets(model: ModelRecord) -> Floats:
     """Return values that the target had in fitting. A file of version 1 keeps none."""
-    if model.recipe and model.recipe.target_sample:
-        return np.array(model.recipe.target_sample)
+    if model.fingerprint.target_sample:
+        return np.array(model.fingerprint.target_sample)
     held_out = model.provenance.held_out
     return np.unique(held_out.measured) if held_out else np.empty(0)
 
@@ -83,7 +83,8 @@ def _was_filled_in(earlier: Table, source: Table | None, model: ModelRecord) -> 
 def _refusal(output: Path, contents: str) -> InputError:
     return InputError(
         f"Cannot replace {output}, which holds {contents}. Choose another name, or move or delete "
-        "that file yourself."
+        "that file yourself.",
+        code="foreign-file",
     )
 
 
@@ -96,7 +97,7 @@ def check_no_results(output: Path, target: str) -> None:
 def check_not_fitted(output: Path, model: ModelRecord, source: str, reading: ReadOptions) -> None:
     """Refuse to replace the table that a model was fitted to, or one with results typed in."""
     names = names_if_own(output)
-    fitted_ending = model.recipe.added_columns if model.recipe else None
+    fitted_ending = model.fingerprint.added_columns
     may_be_fitted = fitted_ending in (None, added_columns(names))
     if not (may_be_fitted or matching_names(model.target, names)):
         return

@@ -1,93 +1,40 @@
 """A fitted model as users hold it. It needs only NumPy to predict."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from basisfit.api.explanation import Explanation
 from basisfit.api.frames import column_from
 from basisfit.api.inputs import raw_matrix
-from basisfit.api.jobs import Answer
+from basisfit.api.records import Answer
 from basisfit.arrays import Bools, Floats
+from basisfit.errors import InputError
+from basisfit.messages import Note, Spelling
 from basisfit.model import file
 from basisfit.model.model import ModelRecord
-from basisfit.plain import to_builtins
+from basisfit.plain import respelled
 from basisfit.tables.cells.convert import as_kind
 
-
-class Explanation:
-    """Whether a model can be read, its formula if so, and what each input does."""
-
-    def __init__(self, model: ModelRecord) -> None:
-        self._model = model
-
-    @property
-    def readable(self) -> bool:
-        return bool(self.to_dict()["readable"])
-
-    @property
-    def formula(self) -> str | None:
-        """The prediction as a Python expression, or None if the model is not readable."""
-        return self.to_dict()["formula"]
-
-    def to_dict(self) -> dict[str, Any]:
-        """The JSON of `basisfit explain`."""
-        from basisfit.model.lowering.cost import cost_of
-        from basisfit.model.lowering.program import lower
-
-        model, explanation = self._model, self._model.explanation
-        assert explanation is not None
-        formula, provenance = explanation.formula, to_builtins(model.provenance)
-        del provenance["held_out"]
-        blanks = dict.fromkeys(("lower", "upper", "p_value") if explanation.statistics else ())
-        terms, coded = (
-            [blanks | term for term in to_builtins(each)]
-            for each in (explanation.terms, explanation.coded_terms)
-        )
-        return to_builtins(
-            {
-                "method": model.method,
-                "target": model.target,
-                "inputs": model.schema.names,
-                "parameters": model.parameters,
-                "stored": model.stored,
-                "readable": explanation.audit.readable,
-                "formula": formula and formula.text,
-                "latex": formula and formula.latex,
-                "symbols": formula.symbols if formula else {},
-                "origins": explanation.origins,
-                "terms": terms,
-                "coding": explanation.coding,
-                "coded_terms": coded,
-                "law": explanation.law,
-                "alternatives": explanation.alternatives,
-                "constants": explanation.constants,
-                "statistics": explanation.statistics,
-                "constraints": model.constraints,
-                "cost": cost_of(lower(model).prediction)._asdict(),
-                "audit": explanation.audit,
-                "effects": explanation.effects,
-                "interactions": explanation.interactions,
-                "notes": provenance.pop("notes"),
-                "provenance": provenance,
-            }
-        )
-
-    def __repr__(self) -> str:
-        from basisfit.report.explanation_text import explanation_text
-
-        return explanation_text(self._model)
-
-    def _repr_html_(self) -> str:
-        from basisfit.report.notebook import explanation_html
-
-        return explanation_html(self._model)
+if TYPE_CHECKING:
+    from basisfit.export.artefact import Artefact
 
 
 class Model:
-    """One target's model.
+    """The model of one target: it predicts, explains itself, and is saved or exported.
 
-    `X` is an array in the order of `inputs`, a frame with those names, or a dict from those names
-    to numbers, labels or arrays.
+    Wherever a method takes `X`, that is an array in the order of `inputs`, a frame with those
+    names, or a dict from those names to numbers, labels or arrays. With one input it may be 1-D.
+
+    Examples
+    --------
+    >>> import basisfit
+    >>> model = basisfit.fit([1, 2, 3, 4], [3.1, 4.9, 7.1, 8.9], method="linear").model
+    >>> model.predict({"x": 2.5})
+    array([6.])
+    >>> model.outside([2.5, 9])
+    array([False,  True])
     """
 
     def __init__(self, model: ModelRecord) -> None:
@@ -95,44 +42,74 @@ class Model:
 
     @property
     def method(self) -> str:
+        """The name of the method that made the model, such as "law" or "spline"."""
         return self._model.method
 
     @property
     def target(self) -> str:
+        """The name of the column that the model predicts."""
         return self._model.target
 
     @property
     def inputs(self) -> tuple[str, ...]:
+        """The names of the columns of `X`, in order."""
         return self._model.schema.names
 
     @property
     def parameters(self) -> int:
+        """How many numbers were fitted to the target."""
         return self._model.parameters
 
     @property
-    def notes(self) -> tuple[str, ...]:
-        """What fitting noticed about the data."""
+    def notes(self) -> Sequence[Note]:
+        """What fitting noticed about the data. Each is a string with a `code` and an `option`."""
         return self._model.provenance.notes
 
     def _matrix(self, X: Any) -> Floats:
         return raw_matrix(self._model.schema, X, self.target)
 
     def predict(self, X: Any, return_std: bool = False) -> Any:
-        """Predictions; with `return_std`, also the standard deviation of a new observation."""
+        """Predict the target.
+
+        Parameters
+        ----------
+        X : array, frame or dict
+            The inputs.
+        return_std : bool
+            Whether to return the standard deviation of a new observation too.
+
+        Returns
+        -------
+        array, or a pair of arrays
+            A number for each row. It is NaN where an input that the model needs is unknown.
+        """
         x = self._matrix(X)
-        predictions = self._model.predict(x)
-        return (predictions, self._model.deviation(x)) if return_std else predictions
+        if return_std:
+            return self._model.predict(x), self._model.deviation(x)
+        return self._model.predict(x)
 
     def predict_interval(self, X: Any, level: float = 0.9) -> tuple[Floats, Floats]:
-        """The lower and upper ends of intervals that hold this share of new observations."""
+        """Return intervals for new observations, noise included.
+
+        Parameters
+        ----------
+        X : array, frame or dict
+            The inputs.
+        level : float
+            The share of new observations that the intervals should hold.
+
+        Returns
+        -------
+        lower, upper : array
+        """
         return self._model.interval(self._matrix(X), level)
 
     def outside(self, X: Any) -> Bools:
-        """True where a row is far from the training data, or has a category that it never had."""
+        """Return True for each row of `X` that lies beyond the region of the training rows."""
         return self._model.outside(self._matrix(X))
 
     def gradient(self, X: Any) -> Floats:
-        """Derivatives of the prediction as (rows, columns), in the user's units.
+        """Return the derivatives of the prediction as (rows, columns), in the user's units.
 
         A date's is per second. It is 0 for a category, a missing value or an unused column.
         """
@@ -141,17 +118,32 @@ class Model:
         return gradient(self._model, self._matrix(X))
 
     def check(self, X: Any, y: Any) -> Answer:
-        """Whether the model still holds on new measurements, against the error that it claimed."""
+        """Test whether the model still holds on new measurements.
+
+        Parameters
+        ----------
+        X : array, frame or dict
+            The inputs of the new rows.
+        y : array
+            What was measured there.
+
+        Returns
+        -------
+        Answer
+            With `holds`, `rmse`, `bias`, `coverage` and the other keys of `basisfit check --json`.
+        """
         from basisfit.use.drift import checked
 
-        found = checked(self._model, self._matrix(X), as_kind(column_from(y, "y"), "number").values)
+        measured = as_kind(column_from(y, "y"), "number").values
+        found = checked(self._model, self._matrix(X), measured)
         return Answer(found, found.text)
 
     def explain(self) -> Explanation:
+        """Return the model's formula, whether it can be read, and what each input does."""
         return Explanation(self._model)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model's file. It replaces an earlier model, but no other file."""
+        """Write the model's file, for `load`. It replaces an earlier model, but no other file."""
         file.save(self._model, path)
 
     def export(
@@ -164,23 +156,84 @@ class Model:
         interval: float | None = None,
         pure_float: bool = False,
     ) -> None:
-        """Write C, Python, JavaScript, ONNX or a workbook: .c, .py, .js, .onnx or .xlsx.
+        """Write code or a workbook that gives the prediction and `outside` without basisfit.
 
-        Each has the prediction and `outside`; `gradient` adds derivatives, and `interval`, a level
-        such as 0.9, an interval. With `float32`, C computes in single precision and its header
-        states the accuracy lost; a model that would be ruined is refused. With `pure_float`, its
-        inputs and results are floats too.
+        Parameters
+        ----------
+        path : path
+            Its ending chooses the format: .c, .py, .js, .onnx or .xlsx.
+        name : str
+            In C, the prefix of the symbols.
+        float32 : bool
+            Compute C in single precision. Its header states the accuracy that is lost, and a model
+            that would be ruined is refused.
+        gradient : bool
+            Add the derivative by each input.
+        interval : float, optional
+            Add a prediction interval at this level, such as 0.9.
+        pure_float : bool
+            Like `float32`, with inputs and results in single precision too.
         """
-        from basisfit.export.artefact import Request
-        from basisfit.export.formats import translate
-
-        asked = name, float32, bool(gradient), interval, pure_float
-        translate(Request(self._model, Path(path), *asked)).write()
+        write_export(
+            self,
+            Path(path),
+            name=name,
+            float32=float32,
+            gradient=bool(gradient),
+            level=interval,
+            pure_float=pure_float,
+        )
 
     def __repr__(self) -> str:
         return f"<basisfit.Model of {self.target!r}: {self.method}, {self.parameters} parameters>"
 
 
+def write_export(model: Model, path: Path, **options: Any) -> "Artefact":
+    """Export a model with the `options` of a `Request`, and return the files and the notes."""
+    from basisfit.export.artefact import Request
+    from basisfit.export.formats import translate
+
+    artefact = translate(Request(model._model, path, **options))
+    artefact.write()
+    return artefact
+
+
 def load(path: str | os.PathLike[str]) -> Model:
-    """Open a model file. It holds only data, and all of it is checked."""
+    """Open a model file of this or any earlier release.
+
+    Parameters
+    ----------
+    path : path
+        A file from `Model.save` or `basisfit fit`. It holds only data, and all of it is checked.
+
+    Returns
+    -------
+    Model
+
+    Examples
+    --------
+    >>> import basisfit
+    >>> basisfit.fit([1, 2, 3, 4], [3.1, 4.9, 7.1, 8.9], method="linear").save("line.basisfit")
+    >>> basisfit.load("line.basisfit")
+    <basisfit.Model of 'y': linear, 2 parameters>
+    """
     return Model(file.load(path))
+
+
+def load_spelled(path: str | os.PathLike[str], spelling: Spelling) -> Model:
+    """Open a model file, with notes that name their options as one front does."""
+    return Model(respelled(file.load(path), spelling))
+
+
+def record_of(model: Any) -> ModelRecord:
+    """Return the record behind a model, a fitted estimator or the path of a model file."""
+    if isinstance(model, str | os.PathLike):
+        return file.load(model)
+    model = getattr(model, "model_", model)
+    if not isinstance(model, Model):
+        raise InputError(
+            f"This needs a model, not {type(model).__name__}. Give what basisfit.fit or "
+            "basisfit.load returns, or a fitted Regressor.",
+            code="no-model",
+        )
+    return model._model

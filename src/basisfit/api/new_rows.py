@@ -6,19 +6,19 @@ from dataclasses import replace
 import numpy as np
 
 from basisfit.arrays import Floats
-from basisfit.cli.console import print_notes
 from basisfit.errors import InputError
+from basisfit.messages import Note
 from basisfit.model.model import ModelRecord
 from basisfit.tables.cells.convert import as_kind
 from basisfit.tables.naming import matching_names
 from basisfit.tables.options import Habit, ReadOptions
-from basisfit.tables.read import read_table
 from basisfit.tables.table import Table
 
 
 def as_in_training(
     model: ModelRecord, reading: ReadOptions, with_target: bool = False
 ) -> ReadOptions:
+    """Return reading options that settle doubts as they were settled in the training file."""
     schema = model.schema
     middles = {bounds.column: sum(bounds.seen) / 2 for bounds in model.support.bounds}
     habits = {
@@ -36,43 +36,60 @@ def as_in_training(
     )
 
 
-def unit_doubts(model: ModelRecord, table: Table) -> Iterator[str]:
+def unit_doubts(model: ModelRecord, table: Table) -> Iterator[Note]:
+    """Yield a note for each column whose unit is not the one that it had in training."""
     units = {column.name: column.unit for column in table.columns}
-    known = [(c.name, c.unit) for c in model.schema.columns if c.used]
+    known = [(column.name, column.unit) for column in model.schema.columns if column.used]
     for name, was in [*known, (model.target, model.target_unit)]:
-        if (unit := units.get(name)) and was and unit != was:
-            yield f"{name!r} is in {unit} here, but was in {was}. Convert it first."
+        unit = units.get(name)
+        if unit and was and unit != was:
+            yield Note(
+                "other-unit", f"{name!r} is in {unit} here, but was in {was}. Convert it first."
+            )
         elif unit == "%" and not was:
-            yield f"{name!r} had no % in training. Here 50% is read as 50, not as 0.5."
+            yield Note(
+                "other-unit", f"{name!r} had no % in training. Here 50% is read as 50, not as 0.5."
+            )
 
 
-def doubts(model: ModelRecord, table: Table, x: Floats) -> Iterator[str]:
-    """What in these rows the model has never seen."""
+def doubts(model: ModelRecord, table: Table, x: Floats) -> Iterator[Note]:
+    """Yield a note for each thing in these rows that the model has never seen."""
     yield from unit_doubts(model, table)
     for bounds in model.support.bounds:
         name, raw = model.schema.names[bounds.column], x[:, bounds.column]
         fate = "get no prediction" if bounds.needed else "are flagged outside"
         if np.isnan(raw).any() and not bounds.allows_gaps:
-            yield f"{name!r} has gaps, but had none in training. Those rows {fate}."
+            yield Note(
+                "new-gap", f"{name!r} has gaps, but had none in training. Those rows {fate}."
+            )
         if bounds.codes is not None and bounds.broken(raw[~np.isnan(raw)]).any():
-            yield f"{name!r} has a category unseen in training. Those rows {fate}."
+            yield Note(
+                "new-label", f"{name!r} has a category unseen in training. Those rows {fate}."
+            )
     for relation in model.support.relations:
         if relation.broken(x).any():
             text = relation.text(model.schema.names)
-            yield f"All training rows had {text}. Rows that do not are flagged outside."
+            yield Note(
+                "broken-relation",
+                f"All training rows had {text}. Rows that do not are flagged outside.",
+            )
 
 
-def measured_rows(model: ModelRecord, source: str, reading: ReadOptions) -> tuple[Floats, Floats]:
-    """Raw inputs and the target. What is doubtful in them is printed."""
+def measured_rows(
+    model: ModelRecord, source: str, reading: ReadOptions
+) -> tuple[Floats, Floats, list[Note]]:
+    """Return the raw inputs and the target in a file, and notes on what is doubtful in them."""
+    from basisfit.tables.read import read_table
+
     reading = as_in_training(model, reading, with_target=True)
     table = read_table(source, reading, used=lambda name: reading.habit(name) is not None)
     if not matching_names(model.target, table.names):
         raise InputError(
             f"The table has no column {model.target!r}, the model's target. Add what was measured, "
-            "under that name."
+            "under that name.",
+            code="unknown-column",
         )
     target = table.column(model.target)
     inputs = replace(table, columns=tuple(c for c in table.columns if c is not target))
     x = model.schema.matrix(inputs, model.target)
-    print_notes([*table.notes, *doubts(model, table, x)])
-    return x, as_kind(target, "number").values
+    return x, as_kind(target, "number").values, [*table.notes, *doubts(model, table, x)]

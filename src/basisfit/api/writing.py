@@ -7,6 +7,7 @@ from typing import Any
 
 from basisfit.api.measurements import check_no_results, check_not_fitted
 from basisfit.files import check_replaceable, has_content, replacing
+from basisfit.messages import Note
 from basisfit.model.model import ModelRecord
 from basisfit.tables.naming import matching_names
 from basisfit.tables.options import ReadOptions
@@ -15,17 +16,20 @@ from basisfit.tables.table import Table
 from basisfit.tables.write import Batches, table_writer
 
 
-def freely_named(added: dict[str, Any], table: Table, notes: dict[str, None]) -> dict[str, Any]:
+def freely_named(added: dict[str, Any], table: Table) -> tuple[dict[str, Any], list[Note]]:
+    """Return the added columns under names that the table lacks, and a note for each new name."""
     named: dict[str, Any] = {}
+    notes = []
     for name, values in added.items():
         free, number = name, 1
         while matching_names(free, table.names) or (free != name and free in added | named):
             number += 1
             free = f"{name}_{number}"
         if free != name:
-            notes[f"The table has a column {name!r} already, so ours is {free!r}."] = None
+            text = f"The table has a column {name!r} already, so ours is {free!r}."
+            notes.append(Note("renamed-column", text))
         named[free] = values
-    return named
+    return named, notes
 
 
 def _check_table_path(output: Path) -> None:

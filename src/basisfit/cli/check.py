@@ -2,12 +2,10 @@
 
 import typer
 
+from basisfit.api.options import Given
 from basisfit.cli import options
-from basisfit.cli.console import print_json
-from basisfit.cli.reading import with_reading
-from basisfit.tables.options import ReadOptions
-
-_NO_LONGER_HOLDS = 3
+from basisfit.cli.console import print_json, print_notes
+from basisfit.cli.spec_flags import with_reading
 
 
 @with_reading
@@ -16,21 +14,21 @@ def check(
     table: options.TablePath,
     as_json: options.AsJson = False,
     *,
-    reading: ReadOptions,
+    given: Given,
 ) -> None:
     """Test a model on new measurements. Exits with 3 if it no longer holds."""
-    from basisfit.api.new_rows import measured_rows
-    from basisfit.model.file import load
-    from basisfit.plain import to_builtins
+    from basisfit.api.table_answers import check_table
     from basisfit.report.text import paragraph
-    from basisfit.use.drift import checked
 
-    loaded = load(model)
-    found = checked(loaded, *measured_rows(loaded, table, reading))
+    answer, notes = check_table(model, table, given)
+    print_notes(notes)
     if as_json:
-        print_json(to_builtins(found))
+        print_json(answer.to_dict())
+    elif answer.holds:
+        print(paragraph(answer.text))
     else:
-        refit = " To fit it again, give `basisfit fit` these rows and --like." * (not found.holds)
-        print(paragraph(found.text + refit))
-    if not found.holds:
-        raise typer.Exit(_NO_LONGER_HOLDS)
+        print(
+            paragraph(f"{answer.text} To fit it again, give `basisfit fit` these rows and --like.")
+        )
+    if not answer.holds:
+        raise typer.Exit(options.NOT_MET)

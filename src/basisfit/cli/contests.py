@@ -1,24 +1,27 @@
 """`basisfit compare` and `basisfit experiment`."""
 
-from __future__ import annotations
-
 import shlex
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from basisfit.api.options import READING_OPTIONS, Given
 from basisfit.cli import options
 from basisfit.cli.console import print_json, print_notes, say
 from basisfit.cli.interrupts import advise_if_stopped
-from basisfit.cli.reading import with_reading, with_roles
-from basisfit.tables.naming import split_names
-from basisfit.tables.options import ReadOptions
+from basisfit.cli.spec_flags import with_flags
+from basisfit.cli.spelling import as_flag
 
 if TYPE_CHECKING:
-    from basisfit.contest.results import Origin
-    from basisfit.contest.study import Study
+    from basisfit.api.contests import Planned
+
+# The options of a fit that a contest has too. It chooses methods and budgets in its own way.
+_SHARED_WITH_FIT = (
+    *("inputs", "ignore", "group", "order_by", "weights", "robust", "keep_outliers"),
+    *("increasing", "decreasing", "target_range"),
+)
 
 
 def _command() -> str:
@@ -26,8 +29,7 @@ def _command() -> str:
 
 
 def _hold(
-    study: Study,
-    origin: Origin,
+    planned: "Planned",
     jobs: int | None,
     scheduler: str | None,
     out: Path | None,
@@ -36,12 +38,20 @@ def _hold(
     from basisfit.api.comparison import conduct
     from basisfit.cli.progress import progress
 
+    study, origin = planned
     print_notes(study.notes)
     if out is not None:
         advise_if_stopped("The finished fits are saved, and the same command goes on from there.")
     with progress(len(study.trials())) as watch:
         comparison = conduct(
-            study, origin, jobs=jobs, cluster=scheduler, out=out, watch=watch, tell=say
+            study,
+            origin,
+            jobs=jobs,
+            cluster=scheduler,
+            out=out,
+            watch=watch,
+            tell=say,
+            spelling=as_flag,
         )
     if as_json:
         print_json(comparison.to_dict())
@@ -51,8 +61,7 @@ def _hold(
         say(f"Saved the results and models in {out}. Open {out / 'report.html'}.")
 
 
-@with_reading
-@with_roles
+@with_flags([*_SHARED_WITH_FIT, *READING_OPTIONS])
 def compare(
     table: options.TablePath,
     target: Annotated[list[str], typer.Option(metavar="COL", help="What to predict. Repeatable.")],
@@ -70,31 +79,24 @@ def compare(
     jobs: options.Jobs = None,
     scheduler: options.Scheduler = None,
     *,
-    roles: dict[str, Any],
-    reading: ReadOptions,
+    given: Given,
 ) -> None:
     """Hold a fair contest of small models on a table, and give a verdict."""
-    from basisfit.api.datasets import read_datasets
-    from basisfit.data.formulas import Formulas
+    from basisfit.api.contests import plan_on_file
 
-    budgets = options.budgets_of(budget)
-    formulas = Formulas(tuple(formula or ()))
-    datasets, source = read_datasets(table, reading, target, formulas=formulas, **roles)
-
-    from basisfit.contest.plan import plan_contest
-    from basisfit.contest.summary import origin_of
-
-    names = split_names(methods) or None
-    study = plan_contest(
-        datasets,
-        budget=budgets,
-        methods=names,
-        formulas=formulas.texts,
+    planned = plan_on_file(
+        _command(),
+        table,
+        target,
+        given,
+        methods,
+        formula or (),
+        budget=options.budgets_of(budget),
         repeats=repeats,
         seed=seed,
         effort=effort,
     )
-    _hold(study, origin_of(_command(), table, source.reading), jobs, scheduler, out, as_json)
+    _hold(planned, jobs, scheduler, out, as_json)
 
 
 def experiment(
@@ -113,17 +115,17 @@ def experiment(
     scheduler: options.Scheduler = None,
 ) -> None:
     """Hold the contest on a test problem whose truth is known."""
-    from basisfit.contest.experiments.plan import plan_experiment
-    from basisfit.contest.summary import origin_of
+    from basisfit.api.contests import plan_on_problem
 
-    study = plan_experiment(
+    planned = plan_on_problem(
+        _command(),
         problem,
+        methods,
         protocol=protocol,
         seeds=seeds,
-        methods=split_names(methods) or None,
         budget=options.budgets_of(budget),
         seed=seed,
         effort=effort,
         drawn=out is not None,
     )
-    _hold(study, origin_of(_command()), jobs, scheduler, out, as_json)
+    _hold(planned, jobs, scheduler, out, as_json)

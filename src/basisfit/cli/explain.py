@@ -6,6 +6,7 @@ import typer
 
 from basisfit.cli import options
 from basisfit.cli.console import print_json, print_notes
+from basisfit.cli.spelling import as_flag
 from basisfit.errors import InputError
 
 
@@ -17,9 +18,9 @@ def explain(
     ] = False,
 ) -> None:
     """Show a model's formula, whether it can be read, and what each input does."""
-    from basisfit.api.model import load
+    from basisfit.api.model import load_spelled
 
-    loaded = load(model)
+    loaded = load_spelled(model, as_flag)
     explanation = loaded.explain()
     if as_json:
         print_json(explanation.to_dict())

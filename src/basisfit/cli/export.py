@@ -35,14 +35,19 @@ def export(
     ] = None,
 ) -> None:
     """Write a model as C, Python, JavaScript, ONNX or a spreadsheet."""
-    from basisfit.export.artefact import Request
-    from basisfit.export.formats import translate
-    from basisfit.model.file import load
+    from basisfit.api.model import load, write_export
 
-    for path in (output, output.with_suffix(".h")) if output.suffix.lower() == ".c" else (output,):
-        check_destination(path, model)
-    request = Request(load(model), output, name, float32, gradient, interval, pure_float)
-    artefact = translate(request)
-    artefact.write()
+    check_destination(output, model)
+    if output.suffix.lower() == ".c":
+        check_destination(output.with_suffix(".h"), model)
+    artefact = write_export(
+        load(model),
+        output,
+        name=name,
+        float32=float32,
+        gradient=gradient,
+        level=interval,
+        pure_float=pure_float,
+    )
     print_notes(artefact.notes)
     say(f"Wrote {' and '.join(map(str, artefact.files))}.")

@@ -6,13 +6,14 @@ from basisfit.cli.console import print_json, say
 
 def laws(as_json: options.AsJson = False) -> None:
     """List the named laws, each with its formula in x and the meaning of its constants."""
-    from basisfit.methods.law.named import LAWS
+    from basisfit.api.laws import named_laws
     from basisfit.report.text import paragraph
 
     if as_json:
-        keys = ("name", "formula", "meanings")
-        print_json({"laws": [{key: getattr(law, key) for key in keys} for law in LAWS.values()]})
+        print_json({"laws": named_laws()})
         return
-    for law in LAWS.values():
-        print(law.name, paragraph(law.formula, "  "), paragraph(law.meanings, "    "), sep="\n")
+    for law in named_laws():
+        print(law["name"])
+        print(paragraph(law["formula"], "  "))
+        print(paragraph(law["meanings"], "    "))
     say("`fit --method law` tries them all, and other forms too; add --set name=NAME to pin one.")

@@ -8,7 +8,6 @@ from typing import Annotated
 import typer
 
 from basisfit._version import __version__
-from basisfit.allocator import spare_the_allocator
 from basisfit.cli.check import check
 from basisfit.cli.contests import compare, experiment
 from basisfit.cli.explain import explain
@@ -20,6 +19,7 @@ from basisfit.cli.laws import laws
 from basisfit.cli.optimize import optimize
 from basisfit.cli.predict import predict
 from basisfit.cli.report import report
+from basisfit.cli.spelling import as_flag
 from basisfit.cli.suggest import suggest
 from basisfit.errors import InputError, RunError
 
@@ -45,7 +45,7 @@ def _basisfit(
         typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
     ] = False,
 ) -> None:
-    """Find the small, smooth regression model that suits your table."""
+    """Fit curves and find laws in measurements."""
 
 
 _MODELS = fit, predict, explain, optimize, check, report, export
@@ -67,7 +67,6 @@ def main() -> None:
             stream.reconfigure(encoding=encoding, errors="backslashreplace")
     # Apple's BLAS can be held to one thread only before NumPy loads it.
     os.environ.setdefault("VECLIB_MAXIMUM_THREADS", "1")
-    spare_the_allocator()
     try:
         with stopping_on_signals():
             try:
@@ -75,7 +74,7 @@ def main() -> None:
             finally:
                 sys.stdout.flush()
     except (InputError, RunError) as error:
-        print(f"Error: {error}", file=sys.stderr)
+        print(f"Error: {error.message.spelled(as_flag)}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
     except MemoryError:
         print("Error: Out of memory. Use fewer rows, a lower --budget or --jobs.", file=sys.stderr)

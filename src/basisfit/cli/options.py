@@ -7,6 +7,9 @@ import typer
 
 from basisfit.errors import InputError
 
+# The exit status where a check fails, or a tolerance or an aim is not met.
+NOT_MET = 3
+
 
 def flag(name: str, metavar: str, text: str, *short: str) -> Any:
     return typer.Option(name, *short, metavar=metavar, help=text, show_default=False)
@@ -33,6 +36,10 @@ Fix = Annotated[list[str] | None, flag("--fix", "COL=VALUE", "Hold an input at a
 Within = Annotated[
     list[str] | None, flag("--within", "COL=LOW:HIGH", "An input's range. Default: the data's.")
 ]
+Whole = Annotated[list[str] | None, flag("--whole", "COL", "A count. Default: judged by the rows.")]
+Continuous = Annotated[
+    list[str] | None, flag("--continuous", "COL", "No count, though its rows are whole.")
+]
 TableOutput = Annotated[
     Path | None,
     flag(
@@ -45,6 +52,7 @@ TableOutput = Annotated[
 
 
 def pairs_of(name: str, given: list[str] | None, example: str) -> list[tuple[str, str]]:
+    """Split each KEY=VALUE that was given to the flag of this `name`."""
     parts = [text.rpartition("=") for text in given or ()]
     for key, _, value in parts:
         if not key:
@@ -52,14 +60,23 @@ def pairs_of(name: str, given: list[str] | None, example: str) -> list[tuple[str
     return [(key.strip(), value.strip()) for key, _, value in parts]
 
 
-def settings_of(
-    fix: list[str] | None, within: list[str] | None
-) -> tuple[dict[str, str], dict[str, str]]:
-    fixed, ranges = pairs_of("--fix", fix, "time=85"), pairs_of("--within", within, "time=80:90")
+def input_settings(
+    fix: list[str] | None,
+    within: list[str] | None,
+    whole: list[str] | None,
+    continuous: list[str] | None,
+) -> tuple[dict[str, str], dict[str, str], dict[str, bool]]:
+    """Return the fixed values, the ranges and the counts that flags give for single inputs."""
+    fixed = pairs_of("--fix", fix, "time=85")
+    ranges = pairs_of("--within", within, "time=80:90")
     names = [name for name, _ in fixed + ranges]
-    for name in (name for name in names if names.count(name) > 1):
-        raise InputError(f"{name!r} is given twice in --fix and --within. Keep one.")
-    return dict(fixed), dict(ranges)
+    for name in names:
+        if names.count(name) > 1:
+            raise InputError(f"{name!r} is given twice in --fix and --within. Keep one.")
+    if both := set(whole or ()) & set(continuous or ()):
+        raise InputError(f"{min(both)!r} is given to both --whole and --continuous. Keep one.")
+    counts = dict.fromkeys(whole or (), True) | dict.fromkeys(continuous or (), False)
+    return dict(fixed), dict(ranges), counts
 
 
 def budgets_of(text: str | None) -> list[int] | None:

@@ -5,28 +5,16 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from statistics import fmean
-from typing import TypeVar
+from typing import Any, TypeVar
 
+from basisfit.api.contests import standings_of
 from basisfit.cli.console import say
-from basisfit.contest.summary import Records
 from basisfit.errors import Tell
 from basisfit.report.text import columns
 from basisfit.wording import figure, printable
 
 News = TypeVar("News")
 _SECONDS_BETWEEN_LINES = 10
-
-
-def _standings(records: Records) -> list[tuple[str, float, int]]:
-    """The ranking so far of the latest target: each method's RMSE, and its count of repeats."""
-    latest = max(((trial.target, trial.budget) for trial in records), default=None)
-    errors: dict[str, list[float]] = {}
-    for trial, record in records.items():
-        if record.scores and (trial.target, trial.budget) == latest:
-            errors.setdefault(trial.method, []).append(record.scores.test_mse)
-    rows = [(name, fmean(mse) ** 0.5, len(mse)) for name, mse in errors.items()]
-    return sorted(rows, key=lambda row: row[1])
 
 
 def _seldom(show: Callable[[News], None]) -> Callable[[News], None]:
@@ -41,14 +29,14 @@ def _seldom(show: Callable[[News], None]) -> Callable[[News], None]:
     return watch
 
 
-def _say_leaders(total: int, records: Records) -> None:
-    leaders = ", ".join(f"{name} {figure(rmse)}" for name, rmse, _ in _standings(records)[:3])
+def _say_leaders(total: int, records: Any) -> None:
+    leaders = ", ".join(f"{name} {figure(rmse)}" for name, rmse, _ in standings_of(records)[:3])
     if len(records) < total:
         say(f"{len(records)} of {total} fits. RMSE so far: {leaders}")
 
 
 @contextmanager
-def progress(total: int) -> Iterator[Callable[[Records], None]]:
+def progress(total: int) -> Iterator[Callable[[Any], None]]:
     """Gives a function to call with the records so far."""
     if not sys.stderr.isatty():
         yield _seldom(partial(_say_leaders, total))
@@ -62,8 +50,8 @@ def progress(total: int) -> Iterator[Callable[[Records], None]]:
     bar = bars.Progress(*parts, bars.TimeElapsedColumn(), bars.TimeRemainingColumn())
     task = bar.add_task("Fitting", total=total)
 
-    def watch(records: Records) -> None:
-        rows = [[name, figure(rmse, 4), f"{count}"] for name, rmse, count in _standings(records)]
+    def watch(records: Any) -> None:
+        rows = [[name, figure(rmse, 4), f"{count}"] for name, rmse, count in standings_of(records)]
         stage = "Fitting" if len(records) < total else "Finishing"
         bar.update(task, completed=len(records), description=stage)
         live.update(Group(bar, Text(columns([["so far", "RMSE", "repeats"], *rows]))))

@@ -31,7 +31,7 @@ class Contest(Study):
     def split(self, target: int, repeat: int) -> Split:
         data, fold = self.datasets[target], self.folds[target][repeat]
         train, test = data[fold.train], data[fold.test]
-        if data.robust:
+        if data.spec.robust:
             train, clean = without_outliers(train, test)
             test = clean or test
         return Split(train, test, test.y, derive(self.seed, repeat), factor=fold.factor)
@@ -49,7 +49,7 @@ class Contest(Study):
             protocol="tuned",
             effort="full" if self.thorough else "quick",
             split="time" if first.time is not None else "groups" if first.grouped else "rows",
-            robust=first.robust,
+            robust=first.spec.robust,
             seed=self.seed,
             methods=self.methods,
             targets=tuple(data.target for data in self.datasets),
@@ -99,7 +99,7 @@ def plan_contest(
             )
         if any(fold.factor is not None for fold in folds[-1]):
             notes.append("Some splits hold out whole levels, to test what lies between them.")
-        if data.robust:
+        if data.spec.robust:
             notes.append(
                 "Each repeat finds outliers by its training rows, and scores none of them."
             )

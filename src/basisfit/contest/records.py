@@ -6,6 +6,7 @@ from msgspec import field
 
 from basisfit.arrays import Floats
 from basisfit.data.encoder import Output
+from basisfit.messages import Note
 from basisfit.model.explanation import Audit, Effect, Interaction
 from basisfit.plain import Plain
 
@@ -118,10 +119,10 @@ class Record(Plain, frozen=True):
 
     trial: Trial
     status: Status
-    reason: str | None = None
+    reason: Note | None = None
     scores: Scores | None = None
     settings: dict[str, Any] | None = None
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
     audit: Audit | None = None
     kernel: KernelView | None = None
     plot_data: PlotData | None = field(default=None, name="portrait")

@@ -6,6 +6,7 @@ from msgspec import field
 
 from basisfit.contest.records import KernelView, PlotData, SharedPlotData, Status
 from basisfit.data.constraints import FREE, Constraints
+from basisfit.messages import Note
 from basisfit.model.explanation import Audit, Formula
 from basisfit.plain import Plain
 from basisfit.selection.verdict import Verdict
@@ -52,7 +53,7 @@ class MethodResult(Plain, frozen=True, omit_defaults=True):
 
     status: Status
     kind: str
-    reason: str | None = None
+    reason: Note | None = None
     parameters: int | None = None
     stored: int | None = None
     train_mse: tuple[float, ...] = ()
@@ -71,7 +72,7 @@ class MethodResult(Plain, frozen=True, omit_defaults=True):
     audit: Audit | None = None
     kernel: KernelView | None = None
     settings: dict[str, Any] | None = None
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
 
 
 class Result(Plain, frozen=True, omit_defaults=True):
@@ -109,7 +110,7 @@ class SizeVerdict(Plain, frozen=True):
 class Results(Plain, frozen=True):
     results: tuple[Result, ...]
     sizes: tuple[SizeVerdict, ...]
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
     setup: Setup
     origin: Origin
     format_version: int = FORMAT_VERSION

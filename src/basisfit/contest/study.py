@@ -3,7 +3,7 @@
 import threading
 import time
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib import import_module
 from typing import Any
 
@@ -17,7 +17,9 @@ from basisfit.data.dataset import Dataset
 from basisfit.errors import NotApplicable
 from basisfit.fitting.fit import fit_model
 from basisfit.fitting.threads import one_thread
+from basisfit.messages import Note
 from basisfit.methods import catalogue
+from basisfit.methods.catalogue import Form
 from basisfit.methods.shared.method import Task
 from basisfit.methods.shared.pilot import Pilots
 from basisfit.model.fit import Predictor
@@ -34,7 +36,7 @@ class Study(ABC):
     repeats: tuple[int, ...]
     seed: int
     thorough: bool
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
     formulas: dict[str, str] = field(default_factory=dict)
     # By thread: the latest repeat, and what its trials share.
     _recent: dict[int, tuple[tuple[int, int], Split, Pilots]] = field(
@@ -115,18 +117,15 @@ class Study(ABC):
             with one_thread():
                 return self._record(trial)
         except NotApplicable as reason:
-            return Record(trial, "skipped", str(reason))
+            return Record(trial, "skipped", reason.message)
         except Exception as error:
-            return Record(trial, "failed", f"{type(error).__name__}: {error}")
+            return Record(
+                trial, "failed", Note("method-failed", f"{type(error).__name__}: {error}")
+            )
 
     def final_model(self, target: int, method: str, budget: int) -> ModelRecord:
         """At the effort at which it was scored."""
-        return fit_model(
-            self.all_rows(target),
-            method,
-            formula=self.formulas.get(method),
-            budget=budget,
-            seed=self.seed,
-            thorough=self.thorough,
-            named=False,
-        )[0]
+        data = self.all_rows(target)
+        formula = self.formulas.get(method)
+        spec = replace(data.spec, formula=formula, budget=budget, random_state=self.seed)
+        return fit_model(replace(data, spec=spec), Form(method), thorough=self.thorough).model

@@ -27,7 +27,7 @@ from basisfit.model.explanation import Formula
 from basisfit.model.model import ModelRecord
 from basisfit.selection.paired import LEVEL, against_best
 from basisfit.selection.standing import Residuals, standings
-from basisfit.selection.verdict import CLOSE, Entrant, judge
+from basisfit.selection.verdict import CLOSE, Entrant, verdict_of
 from basisfit.wording import counted
 
 Records = Mapping[Trial, Record]
@@ -153,7 +153,7 @@ def _result(study: Study, records: Records, target: int, budget: int, final: Fin
         return f"a formula of {counted(formula.term_count, 'term')}"
 
     pairing = study.pairing(target, _test_rows(records, target))
-    verdict = judge(entrants, pairing, size_of)
+    verdict = verdict_of(entrants, pairing, size_of)
     if study.formulas:
         found = standings(entrants, pairing, _residuals(splits, {n: trials[n] for n in done}))
         text = " ".join([*(standing.text for standing in found.values()), verdict.text])

@@ -5,26 +5,11 @@ from collections.abc import Callable, Mapping, Sequence
 from numbers import Real
 from typing import Any, Self
 
+from basisfit.data.ranges import Ends, ends_of
 from basisfit.data.schema import Schema
 from basisfit.errors import InputError
 from basisfit.plain import Plain
 from basisfit.tables.naming import find_name
-
-Ends = tuple[float | None, float | None]
-
-
-def ends_of(given: Any, what: str) -> Ends:
-    """From a pair or from `low:high`. An end that is empty, None or infinite is open."""
-    try:
-        pair = [end.strip() or None for end in given.split(":")] if type(given) is str else given
-        low, high = (None if end is None else float(end) for end in pair)
-        if any(end is not None and math.isnan(end) for end in (low, high)):
-            raise ValueError
-    except (TypeError, ValueError):
-        raise InputError(f"{what} is {given!r}. Give low:high, like 0:10, 0: or :1.") from None
-    if (-math.inf if low is None else low) >= (math.inf if high is None else high):
-        raise InputError(f"{what} leaves no room. Give a low end below the high one.")
-    return (None if low == -math.inf else low), (None if high == math.inf else high)
 
 
 def _columns(names: Sequence[str], schema: Schema, target: str) -> tuple[str, ...]:

@@ -11,8 +11,10 @@ from basisfit.arrays import Bools, Floats, Ints
 from basisfit.data.clusters import clusters_of
 from basisfit.data.constraints import FREE, Constraints
 from basisfit.data.design import LEVELS_PER_POINT, SMALL_STUDY, Design
-from basisfit.data.recipe import Recipe
+from basisfit.data.fingerprint import UNKNOWN_TABLE, Fingerprint
 from basisfit.data.schema import Schema
+from basisfit.data.spec import FitSpec
+from basisfit.messages import Note
 from basisfit.plain import to_json
 
 # With fewer distinct inputs than this, holding one out would test extrapolation, not fit.
@@ -52,14 +54,14 @@ class Dataset:
     groups: Ints | None = None
     groups_are_given: bool = False
     may_average_groups: bool = True
-    robust: bool = False
     target_unit: str | None = None
     line_word: str = "row"
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
     copies: Floats | None = None
     weight_unit: float = 1.0
     constraints: Constraints = FREE
-    recipe: Recipe = field(default_factory=Recipe)
+    spec: FitSpec = field(default_factory=FitSpec)
+    fingerprint: Fingerprint = UNKNOWN_TABLE
 
     def __len__(self) -> int:
         return len(self.y)
@@ -145,7 +147,7 @@ class Dataset:
 
     @cached_property
     def sha256(self) -> str:
-        digest = hashlib.sha256(to_json([self.schema, self.target, self.grouped, self.robust]))
+        digest = hashlib.sha256(to_json([self.schema, self.target, self.grouped, self.spec.robust]))
         for array in (self.x, self.y, self.weights, self.blocks, self.time):
             if array is not None:
                 digest.update(np.ascontiguousarray(array).data)

@@ -6,44 +6,21 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from basisfit.arrays import Bools, Floats, Ints
+from basisfit.data.constraints import Constraints
 from basisfit.data.dataset import Dataset, assemble
 from basisfit.data.design import at_set_points
 from basisfit.data.encoder import MOST_LEVELS, varies
+from basisfit.data.fingerprint import Fingerprint, sample_of
 from basisfit.data.formulas import NO_FORMULAS, Formulas
-from basisfit.data.recipe import Recipe
 from basisfit.data.schema import InputColumn, Schema
 from basisfit.data.screening import far_out, gives_away, near_twins, summary_labels, unusable
+from basisfit.data.spec import FitSpec
 from basisfit.errors import InputError
+from basisfit.messages import Option
 from basisfit.tables.cells.convert import date_labels
 from basisfit.tables.naming import matching_names
 from basisfit.tables.table import Column, Table
 from basisfit.wording import counted, listed
-
-# Enough values of a target to know its table again after some have been corrected or deleted.
-_SAMPLED_TARGETS = 16
-
-
-@dataclass(frozen=True)
-class Roles:
-    """Column names, as the user gave them. With no `inputs`, all other columns are inputs."""
-
-    targets: tuple[str, ...]
-    inputs: tuple[str, ...] = ()
-    ignore: tuple[str, ...] = ()
-    group: str | None = None
-    order_by: str | None = None
-    weights: str | None = None
-    formulas: Formulas = NO_FORMULAS
-
-    def uses(self, name: str) -> bool:
-        def among(names: Sequence[str | None]) -> bool:
-            return any(other is not None and matching_names(other, [name]) for other in names)
-
-        if among([*self.targets, self.group, self.order_by, self.weights]):
-            return True
-        if self.formulas.columns([name]) or self.formulas.alone:
-            return bool(self.formulas.columns([name]))
-        return among(self.inputs) if self.inputs else not among(self.ignore)
 
 
 @dataclass(frozen=True)
@@ -55,29 +32,63 @@ class Extras:
     time: Column | None = None
 
 
-def from_table(table: Table, roles: Roles, robust: bool = False) -> list[Dataset]:
-    targets = list(dict.fromkeys(table.column(name) for name in roles.targets))
-    ignored = [table.column(name) for name in roles.ignore]
-    names = roles.weights, roles.group, roles.order_by
-    extras = Extras(*(None if name is None else table.column(name) for name in names))
-    inputs = list(dict.fromkeys(table.column(name) for name in roles.inputs))
-    for target in targets:
+@dataclass(frozen=True)
+class Roles:
+    """The columns that are no inputs, which need not be in the table, and the formulas to fit."""
+
+    targets: tuple[Column, ...]
+    extras: Extras = Extras()
+    formulas: Formulas = NO_FORMULAS
+
+
+def is_used(name: str, targets: Sequence[str], spec: FitSpec, formulas: Formulas) -> bool:
+    """Tell whether a fit needs the column of this name, before the table has been read."""
+
+    def among(names: Sequence[str | None]) -> bool:
+        return any(other is not None and matching_names(other, [name]) for other in names)
+
+    if among([*targets, spec.group, spec.order_by, spec.weights]) or formulas.columns([name]):
+        return True
+    if formulas.alone:
+        return False
+    return among(spec.inputs) if spec.inputs else not among(spec.ignore)
+
+
+def _input_columns(table: Table, roles: Roles, spec: FitSpec) -> tuple[Column, ...]:
+    extras, formulas = roles.extras, roles.formulas
+    inputs = [table.column(name) for name in spec.inputs]
+    ignored = [table.column(name) for name in spec.ignore]
+    for target in roles.targets:
         if target in (*inputs, extras.weights, extras.groups, extras.time):
-            raise InputError(f"{target.name!r} is a target, so it can play no other part.")
+            raise InputError(
+                f"{target.name!r} is a target, so it can play no other part.",
+                code="conflicting-options",
+            )
+    in_formulas = [c for c in table.columns if c.name in formulas.columns(table.names)]
+    for column in set(in_formulas) & set(ignored):
+        raise InputError(
+            f"The formula needs {column.name!r}. Take it out of ",
+            Option("ignore"),
+            ".",
+            code="conflicting-options",
+        )
+    # A table of inputs alone keeps its idle columns, since later rows may come by position.
+    if formulas.alone and roles.targets[0] in table.columns:
+        return tuple(in_formulas)
     if not inputs:
-        inputs = [c for c in table.columns if c not in (*targets, extras.weights, extras.groups)]
-    formulas = roles.formulas
-    notes = formulas.notes(table.names, [target.name for target in targets])
-    named = [c for c in table.columns if c.name in formulas.columns(table.names)]
-    for column in set(named) & set(ignored):
-        raise InputError(f"The formula needs {column.name!r}. Take it out of --ignore.")
-    inputs = named if formulas.alone else list(dict.fromkeys([*inputs, *named]))
-    columns = tuple(c for c in inputs if c not in ignored)
-    chosen = replace(table, columns=columns, notes=(*table.notes, *notes))
-    trusted = bool(roles.inputs)
-    return [
-        from_columns(chosen, y, extras, robust, trusted=trusted, formulas=formulas) for y in targets
-    ]
+        others = (*roles.targets, extras.weights, extras.groups)
+        inputs = [column for column in table.columns if column not in others]
+    return tuple(c for c in dict.fromkeys([*inputs, *in_formulas]) if c not in ignored)
+
+
+def from_table(table: Table, roles: Roles, spec: FitSpec) -> list[Dataset]:
+    """Return a dataset for each target."""
+    # A target that is given apart may bear the name of an input, which a formula then means.
+    names = [t.name for t in roles.targets if t in table.columns or t.name not in table.names]
+    notes = roles.formulas.notes(table.names, names)
+    columns = _input_columns(table, roles, spec)
+    inputs = replace(table, columns=columns, notes=(*table.notes, *notes))
+    return [_dataset(inputs, y, roles.extras, roles.formulas, spec) for y in roles.targets]
 
 
 def _numbers(column: Column, role: str) -> Floats:
@@ -121,6 +132,11 @@ def _usable_rows(y: Column, extras: Extras, notes: list[str]) -> Bools:
         if not keep.any():
             raise InputError("All weights are zero. Give at least some rows a positive weight.")
     return keep
+
+
+def usable_rows(y: Column, extras: Extras) -> Bools:
+    """Return which rows have a target, and any weight above zero, group and time that is asked."""
+    return _usable_rows(y, extras, [])
 
 
 def _far_note(column: Column, far: Bools, lines: Ints, word: str) -> str:
@@ -171,22 +187,7 @@ def _input_notes(
     return notes
 
 
-def _sample(values: Floats) -> tuple[float, ...]:
-    """Return a few distinct values, evenly spread, whatever the order of the rows."""
-    distinct = np.unique(values)
-    places = np.linspace(0, len(distinct) - 1, min(len(distinct), _SAMPLED_TARGETS))
-    return tuple(distinct[places.round().astype(int)].tolist())
-
-
-def from_columns(
-    table: Table,
-    y: Column,
-    extras: Extras,
-    robust: bool = False,
-    *,
-    trusted: bool = False,
-    formulas: Formulas = NO_FORMULAS,
-) -> Dataset:
+def _dataset(table: Table, y: Column, extras: Extras, formulas: Formulas, spec: FitSpec) -> Dataset:
     """The dataset whose inputs are all of `table`."""
     if not table.columns:
         raise InputError(f"There is no input to predict {y.name!r} from. Add a column.")
@@ -205,7 +206,7 @@ def from_columns(
     columns, y = [kept(formulas.typed(column)) for column in table.columns], kept(y)
     if not 1e-140 < (np.abs(y.values).max() or 1) < 1e140:
         raise InputError(f"The squares of {y.name!r} overflow or vanish. Use another unit for it.")
-    reasons = unusable(columns, trusted or not table.named)
+    reasons = unusable(columns, bool(spec.inputs) or not table.named)
     named = formulas.columns(table.names)
     reasons = {i: why for i, why in reasons.items() if columns[i].name not in named}
     if formulas.alone:
@@ -226,7 +227,7 @@ def from_columns(
     if not varies(y.values):
         notes.append(f"The target {y.name!r} is constant, so there is nothing to learn.")
     described = tuple(InputColumn.of(c, i not in reasons) for i, c in enumerate(columns))
-    schema = Schema.of(described, table)
+    schema = Schema.of(described, table, spec.missing)
     weights, groups, time = (
         None if column is None else column.values[keep]
         for column in (extras.weights, extras.groups, extras.time)
@@ -238,5 +239,15 @@ def from_columns(
             f"Exact copies make up {len(x) - len(data):,} of {len(x):,} rows. "
             "They add weight, but no new evidence."
         )
-    data = replace(data, recipe=Recipe(target_sample=_sample(y.values)))
-    return replace(data, robust=robust, target_unit=y.unit, line_word=word, notes=tuple(notes))
+    constraints = Constraints.checked(
+        schema, y.name, spec.increasing, spec.decreasing, spec.target_range, spec.tolerance
+    )
+    return replace(
+        data,
+        spec=spec,
+        constraints=constraints,
+        fingerprint=Fingerprint(sample_of(y.values)),
+        target_unit=y.unit,
+        line_word=word,
+        notes=tuple(notes),
+    )

@@ -72,11 +72,11 @@ class Schema(Plain, frozen=True):
     thousands: str | UnsetType = UNSET
 
     @classmethod
-    def of(cls, columns: tuple[InputColumn, ...], table: Table) -> Self:
+    def of(cls, columns: tuple[InputColumn, ...], table: Table, missing: tuple[str, ...]) -> Self:
         marks, reading = {"point": ".", "comma": ","}, table.reading
         decimal = "," if reading.get("decimal") == "comma" else UNSET
         thousands = marks.get(reading.get("thousands", ""), UNSET)
-        return cls(columns, table.named, reading.get("date_order"), (), decimal, thousands)
+        return cls(columns, table.named, reading.get("date_order"), missing, decimal, thousands)
 
     @property
     def names(self) -> tuple[str, ...]:

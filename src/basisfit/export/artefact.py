@@ -7,6 +7,7 @@ from pathlib import Path
 
 from basisfit.export.marks import kind_of
 from basisfit.files import replacing
+from basisfit.messages import Note
 from basisfit.model.model import ModelRecord
 
 
@@ -26,7 +27,7 @@ class Request:
 @dataclass(frozen=True)
 class Artefact:
     files: dict[Path, bytes]
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
 
     def write(self) -> None:
         """No file takes its place before every one has been written in full."""

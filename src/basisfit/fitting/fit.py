@@ -1,9 +1,9 @@
 """One model from all the rows of a dataset: what `fit` and the estimator do."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import NamedTuple
 
 from msgspec.structs import replace as changed
 
@@ -11,6 +11,7 @@ from basisfit.data.dataset import Dataset
 from basisfit.data.design_notes import design_notes
 from basisfit.data.encoder import Encoder
 from basisfit.data.formulas import link_of, narrowed
+from basisfit.data.spec import FitSpec
 from basisfit.errors import InputError, Tell
 from basisfit.fitting.auto import fit_auto
 from basisfit.fitting.checks import checked_budget
@@ -28,11 +29,19 @@ from basisfit.inference.outliers.formula import with_outlier_note, without_formu
 from basisfit.inference.outliers.screen import outlier_notes, without_outliers, without_slips
 from basisfit.inference.support.dependence import with_needed_inputs
 from basisfit.limits import MAX_BUDGET
+from basisfit.messages import Option
 from basisfit.methods import catalogue
+from basisfit.methods.catalogue import Form
 from basisfit.methods.shared.method import Method
 from basisfit.model.fit import Fit, Settings
 from basisfit.model.model import ModelRecord
-from basisfit.selection.cross_validation import CrossValidation, held_out_of, task_of, too_few
+from basisfit.selection.cross_validation import (
+    CrossValidation,
+    ValidatedFit,
+    held_out_of,
+    task_of,
+    too_few,
+)
 from basisfit.selection.tolerance import within_tolerance
 
 # More can fit a large table better, but takes longer and is no longer a small model.
@@ -54,14 +63,14 @@ def default_budget(data: Dataset) -> int:
 def screened(data: Dataset) -> Dataset:
     """The rows to fit, with notes on their design; without outliers if robust, else with a note."""
     data = replace(data, notes=data.notes + design_notes(data))
-    if data.robust:
+    if data.spec.robust:
         return without_outliers(data)[0]
     return replace(data, notes=data.notes + outlier_notes(data))
 
 
 def _screened_for_fit(data: Dataset) -> Dataset:
     """Return the rows to fit. One whose decimal point surely slipped is left out unless kept."""
-    if data.robust or data.recipe.keep_outliers:
+    if data.spec.robust or data.spec.keep_outliers:
         return screened(data)
     return without_slips(replace(data, notes=data.notes + design_notes(data)))
 
@@ -75,7 +84,7 @@ def _screened_by_formula(
     def fit_to(rows: Dataset) -> Fit:
         return catalogue.run_saved(method, task_of(rows, MAX_BUDGET, seed, True), settings)
 
-    return without_formula_outliers(data, fit_to) if data.robust else data
+    return without_formula_outliers(data, fit_to) if data.spec.robust else data
 
 
 def load_kernels(methods: Iterable[str], tell: Tell = lambda _: None) -> None:
@@ -102,95 +111,134 @@ def _with_rows(model: ModelRecord, data: Dataset) -> ModelRecord:
     return changed(model, provenance=made)
 
 
-def fit_model(
-    data: Dataset,
-    method: str = "auto",
-    *,
-    formula: str | None = None,
-    budget: int | None = None,
-    settings: Mapping[str, Any] | Settings | None = None,
-    seed: int = 0,
-    jobs: int = 1,
-    thorough: bool = True,
-    named: bool = True,
-    progress: Tell = lambda _: None,
-) -> tuple[ModelRecord, Fit]:
-    """A method that is not `named` by the user is fitted just as it competes."""
-    is_auto = isinstance(method, str) and method == "auto"
-    chosen = None if is_auto else catalogue.find(method, ["auto"])
-    if formula is not None:
-        chosen, data = chosen or catalogue.FORMULA, narrowed(data, formula)
-        if not catalogue.is_formula(chosen):
-            raise InputError(f"A formula is a method of its own. Give it or {method}, not both.")
-    if chosen is None and settings:
-        raise InputError("Settings belong to one method. Name it with --method, or method=.")
-    if chosen is not None and not chosen.saves:
-        raise InputError(f"{method} is only a reference in `compare`. Choose a contender, or gp.")
-    pinned = None if chosen is None else catalogue.settings_for(chosen, settings, formula)
-    size = default_budget(data) if budget is None else checked_budget(budget)
-    if len(data) < 2:
-        raise InputError("There is only 1 sample, or copies of it. A fit needs at least 2 rows.")
-    is_baseline = chosen is not None and chosen.kind == "baseline"
-    if (is_baseline or formula or settings) and not data.groups_are_given:
+class Fitted(NamedTuple):
+    """A finished model, the fit behind it, and the rows that were left after screening."""
+
+    model: ModelRecord
+    fit: Fit
+    rows: Dataset
+
+
+class _Request(NamedTuple):
+    """The method to fit and its settings. Both are None where `auto` chooses."""
+
+    method: Method | None
+    settings: Settings | None
+    is_pinned: bool
+
+
+def _request(spec: FitSpec, form: Form) -> _Request:
+    method = None if form.method == "auto" else catalogue.find(form.method, ["auto"])
+    if spec.formula is not None:
+        method = method or catalogue.FORMULA
+        if not catalogue.is_formula(method):
+            raise InputError(
+                f"A formula is a method of its own. Give it or {form.method}, not both.",
+                code="conflicting-options",
+            )
+    if method is None:
+        if spec.settings:
+            raise InputError(
+                "Settings belong to one method. Name it with ",
+                Option("method"),
+                ".",
+                code="conflicting-options",
+            )
+        return _Request(None, None, is_pinned=False)
+    if not method.saves:
+        raise InputError(
+            f"{method.name} is only a reference in a contest. Choose a contender, or gp.",
+            code="reference-method",
+        )
+    settings = form.settings or catalogue.settings_for(method, spec.settings, spec.formula)
+    return _Request(method, settings, is_pinned=bool(form.settings or spec.settings))
+
+
+def _rows_to_fit(data: Dataset, request: _Request) -> Dataset:
+    formula = data.spec.formula
+    is_baseline = request.method is not None and request.method.kind == "baseline"
+    if (is_baseline or formula or request.is_pinned) and not data.groups_are_given:
         # Constants of a form that the user named must be those of every other program.
         data = replace(data, may_average_groups=False)
+    if request.method and formula is not None:
+        seed = data.spec.random_state
+        data = _screened_by_formula(data, formula, request.method, request.settings, seed)
+    else:
+        data = _screened_for_fit(data)
+    return replace(data, notes=data.notes + range_notes(data))
+
+
+def _assessed_model(
+    data: Dataset, validation: CrossValidation, validated: ValidatedFit, request: _Request
+) -> ModelRecord:
+    """Return the model with its estimated error, its intervals and its support."""
+    fit, method = validated.fit, validated.method
+    middles = validation.without_middle_levels(method, fit.refit_settings or request.settings)
+    probes = validation.probes.of(fit)
+    assessment = assess(fit, validated.fold_fits, probes, middles, validated.optimism)
+    model = _with_rows(finish(method.name, validation.task, fit, assessment), data)
+    model = with_needed_inputs(model, fit.data)
+    provenance = changed(model.provenance, held_out=held_out_of(validated.fold_fits))
+    return changed(model, provenance=provenance, spec=data.spec, fingerprint=data.fingerprint)
+
+
+def fit_model(
+    data: Dataset,
+    form: Form | None = None,
+    *,
+    jobs: int = 1,
+    thorough: bool = True,
+    progress: Tell = lambda _: None,
+) -> Fitted:
+    """Fit one model to all the rows, as `data.spec` asks.
+
+    A `form` stands in for the spec's method, as after a contest or in a fit like an earlier one.
+    Unless the user named that method too, it is fitted just as it competes.
+    """
+    spec = data.spec
+    request = _request(spec, form or Form(spec.method))
+    if spec.formula is not None:
+        data = narrowed(data, spec.formula)
+    budget = default_budget(data) if spec.budget is None else checked_budget(spec.budget)
+    if len(data) < 2:
+        raise InputError(
+            "There is only 1 sample, or copies of it. A fit needs at least 2 rows.",
+            code="too-few-rows",
+        )
     with one_thread():
-        if chosen and formula is not None:
-            data = _screened_by_formula(data, formula, chosen, pinned, seed)
-        else:
-            data = _screened_for_fit(data)
-        data = replace(data, notes=data.notes + range_notes(data))
-        task = task_of(data, size, seed, thorough)
+        data = _rows_to_fit(data, request)
         task = replace(
-            task,
-            budget_is_default=budget is None,
-            named=named and not is_auto,
+            task_of(data, budget, spec.random_state, thorough),
+            budget_is_default=spec.budget is None,
+            named=spec.method != "auto",
             is_final=True,
             progress=progress,
         )
-        validation, worst = CrossValidation.of(data, task), None
+        validation, trial = CrossValidation.of(data, task), None
         if tolerance := data.constraints.tolerance:
-            trial = within_tolerance(validation, tolerance, chosen, pinned)
-            validation, validated, worst = trial.validation, trial.validated, trial.worst
+            trial = within_tolerance(validation, tolerance, request.method, request.settings)
+            validation, validated = trial.validation, trial.validated
+        elif request.method is None:
+            validated = fit_auto(validation, jobs)
         else:
-            validated = (
-                fit_auto(validation, jobs)
-                if chosen is None
-                else validation.validated(chosen, pinned)
-            )
-        fit = (
-            challenged(validation, validated)
-            if task.named and validated.fit.alternatives
-            else validated.fit
-        )
-        method, fit = validated.method.name, with_outlier_note(fit)
-        middles = validation.without_middle_levels(validated.method, fit.refit_settings or pinned)
-        assessment = assess(
-            fit, validated.fold_fits, validation.probes.of(fit), middles, validated.optimism
-        )
-        model = _with_rows(finish(method, validation.task, fit, assessment), data)
-        model = with_needed_inputs(model, fit.data)
-        made = changed(
-            model.provenance, worst_error=worst, held_out=held_out_of(validated.fold_fits)
-        )
-        if tolerance:
-            made = changed(made, held_out_rmse=trial.held_out_rmse)
-        asked = catalogue.pins_of(validated.method, pinned)
-        recipe = changed(
-            data.recipe,
-            formula=formula,
-            settings=asked,
-            budget=None if budget is None else size,
-            named=task.named,
-            robust=data.robust,
-        )
-        model = changed(model, provenance=made, recipe=recipe)
-        list_terms = validated.method.kind in ("sparse", "baseline") or bool(settings)
-        searched = validated.method.kind == "sparse" and not (settings or formula)
-        others = alternatives_of(
-            validation, replace(validated, fit=fit), model.provenance.held_out_rmse
-        )
+            validated = validation.validated(request.method, request.settings)
+
+        fit = validated.fit
+        if task.named and fit.alternatives:
+            fit = challenged(validation, validated)
+        fit = with_outlier_note(fit)
+        validated = replace(validated, fit=fit)
+        model = _assessed_model(data, validation, validated, request)
+        if trial:
+            errors = {"worst_error": trial.worst, "held_out_rmse": trial.held_out_rmse}
+            model = changed(model, provenance=changed(model.provenance, **errors))
+
+        kind = validated.method.kind
         model = with_explanation(
-            model, fit, list_terms=list_terms, searched=searched, alternatives=others
+            model,
+            fit,
+            list_terms=kind in ("sparse", "baseline") or request.is_pinned,
+            searched=kind == "sparse" and not (request.is_pinned or spec.formula),
+            alternatives=alternatives_of(validation, validated, model.provenance.held_out_rmse),
         )
-        return model, replace(fit, alternatives=())
+        return Fitted(model, replace(fit, alternatives=()), data)

@@ -80,12 +80,24 @@ def _ends(
     return ends.clip(problem.low[:, None], problem.high[:, None])
 
 
-def _errors(whole: Floats, at_limit: Bools, found: Inference) -> Floats:
-    """Return the standard errors, less their parts along the constants that are at a limit."""
+def _at_limit(expression: Expression, problem: Problem) -> Bools:
+    return (expression.values <= problem.low) | (expression.values >= problem.high)
+
+
+def directions_of(fit: Fit) -> Floats:
+    """Return each constant's column of the posterior's root, with those at a limit held fixed."""
+    expression = fit.function.expression
+    assert expression is not None
+    at_limit = _at_limit(expression, problem_of(expression, fit.data))
+    whole = fit.posterior.root[:, : expression.stored]
     directions = whole.copy()
     if at_limit.any():
         stopped = whole[:, at_limit]
         directions[:, ~at_limit] -= stopped @ np.linalg.lstsq(stopped, whole[:, ~at_limit])[0]
+    return directions
+
+
+def _errors(directions: Floats, found: Inference) -> Floats:
     return np.array([found.std_error(each) for each in directions.T], float)
 
 
@@ -153,13 +165,13 @@ def estimates_of(fit: Fit, found: Inference) -> tuple[tuple[Estimate, ...], tupl
         return (), ()
     values, names, problem = expression.values, expression.names, problem_of(expression, fit.data)
     jacobian = problem.model(values[None], False)[1][0]
-    at_limit = (values <= problem.low) | (values >= problem.high)
+    at_limit = _at_limit(expression, problem)
     jumps = _flat_jumps(expression, fit, jacobian)
     is_jump = np.isin(np.arange(len(values)), [jump.position for jump in jumps])
     free = np.flatnonzero(~at_limit & ~is_jump)
     aliased = [free[members] for members in Sensitivity.of(jacobian[free]).aliased]
     whole = fit.posterior.root[:, : len(values)]
-    errors = _errors(whole, at_limit, found)
+    errors = _errors(directions_of(fit), found)
     known = (np.linalg.norm(whole, axis=0) > 0) & np.isfinite(errors) & ~is_jump
     for members in aliased:
         known[members] = False
@@ -167,7 +179,7 @@ def estimates_of(fit: Fit, found: Inference) -> tuple[tuple[Estimate, ...], tupl
     any_phase = np.zeros(len(values), bool)
     if Anatomy(expression).within("sin", "cos"):
         any_phase = known & (errors > Curve(expression, fit.data).turns(values) / 2)
-    free_errors = _errors(whole, np.zeros_like(at_limit), found)
+    free_errors = _errors(whole, found)
     ends = _ends(fit, expression, found, known & ~any_phase, free_errors)
     ends[~known | any_phase] = np.nan
     for jump in jumps if found.noise is not None else ():

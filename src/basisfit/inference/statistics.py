@@ -162,9 +162,22 @@ class Inference:
             error = max(error, size * float(np.sqrt(max(unit @ self.sandwich @ unit, 0))))
         return error if np.isfinite(error) else None
 
+    def std_errors(self, directions: Floats) -> Floats:
+        """Return `std_error` for each row of `directions`, with NaN where there is none."""
+        noise = np.nan if self.noise is None else self.noise
+        errors = noise * np.linalg.norm(directions, axis=1)
+        if self.sandwich is None:
+            return errors
+        variances = np.einsum("ij,ij->i", directions @ self.sandwich, directions)
+        return np.maximum(errors, np.sqrt(np.maximum(variances, 0)))
+
+    def quantile_at(self, level: float) -> float:
+        """Return how many standard errors an interval at this level spans to either side."""
+        return float(stdtrit(max(self.free, 1), (1 + level) / 2))
+
     @property
     def quantile(self) -> float:
-        return float(stdtrit(max(self.free, 1), (1 + LEVEL) / 2))
+        return self.quantile_at(LEVEL)
 
     def p_value(self, value: float, error: float) -> float | None:
         """Of Student's t test that the value is 0. There is none for what is only rounding."""

@@ -4,12 +4,12 @@ import difflib
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
 
-from basisfit.data.recipe import Recipe
+from basisfit.data.spec import FitSpec
 from basisfit.errors import InputError, NotApplicable
 from basisfit.methods.formula import FORMULA
 from basisfit.methods.fourier import FOURIER
@@ -96,19 +96,9 @@ def able_contenders(task: Task) -> tuple[list[Method], tuple[str, ...]]:
     return able, (note,) * bool(others)
 
 
-def _builtin(value: Any) -> Any:
-    if isinstance(value, Mapping):
-        return {key: _builtin(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_builtin(item) for item in value]
-    return value.tolist() if isinstance(value, np.ndarray | np.generic) else value
-
-
 def settings_for(
-    method: Method, given: Mapping[str, Any] | Settings | None, formula: str | None = None
+    method: Method, given: Mapping[str, Any] | None, formula: str | None = None
 ) -> Settings:
-    if isinstance(given, Settings):
-        return given
     if is_formula(method) and formula is None:
         raise InputError(f"The method {method.name} needs a formula. Give one with --formula.")
     known = method.settings.__struct_fields__
@@ -118,31 +108,29 @@ def settings_for(
             raise InputError(f"The method {method.name} has no setting {key!r}. {cure}")
     try:
         if formula is not None:
-            return msgspec.convert(_builtin(given or {}) | {"formula": formula}, Given)
-        return msgspec.convert(_builtin(given or {}), method.settings)
+            return msgspec.convert(dict(given or {}) | {"formula": formula}, Given)
+        return msgspec.convert(dict(given or {}), method.settings)
     except msgspec.ValidationError as error:
         problem = str(error).replace(" - at `$.", " for `")
         raise InputError(f"A setting of {method.name} is wrong. {problem}.") from None
 
 
-def pins_of(method: Method, settings: Settings | None) -> dict[str, Any]:
-    """What a user may pin, and did."""
-    given = {name: getattr(settings, name, None) for name in method.settings.__struct_fields__}
-    return {name: value for name, value in given.items() if value is not None}
+class Form(NamedTuple):
+    """A method that is already chosen, and any `settings` that fix the form which it found."""
+
+    method: str
+    settings: Settings | None = None
 
 
-def fitted_like(model: ModelRecord, pins: Mapping[str, Any]) -> dict[str, Any]:
-    """What to ask for to get the model's method, with these `pins` too. A law keeps its form."""
-    recipe = model.recipe or Recipe()
-    settings: Mapping[str, Any] | Settings = {**recipe.settings, **pins}
-    if model.method == LAW.name and not pins:
-        settings = same_law(model) or {}
-    if recipe.formula and model.explanation and model.explanation.origins:
-        given = settings_for(FORMULA, settings, recipe.formula)
-        settings = msgspec.structs.replace(given, origins=model.explanation.origins)
-    method = FORMULA.name if recipe.formula else model.method
-    asked = {"formula": recipe.formula, "budget": recipe.budget, "named": recipe.named}
-    return {"method": method, "settings": settings, **asked}
+def form_of(model: ModelRecord, spec: FitSpec, has_new_settings: bool) -> Form:
+    """Return what a fit like this model keeps: its method, a law's form, a formula's origins."""
+    if spec.formula is None:
+        keeps_law = model.method == LAW.name and not has_new_settings
+        return Form(model.method, same_law(model) if keeps_law else None)
+    if model.explanation and model.explanation.origins:
+        given = settings_for(FORMULA, spec.settings, spec.formula)
+        return Form(FORMULA.name, msgspec.structs.replace(given, origins=model.explanation.origins))
+    return Form(FORMULA.name)
 
 
 def _noted(fit: Fit, note: str) -> Fit:

@@ -6,6 +6,7 @@ from typing import Any
 from msgspec import field
 
 from basisfit.arrays import Floats
+from basisfit.messages import Note
 from basisfit.plain import Plain, require
 
 UNMEASURED = "The rows are too few to measure its error."
@@ -199,7 +200,7 @@ class Provenance(Plain, frozen=True):
     log_evidence: float | None
     evidence_is_exact: bool
     data_sha256: str
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
     error_is_measured: bool = True
     worst_error: WorstError | None = None
     held_out: HeldOut | None = None

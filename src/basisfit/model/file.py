@@ -11,11 +11,11 @@ import msgspec
 from basisfit.errors import InputError
 from basisfit.files import FORMAT_ENDINGS, FileKind, check_replaceable, starting_with, write_bytes
 from basisfit.limits import MAX_MODEL_BYTES
+from basisfit.model.migrations import migrated
 from basisfit.model.model import ModelRecord
 from basisfit.plain import Plain, from_json, require, to_json
 
 FORMAT = "basisfit-model"
-# Each version only added fields with defaults, or a kind of layer, so older files read as they are.
 VERSION = 3
 # A model file is JSON, and scripts name whatever they save .pkl or .joblib.
 _OTHER_FORMATS = FORMAT_ENDINGS - {".json", ".pkl", ".joblib"}
@@ -77,7 +77,7 @@ def load(path: str | os.PathLike[str]) -> ModelRecord:
             envelope = from_json(content, _Envelope)
             if _checksum(envelope.model) != envelope.sha256:
                 raise ValueError("its checksum does not match")
-            model = from_json(envelope.model, ModelRecord)
+            model = from_json(migrated(envelope.model, version), ModelRecord)
             require(model.explanation, "it has no explanation")
             return model
         if version < 1:

@@ -8,6 +8,7 @@ import numpy as np
 
 from basisfit.arrays import Floats, chunks
 from basisfit.data.prepared import Prepared
+from basisfit.messages import Note
 from basisfit.model.function import Function, basis
 from basisfit.model.uncertainty import Posterior
 from basisfit.plain import Plain
@@ -26,7 +27,7 @@ class Fit:
     found nothing of its own kind, such as no sinusoid, is `plain`. A fit by `least_squares` had no
     penalty. The judge refits with any `refit_settings`, by which a search may go on from its finds.
     `alternatives` are the form that a search chose and then its runners-up, each fixed by those.
-    A form that is `is_named_form`, such as a named law, is likelier than others that the search finds.
+    A named law or another form that `is_named_form` is likelier than others that the search finds.
     A fit that is only scored may average its function with `others`.
     """
 
@@ -39,7 +40,7 @@ class Fit:
     log_evidence: float | None = None
     evidence_is_exact: bool = False
     settings: dict[str, Any] = field(default_factory=dict)
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
     start: Function | None = None
     exact_kernel: Callable[[Floats, Floats], Floats] | None = None
     is_degenerate: bool = False

@@ -8,8 +8,9 @@ from msgspec import field
 from basisfit.arrays import Bools, Floats, chunks
 from basisfit.data.constraints import FREE, Constraints
 from basisfit.data.encoder import Encoder, Output
-from basisfit.data.recipe import Recipe
+from basisfit.data.fingerprint import UNKNOWN_TABLE, Fingerprint
 from basisfit.data.schema import Schema
+from basisfit.data.spec import FitSpec
 from basisfit.model.explanation import ExplanationRecord, Provenance
 from basisfit.model.function import Function
 from basisfit.model.support import Support
@@ -38,7 +39,8 @@ class ModelRecord(Plain, frozen=True):
     provenance: Provenance
     explanation: ExplanationRecord | None = field(default=None, name="account")
     constraints: Constraints = FREE
-    recipe: Recipe | None = None
+    spec: FitSpec | None = None
+    fingerprint: Fingerprint = UNKNOWN_TABLE
 
     def __post_init__(self) -> None:
         features, columns = self.encoder.features, self.schema.columns

@@ -80,10 +80,14 @@ class Calibration(Plain, frozen=True):
         return calibrated(level, self.normal, self.actual)
 
 
-def calibrated(level: float, normal: Floats, actual: Floats) -> float:
-    """Half the width of an interval at this level, in deviations."""
+def check_level(level: float) -> None:
     if not isinstance(level, float | int | np.floating) or not 0 < level < 1:
         raise InputError(f"An interval's level lies between 0 and 1, like 0.9; not {level}.")
+
+
+def calibrated(level: float, normal: Floats, actual: Floats) -> float:
+    """Half the width of an interval at this level, in deviations."""
+    check_level(level)
     quantile = -NormalDist().inv_cdf((1 - level) / 2)
     return float(np.interp(quantile, normal, actual) * max(1.0, quantile / normal[-1]))
 
@@ -100,4 +104,12 @@ class Uncertainty(Plain, frozen=True):
     def deviation(self, z: Floats, total: Floats, tangent: Floats, beyond: Floats) -> Floats:
         relative = self.row_variance(z, total) + self.posterior.leverage(tangent)
         near = self.noise(z, total) * relative
-        return np.hypot(np.sqrt(near), self.spread * beyond**2 / (1 + beyond))
+        return self._with_distance(near, beyond)
+
+    def curve_deviation(self, z: Floats, total: Floats, tangent: Floats, beyond: Floats) -> Floats:
+        """Return the deviation of the fitted curve alone, without the noise of a new row."""
+        near = self.noise(z, total) * self.posterior.leverage(tangent)
+        return self._with_distance(near, beyond)
+
+    def _with_distance(self, variance: Floats, beyond: Floats) -> Floats:
+        return np.hypot(np.sqrt(variance), self.spread * beyond**2 / (1 + beyond))

@@ -8,10 +8,10 @@ import numpy as np
 from msgspec.structs import replace as changed
 
 from basisfit.arrays import Floats
-from basisfit.data.constraints import ends_of
 from basisfit.data.dataset import Dataset
 from basisfit.data.formulas import link_of, rows_named
 from basisfit.data.prepared import Prepared
+from basisfit.data.ranges import ends_of
 from basisfit.errors import InputError, NotApplicable
 from basisfit.expr.parsing import as_typed, parse
 from basisfit.model.expression import Expression

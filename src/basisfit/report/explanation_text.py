@@ -127,7 +127,7 @@ def _estimates(model: ModelRecord, explanation: ExplanationRecord) -> list[str]:
     if explanation.terms:
         key, (*first, last) = terms_key(explanation), term_tables(model)
         if len(explanation.terms) > MOST_LISTED:
-            key += f" --json lists all {len(explanation.terms)} terms."
+            key += f" The JSON lists all {len(explanation.terms)} terms."
         blocks += [*map(columns, first), _table(last, key.strip())]
     if statistics := explanation.statistics:
         blocks.append(_table(statistic_rows(statistics), statistics_remarks(model, statistics)))

@@ -1,5 +1,7 @@
 """Comparisons and explanations as rich tables, which take their colours from the notebook."""
 
+from collections.abc import Sequence
+
 from basisfit.contest.results import Results
 from basisfit.model.model import ModelRecord
 from basisfit.report.explanation_text import readability, summary_text
@@ -19,4 +21,16 @@ def explanation_html(model: ModelRecord) -> str:
         form=form_lines(model),
         summary=summary_text(model).replace("\n", " "),
         readability="" if model.function.expression else readability(model.explanation.audit),
+    )
+
+
+def fit_html(model: ModelRecord, notes: Sequence[str], changes: str | None) -> str:
+    """Return what `fit` prints, as tables. `changes` is the text on a fit like an earlier one."""
+    return render(
+        "fit.html",
+        model=model,
+        form=form_lines(model),
+        summary=summary_text(model).replace("\n", " "),
+        notes=notes,
+        changes=changes,
     )

@@ -135,7 +135,7 @@ def _advice_text(
     }[advice]
 
 
-def validation(
+def verdict_of(
     entrants: Mapping[str, Entrant], pairing: Pairing, size_of: Callable[[str], str] | None = None
 ) -> Verdict:
     """At least one entrant must be a contender. `size_of` words the size of the one to take."""

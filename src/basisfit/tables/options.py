@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
 from basisfit.errors import InputError
+from basisfit.options import about
 from basisfit.tables.naming import matching_names
 
 if TYPE_CHECKING:
@@ -34,31 +35,39 @@ class Habit:
     middle: float | None = None
 
 
-@dataclass(frozen=True)
-class ReadOptions:
-    """Overrides of detection.
+@dataclass(frozen=True, kw_only=True)
+class ReadingSpec:
+    """What a user may say about a file, to override detection. Each field is an option."""
 
-    `header_row` is the line that holds the names, counted from 1, or 0 for none. `skip` and
-    `skip_footer` count lines above and rows below the table. `habits` force the kinds of the
-    columns that they name. The defaults, which are the training file's too, settle only what this
-    file leaves open.
-    """
-
-    missing: tuple[str, ...] = ()
-    categorical: tuple[str, ...] = ()
-    sheet: str | int | None = None
-    encoding: str | None = None
-    separator: str | None = None
-    decimal: str | None = None
-    thousands: str | None = None
-    header_row: int | None = None
-    skip: int | None = None
-    skip_footer: int | None = None
-    date_order: str | None = None
-    habits: Mapping[str, Habit] = field(default_factory=dict)
-    default_date_order: str | None = None
-    default_decimal: str | None = None
-    default_thousands: str | None = None
+    missing: Annotated[
+        tuple[str, ...], about("VALUE", "Values that mean missing, such as -999.")
+    ] = ()
+    categorical: Annotated[
+        tuple[str, ...], about("COLS", "Columns whose numbers are codes, not amounts.")
+    ] = ()
+    sheet: Annotated[
+        str | int | None, about("NAME", "The sheet of a workbook, by name or by number from 1.")
+    ] = None
+    encoding: Annotated[
+        str | None, about("NAME", "The text encoding, such as utf-8 or cp1252.")
+    ] = None
+    separator: Annotated[
+        str | None, about("MARK", "A character, or tab, whitespace, aligned or none.")
+    ] = None
+    decimal: Annotated[str | None, about("MARK", "The decimal mark: point or comma.")] = None
+    thousands: Annotated[
+        str | None, about("MARK", "The thousands mark: point, comma, space or none.")
+    ] = None
+    header_row: Annotated[
+        int | None, about("LINE", "The line of the column names, from 1; 0 for none.")
+    ] = None
+    skip: Annotated[int | None, about("N", "Lines to pass over at the top.")] = None
+    skip_footer: Annotated[int | None, about("N", "Rows to leave out at the end; 0 keeps all.")] = (
+        None
+    )
+    date_order: Annotated[str | None, about("ORDER", "How to read 01/02/03: dmy, mdy or ymd.")] = (
+        None
+    )
 
     def __post_init__(self) -> None:
         separators = {**SEPARATORS, "\\t": "\t", "space": "whitespace", " ": "whitespace"}
@@ -101,6 +110,20 @@ class ReadOptions:
                 "--skip passes over the line that --header-row names. "
                 "Both count from the top of the file; --header-row alone is enough."
             )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions(ReadingSpec):
+    """The user's options, and what a model knows of the file that it was fitted to.
+
+    `habits` force the kinds of the columns that they name. The defaults settle only what this file
+    leaves open.
+    """
+
+    habits: Mapping[str, Habit] = field(default_factory=dict)
+    default_date_order: str | None = None
+    default_decimal: str | None = None
+    default_thousands: str | None = None
 
     def habit(self, name: str) -> Habit | None:
         known = list(self.habits)

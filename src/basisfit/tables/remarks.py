@@ -39,6 +39,16 @@ class Remarks:
         return fresh
 
 
+class MemoryRemarks(Remarks):
+    """The options that settle a doubt about a file do not exist for data in memory."""
+
+    def doubt(self, column: str | None, why: str, guess: str, cure: str) -> None:
+        super().doubt(column, why, guess, "Convert the column to numbers or dates first.")
+
+    def note(self, text: str) -> None:
+        super().note(". ".join(part for part in text.split(". ") if "--" not in part) or text)
+
+
 def quoted(cell: str) -> str:
     """A cell as a message shows it: short, and with control characters escaped."""
     return repr(cell if len(cell) <= 40 else cell[:37] + "...")

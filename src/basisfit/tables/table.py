@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 
 from basisfit.arrays import Floats, Ints
+from basisfit.messages import Note
 from basisfit.tables.naming import find_name
 
 if TYPE_CHECKING:
@@ -45,7 +46,7 @@ class Table:
     """
 
     columns: tuple[Column, ...]
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
     named: bool = True
     lines: Ints | None = None
     reading: dict[str, str] = field(default_factory=dict)

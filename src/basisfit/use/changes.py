@@ -6,8 +6,7 @@ import numpy as np
 
 from basisfit.model.model import ModelRecord
 from basisfit.plain import Plain
-from basisfit.tables.cells.convert import as_kind
-from basisfit.tables.table import Table
+from basisfit.tables.table import Column, Table
 from basisfit.use.drift import Check, checked
 from basisfit.use.region import axes_of
 
@@ -45,9 +44,9 @@ def _constants(model: ModelRecord) -> dict[str, tuple[float, float | None]]:
     return found
 
 
-def changes(old: ModelRecord, new: ModelRecord, table: Table) -> Changes:
-    """`table` is the one that the new model was fitted to."""
-    x, y = old.schema.matrix(table, old.target), as_kind(table.column(new.target), "number").values
+def changes(old: ModelRecord, new: ModelRecord, table: Table, target: Column) -> Changes:
+    """Compare two models on the `table` and `target` that the new one was fitted to."""
+    x, y = old.schema.matrix(table, old.target), target.values
     shifts = new.predict(new.schema.matrix(table, new.target)) - old.predict(x)
     shifts = shifts[np.isfinite(shifts) & ~np.isnan(y)]
     before, after, constants = _constants(old), _constants(new), []

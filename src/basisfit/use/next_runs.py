@@ -16,6 +16,7 @@ from basisfit.errors import InputError
 from basisfit.fitting.checks import whole_number
 from basisfit.fitting.threads import one_thread
 from basisfit.inference.support.region import support_of
+from basisfit.messages import Note
 from basisfit.model.support import Support
 from basisfit.seeds import generator
 from basisfit.tables.table import Column, Table
@@ -54,7 +55,7 @@ class Runs:
     prediction: Floats
     lower: Floats
     upper: Floats
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
 
     def columns(self, schema: Schema, source: Table) -> list[Column]:
         """A column that is no input is empty, unless it was constant in the `source`."""

@@ -11,7 +11,7 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from basisfit.arrays import Bools, Floats
-from basisfit.data.constraints import ends_of
+from basisfit.data.ranges import ends_of
 from basisfit.errors import InputError
 from basisfit.model.model import ModelRecord
 from basisfit.use.answers import Answer, predicted_at, target_names

@@ -13,7 +13,7 @@ from basisfit.contest.records import Record, Trial
 from basisfit.contest.results import FORMAT_VERSION, ResultPlots, Results, Setup
 from basisfit.errors import InputError
 from basisfit.files import RESERVED, FileKind, starting_with, write_bytes
-from basisfit.plain import Plain, from_json, require, to_json
+from basisfit.plain import Plain, from_json, require, to_builtins, to_json
 
 STUDY, TRIALS, MODELS, LOCK = "study.json", "trials", "models", ".basisfit.lock"
 RESULTS, PLOTS, REPORT, FIGURES = "result.json", "drawings.json", "report.html", "figures"
@@ -117,7 +117,9 @@ def model_name(setup: Setup, target: int, method: str, budget: int) -> str:
 def write_results(folder: Path, results: Results, plots: Sequence[ResultPlots]) -> bool:
     """Returns whether anything differed from what was there."""
     drawn_anew = _write_if_changed(folder / PLOTS, to_json(plots), KINDS[PLOTS])
-    return _write_if_changed(folder / RESULTS, to_json(results), KINDS[RESULTS]) or drawn_anew
+    # Other programs read this file, so its notes are plain text.
+    document = to_json(to_builtins(results))
+    return _write_if_changed(folder / RESULTS, document, KINDS[RESULTS]) or drawn_anew
 
 
 def report_is_current(folder: Path) -> bool:

@@ -17,7 +17,6 @@ import numpy as np
 from joblib import Parallel, delayed
 from joblib.parallel import LokyBackend
 
-from basisfit.allocator import spare_the_allocator
 from basisfit.contest.records import Record, Trial
 from basisfit.contest.running.batches import Batch, batches_of, run_batch
 from basisfit.contest.study import Study
@@ -111,7 +110,6 @@ def _work(key: str, pickled_study: np.ndarray, batch: Batch) -> list[Record]:
 
 def _start_worker() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    spare_the_allocator()
     threading.Thread(target=_end_with_parent, daemon=True).start()
 
 

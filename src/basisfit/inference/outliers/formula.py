@@ -109,7 +109,11 @@ def _far(expression: Expression, data: Prepared, limit: float) -> Bools:
 
 def with_outlier_note(fit: Fit) -> Fit:
     expression, source = fit.function.expression, fit.data.source
-    if not expression or source.robust or not (far := _far(expression, fit.data, _GROSS)).any():
+    if (
+        not expression
+        or source.spec.robust
+        or not (far := _far(expression, fit.data, _GROSS)).any()
+    ):
         return fit
     if any(f"outlier in {rows_named(source, far)}" in note for note in source.notes):
         return fit

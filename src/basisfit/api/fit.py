@@ -1,0 +1,211 @@
+"""`basisfit.fit`, and the one path by which the command and the estimator fit too."""
+
+import inspect
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from basisfit.api import like as refitting
+from basisfit.api.frames import is_one_column, is_series
+from basisfit.api.inputs import seed_of
+from basisfit.api.model import record_of
+from basisfit.api.new_rows import as_in_training, unit_doubts
+from basisfit.api.options import FIT_OPTIONS, Given, checked_options, reading_of
+from basisfit.api.result import FitResult
+from basisfit.api.sources import COLUMN_OPTIONS, Rows, is_path, rows_of
+from basisfit.data.formulas import Formulas, named_columns
+from basisfit.data.spec import FitSpec
+from basisfit.errors import InputError, Tell, errors_spelled
+from basisfit.files import check_destination
+from basisfit.messages import Note, Option, Spelling, as_keyword
+from basisfit.model import file
+from basisfit.model.model import ModelRecord
+from basisfit.plain import respelled
+
+PathLike = str | os.PathLike[str]
+
+
+def _say_nothing(_: str) -> None:
+    pass
+
+
+@dataclass(frozen=True)
+class Front:
+    """How a front talks to its user.
+
+    It has its own `spelling` of options. It is told any `news`, such as a wait for the compiler,
+    and the `progress` of the fit.
+    """
+
+    spelling: Spelling = as_keyword
+    news: Tell = _say_nothing
+    progress: Tell = _say_nothing
+
+
+def _split_columns(options: Given) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Part the options from the weights, groups or times that are given as values."""
+    columns = {
+        name: value
+        for name, value in options.items()
+        if name in COLUMN_OPTIONS and not isinstance(value, str | None)
+    }
+    others = {name: value for name, value in options.items() if name not in columns}
+    if "random_state" in others:
+        others["random_state"] = seed_of(others["random_state"])
+    return checked_options(others), columns
+
+
+def _check_output(output: Path, *sources: Any) -> None:
+    check_destination(output, *filter(is_path, sources))
+    file.check_model_path(output)
+
+
+def _rows(source: Any, target: Any, spec: FitSpec, columns: Given, old: ModelRecord | None) -> Rows:
+    reading = as_in_training(old, reading_of(spec), with_target=True) if old else None
+    formulas = Formulas.alone_if(spec.formula)
+    rows = rows_of(source, target, spec, formulas, columns=columns, reading=reading)
+    if len(rows.datasets) > 1:
+        raise InputError(
+            "A model has one target, but several are given. Fit one for each, and leave the "
+            "others out with ",
+            Option("ignore"),
+            ".",
+            code="several-targets",
+        )
+    return rows
+
+
+def fit_for(
+    front: Front,
+    source: Any,
+    target: Any,
+    options: Given,
+    *,
+    like: Any = None,
+    output: PathLike | None = None,
+    n_jobs: int | None = None,
+) -> FitResult:
+    """Fit a model for any front. Everything that can be refused is refused before the fit."""
+    with errors_spelled(front.spelling):
+        given, columns = _split_columns(options)
+        if output is not None:
+            _check_output(Path(output), source, like)
+        old = None if like is None else record_of(like)
+        if old is None:
+            spec = FitSpec(**given)
+        else:
+            spec = refitting.spec_like(old, given, is_path(source))
+            target = old.target if target is None else target
+        rows = _rows(source, target, spec, columns, old)
+
+        # These take a second to import, which a mistyped option should not have to wait for.
+        from basisfit.fitting.fit import fit_model, load_kernels
+        from basisfit.fitting.threads import job_count
+        from basisfit.methods.catalogue import form_of
+        from basisfit.use.changes import changes
+
+        form = None
+        if old and not refitting.names_another_method(given):
+            form = form_of(old, spec, has_new_settings=bool(given.get("settings")))
+        jobs = job_count(n_jobs)
+        if spec.formula is None:
+            load_kernels([form.method if form else spec.method], front.news)
+        fitted = fit_model(rows.datasets[0], form, jobs=jobs, progress=front.progress)
+
+        notes: list[Note] = []
+        changed = None
+        if old:
+            changed = changes(old, fitted.model, rows.table, rows.roles.targets[0])
+            notes += unit_doubts(old, rows.table)
+            if old.spec is None:
+                notes.append(refitting.NO_SPEC)
+        if output is not None:
+            file.save(fitted.model, output)
+        fitted = fitted._replace(model=respelled(fitted.model, front.spelling))
+        return FitResult(fitted, rows, changed, respelled(tuple(notes), front.spelling))
+
+
+def _with_name(x: Any, formula: Any) -> dict[str, Any]:
+    """Call a lone input x, unless it has a name of its own that no formula passes over."""
+    name = str(x.name).strip() if is_series(x) and x.name is not None else ""
+    if isinstance(formula, str) and not named_columns(formula, [name]):
+        name = ""
+    return {name or "x": x}
+
+
+def fit(
+    data: Any,
+    target: Any = None,
+    *,
+    like: Any = None,
+    output: PathLike | None = None,
+    n_jobs: int | None = None,
+    **options: Any,
+) -> FitResult:
+    """Fit a formula to measurements, or find the law or the small model that suits them.
+
+    This is the command `basisfit fit`, and each of its flags is a keyword here.
+
+    Parameters
+    ----------
+    data : path, frame, dict or array
+        A table: a file, a pandas or Polars frame, or a dict of columns. Or only the inputs: a 1-D
+        array is called x, and the columns of a 2-D one x1, x2 and so on.
+    target : str or array
+        The name of the column to predict, or its values. `weights`, `group` and `order_by` also
+        take a column's name or its values.
+    like : Model or path
+        Fit as this model was fitted. The result then has `changes`.
+    output : path
+        Also save the model here.
+    n_jobs : int
+        Cores to use. Default: all.
+    {options}
+
+    Returns
+    -------
+    FitResult
+        The model, its constants and statistics, and the rows that it was fitted to.
+
+    Raises
+    ------
+    InputError
+        If the data or an option is wrong. The message names the cause and the cure.
+
+    Examples
+    --------
+    >>> import basisfit
+    >>> x = [0, 1, 2, 3, 4, 6, 8, 10]
+    >>> y = [5.02, 3.55, 2.60, 1.81, 1.35, 0.66, 0.37, 0.16]
+    >>> result = basisfit.fit(x, y, formula="a*exp(-x/tau)")
+    >>> tau = result.constants["tau"]
+    >>> print(f"{tau.value:.2f} +- {tau.std_error:.2f}")
+    3.00 +- 0.03
+    """
+    if target is None and like is None:
+        raise InputError(
+            "There is nothing to predict. Give the name of a column or its values as ",
+            Option("target"),
+            ".",
+            code="no-target",
+        )
+    if not is_path(data) and is_one_column(data):
+        data = _with_name(data, options.get("formula"))
+    return fit_for(Front(), data, target, options, like=like, output=output, n_jobs=n_jobs)
+
+
+def _show_options(function: Any) -> None:
+    """Put the fields of `FitSpec` into a function's signature and help, for notebooks to offer."""
+    signature, defaults = inspect.signature(function), FitSpec()
+    *own, _ = signature.parameters.values()
+    keywords = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=getattr(defaults, name))
+        for name in FIT_OPTIONS
+    ]
+    function.__signature__ = signature.replace(parameters=[*own, *keywords])
+    entries = [f"{option.name}\n    {option.description}" for option in FIT_OPTIONS.values()]
+    function.__doc__ = (inspect.getdoc(function) or "").replace("{options}", "\n".join(entries))
+
+
+_show_options(fit)

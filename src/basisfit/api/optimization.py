@@ -1,0 +1,125 @@
+"""`optimize`: the best setting of some models' inputs."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
+from typing import Any
+
+from basisfit.api.inputs import seed_of
+from basisfit.api.model import Model, record_of
+from basisfit.api.records import Answer
+from basisfit.errors import InputError
+from basisfit.messages import Option
+from basisfit.model import file
+from basisfit.model.model import ModelRecord
+from basisfit.report.answer_text import optimum_text
+from basisfit.use.limits import InputOptions
+from basisfit.use.optimum import Aim, optimum
+
+
+def _mapping(given: Any, name: str, example: str) -> Mapping[Any, Any]:
+    if given is None:
+        return {}
+    if not isinstance(given, Mapping):
+        raise InputError(Option(name), f" takes a dict, like {example}.", code="bad-option")
+    return given
+
+
+def input_options(fix: Any, within: Any, whole: Any) -> InputOptions:
+    """Return what the user says of single inputs: values, ranges, and which are counts."""
+    return InputOptions(
+        _mapping(fix, "fix", '{"time": 85}'),
+        _mapping(within, "within", '{"time": (80, 90)}'),
+        _mapping(whole, "whole", '{"passes": True}'),
+    )
+
+
+def _as_list(models: Any) -> list[Any]:
+    if models is None:
+        return []
+    is_single = isinstance(models, str | os.PathLike) or not isinstance(models, Iterable)
+    return [models] if is_single else list(models)
+
+
+def best_setting(
+    maximize: Sequence[Any],
+    minimize: Sequence[Any],
+    hit: Iterable[tuple[Any, Any]],
+    keep: Iterable[tuple[Any, Any]],
+    inputs: InputOptions,
+    level: float,
+    seed: int,
+) -> Answer:
+    """Optimise for any front. `hit` and `keep` are pairs, in which a model may come twice."""
+    # A file that is named twice is opened once, so that its aims are seen to be of one model.
+    opened = cache(file.load)
+
+    def record(model: Any) -> ModelRecord:
+        return opened(model) if isinstance(model, str) else record_of(model)
+
+    aims = [Aim("maximize", record(model)) for model in maximize]
+    aims += [Aim("minimize", record(model)) for model in minimize]
+    aims += [Aim.hit(record(model), value) for model, value in hit]
+    aims += [Aim.keep(record(model), ends) for model, ends in keep]
+    found = optimum(aims, inputs, level, seed)
+    return Answer(found, optimum_text(found))
+
+
+def optimize(
+    maximize: Iterable[Model] | Model = (),
+    minimize: Iterable[Model] | Model = (),
+    hit: Mapping[Model, float] | None = None,
+    keep: Mapping[Model, tuple[float | None, float | None]] | None = None,
+    fix: Mapping[str, Any] | None = None,
+    within: Mapping[str, tuple[Any, Any]] | None = None,
+    *,
+    whole: Mapping[str, bool] | None = None,
+    level: float = 0.9,
+    random_state: Any = 0,
+) -> Answer:
+    """Find the best setting of the inputs of some models, or the input for a reading.
+
+    The setting stays in the region that the rows cover, keeps the sum of a mixture, and has whole
+    numbers for counts.
+
+    Parameters
+    ----------
+    maximize, minimize : Model or list of Model
+        Predictions to make high or low. Several are combined by their desirability.
+    hit : dict from Model to float
+        Values to reach. With one of them and one free input, this is inverse prediction.
+    keep : dict from Model to (low, high)
+        Ranges in which predictions must stay. An end may be None.
+    fix : dict
+        Inputs to hold at a value, by name.
+    within : dict
+        The range to search, for some inputs. It may go beyond the rows.
+    whole : dict from name to bool
+        Which inputs are counts, where the rows mislead.
+    level : float
+        The share of new observations that intervals hold.
+    random_state : int
+        The seed of the search.
+
+    Returns
+    -------
+    Answer
+        With `inputs`, `predictions`, `feasible` and the other keys of `basisfit optimize --json`.
+
+    Examples
+    --------
+    >>> import basisfit
+    >>> runs = {"temp": [60, 65, 70, 75, 80, 85], "gain": [1.1, 6.0, 8.9, 10.1, 9.0, 5.9]}
+    >>> result = basisfit.fit(runs, "gain", method="quadratic")
+    >>> round(basisfit.optimize(maximize=result).inputs["temp"])
+    75
+    """
+    return best_setting(
+        _as_list(maximize),
+        _as_list(minimize),
+        _mapping(hit, "hit", "{model: 50}").items(),
+        _mapping(keep, "keep", "{model: (1, 2)}").items(),
+        input_options(fix, within, whole),
+        level,
+        seed_of(random_state),
+    )

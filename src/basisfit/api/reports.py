@@ -1,0 +1,62 @@
+"""Writing the web page on one model, or that of a result folder."""
+
+from pathlib import Path
+
+from basisfit.api.new_rows import measured_rows
+from basisfit.api.options import Given, read_options
+from basisfit.arrays import Floats
+from basisfit.contest.running.folder import REPORT, REPORT_FILE, read_results
+from basisfit.errors import InputError
+from basisfit.files import FORMAT_ENDINGS, check_destination, check_replaceable, write_text
+from basisfit.messages import Note, Spelling
+from basisfit.model import file
+from basisfit.model.model import ModelRecord
+from basisfit.plain import respelled
+
+
+def check_page_path(output: Path, *sources: Path | str) -> None:
+    """Refuse a path to which a page cannot be written."""
+    check_destination(output, *sources)
+    if output.suffix.lower() in FORMAT_ENDINGS - {".html", ".htm"}:
+        raise InputError(
+            f"A report is a web page, which a browser can print. End {output} in .html.",
+            code="wrong-ending",
+        )
+    check_replaceable(output, REPORT_FILE)
+
+
+def write_model_page(
+    model: ModelRecord, rows: tuple[Floats, Floats] | None, output: Path, title: str | None
+) -> tuple[Note, ...]:
+    """Write the page on a model and any measured rows. The notes say what it cannot show."""
+    from basisfit.export import javascript
+    from basisfit.report.model_page import LEVEL, model_page
+
+    page, notes = model_page(model, rows, title, javascript.embedded(model, LEVEL))
+    write_text(output, page, REPORT_FILE)
+    return notes
+
+
+def report_on_file(
+    model_path: Path,
+    table: str | None,
+    options: Given,
+    output: Path,
+    title: str | None,
+    spelling: Spelling,
+) -> list[Note]:
+    """Write the page on a saved model, with the rows of any `table`, and return the notes."""
+    check_page_path(output, model_path, *([table] if table else []))
+    model = respelled(file.load(model_path), spelling)
+    if table is None:
+        return list(write_model_page(model, None, output, title))
+    x, y, notes = measured_rows(model, table, read_options(options))
+    return [*notes, *write_model_page(model, (x, y), output, title)]
+
+
+def redraw_folder(folder: Path) -> Path:
+    """Draw the report of a result folder again, and return the page's path."""
+    from basisfit.report.page import write_report
+
+    write_report(folder, *read_results(folder))
+    return folder / REPORT

@@ -1,0 +1,216 @@
+"""What `basisfit.fit` returns: a model together with the rows that it was fitted to."""
+
+from __future__ import annotations
+
+import os
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from basisfit.api.model import Model
+from basisfit.api.records import Record, with_attributes
+from basisfit.arrays import Bools, Floats
+from basisfit.data.roles import usable_rows
+from basisfit.messages import Note
+from basisfit.plain import to_builtins
+
+if TYPE_CHECKING:
+    from basisfit.api.sources import Rows
+    from basisfit.fitting.fit import Fitted
+    from basisfit.inference.statistics import Inference
+    from basisfit.use.changes import Changes
+
+
+def _row_keys(x: Floats, y: Floats) -> np.ndarray:
+    """Return each row as one value, so that rows can be looked up. Gaps equal each other."""
+    # Adding 0 makes -0 equal to 0.
+    rows = np.ascontiguousarray(np.nan_to_num(np.column_stack([x, y]), nan=np.inf) + 0.0)
+    return rows.view(np.dtype((np.void, rows.itemsize * rows.shape[1]))).ravel()
+
+
+class FitResult(Model):
+    """A `Model`, together with the rows that it was fitted to.
+
+    It prints as the `fit` command does, and shows tables in a notebook. Its attributes are the
+    values of that command's JSON. The rows are never saved in the model file.
+
+    Examples
+    --------
+    >>> import basisfit
+    >>> table = {"conc": [0.1, 0.2, 0.5, 1, 2, 5, 10], "rate": [16, 29, 49, 68, 79, 92, 95]}
+    >>> result = basisfit.fit(table, "rate", formula="Vmax*conc/(Km + conc)")
+    >>> round(result.constants["Vmax"].value)
+    100
+    >>> result.statistics.residual_dof
+    5
+    >>> result.predict([0.5, 3]).round()
+    array([50., 86.])
+    >>> lower, upper = result.confidence_band([0.5, 3])
+    """
+
+    def __init__(
+        self, fitted: Fitted, rows: Rows, changes: Changes | None, notes: tuple[Note, ...]
+    ) -> None:
+        super().__init__(fitted.model)
+        self._fit = fitted.fit
+        self._fitted_rows = fitted.rows
+        self._rows = rows
+        self._changes = changes
+        self._notes_on_changes = notes
+
+    @property
+    def model(self) -> Model:
+        """The model alone, without the rows."""
+        return Model(self._model)
+
+    @property
+    def notes(self) -> list[Note]:
+        """What reading and fitting noticed. Each is a string with a `code` and an `option`."""
+        return [*self._notes_on_changes, *self._model.provenance.notes]
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return what `basisfit fit --json` prints."""
+        document = self.explain().to_dict()
+        if self._changes is not None:
+            document["changes"] = to_builtins(self._changes)
+        return document
+
+    @cached_property
+    def _values(self) -> Record:
+        return with_attributes(self.to_dict())
+
+    @property
+    def constants(self) -> dict[str, Record]:
+        """A formula's or a law's constants by name; empty for any other model.
+
+        Each has a `value`, a `std_error`, the `lower` and `upper` end of its 95% interval, and a
+        `p_value`. A figure that cannot be had is None, and a note says why.
+        """
+        return {constant.name: constant for constant in self._values.constants}
+
+    @property
+    def terms(self) -> list[Record]:
+        """The terms of a polynomial or another sum, each with its `coefficient` and `std_error`."""
+        return self._values.terms
+
+    @property
+    def formula(self) -> str | None:
+        """The prediction as a Python expression, or None if the model is not readable."""
+        return self._values.formula
+
+    @property
+    def law(self) -> str | None:
+        """The name of the law, if the model is a named one."""
+        return self._values.law
+
+    @property
+    def alternatives(self) -> list[Record]:
+        """The runners-up of a search for a law."""
+        return self._values.alternatives
+
+    @property
+    def statistics(self) -> Record | None:
+        """`rss`, `r2`, `lack_of_fit` and the like, or None unless the fit is by least squares."""
+        return self._values.statistics
+
+    @property
+    def held_out_rmse(self) -> float:
+        """The error to expect on a new row, estimated by cross-validation."""
+        return self._model.provenance.held_out_rmse
+
+    @property
+    def changes(self) -> Record | None:
+        """What changed from the model that this one was fitted `like`."""
+        return self._values.get("changes")
+
+    @cached_property
+    def _inference(self) -> Inference | None:
+        from basisfit.inference.statistics import Inference
+
+        return Inference.of(self._fit) if self.statistics else None
+
+    @property
+    def covariance(self) -> Floats:
+        """The covariance matrix of `constants`, in their order. NaN is for one without an error."""
+        from basisfit.inference.curve_error import covariance_of
+
+        assert self._model.explanation is not None
+        return covariance_of(self._fit, self._inference, self._model.explanation.constants)
+
+    def confidence_band(self, X: Any, level: float = 0.95) -> tuple[Floats, Floats]:
+        """Return a band that holds the true curve at each row, without the noise of a measurement.
+
+        Parameters
+        ----------
+        X : array, frame or dict
+            The inputs, as for `predict`.
+        level : float
+            The confidence at each single row.
+
+        Returns
+        -------
+        lower, upper : array
+            For least squares, these are from the delta method and Student's t. For a penalised
+            model, they are from its posterior.
+        """
+        from basisfit.inference.curve_error import confidence_band
+
+        return confidence_band(self._model, self._fit, self._inference, self._matrix(X), level)
+
+    def _table_rows(self) -> tuple[Floats, Floats]:
+        """Return the raw inputs and the target of every row of the table, in its order."""
+        x = self._model.schema.matrix(self._rows.table, self.target)
+        return x, self._rows.roles.targets[0].values
+
+    def _was_fitted(self, x: Floats, y: Floats) -> Bools:
+        used = [i for i, column in enumerate(self._model.schema.columns) if column.used]
+        fitted = _row_keys(self._fitted_rows.x[:, used], self._fitted_rows.y)
+        roles = self._rows.roles
+        return usable_rows(roles.targets[0], roles.extras) & np.isin(
+            _row_keys(x[:, used], y), fitted
+        )
+
+    @property
+    def residuals(self) -> Floats:
+        """Measured less fitted, for each row of the table; NaN for a row that was left out."""
+        x, y = self._table_rows()
+        return np.where(self._was_fitted(x, y), y - self._model.predict(x), np.nan)
+
+    def report(self, path: str | os.PathLike[str], title: str | None = None) -> None:
+        """Write a web page on the model and its rows, which needs no other file and no network.
+
+        Parameters
+        ----------
+        path : path
+            The page's name, which ends in .html.
+        title : str, optional
+            The page's heading.
+        """
+        from basisfit.api.reports import check_page_path, write_model_page
+
+        check_page_path(Path(path))
+        write_model_page(self._model, self._table_rows(), Path(path), title)
+
+    def summary(self) -> str:
+        """Return the results as the `fit` command prints them, without the notes."""
+        from basisfit.report.answer_text import changes_text
+        from basisfit.report.explanation_text import fit_text
+
+        if self._changes is None:
+            return fit_text(self._model)
+        return f"{fit_text(self._model)}\n\n{changes_text(self._changes)}"
+
+    def __repr__(self) -> str:
+        from basisfit.report.text import paragraph
+
+        notes = "\n".join(paragraph(note, "Note: ") for note in self.notes)
+        return f"{self.summary()}\n\n{notes}".rstrip()
+
+    def _repr_html_(self) -> str:
+        from basisfit.report.answer_text import changes_text
+        from basisfit.report.notebook import fit_html
+
+        changes = None if self._changes is None else changes_text(self._changes)
+        return fit_html(self._model, self.notes, changes)

@@ -1,0 +1,176 @@
+"""From the data that a user gives, as a file or in memory, to the datasets of a fit."""
+
+import os
+import sys
+import traceback
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from msgspec.structs import replace as changed
+
+from basisfit.api.frames import column_from, from_memory
+from basisfit.api.options import READING_OPTIONS, reading_of
+from basisfit.data.dataset import Dataset
+from basisfit.data.formulas import NO_FORMULAS, Formulas
+from basisfit.data.roles import Extras, Roles, from_table, is_used
+from basisfit.data.spec import FitSpec
+from basisfit.errors import InputError
+from basisfit.messages import Option
+from basisfit.tables.cells.convert import as_kind
+from basisfit.tables.naming import split_names
+from basisfit.tables.options import ReadOptions
+from basisfit.tables.table import Column, Table
+
+# The options that name a column, or else give its values, in the order of `Extras`.
+COLUMN_OPTIONS = ("weights", "group", "order_by")
+# The reading options that apply to columns in memory too.
+_IN_MEMORY = ("missing", "categorical")
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """A table, the parts that columns play, and a dataset for each target."""
+
+    table: Table
+    roles: Roles
+    datasets: list[Dataset]
+
+
+def is_path(source: Any) -> bool:
+    return isinstance(source, str | os.PathLike)
+
+
+def _are_names(targets: Any) -> bool:
+    is_list = isinstance(targets, list | tuple) and len(targets) > 0
+    return isinstance(targets, str) or (is_list and all(isinstance(t, str) for t in targets))
+
+
+def _target_columns(values: Any, missing: Sequence[str]) -> list[Column]:
+    if values is None:
+        raise InputError(
+            "Fitting requires y to be passed, but the target y is None.", code="no-target"
+        )
+    if len(getattr(values, "shape", ())) != 2 or values.shape[1] == 1:
+        return [column_from(values, "y", missing)]
+    table = from_memory(values, missing=missing)
+    if table.named:
+        return list(table.columns)
+    return [replace(column, name=f"y{i}") for i, column in enumerate(table.columns, 1)]
+
+
+def _warn_of_unlike_indexes(given: Mapping[str, Any]) -> None:
+    """Rows are paired by position, as in scikit-learn. Unlike indexes hint that one was sorted."""
+    indexes = {name: data.index for name, data in given.items() if hasattr(data, "iloc")}
+    for (name, index), (other, its) in pairwise(indexes.items()):
+        if len(index) == len(its) and not index.equals(its):
+            warn_caller(
+                f"{name} and {other} have unlike pandas indexes, but their rows are paired by "
+                f"position. To pair them by index, give {other}.loc[{name}.index]; if the order is "
+                f"right, give {other}.to_numpy()."
+            )
+
+
+def warn_caller(text: str) -> None:
+    """Issue a warning that points at the line of the user's code that called basisfit."""
+    level = 1
+    for frame, _ in traceback.walk_stack(sys._getframe()):
+        if not frame.f_globals.get("__name__", "").startswith("basisfit."):
+            break
+        level += 1
+    warnings.warn(str(text), stacklevel=level)
+
+
+def _table_in_file(
+    path: Any, target_names: Sequence[str], spec: FitSpec, formulas: Formulas, reading: ReadOptions
+) -> Table:
+    from basisfit.tables.read import read_table
+
+    def used(name: str) -> bool:
+        targets = split_names(target_names, [name])
+        return is_used(name, targets, _with_lists_split(spec, [name]), formulas)
+
+    return read_table(path, reading, used=used)
+
+
+def _table_in_memory(data: Any, spec: FitSpec) -> Table:
+    for name in READING_OPTIONS:
+        if name not in _IN_MEMORY and getattr(spec, name) is not None:
+            raise InputError(
+                Option(name),
+                " says how to read a file, but these columns are in memory. Leave it out, or give "
+                "the file's path.",
+                code="conflicting-options",
+            )
+    table = from_memory(data, missing=spec.missing)
+    if not table.rows:
+        raise InputError("X has 0 samples. Give at least 2 rows.", code="too-few-rows")
+    coded = [table.column(name) for name in split_names(spec.categorical, table.names)]
+    columns = tuple(as_kind(c, "category") if c in coded else c for c in table.columns)
+    return replace(table, columns=columns)
+
+
+def _with_lists_split(spec: FitSpec, known: Sequence[str]) -> FitSpec:
+    """Split comma lists of columns, except where a `known` column has the comma in its name."""
+    lists = ("inputs", "ignore", "increasing", "decreasing")
+    split: dict[str, Any] = {name: split_names(getattr(spec, name), known) for name in lists}
+    return replace(spec, **split)
+
+
+def _extra_column(table: Table, spec: FitSpec, option: str, values: Any) -> Column | None:
+    if values is None:
+        name = getattr(spec, option)
+        return None if name is None else table.column(name)
+    if isinstance(values, int | float):
+        values = np.full(table.rows, values)
+    return column_from(values, option)
+
+
+def rows_of(
+    source: Any,
+    targets: Any,
+    spec: FitSpec,
+    formulas: Formulas = NO_FORMULAS,
+    *,
+    columns: Mapping[str, Any] | None = None,
+    reading: ReadOptions | None = None,
+) -> Rows:
+    """Read a file or take columns in memory, and give each column its part.
+
+    `targets` are names of the table's columns, or their values. `columns` has the values for any
+    of `COLUMN_OPTIONS` that is not in the table. `reading` replaces the spec's way to read a file.
+    """
+    columns = columns or {}
+    names: list[str] = []
+    if _are_names(targets):
+        names = [targets] if isinstance(targets, str) else list(targets)
+    if is_path(source):
+        reading = reading or reading_of(spec)
+        table = _table_in_file(source, names, spec, formulas, reading)
+        spec = replace(spec, missing=tuple(dict.fromkeys(reading.missing)))
+    else:
+        table = _table_in_memory(source, spec)
+    _warn_of_unlike_indexes({"X": source, "y": targets, **columns})
+
+    if names:
+        target_columns = [table.column(name) for name in split_names(names, table.names)]
+    else:
+        target_columns = _target_columns(targets, spec.missing)
+    if not target_columns:
+        raise InputError("The target has no name. Name the column to predict.", code="no-target")
+    extras = Extras(*(_extra_column(table, spec, n, columns.get(n)) for n in COLUMN_OPTIONS))
+    roles = Roles(tuple(dict.fromkeys(target_columns)), extras, formulas)
+    datasets = from_table(table, roles, _with_lists_split(spec, table.names))
+    if is_path(source):
+        datasets = [_with_file_ending(data, table) for data in datasets]
+    return Rows(table, roles, datasets)
+
+
+def _with_file_ending(data: Dataset, table: Table) -> Dataset:
+    from basisfit.tables.own import added_columns
+
+    ending = added_columns(table.names)
+    return replace(data, fingerprint=changed(data.fingerprint, added_columns=ending))

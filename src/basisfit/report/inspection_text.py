@@ -1,0 +1,58 @@
+"""How a file is read, as text."""
+
+import textwrap
+from typing import Any
+
+from rich.cells import cell_len, chop_cells, set_cell_size
+
+from basisfit.report.text import WIDTH, paragraph
+from basisfit.wording import counted, printable
+
+# A longer name gets lines of its own.
+_NAME_WIDTH = 24
+
+
+def inspection_text(inspection: dict[str, Any]) -> str:
+    """Return what `inspect` prints for its JSON: the layout, the columns and any design."""
+    lines = [*_heading(inspection), "", *_column_lines(inspection["columns"])]
+    if inspection["design"]:
+        lines += ["", paragraph(inspection["design"])]
+    return "\n".join(lines)
+
+
+def _heading(inspection: dict[str, Any]) -> list[str]:
+    details = [
+        f"{key.replace('_', ' ')}: {printable(value)}".replace("header row: 0", "no header")
+        for key, value in inspection["reading"].items()
+    ]
+    rows, columns = (
+        counted(inspection["rows"], "row"),
+        counted(len(inspection["columns"]), "column"),
+    )
+    return [f"{rows}, {columns}", *textwrap.wrap(", ".join(details), WIDTH)]
+
+
+def _column_lines(columns: list[dict[str, Any]]) -> list[str]:
+    names = [printable(c["name"] + (f" [{c['unit']}]" if "unit" in c else "")) for c in columns]
+    width = min(_NAME_WIDTH, max(map(cell_len, ["column", *names])))
+    lines = [f"{'column':{width}}  {'kind':8} {'valid':>9}  values"]
+    for name, column in zip(names, columns, strict=True):
+        # A long name gets lines of its own, because the user has to type it in full.
+        if cell_len(name) > width:
+            lines += chop_cells(name, WIDTH)
+            name = ""
+        line = f"{set_cell_size(name, width)}  {column['kind']:8} {column['valid']:9,}  "
+        line += printable(_values(column))
+        lines.append(line if cell_len(line) <= WIDTH else set_cell_size(line, WIDTH - 3) + "...")
+    return [line.rstrip() for line in lines]
+
+
+def _values(column: dict[str, Any]) -> str:
+    if "distinct" in column:
+        more = ", ..." if column["distinct"] > len(column["examples"]) else ""
+        return f"{column['distinct']:,}: {', '.join(column['examples'])}{more}"
+    if "min" not in column:
+        return ""
+    if column["kind"] == "date":
+        return f"{column['min'][:16]} to {column['max'][:16]}"
+    return f"{column['min']:.5g} to {column['max']:.5g}, mean {column['mean']:.5g}"
