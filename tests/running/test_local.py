@@ -50,7 +50,7 @@ def test_workers_that_cannot_start_change_no_result(eager, monkeypatch):
     news = []
     monkeypatch.setattr(local, "_start_worker", sys.exit)
     survived = hold(jobs=2, tell=news.append)
-    assert "--jobs 1" in news[0]
+    assert "n_jobs=1" in news[0]
     assert substance(survived) == substance(hold())
 
 

@@ -18,6 +18,7 @@ from basisfit.fitting.threads import one_thread
 from basisfit.inference.contradictions import contradiction_notes, range_notes
 from basisfit.inference.outliers.screen import without_outliers
 from basisfit.limits import MAX_REPEATS
+from basisfit.messages import Note
 from basisfit.methods import catalogue
 from basisfit.seeds import derive
 from basisfit.selection.cross_validation import too_few
@@ -63,6 +64,36 @@ class Contest(Study):
         )
 
 
+def _require_enough_rows(data: Dataset) -> None:
+    shortage = too_few(data)
+    if shortage:
+        raise InputError(
+            "A contest needs ", shortage, " Add some, or fit one model.", code="too-few-rows"
+        )
+
+
+def _data_notes(data: Dataset) -> list[Note]:
+    """Return what a single fit would say about these rows."""
+    with one_thread():
+        kept = screened(data)
+        return [*kept.notes, *range_notes(kept), *contradiction_notes(kept)]
+
+
+def _split_notes(data: Dataset, folds: Sequence[Fold], repeats: int) -> list[Note]:
+    """Return notes on how the splits differ from the `repeats` ordinary ones asked for."""
+    notes = []
+    if len(folds) < repeats:
+        text = f"There are too few rows, groups or times for more than {len(folds)} repeats."
+        notes.append(Note("fewer-repeats", text))
+    if any(fold.factor is not None for fold in folds):
+        text = "Some splits hold out whole levels, to test what lies between them."
+        notes.append(Note("levels-held-out", text))
+    if data.spec.robust:
+        text = "Each repeat finds outliers by its training rows, and scores none of them."
+        notes.append(Note("outliers-not-scored", text))
+    return notes
+
+
 def plan_contest(
     datasets: Sequence[Dataset],
     *,
@@ -73,36 +104,25 @@ def plan_contest(
     seed: int = 0,
     effort: str = "quick",
 ) -> Contest:
-    names, thorough = (
-        checked_methods(methods, catalogue.METHODS, len(formulas)),
-        is_thorough(effort),
-    )
-    repeats, budgets, folds = whole_number(repeats, "Repeats", 1, MAX_REPEATS), [], []
-    notes: list[str] = []
+    """Check the options and draw the splits, for one dataset per target. Nothing is fitted."""
+    names = checked_methods(methods, catalogue.METHODS, len(formulas))
+    thorough = is_thorough(effort)
+    repeats = whole_number(repeats, "Repeats", 1, MAX_REPEATS)
+    budgets: list[tuple[int, ...]] = []
+    folds: list[list[Fold]] = []
+    notes: list[Note] = []
     for data in datasets:
-        if lack := too_few(data):
-            raise InputError(f"A contest needs {lack} Add some, or use `fit`.")
-        for text in formulas:
-            link_of(text, data)
-        budgets.append(
-            (default_budget(data),)
-            if budget is None
-            else checked_budgets(budget, feature_count(data))
-        )
+        _require_enough_rows(data)
+        for formula in formulas:
+            # This refuses a formula whose left side does not suit the target.
+            link_of(formula, data)
+        if budget is None:
+            budgets.append((default_budget(data),))
+        else:
+            budgets.append(checked_budgets(budget, feature_count(data)))
         folds.append(contest_splits(data, repeats, seed))
-        with one_thread():
-            kept = screened(data)
-            notes += kept.notes + range_notes(kept) + contradiction_notes(kept)
-        if len(folds[-1]) < repeats:
-            notes.append(
-                f"There are too few rows, groups or times for more than {len(folds[-1])} repeats."
-            )
-        if any(fold.factor is not None for fold in folds[-1]):
-            notes.append("Some splits hold out whole levels, to test what lies between them.")
-        if data.spec.robust:
-            notes.append(
-                "Each repeat finds outliers by its training rows, and scores none of them."
-            )
+        notes += _data_notes(data)
+        notes += _split_notes(data, folds[-1], repeats)
     return Contest(
         datasets=tuple(datasets),
         folds=tuple(folds),

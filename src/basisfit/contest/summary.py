@@ -130,7 +130,7 @@ def _result(study: Study, records: Records, target: int, budget: int, final: Fin
     if all(result.kind == "reference" for result in done.values()):
         name, result = next((n, r) for n, r in methods.items() if r.kind != "reference")
         error = InputError if result.status == "skipped" else RunError
-        raise error(f"No contender could run. {name}: {result.reason}")
+        raise error(f"No contender could run. {name}: ", result.reason or "", code="no-contender")
     ranked = {}
     for name in sorted(done, key=lambda name: np.mean(done[name].test_mse)):
         mine = done[name].test_mse

@@ -9,6 +9,7 @@ import numpy as np
 from jinja2.utils import htmlsafe_json_dumps
 from markupsafe import Markup
 
+from basisfit.messages import Note, Option
 from basisfit.model.explanation import UNMEASURED
 from basisfit.model.model import ModelRecord
 from basisfit.model.probes import typical_row
@@ -26,9 +27,12 @@ from basisfit.wording import counted, figure, printable
 
 LEVEL = 0.9
 _MOST_DOTS = 1_000
-_NO_HELD_OUT = (
+_NO_HELD_OUT = Note(
+    "no-held-out-predictions",
     "This model's file is of version 1, which lacks its held-out predictions. To show them, fit it "
-    "again with `basisfit fit TABLE --like MODEL`."
+    "again with ",
+    Option("like", "MODEL"),
+    ".",
 )
 
 
@@ -95,7 +99,7 @@ def _sliders(model: ModelRecord) -> list[dict[str, Any]]:
 
 def model_page(
     model: ModelRecord, rows: Rows | None, title: str | None, module: str
-) -> tuple[str, tuple[str, ...]]:
+) -> tuple[str, tuple[Note, ...]]:
     """The page, and notes for whoever asked for it. `module` is the model's JavaScript."""
     is_own = rows is not None and _is_its_own(model, rows[1])
     check = checked(model, *rows) if rows and not is_own else None

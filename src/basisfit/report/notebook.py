@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from basisfit.contest.results import Results
+from basisfit.messages import Note
 from basisfit.model.model import ModelRecord
 from basisfit.report.explanation_text import readability, summary_text
 from basisfit.report.law_text import form_lines
@@ -24,7 +25,7 @@ def explanation_html(model: ModelRecord) -> str:
     )
 
 
-def fit_html(model: ModelRecord, notes: Sequence[str], changes: str | None) -> str:
+def fit_html(model: ModelRecord, notes: Sequence[Note], changes: str | None) -> str:
     """Return what `fit` prints, as tables. `changes` is the text on a fit like an earlier one."""
     return render(
         "fit.html",

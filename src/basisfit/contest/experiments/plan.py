@@ -25,6 +25,7 @@ from basisfit.inference.explanation.audit import audit
 from basisfit.inference.intervals.assessment import assess
 from basisfit.inference.intervals.noise import calibrate
 from basisfit.limits import MAX_REPEATS
+from basisfit.messages import Option
 from basisfit.methods import catalogue
 from basisfit.methods.shared.method import Task
 from basisfit.model.fit import Fit
@@ -151,11 +152,16 @@ def plan_experiment(
         names = checked_methods(methods, catalogue.METHODS)
         return Experiment(**shared, methods=names, thorough=thorough)
     if protocol != "classic":
-        raise InputError(f"There is no protocol {protocol!r}. Choose classic or tuned.")
+        raise InputError(
+            f"There is no protocol {protocol!r}. Choose classic or tuned.", code="bad-option"
+        )
     names = checked_methods(methods, CLASSIC)
     if budget or thorough or not set(names) <= set(CLASSIC):
         raise InputError(
             f"The classic protocol has only {', '.join(CLASSIC)}, at fixed sizes and effort. "
-            "For other methods, budgets or effort, use --protocol tuned."
+            "For other methods, budgets or effort, use ",
+            Option("protocol", "tuned"),
+            ".",
+            code="conflicting-options",
         )
     return ClassicExperiment(**shared, methods=names, thorough=False, drawn=drawn)

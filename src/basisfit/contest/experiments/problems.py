@@ -56,7 +56,9 @@ PROBLEMS = {
 
 def find_problem(name: str) -> Problem:
     if name not in PROBLEMS:
-        raise InputError(f"There is no problem {name!r}. Choose {' or '.join(PROBLEMS)}.")
+        raise InputError(
+            f"There is no problem {name!r}. Choose {' or '.join(PROBLEMS)}.", code="unknown-problem"
+        )
     return PROBLEMS[name]
 
 

@@ -23,6 +23,7 @@ from basisfit.contest.running.batches import batches_of, run_batch
 from basisfit.contest.running.connection import connected
 from basisfit.contest.study import Study
 from basisfit.errors import RunError, Tell
+from basisfit.messages import Note
 
 _SECONDS_BETWEEN_LOOKS = 0.1
 _SECONDS_FOR_A_FIRST_WORKER = 10
@@ -40,7 +41,8 @@ class _Workers:
     def look(self) -> None:
         before, self.threads = self.threads, self._client.nthreads()
         for address in before.keys() - self.threads.keys():
-            self._tell(f"The worker {address} is gone. Others take over its trials.")
+            news = f"The worker {address} is gone. Others take over its trials."
+            self._tell(Note("worker-lost", news))
         if joined := [address for address in self.threads if address not in before]:
             self._check_versions(joined)
         if self.threads:
@@ -48,7 +50,8 @@ class _Workers:
         elif time.monotonic() - self._last_seen > self._patience:
             raise RunError(
                 f"The Dask scheduler has had no workers for {self._patience} seconds. "
-                f"Start some with: dask worker {self._client.scheduler.address}"
+                f"Start some with: dask worker {self._client.scheduler.address}",
+                code="no-workers",
             )
 
     def _check_versions(self, workers: list[str]) -> None:
@@ -61,7 +64,8 @@ class _Workers:
                     has = f"cannot import basisfit ({found})"
                 raise RunError(
                     f"The Dask worker {address} {has}. Install basisfit {__version__}, the "
-                    "version here, on every worker, and restart them."
+                    "version here, on every worker, and restart them.",
+                    code="worker-version",
                 )
 
 
@@ -75,7 +79,8 @@ def run_on_cluster(
         except (OSError, CancelledError):
             raise RunError(
                 f"Lost the Dask scheduler at {address}, or it cancelled the trials. "
-                "Check the scheduler, and run the command again."
+                "Check the scheduler, and run the command again.",
+                code="scheduler-lost",
             ) from None
 
 
@@ -121,5 +126,6 @@ def _records(future: Any, result: Any) -> list[Record]:
     error = future.exception()
     raise RunError(
         f"The Dask workers could not run some trials ({type(error).__name__}: {error}). Give "
-        "every worker the same basisfit and libraries as here, and enough memory."
+        "every worker the same basisfit and libraries as here, and enough memory.",
+        code="worker-failed",
     )

@@ -19,7 +19,8 @@ def _client_class() -> Any:
         from distributed import Client
     except ImportError:
         raise InputError(
-            'A cluster needs Dask. In the clone of basisfit, run: pip install ".[cluster]"'
+            'A cluster needs Dask. In the clone of basisfit, run: pip install ".[cluster]"',
+            code="missing-package",
         ) from None
     return Client
 
@@ -47,7 +48,9 @@ def _connect(address: str) -> Any:
             if not (host and 0 < port < 2**16):
                 raise ValueError("it needs a host and a port")
     except (ValueError, NotImplementedError) as error:
-        raise InputError(f"{address!r} is not an address ({error}). {_EXAMPLE}") from None
+        raise InputError(
+            f"{address!r} is not an address ({error}). {_EXAMPLE}", code="bad-address"
+        ) from None
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", VersionMismatchWarning)
@@ -56,7 +59,8 @@ def _connect(address: str) -> Any:
         why = "no answer" if isinstance(error, OSError) else f"{type(error).__name__}: {error}"
         raise RunError(
             f"Cannot reach a Dask scheduler at {address} ({why}). Check the address, and that "
-            "`dask scheduler` is running there."
+            "`dask scheduler` is running there.",
+            code="scheduler-unreachable",
         ) from None
 
 
@@ -66,11 +70,15 @@ def connected(cluster: Any) -> Iterator[Any]:
     if isinstance(cluster, _client_class()):
         if cluster.asynchronous or cluster.status != "running":
             state = "asynchronous" if cluster.asynchronous else cluster.status
-            raise InputError(f"The Dask client is {state}. Give a running, synchronous one.")
+            raise InputError(
+                f"The Dask client is {state}. Give a running, synchronous one.", code="bad-client"
+            )
         yield cluster
         return
     if not isinstance(cluster, str):
-        raise InputError(f"{cluster!r} is neither a Dask client nor an address. {_EXAMPLE}")
+        raise InputError(
+            f"{cluster!r} is neither a Dask client nor an address. {_EXAMPLE}", code="bad-client"
+        )
     with _hushed():
         client = _connect(cluster)
         # The short timeout was for finding the scheduler, which large data may later keep busy.

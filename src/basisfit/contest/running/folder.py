@@ -13,6 +13,7 @@ from basisfit.contest.records import Record, Trial
 from basisfit.contest.results import FORMAT_VERSION, ResultPlots, Results, Setup
 from basisfit.errors import InputError
 from basisfit.files import RESERVED, FileKind, starting_with, write_bytes
+from basisfit.messages import Option
 from basisfit.plain import Plain, from_json, require, to_builtins, to_json
 
 STUDY, TRIALS, MODELS, LOCK = "study.json", "trials", "models", ".basisfit.lock"
@@ -52,9 +53,13 @@ def _reading(path: Path, cure: str) -> Iterator[bytes]:
     except InputError:
         raise
     except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. {cure}") from None
+        raise InputError(
+            f"Cannot read {path}: {error.strerror}. {cure}", code="unreadable-file"
+        ) from None
     except ValueError as error:
-        raise InputError(f"{path} is damaged or not from basisfit ({error}). {cure}") from None
+        raise InputError(
+            f"{path} is damaged or not from basisfit ({error}). {cure}", code="damaged-file"
+        ) from None
 
 
 def _check_version(path: Path, content: bytes) -> None:
@@ -63,7 +68,8 @@ def _check_version(path: Path, content: bytes) -> None:
     if version > FORMAT_VERSION:
         raise InputError(
             f"{path} has format version {version}, which is newer than the {FORMAT_VERSION} that "
-            "this basisfit reads. Upgrade basisfit."
+            "this basisfit reads. Upgrade basisfit.",
+            code="newer-format",
         )
 
 
@@ -134,9 +140,16 @@ def read_results(folder: Path) -> tuple[Results, tuple[ResultPlots, ...]]:
     with suppress(OSError):
         if not (folder / RESULTS).exists():
             if not (folder / STUDY).exists():
-                raise InputError(f"{folder} holds no results. Give a folder from --out.")
+                raise InputError(
+                    f"{folder} holds no results. Give a folder from ",
+                    Option("out"),
+                    ".",
+                    code="no-results",
+                )
             read_label(folder)
-            raise InputError(f"The study in {folder} is not finished. {again}")
+            raise InputError(
+                f"The study in {folder} is not finished. {again}", code="unfinished-study"
+            )
     with _reading(folder / RESULTS, again) as content:
         _check_version(folder / RESULTS, content)
         results = from_json(content, Results)

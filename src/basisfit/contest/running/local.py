@@ -23,6 +23,7 @@ from basisfit.contest.study import Study
 from basisfit.errors import Tell
 from basisfit.files import silenced
 from basisfit.fitting.fit import load_kernels
+from basisfit.messages import Note, Option
 from basisfit.methods import catalogue
 
 # A worker takes over a second to import what it needs, so less work than this is done here.
@@ -52,7 +53,8 @@ def run_locally(study: Study, trials: Sequence[Trial], jobs: int, tell: Tell) ->
         except Exception as error:
             # A method's own failure is a record, so this is a worker's. Most often it is memory.
             jobs //= 2
-            tell(f"A worker was lost ({type(error).__name__}). Going on with --jobs {jobs}.")
+            news = f"A worker was lost ({type(error).__name__}). Going on with "
+            tell(Note("worker-lost", news, Option("n_jobs", jobs), "."))
         left = deque(trial for trial in left if trial not in done)
     yield from map(study.run, left)
 

@@ -14,6 +14,7 @@ from basisfit.contest.results import Setup
 from basisfit.contest.running import folder
 from basisfit.errors import InputError, Tell
 from basisfit.files import RESERVED, check_folder, check_replaceable, remove_scratch, writing
+from basisfit.messages import Note
 from basisfit.model import file
 from basisfit.model.model import ModelRecord
 
@@ -46,7 +47,8 @@ class Store:
                 records[trial] = record
         if damaged:
             more = f", and so are {len(damaged) - 1} more" if len(damaged) > 1 else ""
-            self.tell(f"{damaged[0]} is damaged{more}. Damaged trials are run again.")
+            news = f"{damaged[0]} is damaged{more}. Damaged trials are run again."
+            self.tell(Note("damaged-file", news))
         return records
 
     def keep(self, record: Record) -> None:
@@ -59,7 +61,7 @@ class Store:
         try:
             return file.load(path)
         except InputError:
-            self.tell(f"{path} is damaged. The model is fitted again.")
+            self.tell(Note("damaged-file", f"{path} is damaged. The model is fitted again."))
             return None
 
     def keep_model(self, model: ModelRecord, target: int, method: str, budget: int) -> None:
@@ -72,14 +74,18 @@ def _check_label(path: Path, setup: Setup) -> None:
     if label.basisfit != __version__:
         raise InputError(
             f"{path} holds trials from basisfit {label.basisfit}, which this version, "
-            f"{__version__}, might fit differently. {_CURE}"
+            f"{__version__}, might fit differently. {_CURE}",
+            code="other-study",
         )
     fields = [f for f in Setup.__struct_fields__ if getattr(label.setup, f) != getattr(setup, f)]
     if fields:
         differences = ", ".join(name.removesuffix("_sha256") for name in fields)
         if set(label.setup.methods) == set(setup.methods):
             differences = differences.replace("methods", "the order of methods")
-        raise InputError(f"{path} holds a different study: it differs in {differences}. {_CURE}")
+        raise InputError(
+            f"{path} holds a different study: it differs in {differences}. {_CURE}",
+            code="other-study",
+        )
 
 
 def _is_vacant(path: Path) -> bool:
@@ -105,7 +111,8 @@ def _holds_study(path: Path, setup: Setup) -> bool:
     if taken:
         raise InputError(
             f"{path} has no {folder.STUDY}, so its {', '.join(taken)} may be someone else's and "
-            "could be overwritten. Choose another folder."
+            "could be overwritten. Choose another folder.",
+            code="foreign-file",
         )
     return False
 
@@ -119,7 +126,8 @@ def _locked(path: Path) -> Iterator[None]:
             lock.acquire()
         except Timeout:
             raise InputError(
-                f"Another run is using {path}. Wait for it to end, or choose another folder."
+                f"Another run is using {path}. Wait for it to end, or choose another folder.",
+                code="folder-in-use",
             ) from None
     try:
         yield
