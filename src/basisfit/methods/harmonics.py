@@ -121,9 +121,9 @@ class _Search:
             return np.r_[within, point[count:]]
 
         start = np.r_[model.frequencies, self.solve(model)[0]]
-        problem = marquardt.Problem(residuals, jacobian)
+        problem = marquardt.PenalisedSquares(residuals, jacobian)
         tuned = model.tuned_to(
-            marquardt.minimise(problem, start, steps, tolerance, project=project)[:count]
+            marquardt.minimise(problem, start, steps, tolerance, project=project).point[:count]
         )
         # Two waves that drift together only cancel, to mimic a change of amplitude.
         return tuned if _apart(tuned.waves) else model

@@ -38,13 +38,13 @@ def by_marquardt(shape: Shape, start: Floats, rows: Rows, l2: Floats, steps: int
     root = np.sqrt(rows.weights / rows.weights.sum())
     single = mean_square(shape, start, rows) > _SINGLE_WILL_DO
     x: Floats = rows.x.astype(np.float32 if single else np.float64)
-    problem = marquardt.Problem(
+    problem = marquardt.PenalisedSquares(
         lambda flat: root * (predictions(shape, flat, rows.x) - rows.y),
         lambda flat, part: shape.jacobian(flat, x[part], root[part]),
         l2 / 2,
     )
     limits = shape.limits() if shape.signs else None
-    return marquardt.minimise(problem, start, steps, _TOLERANCE, limits=limits, scaled=False)
+    return marquardt.minimise(problem, start, steps, _TOLERANCE, limits=limits, scaled=False).point
 
 
 def by_lbfgs(shape: Shape, start: Floats, rows: Rows, l2: Floats, steps: int) -> Floats:

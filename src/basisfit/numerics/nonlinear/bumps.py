@@ -118,7 +118,7 @@ class Bumps:
             bumps = self._at(point)
             return root * (bumps.columns(rows.x) @ bumps.heights - rows.y)
 
-        problem = marquardt.Problem(
+        problem = marquardt.PenalisedSquares(
             residuals,
             lambda point, part: self._at(point)._jacobian(rows.x[part], root[part]),
             self.squares(rows) / len(rows) / np.repeat(_PRIOR_DEVIATIONS, sizes) ** 2,
@@ -127,7 +127,7 @@ class Bumps:
         best = marquardt.minimise(
             problem, start, steps, tolerance, project=lambda point: np.clip(point, low, high)
         )
-        return self._at(best)
+        return self._at(best.point)
 
     def without(self, position: int) -> Self:
         centers, inverse_scales, heights = (
