@@ -6,6 +6,7 @@ from typing import Any
 
 from basisfit.errors import InputError
 from basisfit.limits import MAX_BUDGET
+from basisfit.messages import Option
 from basisfit.methods import catalogue
 
 # A constant and two terms: less leaves a method nothing to choose.
@@ -16,7 +17,10 @@ _ALWAYS_ENOUGH = 10
 
 def whole_number(value: Any, what: str, low: int, high: int) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
-        raise InputError(f"{what} must be a whole number from {low:,} to {high:,}; not {value!r}.")
+        raise InputError(
+            f"{what} must be a whole number from {low:,} to {high:,}; not {value!r}.",
+            code="bad-option",
+        )
     return int(value)
 
 
@@ -33,9 +37,17 @@ def checked_methods(
     methods = [catalogue.find(name) for name in (*names, *given)]
     for method in methods:
         if catalogue.is_formula(method) and method.name not in given:
-            raise InputError(f"The method {method.name} needs a formula. Give it with --formula.")
+            raise InputError(
+                f"The method {method.name} needs a formula. Give it with ",
+                Option("formulas"),
+                ".",
+                code="no-formula",
+            )
     if all(method.kind == "reference" for method in methods):
-        raise InputError("A contest needs a contender, not only references. Add one, such as rbf.")
+        raise InputError(
+            "A contest needs a contender, not only references. Add one, such as rbf.",
+            code="reference-method",
+        )
     return tuple(dict.fromkeys(method.name for method in methods))
 
 
@@ -45,12 +57,13 @@ def checked_budgets(budget: Any, inputs: int) -> tuple[int, ...]:
     least = min(inputs + 2, _ALWAYS_ENOUGH)
     if not budgets or budgets[0] < least:
         raise InputError(
-            f"The budget is too small for a contest on {inputs} inputs. Give at least {least}."
+            f"The budget is too small for a contest on {inputs} inputs. Give at least {least}.",
+            code="budget-too-small",
         )
     return tuple(budgets)
 
 
 def is_thorough(effort: str) -> bool:
     if effort not in ("quick", "full"):
-        raise InputError(f"There is no effort {effort!r}. Choose quick or full.")
+        raise InputError(f"There is no effort {effort!r}. Choose quick or full.", code="bad-option")
     return effort == "full"

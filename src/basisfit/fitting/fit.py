@@ -29,7 +29,7 @@ from basisfit.inference.outliers.formula import with_outlier_note, without_formu
 from basisfit.inference.outliers.screen import outlier_notes, without_outliers, without_slips
 from basisfit.inference.support.dependence import with_needed_inputs
 from basisfit.limits import MAX_BUDGET
-from basisfit.messages import Option
+from basisfit.messages import Note, Option
 from basisfit.methods import catalogue
 from basisfit.methods.catalogue import Form
 from basisfit.methods.shared.method import Method
@@ -106,7 +106,10 @@ def _with_rows(model: ModelRecord, data: Dataset) -> ModelRecord:
     notes = contradiction_notes(data, made.held_out_rmse) + negative_interval_notes(data, model)
     made = changed(made, rows=len(data), data_sha256=data.sha256, notes=made.notes + notes)
     if lack := too_few(data):
-        note = f"Measuring the error takes {lack} The intervals are only a rough guide."
+        note = Note(
+            "error-not-measured",
+            f"Measuring the error takes {lack} The intervals are only a rough guide.",
+        )
         made = changed(made, error_is_measured=False, notes=(*made.notes, note))
     return changed(model, provenance=made)
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from basisfit.inference.explanation.constants_formula import written
+from basisfit.messages import Note, Option
 from basisfit.methods.rbf import RBF
 from basisfit.methods.shared.pilot import left_out_predictions
 from basisfit.model.explanation import Alternative
@@ -72,10 +73,12 @@ def challenged(validation: CrossValidation, validated: ValidatedFit) -> Fit:
     ratio = mean_square(rival) / (mean_square(own) or 1) if own else 1
     if ratio > _WORTH_A_LAW or not is_clearly_better(rival, own):
         return fit
-    note = (
+    note = Note(
+        "no-law",
         f"No law was found: on held-out rows, the error of rbf is {np.sqrt(ratio):.2g} times that "
-        "of this formula, which is only an approximation. --method auto gives a "
-        "closer model."
+        "of this formula, which is only an approximation. ",
+        Option("method", "auto"),
+        " gives a closer model.",
     )
     settings = {"formula": fit.settings["formula"]}
     return replace(fit, settings=settings, notes=(note, *fit.notes), alternatives=())

@@ -20,7 +20,8 @@ def job_count(jobs: int | None) -> int:
     """None and -1 mean every core; -2 all but one, as in scikit-learn."""
     if jobs is not None and (not isinstance(jobs, Integral) or jobs == 0):
         raise InputError(
-            f"The number of jobs cannot be {jobs!r}. Give 1 or more, or -1 for every core."
+            f"The number of jobs cannot be {jobs!r}. Give 1 or more, or -1 for every core.",
+            code="bad-option",
         )
     if jobs is not None and jobs > 0:
         return int(jobs)

@@ -8,6 +8,7 @@ from basisfit.data.dataset import Dataset
 from basisfit.data.formulas import rows_named
 from basisfit.data.prepared import Prepared
 from basisfit.errors import InputError
+from basisfit.messages import Note, Option
 from basisfit.methods.shared.linear_fit import Ridge, ridge_of
 from basisfit.methods.shared.polynomials import highest_powers, product
 from basisfit.model.function import Branch
@@ -54,7 +55,7 @@ def _distance(free: Ridge, feature: int, sign: int) -> float:
     return float(distance * (distance > _BEYOND_CHANCE * variance))
 
 
-def contradiction_notes(data: Dataset, rmse: float | None = None) -> tuple[str, ...]:
+def contradiction_notes(data: Dataset, rmse: float | None = None) -> tuple[Note, ...]:
     """`rmse` is that of a model that keeps the constraints. Without it, more evidence is needed."""
     if not data.constraints.signs:
         return ()
@@ -68,14 +69,16 @@ def contradiction_notes(data: Dataset, rmse: float | None = None) -> tuple[str, 
     if not broken or kept < free.error + distance / 2:
         return ()
     how = " and ".join(f"{'rise' if signs[j] > 0 else 'fall'} with {names[j]!r}" for j in broken)
-    return (
+    note = Note(
+        "contradicted-constraint",
         f"The rows contradict a constraint: {data.target!r} does not always {how}. Keeping it "
         f"raises the held-out RMSE from about {np.sqrt(free.error):.3g} to {np.sqrt(kept):.3g}. "
         "Check its direction, or leave it out.",
     )
+    return (note,)
 
 
-def range_notes(data: Dataset) -> tuple[str, ...]:
+def range_notes(data: Dataset) -> tuple[Note, ...]:
     """Rows that lie further outside the target's range than noise could explain are refused."""
     excess = np.abs(data.y - data.y.clip(*data.constraints.limits))
     if not excess.any():
@@ -87,21 +90,29 @@ def range_notes(data: Dataset) -> tuple[str, ...]:
     if far.any():
         raise InputError(
             f"{data.target!r} is far outside its range in {rows_named(data, far)}: it reaches "
-            f"{worst:g}. Widen --target-range, check the units, or correct those rows."
+            f"{worst:g}. Widen ",
+            Option("target_range"),
+            ", check the units, or correct those rows.",
+            code="far-outside-range",
         )
-    return (
+    note = Note(
+        "just-outside-range",
         f"{data.target!r} is just outside its range in {rows_named(data, excess > 0)}, as far as "
         f"{worst:g}. That is taken for noise; no interval holds such a value.",
     )
+    return (note,)
 
 
-def negative_interval_notes(data: Dataset, model: ModelRecord) -> tuple[str, ...]:
+def negative_interval_notes(data: Dataset, model: ModelRecord) -> tuple[Note, ...]:
     if data.y.min() < 0 or data.constraints.target_range[0] is not None:
         return ()
     lower = model.interval(data.x[:: -(-len(data) // _ROWS)], 0.9)[0]
     if not (lower < -_ROUNDING * data.y.max()).any():
         return ()
-    return (
+    note = Note(
+        "negative-interval",
         f"{data.target!r} is never negative in the rows, but some of its intervals are. If it "
-        "cannot be negative, say so with --target-range 0:",
+        "cannot be negative, say so with ",
+        Option("target_range", (0, None)),
     )
+    return (note,)

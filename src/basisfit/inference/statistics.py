@@ -9,6 +9,7 @@ from scipy.special import fdtrc, stdtr, stdtrit
 
 from basisfit.arrays import Floats, Ints, chunks
 from basisfit.inference.correlation import Correlated, correlated_order, covariance_under_drift
+from basisfit.messages import Note
 from basisfit.model.explanation import LackOfFit, Statistics
 from basisfit.model.fit import Fit
 from basisfit.parametric.expressions import unit_of
@@ -134,7 +135,8 @@ class Inference:
         return replace(self, sandwich=sandwich, free=free, correlated=found)
 
     @property
-    def notes(self) -> tuple[str, ...]:
+    def notes(self) -> tuple[Note, ...]:
+        """The note on correlated residuals, if there are any."""
         if self.correlated is None:
             return ()
         order, correlation = self.correlated
@@ -142,14 +144,16 @@ class Inference:
             f"Neighbouring residuals are alike along {order.name} (correlation {correlation:.2f})"
         )
         if self.sandwich is None:
-            return (
-                f"{finding}: the curve is close, but misses a small part of the shape. The "
-                "standard errors are the usual ones, which take the form to be exact.",
+            meaning = (
+                "the curve is close, but misses a small part of the shape. The "
+                "standard errors are the usual ones, which take the form to be exact."
             )
-        return (
-            f"{finding}: the noise drifts, or the model misses part of the curve. Standard errors, "
-            "their intervals and p-values are widened to allow for it.",
-        )
+        else:
+            meaning = (
+                "the noise drifts, or the model misses part of the curve. Standard errors, "
+                "their intervals and p-values are widened to allow for it."
+            )
+        return (Note("correlated-residuals", f"{finding}: {meaning}"),)
 
     def std_error(self, direction: Floats) -> float | None:
         """Of the quantity with this column of the posterior's root. It is never below the usual."""

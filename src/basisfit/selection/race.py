@@ -10,6 +10,7 @@ import numpy as np
 
 from basisfit.data.splits import FEW_ROWS
 from basisfit.errors import NotApplicable
+from basisfit.messages import Note
 from basisfit.methods.shared.method import Method
 from basisfit.selection.choice import choose, may_overtake
 from basisfit.selection.cross_validation import CrossValidation, FoldFit
@@ -27,7 +28,7 @@ class Race:
     validation: CrossValidation
     jobs: int
     fold_fits: dict[Method, list[FoldFit]]
-    notes: dict[Method, str] = field(default_factory=dict)
+    notes: dict[Method, Note] = field(default_factory=dict)
 
     @property
     def _margin(self) -> float:
@@ -37,9 +38,13 @@ class Race:
         try:
             return fit(method)
         except NotApplicable as error:
-            self.notes[method] = f"auto skipped {method.name}. {error}"
+            self.notes[method] = Note(
+                "method-skipped", f"auto skipped {method.name}. ", error.message
+            )
         except (ArithmeticError, np.linalg.LinAlgError) as error:
-            self.notes[method] = f"auto passed over {method.name}, which failed: {error}."
+            self.notes[method] = Note(
+                "method-failed", f"auto passed over {method.name}, which failed: {error}."
+            )
         return None
 
     def advance(self, methods: list[Method]) -> None:

@@ -14,6 +14,7 @@ from msgspec.structs import astuple
 
 from basisfit.arrays import Floats
 from basisfit.errors import InputError, NotApplicable
+from basisfit.messages import Option, Part
 from basisfit.methods import catalogue
 from basisfit.methods.shared.method import Method
 from basisfit.model.explanation import WorstError
@@ -186,19 +187,35 @@ class _Search:
 
 
 def _impossible(search: _Search) -> Exception:
-    if (closest := search.closest()) is None:
-        return search.failure or InputError("No model could be tested on held-out rows. Add rows.")
-    least = float(Context(2, ROUND_CEILING).create_decimal(repr(closest.error)))
-    method, task = closest.validated.method, search.validation.task
-    cause, cure = "Noise in the rows, or the gaps between them, allow no less.", ""
+    """Return the error that says why no model passed, and what tolerance could be met."""
+    closest = search.closest()
+    if closest is None:
+        return search.failure or InputError(
+            "No model could be tested on held-out rows. Add rows.", code="too-few-rows"
+        )
+    two_digits_up = Context(prec=2, rounding=ROUND_CEILING)
+    least = float(two_digits_up.create_decimal(repr(closest.error)))
+    method = closest.validated.method
+    task = search.validation.task
+    other_cure: list[Part]
     if method.kind == "dense" and task.budget < min(closest.size * _RISE, len(task.data)):
-        cause, cure = f"The budget of {task.budget} may hold it back.", ", or raise --budget"
+        cause = f"The budget of {task.budget} may hold it back."
+        other_cure = [", or raise ", Option("budget")]
     elif task.named:
-        cause, cure = "The noise, or this form, allows no less.", ", or try another method"
+        cause = "The noise, or this form, allows no less."
+        other_cure = [", or try another method"]
+    else:
+        cause = "Noise in the rows, or the gaps between them, allow no less."
+        other_cure = []
     return InputError(
         f"No model of {task.data.source.target!r} keeps within {search.tolerance:g}. The least "
         f"worst error that is possible is {least:g}, by {method.name} with {closest.size} "
-        f"parameters. {cause} Raise --tolerance to {least:g}{cure}."
+        f"parameters. {cause} Raise ",
+        Option("tolerance"),
+        f" to {least:g}",
+        *other_cure,
+        ".",
+        code="tolerance-not-met",
     )
 
 

@@ -11,6 +11,7 @@ from basisfit.data.encoder import Encoder
 from basisfit.data.formulas import rows_named
 from basisfit.data.screening import far_out
 from basisfit.inference.outliers.mistyped import Mistyped, mistyped_rows
+from basisfit.messages import Note, Option
 from basisfit.numerics.points.neighbours import is_beside_a_jump, supported_by_neighbours
 from basisfit.numerics.processes.left_out import LeftOut
 from basisfit.numerics.processes.process import Kernel, Process, first_guess, process_of, tune
@@ -212,19 +213,18 @@ def _slip_described(data: Dataset, slip: Mistyped) -> str:
     )
 
 
-def _notes(data: Dataset, slips: list[Mistyped], gross: Bools) -> tuple[str, ...]:
+def _notes(data: Dataset, slips: list[Mistyped], gross: Bools) -> tuple[Note, ...]:
     """Return the notes on outliers that stay in the fit."""
-    cure = "Correct it, or withstand it with --robust."
-    notes = [f"{_slip_described(data, slip)} {cure}" for slip in slips]
+    cure = (" Correct it, or withstand it with ", Option("robust", True), ".")
+    notes = [Note("gross-outlier", _slip_described(data, slip), *cure) for slip in slips]
     if gross.any():
         where = rows_named(data, gross)
-        notes.append(
-            f"{data.target!r} is a gross outlier in {where}, which can ruin every model. {cure}"
-        )
+        finding = f"{data.target!r} is a gross outlier in {where}, which can ruin every model."
+        notes.append(Note("gross-outlier", finding, *cure))
     return tuple(notes)
 
 
-def outlier_notes(data: Dataset) -> tuple[str, ...]:
+def outlier_notes(data: Dataset) -> tuple[Note, ...]:
     """Return notes that name the slipped decimal points and the other gross outliers."""
     return _notes(data, *_examined(data))
 
@@ -234,8 +234,13 @@ def without_slips(data: Dataset) -> Dataset:
     slips, gross = _examined(data)
     certain = [slip for slip in slips if slip.certain]
     notes = tuple(
-        f"{_slip_described(data, slip)} The fit leaves it out. Correct it, or keep it with "
-        "--keep-outliers."
+        Note(
+            "outlier-left-out",
+            _slip_described(data, slip),
+            " The fit leaves it out. Correct it, or keep it with ",
+            Option("keep_outliers", True),
+            ".",
+        )
         for slip in certain
     )
     notes += _notes(data, [slip for slip in slips if not slip.certain], gross)
@@ -262,6 +267,9 @@ def without_outliers(train: Dataset, test: Dataset | None = None) -> tuple[Datas
     rejected = screen.isolated(train.x, train.y, residuals, suspects)
     rejected[[each.row for each in _mistyped(train, found) if each.certain]] = True
     if rejected.any():
-        note = f"Left out {rows_named(train, rejected)}: {train.target!r} is an outlier there."
+        note = Note(
+            "outlier-left-out",
+            f"Left out {rows_named(train, rejected)}: {train.target!r} is an outlier there.",
+        )
         train = replace(train[~rejected], notes=(*train.notes, note))
     return train, test
