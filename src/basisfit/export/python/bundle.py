@@ -15,7 +15,7 @@ def _members(union: ast.expr) -> list[ast.expr]:
 
 
 class _Portable(ast.NodeTransformer):
-    """Drops types, which prediction does not need, and what Python 3.9 does not understand."""
+    """Drops types, basisfit's own errors, and what Python 3.9 does not understand."""
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
         function = ast.unparse(node.func)
@@ -23,6 +23,9 @@ class _Portable(ast.NodeTransformer):
             node.keywords = []
         elif function == "isinstance" and isinstance(node.args[1], ast.BinOp):
             node.args[1] = ast.Tuple(_members(node.args[1]), ast.Load())
+        elif function == "InputError":
+            # Its code and its `Note` would bring much of the library along.
+            node = ast.Call(ast.Name("ValueError", ast.Load()), node.args, [])
         return self.generic_visit(node)
 
     def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
@@ -35,9 +38,10 @@ class _Portable(ast.NodeTransformer):
 
 @cache
 def _statements(module: str) -> dict[str, ast.stmt]:
-    """The statement that binds each of a module's names."""
+    """Return the statement that binds each of a module's names."""
+    tree = ast.parse(inspect.getsource(import_module(module)))
     found: dict[str, ast.stmt] = {}
-    for node in _Portable().visit(ast.parse(inspect.getsource(import_module(module)))).body:
+    for node in _Portable().visit(tree).body:
         if isinstance(node, ast.FunctionDef | ast.ClassDef):
             found[node.name] = node
         elif isinstance(node, ast.Assign):
@@ -50,8 +54,11 @@ def _statements(module: str) -> dict[str, ast.stmt]:
 
 
 def bundle(roots: Iterable[tuple[str, str]]) -> tuple[list[str], list[str]]:
-    """The imports and the definitions that these (module, name) pairs need, theirs first."""
-    wanted, imports, definitions = list(roots), set(), dict[str, ast.stmt]()
+    """Return the imports and the definitions that some (module, name) pairs need, theirs first."""
+    wanted = list(roots)
+    imports = set()
+    definitions: dict[str, ast.stmt] = {}
+    # The list grows while it is read, until nothing more is needed.
     for module, name in wanted:
         node = _statements(module).get(name)
         if isinstance(node, ast.ImportFrom) and str(node.module).startswith("basisfit."):

@@ -14,7 +14,6 @@ from typing import Any
 import numpy as np
 
 from basisfit.arrays import Bools, Floats, chunks
-from basisfit.errors import InputError
 from basisfit.model.uncertainty import calibrated
 from basisfit.tables.cells.labels import canonical_label, code_of, number_label
 from basisfit.tables.naming import paired_names
@@ -74,7 +73,7 @@ def _matrix(X: Any) -> Floats:
         # NumPy turns the numbers of a mixed list into strings; objects keep what each cell was.
         X = np.asarray(X, dtype=object) if array.dtype.kind == "U" else array
         if X.ndim != 2 or X.shape[1] != len(INPUTS):
-            raise InputError(
+            raise ValueError(
                 f"X has shape {X.shape}, but must have shape (rows, {len(INPUTS)}). "
                 "Give the same columns as in fitting, and a single row as [row]."
             )
@@ -93,7 +92,7 @@ def _frame_columns(frame: Any, used: list[int]) -> list[np.ndarray]:
     found = paired_names([*(column["name"] for column in INPUTS), TARGET], names)
     absent = [INPUTS[i]["name"] for i in used if len(found[i]) != 1]
     if absent and (NAMED or len(keys) != len(INPUTS)):
-        raise InputError(f"The model needs the input {absent[0]!r}. Give one column of that name.")
+        raise ValueError(f"The model needs the input {absent[0]!r}. Give one column of that name.")
     return [np.asarray(frame[keys[i if absent else found[i][0]]]) for i in used]
 
 
@@ -104,13 +103,13 @@ def _numbers(column: dict[str, Any], cells: np.ndarray, in_frame: bool) -> Float
     if "codes" in column and kind == "f":
         return _exact_codes(column["codes"], cells)
     if kind == "M" and column["kind"] != "date":
-        raise InputError(f"{name!r} holds dates. Give numbers, as in fitting.")
+        raise ValueError(f"{name!r} holds dates. Give numbers, as in fitting.")
     if kind in "Mm":
         origin = np.datetime64(0, "s") if kind == "M" else np.timedelta64(0, "s")
         return (cells - origin) / np.timedelta64(1, "s")
     values = cells if kind in "fiub" else np.array([_number(column, cell) for cell in cells])
     if np.isinf(values).any():
-        raise InputError(f"{name!r} holds infinity. Give NaN where a value is missing.")
+        raise ValueError(f"{name!r} holds infinity. Give NaN where a value is missing.")
     return values
 
 
@@ -163,7 +162,7 @@ def _number(column: dict[str, Any], cell: Any) -> float:
     except (TypeError, ValueError):
         name = column["name"]
         wanted = "a date like 2024-01-31 12:00" if column["kind"] == "date" else "a number"
-        raise InputError(
+        raise ValueError(
             f"{name!r} holds {cell!r}. Give {wanted}, or None where it is missing."
         ) from None
 
