@@ -16,6 +16,8 @@ from basisfit.cli.main import app
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 RUNNABLE = [
     "tutorial",
+    "python",
+    "outside",
     "formulas",
     "laws",
     "constraints",

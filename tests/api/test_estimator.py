@@ -1,5 +1,4 @@
 import pickle
-import re
 
 import numpy as np
 import pandas as pd
@@ -12,22 +11,25 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from basisfit import InputError, Regressor
-from basisfit.methods.catalogue import METHODS
 
 pytestmark = pytest.mark.usefixtures("one_fold")
 
+WEIGHTS_ARE_NO_COPIES = (
+    "A weight is an inverse variance. A row of weight 2 is one precise row, and not two rows."
+)
 
-@parametrize_with_checks([Regressor(budget=25), Regressor("rbf")])
-def test_scikit_learn_checks(estimator, check, monkeypatch):
-    # These checks are of the interface, so `auto` can do without its slowest contenders.
-    for slow in ("law", "mlp", "gaussians", "spline"):
-        monkeypatch.delitem(METHODS, slow)
-    name = check.func.__name__
-    if name.endswith("on_sparse_data"):
+
+def expected_failures(estimator):
+    return {"check_sample_weight_equivalence_on_dense_data": WEIGHTS_ARE_NO_COPIES}
+
+
+@pytest.mark.slow
+@parametrize_with_checks(
+    [Regressor(budget=25), Regressor("rbf")], expected_failed_checks=expected_failures
+)
+def test_scikit_learn_checks(estimator, check):
+    if check.func.__name__.endswith("on_sparse_data"):
         pytest.skip("scikit-learn 1.6 runs this on estimators that refuse sparse data")
-    if estimator.method == "auto" and re.search("regressor|pipeline|positive|idempotent", name):
-        # These fit many times on many inputs, and check nothing that depends on the method.
-        estimator = Regressor("sparse-polynomial", budget=25)
     check(estimator)
 
 
