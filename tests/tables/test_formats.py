@@ -133,7 +133,7 @@ def test_durations_merged_cells_and_percentages(form, system, read, shown):
 
 def test_sheets_are_chosen_by_name_or_number(read):
     content = workbook(first=ROWS, second=[["z"], [1]])
-    assert "--sheet" in read(content).notes[0]
+    assert "sheet=" in read(content).notes[0]
     assert read(content, sheet="Second").names == read(content, sheet="2").names == ("z",)
     with pytest.raises(InputError, match="'first', 'second'"):
         read(content, sheet="third")

@@ -84,14 +84,14 @@ def test_the_body_is_found_among_its_surroundings(form, read, shown):
 @pytest.mark.parametrize("form", [form for form in FILES if "another table" in form])
 def test_the_note_on_another_table_names_the_flag_that_reads_it(form, read):
     (note,) = (note for note in read(FILES[form]).notes if "another table" in note)
-    other = read(FILES[form], header_row=int(note.split("--header-row ")[1].split()[0]))
+    other = read(FILES[form], header_row=int(note.split("header_row=")[1].split()[0]))
     assert (other.names, other.rows) == (("freq", "real", "imag"), 5)
 
 
 def test_another_table_far_below_the_head_is_not_joined(read):
     table = read(NAMES + body() * 2000 + "\nfreq\treal\timag\n" + body() * 2000)
     assert table.rows == 24_000
-    assert "--header-row 24003" in table.notes[0]
+    assert "header_row=24003" in table.notes[0]
 
 
 @pytest.mark.parametrize(
@@ -133,7 +133,7 @@ def test_a_group_with_words_for_numbers_stays(labels, read):
 def test_the_same_names_in_other_units_are_another_table(read):
     table = read("t,F\ns,N\n" + body("{},{}") + "t,F\nms,kN\n" + body("{},{}"))
     assert table.rows == 12
-    assert "--header-row 15" in table.notes[-1]
+    assert "header_row=15" in table.notes[-1]
 
 
 def test_settings_beside_the_first_rows_do_not_hide_them(read):

@@ -169,7 +169,7 @@ def test_overrides_beat_detection(read, shown):
         (bytes(range(256)), {}, "known format"),
         (PLAIN, {"encoding": "klingon"}, "not a known encoding"),
         (PLAIN, {"sheet": "1"}, "not a workbook"),
-        (PLAIN, {"separator": "ab"}, "--separator"),
+        (PLAIN, {"separator": "ab"}, "separator="),
         (PLAIN, {"categorical": ("lod",)}, "Did you mean 'load'"),
     ],
 )

@@ -85,18 +85,18 @@ def test_a_late_row_settles_earlier_ones(read):
 @pytest.mark.parametrize(
     ("cells", "flag", "options", "first"),
     [
-        (["1,234", "5,678"], "--decimal", {"decimal": "comma"}, 1.234),
-        (["1,234", "5,678"], "--decimal", {"thousands": ","}, 1234),
-        (["01/02/2024", "03/04/2024"], "--date-order", {"date_order": "mdy"}, "2024-01-02"),
-        (["01/02/2024"], "--date-order", {"default_date_order": "dmy"}, "2024-02-01"),
-        (["24-01-15", "24-02-16"], "--date-order", {"date_order": "ymd"}, "2024-01-15"),
+        (["1,234", "5,678"], "decimal=", {"decimal": "comma"}, 1.234),
+        (["1,234", "5,678"], "decimal=", {"thousands": ","}, 1234),
+        (["01/02/2024", "03/04/2024"], "date_order=", {"date_order": "mdy"}, "2024-01-02"),
+        (["01/02/2024"], "date_order=", {"default_date_order": "dmy"}, "2024-02-01"),
+        (["24-01-15", "24-02-16"], "date_order=", {"date_order": "ymd"}, "2024-01-15"),
         (
             [f"23/06/{d}" for d in range(10, 20)],
-            "--date-order",
+            "date_order=",
             {"date_order": "ymd"},
             "2023-06-10",
         ),
-        (["13/02/2024", "02/13/2024"], "--date-order", {"date_order": "dmy"}, "2024-02-13"),
+        (["13/02/2024", "02/13/2024"], "date_order=", {"date_order": "dmy"}, "2024-02-13"),
     ],
 )
 def test_an_ambiguity_names_the_option_that_settles_it(cells, flag, options, first, saved, shown):
@@ -116,7 +116,7 @@ def test_clear_columns_speak_for_unclear_ones(read, shown):
 @pytest.mark.parametrize("sentinel", ["-999", "-99.99", "-200", "9999"])
 def test_a_sentinel_gets_a_note_until_it_is_named(sentinel, read):
     text = tabbed(["3.5", f"{float(sentinel):.2f}", "12", "700"])
-    assert f"--missing={sentinel}" in " ".join(read(text).notes)
+    assert f"missing=[{str(sentinel)!r}]" in " ".join(read(text).notes)
     table = read(text, missing=(sentinel,))
     assert (table.column("v").valid, table.notes) == (3, ())
 

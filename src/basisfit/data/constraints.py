@@ -17,16 +17,20 @@ def _columns(names: Sequence[str], schema: Schema, target: str) -> tuple[str, ..
     for name in names:
         if name == target and name not in schema.names:
             raise InputError(
-                f"{name!r} is the target. Name the inputs that it rises or falls with."
+                f"{name!r} is the target. Name the inputs that it rises or falls with.",
+                code="bad-constraint",
             )
         try:
             column = schema.columns[find_name(name, schema.names)]
         except InputError as error:
-            raise InputError(f"Only an input can be increasing or decreasing. {error}") from None
+            raise InputError(
+                "Only an input can be increasing or decreasing. ", error.message, code=error.code
+            ) from None
         if column.kind == "category":
             raise InputError(
                 f"{column.name!r} is a category, so it has no order in which to rise or fall. "
-                "Give it as numbers, or leave out the constraint."
+                "Give it as numbers, or leave out the constraint.",
+                code="bad-constraint",
             )
         found.add(column.name)
     return tuple(name for name in schema.names if name in found)
@@ -52,12 +56,16 @@ class Constraints(Plain, frozen=True, eq=True):
     ) -> Self:
         up, down = (_columns(names, schema, target) for names in (increasing, decreasing))
         for name in set(up) & set(down):
-            raise InputError(f"{name!r} cannot be both increasing and decreasing. Keep one.")
+            raise InputError(
+                f"{name!r} cannot be both increasing and decreasing. Keep one.",
+                code="conflicting-options",
+            )
         is_size = isinstance(tolerance, Real) and 0 < float(tolerance) < math.inf
         if tolerance is not None and not is_size:
             raise InputError(
                 f"The tolerance is {tolerance!r}. Give the largest error allowed, above 0 and in "
-                "the target's units."
+                "the target's units.",
+                code="bad-option",
             )
         ends = (None, None) if target_range is None else ends_of(target_range, "The target's range")
         return cls(up, down, ends, tolerance and float(tolerance))

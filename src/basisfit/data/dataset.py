@@ -140,7 +140,10 @@ class Dataset:
             lines=self.lines[first],
             seek_clusters=False,
         )
-        note = f"The rows of each group are near copies, so the fit is to {len(first):,} means."
+        note = Note(
+            "group-means",
+            f"The rows of each group are near copies, so the fit is to {len(first):,} means.",
+        )
         fields = {name: getattr(merged, name) for name in _BY_ROW}
         unit = self.weight_unit * merged.weight_unit
         return replace(self, **fields, groups=None, weight_unit=unit, notes=(*self.notes, note))

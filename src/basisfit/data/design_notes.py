@@ -9,6 +9,7 @@ import numpy as np
 from basisfit.data.dataset import Dataset
 from basisfit.data.design import SMALL_STUDY, Design, combinations, factor_of, unlike
 from basisfit.data.prepared import Prepared
+from basisfit.messages import Note
 from basisfit.tables.table import Table
 from basisfit.wording import counted, joined_by_and
 
@@ -63,22 +64,38 @@ def _aliases(data: Prepared) -> list[list[str]]:
     return [[label(terms[i]) for i in same] for same in sorted(alike) if len(same) > 1]
 
 
-def design_notes(data: Dataset) -> tuple[str, ...]:
-    design, names = data.design, list(data.schema.names)
+def design_notes(data: Dataset) -> tuple[Note, ...]:
+    """Return notes on the design of the rows, its aliased terms and any clusters."""
+    design = data.design
+    names = list(data.schema.names)
     if design.reading is not None:
         names[design.reading] = data.target
     all_factors = len(design.factors) == len(data.numeric) > 0
-    notes = [_line(design, names, all_factors)]
-    small = len(data) <= SMALL_STUDY and len(design.factors) <= _MOST_FACTORS
-    if all_factors and small and (sets := _aliases(Prepared.of(data))):
-        listed = "; ".join(map(_joined, sets[:_MOST_NAMED])) + "; ..." * (len(sets) > _MOST_NAMED)
-        notes.append(
-            f"The design cannot tell these terms apart: {listed}. An effect of one may belong "
-            "to another, so add runs that change one of their inputs alone."
-        )
+    notes = []
+    if description := _line(design, names, all_factors=all_factors):
+        notes.append(Note("design", description))
+    is_small = len(data) <= SMALL_STUDY and len(design.factors) <= _MOST_FACTORS
+    if all_factors and is_small:
+        aliases = _aliases(Prepared.of(data))
+        if aliases:
+            notes.append(_alias_note(aliases))
     if data.groups is not None and not data.groups_are_given:
         notes.append(
-            f"The rows form {len(np.unique(data.groups)):,} clusters of near copies. Each is held "
-            "out whole, so the error is that on a new cluster."
+            Note(
+                "clusters",
+                f"The rows form {len(np.unique(data.groups)):,} clusters of near copies. "
+                "Each is held out whole, so the error is that on a new cluster.",
+            )
         )
-    return tuple(filter(None, notes))
+    return tuple(notes)
+
+
+def _alias_note(aliases: list[list[str]]) -> Note:
+    listed = "; ".join(map(_joined, aliases[:_MOST_NAMED]))
+    if len(aliases) > _MOST_NAMED:
+        listed += "; ..."
+    return Note(
+        "aliased-terms",
+        f"The design cannot tell these terms apart: {listed}. An effect of one may belong "
+        "to another, so add runs that change one of their inputs alone.",
+    )

@@ -14,6 +14,7 @@ from basisfit.data.link import Link, of_y, values_of
 from basisfit.errors import InputError
 from basisfit.expr.node import ordered
 from basisfit.expr.parsing import Symbol, as_typed, parse, symbols
+from basisfit.messages import Note
 from basisfit.tables.cells.convert import as_kind
 from basisfit.tables.naming import find_name, matching_names
 from basisfit.tables.table import Column
@@ -66,15 +67,19 @@ class Formulas:
         is_index = any(column_named(s.by, [column.name]) for s in used if s.by)
         plain = [s for s in used if column_named(s.name, [column.name])]
         if any(symbol.by for symbol in plain):
-            raise InputError(f"{column.name!r} is a column, so it takes no [ ]. Only constants do.")
+            raise InputError(
+                f"{column.name!r} is a column, so it takes no [ ]. Only constants do.",
+                code="bad-formula",
+            )
         if plain and (is_index or column.labels):
             raise InputError(
                 f"{column.name!r} is a category, so a formula cannot calculate with it. For a "
-                f"constant with a value for each of its levels, write a[{as_typed(column.name)}]."
+                f"constant with a value for each of its levels, write a[{as_typed(column.name)}].",
+                code="bad-formula",
             )
         return as_kind(column, "category") if is_index else column
 
-    def notes(self, names: Sequence[str], targets: Sequence[str]) -> list[str]:
+    def notes(self, names: Sequence[str], targets: Sequence[str]) -> list[Note]:
         """Refuses a formula that cannot be meant for a table of these columns."""
         return [note for text in self.texts for note in _doubts(text, names, targets)]
 
@@ -82,34 +87,45 @@ class Formulas:
 NO_FORMULAS = Formulas()
 
 
-def _doubts(text: str, names: Sequence[str], targets: Sequence[str]) -> Iterator[str]:
+def _doubts(text: str, names: Sequence[str], targets: Sequence[str]) -> Iterator[Note]:
     equation, inputs = parse(text), [name for name in names if name not in targets]
     used = symbols(equation.right)
     for name in [*equation.quoted, *(symbol.by for symbol in used if symbol.by)]:
         if not column_named(name, [*names, *targets]):
             exact = names[find_name(name, names)]
-            raise InputError(f"There is no column {name!r}. Did you mean {exact!r}?")
+            raise InputError(
+                f"There is no column {name!r}. Did you mean {exact!r}?", code="unknown-column"
+            )
     if among := named_columns(text, targets):
-        raise InputError(f"The target {among[0]!r} is on the formula's right side. Move it left.")
+        raise InputError(
+            f"The target {among[0]!r} is on the formula's right side. Move it left.",
+            code="bad-formula",
+        )
     constants = [s for s in used if not column_named(s.name, names) and s != Symbol("pi")]
     if len({symbol.name for symbol in constants}) < len(constants):
         raise InputError(
-            "A constant occurs with different [ ], or without. Give each its own name."
+            "A constant occurs with different [ ], or without. Give each its own name.",
+            code="bad-formula",
         )
     if not named_columns(text, names):
         listed = ", ".join(map(as_typed, inputs[:12])) + ", ..." * (len(inputs) > 12)
         raise InputError(
-            f"The formula's right side names no column. Use some of {listed}; capitals count."
+            f"The formula's right side names no column. Use some of {listed}; capitals count.",
+            code="bad-formula",
         )
     for symbol in constants:
         if (near := _near(symbol.name, inputs)) and near not in named_columns(text, names):
-            yield (
-                f"{symbol.name!r} is fitted as a constant, but is much like the column {near!r}. "
-                f"If you mean the column, write {as_typed(near)}."
+            yield Note(
+                "constant-like-column",
+                f"{symbol.name!r} is fitted as a constant, but is much like the column "
+                f"{near!r}. If you mean the column, write {as_typed(near)}.",
             )
     bases = [node.arguments[0] for node in ordered([equation.right]) if node.op == "power"]
     if Symbol("e") in constants and Symbol("e").node in bases:
-        yield "'e' is fitted as a constant. For the exponential function, write exp(...)."
+        yield Note(
+            "e-as-constant",
+            "'e' is fitted as a constant. For the exponential function, write exp(...).",
+        )
 
 
 def rows_named(data: Dataset, flags: np.ndarray) -> str:
@@ -128,20 +144,23 @@ def link_of(text: str, data: Dataset) -> Link | None:
     if len(names) != 1 or names[0].by or not column_named(names[0].name, aliases):
         raise InputError(
             f"The left side, {equation.left_text}, must be a function of the target alone, such as "
-            f"log({as_typed(data.target)}). Move other columns and constants to the right."
+            f"log({as_typed(data.target)}). Move other columns and constants to the right.",
+            code="bad-formula",
         )
     function = of_y(equation.left, data.target)
     if (undefined := ~np.isfinite(values_of(function, data.y))).any():
         raise InputError(
             f"The left side, {equation.left_text}, is undefined in {rows_named(data, undefined)}, "
-            f"where {data.target!r} is {data.y[undefined][0]:g}. Leave out such rows, or that side."
+            f"where {data.target!r} is {data.y[undefined][0]:g}. Leave out such rows, or that side.",
+            code="undefined-formula",
         )
     try:
         return Link.of(function, data.y) if function.arguments else None
     except ValueError as reason:
         raise InputError(
             f"The left side, {equation.left_text}, cannot be undone to predict {data.target!r}: "
-            f"{reason}. Solve the equation for the target."
+            f"{reason}. Solve the equation for the target.",
+            code="bad-formula",
         ) from None
 
 

@@ -103,15 +103,21 @@ class Schema(Plain, frozen=True):
             try:
                 other = table.column(absent[0]).name
             except InputError as error:
-                raise InputError(f"The model needs the input {absent[0]!r}. {error}") from None
+                raise InputError(
+                    f"The model needs the input {absent[0]!r}. ",
+                    error.message,
+                    code="missing-input",
+                ) from None
             raise InputError(
                 f"The model needs the input {absent[0]!r}, which it tells apart from {other!r}. "
-                "Add a column of exactly that name."
+                "Add a column of exactly that name.",
+                code="missing-input",
             )
         if len(table.columns) != len(self.columns):
             listed = ", ".join(self.names[:12]) + (", ..." if len(self.names) > 12 else "")
             raise InputError(
                 f"The model takes {len(self.columns)} columns ({listed}), but there are "
-                f"{len(table.columns)}. Give the same columns as in fitting, in that order."
+                f"{len(table.columns)}. Give the same columns as in fitting, in that order.",
+                code="wrong-shape",
             )
         return {i: table.columns[i] for i in used}

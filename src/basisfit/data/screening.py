@@ -8,6 +8,7 @@ import numpy as np
 
 from basisfit.arrays import Bools, Floats
 from basisfit.data.encoder import span, varies
+from basisfit.messages import Note, Option, Part
 from basisfit.tables.table import Column
 
 _NAMES_A_ROW = re.compile(
@@ -19,6 +20,8 @@ _NAMES_A_QUANTITY = re.compile(
     r"time|sec|minute|hour|day|week|month|year|step|cycle|age|period|^[a-z]_?\d*$"
 )
 _SUMMARY = re.compile(r"(?i)(sub-?)?total|sum|mean|average|avg|sd|std|st\.? ?dev|sem")
+# Only columns that agree on this many first rows are compared in full.
+_ROWS_TO_PRESELECT_COPIES = 64
 _SAMPLE = 5_000
 _GIVEAWAY = 0.995
 # A slipped decimal point moves a value tenfold, of which half shows beyond an even spread.
@@ -56,35 +59,67 @@ def _pattern(column: Column, rows: slice) -> Floats:
     return np.where(present, z * (np.sign(z[np.abs(z) > 0.5][0]) if scale else 1), 9.0)
 
 
-def unusable(columns: Sequence[Column], trusted: bool) -> dict[int, str]:
-    """The positions of columns to leave out, each with a reason that follows "it".
+def unusable(columns: Sequence[Column], *, trusted: bool) -> dict[int, Note]:
+    """Return the positions of the columns to leave out, each with a note that says why.
 
     Columns that the user chose, and an only input, are `trusted` to be no identifiers.
     """
-    reasons: dict[int, str] = {}
+    notes: dict[int, Note] = {}
     for position, column in enumerate(columns):
-        values = _present(column)
-        if not len(values):
-            reasons[position] = "is empty"
-        elif len(values) == len(column.values) and not varies(values):
-            reasons[position] = "is constant"
-        elif column.kind == "text" and not (trusted and len(column.labels) <= len(values) / 2):
-            reasons[position] = "is free text or an identifier"
-    left = [i for i in range(len(columns)) if i not in reasons]
-    suspects = [] if trusted else [i for i in left if _is_identifier(columns[i])]
-    if len(suspects) < len(left):
-        reasons |= dict.fromkeys(suspects, "looks like an identifier (--inputs keeps it)")
-    alike: dict[bytes, list[int]] = {}
-    for i in (i for i in left if i not in reasons):
-        earlier = alike.setdefault((_pattern(columns[i], slice(64)).round(3) + 0).tobytes(), [])
-        for j in earlier:
-            mine, theirs = (_pattern(columns[k], slice(None)) for k in (i, j))
-            if len(mine) > 2 and np.allclose(mine, theirs, rtol=0, atol=1e-12):
-                reasons[i] = f"is a copy of {columns[j].name!r}"
-                break
+        if reason := _why_uninformative(column, trusted=trusted):
+            notes[position] = _left_out(column, reason)
+    remaining = {i: column for i, column in enumerate(columns) if i not in notes}
+    identifiers = [] if trusted else [i for i in remaining if _is_identifier(columns[i])]
+    if len(identifiers) < len(remaining):
+        for position in identifiers:
+            column = remaining.pop(position)
+            notes[position] = _left_out(
+                column, "looks like an identifier (", Option("inputs"), " keeps it)"
+            )
+    for position, original in _copies(remaining).items():
+        notes[position] = _left_out(columns[position], f"is a copy of {original.name!r}")
+    return notes
+
+
+def _left_out(column: Column, *reason: Part) -> Note:
+    return Note("column-left-out", f"Left out {column.name!r}: it ", *reason, ".")
+
+
+def _why_uninformative(column: Column, *, trusted: bool) -> str | None:
+    """Return why nothing can be learnt from a column, in words that follow "it"."""
+    values = _present(column)
+    if not len(values):
+        return "is empty"
+    if len(values) == len(column.values) and not varies(values):
+        return "is constant"
+    labels_recur = len(column.labels) <= len(values) / 2
+    if column.kind == "text" and not (trusted and labels_recur):
+        return "is free text or an identifier"
+    return None
+
+
+def _copies(columns: dict[int, Column]) -> dict[int, Column]:
+    """Return the position of each column that repeats an earlier one, with that earlier column."""
+    copies = {}
+    originals_by_start: dict[bytes, list[Column]] = {}
+    for position, column in columns.items():
+        # Adding zero turns -0.0 into 0.0, whose bytes differ.
+        start = _pattern(column, slice(_ROWS_TO_PRESELECT_COPIES)).round(3) + 0
+        originals = originals_by_start.setdefault(start.tobytes(), [])
+        original = next((other for other in originals if _are_copies(column, other)), None)
+        if original is None:
+            originals.append(column)
         else:
-            earlier.append(i)
-    return reasons
+            copies[position] = original
+    return copies
+
+
+def _are_copies(first: Column, second: Column) -> bool:
+    # Any two columns of two rows are the same but for their units.
+    if len(first.values) <= 2:
+        return False
+    every_row = slice(None)
+    return np.allclose(_pattern(first, every_row), _pattern(second, every_row), rtol=0, atol=1e-12)
 
 
 def gives_away(column: Column, y: Floats) -> bool:

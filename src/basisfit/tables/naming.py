@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Sequence
 
 from basisfit.errors import InputError
+from basisfit.messages import Note
 
 
 def _plain(name: str) -> str:
@@ -33,17 +34,24 @@ def find_name(name: str, names: Sequence[str]) -> int:
         return matches[0]
     if matches:
         both = " and ".join(repr(names[i]) for i in matches)
-        raise InputError(f"The name {name!r} fits the columns {both}. Type one of them exactly.")
+        raise InputError(
+            f"The name {name!r} fits the columns {both}. Type one of them exactly.",
+            code="ambiguous-column",
+        )
     plain = {_plain(other): other for other in names}
     near = difflib.get_close_matches(_plain(name), plain, n=1, cutoff=0.6)
     near = near or [other for other in plain if _plain(name) and _plain(name) in other]
     if near:
-        raise InputError(f"There is no column {name!r}. Did you mean {plain[near[0]]!r}?")
+        raise InputError(
+            f"There is no column {name!r}. Did you mean {plain[near[0]]!r}?", code="unknown-column"
+        )
     listed = ", ".join(repr(other) for other in names[:12]) + (", ..." if len(names) > 12 else "")
-    raise InputError(f"There is no column {name!r}. The columns are {listed}.")
+    raise InputError(
+        f"There is no column {name!r}. The columns are {listed}.", code="unknown-column"
+    )
 
 
-def distinct_names(names: Sequence[str]) -> tuple[tuple[str, ...], tuple[str, ...]]:
+def distinct_names(names: Sequence[str]) -> tuple[tuple[str, ...], tuple[Note, ...]]:
     """`names` with each repeat numbered (x, x_2, x_3), and a note for each name that changes."""
     taken, last_number = set(names), dict[str, int]()
     result, notes = [], []
@@ -58,7 +66,8 @@ def distinct_names(names: Sequence[str]) -> tuple[tuple[str, ...], tuple[str, ..
             renamed = f"{name}_{last_number[name]}"
         taken.add(renamed)
         result.append(renamed)
-        notes.append(f"The name {name!r} is repeated; column {position} is called {renamed!r}.")
+        text = f"The name {name!r} is repeated; column {position} is called {renamed!r}."
+        notes.append(Note("repeated-name", text))
     return tuple(result), tuple(notes)
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Annotated
 
 from basisfit.errors import InputError
+from basisfit.messages import Option
 from basisfit.options import about
 from basisfit.tables.naming import matching_names
 
@@ -23,6 +24,7 @@ SEPARATORS = {
     "aligned": "aligned",
     "none": "none",
 }
+_SEPARATOR_ALIASES = {"\\t": "\t", "space": "whitespace", " ": "whitespace"}
 _MARKS = {"point": ".", "dot": ".", "comma": ",", "space": " ", "none": ""}
 
 
@@ -70,45 +72,77 @@ class ReadingSpec:
     )
 
     def __post_init__(self) -> None:
-        separators = {**SEPARATORS, "\\t": "\t", "space": "whitespace", " ": "whitespace"}
-        for name, spelled in (
-            ("separator", separators),
-            ("decimal", _MARKS),
-            ("thousands", _MARKS),
-        ):
-            if (given := getattr(self, name)) is not None:
-                object.__setattr__(self, name, spelled.get(given.lower(), given))
-        self._check()
+        self._replace_name_by_mark("separator", SEPARATORS | _SEPARATOR_ALIASES)
+        self._replace_name_by_mark("decimal", _MARKS)
+        self._replace_name_by_mark("thousands", _MARKS)
+        self._check_separator()
+        self._check_number_marks()
+        self._check_date_order()
+        self._check_lines()
 
-    def _check(self) -> None:
+    def _replace_name_by_mark(self, option: str, marks: Mapping[str, str]) -> None:
+        given = getattr(self, option)
+        if given is not None:
+            object.__setattr__(self, option, marks.get(given.lower(), given))
+
+    def _check_separator(self) -> None:
         mark = self.separator
-        if mark not in (None, *SEPARATORS.values()) and (
-            len(mark or "") != 1 or mark in tuple('"\r\n')
-        ):
+        if mark is None or mark in SEPARATORS.values():
+            return
+        if len(mark) != 1 or mark in '"\r\n':
             raise InputError(
-                f"{mark!r} cannot separate columns. Give --separator one character, "
-                f"or one of {', '.join(SEPARATORS)}."
+                f"{mark!r} cannot separate columns. Give ",
+                Option("separator"),
+                f" one character, or one of {', '.join(SEPARATORS)}.",
+                code="bad-option",
             )
+
+    def _check_number_marks(self) -> None:
         if self.decimal not in (None, ".", ","):
-            raise InputError(f"{self.decimal!r} is no decimal mark. Give --decimal point or comma.")
+            raise InputError(
+                f"{self.decimal!r} is no decimal mark. Give ",
+                Option("decimal", "point"),
+                " or comma.",
+                code="bad-option",
+            )
         if self.thousands not in (None, "", ".", ",", " ", "'"):
             raise InputError(
-                f"{self.thousands!r} is no thousands mark. "
-                "Give --thousands point, comma, space, none or an apostrophe."
+                f"{self.thousands!r} is no thousands mark. Give ",
+                Option("thousands", "point"),
+                ", comma, space, none or an apostrophe.",
+                code="bad-option",
             )
         if self.decimal is not None and self.decimal == self.thousands:
-            raise InputError("--decimal and --thousands name the same mark. Change one of them.")
+            raise InputError(
+                Option("decimal"),
+                " and ",
+                Option("thousands"),
+                " name the same mark. Change one of them.",
+                code="conflicting-options",
+            )
+
+    def _check_date_order(self) -> None:
         if self.date_order not in (None, *DATE_ORDERS):
             raise InputError(
-                f"{self.date_order!r} is no date order. Give --date-order dmy, mdy or ymd."
+                f"{self.date_order!r} is no date order. Give ",
+                Option("date_order", "dmy"),
+                ", mdy or ymd.",
+                code="bad-option",
             )
+
+    def _check_lines(self) -> None:
         for name in ("header_row", "skip", "skip_footer"):
             if (getattr(self, name) or 0) < 0:
-                raise InputError(f"--{name.replace('_', '-')} is negative. Give 0 or more.")
+                raise InputError(Option(name), " is negative. Give 0 or more.", code="bad-option")
         if self.header_row and self.header_row <= (self.skip or 0):
             raise InputError(
-                "--skip passes over the line that --header-row names. "
-                "Both count from the top of the file; --header-row alone is enough."
+                Option("skip"),
+                " passes over the line that ",
+                Option("header_row"),
+                " names. Both count from the top of the file; ",
+                Option("header_row"),
+                " alone is enough.",
+                code="conflicting-options",
             )
 
 

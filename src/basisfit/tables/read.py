@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from basisfit.errors import InputError
+from basisfit.messages import Option
 from basisfit.tables.cells.column import ColumnReader
 from basisfit.tables.cells.judge import Judge, Plan
 from basisfit.tables.cells.labels import looked_up
@@ -67,7 +68,10 @@ def _grid(source: Source, options: ReadOptions, remarks: Remarks) -> Grid:
         return sheet_grid(source, options, remarks)
     if options.sheet is not None:
         raise InputError(
-            f"{source.name} is not a workbook, so it has no sheets. Leave --sheet out."
+            f"{source.name} is not a workbook, so it has no sheets. Leave ",
+            Option("sheet"),
+            " out.",
+            code="unknown-sheet",
         )
     if source.format == "parquet":
         return parquet_grid(source, remarks)
@@ -142,14 +146,15 @@ class _TableReader:
                     index = i
                     kept.remove(i)
                     self.remarks.note(
-                        "An unnamed column of row numbers or names is left out; a name keeps it."
+                        "index-column",
+                        "An unnamed column of row numbers or names is left out; a name keeps it.",
                     )
                     break
         names, notes = distinct_names(
             [unicodedata.normalize("NFC", given[i]) or f"column_{i - start + 1}" for i in kept]
         )
         for note in notes:
-            self.remarks.note(note)
+            self.remarks.add(note)
         return index, dict(zip(kept, names, strict=True))
 
     def batches(self) -> Iterator[Table]:

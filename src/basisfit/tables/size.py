@@ -14,17 +14,20 @@ def check_shape(rows: int, columns: int) -> None:
     if columns > limits.MAX_COLUMNS:
         raise InputError(
             f"The table has {columns:,} columns and the limit is {limits.MAX_COLUMNS:,}. "
-            "Keep only the columns that you need, with one row for each observation."
+            "Keep only the columns that you need, with one row for each observation.",
+            code="table-too-large",
         )
     if rows > limits.MAX_ROWS:
         raise InputError(
             f"The table has {rows:,} rows and the limit is {limits.MAX_ROWS:,}. "
-            "Use a sample of the rows, or split the file."
+            "Use a sample of the rows, or split the file.",
+            code="table-too-large",
         )
     if rows * columns > limits.MAX_CELLS:
         raise InputError(
             f"The table spans {rows:,} rows by {columns:,} columns and the limit is "
-            f"{limits.MAX_CELLS:,} cells. Use fewer rows or columns."
+            f"{limits.MAX_CELLS:,} cells. Use fewer rows or columns.",
+            code="table-too-large",
         )
 
 
@@ -32,14 +35,16 @@ def check_unpacked(size: int) -> None:
     if size > limits.MAX_UNPACKED_BYTES:
         raise InputError(
             f"The table takes more than the limit of {limits.MAX_UNPACKED_BYTES:,} bytes when "
-            "unpacked. Use fewer rows or columns, or split the file."
+            "unpacked. Use fewer rows or columns, or split the file.",
+            code="table-too-large",
         )
 
 
 def cell_too_long(line: int) -> InputError:
     return InputError(
         f"A cell on line {line:,} is longer than the limit of {limits.MAX_CELL_CHARACTERS:,} "
-        "characters. Shorten it, or look there for a quotation mark that is never closed."
+        "characters. Shorten it, or look there for a quotation mark that is never closed.",
+        code="cell-too-long",
     )
 
 

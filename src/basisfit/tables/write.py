@@ -41,7 +41,8 @@ def table_writer(path: Path | None) -> Writer:
     writers |= {".xlsx": _write_xlsx, ".parquet": _write_parquet, ".pq": _write_parquet}
     if ending in FORMAT_ENDINGS - writers.keys():
         raise InputError(
-            f"Cannot write a table as {ending}. End the name in .csv, .tsv, .xlsx or .parquet."
+            f"Cannot write a table as {ending}. End the name in .csv, .tsv, .xlsx or .parquet.",
+            code="unknown-format",
         )
     return writers.get(ending, _write_text)
 
@@ -93,7 +94,8 @@ def _write_xlsx(stream: IO[bytes], batches: Batches) -> None:
     if len(columns[0]) > _ROWS_OF_A_SHEET or longest > _CHARACTERS_OF_A_CELL:
         raise InputError(
             f"A sheet holds at most {_ROWS_OF_A_SHEET:,} rows, and {_CHARACTERS_OF_A_CELL:,} "
-            "characters in a cell. Write a .csv or .parquet file."
+            "characters in a cell. Write a .csv or .parquet file.",
+            code="table-too-large",
         )
     book = Workbook(write_only=True)
     sheet = book.create_sheet(SHEET)

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from basisfit.arrays import Floats, Ints
+from basisfit.messages import Option
 from basisfit.tables.cells.dates import date_seconds
 from basisfit.tables.cells.judge import Judge, Plan
 from basisfit.tables.cells.labels import canonical_label, relabelled
@@ -113,22 +114,26 @@ class ColumnReader:
         """Tell of bad cells and likely sentinels, once all blocks are read."""
         name = self.plan.name
         if self.bad_count:
-            remarks.note_on(
-                name,
+            remarks.note(
+                "unreadable-cells",
                 f"Column {name!r} has {counted(self.bad_count, 'cell')} without a readable "
                 f"{self.plan.kind}, read as missing: {listed(self.bad_examples, self.bad_count)}.",
+                column=name,
             )
         if _DATE_NAME.search(name) and self.extremes.within(*_SERIAL_DAYS):
-            remarks.note_on(
-                name,
+            remarks.note(
+                "serial-dates",
                 f"Column {name!r} looks like a spreadsheet's serial dates, and is read as numbers. "
                 "To have dates, format its cells as dates and save the file again.",
+                column=name,
             )
         for label, count in self.extremes.sentinels():
-            remarks.note_on(
-                name,
-                f"Column {name!r} has {label} in {counted(count, 'row')}, apart from its other "
-                f"values. If that stands for a missing value, add --missing={label}.",
+            remarks.note(
+                "missing-value-code",
+                f"Column {name!r} has {label} in {counted(count, 'row')}, "
+                "apart from its other values.",
+                cure=["If that stands for a missing value, add ", Option("missing", [label]), "."],
+                column=name,
             )
 
 
@@ -149,6 +154,5 @@ def column_of_text(
     (plan,) = Judge([survey], options, remarks).plans([name])
     reader = ColumnReader(plan, options, place="row")
     column = reader.read(text, np.arange(1, len(text) + 1))
-    reader.extremes = Extremes()  # The note on sentinels names a flag, which only files have.
     reader.report(remarks)
     return column

@@ -21,7 +21,8 @@ def as_kind(column: Column, kind: Kind) -> Column:
     if (column.kind, kind) == ("date", "number"):
         raise InputError(
             f"Column {column.name!r} holds dates, but the model was fitted on numbers there. "
-            "Give numbers in the unit of the training data."
+            "Give numbers in the unit of the training data.",
+            code="wrong-column-kind",
         )
     if column.kind == kind:
         return column

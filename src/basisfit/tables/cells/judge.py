@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from basisfit.arrays import Floats
+from basisfit.messages import Option, Part
 from basisfit.tables.cells.dates import date_seconds, middle_year, year_of
 from basisfit.tables.cells.labels import label_kind
 from basisfit.tables.cells.spellings import MISSING_LABELS, is_word
@@ -73,17 +74,22 @@ class Judge:
                 name, kind, date_order=order, middle_year=self._years(name, survey, order)[1]
             )
         if '"' in survey.distinct and len(survey.distinct) > 2:
-            self.remarks.note_on(
-                name,
+            self.remarks.note(
+                "ditto-mark",
                 f'Column {name!r} has a lone " in some cells, which is not read as a ditto mark. '
                 "If it is one, write the value out in each such cell.",
+                column=name,
             )
         if kind != "number":
             codes = 0 < survey.numbers == survey.present
             decimals = self._decimals(name, survey) if codes else (".",)
             return Plan(name, kind, decimals=decimals, missing_labels=_missing_labels(survey))
         if survey.clocks > survey.numbers:
-            self.remarks.note_on(name, f"Column {name!r} holds times, which are read as seconds.")
+            self.remarks.note(
+                "times-as-seconds",
+                f"Column {name!r} holds times, which are read as seconds.",
+                column=name,
+            )
             # A stopwatch shows 57:00 and then 1:00:00.
             short, long = survey.clock_starts
             stopwatch = 23 < max(short, default=0) < 60 and min(long, default=0) == 1
@@ -99,12 +105,16 @@ class Judge:
         ((symbol, count),) = survey.symbols.most_common(1)
         if count <= survey.numbers / 2:
             return ""
-        self.remarks.note_on(name, f"Column {name!r} is read as numbers without the {symbol!r}.")
+        self.remarks.note(
+            "unit-in-cells",
+            f"Column {name!r} is read as numbers without the {symbol!r}.",
+            column=name,
+        )
         return symbol
 
     def _kind(self, name: str, survey: Survey) -> Kind:
         if not survey.present:
-            self.remarks.note_on(name, f"Column {name!r} has no values.")
+            self.remarks.note("empty-column", f"Column {name!r} has no values.", column=name)
             return "number"
         # Words such as "unknown" are a third answer beside true and false, not a bad cell.
         if survey.truths + survey.numbers == survey.present:
@@ -119,11 +129,16 @@ class Judge:
         kind = label_kind(len(survey.distinct - set(MISSING_LABELS)), survey.present)
         if values > survey.present / 4:
             word = min(filter(is_word, survey.distinct), default=min(survey.distinct))
-            self.remarks.note_on(
-                name,
+            self.remarks.note(
+                "mixed-column",
                 f"Column {name!r} mixes {'numbers' if values == numbers else 'dates'} with words "
-                f"such as {quoted(word)}, so it is read as {kind}. If a word stands for a missing "
-                "value, name it with --missing.",
+                f"such as {quoted(word)}, so it is read as {kind}.",
+                cure=[
+                    "If a word stands for a missing value, name it with ",
+                    Option("missing"),
+                    ".",
+                ],
+                column=name,
             )
         return kind
 
@@ -145,11 +160,13 @@ class Judge:
         else:
             return (".",)
         if example := survey.examples.get(_OTHER_MARK[decimal]):
-            self.remarks.note_on(
-                name,
-                f"In column {name!r}, the {_MARK_NAMES[_OTHER_MARK[decimal]]} in {quoted(example)} "
-                f"is read as a thousands mark. --decimal {_MARK_NAMES[_OTHER_MARK[decimal]]} "
-                "changes that.",
+            other = _MARK_NAMES[_OTHER_MARK[decimal]]
+            self.remarks.note(
+                "thousands-mark",
+                f"In column {name!r}, the {other} in {quoted(example)} "
+                "is read as a thousands mark.",
+                cure=[Option("decimal", other), " changes that."],
+                column=name,
             )
         return (decimal,)
 
@@ -157,8 +174,10 @@ class Judge:
         (usual, _), (rare, _) = survey.decisive.most_common()
         if survey.two_way[rare]:
             self._doubt_mark(name, survey, rare, guess=usual)
-        self.remarks.note_on(
-            name, f"Column {name!r} mixes decimal points and decimal commas; both are read."
+        self.remarks.note(
+            "mixed-decimal-marks",
+            f"Column {name!r} mixes decimal points and decimal commas; both are read.",
+            column=name,
         )
         return (usual, rare)
 
@@ -188,12 +207,19 @@ class Judge:
         return guess
 
     def _doubt_mark(self, name: str, survey: Survey, mark: str, guess: str) -> None:
-        self.remarks.doubt(
-            name,
+        self.remarks.ambiguity(
+            "ambiguous-decimal-mark",
             f"In column {name!r}, the {_MARK_NAMES[mark]} in {quoted(survey.examples[mark])} "
             "could mark decimals or thousands.",
-            f"It is read as marking {'decimals' if guess == mark else 'thousands'}.",
-            "Name the decimal mark with --decimal point or --decimal comma.",
+            guess=f"It is read as marking {'decimals' if guess == mark else 'thousands'}.",
+            cure=[
+                "Name the decimal mark with ",
+                Option("decimal", "point"),
+                " or ",
+                Option("decimal", "comma"),
+                ".",
+            ],
+            column=name,
         )
 
     def _years(self, name: str, survey: Survey, order: str) -> tuple[Floats, int]:
@@ -237,11 +263,22 @@ class Judge:
                     return agreed[0]
             choices = " or ".join(_ORDER_NAMES[order] for order in best)
             why = f"In column {name!r}, dates such as {quoted(example)} could be {choices}."
-        cure = " or ".join(f"--date-order {o}" for o in (best if len(best) > 1 else ("dmy", "mdy")))
-        self.remarks.doubt(
-            name, why, f"They are read {_ORDER_NAMES[best[0]]}.", f"Say which with {cure}."
-        )
+        self._report_ambiguous_order(name, why, best)
         return best[0]
+
+    def _report_ambiguous_order(self, name: str, finding: str, orders: list[str]) -> None:
+        """Offer the `orders`, of which the first is the guess."""
+        first, *others = orders if len(orders) > 1 else ["dmy", "mdy"]
+        cure: list[Part] = ["Say which with ", Option("date_order", first)]
+        for order in others:
+            cure += [" or ", Option("date_order", order)]
+        self.remarks.ambiguity(
+            "ambiguous-date-order",
+            finding,
+            guess=f"They are read {_ORDER_NAMES[orders[0]]}.",
+            cure=[*cure, "."],
+            column=name,
+        )
 
 
 def _best_orders(dates: Counter[str]) -> list[str]:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
+from basisfit.messages import Option
 from basisfit.tables.cells.numerals import floats
 from basisfit.tables.cells.spellings import PADDING, is_word
 from basisfit.tables.layout.body import Shape
@@ -52,8 +53,9 @@ def without_footer(
         if end < count:
             text = quoted(", ".join(held.row(end).filled))
             remarks.note(
-                f"The rows from line {held.lines[end]} on ({text}) are left out as a footer. "
-                "--skip-footer 0 keeps them."
+                "footer",
+                f"The rows from line {held.lines[end]} on ({text}) are left out as a footer.",
+                cure=[Option("skip_footer", 0), " keeps them."],
             )
     yield held if end == count else held.take(np.arange(end))
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import accumulate, dropwhile, pairwise, takewhile
 
 from basisfit.errors import InputError
+from basisfit.messages import Option
 from basisfit.tables.cells.spellings import UNIT, is_value
 from basisfit.tables.layout.body import Run, Shape, has_value, is_comment, longest_run, runs
 from basisfit.tables.layout.grid import Row
@@ -42,8 +43,14 @@ class Layout:
 
 def no_rows() -> InputError:
     return InputError(
-        "The table has no rows of data. Check that it is the right file, fully exported, "
-        "and that --skip, --header-row or --sheet does not pass over the data."
+        "The table has no rows of data. Check that it is the right file, fully exported, and that ",
+        Option("skip"),
+        ", ",
+        Option("header_row"),
+        " or ",
+        Option("sheet"),
+        " does not pass over the data.",
+        code="no-rows",
     )
 
 
@@ -59,7 +66,12 @@ def find_body(head: list[Row], options: ReadOptions) -> Run:
 def find_layout(head: list[Row], options: ReadOptions, remarks: Remarks) -> Layout:
     rows = [row for row in head if row.filled and not row.cells[0].startswith("```")]
     if options.header_row and rows and rows[0].line != options.header_row:
-        raise InputError(f"Line {options.header_row} is empty. Give another --header-row.")
+        raise InputError(
+            f"Line {options.header_row} is empty. Give another ",
+            Option("header_row"),
+            ".",
+            code="bad-option",
+        )
     if not (body := find_body(rows, options)).rows:
         raise no_rows()
     shape = Shape.of(body.rows, options.missing)
@@ -152,8 +164,9 @@ def _numbered(rows: list[Row], first: int, shape: Shape, remarks: Remarks) -> Ro
             return None
     if shape.values(row) >= len(shape.words(row)):
         remarks.note(
-            f"Line {row.line} is read as column names, though it holds numbers. "
-            "If it is data, give --header-row 0."
+            "numeric-names",
+            f"Line {row.line} is read as column names, though it holds numbers.",
+            cure=["If it is data, give ", Option("header_row", 0), "."],
         )
     return row
 
@@ -184,8 +197,9 @@ def _units(rows: list[Row], first: int, shape: Shape, remarks: Remarks) -> tuple
         remark = row is not given and not _MARKER.match(rows[first - 1].cells[0])
         if _describes_columns(row, shape) and not remark:
             remarks.note(
-                f"Line {row.line} is read as units, not data: {quoted(', '.join(row.filled))}. "
-                f"If these are the names, give --header-row {row.line}."
+                "units-row",
+                f"Line {row.line} is read as units, not data: {quoted(', '.join(row.filled))}.",
+                cure=["If these are the names, give ", Option("header_row", row.line), "."],
             )
             # Where spaces separate the cells, a gap among the units would shift them.
             placed = len(row.cells) > shape.live[-1]
@@ -240,8 +254,9 @@ def _are_levels(cells: list[str], data: Row) -> bool:
 def _remark_on_conditions(rows: list[Row], remarks: Remarks) -> None:
     for row in rows:
         remarks.note(
+            "conditions-row",
             f"Line {row.line} has no time or other key, and is read as a heading such as replicate "
-            f"or dose: {quoted(', '.join(row.filled))}. If it is data, fill its empty cell in."
+            f"or dose: {quoted(', '.join(row.filled))}. If it is data, fill its empty cell in.",
         )
 
 
@@ -270,14 +285,17 @@ def _uncommented(row: Row, rows: list[Row], shape: Shape) -> Row:
 def _remark_on_top(above: list[Row], top: Row, remarks: Remarks) -> None:
     if above:
         remarks.note(
+            "preamble",
             f"The table starts on line {top.line}, below {counted(len(above), 'line')} "
-            "of titles, settings or comments. --header-row changes that."
+            "of titles, settings or comments.",
+            cure=[Option("header_row"), " changes that."],
         )
     tables = [(run.names, run.rows) for run in runs(above) if run.weight >= 3]
     for line, end in [(names.line, rows[-1].line) for names, rows in tables if names][:3]:
         remarks.note(
-            f"Lines {line} to {end} hold another table, which is left "
-            f"out. --header-row {line} reads that one."
+            "other-table",
+            f"Lines {line} to {end} hold another table, which is left out.",
+            cure=[Option("header_row", line), " reads that one."],
         )
 
 
@@ -285,15 +303,23 @@ def _remark_on_no_header(above: list[Row], first: Row, shape: Shape, remarks: Re
     last = above[-1] if above else first
     close = last.line == first.line - 1 and len(last.filled) > 1 and not shape.is_directive(last)
     if close and not (_MARKER.match(last.cells[0]) or has_value(last) or ":" in last.cells[0]):
-        remarks.doubt(
-            None,
+        remarks.ambiguity(
+            "ambiguous-header",
             f"Line {last.line} has {len(last.filled)} cells that may be names, but the rows "
             f"below it have {shape.width}.",
-            "It is read as a title.",
-            "If it is a title, give --skip "
-            f"{last.line}; if not, check --separator and put numbers with commas in quotes.",
+            guess="It is read as a title.",
+            cure=[
+                "If it is a title, give ",
+                Option("skip", last.line),
+                "; if not, check ",
+                Option("separator"),
+                " and put numbers with commas in quotes.",
+            ],
         )
-    remarks.note("No row of names was found; the columns are called column_1, column_2 and so on.")
+    remarks.note(
+        "no-header",
+        "No row of names was found; the columns are called column_1, column_2 and so on.",
+    )
 
 
 def _names(header: Row, above: list[Row], body: list[Row], shape: Shape) -> list[str]:

@@ -9,6 +9,7 @@ import polars as pl
 
 from basisfit.arrays import Bools
 from basisfit.errors import InputError
+from basisfit.messages import Option
 from basisfit.tables.cells.spellings import MISSING_VALUE, PADDING, is_value
 from basisfit.tables.cells.survey import flags
 from basisfit.tables.layout.body import UNREAD_CYCLE, begins_table, has_value, is_comment, pattern
@@ -46,36 +47,61 @@ def data_blocks(
             block = Block(block.frame[:, :width], block.lines)
         if len(block.lines):
             yield block
-    if strays := sieve.strays:
-        remarks.note(f"Comments, headings or repeated names are left out: {_spelled(strays)}.")
-    if unread := sieve.unread:
-        remarks.note(f"Cycles that hold only a time of 0:00:00 are left out: {_spelled(unread)}.")
-    if long:
-        remarks.doubt(
-            None,
-            f"The table has {width} columns, but there are more cells on {_spelled(long)}.",
-            "The surplus cells are left out.",
-            "Put cells that contain the separator in quotes, or give --separator or --header-row.",
-        )
-    if short and gaps:
-        remarks.doubt(
-            None,
-            f"There are fewer than {width} cells on {_spelled(short)}, "
-            "and spaces do not show which are missing.",
-            "The last are read as missing.",
-            "Write NA in the gaps, or give --separator or --skip-footer.",
-        )
-    elif short:
+    if sieve.strays:
         remarks.note(
-            f"There are fewer than {width} cells on {_spelled(short)}; "
-            "the last are read as missing."
+            "lines-left-out",
+            f"Comments, headings or repeated names are left out: {_spelled(sieve.strays)}.",
         )
+    if sieve.unread:
+        remarks.note(
+            "unread-cycles",
+            f"Cycles that hold only a time of 0:00:00 are left out: {_spelled(sieve.unread)}.",
+        )
+    if long:
+        _report_long_rows(long, width, remarks)
+    if short:
+        _report_short_rows(short, width, remarks, gaps=gaps)
+
+
+def _report_long_rows(lines: list[int], width: int, remarks: Remarks) -> None:
+    remarks.ambiguity(
+        "long-rows",
+        f"The table has {width} columns, but there are more cells on {_spelled(lines)}.",
+        guess="The surplus cells are left out.",
+        cure=[
+            "Put cells that contain the separator in quotes, or give ",
+            Option("separator"),
+            " or ",
+            Option("header_row"),
+            ".",
+        ],
+    )
+
+
+def _report_short_rows(lines: list[int], width: int, remarks: Remarks, *, gaps: bool) -> None:
+    finding = f"There are fewer than {width} cells on {_spelled(lines)}"
+    if gaps:
+        remarks.ambiguity(
+            "short-rows",
+            f"{finding}, and spaces do not show which are missing.",
+            guess="The last are read as missing.",
+            cure=[
+                "Write NA in the gaps, or give ",
+                Option("separator"),
+                " or ",
+                Option("skip_footer"),
+                ".",
+            ],
+        )
+    else:
+        remarks.note("short-rows", f"{finding}; the last are read as missing.")
 
 
 def ditto_mark(line: int) -> InputError:
     return InputError(
         f'Line {line:,} has a lone " in a cell, which opens a quotation that swallows other cells. '
-        "If it is a ditto mark, write the value out in each such cell."
+        "If it is a ditto mark, write the value out in each such cell.",
+        code="ditto-mark",
     )
 
 
@@ -216,11 +242,17 @@ class _Sieve:
         if not other and not (self._is_block(stretch, apart) and len(after) < _ROWS_TO_RESUME):
             return False
         first = stretch[0]
-        flag = f"--header-row {other.line}" if other else f"--skip {first.line - 1}"
+        option = Option("header_row", other.line) if other else Option("skip", first.line - 1)
         self.remarks.note(
+            "other-table",
             f"The lines from {first.line} on ({quoted(', '.join(first.filled))}) are another "
-            f"table or results, and are left out. {flag} reads them in place of this table, and "
-            "--skip-footer 0 as part of it."
+            "table or results, and are left out.",
+            cure=[
+                option,
+                " reads them in place of this table, and ",
+                Option("skip_footer", 0),
+                " as part of it.",
+            ],
         )
         return True
 

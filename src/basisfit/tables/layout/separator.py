@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 
+from basisfit.messages import Option
 from basisfit.tables.cells.spellings import PADDING, is_value, is_word
 from basisfit.tables.layout.body import UNREAD_CYCLE, longest_run
 from basisfit.tables.layout.grid import Row
@@ -63,8 +64,9 @@ def find_separator(head: list[str], named: bool, remarks: Remarks) -> str:
     if best in (",", *GAPS) and len(lines) > 1 and _is_one_column(lines, best, rows):
         if best == ",":
             remarks.note(
-                "The file is read as one column whose numbers contain commas. "
-                "If the commas separate columns, give --separator comma."
+                "one-column",
+                "The file is read as one column whose numbers contain commas.",
+                cure=["If the commas separate columns, give ", Option("separator", "comma"), "."],
             )
         return "none"
     return best

@@ -64,7 +64,8 @@ def _sheet(source: Source, book: Any, about: Any) -> Sheet:
             raise
         raise InputError(
             f"Sheet {about.name!r} spans more than the limit of 100,000,000 cells for a sheet. "
-            "Delete any stray cells far from the table, or save it as CSV."
+            "Delete any stray cells far from the table, or save it as CSV.",
+            code="table-too-large",
         ) from None
     (_, left), (bottom, right) = sheet.start or (0, 0), sheet.end or (-1, -1)
     return Sheet(

@@ -4,6 +4,7 @@ import codecs
 import re
 
 from basisfit.errors import InputError
+from basisfit.messages import Option
 from basisfit.tables.remarks import Remarks
 from basisfit.tables.sources.file import Source
 
@@ -24,7 +25,9 @@ def find_encoding(source: Source, given: str | None, remarks: Remarks) -> str:
         sample = b" ".join([w for w in re.split(rb"[,;\t\r\n]", chunk) if not w.isascii()][:2000])
         letters = re.findall(r"[^\x00-\x7f]", sample.decode(errors="replace"))
         if 4 * letters.count("\ufffd") < len(letters):
-            remarks.note("Some bytes are not UTF-8 like the rest; they are read as \ufffd.")
+            remarks.note(
+                "bad-bytes", "Some bytes are not UTF-8 like the rest; they are read as \ufffd."
+            )
             return "utf-8"
         in_words, in_all = (
             len(b"".join(re.findall(rb"[\x80-\xff]{%d,}" % n, sample))) for n in (3, 1)
@@ -37,7 +40,11 @@ def find_encoding(source: Source, given: str | None, remarks: Remarks) -> str:
     best = from_bytes(sample, cp_isolation=pages).best()
     encoding = best.encoding.replace("_", "-") if best else "cp1252"
     if pages is not _WIDE:
-        remarks.note(f"The file is read as {encoding}. If letters look wrong, give --encoding.")
+        remarks.note(
+            "guessed-encoding",
+            f"The file is read as {encoding}.",
+            cure=["If letters look wrong, give ", Option("encoding"), "."],
+        )
     return encoding
 
 
@@ -49,7 +56,12 @@ def _checked(source: Source, encoding: str) -> str:
         problem = f"{source.name} is not in the encoding {encoding}"
     except (LookupError, ValueError):
         problem = f"{encoding!r} is not a known encoding"
-    raise InputError(f"{problem}. Give another --encoding, such as cp1252, or none to detect it.")
+    raise InputError(
+        f"{problem}. Give another ",
+        Option("encoding"),
+        ", such as cp1252, or none to detect it.",
+        code="wrong-encoding",
+    )
 
 
 def _first_undecodable(source: Source, encoding: str) -> bytes | None:

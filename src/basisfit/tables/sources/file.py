@@ -51,7 +51,8 @@ class Source:
     def damaged(self, what: str) -> InputError:
         return InputError(
             f"Cannot read {self.name}: it is not a sound {what}. It may be damaged, cut short or "
-            "locked with a password. Save or export it again, as CSV if need be."
+            "locked with a password. Save or export it again, as CSV if need be.",
+            code="damaged-file",
         )
 
     @contextmanager
@@ -76,11 +77,14 @@ def opened(source: str | os.PathLike[str]) -> Iterator[Source]:
             with path.open("rb") as stream:
                 sha256 = hashlib.file_digest(stream, "sha256").hexdigest()
         except FileNotFoundError:
-            raise InputError(f"There is no file {name}. Check the name and the folder.") from None
+            raise InputError(
+                f"There is no file {name}. Check the name and the folder.", code="missing-file"
+            ) from None
         except OSError as error:
             raise InputError(
                 f"Cannot read {name}: {error.strerror or error}. "
-                "Check the path and its permissions."
+                "Check the path and its permissions.",
+                code="unreadable-file",
             ) from None
         try:
             path = _unpacked(path, name, stack)
@@ -89,17 +93,25 @@ def opened(source: str | os.PathLike[str]) -> Iterator[Source]:
         except ARCHIVE_ERRORS:
             raise Source(path, name, "", sha256).damaged("workbook or archive") from None
         if not (start := _start(path)):
-            raise InputError(f"There is nothing in {name}: it is empty. Export the table again.")
+            raise InputError(
+                f"There is nothing in {name}: it is empty. Export the table again.",
+                code="empty-file",
+            )
         yield Source(path, name, _FORMATS.get(start[:4], "text"), sha256)
 
 
 def _regular_file(source: str | os.PathLike[str], stack: ExitStack) -> Path:
     if source == "-":
         if sys.stdin is None or sys.stdin.isatty():
-            raise InputError("Nothing is piped to standard input. Pipe a table in, or name a file.")
+            raise InputError(
+                "Nothing is piped to standard input. Pipe a table in, or name a file.",
+                code="empty-file",
+            )
         return _copy(sys.stdin.buffer, stack)
     if (path := Path(source)).is_dir():
-        raise InputError(f"{path} is a folder. Give the file that holds the table.")
+        raise InputError(
+            f"{path} is a folder. Give the file that holds the table.", code="unreadable-file"
+        )
     return path if path.is_file() else _copy(stack.enter_context(path.open("rb")), stack)
 
 
@@ -123,7 +135,8 @@ def _unpacked(path: Path, name: str, stack: ExitStack) -> Path:
     if len(files) != 1:
         raise InputError(
             f"{name} is an archive of {len(files)} files, not a table. "
-            "Unpack it and give the file that holds the table."
+            "Unpack it and give the file that holds the table.",
+            code="not-a-table",
         )
     return _copy(stack.enter_context(archive.open(files[0])), stack)
 
@@ -140,6 +153,7 @@ def _copy(stream: IO[bytes], stack: ExitStack) -> Path:
             raise
         raise RunError(
             f"Cannot keep a temporary copy of the table: {error.strerror}. "
-            "Free some space, set TMPDIR, or give an unpacked file by its path."
+            "Free some space, set TMPDIR, or give an unpacked file by its path.",
+            code="cannot-write",
         ) from None
     return path

@@ -20,7 +20,9 @@ def parquet_grid(source: Source, remarks: Remarks) -> Grid:
     names, cells = [], []
     for position, (name, dtype) in enumerate(schema.items()):
         if dtype.is_nested() or dtype == pl.Binary:
-            remarks.note(f"Column {name!r} is left out: its cells are not single values.")
+            remarks.note(
+                "column-left-out", f"Column {name!r} is left out: its cells are not single values."
+            )
         else:
             names.append(name.strip())
             cells.append(_cells(pl.nth(position), dtype).alias(str(position)))

@@ -12,6 +12,7 @@ import polars as pl
 
 from basisfit import limits
 from basisfit.errors import InputError
+from basisfit.messages import Option
 from basisfit.tables.cells.spellings import FORMULA, PADDING
 from basisfit.tables.layout.grid import BLOCK_CELLS, Block, Grid, Row, string_schema
 from basisfit.tables.layout.names import HEAD_ROWS, find_body, find_layout
@@ -56,12 +57,15 @@ def text_grid(source: Source, options: ReadOptions, remarks: Remarks) -> Grid:
     width = len(layout.names)
     check_shape(0, width)
     if separator in GAPS and layout.heading and width > layout.shape.width:
-        remarks.doubt(
-            None,
+        remarks.ambiguity(
+            "ambiguous-header",
             f"Line {layout.heading[0].line} has {width} words for {layout.shape.width} columns.",
-            "Each word is read as a name.",
-            "Put names that contain spaces in quotes, or pass over the line with "
-            f"--skip {layout.heading[0].line}.",
+            guess="Each word is read as a name.",
+            cure=[
+                "Put names that contain spaces in quotes, or pass over the line with ",
+                Option("skip", layout.heading[0].line),
+                ".",
+            ],
         )
     if line_count * width > limits.MAX_CELLS:
         check_shape(line_count - layout.first_line + 1, width)
@@ -98,7 +102,8 @@ def _lines(stream: TextIO, number: int) -> Iterator[str]:
             stream.close()
             raise InputError(
                 f"A line from line {number:,} on is longer than the limit of "
-                f"{_MAX_LINE_CHARACTERS:,} characters. Give a table with one row on each line."
+                f"{_MAX_LINE_CHARACTERS:,} characters. Give a table with one row on each line.",
+                code="line-too-long",
             )
         yield line
 
@@ -120,7 +125,9 @@ def _refuse_other_formats(source: Source, head: list[str]) -> None:
     start = "".join(head[:50]).lstrip()[:4096]
     if len(re.findall(r"[\x01-\x08\x0e-\x19]", start)) > 2 + len(start) / 50:
         raise InputError(
-            f"{source.name} is not a table in a known format. Save it as CSV, xlsx, xls or Parquet."
+            f"{source.name} is not a table in a known format. "
+            "Save it as CSV, xlsx, xls or Parquet.",
+            code="not-a-table",
         )
     for name, pattern in (
         ("JSON", r'\[?\s*\{\s*"[^"]*"\s*:|\[\s*\['),
@@ -128,7 +135,9 @@ def _refuse_other_formats(source: Source, head: list[str]) -> None:
         ("a PDF", "%PDF-"),
     ):
         if re.match(pattern, start):
-            raise InputError(f"{source.name} is {name}, not a table. Save it as CSV or xlsx.")
+            raise InputError(
+                f"{source.name} is {name}, not a table. Save it as CSV or xlsx.", code="not-a-table"
+            )
 
 
 def _width(line: str, separator: str) -> int:
@@ -177,7 +186,8 @@ def _check_quotes(lines: list[str], separator: str, number: int) -> None:
     if not re.fullmatch(rf"(?:(?:{cell}){mark})*+(?:{cell})\n?", "".join(lines)):
         raise InputError(
             f"A quotation mark on line {number:,} opens a cell that is never properly closed. "
-            "Close or remove it."
+            "Close or remove it.",
+            code="unclosed-quote",
         )
 
 

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from basisfit.errors import InputError
+from basisfit.messages import Option
 from basisfit.tables.cells.spellings import is_value
 from basisfit.tables.layout.grid import BLOCK_CELLS, Block, Grid
 from basisfit.tables.layout.names import HEAD_ROWS, find_layout, no_rows
@@ -48,7 +49,9 @@ def sheet_grid(source: Source, options: ReadOptions, remarks: Remarks) -> Grid:
         if 2 * shown[at] < (numbers.head(100) != 0).sum():
             continue
         if (habit := options.habit(title)) and habit.unit != PERCENT:
-            remarks.note(f"The percentages in {title!r} are read as fractions: 50% is 0.5.")
+            remarks.note(
+                "percentages", f"The percentages in {title!r} are read as fractions: 50% is 0.5."
+            )
         else:
             scaled = pl.Series(
                 [n if n is None else _text(float(f"{100 * n:.15g}")) for n in numbers]
@@ -87,7 +90,11 @@ def _choose(
     most = max(values for values, _, _ in found)
     _, name, sheet = next(entry for entry in found if entry[0] >= min(most / 4, 100))
     if others := [repr(other) for _, other, _ in found if other != name]:
-        remarks.note(f"Sheet {name!r} is read. --sheet chooses another: {listed(others)}.")
+        remarks.note(
+            "other-sheets",
+            f"Sheet {name!r} is read.",
+            cure=[Option("sheet"), f" chooses another: {listed(others)}."],
+        )
     return name, sheet
 
 
@@ -97,8 +104,10 @@ def _named_sheet(given: str, names: list[str]) -> str:
     if given.isdecimal() and 1 <= int(given) <= len(names):
         return names[int(given) - 1]
     raise InputError(
-        f"There is no sheet {given!r}. Give --sheet a number from 1, "
-        f"or one of {', '.join(map(repr, names))}."
+        f"There is no sheet {given!r}. Give ",
+        Option("sheet"),
+        f" a number from 1, or one of {', '.join(map(repr, names))}.",
+        code="unknown-sheet",
     )
 
 
