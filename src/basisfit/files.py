@@ -72,13 +72,17 @@ def _write_failure(path: Path, error: OSError) -> Exception:
     if getattr(error, "winerror", None) in _IN_USE and path.is_file():
         return InputError(
             f"Cannot write {path}: it is open in another program, such as Excel, or read-only. "
-            "Close it there, or choose another name."
+            "Close it there, or choose another name.",
+            code="file-in-use",
         )
     if error.errno in _BAD_PLACE:
-        return InputError(f"Cannot write {path}: {_BAD_PLACE[error.errno]}.")
+        return InputError(
+            f"Cannot write {path}: {_BAD_PLACE[error.errno]}.", code="unwritable-path"
+        )
     return RunError(
         f"Cannot write {path}: {error.strerror or error}. Earlier files are whole; "
-        "free some space or choose another place, and run the command again."
+        "free some space or choose another place, and run the command again.",
+        code="write-failed",
     )
 
 
@@ -123,7 +127,10 @@ def check_destination(path: Path, *sources: str | os.PathLike[str]) -> None:
             # A shell may have opened the file as standard input.
             given = os.fstat(0) if source == "-" else os.stat(source)
             if path.is_file() and os.path.samestat(path.stat(), given):
-                raise InputError(f"Writing {path} would destroy the input. Choose another name.")
+                raise InputError(
+                    f"Writing {path} would destroy the input. Choose another name.",
+                    code="output-is-input",
+                )
 
 
 def has_content(path: Path) -> bool:
@@ -142,7 +149,8 @@ def check_replaceable(path: Path, kind: FileKind) -> None:
             return
     raise InputError(
         f"Cannot replace {path}, which basisfit did not write as {kind.name}, or which has been "
-        "changed since. Choose another name, or move or delete that file yourself."
+        "changed since. Choose another name, or move or delete that file yourself.",
+        code="foreign-file",
     )
 
 

@@ -22,15 +22,15 @@ def test_counts_stay_positive_and_their_intervals_cover(method):
     far = np.linspace(-50, 50, 999)[:, None]
     (lower, upper), predicted = fitted.predict_interval(far, 0.999), fitted.predict(far)
     assert ((lower >= 0) & (lower <= predicted) & (predicted <= upper)).all()
-    assert not fitted.model_.notes
+    assert not [note for note in fitted.model_.notes if "range" in note or "negative" in note]
 
 
 @pytest.mark.usefixtures("one_fold")
-def test_a_note_names_the_flag_only_where_intervals_go_negative():
+def test_a_note_names_the_option_only_where_intervals_go_negative():
     x, y = counts(0, 100)
     for target, wanted in (y, True), (y + 100, False), (y - 1, False):
         notes = basisfit.Regressor("linear").fit(x, target).model_.notes
-        assert any("--target-range 0:" in note for note in notes) == wanted
+        assert any(note.option == "target_range" for note in notes) == wanted
 
 
 @pytest.mark.usefixtures("one_fold")

@@ -127,7 +127,6 @@ def sheet_answers(sheet, schema):
     sloped = [j for j, c in enumerate(schema.columns) if c.used and c.kind != "category"]
     cells = np.array([numbers(row[count : count + 4 + len(sloped)]) for row in sheet[2:]])
     gradient = np.zeros((len(cells), count))
-    # A sheet has no cell for a category's slope, which is NaN in a row without a prediction.
-    gradient[np.isnan(cells[:, 0])] = np.nan
+    # A sheet has no cell for a category or an unused column, whose slope is 0 in every row.
     gradient[:, sloped] = cells[:, 4:]
     return dict(zip(keys, cells.T, strict=False)) | {"gradient": gradient}

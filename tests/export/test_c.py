@@ -138,7 +138,7 @@ def test_float32_is_refused_where_large_terms_cancel(size, measure, tmp_path):
     line = basisfit.Regressor("linear").fit(u[:, None], y).model_
     twins = Dense(np.array([[1 + 1 / size], [1]]), np.zeros(2), "identity")
     model = with_function(line, Function((Branch((twins,)),), np.array([size, -size]), 0.0))
-    with pytest.raises(basisfit.InputError, match=f"ruin.*{measure}.*without --float32"):
+    with pytest.raises(basisfit.InputError, match=f"ruin.*{measure}.*without float32=True"):
         model.export(tmp_path / "m.c", float32=True)
     assert not list(tmp_path.iterdir())
 

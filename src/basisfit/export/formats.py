@@ -9,6 +9,7 @@ from basisfit.export.artefact import Artefact, Request
 from basisfit.export.marks import kind_of
 from basisfit.expr.node import constant, variable
 from basisfit.files import check_replaceable, check_writable
+from basisfit.messages import Option
 from basisfit.model.lowering.program import Precision, lower
 
 
@@ -37,7 +38,8 @@ def _check_name(name: str) -> None:
         near = re.sub(r"[^A-Za-z0-9]+", "_", str(name)).lstrip("_0123456789").rstrip("_")
         raise InputError(
             f"The name {name!r} is not an identifier. Use the letters A to Z, digits and "
-            f"underscores, with no digit first, like {near or 'model'!r}."
+            f"underscores, with no digit first, like {near or 'model'!r}.",
+            code="bad-name",
         )
 
 
@@ -47,7 +49,8 @@ def _require(package: str, ending: str) -> None:
     except ImportError as error:
         raise RunError(
             f"Writing {ending} needs the package {package}, which did not load ({error}). Run "
-            f'`pip install {package}`, or `pip install ".[export]"` in your clone of basisfit.'
+            f'`pip install {package}`, or `pip install ".[export]"` in your clone of basisfit.',
+            code="missing-package",
         ) from None
 
 
@@ -57,8 +60,12 @@ def _check_matrix(request: Request, target: _Target) -> None:
         raise InputError(
             f"This model's interval needs a matrix of {len(root):,} by {root.shape[1]:,}: "
             f"{root.size:,} numbers, or {root.nbytes / 1e6:,.0f} MB. The limit for {target.reader} "
-            f"is {target.most_numbers:,} numbers. Leave out --interval, export to .py or .onnx, "
-            "or fit a smaller model by --budget."
+            f"is {target.most_numbers:,} numbers. Leave out ",
+            Option("interval"),
+            ", export to .py or .onnx, or fit a smaller model by ",
+            Option("budget"),
+            ".",
+            code="model-too-large",
         )
 
 
@@ -68,7 +75,8 @@ def translate(request: Request) -> Artefact:
     if ending not in TARGETS:
         raise InputError(
             f"The ending of {request.path} names no format. End the name in .c (its header is "
-            "written beside it), .py, .js, .onnx or .xlsx."
+            "written beside it), .py, .js, .onnx or .xlsx.",
+            code="wrong-ending",
         )
     check_replaceable(request.path, kind_of(request.path))
     if ending == ".c":
@@ -77,12 +85,18 @@ def translate(request: Request) -> Artefact:
     _check_name(request.name)
     if request.float32 and request.pure_float:
         raise InputError(
-            "--pure-float goes further than --float32, which keeps some doubles. Give one."
+            Option("pure_float", True),
+            " goes further than ",
+            Option("float32", True),
+            ", which keeps some doubles. Give one.",
+            code="conflicting-options",
         )
     if (request.float32 or request.pure_float) and ending != ".c":
         raise InputError(
-            f"Only C has a float32 form; {ending} is always float64. "
-            f"Leave out {'--float32' if request.float32 else '--pure-float'}, or write a .c file."
+            f"Only C has a float32 form; {ending} is always float64. Leave out ",
+            Option("float32" if request.float32 else "pure_float", True),
+            ", or write a .c file.",
+            code="conflicting-options",
         )
     target, multiplier, gradient = TARGETS[ending], None, request.gradient
     if request.level is not None:

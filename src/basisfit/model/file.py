@@ -41,8 +41,9 @@ def check_model_path(path: Path, kind: FileKind = _MODEL_FILE) -> None:
     """Refuse a path to which a model cannot be saved."""
     if (ending := path.suffix.lower()) in _OTHER_FORMATS:
         raise InputError(
-            f"A model file is not a {ending} file. End its name in .basisfit; `basisfit export` "
-            "and `basisfit predict` write other formats from it."
+            f"A model file is not a {ending} file. End its name in .basisfit. Other formats come "
+            "from exporting the model, or from predicting with it.",
+            code="wrong-ending",
         )
     check_replaceable(path, kind)
 
@@ -58,19 +59,25 @@ def save(model: ModelRecord, path: str | os.PathLike[str], kind: FileKind = _MOD
 def _content(path: Path) -> bytes:
     try:
         if path.stat().st_size > MAX_MODEL_BYTES:
-            raise InputError(f"{path} is too large to be a model. Give a file from `basisfit fit`.")
+            raise InputError(
+                f"{path} is too large to be a model. Give the file that a fit saved.",
+                code="not-a-model",
+            )
         # An editor on Windows may add a byte-order mark when it saves the file.
         return path.read_bytes().removeprefix(codecs.BOM_UTF8)
     except OSError as error:
         raise InputError(
-            f"Cannot read the model {path}: {error.strerror}. Give a file from `basisfit fit`."
+            f"Cannot read the model {path}: {error.strerror}. Give the file that a fit saved.",
+            code="unreadable-file",
         ) from None
 
 
 def load(path: str | os.PathLike[str]) -> ModelRecord:
     content = _content(Path(path))
     if not re.search(rb'"format"\s*:\s*"%b"' % FORMAT.encode(), content):
-        raise InputError(f"{path} is not a basisfit model. Give a file from `basisfit fit`.")
+        raise InputError(
+            f"{path} is not a basisfit model. Give the file that a fit saved.", code="not-a-model"
+        )
     try:
         version = from_json(content, _Heading).version
         if 1 <= version <= VERSION:
@@ -84,9 +91,11 @@ def load(path: str | os.PathLike[str]) -> ModelRecord:
             raise ValueError(f"there is no version {version}")
     except (ValueError, msgspec.MsgspecError) as error:
         raise InputError(
-            f"The model {path} is damaged or cut short ({error}). Copy it again or fit it again."
+            f"The model {path} is damaged or cut short ({error}). Copy it again or fit it again.",
+            code="damaged-file",
         ) from None
     raise InputError(
         f"{path} has format version {version}, which is newer than the {VERSION} that this "
-        "basisfit reads. Upgrade basisfit."
+        "basisfit reads. Upgrade basisfit.",
+        code="newer-format",
     )

@@ -82,7 +82,9 @@ class Calibration(Plain, frozen=True):
 
 def check_level(level: float) -> None:
     if not isinstance(level, float | int | np.floating) or not 0 < level < 1:
-        raise InputError(f"An interval's level lies between 0 and 1, like 0.9; not {level}.")
+        raise InputError(
+            f"An interval's level lies between 0 and 1, like 0.9; not {level}.", code="bad-level"
+        )
 
 
 def calibrated(level: float, normal: Floats, actual: Floats) -> float:

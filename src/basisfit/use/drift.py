@@ -72,7 +72,9 @@ def _exceeded(model: ModelRecord, x: Floats, errors: Floats, past: Bools) -> str
 
 def checked(model: ModelRecord, x: Floats, y: Floats) -> Check:
     if len(x) != len(y):
-        raise InputError(f"There are {len(x)} rows of inputs but {len(y)} targets.")
+        raise InputError(
+            f"There are {len(x)} rows of inputs but {len(y)} targets.", code="wrong-shape"
+        )
     predicted = model.predict(x)
     usable, undefined = (
         ~np.isnan(y) & np.isfinite(predicted),
@@ -81,7 +83,8 @@ def checked(model: ModelRecord, x: Floats, y: Floats) -> Check:
     if not usable.any():
         raise InputError(
             f"No row has both a prediction and a number for {model.target!r}. A check needs rows "
-            "that were measured, with every input given and with labels that the model knows."
+            "that were measured, with every input given and with labels that the model knows.",
+            code="no-usable-rows",
         )
     x, y, predicted = x[usable], y[usable], predicted[usable]
     errors, outside, (lower, upper) = predicted - y, model.outside(x), model.interval(x, LEVEL)

@@ -11,6 +11,7 @@ from msgspec.structs import replace as changed
 from basisfit.arrays import Bools, Floats
 from basisfit.data.schema import Schema
 from basisfit.errors import InputError
+from basisfit.messages import Note, Option
 from basisfit.model.relations import Relation, onto
 from basisfit.model.support import Support
 from basisfit.tables.naming import find_name
@@ -31,12 +32,17 @@ class InputOptions:
 
 def _counted(axis: Axis, whole: bool) -> Axis:
     if axis.labels:
-        raise InputError(f"{axis.name!r} is a category. Only numbers are whole or continuous.")
+        raise InputError(
+            f"{axis.name!r} is a category. Only numbers are whole or continuous.", code="bad-option"
+        )
     if not whole:
         return replace(axis, whole=False)
     low, high = math.ceil(axis.low), math.floor(axis.high)
     if low > high:
-        raise InputError(f"The rows of {axis.name!r} span no whole number. Leave it continuous.")
+        raise InputError(
+            f"The rows of {axis.name!r} span no whole number. Leave it continuous.",
+            code="bad-option",
+        )
     return replace(axis, low=low, high=high, whole=True)
 
 
@@ -117,8 +123,12 @@ class Limits:
         closest = misses[np.argmin(misses.max(axis=1, initial=0))]
         if (closest > 1).any():
             raise InputError(
-                f"Every row has {self.equations}, and no setting in these ranges does. Change "
-                "--fix or --within."
+                f"Every row has {self.equations}, and no setting in these ranges does. Change ",
+                Option("fix"),
+                " or ",
+                Option("within"),
+                ".",
+                code="relation-not-met",
             )
         can_move = [any(j in self.moving for j in each.columns) for each in self.relations]
         return np.where(can_move, closest + _KEPT, 1.0)
@@ -127,14 +137,17 @@ class Limits:
         """Tell which settings keep every relation."""
         return np.asarray((np.abs(self.misses(settings)) <= slack).all(axis=1))
 
-    def notes(self) -> list[str]:
-        """Return a sentence for each kind of limit that the user did not ask for."""
+    def notes(self) -> list[Note]:
+        """Return a note on each kind of limit that the user did not ask for."""
+        notes = []
+        if self.relations:
+            notes.append(Note("kept-relation", f"Settings keep {self.equations}, as the rows do."))
         free = [self.region.axes[j] for j in self.region.free]
-        counts = [axis.name for axis in free if axis.whole and axis.column.kind == "number"]
-        notes = [f"Settings keep {self.equations}, as the rows do."] if self.relations else []
+        counts = [repr(axis.name) for axis in free if axis.whole and axis.column.kind == "number"]
         if counts:
-            notes.append(
-                f"Settings keep to whole numbers of {', '.join(map(repr, counts))}; --continuous "
-                "allows fractions."
+            text = (
+                f"Settings keep to whole numbers of {', '.join(counts)}; declare an input "
+                "continuous to allow fractions."
             )
+            notes.append(Note("whole-numbers", text))
         return notes

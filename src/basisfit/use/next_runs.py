@@ -231,9 +231,14 @@ def next_runs(
 ) -> Runs:
     count = whole_number(runs, "The number of runs", 1, MOST_RUNS)
     if not (isinstance(goal, str) and goal in GOALS):
-        raise InputError(f"There is no goal {goal!r}. Choose explore, minimize or maximize.")
+        raise InputError(
+            f"There is no goal {goal!r}. Choose explore, minimize or maximize.", code="bad-option"
+        )
     if len(data) < _FEWEST_ROWS:
-        raise InputError(f"Suggesting runs takes at least {_FEWEST_ROWS} rows. Make some first.")
+        raise InputError(
+            f"Suggesting runs takes at least {_FEWEST_ROWS} rows. Make some first.",
+            code="too-few-rows",
+        )
     with one_thread():
         rows = Prepared.of(data).logarithmic()
         support = _with_wide_whole_ranges(data, support_of(rows))
@@ -241,7 +246,8 @@ def next_runs(
         region, data = limits.region, _some(data, GOALS[goal])
         if not region.free:
             raise InputError(
-                "No input is free to vary. Give rows that differ, and fix fewer inputs."
+                "No input is free to vary. Give rows that differ, and fix fewer inputs.",
+                code="no-free-input",
             )
 
         def inside(settings: Floats) -> Bools:

@@ -13,6 +13,7 @@ import numpy as np
 from basisfit.arrays import Bools, Floats
 from basisfit.data.ranges import ends_of
 from basisfit.errors import InputError
+from basisfit.messages import Option
 from basisfit.model.model import ModelRecord
 from basisfit.use.answers import Answer, predicted_at, target_names
 from basisfit.use.inverse import inverse_answer, inverse_region
@@ -43,7 +44,10 @@ class Aim:
         except (TypeError, ValueError):
             number = math.nan
         if not math.isfinite(number):
-            raise InputError(f"The value to hit for {model.target!r} is {value!r}. Give a number.")
+            raise InputError(
+                f"The value to hit for {model.target!r} is {value!r}. Give a number.",
+                code="bad-option",
+            )
         return cls("hit", model, number, number)
 
     @classmethod
@@ -125,7 +129,12 @@ class _Problem:
 
         if (nearest := self._least(cost, kept, also=also)) is None:
             raise InputError(
-                "The models are undefined at these settings. Change --fix or --within."
+                "The models are undefined at these settings. Change ",
+                Option("fix"),
+                " or ",
+                Option("within"),
+                ".",
+                code="undefined-model",
             )
         return nearest
 
@@ -208,13 +217,18 @@ def _edge(search: Search, setting: Floats) -> str:
 
 def _check_aims(aims: Sequence[Aim], level: float) -> None:
     if not aims:
-        raise InputError("There is no aim. Give a model to maximize, minimize, hit or keep.")
+        raise InputError(
+            "There is no aim. Give a model to maximize, minimize, hit or keep.", code="no-aim"
+        )
     for aim in aims:
         aim.model.uncertainty.calibration.multiplier(level)
         if aim.kind == "maximize" and any(
             a.kind == "minimize" and a.model is aim.model for a in aims
         ):
-            raise InputError(f"{aim.model.target!r} cannot be both highest and lowest. Keep one.")
+            raise InputError(
+                f"{aim.model.target!r} cannot be both highest and lowest. Keep one.",
+                code="conflicting-options",
+            )
 
 
 def _as_reading(aims: Sequence[Aim], given: InputOptions, level: float) -> Answer | None:

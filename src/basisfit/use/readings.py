@@ -7,6 +7,7 @@ import numpy as np
 
 from basisfit.arrays import Floats
 from basisfit.errors import InputError
+from basisfit.messages import Option
 from basisfit.model.model import ModelRecord
 from basisfit.tables.cells.convert import as_kind
 from basisfit.tables.naming import matching_names
@@ -30,7 +31,10 @@ def _unknown(model: ModelRecord, region: Region, table: Table) -> Axis:
         names = listed([repr(axis.name) for axis in unknown]) if unknown else "none"
         raise InputError(
             f"Readings give one input of numbers, but the unknown inputs are {names}. Leave just "
-            "that one out of the table; give the others as columns, or with --fix."
+            "that one out of the table; give the others as columns, or with ",
+            Option("fix"),
+            ".",
+            code="unclear-unknown",
         )
     return unknown[0]
 

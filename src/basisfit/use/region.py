@@ -11,6 +11,7 @@ import numpy as np
 from basisfit.arrays import Floats
 from basisfit.data.schema import InputColumn, Schema
 from basisfit.errors import InputError
+from basisfit.messages import Option
 from basisfit.model.support import Bounds
 from basisfit.tables.cells.convert import as_kind, date_labels
 from basisfit.tables.cells.labels import number_label
@@ -100,7 +101,9 @@ class Axis:
             value = as_kind(cell, "date").values[0] if self.column.kind == "date" else math.nan
         if not math.isfinite(value):
             kind = "a date, like 2024-01-31" if self.column.kind == "date" else "a number, like 2.5"
-            raise InputError(f"{given!r} is no value of {self.name!r}. Give {kind}.")
+            raise InputError(
+                f"{given!r} is no value of {self.name!r}. Give {kind}.", code="bad-value"
+            )
         return float(value)
 
     def fixed(self, given: Any) -> Self:
@@ -110,16 +113,27 @@ class Axis:
         found = matching_names(number_label(float(given)) if is_number else str(given), self.labels)
         if len(found) != 1:
             known = listed([*map(repr, self.labels)])
-            raise InputError(f"{self.name!r} has no category {given!r}. Choose from {known}.")
+            raise InputError(
+                f"{self.name!r} has no category {given!r}. Choose from {known}.",
+                code="unknown-category",
+            )
         return replace(self, low=found[0], high=found[0])
 
     def within(self, given: Any) -> Self:
         """An end that is empty, None or infinite stays that of the data."""
         if self.labels:
-            raise InputError(f"{self.name!r} is a category, so it has no range. Set it with --fix.")
+            raise InputError(
+                f"{self.name!r} is a category, so it has no range. Set it with ",
+                Option("fix"),
+                ".",
+                code="bad-range",
+            )
         ends = given.split(":") if isinstance(given, str) else given
         if np.shape(ends) != (2,):
-            raise InputError(f"The range of {self.name!r} is {given!r}. Give low:high, like 0:10.")
+            raise InputError(
+                f"The range of {self.name!r} is {given!r}. Give low:high, like 0:10.",
+                code="bad-range",
+            )
         low, high = (
             own if end in (None, "", math.inf, -math.inf) else self._number(end)
             for own, end in zip(self.seen, ends, strict=True)
@@ -130,7 +144,10 @@ class Axis:
             what = "holds no whole number" if self.whole else "is empty"
             raise InputError(
                 f"The range of {self.name!r} {what}: the data run from {self.shown(self.seen[0])} "
-                f"to {self.shown(self.seen[1])}. Give a low end below the high one, or use --fix."
+                f"to {self.shown(self.seen[1])}. Give a low end below the high one, or use ",
+                Option("fix"),
+                ".",
+                code="bad-range",
             )
         return replace(self, low=low, high=high)
 
@@ -140,19 +157,23 @@ def _shared(first: Axis, other: Axis, is_fixed: bool) -> Axis:
     if first.column.kind != other.column.kind:
         raise InputError(
             f"{name!r} is a {first.column.kind} in one model and a {other.column.kind} in "
-            "another. Fit both with the same reading of it."
+            "another. Fit both with the same reading of it.",
+            code="models-differ",
         )
     if all(units) and units[0] != units[1]:
         raise InputError(
             f"{name!r} is in {units[0]} in one model and in {units[1]} in another. Convert it to "
-            "one unit, and fit again."
+            "one unit, and fit again.",
+            code="models-differ",
         )
     labels = tuple(label for label in first.labels if label in other.labels)
     if (odd := sorted({*first.labels} ^ {*other.labels})) and not (is_fixed and labels):
         raise InputError(
             f"The models have unlike categories of {name!r}: only some of them know "
-            f"{listed([*map(repr, odd)])}. Spell them alike and fit again, or --fix it at one "
-            "that all know."
+            f"{listed([*map(repr, odd)])}. Spell them alike and fit again, or ",
+            Option("fix"),
+            " it at one that all know.",
+            code="models-differ",
         )
     low, high = max(first.low, other.low), min(first.high, other.high)
     low, high = (0, len(labels) - 1) if labels else (low, high)
@@ -178,14 +199,20 @@ class Region:
         for given, change in (fix, Axis.fixed), (within, Axis.within):
             for name, value in given.items():
                 if (j := find_name(str(name), list(named))) in changed:
-                    raise InputError(f"{name!r} is both fixed and given a range. Keep one.")
+                    raise InputError(
+                        f"{name!r} is both fixed and given a range. Keep one.",
+                        code="conflicting-options",
+                    )
                 merged[j] = change(merged[j], value)
                 changed.add(j)
         for axis in merged:
             if axis.low > axis.high:
                 raise InputError(
                     f"The models' data have no range of {axis.name!r} in common. Check its unit, "
-                    "or give a range with --within."
+                    "or give a range with ",
+                    Option("within"),
+                    ".",
+                    code="models-differ",
                 )
         return cls(tuple(merged))
 

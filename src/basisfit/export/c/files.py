@@ -78,7 +78,8 @@ def _check_header(header: Path) -> None:
     if not header.name.isprintable() or re.search(r'["\\]|\?\?', header.name):
         raise InputError(
             f"C cannot #include a header named {header.name!r}. Choose a file name without "
-            "double quotes, backslashes, ?? or control characters."
+            "double quotes, backslashes, ?? or control characters.",
+            code="bad-name",
         )
 
 

@@ -14,6 +14,7 @@ from basisfit.expr.evaluation import width
 from basisfit.expr.infix import OPERATORS, Names, Text, literal, spell
 from basisfit.expr.node import Node, concatenate, ordered
 from basisfit.expr.operations import ELEMENTWISE, OPERATIONS
+from basisfit.messages import Note
 from basisfit.model.lowering.program import Program
 from basisfit.model.model import ModelRecord
 
@@ -141,8 +142,9 @@ def write(request: Request, program: Program) -> Artefact:
     opening = [_docstring(model, level), "\n".join(imports), f"__all__ = {list(_PUBLIC)}"]
     opening.append("\n".join(f"{name} = {value}" for name, value in facts.items()))
     content = "\n\n\n".join(["\n\n".join(opening), *definitions, *functions, tables]).encode()
-    note = (
+    note = Note(
+        "large-export",
         f"The module takes {len(content) / 1e6:.0f} MB, since intervals need a large matrix. "
-        "For predictions alone, C and ONNX are far smaller."
+        "For predictions alone, C and ONNX are far smaller.",
     )
     return Artefact({request.path: content + b"\n"}, (note,) * (len(content) > _LARGE_BYTES))

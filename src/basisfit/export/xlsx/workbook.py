@@ -14,6 +14,7 @@ from basisfit.export.artefact import Artefact, Request
 from basisfit.export.xlsx import inputs
 from basisfit.export.xlsx.cells import ABOUT, COEFFICIENTS, PREDICT, Plan, Step, span
 from basisfit.export.xlsx.formulas import Formulas
+from basisfit.messages import Option
 from basisfit.model.lowering.program import Program
 from basisfit.model.model import ModelRecord
 
@@ -93,8 +94,16 @@ def _check_limits(model: ModelRecord, plan: Plan, answers: list[Step]) -> None:
         if needed > most:
             raise InputError(
                 f"This model needs {needed:,} {what}, but a spreadsheet allows {most:,}. Fit a "
-                "smaller model, by --budget or --inputs, leave out any --gradient or --interval, "
-                "or export to another format."
+                "smaller model, by ",
+                Option("budget"),
+                " or ",
+                Option("inputs"),
+                ", leave out any ",
+                Option("gradient", True),
+                " or ",
+                Option("interval"),
+                ", or export to another format.",
+                code="model-too-large",
             )
 
 
