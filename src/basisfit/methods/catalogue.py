@@ -11,6 +11,7 @@ import numpy as np
 
 from basisfit.data.spec import FitSpec
 from basisfit.errors import InputError, NotApplicable
+from basisfit.messages import Note, Option
 from basisfit.methods.formula import FORMULA
 from basisfit.methods.fourier import FOURIER
 from basisfit.methods.gaussians import GAUSSIANS
@@ -55,16 +56,20 @@ METHODS = {
     )
 }
 
-# Beyond this many parameters for each distinct row and each input, and beyond this many in all, a
-# dense basis only takes longer.
-_PER_POINT, _ALWAYS = 3, 200
+# With more parameters than this for each distinct row and input, a dense basis only takes longer.
+_USEFUL_PARAMETERS_PER_POINT = 3
+# A dense basis of this size is quick on any table, so it is never cut down.
+_ALWAYS_USEFUL_PARAMETERS = 200
+# Noisy rows cannot support a larger linear basis than this, so `auto` saves the time.
+_LOW_EFFORT_PARAMETERS = 100
+# Each input raises that limit by this much.
+_LOW_EFFORT_PARAMETERS_PER_INPUT = 6
 # The share of its budget that a dense method promises to use. Whole units and pairs leave a rest.
-_FILLED = 0.85
-# Noisy rows cannot show more of a linear basis than this, and `auto` spares the time.
-_ON_NOISE, _ON_NOISE_AN_INPUT = 100, 6
+_PROMISED_BUDGET_SHARE = 0.85
 
 
 def find(name: str, also: Sequence[str] = ()) -> Method:
+    """Return the method of this name. An error suggests the names in `also` too."""
     if isinstance(name, str) and name in METHODS:
         return METHODS[name]
     if isinstance(name, str) and re.fullmatch(r"formula(-[0-9]+)?", name):
@@ -72,47 +77,65 @@ def find(name: str, also: Sequence[str] = ()) -> Method:
     names = [*also, *METHODS]
     near = difflib.get_close_matches(str(name).lower(), names, n=1)
     cure = f"Did you mean {near[0]!r}?" if near else f"Choose from {', '.join(names)}."
-    raise InputError(f"There is no method {name!r}. {cure}")
+    raise InputError(f"There is no method {name!r}. {cure}", code="unknown-method")
 
 
 def formula_names(count: int) -> list[str]:
-    """A formula is a method only where one is given, so `METHODS` lacks it."""
-    return ["formula", *(f"formula-{k}" for k in range(2, count + 1))][:count]
+    """Return the method names of `count` formulas.
+
+    A formula is a method only where the user gives one, so `METHODS` lacks these names.
+    """
+    return ["formula" if number == 1 else f"formula-{number}" for number in range(1, count + 1)]
 
 
 def is_formula(method: Method) -> bool:
+    """Tell whether the method fits a formula of the user's, under whatever name."""
     return method.fit is FORMULA.fit
 
 
 def contenders() -> list[Method]:
+    """Return the methods that may win: all but the references."""
     return [method for method in METHODS.values() if method.kind != "reference"]
 
 
-def able_contenders(task: Task) -> tuple[list[Method], tuple[str, ...]]:
-    """Those that can keep the constraints, and a note of the others."""
+def able_contenders(task: Task) -> tuple[list[Method], tuple[Note, ...]]:
+    """Return the contenders that can keep the constraints, and a note that names any others."""
     able = [method for method in contenders() if method.monotone or not task.data.signs]
-    others = ", ".join(method.name for method in contenders() if method not in able)
-    note = f"auto skipped the methods that cannot be proved monotone: {others}."
-    return able, (note,) * bool(others)
+    skipped = ", ".join(method.name for method in contenders() if method not in able)
+    if not skipped:
+        return able, ()
+    text = f"auto skipped the methods that cannot be proved monotone: {skipped}."
+    return able, (Note("not-monotone", text),)
 
 
 def settings_for(
     method: Method, given: Mapping[str, Any] | None, formula: str | None = None
 ) -> Settings:
+    """Check the settings that the user gave for a method, and return them as its record."""
     if is_formula(method) and formula is None:
-        raise InputError(f"The method {method.name} needs a formula. Give one with --formula.")
+        raise InputError(
+            f"The method {method.name} needs a formula. Give one with ",
+            Option("formula"),
+            ".",
+            code="no-formula",
+        )
+    values = dict(given or {})
     known = method.settings.__struct_fields__
-    for key in given or ():
+    for key in values:
         if key not in known:
             cure = f"Its settings are {', '.join(known)}." if known else "It has none."
-            raise InputError(f"The method {method.name} has no setting {key!r}. {cure}")
+            raise InputError(
+                f"The method {method.name} has no setting {key!r}. {cure}", code="unknown-setting"
+            )
     try:
         if formula is not None:
-            return msgspec.convert(dict(given or {}) | {"formula": formula}, Given)
-        return msgspec.convert(dict(given or {}), method.settings)
+            return msgspec.convert(values | {"formula": formula}, Given)
+        return msgspec.convert(values, method.settings)
     except msgspec.ValidationError as error:
         problem = str(error).replace(" - at `$.", " for `")
-        raise InputError(f"A setting of {method.name} is wrong. {problem}.") from None
+        raise InputError(
+            f"A setting of {method.name} is wrong. {problem}.", code="bad-setting"
+        ) from None
 
 
 class Form(NamedTuple):
@@ -133,40 +156,71 @@ def form_of(model: ModelRecord, spec: FitSpec, has_new_settings: bool) -> Form:
     return Form(FORMULA.name)
 
 
-def _noted(fit: Fit, note: str) -> Fit:
+def _with_note(fit: Fit, note: Note) -> Fit:
     return replace(fit, notes=(*fit.notes, note))
 
 
-def _free_fit(method: Method, task: Task, settings: Settings) -> Fit | Predictor:
-    pinned = {k: v for k, v in msgspec.structs.asdict(settings).items() if v is not None}
-    task, data = replace(task, pinned=bool(pinned)), task.data
+def _constant_instead(task: Task, settings: Settings) -> Fit:
+    """Return the mean, for rows in which either the target or every input is constant."""
+    constant = "the target" if task.data.inputs else "any input"
+    note = Note("constant-model", f"No change in {constant}: the model is a constant.")
+    return _with_note(fit_mean(task, settings), note)
+
+
+def _line_instead(task: Task) -> Fit:
+    """Return a straight line, for rows that are too few for a sparse method."""
+    note = Note(
+        "too-few-rows",
+        f"{len(task.data)} rows are too few to search for terms: the model is a straight line.",
+    )
+    line = fit_linear(task, LinearSettings())
+    return _with_note(replace(line, is_degenerate=True), note)
+
+
+def _useful_budget(method: Method, task: Task) -> int:
+    """Return as much of the budget as a dense method can put to use on these rows."""
+    data = task.data
+    supported = _USEFUL_PARAMETERS_PER_POINT * (data.distinct + data.inputs)
+    useful = min(task.budget, max(supported, _ALWAYS_USEFUL_PARAMETERS))
+    if method is not MLP and task.is_low_effort:
+        return min(useful, _LOW_EFFORT_PARAMETERS + _LOW_EFFORT_PARAMETERS_PER_INPUT * data.inputs)
+    return useful
+
+
+def _dense_fit(method: Method, task: Task, settings: Settings) -> Fit | Predictor:
+    """Run a method that fills its budget, and say so if it leaves much of the user's unused."""
+    fit = method.fit(replace(task, budget=_useful_budget(method, task)), settings)
+    if isinstance(fit, Predictor) or task.budget_is_default or task.is_low_effort:
+        return fit
+    if fit.parameters >= _PROMISED_BUDGET_SHARE * task.budget:
+        return fit
+    note = Note(
+        "unused-budget",
+        f"{method.name} uses {fit.parameters} of a budget of {task.budget} parameters: the "
+        "distinct values of the inputs, or the shape of this basis, cannot carry more.",
+    )
+    return _with_note(fit, note)
+
+
+def _unconstrained_fit(method: Method, task: Task, settings: Settings) -> Fit | Predictor:
+    """Run the method, or a simpler one where the rows cannot support it."""
+    values = msgspec.structs.asdict(settings)
+    pinned = {key: value for key, value in values.items() if value is not None}
+    task = replace(task, pinned=bool(pinned))
     if not (task.can_vary or is_formula(method)):
-        varying = "the target" if data.inputs else "any input"
-        return _noted(fit_mean(task, settings), f"No change in {varying}: the model is a constant.")
-    if method.kind == "sparse" and len(data) < method.fewest_rows and not pinned:
-        note = f"{len(data)} rows are too few to search for terms: the model is a straight line."
-        return _noted(replace(fit_linear(task, LinearSettings()), is_degenerate=True), note)
-    useful = min(task.budget, max(_PER_POINT * (data.distinct + data.inputs), _ALWAYS))
-    if method.kind == "dense" and method is not MLP and task.is_low_effort:
-        useful = min(useful, _ON_NOISE + _ON_NOISE_AN_INPUT * data.inputs)
-    fills = method.kind == "dense" and not pinned
-    fit = method.fit(replace(task, budget=useful) if fills else task, settings)
+        return _constant_instead(task, settings)
+    if method.kind == "sparse" and len(task.data) < method.fewest_rows and not pinned:
+        return _line_instead(task)
+    if method.kind == "dense" and not pinned:
+        return _dense_fit(method, task, settings)
+    fit = method.fit(task, settings)
     if isinstance(fit, Predictor):
         return fit
-    if (
-        fills
-        and not (task.budget_is_default or task.is_low_effort)
-        and fit.parameters < _FILLED * task.budget
-    ):
-        fit = _noted(
-            fit,
-            f"{method.name} uses {fit.parameters} of a budget of {task.budget} parameters: the "
-            "distinct values of the inputs, or the shape of this basis, cannot carry more.",
-        )
     return replace(fit, settings=fit.settings | pinned)
 
 
 def constrained(fit: Fit) -> Fit:
+    """Return the fit moved to keep the constraints: directions, tolerance and target range."""
     fit = monotone(fit)
     if fit.data.source.constraints.tolerance:
         with np.errstate(all="ignore"):
@@ -175,17 +229,21 @@ def constrained(fit: Fit) -> Fit:
 
 
 def run(method: Method, task: Task, settings: Settings | None = None) -> Fit | Predictor:
+    """Fit any method to the task's rows, within the constraints that they carry."""
     if task.data.signs and not method.monotone:
-        able = ", ".join(each.name for each in able_contenders(task)[0])
-        raise NotApplicable(f"{method.name} cannot be proved monotone. These can: {able}.")
-    fit = _free_fit(method, task, settings or method.settings())
+        able, _ = able_contenders(task)
+        names = ", ".join(each.name for each in able)
+        raise NotApplicable(
+            f"{method.name} cannot be proved monotone. These can: {names}.", code="not-monotone"
+        )
+    fit = _unconstrained_fit(method, task, settings or method.settings())
     if isinstance(fit, Predictor):
         return clipped(fit, task.data.source.constraints.limits)
     return constrained(fit)
 
 
 def run_saved(method: Method, task: Task, settings: Settings | None = None) -> Fit:
-    """`run`, for a method whose model can be saved."""
+    """Fit a method whose model can be saved, as `run` does."""
     fit = run(method, task, settings)
     assert isinstance(fit, Fit)
     return fit

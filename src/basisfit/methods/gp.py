@@ -25,7 +25,7 @@ class GpSettings(Settings, frozen=True):
 
 
 def _kernel(task: Task, settings: GpSettings) -> tuple[Prepared, Kernel]:
-    shared = task.data.inputs > 1 and not task.rows_tell_scales
+    shared = task.data.inputs > 1 and not task.has_rows_for_scales
     pilot = task.pilots.get(warps=not (task.pinned or shared), shared=shared)
     data, kernel = pilot.data, pilot.kernels[0]
     kernel = replace(kernel, shape=settings.shape or kernel.shape)
@@ -49,7 +49,7 @@ def _kernel(task: Task, settings: GpSettings) -> tuple[Prepared, Kernel]:
 def fit_gp(task: Task, settings: GpSettings) -> Fit:
     check_size(task.data)
     data, kernel = _kernel(task, settings)
-    return kriging(data, kernel, data.inputs if task.rows_tell_scales else 1)
+    return kriging(data, kernel, data.inputs if task.has_rows_for_scales else 1)
 
 
 GP = Method("gp", "reference", fit_gp, GpSettings)

@@ -91,7 +91,10 @@ def _at_pinned_knots(task: Task, pinned: dict[int, Floats], penalty: float | Non
     for j, knots in pinned.items():
         inner = np.unique(data.encoder.features[j].encode(knots).round(12))
         if np.abs(inner).min() > 1 + 1e-9:
-            raise InputError(f"No knot lies within the range of {data.names[j]!r}. Check units.")
+            raise InputError(
+                f"No knot lies within the range of {data.names[j]!r}. Check units.",
+                code="bad-setting",
+            )
         blocks[j] = (spline_axis(j, np.r_[-1, inner[np.abs(inner) < 1 - 1e-6], 1]),)
     smoothed = _smooth(axes.rows, blocks, True, _PINNED_STEPS)
     tuned = 2 * data.inputs

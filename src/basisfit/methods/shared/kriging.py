@@ -22,7 +22,8 @@ def check_size(data: Prepared) -> None:
     if len(data) > MOST_ROWS:
         raise NotApplicable(
             f"An exact kernel on {len(data):,} rows would take too much time and memory; the "
-            f"limit is {MOST_ROWS:,}. The method rbf approximates it at any size."
+            f"limit is {MOST_ROWS:,}. The method rbf approximates it at any size.",
+            code="too-many-rows",
         )
 
 

@@ -1,29 +1,82 @@
-"""What a method is given, and what it gives back."""
+"""What a method is given, and how it is entered in the catalogue."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, Literal, Self
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import Any, Literal, ParamSpec, Self, TypeVar
 
 from basisfit.arrays import Floats
 from basisfit.data.prepared import Prepared
 from basisfit.errors import NotApplicable, Tell
+from basisfit.messages import Option
 from basisfit.methods.shared.pilot import Pilot, Pilots
 from basisfit.model.fit import Fit, Predictor, Settings
 
-# Length scales and warps may take one part in this many of the budget, at the basis's expense.
-_BUDGET_A_SCALE, _BUDGET_A_WARP = 3, 10
-# A table is noisy if this share of its variance stays unexplained. Fewer rows are quick anyway.
-NOISY, _FEWEST_TO_HURRY = 0.08, 100
+# Length scales are paid for by the basis, so they may take at most a third of the budget.
+_BUDGET_PER_LENGTH_SCALE = 3
+# Warps may take at most a tenth of it, for the same reason.
+_BUDGET_PER_WARP = 10
+# A table is noisy if more than this share of its variance stays unexplained.
+NOISY = 0.08
+# Up to this many rows, a fit at full effort is quick anyway.
+_MAX_ROWS_ALWAYS_FULL_EFFORT = 100
+
+_Arguments = ParamSpec("_Arguments")
+_Result = TypeVar("_Result")
+
+
+class Purpose(Enum):
+    """Why a method is being run."""
+
+    # It is fitted as in a contest: to predict as well as it can, and with no short cuts.
+    COMPARISON = auto()
+    # It is a candidate of `auto`, and may save time where the choice would not suffer.
+    AUTO = auto()
+    # The user asked for this method alone, and not for whatever predicts best.
+    NAMED = auto()
+
+
+@dataclass(frozen=True, eq=False)
+class SharedSearches:
+    """The results of searches on one fold, which the other folds reuse. See `Task.search_once`."""
+
+    results: dict[Any, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
 class Task:
-    """Training rows, a budget, a seed and an effort. `pilots` is shared by all methods.
+    """Everything that a method is given, apart from its own settings.
 
-    A method is `named` if the user asked for it alone, and not for whatever predicts best. A fit
-    that is `is_final` becomes the user's model; any other is only scored. The folds of one judge
-    share a `memo`, in which a method may keep what need not be searched for again. `helpers` join a
-    network's teacher: each is a share, and predictions from raw rows.
+    Attributes
+    ----------
+    data
+        The training rows.
+    budget
+        The most parameters that the fit may have.
+    seed
+        The source of all random draws.
+    thorough
+        Whether to spend more time for a slightly better fit.
+    pilots
+        The pilot fits to these rows, which all methods share.
+    pinned
+        Whether the user fixed any of the method's settings.
+    budget_is_default
+        Whether the user left the budget to basisfit.
+    purpose
+        Why the method is being run.
+    is_final
+        Whether the fit becomes the user's model. Any other fit is only scored.
+    is_fold
+        Whether the fit is on a fold, to estimate the error of a final fit with the same budget.
+        Fits in a contest, and in the search for a size that meets a tolerance, are not.
+    progress
+        Takes a line of news about a long fit.
+    searches
+        What this task shares with the other folds of its cross-validation, if anything.
+    helpers
+        Models that join a network's teacher. Each is a share of the blend, and a function that
+        predicts from raw rows.
     """
 
     data: Prepared
@@ -33,60 +86,101 @@ class Task:
     pilots: Pilots
     pinned: bool = False
     budget_is_default: bool = False
-    named: bool = False
+    purpose: Purpose = Purpose.COMPARISON
     is_final: bool = False
+    is_fold: bool = False
     progress: Tell = lambda _: None
-    memo: dict[str, Any] | None = None
+    searches: SharedSearches | None = None
     helpers: tuple[tuple[float, Callable[[Floats], Floats]], ...] = ()
+    named: bool = False
+    memo: dict[str, Any] | None = None
+
+    def __post_init__(self) -> None:
+        """Keep `named` and `memo` in step with the fields that replace them."""
+        if self.memo is not None and self.searches is None:
+            vars(self).update(searches=SharedSearches(self.memo), is_fold=not self.is_final)
+            if self.purpose is Purpose.COMPARISON:
+                vars(self).update(purpose=Purpose.AUTO)
+        if self.named or self.purpose is Purpose.NAMED:
+            vars(self).update(named=True, purpose=Purpose.NAMED)
+        if self.searches is not None:
+            vars(self).update(memo=self.searches.results)
 
     @classmethod
     def of(cls, data: Prepared, budget: int, seed: int, thorough: bool) -> Self:
+        """Return a task with pilots of its own."""
         return cls(data, budget, seed, thorough, Pilots(data, seed, thorough))
 
     @property
     def can_vary(self) -> bool:
-        """Whether both the target and some input change."""
-        return bool(self.data.inputs and self.data.y.any())
+        """Tell whether both the target and some input change from row to row."""
+        return self.data.inputs > 0 and bool(self.data.y.any())
 
     @property
     def scales(self) -> int:
-        """How many length scales to fit and count: one for each input, or none but a shared one."""
-        affordable = self.data.inputs <= self.budget / _BUDGET_A_SCALE
-        return self.data.inputs if affordable and self.rows_tell_scales else 0
+        """Return how many length scales count as parameters: one per input, or 0 if shared."""
+        affordable = self.data.inputs <= self.budget / _BUDGET_PER_LENGTH_SCALE
+        return self.data.inputs if affordable and self.has_rows_for_scales else 0
 
     @property
-    def rows_tell_scales(self) -> bool:
-        """Whether there are several inputs, and rows enough to give each a length scale."""
+    def has_rows_for_scales(self) -> bool:
+        """Tell whether there are several inputs, and enough rows for a length scale in each."""
         return 1 < self.data.inputs <= len(self.data) / 2
 
     @property
     def pilot(self) -> Pilot:
-        """Length scales, and the rows with whatever warps the budget can afford."""
-        shared = self.data.inputs > 1 and not self.scales
+        """Return the pilot fit, with warps only if the budget can afford them."""
+        shared = self.data.inputs > 1 and self.scales == 0
         if not (self.pinned or shared):
             pilot = self.pilots.get(warps=True, shared=False)
-            if pilot.data.warps <= self.budget / _BUDGET_A_WARP:
+            if pilot.data.warps <= self.budget / _BUDGET_PER_WARP:
                 return pilot
         return self.pilots.get(warps=False, shared=shared)
 
     @property
     def is_low_effort(self) -> bool:
-        """Whether `auto` asks, on rows so noisy that the finest fit would not show."""
-        in_auto = self.memo is not None and not self.named
-        return in_auto and len(self.data) > _FEWEST_TO_HURRY and self.pilot.unexplained > NOISY
+        """Tell whether `auto` is asking, on rows so noisy that a finer fit would gain nothing."""
+        if self.purpose is not Purpose.AUTO or len(self.data) <= _MAX_ROWS_ALWAYS_FULL_EFFORT:
+            return False
+        return self.pilot.unexplained > NOISY
+
+    def search_once(
+        self,
+        search: Callable[_Arguments, _Result],
+        *arguments: _Arguments.args,
+        **keywords: _Arguments.kwargs,
+    ) -> _Result:
+        """Return the result of `search`, or what it gave on another fold that shares `searches`.
+
+        A result is remembered by the function alone, which must be defined at module level.
+        """
+        if self.searches is None:
+            return search(*arguments, **keywords)
+        if search not in self.searches.results:
+            self.searches.results[search] = search(*arguments, **keywords)
+        result: _Result = self.searches.results[search]
+        return result
 
     def require(self, parameters: int, what: str) -> None:
+        """Raise `NotApplicable` if the budget is less than the `parameters` that `what` needs."""
         if parameters > self.budget:
             raise NotApplicable(
                 f"{what} needs {parameters:,} parameters, but the budget is {self.budget:,}. "
-                f"Raise it with --budget {parameters}."
+                "Raise it with ",
+                Option("budget", int(parameters)),
+                ".",
+                code="budget-too-small",
             )
 
     def allow_pinned(self, parameters: int, what: str, most: int) -> None:
-        """A basis that the user named may exceed the default budget, but not one they set."""
+        """Check the size of a basis that the user specified.
+
+        It may exceed the default budget, but neither a budget that the user set nor `most`.
+        """
         if parameters > most:
             raise NotApplicable(
-                f"{what} has {parameters:,} parameters; the limit is {most:,}. Ask for fewer."
+                f"{what} has {parameters:,} parameters; the limit is {most:,}. Ask for fewer.",
+                code="too-many-parameters",
             )
         if not self.budget_is_default:
             self.require(parameters, what)
@@ -96,12 +190,34 @@ class Task:
 class Method:
     """An entry in the catalogue.
 
-    `basis` is how a verdict names what the data lives in, and `advice` what it calls that outcome.
-    A method may need a compiled `kernel`. `imports` are loaded before it is timed, so that
-    their threads can be limited. `log_odds_against` is the prior by which `auto` prefers the mean
-    before any row is held out; the figures are from `benchmarks/small_studies.py`. On fewer than
-    `fewest_rows`, chance gives a sparse method's search terms as good as real ones. Only a
-    method that can be `monotone` runs on data that ask for it.
+    Attributes
+    ----------
+    name
+        What the user calls the method.
+    kind
+        A dense method fills the budget, and a sparse one uses what the data need. A baseline has
+        a fixed size. A reference is outside the budget and never wins.
+    fit
+        The function that takes a task and the settings, and returns the fit.
+    settings
+        The record of what the user may pin.
+    basis
+        How a verdict names the functions that the method is built from.
+    advice
+        What a verdict recommends when the method wins.
+    log_odds_against
+        The prior log odds by which `auto` prefers the mean, before any row is held out. The
+        figures are from `benchmarks/small_studies.py`.
+    fewest_rows
+        On fewer rows, a sparse method's search finds terms by chance that look like real ones.
+    saves
+        Whether the fit is a model that can be saved.
+    monotone
+        Whether the fit can be proved monotone. Only such a method runs on data that ask for it.
+    kernel
+        The compiled kernel that the method needs, if any.
+    imports
+        Modules to load before the method is timed, so that their threads can be limited.
     """
 
     name: str

@@ -58,7 +58,9 @@ def monotone_product(fit: Fit, layer: Product, signs: Mapping[int, int]) -> Fit:
         least = bound.least(coefficients)
         shortfall = (_ROUNDING * np.abs(least) @ np.abs(coefficients) - least @ coefficients).max()
         if shortfall > 0 and bound.line is None:
-            raise NotApplicable(f"Its terms cannot be kept monotone in {fit.data.names[j]!r}.")
+            raise NotApplicable(
+                f"Its terms cannot be kept monotone in {fit.data.names[j]!r}.", code="not-monotone"
+            )
         if shortfall > 0 and bound.line is not None:
             coefficients = coefficients + shortfall * bound.line
     function = changed(function, coefficients=coefficients, intercept=float(point[-1]))
