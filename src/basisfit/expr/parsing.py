@@ -96,7 +96,10 @@ class _Reader:
         first = max(0, at - 50)
         shown = "".join(c if c.isprintable() else " " for c in self._text[first : first + 74])
         pointer = " " * (at - first) + "^"
-        raise InputError(f"The formula {problem} at character {at + 1}. {cure}\n{shown}\n{pointer}")
+        raise InputError(
+            f"The formula {problem} at character {at + 1}. {cure}\n{shown}\n{pointer}",
+            code="bad-formula",
+        )
 
     def _words(self) -> Iterator[str]:
         """Each token as Python's, three characters wide."""
@@ -207,10 +210,13 @@ def _parsed(text: str) -> Equation:
 
 def parse(text: str) -> Equation:
     if not isinstance(text, str) or not text.strip():
-        raise InputError(f'A formula is a text such as "a*exp(-x/tau)"; not {text!r}.')
+        raise InputError(
+            f'A formula is a text such as "a*exp(-x/tau)"; not {text!r}.', code="bad-formula"
+        )
     if len(text) > MAX_FORMULA_CHARACTERS:
         raise InputError(
             f"The formula has {len(text):,} characters; the limit is {MAX_FORMULA_CHARACTERS:,}. "
-            "Shorten it."
+            "Shorten it.",
+            code="bad-formula",
         )
     return _parsed(text)

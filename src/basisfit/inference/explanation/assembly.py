@@ -23,6 +23,7 @@ from basisfit.inference.explanation.expansion import (
 from basisfit.inference.explanation.expansion_formula import formula_of
 from basisfit.inference.explanation.formula_notes import median_notes, with_twins
 from basisfit.inference.statistics import Inference, statistics_of
+from basisfit.messages import Note
 from basisfit.model.explanation import Alternative, Coding, Estimate, ExplanationRecord, Term
 from basisfit.model.fit import Fit
 from basisfit.model.model import ModelRecord
@@ -131,7 +132,7 @@ def with_explanation(
 
     If they were `searched` for, their p-values are marked as optimistic.
     """
-    data, notes = fit.data, tuple[str, ...]()
+    data, notes = fit.data, tuple[Note, ...]()
     found = Inference.of(fit) if fit.least_squares and not data.warps else None
     drawn = generator("effects").permutation(len(data))[:_EFFECT_ROWS]
     explanation = ExplanationRecord(audit(fit), None, (), *effects_of(model, data.source.x[drawn]))

@@ -1,12 +1,11 @@
 """What a user must know of a fitted formula beside its constants: its twins, and its left side."""
 
-import shlex
-
 import numpy as np
 from msgspec.structs import replace
 
 from basisfit.arrays import Floats
 from basisfit.inference.statistics import Inference
+from basisfit.messages import Note, Option, Part
 from basisfit.model.explanation import Estimate
 from basisfit.model.expression import Expression
 from basisfit.model.fit import Fit
@@ -21,26 +20,31 @@ _MOST_TWINS = 3
 _MOST_NAMED = 4
 
 
-def _twin_note(expression: Expression, twin: Floats, is_users_formula: bool) -> str:
+def _twin_note(expression: Expression, twin: Floats, is_users_formula: bool) -> Note:
     values, names = expression.values, expression.names
     changes = np.abs(twin - values) / (np.abs(twin) + np.abs(values) + np.finfo(float).tiny)
     differing = np.flatnonzero(changes > 1e-4)
     pairs = [f"{names[k]} = {twin[k]:.4g}" for k in differing[:_MOST_NAMED]]
     if len(differing) > _MOST_NAMED:
         pairs.append(f"{len(differing) - _MOST_NAMED} more")
-    k = int(np.argmax(changes.round(4)))
-    start = shlex.quote(f"start.{names[k]}={twin[k]:.4g}")
-    how = "add" if is_users_formula else "give the form to --formula with"
-    return (
+    most_changed = int(np.argmax(changes.round(4)))
+    start = {names[most_changed]: float(f"{twin[most_changed]:.4g}")}
+    how: list[Part] = ["add "]
+    if not is_users_formula:
+        how = ["give the form to ", Option("formula"), " with "]
+    return Note(
+        "twin-solution",
         f"A twin solution gives exactly the same curve: {joined_by_and(pairs)}. No rows can choose "
-        f"between them, so go by what you know. To get the twin with its errors, {how} "
-        f"--set {start}."
+        "between them, so go by what you know. To get the twin with its errors, ",
+        *how,
+        Option("settings", {"start": start}),
+        ".",
     )
 
 
 def with_twins(
     fit: Fit, constants: tuple[Estimate, ...]
-) -> tuple[tuple[Estimate, ...], tuple[str, ...]]:
+) -> tuple[tuple[Estimate, ...], tuple[Note, ...]]:
     """Return the constants with their values in any twin solutions, and a note on each twin."""
     expression = fit.function.expression
     assert expression is not None
@@ -60,12 +64,12 @@ def with_twins(
     return constants, tuple(_twin_note(expression, twin, is_users_formula) for twin in twins)
 
 
-def median_notes(fit: Fit, found: Inference | None) -> tuple[str, ...]:
+def median_notes(fit: Fit, found: Inference | None) -> tuple[Note, ...]:
     """Return a note that predictions are medians, if the formula's left side is not linear."""
     link, y = fit.data.output.link, fit.data.source.y
     if link is None or np.allclose(link.slopes(y), link.slopes(y[:1]), 1e-9, 0):
         return ()
-    note = (
+    text = (
         "The formula is fitted on the scale of its left side, so it predicts the median of "
         f"{fit.data.source.target!r}, not the mean."
     )
@@ -73,5 +77,5 @@ def median_notes(fit: Fit, found: Inference | None) -> tuple[str, ...]:
     is_logarithm = np.allclose(relative_slopes, relative_slopes[0], 1e-9, 0)
     if is_logarithm and found and found.noise:
         deviation = found.noise * unit_of(fit.data) / relative_slopes[0]
-        note += f" With normal errors, the mean is {np.exp(deviation**2 / 2):.4g} times the median."
-    return (note,)
+        text += f" With normal errors, the mean is {np.exp(deviation**2 / 2):.4g} times the median."
+    return (Note("predicts-median", text),)

@@ -14,6 +14,7 @@ from basisfit.errors import NotApplicable
 from basisfit.expr.bounds import is_finite_on
 from basisfit.expr.derivatives import derivatives
 from basisfit.expr.parsing import Symbol
+from basisfit.messages import Note, Option
 from basisfit.methods.law.forms import all_terms, inputs_of
 from basisfit.methods.law.inputs import Input
 from basisfit.methods.law.named import LAWS, Law
@@ -40,10 +41,18 @@ _MOST_DECADES = 30
 _DECADES_OF_A_PRODUCT = 4
 # A constant with a larger standard error, over its value, could be hundreds of times as large.
 _MOST_RELATIVE_ERROR = 3.0
-_WEIGHTED = (
-    "The noise grows with {target!r}, so each row is weighted by a variance that follows {how}. "
-    "The statistics are of weighted residuals; --formula fits without these weights."
-)
+
+
+def _weighted_note(target: str, exponent: int) -> Note:
+    """Return the note that the variance follows this power of the target."""
+    followed = "it" if exponent == 1 else "its square"
+    return Note(
+        "growing-noise",
+        f"The noise grows with {target!r}, so each row is weighted by a variance that follows "
+        f"{followed}. The statistics are of weighted residuals; ",
+        Option("formula"),
+        " fits without these weights.",
+    )
 
 
 def has_credible_powers(candidate: Candidate, numeric: Sequence[int]) -> bool:
@@ -142,7 +151,7 @@ class Finder:
         if first is None:
             return data
         variances = 1 / noise.weights(first.fit.predict(data.x) / self.size)
-        note = _WEIGHTED.format(target=data.target, how=("it", "its square")[noise.exponent - 1])
+        note = _weighted_note(data.target, noise.exponent)
         weights = data.weights * variances.mean() / variances
         return replace(data, weights=weights, notes=(*data.notes, note))
 

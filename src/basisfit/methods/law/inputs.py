@@ -9,6 +9,7 @@ from basisfit.arrays import Floats
 from basisfit.data.dataset import Dataset
 from basisfit.data.encoder import varies
 from basisfit.expr.parsing import as_typed
+from basisfit.messages import Note
 from basisfit.methods.law.rows import Rows
 from basisfit.parametric.origins import counted_from, far_origins
 
@@ -52,6 +53,14 @@ def origins_of(data: Dataset) -> dict[str, float]:
 def unwritable(data: Dataset) -> list[str]:
     """Return the inputs that no formula can name, because backticks are what quotes a name."""
     return [name for name in data.schema.kinds if "`" in name]
+
+
+def backtick_note(name: str) -> Note:
+    """Return the note on an input that no formula can name."""
+    return Note(
+        "unwritable-name",
+        f"A formula cannot name {name!r}, since it has a backtick. Rename it for a law to use it.",
+    )
 
 
 def _all_inputs(data: Dataset, sample: Floats) -> dict[Input, Floats]:

@@ -7,16 +7,24 @@ from itertools import count, islice
 import numpy as np
 
 from basisfit.errors import InputError, NotApplicable
+from basisfit.messages import Note, Option
 from basisfit.methods.law.fits import Finder, Found, has_credible_powers, has_finite_slopes
 from basisfit.methods.law.forms import inputs_of
-from basisfit.methods.law.inputs import MOST_LEVELS, Input, origins_of, sampled, unwritable
+from basisfit.methods.law.inputs import (
+    MOST_LEVELS,
+    Input,
+    backtick_note,
+    origins_of,
+    sampled,
+    unwritable,
+)
 from basisfit.methods.law.named import law_named
 from basisfit.methods.law.naming import fit_named, taken
 from basisfit.methods.law.one_row import deciding_row
 from basisfit.methods.law.pool import Candidate
 from basisfit.methods.law.rows import Rows
 from basisfit.methods.law.search import FULL, QUICK, SHORT, Effort, Search
-from basisfit.methods.law.walk import wandering_order
+from basisfit.methods.law.walk import walk_note, wandering_order
 from basisfit.methods.shared.method import Method, Task
 from basisfit.model.fit import Fit, Settings
 from basisfit.model.model import ModelRecord
@@ -34,13 +42,8 @@ _FEW_ROWS = 60
 # On noisy rows, `auto` gives up after so many turns unless a form leaves under this share of what
 # the pilot leaves.
 _TURNS_ON_NOISE, _PROMISING = 2, 0.6
-_BACKTICK = (
-    "A formula cannot name {name!r}, since it has a backtick. Rename it for a law to use it."
-)
-_TOO_SHORT = "No law was found: no form of the inputs is worth its length on these rows."
-_A_WALK = (
-    "No law was found: {target!r} wanders {order}, and a random walk explains that as well as any "
-    "form does. Such rows often look like a curve by chance. The model is their mean."
+_TOO_SHORT = Note(
+    "no-law", "No law was found: no form of the inputs is worth its length on these rows."
 )
 
 
@@ -73,11 +76,15 @@ def _pinned(task: Task, name: str) -> Fit:
     columns = [source.schema.names[j] for j in source.numeric]
     if len(columns) != 1:
         raise InputError(
-            f"A named law has one input of numbers, but there are {len(columns)}. Choose it with "
-            f"--inputs, or write the law out for --formula: {law.formula}"
+            f"A named law has one input of numbers, but there are {len(columns)}. Choose it with ",
+            Option("inputs"),
+            ", or write the law out for ",
+            Option("formula"),
+            f": {law.formula}",
+            code="not-one-input",
         )
     if columns[0] in (skipped := unwritable(source)):
-        raise InputError(_BACKTICK.format(name=columns[0]))
+        raise InputError(backtick_note(columns[0]), code="unwritable-name")
     categories = [
         each.name
         for each in source.schema.columns
@@ -144,7 +151,7 @@ def fit_law(task: Task, settings: LawSettings) -> Fit:
     if settings.name is not None:
         return _pinned(task, settings.name)
     fit = _searched(task)
-    notes = [_BACKTICK.format(name=name) for name in unwritable(source)]
+    notes = [backtick_note(name) for name in unwritable(source)]
     return replace(fit, notes=(*fit.notes, *notes))
 
 
@@ -182,7 +189,7 @@ def _search_past_one_row(task: Task, rows: Rows, rng: np.random.Generator) -> Se
     return _search(task, others, rng)
 
 
-def _no_law(task: Task, note: str) -> Fit:
+def _no_law(task: Task, note: Note) -> Fit:
     """Return the mean as a formula, which is then also what the folds test."""
     source = task.data.source
     name = next(f"c{k}" for k in count(1) if f"c{k}" not in taken(source))
@@ -192,7 +199,7 @@ def _no_law(task: Task, note: str) -> Fit:
     return replace(fit, notes=(note,), is_degenerate=True, refit_settings=again)
 
 
-def _wandering(task: Task, chosen: Found) -> str | None:
+def _wandering(task: Task, chosen: Found) -> Note | None:
     """Describe an order in which the rows only wander. A tolerance asks for a curve regardless."""
     if task.data.source.constraints.tolerance:
         return None
@@ -205,8 +212,11 @@ def _searched(task: Task) -> Fit:
     rows, inputs, size = sampled(source, rng)
     if not rows.numeric:
         if skipped := unwritable(source):
-            raise NotApplicable(_BACKTICK.format(name=skipped[0]))
-        raise NotApplicable("A law needs an input of numbers that varies. Choose another method.")
+            raise NotApplicable(backtick_note(skipped[0]), code="unwritable-name")
+        raise NotApplicable(
+            "A law needs an input of numbers that varies. Choose another method.",
+            code="no-numeric-input",
+        )
 
     def eligible(candidates: list[Candidate]) -> list[Candidate]:
         return [
@@ -226,7 +236,7 @@ def _searched(task: Task) -> Fit:
             if task.memo is not None and not task.is_final:
                 # A fold's error is wanted for the case that all rows do show a law.
                 return replace(chosen.fit, is_degenerate=True)
-            return _no_law(task, _A_WALK.format(target=source.target, order=order))
+            return _no_law(task, walk_note(source.target, order))
         if source.constraints.tolerance:
             listed = _with_shorter(finder, front, chosen)
         else:

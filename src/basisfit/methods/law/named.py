@@ -55,4 +55,6 @@ def law_named(name: str) -> Law:
     near = [law.name for law in LAWS.values() if len(plain) > 3 and plain in law.meanings.lower()]
     near = difflib.get_close_matches(plain, LAWS, 1) or near
     cure = f"Did you mean {near[0]!r}? " if near else ""
-    raise InputError(f"There is no law {name!r}. {cure}`basisfit laws` lists them.")
+    raise InputError(
+        f"There is no law {name!r}. {cure}The list of laws has every name.", code="unknown-law"
+    )

@@ -11,6 +11,7 @@ import numpy as np
 
 from basisfit.arrays import Floats, Ints
 from basisfit.data.dataset import Dataset
+from basisfit.messages import Note, Option
 from basisfit.methods.law.length import Size, constant_length, description_length
 
 # Fewer steps say too little about how the rows wander.
@@ -29,17 +30,21 @@ class Order(NamedTuple):
 
     rows: Ints
     gaps: Floats
-    description: str
+    description: Note
+
+
+def _sort_keys(data: Dataset) -> Iterator[tuple[Note, Floats]]:
+    """Yield each column by which the rows can be put in sequence, after the words for it."""
+    if data.time is not None:
+        yield Note("row-order", "in the order of ", Option("order_by")), data.time
+    for j in data.numeric:
+        yield Note("row-order", f"along {data.schema.names[j]!r}"), data.x[:, j]
+    yield Note("row-order", "from row to row"), data.lines.astype(float)
 
 
 def _orders(data: Dataset) -> Iterator[Order]:
     """Yield each sequence in which the rows may have wandered, with even and with true steps."""
-    keys = {"in the order of --order-by": data.time}
-    keys |= {f"along {data.schema.names[j]!r}": data.x[:, j] for j in data.numeric}
-    keys["from row to row"] = data.lines.astype(float)
-    for description, key in keys.items():
-        if key is None:
-            continue
+    for description, key in _sort_keys(data):
         # Ties keep the order of the file, since that of a dataset sorts them by the target.
         rows = np.lexsort((data.lines, key))
         gaps, steps = np.diff(key[rows]), np.diff(data.y[rows])
@@ -75,7 +80,7 @@ def _law_length(size: Size, residuals: Floats, total: float) -> float:
     return min(lengths)
 
 
-def wandering_order(data: Dataset, predicted: Floats, size: Size) -> str | None:
+def wandering_order(data: Dataset, predicted: Floats, size: Size) -> Note | None:
     """Describe the order in which a random walk explains the rows as well as a law, if one does."""
     if len(data) < FEWEST_ROWS:
         return None
@@ -87,3 +92,14 @@ def wandering_order(data: Dataset, predicted: Floats, size: Size) -> str | None:
         if _walk_length(data, order, total) < law_length + MARGIN:
             return order.description
     return None
+
+
+def walk_note(target: str, order: Note) -> Note:
+    """Return the note that the target only wanders in some `order`."""
+    return Note(
+        "random-walk",
+        f"No law was found: {target!r} wanders ",
+        order,
+        ", and a random walk explains that as well as any form does. Such rows often look like a "
+        "curve by chance. The model is their mean.",
+    )
