@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from basisfit import InputError
 from basisfit.data.link import Link, Y, values_of
 from basisfit.expr.parsing import Symbol, parse, symbols
-from basisfit.expr.printing import as_latex, as_python
+from basisfit.expr.printing import as_formula, as_latex, as_python
 
 PYTHON = {"min": np.minimum, "max": np.maximum, "sin": np.sin, "tanh": np.tanh, "abs": abs}
 POINTS = np.array([0.3, 1.1, 2.5])
@@ -90,6 +90,13 @@ def test_depth_is_limited(text):
         parse(text)
     with pytest.raises(InputError, match="the limit is 2,000"):
         parse(text * 4)
+
+
+@pytest.mark.parametrize(
+    "text", ["a[`lot no.`]*`flow + -rate` - b/(x - 3)", "-a*`p - -q`**2 + exp(-b*x)"]
+)
+def test_a_typed_formula_prints_as_it_was_typed(text):
+    assert as_formula(parse(text).right) == text
 
 
 def test_latex():

@@ -5,18 +5,27 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-# How tightly an operator binds, then the least that each operand must to go without brackets.
+# The ranks of precedence: a text of a higher rank binds more tightly.
+LOGICAL = 0
+COMPARISON = 1
+SUM = 2
+PRODUCT = 3
+UNARY = 4  # Also a power.
+ATOM = 5  # A name, a number without a sign, or a call.
+
+# The rank of an operator's result, then the lowest that each operand may have without brackets.
 _RANKS = {
-    **dict.fromkeys(("add", "subtract"), (2, 2, 3)),
-    **dict.fromkeys(("multiply", "divide"), (3, 3, 4)),
-    **dict.fromkeys(("negative", "not", "float32", "float64"), (4, 5)),
-    **dict.fromkeys(("less", "less_equal", "equal"), (1, 2, 2)),
-    **dict.fromkeys(("and", "or"), (0, 2, 2)),
-    "power": (4, 5, 5),
-    "isnan": (1, 2),
-    "select": (0, 1, 1, 1),
-    "matvec": (3, 5, 5),
+    **dict.fromkeys(("add", "subtract"), (SUM, SUM, PRODUCT)),
+    **dict.fromkeys(("multiply", "divide"), (PRODUCT, PRODUCT, UNARY)),
+    **dict.fromkeys(("negative", "not", "float32", "float64"), (UNARY, ATOM)),
+    **dict.fromkeys(("less", "less_equal", "equal"), (COMPARISON, SUM, SUM)),
+    **dict.fromkeys(("and", "or"), (LOGICAL, SUM, SUM)),
+    "power": (UNARY, ATOM, ATOM),
+    "isnan": (COMPARISON, SUM),
+    "select": (LOGICAL, COMPARISON, COMPARISON, COMPARISON),
+    "matvec": (PRODUCT, ATOM, ATOM),
 }
+# The operators that most languages write alike.
 OPERATORS = {
     "add": "{} + {}",
     "subtract": "{} - {}",
@@ -30,39 +39,46 @@ OPERATORS = {
 
 
 class Text(NamedTuple):
+    """The text of an expression, and the rank of its outermost operator."""
+
     text: str
-    rank: int = 5
+    rank: int = ATOM
 
     def __str__(self) -> str:
         return self.text
 
     def within(self, rank: int) -> str:
+        """Return the text, in brackets unless it binds at least as tightly as `rank`."""
         return self.text if self.rank >= rank else f"({self.text})"
 
 
 def literal(text: str) -> Text:
-    return Text(text, 4 if text.startswith("-") else 5)
+    """Return a number's text, whose minus sign counts as an operator."""
+    return Text(text, UNARY if text.startswith("-") else ATOM)
 
 
 def spell(op: str, operands: Sequence[Text], forms: Mapping[str, str], prefix: str = "") -> Text:
-    """By the operation's form, or as a call of the function of its name if it has none."""
-    form = forms.get(op) or f"{prefix}{op}({', '.join(['{}'] * len(operands))})"
-    if re.match(r"[\w.]+\(", form):
+    """Return an operation by its template in `forms`, or else as a call of `prefix` + `op`."""
+    slots = ", ".join("{}" for _ in operands)
+    form = forms.get(op) or f"{prefix}{op}({slots})"
+    is_call = re.match(r"[\w.]+\(", form)
+    if is_call:
         return Text(form.format(*operands))
-    rank, *least = _RANKS[op]
-    return Text(form.format(*map(Text.within, operands, least)), rank)
+    rank, *operand_ranks = _RANKS[op]
+    return Text(form.format(*map(Text.within, operands, operand_ranks)), rank)
 
 
 class Names:
     """Hands out identifiers. A name that is taken gets a number."""
 
     def __init__(self, *taken: str) -> None:
-        self._asked, self._taken = Counter[str](), set(taken)
+        self._clashes = Counter[str]()
+        self._taken = set(taken)
 
     def __call__(self, name: str) -> str:
         free = name
         while free in self._taken:
-            self._asked[name] += 1
-            free = f"{name}_{self._asked[name] + 1}"
+            self._clashes[name] += 1
+            free = f"{name}_{self._clashes[name] + 1}"
         self._taken.add(free)
         return free

@@ -5,7 +5,8 @@ import re
 import numpy as np
 
 from basisfit.arrays import Floats
-from basisfit.expr.node import Node, constant, node
+from basisfit.expr import verbatim
+from basisfit.expr.node import Node, constant
 from basisfit.expr.parsing import FUNCTIONS, Symbol, parse, substituted
 from basisfit.expr.printing import as_latex, as_python
 from basisfit.inference.explanation.expansion_formula import SHORT, feature_symbols
@@ -18,11 +19,6 @@ from basisfit.parametric.expressions import unit_of
 _ROWS = 500
 
 
-def _as_it_is(op: str, *arguments: Node) -> Node:
-    """A constant that happens to be 1 or 0 stays in its place."""
-    return node(op, arguments, (1,), "float64")
-
-
 def _graph(fit: Fit, expression: Expression, names: list[str]) -> Node:
     nodes = {Symbol(column): Symbol(names[j]).node for column, j in expression.inputs.items()}
     for each in expression.constants:
@@ -31,9 +27,15 @@ def _graph(fit: Fit, expression: Expression, names: list[str]) -> Node:
             constant(each.values)
         ]
         nodes[each.symbol] = sum(others, first)
-    right = substituted(expression.formula, lambda name: nodes.get(name, name.node), _as_it_is)
+    right = substituted(
+        expression.formula, lambda name: nodes.get(name, name.node), verbatim.operation
+    )
     link = fit.data.output.link
-    return substituted(parse(link.inverse).right, lambda _: right, _as_it_is) if link else right
+    return (
+        substituted(parse(link.inverse).right, lambda _: right, verbatim.operation)
+        if link
+        else right
+    )
 
 
 def written(fit: Fit) -> Formula:

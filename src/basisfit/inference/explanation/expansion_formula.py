@@ -3,25 +3,25 @@
 import keyword
 import re
 import unicodedata
-from collections.abc import Callable, Collection
-from dataclasses import dataclass, replace
+from collections.abc import Collection
+from dataclasses import replace
 
 import numpy as np
 
 from basisfit.arrays import Floats
 from basisfit.data.encoder import Feature
 from basisfit.data.prepared import Prepared
-from basisfit.expr.printing import decimal, latex_name, latex_number
+from basisfit.expr.printing import as_latex, as_python
 from basisfit.inference.explanation.expansion import (
     Cosine,
     Factored,
     Gaussian,
     Monomial,
     Piece,
-    Shape,
     expand,
     factored,
 )
+from basisfit.inference.explanation.expansion_graph import graph_of
 from basisfit.model.explanation import Formula
 from basisfit.model.fit import Fit
 
@@ -72,64 +72,6 @@ def _values(piece: Piece, raw: Floats, origins: Floats) -> Floats:
         along = raw[:, shape.feature] - origins[shape.feature]
         result *= np.cos(2 * np.pi * along / shape.period + shape.phase)
     return result
-
-
-@dataclass(frozen=True)
-class _Style:
-    """Templates of one notation."""
-
-    number: Callable[[float], str]
-    times: str
-    group: str
-    power: str
-    ratio: str
-    gaussian: str
-    cosine: str
-
-
-_PYTHON = _Style(decimal, "*", "({})", "{}**{}", "({}/{})", "exp(-({})/2)", "cos(2*pi*{}/{}{})")
-_LATEX = _Style(
-    latex_number,
-    r"\,",
-    r"\left({}\right)",
-    "{}^{{{}}}",
-    r"\left(\frac{{{}}}{{{}}}\right)",
-    r"\exp\left(-\frac{{1}}{{2}}\left[{}\right]\right)",
-    r"\cos\left(\frac{{2\pi\,{}}}{{{}}}{}\right)",
-)
-
-
-def _write(pieces: list[Piece], origins: Floats, names: list[str], style: _Style) -> str:
-    def signed(number: float) -> str:
-        return f" {'-' if number < 0 else '+'} {style.number(abs(number))}"
-
-    def less(j: int, origin: float) -> str:
-        return style.group.format(names[j] + signed(-origin)) if origin else names[j]
-
-    def polynomial(j: int, row: tuple[float, ...]) -> str:
-        if len(row) == 2:
-            return less(j, origins[j])
-        leading = factors(Monomial(((j, len(row) - 1),)))[0]
-        lower = [(c, Monomial(((j, p),) if p else ())) for p, c in enumerate(row[:-1]) if c]
-        return style.group.format(leading + "".join(term(*pair) for pair in lower[::-1]))
-
-    def term(coefficient: float, shape: Shape) -> str:
-        return style.times.join([signed(coefficient), *factors(shape)])
-
-    def factors(shape: Shape) -> list[str]:
-        if isinstance(shape, Factored):
-            return [polynomial(*factor) for factor in shape.factors]
-        if isinstance(shape, Monomial):
-            bases = [(less(j, origins[j]), power) for j, power in shape.powers]
-            return [base if p == 1 else style.power.format(base, p) for base, p in bases]
-        if isinstance(shape, Gaussian):
-            ratios = [style.ratio.format(less(j, c), style.number(w)) for j, c, w in shape.axes]
-            return [style.gaussian.format(" + ".join(style.power.format(r, 2) for r in ratios))]
-        along = less(shape.feature, origins[shape.feature])
-        return [style.cosine.format(along, style.number(shape.period), signed(shape.phase))]
-
-    text = "".join(term(p.coefficient, p.shape) for p in pieces)
-    return ("-" if text.startswith(" -") else "") + text[3:] or "0"
 
 
 def feature_symbols(
@@ -206,13 +148,14 @@ def formula_of(fit: Fit) -> tuple[Formula, Floats]:
     forms = [(pieces, origins)]
     if len(pieces) > _FEW_TERMS and (products := factored(fit)):
         forms.append((products, np.array([f.center for f in features])))
-    form = min(forms, key=lambda each: len(_write(*within(SHORT, each), names, _PYTHON)))
-    text, short = _write(*within(_FULL, form), names, _PYTHON), within(SHORT, form)
+    form = min(forms, key=lambda each: len(as_python(graph_of(*within(SHORT, each), names))))
+    text = as_python(graph_of(*within(_FULL, form), names))
+    short = within(SHORT, form)
     used = set(re.findall(r"\w+", text))
     formula = Formula(
         text,
-        _write(*short, names, _PYTHON),
-        _write(*short, list(map(latex_name, names)), _LATEX),
+        as_python(graph_of(*short, names)),
+        as_latex(graph_of(*short, names)),
         {n: meaning for n, meaning in zip(names, meanings, strict=True) if meaning and n in used},
     )
     return formula, short[1]

@@ -44,6 +44,11 @@ class Term(NamedTuple):
     def is_constant(self) -> bool:
         return not (self.factors or any(self.powers))
 
+    @property
+    def is_linear(self) -> bool:
+        """Whether the term is a coefficient times a single input."""
+        return not self.factors and [a for a in self.powers if a] == [1]
+
 
 Form = tuple[Term, ...]
 

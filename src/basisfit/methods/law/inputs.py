@@ -8,10 +8,12 @@ import numpy as np
 from basisfit.arrays import Floats
 from basisfit.data.dataset import Dataset
 from basisfit.data.encoder import varies
-from basisfit.expr.parsing import as_typed
+from basisfit.expr.node import Node
+from basisfit.expr.parsing import Symbol
+from basisfit.expr.verbatim import shifted
 from basisfit.messages import Note
 from basisfit.methods.law.rows import Rows
-from basisfit.parametric.origins import counted_from, far_origins
+from basisfit.parametric.origins import far_origins
 
 # Pieces grow as the square or cube of the inputs, and a law seldom has more than nine.
 MOST_INPUTS, MOST_LEVELS = 12, 6
@@ -32,10 +34,9 @@ class Input(NamedTuple):
     origin: float = 0.0
 
     @property
-    def text(self) -> str:
-        """The input as a formula has it."""
-        name = as_typed(self.column)
-        return counted_from(name, {self.column: self.origin}) if self.origin else name
+    def node(self) -> Node:
+        """The input as a formula has it, counted from its origin."""
+        return shifted(Symbol(self.column).node, self.origin)
 
 
 def origins_of(data: Dataset) -> dict[str, float]:

@@ -45,7 +45,7 @@ def size_of(form: Form) -> Size:
             exponents = [a for a in powers if a]
             own = sum([LENGTHS.get(a, FITTED_EXPONENT) + naming for a in exponents])
             length += _TERM + (min(own, _REPEATED) if powers in seen else own)
-            length += SIMPLE_COEFFICIENTS[held][1] if held else 0
+            length += SIMPLE_COEFFICIENTS[held] if held else 0
             constants += (not held) + sum([a not in LENGTHS for a in exponents])
             seen.add(powers)
             for inner, exponent, inside in factors:

@@ -9,6 +9,7 @@ import numpy as np
 
 from basisfit.data.dataset import Dataset
 from basisfit.expr.parsing import as_typed
+from basisfit.expr.printing import as_formula
 from basisfit.limits import MAX_CONSTANTS
 from basisfit.methods.law.inputs import Input
 from basisfit.methods.law.named import Law
@@ -51,7 +52,9 @@ def fit_named(task: Task, law: Law, x: Input, categories: Sequence[str]) -> Fit:
     origin, since nobody reads seconds since 1970.
     """
     is_date = task.data.source.schema.kinds[x.column] == "date"
-    names = {"x": x.text if is_date else as_typed(x.column)}
+    names = {"x": as_typed(x.column)}
+    if is_date and x.origin:
+        names["x"] = f"({as_formula(x.node)})"
     if "pi" in (columns := taken(task.data.source)):
         names["pi"] = f"{np.pi}"
     for name in law.constants:

@@ -6,14 +6,8 @@ from basisfit.methods.law.forms import Term
 from basisfit.methods.law.rows import Rows
 from basisfit.numerics.nonlinear.products import BRACKET
 
-# Numbers at which a coefficient may be held: how each is written, and its length in nats.
-SIMPLE_COEFFICIENTS = {
-    1.0: ("1", 1.5),
-    2.0: ("2", 3.0),
-    0.5: ("0.5", 3.0),
-    math.pi: ("pi", 3.5),
-    2 * math.pi: ("2*pi", 3.0),
-}
+# The numbers at which a coefficient may be held, and the length of each in nats.
+SIMPLE_COEFFICIENTS = {1.0: 1.5, 2.0: 3.0, 0.5: 3.0, math.pi: 3.5, 2 * math.pi: 3.0}
 
 
 def coefficient_unit(term: Term, rows: Rows) -> float:
