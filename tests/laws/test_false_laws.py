@@ -13,6 +13,7 @@ from basisfit import InputError, Regressor
 from basisfit.data.spec import FitSpec
 from basisfit.fitting.fit import fit_model
 from basisfit.methods.law import method
+from basisfit.methods.law.fits import are_determined
 
 RNG = np.random.default_rng
 
@@ -158,3 +159,18 @@ def test_every_fold_chooses_its_form_without_its_test_rows(monkeypatch):
     Regressor("law").fit(x[:, None], 2 * x**2 + 0.1 * RNG(0).normal(size=50))
     whole, *folds = searched
     assert sorted(line for fold in folds for line in whole - fold) == sorted(whole)
+
+
+@pytest.mark.parametrize(
+    ("value", "std_error", "accepted"),
+    [
+        (-0.002, 0.05, True),
+        (0.0, 0.05, True),
+        (1e-9, 1e-6, True),
+        (1e-24, 2e-24, True),
+        (1e-24, 4e-24, False),
+        (-1e11, 1e12, False),
+    ],
+)
+def test_only_a_constant_both_extreme_and_undetermined_is_refused(value, std_error, accepted):
+    assert are_determined(np.array([2.0, value]), np.array([0.1, std_error])) is accepted

@@ -41,6 +41,8 @@ _MOST_DECADES = 30
 _DECADES_OF_A_PRODUCT = 4
 # A constant with a larger standard error, over its value, could be hundreds of times as large.
 _MOST_RELATIVE_ERROR = 3.0
+# Within this many powers of ten of 1, such a constant may simply be near 0, like a small offset.
+_ORDINARY_DECADES = 10
 
 
 def _weighted_note(target: str, exponent: int) -> Note:
@@ -76,13 +78,22 @@ def _has_credible_constants(expression: Expression, fit: Fit) -> bool:
     return bool((_decades(expression.values) <= most).all())
 
 
+def are_determined(values: Floats, std_errors: Floats) -> bool:
+    """Return whether every constant is either of an ordinary size or known in its magnitude.
+
+    That rules out a 1e-24 that could as well be 1e-16.
+    """
+    is_known = std_errors <= _MOST_RELATIVE_ERROR * np.abs(values)
+    return bool((_decades(values[~is_known]) <= _ORDINARY_DECADES).all())
+
+
 def _has_determined_constants(expression: Expression, fit: Fit) -> bool:
-    """Return whether the rows tell at least the order of magnitude of every constant."""
+    """Return whether the rows tell at least the order of magnitude of every extreme constant."""
     data = fit.data
     squares = data.weights @ (fit.function(data.z) - data.y) ** 2
     noise = np.sqrt(squares / max(len(data) - expression.stored, 1))
     std_errors = noise * np.linalg.norm(fit.posterior.root[:, : expression.stored], axis=0)
-    return bool((std_errors <= _MOST_RELATIVE_ERROR * np.abs(expression.values)).all())
+    return are_determined(expression.values, std_errors)
 
 
 def _holds(expression: Expression, fit: Fit) -> bool:
