@@ -7,6 +7,7 @@ import numpy as np
 
 from basisfit.arrays import Bools, Floats
 from basisfit.inference.statistics import Inference
+from basisfit.messages import Note
 from basisfit.model.explanation import Estimate
 from basisfit.model.expression import Expression
 from basisfit.model.fit import Fit
@@ -101,19 +102,21 @@ def _errors(directions: Floats, found: Inference) -> Floats:
     return np.array([found.std_error(each) for each in directions.T], float)
 
 
-def _aliasing_remark(names: list[str]) -> str:
+def _aliasing_remark(names: list[str]) -> Note:
     if len(names) == 1:
-        return (
+        return Note(
+            "constant-without-effect",
             f"{names[0]} has no effect on these rows near its fitted value, so it is arbitrary "
-            "and has no error bar. Fix it, or measure where it matters."
+            "and has no error bar. Fix it, or measure where it matters.",
         )
-    return (
+    return Note(
+        "aliased-constants",
         f"The rows cannot separate {joined_by_and(names)}: other values give the same curve, so "
-        "they have no error bars. Merge them, or write a value in place of one."
+        "they have no error bars. Merge them, or write a value in place of one.",
     )
 
 
-def _open_remarks(names: list[str], ends: Floats) -> Iterator[str]:
+def _open_remarks(names: list[str], ends: Floats) -> Iterator[Note]:
     for name, (lower, upper) in zip(names, ends, strict=True):
         if np.isinf(lower) and np.isinf(upper):
             problem = "no lower or upper end: these rows cannot bound it"
@@ -123,9 +126,10 @@ def _open_remarks(names: list[str], ends: Floats) -> Iterator[str]:
             problem = f"no lower end: these rows show only that {name} is below {upper:.4g}"
         else:
             continue
-        yield (
+        yield Note(
+            "open-interval",
             f"The interval of {name} has {problem}. Measure over a wider range, or use a formula "
-            "with fewer constants."
+            "with fewer constants.",
         )
 
 
@@ -157,7 +161,7 @@ def _flat_jumps(expression: Expression, fit: Fit, jacobian: Floats) -> list[Jump
     return [jump for jump in jumps_of(expression, fit.data) if not jacobian[jump.position].any()]
 
 
-def estimates_of(fit: Fit, found: Inference) -> tuple[tuple[Estimate, ...], tuple[str, ...]]:
+def estimates_of(fit: Fit, found: Inference) -> tuple[tuple[Estimate, ...], tuple[Note, ...]]:
     """Return the constants, and remarks on them."""
     expression = fit.function.expression
     assert expression is not None
@@ -201,11 +205,20 @@ def estimates_of(fit: Fit, found: Inference) -> tuple[tuple[Estimate, ...], tupl
 
     remarks = [_aliasing_remark([names[k] for k in members]) for members in aliased]
     if not found.residual_dof:
-        remarks.append(_NO_SPARE_ROW)
-    remarks += [_AT_LIMIT.format(names[k], values[k]) for k in np.flatnonzero(at_limit)]
+        remarks.append(Note("no-spare-row", _NO_SPARE_ROW))
+    remarks += [
+        Note("constant-at-limit", _AT_LIMIT.format(names[k], values[k]))
+        for k in np.flatnonzero(at_limit)
+    ]
     remarks += _open_remarks(names, ends)
-    reasons = {_RAN_OFF: ran_off, _CURVED: curved, _ANY_PHASE: any_phase, _JUMP: is_jump}
-    for remark, flags in reasons.items():
+    reasons = [
+        ("constant-at-infinity", _RAN_OFF, ran_off),
+        ("far-from-linear", _CURVED, curved),
+        ("any-phase", _ANY_PHASE, any_phase),
+        ("jump-place", _JUMP, is_jump),
+    ]
+    for code, remark, flags in reasons:
         if flags.any():
-            remarks.append(remark.format(joined_by_and([names[k] for k in np.flatnonzero(flags)])))
+            subjects = joined_by_and([names[k] for k in np.flatnonzero(flags)])
+            remarks.append(Note(code, remark.format(subjects)))
     return tuple(estimates), tuple(remarks)

@@ -14,6 +14,7 @@ from basisfit.data.prepared import Prepared
 from basisfit.data.ranges import ends_of
 from basisfit.errors import InputError, NotApplicable
 from basisfit.expr.parsing import as_typed, parse
+from basisfit.messages import Note
 from basisfit.model.expression import Expression
 from basisfit.model.fit import Fit, Settings
 from basisfit.numerics.nonlinear import multistart
@@ -67,7 +68,8 @@ def _start(expression: Expression, settings: Given) -> Floats:
     unknown = (given.keys() - expression.names | (settings.limits or {}).keys()) - set(plain)
     if unknown:
         raise InputError(
-            f"The formula has no constant {min(unknown)!r}. It has {', '.join(plain) or 'none'}."
+            f"The formula has no constant {min(unknown)!r}. It has {', '.join(plain) or 'none'}.",
+            code="unknown-constant",
         )
     values = []
     for each in expression.constants:
@@ -75,7 +77,10 @@ def _start(expression: Expression, settings: Given) -> Floats:
             values.append(value := given.get(name, given.get(each.name, np.nan)))
             low, high = np.array([each.low, each.high], float)
             if value < low or value > high or math.isinf(value):
-                raise InputError(f"The start of {name!r} is beyond its limits. Change either.")
+                raise InputError(
+                    f"The start of {name!r} is beyond its limits. Change either.",
+                    code="start-beyond-limits",
+                )
     return np.array(values)
 
 
@@ -90,13 +95,17 @@ def _undefined(expression: Expression, data: Prepared, seed: int) -> InputError:
     best = points[np.argmax(np.isfinite(expression.at(some.z, points)[0]).sum(axis=1))]
     failing = ~np.isfinite(expression.at(data.z, best[None])[0][0])
     if not failing.any():
-        return NotApplicable("The formula overflows for all constants tried. Give some a start.")
+        return NotApplicable(
+            "The formula overflows for all constants tried. Give some a start.",
+            code="formula-overflows",
+        )
     row = data.z[np.argmax(failing)]
     where = " and ".join(f"{name!r} is {row[j]:g}" for name, j in expression.inputs.items())
     return NotApplicable(
         f"The formula is undefined in {rows_named(data.source, failing)}"
         f"{f', where {where},' if where else ''} for all constants tried. Leave out such rows, or "
-        "change the formula: it may divide by 0, or take a logarithm or root of too little."
+        "change the formula: it may divide by 0, or take a logarithm or root of too little.",
+        code="formula-undefined",
     )
 
 
@@ -184,19 +193,26 @@ def _movable_origins(settings: Given, source: Dataset) -> tuple[dict[str, float]
     return origins, moved
 
 
-def _origin_notes(settings: Given, origins: Mapping[str, float], moved: set[str]) -> list[str]:
+def _origin_notes(settings: Given, origins: Mapping[str, float], moved: set[str]) -> list[Note]:
     """Say why the formula is not as the user wrote it."""
     constants = ", ".join(sorted(moved))
     notes = [
-        f"Counted from 0, {' and '.join(map(repr, origins))} would make {constants} overflow or "
-        "lose its digits. So the form below counts from an origin at the rows. It is the same "
-        f"curve, and only the value of {constants} depends on that origin."
+        Note(
+            "origin-moved",
+            f"Counted from 0, {' and '.join(map(repr, origins))} would make {constants} overflow "
+            "or lose its digits. So the form below counts from an origin at the rows. It is the "
+            f"same curve, and only the value of {constants} depends on that origin.",
+        )
     ]
     for column, earlier in (settings.origins or {}).items():
         if origins.get(column, earlier) != earlier:
             notes.append(
-                f"The old model's origin of {column!r} is far from these rows, so this model has "
-                f"its own. Old and new values of {constants} each refer to their own origin."
+                Note(
+                    "origin-differs",
+                    f"The old model's origin of {column!r} is far from these rows, so this model "
+                    f"has its own. Old and new values of {constants} each refer to their own "
+                    "origin.",
+                )
             )
     return notes
 
@@ -230,7 +246,7 @@ def _fit_shifted(
     return replace(fit, notes=tuple(notes))
 
 
-def _date_notes(expression: Expression, source: Dataset) -> tuple[str, ...]:
+def _date_notes(expression: Expression, source: Dataset) -> tuple[Note, ...]:
     """Warn of dates that a formula counts from 1970, when that origin matters to its curve."""
     notes = []
     for column, origin in far_origins(source).items():
@@ -238,9 +254,12 @@ def _date_notes(expression: Expression, source: Dataset) -> tuple[str, ...]:
         if is_date and counted_from(expression.text, {column: origin}) != expression.text:
             name = as_typed(column)
             notes.append(
-                f"The formula counts {column!r} in seconds from 1970, and its curve depends on "
-                f"that origin. To count from the first row, write "
-                f"{counted_from(name, {column: origin})} for {name}."
+                Note(
+                    "date-origin",
+                    f"The formula counts {column!r} in seconds from 1970, and its curve depends on "
+                    f"that origin. To count from the first row, write "
+                    f"{counted_from(name, {column: origin})} for {name}.",
+                )
             )
     return tuple(notes)
 
@@ -256,7 +275,8 @@ def fit_formula(source: Dataset, settings: Given, seed: int) -> Fit:
     if expression.stored > len(source):
         raise NotApplicable(
             f"The formula has {expression.stored} constants, but there are only {len(source)} "
-            "rows. Add rows, or write values in place of some constants."
+            "rows. Add rows, or write values in place of some constants.",
+            code="too-few-rows",
         )
     if settings.minima:
         return _fit_as_written(source, settings, seed)

@@ -11,6 +11,7 @@ from basisfit.data.formulas import rows_named
 from basisfit.data.prepared import Prepared
 from basisfit.inference.outliers.mistyped import BACK_IN_LINE, CORRECTIONS
 from basisfit.inference.outliers.screen import MAD_TO_SD, without_outliers
+from basisfit.messages import Note, Option
 from basisfit.model.expression import Expression
 from basisfit.model.fit import Fit
 from basisfit.numerics.nonlinear.separable import descend
@@ -117,9 +118,12 @@ def with_outlier_note(fit: Fit) -> Fit:
         return fit
     if any(f"outlier in {rows_named(source, far)}" in note for note in source.notes):
         return fit
-    note = (
+    note = Note(
+        "gross-outlier",
         f"{source.target!r} is a gross outlier from the formula in {rows_named(source, far)}. "
-        "Correct it, or withstand it with --robust."
+        "Correct it, or withstand it with ",
+        Option("robust", True),
+        ".",
     )
     return replace(fit, notes=(*fit.notes, note))
 
@@ -132,5 +136,8 @@ def without_formula_outliers(data: Dataset, fit_to: Callable[[Dataset], Fit]) ->
     rows = expressions.prepared(data, first.data.encoder, first.data.output.link)
     if not (far := _far(expression, rows, _FAR)).any():
         return data
-    note = f"Left out {rows_named(data, far)}: {data.target!r} is an outlier there."
+    note = Note(
+        "outliers-left-out",
+        f"Left out {rows_named(data, far)}: {data.target!r} is an outlier there.",
+    )
     return replace(data[~far], notes=(*data.notes, note))

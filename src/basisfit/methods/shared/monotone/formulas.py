@@ -14,6 +14,7 @@ from basisfit.expr.evaluation import all_values
 from basisfit.expr.monotony import is_monotone_on
 from basisfit.expr.node import ordered
 from basisfit.expr.parsing import Symbol
+from basisfit.messages import Note
 from basisfit.model.expression import Expression
 from basisfit.model.fit import Fit
 from basisfit.parametric import expressions
@@ -22,9 +23,10 @@ from basisfit.seeds import generator
 # The least slopes, as shares of a typical one. The further from 0, the sooner a proof is found.
 _MARGINS = (1e-4, 1e-4, 1e-3, 1e-2, 1e-2)
 _POINTS, _ROWS, _STEPS = 1_000, 20_000, 60
-_REFITTED = (
+_REFITTED = Note(
+    "monotone-refit",
     "The constants are the best that keep the formula monotone. Plain least squares would not, so "
-    "there are no standard errors."
+    "there are no standard errors.",
 )
 
 
@@ -103,5 +105,6 @@ def monotone_formula(fit: Fit, expression: Expression, signs: Mapping[int, int])
     raise NotApplicable(
         f"No constants were found for which the formula is proved to be monotone in "
         f"{' and '.join(map(repr, directions))} as asked, with no pole in the data's ranges. "
-        "Change the formula, or leave out the constraint."
+        "Change the formula, or leave out the constraint.",
+        code="not-monotone",
     )
