@@ -13,71 +13,88 @@ from basisfit.model.model import ModelRecord
 from basisfit.model.uncertainty import Posterior, Uncertainty
 
 # This many rows give the noise's deviation to about a quarter of a percent.
-_NOISE_ROWS = 100_000
+_MAX_ROWS_FOR_NOISE = 100_000
+# Residuals say nothing of the noise with less than one degree of freedom, give or take rounding.
+_MIN_RESIDUAL_DOF = 0.99
 
 
 def _uncertainty(fit: Fit, function: Function, assessment: Assessment) -> Uncertainty:
-    data, noise, calibration = fit.data, assessment.noise, assessment.calibration
+    """Return the uncertainty of `function`, which is the fit's own multiplied by `fit.data.sd`."""
     # Scaling the coefficients scales the derivatives by the layers beneath them.
+    inner_parameters = function.tangent_size - len(function.coefficients) - 1
     root = fit.posterior.root.copy()
-    root[:, : function.tangent_size - len(function.coefficients) - 1] /= data.sd
-    posterior = Posterior(root, fit.posterior.prior)
-    return Uncertainty(posterior, noise, calibration, data.sd, assessment.row_variance)
+    root[:, :inner_parameters] /= fit.data.sd
+    return Uncertainty(
+        posterior=Posterior(root, fit.posterior.prior),
+        noise=assessment.noise,
+        calibration=assessment.calibration,
+        spread=fit.data.sd,
+        row_variance=assessment.row_variance,
+    )
 
 
 def log_evidence(fit: Fit) -> float | None:
-    """The density of the target in the user's units, so that warped and straight fits compare."""
+    """Return the log marginal likelihood of the target in the user's units, if there is one.
+
+    It includes the Jacobian of each map of the target, so that warped and straight fits compare.
+    """
     if fit.log_evidence is None:
         return None
-    data, h = fit.data, fit.data.output.warp
+    data = fit.data
     value = fit.log_evidence - (len(data) - 1) * np.log(data.sd * data.output.scale)
     value += np.log(data.weights).sum() / 2
     if link := data.output.link:
         with np.errstate(divide="ignore"):
             value += np.log(link.slopes(data.source.y)).sum()
-    if h:
-        value += np.sum(np.log(np.sinh(h) / h) - h * (data.mean + data.sd * data.y))
+    if warp := data.output.warp:
+        warped = data.mean + data.sd * data.y
+        value += np.sum(np.log(np.sinh(warp) / warp) - warp * warped)
     return float(value) if np.isfinite(value) else None
 
 
 def _noise_sd(fit: Fit, assessment: Assessment) -> float:
-    """The usual estimate from the residuals, unless the fit leaves them no freedom."""
-    rows, free = fit.data.sample(_NOISE_ROWS, 0), len(fit.data) - fit.degrees_of_freedom
-    if free < 0.99:
+    """Return the residual standard deviation, or the held-out RMSE if the fit interpolates."""
+    residual_dof = len(fit.data) - fit.degrees_of_freedom
+    if residual_dof < _MIN_RESIDUAL_DOF:
         return float(np.sqrt(assessment.mean_square))
-    return float(np.sqrt(rows.error(fit.function(rows.z)) * fit.data.weights.sum() / free))
+    rows = fit.data.sample(_MAX_ROWS_FOR_NOISE, 0)
+    sum_of_squares = rows.error(fit.function(rows.z)) * fit.data.weights.sum()
+    return float(np.sqrt(sum_of_squares / residual_dof))
 
 
 def finish(name: str, task: Task, fit: Fit, assessment: Assessment) -> ModelRecord:
-    data, source = fit.data, fit.data.source
-    coefficients, intercept = fit.function.coefficients, fit.function.intercept
+    """Return the model that can be saved, from the fit of the method of this `name`."""
+    data = fit.data
+    source = data.source
     function = Function(
-        fit.function.branches, data.sd * coefficients, data.mean + data.sd * intercept
+        branches=fit.function.branches,
+        coefficients=data.sd * fit.function.coefficients,
+        intercept=data.mean + data.sd * fit.function.intercept,
     )
     provenance = Provenance(
-        __version__,
-        len(data),
-        task.budget,
-        task.seed,
-        fit.settings,
-        float(np.sqrt(assessment.mean_square)),
-        _noise_sd(fit, assessment),
-        log_evidence(fit),
-        fit.evidence_is_exact,
-        source.sha256,
-        source.notes + fit.notes,
+        version=__version__,
+        rows=len(data),
+        budget=task.budget,
+        seed=task.seed,
+        settings=fit.settings,
+        held_out_rmse=float(np.sqrt(assessment.mean_square)),
+        noise_sd=_noise_sd(fit, assessment),
+        log_evidence=log_evidence(fit),
+        evidence_is_exact=fit.evidence_is_exact,
+        data_sha256=source.sha256,
+        notes=source.notes + fit.notes,
     )
     return ModelRecord(
-        name,
-        source.target,
-        source.target_unit,
-        int(fit.parameters),
-        source.schema,
-        data.encoder,
-        function,
-        data.output,
-        _uncertainty(fit, function, assessment),
-        support_of(data),
-        provenance,
+        method=name,
+        target=source.target,
+        target_unit=source.target_unit,
+        parameters=int(fit.parameters),
+        schema=source.schema,
+        encoder=data.encoder,
+        function=function,
+        output=data.output,
+        uncertainty=_uncertainty(fit, function, assessment),
+        support=support_of(data),
+        provenance=provenance,
         constraints=source.constraints,
     )

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace as changed
 
@@ -35,33 +35,31 @@ from basisfit.methods.catalogue import Form
 from basisfit.methods.shared.method import Method
 from basisfit.model.fit import Fit, Settings
 from basisfit.model.model import ModelRecord
-from basisfit.selection.cross_validation import (
-    CrossValidation,
-    ValidatedFit,
-    held_out_of,
-    task_of,
-    too_few,
-)
+from basisfit.selection.cross_validation import CrossValidation, ValidatedFit, task_of, too_few
+from basisfit.selection.fold_fit import held_out_of
 from basisfit.selection.tolerance import within_tolerance
 
 # More can fit a large table better, but takes longer and is no longer a small model.
 LARGEST_DEFAULT_BUDGET = 400
-# Beside a center at every row, rbf needs a scale and a warp an input, and a few parameters more.
-_BUDGET_AN_INPUT, _SPARE_BUDGET = 2, 10
+# Beside a center at every row, rbf needs a length scale and a warp for each feature,
+_PARAMETERS_PER_FEATURE = 2
+# and a few parameters more.
+_SPARE_PARAMETERS = 10
 
 
 def feature_count(data: Dataset) -> int:
+    """Return the number of numeric features into which the inputs are encoded."""
     return len(Encoder.learn(data.schema, data.x, data.weights).features)
 
 
 def default_budget(data: Dataset) -> int:
-    """A parameter for each row, and room for length scales and warps; at most 400."""
-    wanted = len(data) + _BUDGET_AN_INPUT * feature_count(data) + _SPARE_BUDGET
+    """Return a budget of one parameter for each row, and room for length scales and warps."""
+    wanted = len(data) + _PARAMETERS_PER_FEATURE * feature_count(data) + _SPARE_PARAMETERS
     return min(LARGEST_DEFAULT_BUDGET, wanted)
 
 
 def screened(data: Dataset) -> Dataset:
-    """The rows to fit, with notes on their design; without outliers if robust, else with a note."""
+    """Return the rows with notes on their design and outliers. A robust fit loses the outliers."""
     data = replace(data, notes=data.notes + design_notes(data))
     if data.spec.robust:
         return without_outliers(data)[0]
@@ -78,11 +76,13 @@ def _screened_for_fit(data: Dataset) -> Dataset:
 def _screened_by_formula(
     data: Dataset, formula: str, method: Method, settings: Settings | None, seed: int
 ) -> Dataset:
-    link_of(formula, data)  # On all rows, so that any where it is undefined is named.
+    """Return the rows to fit a formula to. A robust fit loses those that are far from it."""
+    # The left side is checked on all rows, so that an error names any where it is undefined.
+    link_of(formula, data)
     data = replace(data, notes=data.notes + design_notes(data))
 
     def fit_to(rows: Dataset) -> Fit:
-        return catalogue.run_saved(method, task_of(rows, MAX_BUDGET, seed, True), settings)
+        return catalogue.run_saved(method, task_of(rows, MAX_BUDGET, seed, thorough=True), settings)
 
     return without_formula_outliers(data, fit_to) if data.spec.robust else data
 
@@ -90,9 +90,8 @@ def _screened_by_formula(
 def load_kernels(methods: Iterable[str], tell: Tell = lambda _: None) -> None:
     """Load or compile the kernels that are needed, so that no fit is charged for it."""
     for name in methods:
-        for method in (
-            catalogue.contenders() if name == "auto" else [catalogue.find(name, ["auto"])]
-        ):
+        needed = catalogue.contenders() if name == "auto" else [catalogue.find(name, ["auto"])]
+        for method in needed:
             if method.kernel:
                 from basisfit.numerics.kernels.machine_code import load
 
@@ -100,18 +99,25 @@ def load_kernels(methods: Iterable[str], tell: Tell = lambda _: None) -> None:
                 load(method.kernel, partial(tell, message))
 
 
+def _with_provenance(model: ModelRecord, **fields: Any) -> ModelRecord:
+    return changed(model, provenance=changed(model.provenance, **fields))
+
+
 def _with_rows(model: ModelRecord, data: Dataset) -> ModelRecord:
-    """Provenance is that of the rows given, even if groups were averaged; too few get a note."""
-    made = model.provenance
-    notes = contradiction_notes(data, made.held_out_rmse) + negative_interval_notes(data, model)
-    made = changed(made, rows=len(data), data_sha256=data.sha256, notes=made.notes + notes)
-    if lack := too_few(data):
-        note = Note(
-            "error-not-measured",
-            f"Measuring the error takes {lack} The intervals are only a rough guide.",
-        )
-        made = changed(made, error_is_measured=False, notes=(*made.notes, note))
-    return changed(model, provenance=made)
+    """Return the model with the count and hash of the rows as given, and the notes on them.
+
+    The fit itself may have been to the means of groups.
+    """
+    notes = model.provenance.notes
+    notes += contradiction_notes(data, model.provenance.held_out_rmse)
+    notes += negative_interval_notes(data, model)
+    lack = too_few(data)
+    if lack is not None:
+        text = f"Measuring the error takes {lack} The intervals are only a rough guide."
+        notes += (Note("error-not-measured", text),)
+    return _with_provenance(
+        model, rows=len(data), data_sha256=data.sha256, notes=notes, error_is_measured=lack is None
+    )
 
 
 class Fitted(NamedTuple):
@@ -131,6 +137,7 @@ class _Request(NamedTuple):
 
 
 def _request(spec: FitSpec, form: Form) -> _Request:
+    """Return the method and the settings that are asked for, or raise an error on a conflict."""
     method = None if form.method == "auto" else catalogue.find(form.method, ["auto"])
     if spec.formula is not None:
         method = method or catalogue.FORMULA
@@ -158,6 +165,7 @@ def _request(spec: FitSpec, form: Form) -> _Request:
 
 
 def _rows_to_fit(data: Dataset, request: _Request) -> Dataset:
+    """Return the rows after screening, with the notes on their design, outliers and range."""
     formula = data.spec.formula
     is_baseline = request.method is not None and request.method.kind == "baseline"
     if (is_baseline or formula or request.is_pinned) and not data.groups_are_given:
@@ -175,14 +183,15 @@ def _assessed_model(
     data: Dataset, validation: CrossValidation, validated: ValidatedFit, request: _Request
 ) -> ModelRecord:
     """Return the model with its estimated error, its intervals and its support."""
-    fit, method = validated.fit, validated.method
-    middles = validation.without_middle_levels(method, fit.refit_settings or request.settings)
+    fit = validated.fit
+    method = validated.method
+    level_fits = validation.without_middle_levels(method, fit.refit_settings or request.settings)
     probes = validation.probes.of(fit)
-    assessment = assess(fit, validated.fold_fits, probes, middles, validated.optimism)
+    assessment = assess(fit, validated.fold_fits, probes, level_fits, validated.optimism)
     model = _with_rows(finish(method.name, validation.task, fit, assessment), data)
     model = with_needed_inputs(model, fit.data)
-    provenance = changed(model.provenance, held_out=held_out_of(validated.fold_fits))
-    return changed(model, provenance=provenance, spec=data.spec, fingerprint=data.fingerprint)
+    model = _with_provenance(model, held_out=held_out_of(validated.fold_fits))
+    return changed(model, spec=data.spec, fingerprint=data.fingerprint)
 
 
 def fit_model(
@@ -217,10 +226,12 @@ def fit_model(
             is_final=True,
             progress=progress,
         )
-        validation, trial = CrossValidation.of(data, task), None
+        validation = CrossValidation.of(data, task)
+        smallest = None
         if tolerance := data.constraints.tolerance:
-            trial = within_tolerance(validation, tolerance, request.method, request.settings)
-            validation, validated = trial.validation, trial.validated
+            smallest = within_tolerance(validation, tolerance, request.method, request.settings)
+            validation = smallest.validation
+            validated = smallest.validated
         elif request.method is None:
             validated = fit_auto(validation, jobs)
         else:
@@ -232,9 +243,10 @@ def fit_model(
         fit = with_outlier_note(fit)
         validated = replace(validated, fit=fit)
         model = _assessed_model(data, validation, validated, request)
-        if trial:
-            errors = {"worst_error": trial.worst, "held_out_rmse": trial.held_out_rmse}
-            model = changed(model, provenance=changed(model.provenance, **errors))
+        if smallest:
+            model = _with_provenance(
+                model, worst_error=smallest.worst, held_out_rmse=smallest.held_out_rmse
+            )
 
         kind = validated.method.kind
         model = with_explanation(

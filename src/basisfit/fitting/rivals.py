@@ -1,5 +1,6 @@
 """A formula that a search found, beside its runners-up and beside a flexible method."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -11,66 +12,107 @@ from basisfit.methods.shared.pilot import left_out_predictions
 from basisfit.model.explanation import Alternative
 from basisfit.model.fit import Fit
 from basisfit.numerics.processes.process import first_guess, tune
-from basisfit.selection.choice import is_clearly_better
-from basisfit.selection.cross_validation import CrossValidation, FoldFit, ValidatedFit, mean_square
+from basisfit.selection.cross_validation import CrossValidation, ValidatedFit
+from basisfit.selection.fold_fit import FoldFit, mean_square
+from basisfit.selection.paired import is_clearly_better
 
-# A small process looks for a pattern in the residuals, before a whole method is judged.
-_ROWS, _STEPS = 200, 10
-# It must predict this share of them; or else held-out squares must be this many times as large.
-_PATTERN, _OVERFITTED = 0.1, 2.0
+# A Gaussian process on this many rows looks for a pattern in the residuals, which costs far less
+# than cross-validating a flexible method.
+_PATTERN_ROWS = 200
+# The process is tuned for only this many steps, for the same reason.
+_PATTERN_TUNING_STEPS = 10
+# There is a pattern if the process predicts this share of the residuals' mean square.
+_MIN_PATTERN_SHARE = 0.1
+# A formula is overfitted if its held-out squared error is this multiple of that on its own rows.
+_OVERFITTED_RATIO = 2.0
+# Residuals under this share of the target's range are rounding.
+_ROUNDING = 1e-10
 # A flexible method must lower the squared error to this share, so that it is worth the law's loss.
 _WORTH_A_LAW = 0.8
 
 
+def _differ_clearly(first: Sequence[FoldFit], second: Sequence[FoldFit]) -> bool:
+    return is_clearly_better(first, second) or is_clearly_better(second, first)
+
+
 def alternatives_of(
-    validation: CrossValidation, validated: ValidatedFit, claim: float
+    validation: CrossValidation, validated: ValidatedFit, held_out_rmse: float
 ) -> tuple[Alternative, ...]:
-    """Each form is refitted as it stands, which flatters all alike. So an error is the `claim`,
-    which allows for the search, times its ratio to the error of the chosen form.
+    """Return the runners-up of a search, each with its estimated prediction error.
+
+    Each form is fitted on the folds as it stands, without a search, which flatters all alike. So a
+    form's error is its ratio to that of the chosen form, times the model's `held_out_rmse`, which
+    does allow for the search.
     """
     if not validated.fit.alternatives:
         return ()
     chosen, *others = validated.fit.alternatives
-    own, found = validation.fold_fits(validated.method, chosen.refit_settings, validation.folds), []
-    for fit in others if own else ():
-        fold_fits = validation.fold_fits(
-            validated.method, fit.refit_settings, [r.fold for r in own if r.fold]
+    reference = validation.fold_fits(validated.method, chosen.refit_settings, validation.folds)
+    if not reference:
+        return ()
+    folds = [fold_fit.fold for fold_fit in reference if fold_fit.fold]
+    found = []
+    for fit in others:
+        fold_fits = validation.fold_fits(validated.method, fit.refit_settings, folds)
+        if len(fold_fits) < len(reference) or not fit.function.expression:
+            continue
+        ratio = (mean_square(fold_fits) + 1e-300) / (mean_square(reference) + 1e-300)
+        alternative = Alternative(
+            formula=written(fit).text,
+            form=fit.function.expression.text,
+            law=fit.settings.get("law"),
+            parameters=fit.parameters,
+            held_out_rmse=float(held_out_rmse * np.sqrt(ratio)),
+            tied=not _differ_clearly(reference, fold_fits),
         )
-        if len(fold_fits) == len(own) and fit.function.expression:
-            error = claim * np.sqrt((mean_square(fold_fits) + 1e-300) / (mean_square(own) + 1e-300))
-            tied = not (is_clearly_better(own, fold_fits) or is_clearly_better(fold_fits, own))
-            texts = written(fit).text, fit.function.expression.text
-            found.append(
-                Alternative(*texts, fit.settings.get("law"), fit.parameters, float(error), tied)
-            )
+        found.append(alternative)
     return tuple(found)
 
 
-def _is_doubtful(validation: CrossValidation, fit: Fit, fold_fits: list[FoldFit]) -> bool:
-    rows = validation.task.data.sample(_ROWS, validation.task.seed)
-    residuals = rows.source.y - fit.predict(rows.source.x)
-    if (squares := rows.source.mean_square(residuals)) <= (1e-10 * np.ptp(rows.source.y)) ** 2:
+def _is_doubtful(validation: CrossValidation, validated: ValidatedFit) -> bool:
+    """Tell whether a formula is overfitted, or leaves a pattern in its residuals."""
+    rows = validation.task.data.sample(_PATTERN_ROWS, validation.task.seed)
+    residuals = rows.source.y - validated.fit.predict(rows.source.x)
+    training_error = rows.source.mean_square(residuals)
+    if training_error <= (_ROUNDING * np.ptp(rows.source.y)) ** 2:
         return False
-    if mean_square(fold_fits) > _OVERFITTED * squares:
+    if mean_square(validated.fold_fits) > _OVERFITTED_RATIO * training_error:
         return True
-    rows = replace(rows, y=residuals / np.sqrt(squares))
-    known = rows.z, rows.y, rows.weights
-    kernel = tune(first_guess("matern52", *known), *known, _STEPS)
+    rows = replace(rows, y=residuals / np.sqrt(training_error))
+    guess = first_guess("matern52", rows.z, rows.y, rows.weights)
+    kernel = tune(guess, rows.z, rows.y, rows.weights, _PATTERN_TUNING_STEPS)
     predicted = left_out_predictions(rows, kernel(rows.z, rows.z), kernel.noise)
-    return rows.source.mean_square(rows.y - np.nan_to_num(predicted)) < 1 - _PATTERN
+    return rows.source.mean_square(rows.y - np.nan_to_num(predicted)) < 1 - _MIN_PATTERN_SHARE
+
+
+def _paired_with_rbf(
+    validation: CrossValidation, fold_fits: Sequence[FoldFit]
+) -> tuple[list[FoldFit], list[FoldFit]]:
+    """Return a formula's fits and those of rbf, on as many folds as it takes to tell them apart."""
+    own: list[FoldFit] = []
+    rival: list[FoldFit] = []
+    for fold_fit in fold_fits:
+        if fold_fit.fold is None:
+            continue
+        flexible = validation.fold_fits(RBF, None, [fold_fit.fold])
+        if not flexible:
+            continue
+        own.append(fold_fit)
+        rival.extend(flexible)
+        if len(own) > 1 and _differ_clearly(own, rival):
+            break
+    return own, rival
 
 
 def challenged(validation: CrossValidation, validated: ValidatedFit) -> Fit:
-    """The fit loses its name, and says so, if a flexible method predicts clearly better."""
-    fit, own, rival = validated.fit, list[FoldFit](), list[FoldFit]()
-    if not _is_doubtful(validation, fit, list(validated.fold_fits)):
+    """Return the fit, which is no longer called a law if rbf predicts clearly better."""
+    fit = validated.fit
+    if not _is_doubtful(validation, validated):
         return fit
-    for fold_fit in validated.fold_fits:
-        if fold_fit.fold and (flexible := validation.fold_fits(RBF, None, [fold_fit.fold])):
-            own, rival = [*own, fold_fit], rival + flexible
-            if len(own) > 1 and (is_clearly_better(own, rival) or is_clearly_better(rival, own)):
-                break
-    ratio = mean_square(rival) / (mean_square(own) or 1) if own else 1
+    own, rival = _paired_with_rbf(validation, validated.fold_fits)
+    if not own:
+        return fit
+    ratio = mean_square(rival) / (mean_square(own) or 1)
     if ratio > _WORTH_A_LAW or not is_clearly_better(rival, own):
         return fit
     note = Note(

@@ -13,25 +13,31 @@ from threadpoolctl import ThreadpoolController
 from basisfit.errors import InputError
 
 # A thread pool can be limited only once it is loaded, and each of these brings one.
-_BRING_POOLS = ("scipy.linalg", "sklearn")
+_MODULES_WITH_POOLS = ("scipy.linalg", "sklearn")
 
 
 def job_count(jobs: int | None) -> int:
-    """None and -1 mean every core; -2 all but one, as in scikit-learn."""
-    if jobs is not None and (not isinstance(jobs, Integral) or jobs == 0):
+    """Return the number of jobs to run. As in scikit-learn, -1 is every core and -2 all but one.
+
+    None is every core too.
+    """
+    if jobs is None:
+        jobs = -1
+    if not isinstance(jobs, Integral) or jobs == 0:
         raise InputError(
             f"The number of jobs cannot be {jobs!r}. Give 1 or more, or -1 for every core.",
             code="bad-option",
         )
-    if jobs is not None and jobs > 0:
+    if jobs > 0:
         return int(jobs)
     from joblib import cpu_count
 
-    return max(1, cpu_count() + 1 + int(jobs or -1))
+    return max(1, cpu_count() + 1 + int(jobs))
 
 
 @lru_cache(maxsize=1)
-def _thread_pools(*_loaded: bool) -> ThreadpoolController:
+def _thread_pools(loaded_modules: frozenset[str]) -> ThreadpoolController:
+    """Return the thread pools. They are looked for again only if `loaded_modules` has changed."""
     return ThreadpoolController()
 
 
@@ -45,7 +51,9 @@ class _SharedLimit:
 
     @contextmanager
     def __call__(self) -> Iterator[None]:
-        pools = _thread_pools(*(name in sys.modules for name in _BRING_POOLS))
+        pools = _thread_pools(
+            frozenset(name for name in _MODULES_WITH_POOLS if name in sys.modules)
+        )
         with self._lock:
             if not self._holders:
                 self._limiter = pools.select(user_api="blas").limit(limits=1)
@@ -58,6 +66,7 @@ class _SharedLimit:
             with self._lock:
                 self._holders -= 1
                 if not self._holders:
+                    # Leaving the limiter's context restores the limits that it found.
                     with self._limiter:
                         pass
 

@@ -9,7 +9,19 @@ from basisfit.data.design import unlike
 from basisfit.data.splits import Fold
 
 # Levels that are held out together are this many steps apart, so that each keeps its neighbours.
-_LEAST_STEPS_APART = 3
+_MIN_STEPS_APART = 3
+# A factor with no more levels than this has its middle one held out, however the rows are laid out.
+_FEW_LEVELS = 3
+
+
+def _untested_levels(level_count: int, tested: set[int]) -> list[int]:
+    """Return inner levels that are not `tested`, and far enough apart to be held out together."""
+    levels: list[int] = []
+    for level in range(1, level_count - 1):
+        is_apart = not levels or level - levels[-1] >= _MIN_STEPS_APART
+        if level not in tested and is_apart:
+            levels.append(level)
+    return levels
 
 
 def remaining_level_folds(data: Dataset, shared: Sequence[Fold]) -> list[Fold]:
@@ -22,15 +34,14 @@ def remaining_level_folds(data: Dataset, shared: Sequence[Fold]) -> list[Fold]:
         return []
     folds = []
     for column, factor in unlike(data.design.factors).items():
-        if len(factor) > 3 and (factor.follows(data.blocks) or not factor.is_balanced):
+        if len(factor) > _FEW_LEVELS and (factor.follows(data.blocks) or not factor.is_balanced):
             continue
-        tested = {int(code) for f in shared if f.factor == column for code in factor.codes[f.test]}
-        held_out: list[int] = []
-        for level in range(1, len(factor) - 1):
-            is_apart = not held_out or level - held_out[-1] >= _LEAST_STEPS_APART
-            if level not in tested and is_apart:
-                held_out.append(level)
+        own_folds = [fold for fold in shared if fold.factor == column]
+        tested = {int(code) for fold in own_folds for code in factor.codes[fold.test]}
+        held_out = _untested_levels(len(factor), tested)
         if held_out:
             rows = np.isin(factor.codes, held_out)
-            folds.append(Fold(np.flatnonzero(~rows), np.flatnonzero(rows), column))
+            folds.append(
+                Fold(train=np.flatnonzero(~rows), test=np.flatnonzero(rows), factor=column)
+            )
     return folds

@@ -20,9 +20,9 @@ CLOSE = 1.15
 class Entrant:
     """A method that finished every repeat.
 
-    `advice` is what to say if it ties with the best, for a baseline, or else if it wins alone.
-    A `plain` search found no term of its own kind, so its name would mislead. A formula that the
-    user has `given` needed no search, and is preferred to its equals.
+    `advice` is what to say if it ties with the best, for a baseline, or else if it wins alone. A
+    search `is_degenerate` if it found no term of its own kind, so that its name would mislead. A
+    formula that the user has `given` needed no search, and is preferred to its equals.
     """
 
     errors: Sequence[float]
@@ -36,15 +36,18 @@ class Entrant:
 
     @property
     def allowance(self) -> float:
-        """How many times the best RMSE it may have in a tie. The best of many was also lucky, and
-        a formula has a reason beyond these rows.
+        """The multiple of the best RMSE that it may have in a tie.
+
+        A formula is allowed more: the best of many was also lucky, and a formula has a reason
+        beyond these rows.
         """
         return CLOSE**2 if self.given else CLOSE
 
     @property
     def complexity(self) -> int:
-        """A term that was searched for counts twice: once for its choice, once for its size."""
-        return self.parameters * (2 if self.kind == "sparse" and not self.given else 1)
+        """The number of parameters, in which one that was searched for counts twice."""
+        was_searched = self.kind == "sparse" and not self.given
+        return 2 * self.parameters if was_searched else self.parameters
 
 
 class Standing(Plain, frozen=True):
@@ -58,7 +61,10 @@ class Standing(Plain, frozen=True):
 
 
 class Verdict(Plain, frozen=True):
-    """`take` is the method that the advice recommends, and `formula` its fit to all rows."""
+    """The outcome of a contest.
+
+    `take` is the method that the advice recommends, and `formula` its fit to all rows.
+    """
 
     best: str
     tied: tuple[str, ...]
@@ -73,37 +79,54 @@ class Verdict(Plain, frozen=True):
 
 
 def rmse_of(entrant: Entrant) -> float:
+    """Return the root of an entrant's mean squared error over all repeats."""
     return float(np.sqrt(np.mean(entrant.errors)))
 
 
-def _advice(entrants: Mapping[str, Entrant], group: list[str], floor: float) -> tuple[Advice, str]:
-    """A tie can also mean too little evidence, so a method far behind is never advised."""
-    least = rmse_of(entrants[group[0]])
-    for wanted, most in (("none", CLOSE**2), ("linear", CLOSE)):
-        for name in group:
-            if entrants[name].advice == wanted and rmse_of(entrants[name]) <= most * least + floor:
+def _simplicity(entrant: Entrant) -> tuple[bool, int]:
+    """Return a key that sorts the simplest entrant first, and degenerate ones last."""
+    return entrant.is_degenerate, entrant.complexity
+
+
+def _advice(
+    entrants: Mapping[str, Entrant], leaders: list[str], rounding: float
+) -> tuple[Advice, str]:
+    """Return the advice and the method to take. `leaders` are the best and those that tie with it.
+
+    A tie can also mean too little evidence, so a method that is far behind is never advised.
+    """
+    best_rmse = rmse_of(entrants[leaders[0]])
+
+    def is_within(name: str, ratio: float) -> bool:
+        return rmse_of(entrants[name]) <= ratio * best_rmse + rounding
+
+    for baseline, max_ratio in (("none", CLOSE**2), ("linear", CLOSE)):
+        for name in leaders:
+            if entrants[name].advice == baseline and is_within(name, max_ratio):
                 return entrants[name].advice, name
-    close = [n for n in group if rmse_of(entrants[n]) <= entrants[n].allowance * least + floor]
-    take = min(
-        close,
-        key=lambda n: (not entrants[n].given, entrants[n].is_degenerate, entrants[n].complexity),
-    )
-    if len(group) == 1:
+    close = [name for name in leaders if is_within(name, entrants[name].allowance)]
+    formulas = [name for name in close if entrants[name].given]
+    take = min(formulas or close, key=lambda name: _simplicity(entrants[name]))
+    if len(leaders) == 1:
         return entrants[take].advice, take
-    all_bases = all(entrants[name].advice == "basis" for name in group)
-    return "basis" if all_bases and entrants[take].readable else "tie", take
+    only_bases_tie = all(entrants[name].advice == "basis" for name in leaders)
+    if only_bases_tie and entrants[take].readable:
+        return "basis", take
+    return "tie", take
 
 
-def _evidence(entrants: Mapping[str, Entrant], group: list[str]) -> str:
-    best = entrants[group[0]]
-    opening = f"{group[0]} has the lowest error (RMSE {rmse_of(best):.3g})"
-    if len(group) > 1:
-        return f"{opening}, but ties with {joined_by_and(group[1:])}."
-    rivals = [name for name in entrants if name != group[0]]
+def _evidence_text(entrants: Mapping[str, Entrant], leaders: list[str]) -> str:
+    """Return the sentence that says which method is best, and how clearly."""
+    best_name, *tied = leaders
+    best = entrants[best_name]
+    opening = f"{best_name} has the lowest error (RMSE {rmse_of(best):.3g})"
+    if tied:
+        return f"{opening}, but ties with {joined_by_and(tied)}."
+    rivals = [name for name in entrants if name != best_name]
     if not rivals:
-        return f"{group[0]} (RMSE {rmse_of(best):.3g}) had no rival."
+        return f"{best_name} (RMSE {rmse_of(best):.3g}) had no rival."
     second = min(rivals, key=lambda name: rmse_of(entrants[name]))
-    wins = int(np.less(best.errors, entrants[second].errors).sum())
+    wins = np.count_nonzero(np.less(best.errors, entrants[second].errors))
     return (
         f"{opening} and beats every rival; the nearest, {second} "
         f"({rmse_of(entrants[second]):.3g}), in {wins} of {len(best.errors)} repeats."
@@ -111,56 +134,90 @@ def _evidence(entrants: Mapping[str, Entrant], group: list[str]) -> str:
 
 
 def _advice_text(
-    advice: Advice, name: str, entrants: Mapping[str, Entrant], simplest: str, size: str
+    advice: Advice, entrants: Mapping[str, Entrant], *, take: str, simplest: str, size: str
 ) -> str:
-    entrant, entered = entrants[name], {other.advice for other in entrants.values()}
+    """Return the sentence that says which method to take."""
+    entrant = entrants[take]
+    entered = {other.advice for other in entrants.values()}
     if len(entrants) == 1:
         return "Enter more methods to learn whether it suits the data."
-    # Without a network to lose to, a basis has shown only that it is the best of those entered.
-    claim = (
-        f"The data lives in {entrant.basis}"
-        if "mlp" in entered
-        else f"Of these, the data is closest to {entrant.basis}"
-    )
     if entrant.given:
-        return f"Take {name}, with {size}."
-    among = "these" if name == simplest else "those that come close"
-    return {
-        "none": "Nothing clearly beats the mean.",
-        "linear": "A straight line is enough.",
-        "mlp": ("No basis matches the data, so take" if "basis" in entered else "Take")
-        + " the MLP.",
-        "basis": f"{claim}: take {name}, with {size}.",
-        "tie": f"Take the simplest of {among}: {name}, with {size}.",
-    }[advice]
+        return f"Take {take}, with {size}."
+    match advice:
+        case "none":
+            return "Nothing clearly beats the mean."
+        case "linear":
+            return "A straight line is enough."
+        case "mlp":
+            if "basis" in entered:
+                return "No basis matches the data, so take the MLP."
+            return "Take the MLP."
+        case "basis":
+            if "mlp" in entered:
+                return f"The data lives in {entrant.basis}: take {take}, with {size}."
+            # Without a network to lose to, a basis has shown only that it is the best one entered.
+            return f"Of these, the data is closest to {entrant.basis}: take {take}, with {size}."
+        case "tie":
+            among = "these" if take == simplest else "those that come close"
+            return f"Take the simplest of {among}: {take}, with {size}."
+
+
+def _better_references(
+    best: Entrant, entrants: Mapping[str, Entrant], pairing: Pairing
+) -> tuple[str, ...]:
+    """Return the references whose error is significantly lower than the best contender's."""
+    p_values = {
+        name: pairing.p_value(best.errors, entrant.errors)
+        for name, entrant in entrants.items()
+        if entrant.kind == "reference"
+    }
+    return tuple(name for name, p_value in holm(p_values).items() if p_value < LEVEL)
+
+
+def _references_text(names: Sequence[str], entrants: Mapping[str, Entrant]) -> str:
+    figures = [f"{name} ({rmse_of(entrants[name]):.3g})" for name in names]
+    verb = "is" if len(names) == 1 else "are"
+    return (
+        f"Outside the budget, {joined_by_and(figures)} {verb} clearly better: "
+        "that is the price of a small, smooth model here."
+    )
 
 
 def verdict_of(
     entrants: Mapping[str, Entrant], pairing: Pairing, size_of: Callable[[str], str] | None = None
 ) -> Verdict:
-    """At least one entrant must be a contender. `size_of` words the size of the one to take."""
-    contenders = {name: e for name, e in entrants.items() if e.kind != "reference"}
-    best, p_values = against_best({name: e.errors for name, e in contenders.items()}, pairing)
-    tied = [name for name, p in p_values.items() if p >= LEVEL]
-    group = [best, *sorted(tied, key=lambda name: rmse_of(contenders[name]))]
-    simplest = min(
-        group, key=lambda name: (contenders[name].is_degenerate, contenders[name].complexity)
-    )
-    advice, take = _advice(contenders, group, np.sqrt(pairing.floor))
+    """Return the verdict on entrants of which at least one is a contender.
+
+    `size_of` puts the size of the method to take into words.
+    """
+    contenders = {name: each for name, each in entrants.items() if each.kind != "reference"}
+    errors = {name: each.errors for name, each in contenders.items()}
+    best, p_values = against_best(errors, pairing)
+    tied = [name for name, p_value in p_values.items() if p_value >= LEVEL]
+    tied.sort(key=lambda name: rmse_of(contenders[name]))
+    leaders = [best, *tied]
+    simplest = min(leaders, key=lambda name: _simplicity(contenders[name]))
+    advice, take = _advice(contenders, leaders, rounding=np.sqrt(pairing.floor))
+    better_references = _better_references(entrants[best], entrants, pairing)
+
     size = size_of(take) if size_of else f"{entrants[take].parameters} parameters"
-    text = (
-        f"{_evidence(contenders, group)} {_advice_text(advice, take, contenders, simplest, size)}"
-    )
+    sentences = [
+        _evidence_text(contenders, leaders),
+        _advice_text(advice, contenders, take=take, simplest=simplest, size=size),
+    ]
     if entrants[simplest].complexity < entrants[take].complexity:
-        text += f" The errors vary too much to rule out {simplest}; more rows or repeats may."
-    references = {name: e for name, e in entrants.items() if name not in contenders}
-    against_references = {
-        name: pairing.p_value(entrants[best].errors, e.errors) for name, e in references.items()
-    }
-    better = tuple(name for name, p in holm(against_references).items() if p < LEVEL)
-    if better:
-        figures = [f"{name} ({rmse_of(references[name]):.3g})" for name in better]
-        verb = "is" if len(better) == 1 else "are"
-        text += f" Outside the budget, {joined_by_and(figures)} {verb} clearly better: "
-        text += "that is the price of a small, smooth model here."
-    return Verdict(best, tuple(group[1:]), simplest, advice, take, text, p_values, better)
+        sentences.append(
+            f"The errors vary too much to rule out {simplest}; more rows or repeats may."
+        )
+    if better_references:
+        sentences.append(_references_text(better_references, entrants))
+    return Verdict(
+        best=best,
+        tied=tuple(tied),
+        simplest=simplest,
+        advice=advice,
+        take=take,
+        text=" ".join(sentences),
+        p_values=p_values,
+        better_references=better_references,
+    )

@@ -11,7 +11,7 @@ from basisfit.inference.intervals.noise import fit_noise
 from basisfit.inference.intervals.residuals import Scale
 from basisfit.model.fit import Fit
 from basisfit.model.uncertainty import Calibration, Noise
-from basisfit.selection.cross_validation import FoldFit, disagreement, mean_square
+from basisfit.selection.fold_fit import FoldFit, disagreement, mean_square
 
 # With fewer rows than this for each input, most of the inputs' ranges is far from all of them.
 _FEW_ROWS_AN_INPUT = 10

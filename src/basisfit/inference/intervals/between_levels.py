@@ -10,7 +10,7 @@ import numpy as np
 from basisfit.data.prepared import Prepared
 from basisfit.inference.intervals.residuals import Scale
 from basisfit.model.uncertainty import Noise, Ramp
-from basisfit.selection.cross_validation import FoldFit
+from basisfit.selection.fold_fit import FoldFit
 
 # The error of linear interpolation falls as the square of the step, so the fit to all levels keeps
 # this share of a refit's error. A smoother fit keeps less.

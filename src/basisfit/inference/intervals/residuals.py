@@ -15,7 +15,7 @@ from basisfit.data.weighting import are_uneven
 from basisfit.inference.intervals.row_variance import row_variance
 from basisfit.model.fit import Fit
 from basisfit.model.uncertainty import Noise
-from basisfit.selection.cross_validation import FoldFit, noise_deviations
+from basisfit.selection.fold_fit import FoldFit, noise_deviations
 
 # A row that a refit expected to miss widely says little, so its error is shrunk no further.
 _MOST_RELATIVE = 9.0
