@@ -18,7 +18,7 @@ from basisfit.methods import catalogue
 @pytest.fixture
 def eager(monkeypatch):
     """Workers start at once, however small the study."""
-    monkeypatch.setattr(local, "_MOST_ROWS_TO_JUDGE_PACE", 0)
+    monkeypatch.setattr(local, "_MAX_ROWS_TO_MEASURE_PACE", 0)
 
 
 def test_workers_give_the_results_of_one_job(eager, monkeypatch):
@@ -88,7 +88,7 @@ def test_a_script_without_a_guard_and_its_daemon_can_ask_for_jobs(start, tmp_pat
 import multiprocessing, numpy as np, basisfit
 from basisfit.contest.running import local
 print("top", flush=True)
-local._MOST_ROWS_TO_JUDGE_PACE = 0
+local._MAX_ROWS_TO_MEASURE_PACE = 0
 def work():
     x = np.random.default_rng(0).random((40, 1))
     print(basisfit.compare(x, x[:, 0], methods=["mean", "linear"], n_jobs=2).verdict.best)

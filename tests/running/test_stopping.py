@@ -16,7 +16,7 @@ from basisfit.contest.running import local
 from basisfit.contest.running import store
 count, keep = itertools.count(1), store.Store.keep
 store.Store.keep = lambda *given: keep(*given) or next(count) < 3 or time.sleep(1000)
-local._MOST_ROWS_TO_JUDGE_PACE = 0
+local._MAX_ROWS_TO_MEASURE_PACE = 0
 main()
 """
 

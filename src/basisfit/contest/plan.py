@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -24,18 +25,29 @@ from basisfit.seeds import derive
 from basisfit.selection.cross_validation import too_few
 
 
+def _kind_of_split(data: Dataset) -> Literal["time", "groups", "rows"]:
+    if data.time is not None:
+        return "time"
+    return "groups" if data.grouped else "rows"
+
+
 @dataclass(eq=False, kw_only=True)
 class Contest(Study):
+    """A study of a table. `datasets` and `folds` have an entry for each target."""
+
     datasets: tuple[Dataset, ...]
     folds: tuple[list[Fold], ...]
 
     def split(self, target: int, repeat: int) -> Split:
-        data, fold = self.datasets[target], self.folds[target][repeat]
+        data = self.datasets[target]
+        fold = self.folds[target][repeat]
         train, test = data[fold.train], data[fold.test]
         if data.spec.robust:
-            train, clean = without_outliers(train, test)
-            test = clean or test
-        return Split(train, test, test.y, derive(self.seed, repeat), factor=fold.factor)
+            train, clean_test = without_outliers(train, test)
+            # If every test row is an outlier, they stay, so that there is something to score.
+            test = clean_test or test
+        seed = derive(self.seed, repeat)
+        return Split(train, test, observed=test.y, seed=seed, factor=fold.factor)
 
     def all_rows(self, target: int) -> Dataset:
         return self.datasets[target]
@@ -49,7 +61,7 @@ class Contest(Study):
             kind="compare",
             protocol="tuned",
             effort="full" if self.thorough else "quick",
-            split="time" if first.time is not None else "groups" if first.grouped else "rows",
+            split=_kind_of_split(first),
             robust=first.spec.robust,
             seed=self.seed,
             methods=self.methods,

@@ -13,8 +13,10 @@ from basisfit.plain import Plain
 Status = Literal["ok", "skipped", "failed"]
 Numbers = tuple[float | None, ...]
 
-# The levels at which coverage is measured; `coverage` itself is at 90%.
+# The levels at which the coverage of intervals is measured.
 LEVELS = (0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
+# The level of the bands that are drawn, and of the coverage and width that tables show.
+MAIN_LEVEL = 0.9
 
 
 class Trial(Plain, frozen=True, eq=True):
@@ -27,9 +29,10 @@ class Trial(Plain, frozen=True, eq=True):
 
 
 class KernelView(Plain, frozen=True, omit_defaults=True):
-    """Alignment with the target on held-out rows; for a network, also before training.
+    """How well a fit's kernel is aligned with the target on held-out rows.
 
-    `movement` is one minus the similarity of the kernels before and after.
+    A network also has an alignment before training, and a `movement`: one minus the similarity of
+    its kernels before and after.
     """
 
     alignment: float
@@ -85,7 +88,10 @@ class SharedPlotData(Plain, frozen=True):
 
 
 class Scores(Plain, frozen=True):
-    """`coverages` is at each of `LEVELS`. `log_likelihood` is the mean for a test row."""
+    """How one fit did on the test rows of its split.
+
+    `coverages` has an entry for each of `LEVELS`. `log_likelihood` is the mean over the test rows.
+    """
 
     parameters: int
     stored: int
@@ -105,7 +111,10 @@ class Scores(Plain, frozen=True):
 
 
 class HeldOut(Plain, frozen=True):
-    """A `Refit`'s figures for the split's measured rows, and the scale of the fit's intervals."""
+    """A fit's predictions for the measured rows of its split, from which intervals are sized.
+
+    `variances` and `typical` are as in `FoldFit`. `output` and `sd` give the scale of the fit.
+    """
 
     predicted: Floats
     variances: Floats

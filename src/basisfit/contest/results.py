@@ -45,10 +45,11 @@ class Origin(Plain, frozen=True):
 
 
 class MethodResult(Plain, frozen=True, omit_defaults=True):
-    """Tuples have an entry a repeat. Other figures are means, pooled over the test rows.
+    """How one method did over all repeats.
 
-    `wins` counts the repeats in which this method's error was below each other's. `audit`,
-    `kernel` and `settings` are those of the first repeat. `coverages` is keyed by level.
+    Tuples have an entry for each repeat. Other figures are means, pooled over the test rows. `wins`
+    counts the repeats in which this method's error was below each other's. `audit`, `kernel` and
+    `settings` are those of the first repeat. `coverages` is keyed by level.
     """
 
     status: Status
@@ -92,6 +93,8 @@ class Result(Plain, frozen=True, omit_defaults=True):
 
 
 class Entry(Plain, frozen=True):
+    """One method at one budget, in a comparison of all budgets."""
+
     method: str
     budget: int
     parameters: int
@@ -108,6 +111,8 @@ class SizeVerdict(Plain, frozen=True):
 
 
 class Results(Plain, frozen=True):
+    """Everything that a study found: a `Result` for each target and budget."""
+
     results: tuple[Result, ...]
     sizes: tuple[SizeVerdict, ...]
     notes: tuple[Note, ...]

@@ -1,11 +1,13 @@
 """Measuring one fit on the test rows of its split."""
 
+from collections.abc import Callable
+
 import numpy as np
 from msgspec.structs import replace
 
 from basisfit.arrays import Floats
 from basisfit.contest.plot_data import Predict, kernel_view, plot_data_of
-from basisfit.contest.records import LEVELS, HeldOut, Record, Scores, Trial
+from basisfit.contest.records import LEVELS, MAIN_LEVEL, HeldOut, Record, Scores, Trial
 from basisfit.contest.split import Split
 from basisfit.fitting.finish import finish, log_evidence
 from basisfit.inference.explanation.audit import audit, coefficients_of
@@ -16,7 +18,10 @@ from basisfit.model.model import stored_numbers
 from basisfit.seeds import generator
 from basisfit.selection.cross_validation import FoldFit
 
-_ROWS_SCORED = 20_000
+# The training error is measured on a sample of at most this many rows, which bounds its time.
+_MAX_TRAINING_ROWS_SCORED = 20_000
+# A band for each level, one of a single deviation, and one of no width.
+BAND_COUNT = len(LEVELS) + 2
 
 
 def _finite(value: float | None) -> float | None:
@@ -26,63 +31,97 @@ def _finite(value: float | None) -> float | None:
 def point_scores(
     split: Split,
     predict: Predict,
+    *,
     parameters: int,
     stored: int,
     seconds: float,
     on_test: Floats | None = None,
 ) -> Scores:
+    """Return a fit's errors on a split. `on_test` saves predicting the test rows a second time."""
     train, test = split.train, split.test
-    if len(train) > _ROWS_SCORED:
-        train = train[np.sort(generator("scored").permutation(len(train))[:_ROWS_SCORED])]
+    if len(train) > _MAX_TRAINING_ROWS_SCORED:
+        sample = generator("scored").permutation(len(train))[:_MAX_TRAINING_ROWS_SCORED]
+        train = train[np.sort(sample)]
     with np.errstate(over="ignore", invalid="ignore"):
-        on_test = predict(test.x) if on_test is None else on_test
-        errors = train.mean_square(predict(train.x) - train.y), test.mean_square(on_test - test.y)
-    if not np.isfinite(errors).all():
+        if on_test is None:
+            on_test = predict(test.x)
+        train_mse = train.mean_square(predict(train.x) - train.y)
+        test_mse = test.mean_square(on_test - test.y)
+    if not np.isfinite([train_mse, test_mse]).all():
         raise ArithmeticError("some of its predictions are not finite")
-    variance = test.mean_square(test.y - np.average(split.train.y, weights=split.train.weights))
-    return Scores(parameters, stored, errors[0], errors[1], len(test), variance, seconds)
+    training_mean = np.average(split.train.y, weights=split.train.weights)
+    return Scores(
+        parameters=parameters,
+        stored=stored,
+        train_mse=train_mse,
+        test_mse=test_mse,
+        test_rows=len(test),
+        test_variance=test.mean_square(test.y - training_mean),
+        seconds=seconds,
+    )
 
 
 def with_coefficients(scores: Scores, coefficients: Floats) -> Scores:
+    """Return the scores with the largest coefficient and the norm of all."""
     sizes = np.abs(coefficients)
-    largest, norm = float(sizes.max(initial=0)), float(np.linalg.norm(sizes))
-    return replace(scores, max_abs_coefficient=largest, coefficient_norm=norm)
+    return replace(
+        scores,
+        max_abs_coefficient=float(sizes.max(initial=0)),
+        coefficient_norm=float(np.linalg.norm(sizes)),
+    )
+
+
+def band_multipliers(multiplier_at: Callable[[float], float]) -> list[float]:
+    """Return the half-widths, in deviations, of the bands that `with_bands` scores."""
+    return [*map(multiplier_at, LEVELS), 1.0, 0.0]
 
 
 def with_bands(
     scores: Scores, bands: list[tuple[Floats, Floats]], observed: Floats, weights: Floats
 ) -> Scores:
-    """`bands` are at each of `LEVELS`, then at one deviation, then at none."""
+    """Return the scores with the coverage, width and log likelihood of the intervals.
 
-    def mean(values: Floats) -> float:
-        return float(np.average(values, weights=weights))
+    `bands` holds the lower and upper ends for each of `band_multipliers`.
+    """
 
-    (lower, upper), deviation = bands[LEVELS.index(0.9)], (bands[-2][1] - bands[-2][0]) / 2
+    def mean(values: np.ndarray) -> float:
+        return float(np.average(values.astype(float), weights=weights))
+
+    *intervals, one_deviation, no_width = bands
+    deviation = (one_deviation[1] - one_deviation[0]) / 2
     with np.errstate(all="ignore"):
-        standard = (observed - bands[-1][0]) / deviation
-        log_density = -(standard**2) / 2 - np.log(np.sqrt(2 * np.pi) * deviation)
+        standardized = (observed - no_width[0]) / deviation
+        log_density = -(standardized**2) / 2 - np.log(np.sqrt(2 * np.pi) * deviation)
+    coverages = [mean((lower <= observed) & (observed <= upper)) for lower, upper in intervals]
+    lower, upper = intervals[LEVELS.index(MAIN_LEVEL)]
     return replace(
         scores,
-        coverages=tuple(mean(1.0 * ((a <= observed) & (observed <= b))) for a, b in bands[:-2]),
+        coverages=tuple(coverages),
         interval_width=_finite(mean(upper - lower)),
         log_likelihood=_finite(mean(log_density)),
     )
 
 
 def predictor_record(trial: Trial, split: Split, fit: Predictor, seconds: float) -> Record:
-    record = Record(
-        trial, "ok", None, point_scores(split, fit.predict, fit.parameters, fit.stored, seconds)
+    """Return the record of a reference method, which predicts but gives no model."""
+    scores = point_scores(
+        split, fit.predict, parameters=fit.parameters, stored=fit.stored, seconds=seconds
     )
-    if trial.repeat:
+    record = Record(trial, "ok", scores=scores)
+    if trial.repeat > 0:
         return record
-    plot_data = plot_data_of(split, fit, fit.predict, None)
+    plot_data = plot_data_of(split, fit, fit.predict, model=None)
     return replace(record, kernel=kernel_view(split, fit), plot_data=plot_data)
 
 
 def model_record(trial: Trial, split: Split, task: Task, fit: Fit, seconds: float) -> Record:
-    data, fold_fit = fit.data, FoldFit.of(fit, split.measured, None, split.probes.of(fit))
+    """Return the record of a fit. That of the first repeat also has an audit and plot data."""
+    data = fit.data
+    fold_fit = FoldFit.of(fit, split.measured, None, split.probes.of(fit))
     stored = stored_numbers(data.encoder, fit.function, data.output)
-    scores = point_scores(split, fit.predict, fit.parameters, stored, seconds)
+    scores = point_scores(
+        split, fit.predict, parameters=fit.parameters, stored=stored, seconds=seconds
+    )
     scores = replace(
         with_coefficients(scores, coefficients_of(fit)),
         log_evidence=_finite(log_evidence(fit)),
@@ -90,10 +129,16 @@ def model_record(trial: Trial, split: Split, task: Task, fit: Fit, seconds: floa
         is_degenerate=fit.is_degenerate,
     )
     held_out = HeldOut(
-        fold_fit.predicted, fold_fit.variances, fold_fit.typical, data.output, data.sd
+        predicted=fold_fit.predicted,
+        variances=fold_fit.variances,
+        typical=fold_fit.typical,
+        output=data.output,
+        sd=data.sd,
     )
-    record = Record(trial, "ok", None, scores, fit.settings, fit.notes, held_out=held_out)
-    if trial.repeat:
+    record = Record(
+        trial, "ok", scores=scores, settings=fit.settings, notes=fit.notes, held_out=held_out
+    )
+    if trial.repeat > 0:
         return record
     model = finish(trial.method, task, fit, assess(fit, [fold_fit], split.probes.of(fit)))
     plot_data = plot_data_of(split, fit, model.predict, model)

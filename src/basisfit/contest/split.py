@@ -1,5 +1,6 @@
 """The rows of one repeat, which every method sees alike."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -11,14 +12,17 @@ from basisfit.data.dataset import Dataset
 from basisfit.data.prepared import Prepared
 from basisfit.selection.probes import Probes
 
-_MEASURED = 1_000
+# Intervals are scored on at most this many test rows of a split, as a record stores each one.
+_MAX_MEASURED_ROWS = 1_000
 
 
 @dataclass(frozen=True, eq=False)
 class Split:
-    """Errors are scored against `test.y`, and intervals against `observed`.
+    """The training and test rows of one repeat.
 
-    `factor` is the column of which the test rows hold whole levels, if they do.
+    Errors are scored against `test.y`, and intervals against `observed`. The two differ in an
+    experiment, where `test.y` is the truth without noise. `factor` is the column of which the test
+    rows hold whole levels, if they do.
     """
 
     train: Dataset
@@ -38,8 +42,9 @@ class Split:
 
     @cached_property
     def measured(self) -> Dataset:
-        """Enough test rows to score intervals by, with their observed targets."""
-        rows = np.arange(0, len(self.test), -(-len(self.test) // _MEASURED))
+        """The test rows on which intervals are scored, with their observed targets."""
+        step = math.ceil(len(self.test) / _MAX_MEASURED_ROWS)
+        rows = np.arange(0, len(self.test), step)
         return replace(self.test, y=self.observed)[rows]
 
     @cached_property

@@ -5,7 +5,7 @@ import time
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
 from importlib import import_module
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -26,10 +26,23 @@ from basisfit.model.fit import Predictor
 from basisfit.model.model import ModelRecord
 from basisfit.selection.paired import Pairing
 
+# Errors below these shares of the target's deviation, and of its largest value, are rounding.
+_ROUNDING_OF_DEVIATION = 1e-7
+_ROUNDING_OF_VALUE = 1e-15
+
+
+class _SharedWork(NamedTuple):
+    """What all trials of one repeat would otherwise each work out."""
+
+    target: int
+    repeat: int
+    split: Split
+    pilots: Pilots
+
 
 @dataclass(eq=False, kw_only=True)
 class Study(ABC):
-    """`budgets` and `repeats` have an entry for each target."""
+    """Methods to compare on repeated splits. `budgets` and `repeats` have an entry per target."""
 
     methods: tuple[str, ...]
     budgets: tuple[tuple[int, ...], ...]
@@ -38,27 +51,27 @@ class Study(ABC):
     thorough: bool
     notes: tuple[Note, ...] = ()
     formulas: dict[str, str] = field(default_factory=dict)
-    # By thread: the latest repeat, and what its trials share.
-    _recent: dict[int, tuple[tuple[int, int], Split, Pilots]] = field(
-        default_factory=dict, init=False
-    )
+    # The shared work of the repeat that each thread ran last, by the thread's identifier.
+    _recent: dict[int, _SharedWork] = field(default_factory=dict, init=False)
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_recent": {}}
 
     @abstractmethod
-    def split(self, target: int, repeat: int) -> Split: ...
+    def split(self, target: int, repeat: int) -> Split:
+        """Return the training and test rows of one repeat."""
 
     @abstractmethod
     def all_rows(self, target: int) -> Dataset:
-        """What the final model is fitted on."""
+        """Return the rows to which a target's final model is fitted."""
 
     @abstractmethod
     def setup(self) -> Setup:
-        """All that decides the results. Two studies with equal setups are the same study."""
+        """Return all that decides the results. Studies with equal setups are the same study."""
 
     @abstractmethod
-    def overlap(self, target: int) -> float: ...
+    def overlap(self, target: int) -> float:
+        """Return test rows over training rows, or zero if the repeats share no rows."""
 
     @property
     def runs_on_threads(self) -> bool:
@@ -66,16 +79,20 @@ class Study(ABC):
         return False
 
     def pairing(self, target: int, test_rows: int) -> Pairing:
+        """Return what paired tests must know of how a target's repeats were drawn."""
         y = self.all_rows(target).y
-        floor = (1e-7 * np.std(y)) ** 2 + (1e-15 * np.abs(y).max()) ** 2
+        floor = (_ROUNDING_OF_DEVIATION * np.std(y)) ** 2
+        floor += (_ROUNDING_OF_VALUE * np.abs(y).max()) ** 2
         return Pairing(self.overlap(target), test_rows, float(floor))
 
     def trial(self, target: int, repeat: int, method: str, budget: int) -> Trial:
-        """A reference is outside the budget, so one trial of it serves every budget."""
-        outside = catalogue.find(method).kind == "reference"
-        return Trial(target, repeat, method, max(self.budgets[target]) if outside else budget)
+        """Return a trial. A reference is outside the budget, so one trial serves all budgets."""
+        if catalogue.find(method).kind == "reference":
+            budget = max(self.budgets[target])
+        return Trial(target, repeat, method, budget)
 
     def trials(self) -> list[Trial]:
+        """Return every trial once, with those of a repeat next to each other."""
         listed = (
             self.trial(target, repeat, method, budget)
             for target, budgets in enumerate(self.budgets)
@@ -85,21 +102,24 @@ class Study(ABC):
         )
         return list(dict.fromkeys(listed))
 
-    def _shared(self, trial: Trial) -> tuple[Split, Pilots]:
-        """What all trials of a repeat would work out alike, kept while they follow each other."""
-        key, thread = (trial.target, trial.repeat), threading.get_ident()
-        if thread not in self._recent or self._recent[thread][0] != key:
-            split = self.split(*key)
-            self._recent[thread] = key, split, Pilots(split.prepared, split.seed, self.thorough)
-        return self._recent[thread][1:]
+    def _shared(self, trial: Trial) -> _SharedWork:
+        """Return the shared work of a trial's repeat, which is kept until the repeat changes."""
+        thread = threading.get_ident()
+        work = self._recent.get(thread)
+        if work is None or (work.target, work.repeat) != (trial.target, trial.repeat):
+            split = self.split(trial.target, trial.repeat)
+            pilots = Pilots(split.prepared, split.seed, self.thorough)
+            work = _SharedWork(trial.target, trial.repeat, split, pilots)
+            self._recent[thread] = work
+        return work
 
     def _record(self, trial: Trial) -> Record:
-        split, pilots = self._shared(trial)
-        pilots = Pilots(pilots.data, pilots.seed, pilots.thorough, pilots.cached)
-        task, began = (
-            Task(split.prepared, trial.budget, split.seed, self.thorough, pilots),
-            time.perf_counter(),
-        )
+        shared = self._shared(trial)
+        split = shared.split
+        # The trial shares the cache of pilots, but counts for itself the time that this saves.
+        pilots = Pilots(split.prepared, split.seed, self.thorough, shared.pilots.cached)
+        task = Task(split.prepared, trial.budget, split.seed, self.thorough, pilots)
+        began = time.perf_counter()
         method = catalogue.find(trial.method)
         settings = catalogue.settings_for(method, None, self.formulas.get(trial.method))
         fit = catalogue.run(method, task, settings)
@@ -109,22 +129,21 @@ class Study(ABC):
         return model_record(trial, split, task, fit, seconds)
 
     def run(self, trial: Trial) -> Record:
-        """Whatever goes wrong in a method becomes its record."""
+        """Run a trial and return its record, which also holds whatever went wrong in the method."""
         # A library's threads can be limited only once it is loaded.
         for module in catalogue.find(trial.method).imports:
             import_module(module)
         try:
             with one_thread():
                 return self._record(trial)
-        except NotApplicable as reason:
-            return Record(trial, "skipped", reason.message)
+        except NotApplicable as refusal:
+            return Record(trial, "skipped", refusal.message)
         except Exception as error:
-            return Record(
-                trial, "failed", Note("method-failed", f"{type(error).__name__}: {error}")
-            )
+            reason = Note("method-failed", f"{type(error).__name__}: {error}")
+            return Record(trial, "failed", reason)
 
     def final_model(self, target: int, method: str, budget: int) -> ModelRecord:
-        """At the effort at which it was scored."""
+        """Fit a method to all rows, with the effort at which it was scored."""
         data = self.all_rows(target)
         formula = self.formulas.get(method)
         spec = replace(data.spec, formula=formula, budget=budget, random_state=self.seed)

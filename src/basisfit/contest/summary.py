@@ -2,6 +2,7 @@
 
 import platform
 from collections.abc import Callable, Mapping
+from functools import partial
 from importlib.metadata import version
 
 import numpy as np
@@ -9,7 +10,9 @@ from msgspec.structs import replace
 
 from basisfit._version import __version__
 from basisfit.contest.coverage import with_coverage
-from basisfit.contest.records import LEVELS, Record, Scores, Trial
+from basisfit.contest.phrases import finished
+from basisfit.contest.pooling import method_result
+from basisfit.contest.records import Record, Trial
 from basisfit.contest.results import (
     Entry,
     MethodResult,
@@ -25,190 +28,199 @@ from basisfit.errors import InputError, RunError
 from basisfit.methods import catalogue
 from basisfit.model.explanation import Formula
 from basisfit.model.model import ModelRecord
-from basisfit.selection.paired import LEVEL, against_best
+from basisfit.selection.paired import LEVEL, Pairing, against_best
 from basisfit.selection.standing import Residuals, standings
-from basisfit.selection.verdict import CLOSE, Entrant, verdict_of
+from basisfit.selection.verdict import CLOSE, Entrant, Verdict, verdict_of
 from basisfit.wording import counted
 
 Records = Mapping[Trial, Record]
+# Gives the fit to all rows for a target's number, a method and a budget.
 FinalModel = Callable[[int, str, int], ModelRecord]
 
 
 def origin_of(
     command: str | None = None, source: str | None = None, reading: Mapping[str, str] | None = None
 ) -> Origin:
+    """Return the record of where a run came from, with the versions installed here."""
     versions = {"basisfit": __version__, "python": platform.python_version()}
     versions |= {name: version(name) for name in ("numpy", "scipy", "numba", "scikit-learn")}
     return Origin(command, source, dict(reading or {}), versions)
 
 
-def _pooled(scores: list[Scores], values: list[float | None]) -> float | None:
-    known = [value for value in values if value is not None]
-    rows = [score.test_rows for score in scores]
-    return float(np.average(known, weights=rows)) if len(known) == len(values) else None
-
-
-def _method_result(records: list[Record]) -> MethodResult:
-    first, kind = records[0], catalogue.find(records[0].trial.method).kind
-    for status in ("failed", "skipped"):
-        if unfinished := [record for record in records if record.status == status]:
-            return MethodResult(unfinished[0].status, kind, unfinished[0].reason)
-    scores = [record.scores for record in records if record.scores]
-    variance = sum(score.test_variance for score in scores)
-    result = MethodResult(
-        "ok",
-        kind,
-        parameters=max(score.parameters for score in scores),
-        stored=max(score.stored for score in scores),
-        train_mse=tuple(score.train_mse for score in scores),
-        test_mse=tuple(score.test_mse for score in scores),
-        fit_seconds=tuple(round(score.seconds, 4) for score in scores),
-        r2=1 - sum(score.test_mse for score in scores) / variance if variance > 0 else None,
-        audit=first.audit,
-        kernel=first.kernel,
-        settings=first.settings,
-        notes=max(records, key=lambda r: r.scores.parameters if r.scores else 0).notes,
-    )
-    if not scores[0].coverages:
-        return result
-    pooled = np.average(
-        [s.coverages for s in scores], axis=0, weights=[s.test_rows for s in scores]
-    )
-    evidence = _pooled(scores, [score.log_evidence for score in scores])
-    return replace(
-        result,
-        max_abs_coefficient=tuple(score.max_abs_coefficient or 0.0 for score in scores),
-        coefficient_norm=tuple(score.coefficient_norm or 0.0 for score in scores),
-        coverage=float(pooled[LEVELS.index(0.9)]),
-        coverages=dict(zip(map(str, LEVELS), pooled.tolist(), strict=True)),
-        interval_width=_pooled(scores, [score.interval_width for score in scores]),
-        log_likelihood=_pooled(scores, [score.log_likelihood for score in scores]),
-        log_evidence=evidence,
-        evidence_is_exact=None if evidence is None else all(s.evidence_is_exact for s in scores),
-    )
-
-
 def _entrant(name: str, result: MethodResult, records: list[Record]) -> Entrant:
-    method, readable = catalogue.find(name), bool(result.audit and result.audit.readable)
-    plain = 2 * sum(bool(r.scores and r.scores.is_degenerate) for r in records) > len(records)
-    basis = "a few polynomial terms" if plain else method.basis or f"the basis of {name}"
+    """Return what the verdict must know of a method that finished every repeat."""
+    method = catalogue.find(name)
+    degenerate = [record for record in records if record.scores and record.scores.is_degenerate]
+    is_degenerate = len(degenerate) > len(records) / 2
+    basis = method.basis or f"the basis of {name}"
+    if is_degenerate:
+        basis = "a few polynomial terms"
     return Entrant(
-        result.test_mse,
-        result.parameters or 0,
-        method.kind,
-        method.advice,
-        basis,
-        readable,
-        plain,
-        catalogue.is_formula(method),
+        errors=result.test_mse,
+        parameters=result.parameters or 0,
+        kind=method.kind,
+        advice=method.advice,
+        basis=basis,
+        readable=result.audit is not None and result.audit.readable,
+        is_degenerate=is_degenerate,
+        given=catalogue.is_formula(method),
     )
 
 
-def _test_rows(records: Records, target: int) -> int:
-    scores = [r.scores for trial, r in records.items() if trial.target == target and r.scores]
-    return min(score.test_rows for score in scores)
+def _pairing(study: Study, records: Records, target: int) -> Pairing:
+    test_rows = [
+        record.scores.test_rows
+        for trial, record in records.items()
+        if trial.target == target and record.scores
+    ]
+    return study.pairing(target, min(test_rows))
 
 
-def _residuals(splits: list[Split], trials: Mapping[str, list[Record]]) -> Residuals:
-    x, y = (np.concatenate([getattr(split.measured, k) for split in splits]) for k in "xy")
-    residuals = {
-        name: np.concatenate([record.held_out.predicted for record in own if record.held_out]) - y
-        for name, own in trials.items()
-        if own[0].held_out
-    }
+def _residuals(splits: list[Split], by_method: Mapping[str, list[Record]]) -> Residuals:
+    """Return each method's residuals on the measured rows of all repeats."""
+    x = np.concatenate([split.measured.x for split in splits])
+    y = np.concatenate([split.measured.y for split in splits])
+    residuals = {}
+    for name, records in by_method.items():
+        predicted = [record.held_out.predicted for record in records if record.held_out]
+        if predicted:
+            residuals[name] = np.concatenate(predicted) - y
     return Residuals(splits[0].test.schema, x, residuals)
 
 
-def _result(study: Study, records: Records, target: int, budget: int, final: FinalModel) -> Result:
-    splits = [study.split(target, repeat) for repeat in range(study.repeats[target])]
-    trials = {
-        name: [records[study.trial(target, r, name, budget)] for r in range(len(splits))]
-        for name in study.methods
-    }
-    methods = {name: _method_result(with_coverage(own, splits)) for name, own in trials.items()}
+def _require_a_contender(methods: Mapping[str, MethodResult]) -> None:
+    """Raise, with the reason of the first, if only references finished."""
+    contenders = {name: result for name, result in methods.items() if result.kind != "reference"}
+    if any(result.status == "ok" for result in contenders.values()):
+        return
+    name, result = next(iter(contenders.items()))
+    error = InputError if result.status == "skipped" else RunError
+    raise error(f"No contender could run. {name}: ", result.reason or "", code="no-contender")
+
+
+def _ranked(methods: Mapping[str, MethodResult]) -> dict[str, MethodResult]:
+    """Return the methods from the least error up, with their wins, and then the unfinished."""
     done = {name: result for name, result in methods.items() if result.status == "ok"}
-    if all(result.kind == "reference" for result in done.values()):
-        name, result = next((n, r) for n, r in methods.items() if r.kind != "reference")
-        error = InputError if result.status == "skipped" else RunError
-        raise error(f"No contender could run. {name}: ", result.reason or "", code="no-contender")
     ranked = {}
     for name in sorted(done, key=lambda name: np.mean(done[name].test_mse)):
-        mine = done[name].test_mse
         wins = {
-            k: int(np.less(mine, other.test_mse).sum()) for k, other in done.items() if k != name
+            rival: int(np.less(done[name].test_mse, other.test_mse).sum())
+            for rival, other in done.items()
+            if rival != name
         }
         ranked[name] = replace(done[name], wins=wins)
-    entrants = {name: _entrant(name, result, trials[name]) for name, result in done.items()}
+    return ranked | {name: result for name, result in methods.items() if name not in done}
 
-    def formula_of(name: str) -> Formula | None:
-        shown = entrants[name].readable and entrants[name].advice != "none"
-        explanation = final(target, name, budget).explanation if shown else None
-        return explanation.formula if explanation else None
+
+def _final_formula(
+    entrants: Mapping[str, Entrant], fit_all_rows: Callable[[str], ModelRecord], name: str
+) -> Formula | None:
+    """Return the formula of a method's fit to all rows, if it is worth showing."""
+    if not entrants[name].readable or entrants[name].advice == "none":
+        return None
+    explanation = fit_all_rows(name).explanation
+    return explanation.formula if explanation else None
+
+
+def _with_standings(
+    verdict: Verdict, entrants: dict[str, Entrant], pairing: Pairing, residuals: Residuals
+) -> Verdict:
+    """Return the verdict, opened by how each of the user's own formulas did."""
+    formulas = standings(entrants, pairing, residuals)
+    text = " ".join([*(standing.text for standing in formulas.values()), verdict.text])
+    return replace(verdict, text=text, formulas=formulas)
+
+
+def _result(
+    study: Study, records: Records, splits: list[Split], target: int, budget: int, final: FinalModel
+) -> Result:
+    """Return the ranking and the verdict for one target at one budget."""
+    by_method = {
+        name: [records[study.trial(target, repeat, name, budget)] for repeat in range(len(splits))]
+        for name in study.methods
+    }
+    methods = {name: method_result(with_coverage(own, splits)) for name, own in by_method.items()}
+    _require_a_contender(methods)
+    entrants = {
+        name: _entrant(name, result, by_method[name])
+        for name, result in methods.items()
+        if result.status == "ok"
+    }
+    formula_of = partial(_final_formula, entrants, lambda name: final(target, name, budget))
 
     def size_of(name: str) -> str:
-        """That of the formula shown, which a search may make shorter than any repeat's."""
+        """Describe the size of the formula shown, which may be shorter than any repeat's."""
         formula = None if entrants[name].given else formula_of(name)
         if formula is None:
             return counted(entrants[name].parameters, "parameter")
         return f"a formula of {counted(formula.term_count, 'term')}"
 
-    pairing = study.pairing(target, _test_rows(records, target))
+    pairing = _pairing(study, records, target)
     verdict = verdict_of(entrants, pairing, size_of)
     if study.formulas:
-        found = standings(entrants, pairing, _residuals(splits, {n: trials[n] for n in done}))
-        text = " ".join([*(standing.text for standing in found.values()), verdict.text])
-        verdict = replace(verdict, text=text, formulas=found)
+        residuals = _residuals(splits, {name: by_method[name] for name in entrants})
+        verdict = _with_standings(verdict, entrants, pairing, residuals)
     formula = formula_of(verdict.take)
-    verdict = replace(verdict, formula=formula.text if formula else None)
-    ranked |= {name: result for name, result in methods.items() if name not in done}
-    return Result(study.all_rows(target).target, budget, ranked, verdict, formula)
-
-
-def _sizes(study: Study, records: Records, target: int, results: list[Result]) -> SizeVerdict:
-    errors = {
-        Entry(
-            name, result.budget, method.parameters or 0, float(np.mean(method.test_mse))
-        ): method.test_mse
-        for result in results
-        for name, method in result.methods.items()
-        if method.status == "ok" and method.kind != "reference"
-    }
-    pairing = study.pairing(target, _test_rows(records, target))
-    best, p_values = against_best(errors, pairing)
-    most = CLOSE**2 * best.mean_test_mse + pairing.floor
-    group = [best, *(e for e, p in p_values.items() if p >= LEVEL and e.mean_test_mse <= most)]
-    smallest = min(group, key=lambda entry: (entry.parameters, entry.mean_test_mse))
-
-    def described(entry: Entry) -> str:
-        size, error = entry.parameters, np.sqrt(entry.mean_test_mse)
-        return f"{entry.method} at budget {entry.budget} ({size} parameters, RMSE {error:.3g})"
-
-    text = f"Over all budgets the lowest error is that of {described(best)}. " + (
-        "No smaller model ties with it."
-        if smallest is best
-        else f"The smallest model that ties with it is {described(smallest)}."
+    return Result(
+        target=study.all_rows(target).target,
+        budget=budget,
+        methods=_ranked(methods),
+        verdict=replace(verdict, formula=formula.text if formula else None),
+        formula=formula,
     )
+
+
+def _described(entry: Entry) -> str:
+    size = f"{entry.parameters} parameters, RMSE {np.sqrt(entry.mean_test_mse):.3g}"
+    return f"{entry.method} at budget {entry.budget} ({size})"
+
+
+def _size_verdict(results: list[Result], pairing: Pairing) -> SizeVerdict:
+    """Return the best model over one target's budgets, and the smallest that ties with it."""
+    errors = {}
+    for result in results:
+        for name, method in finished(result).items():
+            if method.kind != "reference":
+                mean_error = float(np.mean(method.test_mse))
+                entry = Entry(name, result.budget, method.parameters or 0, mean_error)
+                errors[entry] = method.test_mse
+    best, p_values = against_best(errors, pairing)
+    largest_tied_error = CLOSE**2 * best.mean_test_mse + pairing.floor
+    tied = [
+        entry
+        for entry, p_value in p_values.items()
+        if p_value >= LEVEL and entry.mean_test_mse <= largest_tied_error
+    ]
+    smallest = min([best, *tied], key=lambda entry: (entry.parameters, entry.mean_test_mse))
+    text = f"Over all budgets the lowest error is that of {_described(best)}."
+    if smallest is best:
+        text += " No smaller model ties with it."
+    else:
+        text += f" The smallest model that ties with it is {_described(smallest)}."
     return SizeVerdict(results[0].target, best, smallest, text)
 
 
 def summarise(study: Study, records: Records, origin: Origin, final: FinalModel) -> Results:
-    results, sizes = [], []
+    """Return the results of a study whose trials have all ended."""
+    results = []
+    sizes = []
     for target, budgets in enumerate(study.budgets):
-        own = [_result(study, records, target, budget, final) for budget in budgets]
+        # All budgets share the splits, and a robust one costs a search for outliers.
+        splits = [study.split(target, repeat) for repeat in range(study.repeats[target])]
+        own = [_result(study, records, splits, target, budget, final) for budget in budgets]
         results += own
         if len(own) > 1:
-            sizes.append(_sizes(study, records, target, own))
+            sizes.append(_size_verdict(own, _pairing(study, records, target)))
     return Results(tuple(results), tuple(sizes), study.notes, study.setup(), origin)
 
 
 def plots_of(study: Study, records: Records) -> tuple[ResultPlots, ...]:
-    """One for each result, in the same order."""
-    made = []
+    """Return what a report draws of each result, in the order of the results."""
+    plots = []
     for target, budgets in enumerate(study.budgets):
         shared = study.split(target, 0).grid.shared_plot_data()
         for budget in budgets:
-            firsts = {name: records[study.trial(target, 0, name, budget)] for name in study.methods}
-            made.append(
-                ResultPlots(shared, {n: r.plot_data for n, r in firsts.items() if r.plot_data})
-            )
-    return tuple(made)
+            first = {name: records[study.trial(target, 0, name, budget)] for name in study.methods}
+            drawn = {name: record.plot_data for name, record in first.items() if record.plot_data}
+            plots.append(ResultPlots(shared, drawn))
+    return tuple(plots)

@@ -6,11 +6,12 @@ Each method trains on 500 rows, chooses on the other 100, and is refitted on all
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
 from basisfit.arrays import Floats, Ints
-from basisfit.contest.experiments.problems import Classic
+from basisfit.contest.experiments.problems import ClassicSettings
 from basisfit.data.dataset import Dataset
 from basisfit.data.encoder import Encoder, Feature, Output
 from basisfit.data.prepared import Prepared
@@ -27,26 +28,39 @@ from basisfit.numerics.networks.network import Shape
 from basisfit.numerics.rows import Rows
 from basisfit.seeds import generator
 
+# These constants define the protocol, so none of them is to be tuned.
+TRAINING_ROWS = 500
 PENALTIES = (1e-8, 1e-6, 1e-4, 1e-2, 1.0)
 WEIGHT_DECAYS = (0.0, 1e-5, 1e-4, 1e-3)
-HIDDEN, RATE, EPOCHS, TRAINING_ROWS = (16, 16), 1e-3, 4_000, 500
+HIDDEN_UNITS = (16, 16)
+LEARNING_RATE = 1e-3
+EPOCHS = 4_000
+# Stopping early holds the weights in as a small decay would, so the posterior assumes this much.
+_LEAST_EFFECTIVE_DECAY = 1e-5
 
 
-def _plain(data: Dataset, origin: float = 0.0, mean: float = 0.0, sd: float = 1.0) -> Prepared:
-    """The rows without the scaling that tuned fits enjoy."""
+class _Holdout(NamedTuple):
+    """The rows on which a method trains, and those on which it chooses its penalty."""
+
+    train: Ints
+    validation: Ints
+
+
+def _unscaled(data: Dataset, origin: float = 0.0, mean: float = 0.0, sd: float = 1.0) -> Prepared:
+    """Return the rows without the scaling of inputs that tuned fits have."""
     features = tuple(Feature(j, "number", 0.0, origin, 1.0) for j in range(data.x.shape[1]))
-    z, y = data.x - origin, (data.y - mean) / sd
+    z = data.x - origin
+    y = (data.y - mean) / sd
     return Prepared(data, Encoder(features), Output(0.0, 1.0), mean, sd, z, y)
-
-
-def _split(data: Dataset, rng: np.random.Generator) -> tuple[Ints, Ints]:
-    order = rng.permutation(len(data))
-    return order[:TRAINING_ROWS], order[TRAINING_ROWS:]
 
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
-    """`out_of_fold` is NaN but for the validation rows. `fit()` adds the costlier posterior."""
+    """What a classic method fitted, without the costlier posterior that `fit` adds.
+
+    `out_of_fold` holds predictions for the validation rows, and NaN for the others. `start` is a
+    network before training.
+    """
 
     data: Prepared
     function: Function
@@ -60,87 +74,111 @@ class Outcome:
         return self.data.mean + self.data.sd * self.function(self.data.encoder.encode(x))
 
     def fit(self) -> Fit:
-        tangent, trained = self.function.tangent(self.data.z), self.start is not None
+        """Return the outcome as a `Fit`, with the posterior of its linearized model."""
+        tangent = self.function.tangent(self.data.z)
+        is_network = self.start is not None
         # A classic basis has no intercept, so that direction is neither fitted nor uncertain.
-        free = tangent if trained else tangent[:, :-1]
+        free = tangent if is_network else tangent[:, :-1]
         system = free.T @ free + self.penalty * np.eye(free.shape[1])
         root = cholesky.inverse_root(cholesky.factor_with_jitter(system))
+        fixed_directions = 0 if is_network else 1
+        posterior = Posterior(np.pad(root, [(0, 0), (0, fixed_directions)]))
+        degrees_of_freedom = len(root) - self.penalty * float(np.sum(root**2))
         return Fit(
             self.data,
             self.function,
             self.parameters,
-            Posterior(np.pad(root, [(0, 0), (0, int(not trained))])),
-            len(root) - self.penalty * float(np.sum(root**2)),
+            posterior,
+            degrees_of_freedom,
             np.ones(len(root)),
             settings=dict(self.settings),
             start=self.start,
         )
 
 
-def _ridge(data: Prepared, layer: Layer, split: tuple[Ints, Ints]) -> Outcome:
-    features, (train, check) = layer(data.z), split
-    first, second = features[train], features[check]
-    gram, against = first.T @ first, data.y[train] @ first
+def _ridge_solution(gram: Floats, moments: Floats, penalty: float) -> Floats:
+    system = gram + penalty * np.eye(len(gram))
+    lower = cholesky.factor(system)
+    return np.linalg.solve(system, moments) if lower is None else cholesky.solve(lower, moments)
 
-    def solution(gram: Floats, against: Floats, penalty: float) -> Floats:
-        system = gram + penalty * np.eye(len(gram))
-        lower = cholesky.factor(system)
-        return np.linalg.solve(system, against) if lower is None else cholesky.solve(lower, against)
 
-    tried = [second @ solution(gram, against, penalty) for penalty in PENALTIES]
-    best = int(np.argmin([np.mean((values - data.y[check]) ** 2) for values in tried]))
-    out_of_fold, penalty = np.full(len(data), np.nan), PENALTIES[best]
-    out_of_fold[check] = tried[best]
-    coefficients = solution(gram + second.T @ second, data.y @ features, penalty)
-    function = Function((Branch((layer,)),), coefficients, 0.0)
-    return Outcome(data, function, layer.outputs, out_of_fold, {"penalty": penalty}, penalty)
+def _ridge(data: Prepared, layer: Layer, holdout: _Holdout) -> Outcome:
+    """Fit a basis by ridge regression, with the penalty that does best on the validation rows."""
+    features = layer(data.z)
+    training = features[holdout.train]
+    validation = features[holdout.validation]
+    gram = training.T @ training
+    moments = data.y[holdout.train] @ training
+    predictions = [validation @ _ridge_solution(gram, moments, penalty) for penalty in PENALTIES]
+    errors = [np.mean((values - data.y[holdout.validation]) ** 2) for values in predictions]
+    best = int(np.argmin(errors))
+    penalty = PENALTIES[best]
+    out_of_fold = np.full(len(data), np.nan)
+    out_of_fold[holdout.validation] = predictions[best]
+    coefficients = _ridge_solution(gram + validation.T @ validation, data.y @ features, penalty)
+    return Outcome(
+        data,
+        function=Function((Branch((layer,)),), coefficients, 0.0),
+        parameters=layer.outputs,
+        out_of_fold=out_of_fold,
+        settings={"penalty": penalty},
+        penalty=penalty,
+    )
 
 
 def _polynomial(
-    data: Dataset, fixed: Classic, split: tuple[Ints, Ints], _: np.random.Generator
+    data: Dataset, fixed: ClassicSettings, holdout: _Holdout, _: np.random.Generator
 ) -> Outcome:
     highest = np.full(data.x.shape[1], fixed.degree)
     terms = [(), *islice(graded(highest), count_up_to(highest, fixed.degree) - 1)]
-    return _ridge(_plain(data, fixed.origin), product(terms, monomials), split)
+    return _ridge(_unscaled(data, origin=fixed.origin), product(terms, monomials), holdout)
 
 
 def _rbf(
-    data: Dataset, fixed: Classic, split: tuple[Ints, Ints], rng: np.random.Generator
+    data: Dataset, fixed: ClassicSettings, holdout: _Holdout, rng: np.random.Generator
 ) -> Outcome:
     inputs = data.x.shape[1]
     layer = Radial(rng.random((fixed.centers, inputs)), np.full((1, inputs), 1 / fixed.width))
-    return _ridge(_plain(data), layer, split)
+    return _ridge(_unscaled(data), layer, holdout)
 
 
 def _fourier(
-    data: Dataset, fixed: Classic, split: tuple[Ints, Ints], rng: np.random.Generator
+    data: Dataset, fixed: ClassicSettings, holdout: _Holdout, rng: np.random.Generator
 ) -> Outcome:
     frequencies = rng.normal(0, fixed.frequency_scale, (fixed.frequencies, data.x.shape[1]))
-    return _ridge(_plain(data), Dense.waves(frequencies), split)
+    return _ridge(_unscaled(data), Dense.waves(frequencies), holdout)
 
 
-def _mlp(data: Dataset, _: Classic, split: tuple[Ints, Ints], rng: np.random.Generator) -> Outcome:
-    prepared = _plain(data, 0.0, float(data.y.mean()), float(data.y.std()))
-    shape, rows = Shape(data.x.shape[1], HIDDEN), Rows(prepared.z, prepared.y, data.weights)
-    start, rates, (train, check) = shape.uniform_start(rng), np.full(EPOCHS, RATE), split
+def _mlp(data: Dataset, _: ClassicSettings, holdout: _Holdout, rng: np.random.Generator) -> Outcome:
+    """Train a network, with the weight decay and the epochs that do best on the validation rows."""
+    prepared = _unscaled(data, mean=float(data.y.mean()), sd=float(data.y.std()))
+    shape = Shape(data.x.shape[1], HIDDEN_UNITS)
+    rows = Rows(prepared.z, prepared.y, data.weights)
+    start = shape.uniform_start(rng)
+    rates = np.full(EPOCHS, LEARNING_RATE)
+    training, validation = rows[holdout.train], rows[holdout.validation]
     runs = {
-        decay: adam.train(shape, start, rows[train], rates, l2=decay, validation=rows[check])
+        decay: adam.train(shape, start, training, rates, l2=decay, validation=validation)
         for decay in WEIGHT_DECAYS
     }
     decay = min(runs, key=lambda key: runs[key].validation_error)
-    final = adam.train(shape, start, rows, rates[: runs[decay].epoch], l2=decay).parameters
+    best = runs[decay]
+    final = adam.train(shape, start, rows, rates[: best.epoch], l2=decay)
     out_of_fold = np.full(len(data), np.nan)
-    out_of_fold[check] = shape.predict(runs[decay].parameters, rows.x[check])
-    settings = {"weight_decay": decay, "epochs": runs[decay].epoch}
-    # Stopping early holds the weights in as a small penalty would.
-    penalty = max(decay, 1e-5) * len(data) / 2
-    function, before = network_function(shape, final), network_function(shape, start)
-    return Outcome(prepared, function, shape.size, out_of_fold, settings, penalty, before)
+    out_of_fold[holdout.validation] = shape.predict(best.parameters, validation.x)
+    return Outcome(
+        prepared,
+        function=network_function(shape, final.parameters),
+        parameters=shape.size,
+        out_of_fold=out_of_fold,
+        settings={"weight_decay": decay, "epochs": best.epoch},
+        penalty=max(decay, _LEAST_EFFECTIVE_DECAY) * len(data) / 2,
+        start=network_function(shape, start),
+    )
 
 
-CLASSIC: dict[
-    str, Callable[[Dataset, Classic, tuple[Ints, Ints], np.random.Generator], Outcome]
-] = {
+_ClassicMethod = Callable[[Dataset, ClassicSettings, _Holdout, np.random.Generator], Outcome]
+CLASSIC: dict[str, _ClassicMethod] = {
     "polynomial": _polynomial,
     "rbf": _rbf,
     "fourier": _fourier,
@@ -148,6 +186,8 @@ CLASSIC: dict[
 }
 
 
-def run_classic(method: str, data: Dataset, fixed: Classic, seed: int) -> Outcome:
-    split = _split(data, generator("split", seed))
-    return CLASSIC[method](data, fixed, split, generator(method, seed))
+def run_classic(method: str, data: Dataset, fixed: ClassicSettings, seed: int) -> Outcome:
+    """Fit one method by the classic protocol. All methods of a seed validate on the same rows."""
+    order = generator("split", seed).permutation(len(data))
+    holdout = _Holdout(train=order[:TRAINING_ROWS], validation=order[TRAINING_ROWS:])
+    return CLASSIC[method](data, fixed, holdout, generator(method, seed))

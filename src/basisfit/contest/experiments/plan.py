@@ -12,7 +12,7 @@ from basisfit.contest import scoring
 from basisfit.contest.experiments.classic import CLASSIC, Outcome, run_classic
 from basisfit.contest.experiments.problems import PROBLEMS, ROWS, draw_split, find_problem
 from basisfit.contest.plot_data import kernel_view, plot_data_of
-from basisfit.contest.records import LEVELS, Record, Trial
+from basisfit.contest.records import Record, Scores, Trial
 from basisfit.contest.results import Setup
 from basisfit.contest.split import Split
 from basisfit.contest.study import Study
@@ -37,6 +37,8 @@ from basisfit.selection.probes import probes_of
 
 @dataclass(eq=False, kw_only=True)
 class Experiment(Study):
+    """A study of a test problem, in which every method tunes itself as it does on a table."""
+
     problem: str
     protocol = "tuned"
 
@@ -68,9 +70,32 @@ class Experiment(Study):
         )
 
 
+def _classic_scores(split: Split, outcome: Outcome, seconds: float) -> Scores:
+    """Score a classic fit. Its intervals have one width, from the validation residuals."""
+    predicted = outcome.predict(split.test.x)
+    scores = scoring.point_scores(
+        split,
+        outcome.predict,
+        parameters=outcome.parameters,
+        stored=outcome.function.stored,
+        seconds=seconds,
+        on_test=predicted,
+    )
+    is_validation = ~np.isnan(outcome.out_of_fold)
+    residuals = np.abs(outcome.data.errors(outcome.out_of_fold)[is_validation])
+    deviation = float(np.sqrt(np.mean(residuals**2)))
+    multipliers = scoring.band_multipliers(calibrate(residuals / deviation).multiplier)
+    bands = [(predicted - k * deviation, predicted + k * deviation) for k in multipliers]
+    scores = scoring.with_bands(scores, bands, split.observed, split.test.weights)
+    return scoring.with_coefficients(scores, outcome.function.coefficients * outcome.data.sd)
+
+
 @dataclass(eq=False, kw_only=True)
 class ClassicExperiment(Experiment):
-    """Plot data takes longer than the fits, so it is made only if `drawn`."""
+    """A study of a test problem by the classic protocol.
+
+    Plot data takes longer than the fits, so it is made only if the results will be `drawn`.
+    """
 
     drawn: bool
     protocol = "classic"
@@ -83,42 +108,31 @@ class ClassicExperiment(Experiment):
         return run_classic(method, split.train, PROBLEMS[self.problem].classic, split.seed)
 
     def _model(self, method: str, outcome: Outcome, fit: Fit) -> ModelRecord:
-        """Its error is that on the validation rows, which is all that this protocol holds out."""
-        data, checked = fit.data, ~np.isnan(outcome.out_of_fold)
-        probes, predicted = (
-            probes_of(data.source),
-            data.mean + data.sd * outcome.out_of_fold[checked],
-        )
+        """Return the model, whose error is that on the validation rows: no others are held out."""
+        data = fit.data
+        is_validation = ~np.isnan(outcome.out_of_fold)
+        probes = probes_of(data.source)
+        predicted = data.mean + data.sd * outcome.out_of_fold[is_validation]
         fold_fit = FoldFit(
-            data.source[checked],
-            None,
-            predicted,
-            np.ones(len(predicted)),
-            fit.predict(probes),
-            1.0,
-            fit.parameters,
-            False,
+            test=data.source[is_validation],
+            fold=None,
+            predicted=predicted,
+            variances=np.ones(len(predicted)),
+            probed=fit.predict(probes),
+            typical=1.0,
+            parameters=fit.parameters,
+            is_degenerate=False,
         )
-        task = Task.of(data, self.budgets[0][0], self.seed, False)
+        task = Task.of(data, self.budgets[0][0], self.seed, thorough=False)
         return finish(method, task, fit, assess(fit, [fold_fit], probes))
 
     def _record(self, trial: Trial) -> Record:
-        split, began = self._shared(trial)[0], time.perf_counter()
+        split = self._shared(trial).split
+        began = time.perf_counter()
         outcome = self._outcome(trial.method, split)
-        seconds, function = time.perf_counter() - began, outcome.function
-        predicted = outcome.predict(split.test.x)
-        scores = scoring.point_scores(
-            split, outcome.predict, outcome.parameters, function.stored, seconds, predicted
-        )
-        # Intervals are of one width, from the validation residuals: nothing more is tuned.
-        residuals = np.abs(outcome.data.errors(outcome.out_of_fold)[~np.isnan(outcome.out_of_fold)])
-        deviation = float(np.sqrt(np.mean(residuals**2)))
-        widths = [*map(calibrate(residuals / deviation).multiplier, LEVELS), 1.0, 0.0]
-        bands = [(predicted - k * deviation, predicted + k * deviation) for k in widths]
-        scores = scoring.with_bands(scores, bands, split.observed, split.test.weights)
-        scores = scoring.with_coefficients(scores, function.coefficients * outcome.data.sd)
-        record = Record(trial, "ok", None, scores, outcome.settings)
-        if trial.repeat:
+        scores = _classic_scores(split, outcome, seconds=time.perf_counter() - began)
+        record = Record(trial, "ok", scores=scores, settings=outcome.settings)
+        if trial.repeat > 0:
             return record
         fit = outcome.fit()
         record = replace(record, audit=audit(fit), kernel=kernel_view(split, fit))
@@ -144,7 +158,9 @@ def plan_experiment(
     effort: str = "quick",
     drawn: bool = True,
 ) -> Experiment:
-    problem, thorough = find_problem(name), is_thorough(effort)
+    """Check the options, and return the study of the test problem of this name."""
+    problem = find_problem(name)
+    thorough = is_thorough(effort)
     repeats = (whole_number(seeds, "Seeds", 1, MAX_REPEATS),)
     budgets = (checked_budgets(budget or problem.budget, problem.inputs),)
     shared: dict[str, Any] = {"problem": name, "budgets": budgets, "repeats": repeats, "seed": seed}

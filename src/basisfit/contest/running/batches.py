@@ -15,18 +15,21 @@ _LARGEST_BATCH = 130_000
 
 
 def batches_of(study: Study, trials: Sequence[Trial], jobs: int) -> list[Batch]:
-    """Trials of a repeat stay together, because they share their rows and a costly pilot.
+    """Divide trials into batches for so many jobs.
 
-    Batches shrink toward the end, so that all jobs finish together (guided self-scheduling).
+    Trials of a repeat stay together, because they share their rows and a costly pilot fit. Batches
+    shrink toward the end, so that all jobs finish together (guided self-scheduling).
     """
-    batches, left = [], len(trials)
+    batches = []
+    trials_left = len(trials)
     for (target, _), group in groupby(trials, lambda trial: (trial.target, trial.repeat)):
-        repeat, most = list(group), _LARGEST_BATCH // len(study.all_rows(target))
-        while repeat:
-            size = max(1, min(most, left // jobs))
-            batches.append(repeat[:size])
-            left -= len(batches[-1])
-            del repeat[:size]
+        pending = list(group)
+        max_size = _LARGEST_BATCH // len(study.all_rows(target))
+        while pending:
+            size = max(1, min(max_size, trials_left // jobs))
+            batch, pending = pending[:size], pending[size:]
+            batches.append(batch)
+            trials_left -= len(batch)
     return batches
 
 

@@ -25,28 +25,37 @@ from basisfit.contest.study import Study
 from basisfit.errors import RunError, Tell
 from basisfit.messages import Note
 
+# The scheduler is asked this often for results and for its workers.
 _SECONDS_BETWEEN_LOOKS = 0.1
+# A cluster that never had a worker was probably started without one, so the wait is short.
 _SECONDS_FOR_A_FIRST_WORKER = 10
+# A worker that was lost may be restarting, which takes longer.
 _SECONDS_FOR_A_NEW_WORKER = 30
 
 
 class _Workers:
-    """Who is there. Dask itself would wait for ever on a cluster without workers."""
+    """A watch on a cluster's workers. Dask itself would wait for ever where there are none."""
 
     def __init__(self, client: Any, tell: Tell) -> None:
-        self._client, self._tell = client, tell
-        self._last_seen, self._patience = time.monotonic(), _SECONDS_FOR_A_FIRST_WORKER
+        self._client = client
+        self._tell = tell
+        self._last_seen = time.monotonic()
+        self._patience = _SECONDS_FOR_A_FIRST_WORKER
         self.threads: dict[str, int] = {}
 
     def look(self) -> None:
-        before, self.threads = self.threads, self._client.nthreads()
+        """Report the workers that left, check those that joined, and raise if none is there."""
+        before = self.threads
+        self.threads = self._client.nthreads()
         for address in before.keys() - self.threads.keys():
             news = f"The worker {address} is gone. Others take over its trials."
             self._tell(Note("worker-lost", news))
-        if joined := [address for address in self.threads if address not in before]:
+        joined = [address for address in self.threads if address not in before]
+        if joined:
             self._check_versions(joined)
         if self.threads:
-            self._last_seen, self._patience = time.monotonic(), _SECONDS_FOR_A_NEW_WORKER
+            self._last_seen = time.monotonic()
+            self._patience = _SECONDS_FOR_A_NEW_WORKER
         elif time.monotonic() - self._last_seen > self._patience:
             raise RunError(
                 f"The Dask scheduler has had no workers for {self._patience} seconds. "
@@ -55,23 +64,28 @@ class _Workers:
             )
 
     def _check_versions(self, workers: list[str]) -> None:
-        call = pkgutil.resolve_name, "basisfit:__version__"
-        for address, found in self._client.run(*call, workers=workers, on_error="return").items():
+        versions = self._client.run(
+            pkgutil.resolve_name, "basisfit:__version__", workers=workers, on_error="return"
+        )
+        for address, version in versions.items():
             # An OSError means that the worker has left meanwhile.
-            if found != __version__ and not isinstance(found, OSError):
-                has = f"has basisfit {found}"
-                if isinstance(found, Exception):
-                    has = f"cannot import basisfit ({found})"
-                raise RunError(
-                    f"The Dask worker {address} {has}. Install basisfit {__version__}, the "
-                    "version here, on every worker, and restart them.",
-                    code="worker-version",
-                )
+            if version == __version__ or isinstance(version, OSError):
+                continue
+            if isinstance(version, Exception):
+                fault = f"cannot import basisfit ({version})"
+            else:
+                fault = f"has basisfit {version}"
+            raise RunError(
+                f"The Dask worker {address} {fault}. Install basisfit {__version__}, the "
+                "version here, on every worker, and restart them.",
+                code="worker-version",
+            )
 
 
 def run_on_cluster(
     study: Study, trials: Sequence[Trial], cluster: Any, tell: Tell
 ) -> Iterator[Record]:
+    """Yield the record of each trial as it ends. `cluster` is a Dask client or an address."""
     with connected(cluster) as client:
         address = client.scheduler.address
         try:
@@ -87,13 +101,15 @@ def run_on_cluster(
 def _mapped(
     client: Any, study: Study, trials: Sequence[Trial], workers: _Workers
 ) -> Iterator[Record]:
+    """Wait for a worker, send the study and its batches, and yield the records that come back."""
     from distributed import as_completed
 
     workers.look()
     while not workers.threads:
         time.sleep(_SECONDS_BETWEEN_LOOKS)
         workers.look()
-    batches = [pickle.dumps(b) for b in batches_of(study, trials, sum(workers.threads.values()))]
+    threads = sum(workers.threads.values())
+    batches = [pickle.dumps(batch) for batch in batches_of(study, trials, threads)]
     # Keys of our own keep Dask from hashing the arguments, and from merging equal calls.
     token = secrets.token_hex(16)
     keys = [f"basisfit-trials-{token}-{number}" for number in range(len(batches))]
@@ -119,6 +135,7 @@ def _work(study: Study, pickled_batch: bytes) -> bytes:
 
 
 def _records(future: Any, result: Any) -> list[Record]:
+    """Return the records of a batch that has ended, or raise what kept it from running."""
     if isinstance(result, bytes):
         return pickle.loads(result)
     if future.status != "error":

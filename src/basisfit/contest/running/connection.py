@@ -8,10 +8,12 @@ from typing import Any
 
 from basisfit.errors import InputError, RunError
 
+# Short, so that a mistyped address is soon reported.
 _SECONDS_TO_CONNECT = 5
+# Once it is found, a scheduler may be slow to answer while it takes in large data.
 _SECONDS_FOR_A_BUSY_SCHEDULER = 60
 _LOGGERS = ("distributed", "distributed.client", "tornado.application")
-_EXAMPLE = "Give the address that `dask scheduler` prints, such as tcp://127.0.0.1:8786."
+_ADDRESS_CURE = "Give the address that `dask scheduler` prints, such as tcp://127.0.0.1:8786."
 
 
 def _client_class() -> Any:
@@ -26,8 +28,8 @@ def _client_class() -> Any:
 
 
 @contextmanager
-def _hushed() -> Iterator[None]:
-    """Dask logs a traceback for each failure that is reported here in a sentence."""
+def _without_dask_logs() -> Iterator[None]:
+    """Silence Dask, which logs a traceback for each failure that is reported here in a sentence."""
     levels = {logger: logger.level for logger in map(logging.getLogger, _LOGGERS)}
     for logger in levels:
         logger.setLevel(logging.CRITICAL + 1)
@@ -49,7 +51,7 @@ def _connect(address: str) -> Any:
                 raise ValueError("it needs a host and a port")
     except (ValueError, NotImplementedError) as error:
         raise InputError(
-            f"{address!r} is not an address ({error}). {_EXAMPLE}", code="bad-address"
+            f"{address!r} is not an address ({error}). {_ADDRESS_CURE}", code="bad-address"
         ) from None
     try:
         with warnings.catch_warnings():
@@ -66,7 +68,7 @@ def _connect(address: str) -> Any:
 
 @contextmanager
 def connected(cluster: Any) -> Iterator[Any]:
-    """A user's own client is left open."""
+    """Yield a client for an address and close it afterwards, or yield a user's own and leave it."""
     if isinstance(cluster, _client_class()):
         if cluster.asynchronous or cluster.status != "running":
             state = "asynchronous" if cluster.asynchronous else cluster.status
@@ -77,11 +79,11 @@ def connected(cluster: Any) -> Iterator[Any]:
         return
     if not isinstance(cluster, str):
         raise InputError(
-            f"{cluster!r} is neither a Dask client nor an address. {_EXAMPLE}", code="bad-client"
+            f"{cluster!r} is neither a Dask client nor an address. {_ADDRESS_CURE}",
+            code="bad-client",
         )
-    with _hushed():
+    with _without_dask_logs():
         client = _connect(cluster)
-        # The short timeout was for finding the scheduler, which large data may later keep busy.
         client.rpc.timeout = _SECONDS_FOR_A_BUSY_SCHEDULER
         try:
             yield client

@@ -1,4 +1,4 @@
-"""Refits on all rows after a contest: each is made at most once, and saved at once."""
+"""The fits to all rows after a contest: each is made at most once, and saved at once."""
 
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
@@ -19,8 +19,12 @@ Choice = tuple[int, str, int]
 
 
 class FinalFits:
+    """The models of a study that have been fitted to all rows so far."""
+
     def __init__(self, study: Study, jobs: int, tell: Tell) -> None:
-        self._study, self._jobs, self._tell = study, jobs, tell
+        self._study = study
+        self._jobs = jobs
+        self._tell = tell
         self._models: dict[Choice, ModelRecord] = {}
 
     def _fit(self, choice: Choice) -> tuple[Choice, ModelRecord]:
@@ -33,10 +37,15 @@ class FinalFits:
             store.keep_model(model, *choice)
 
     def get(self, choices: Iterable[Choice], store: "Store | None") -> list[ModelRecord]:
-        """The models, from memory, from the store, or fitted side by side. The store gains all."""
-        choices, missing = list(choices), []
+        """Return the models, fitting side by side those that are neither in memory nor stored.
+
+        Afterwards the store holds them all.
+        """
+        choices = list(choices)
+        missing = []
         for choice in dict.fromkeys(choices):
-            if store and (saved := store.model(*choice)):
+            saved = store.model(*choice) if store else None
+            if saved:
                 self._models.setdefault(choice, saved)
             elif choice in self._models:
                 self._add(choice, self._models[choice], store)

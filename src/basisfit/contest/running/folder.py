@@ -1,6 +1,7 @@
 """The format of a result folder. Every later release must open what this one writes."""
 
 import hashlib
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -16,8 +17,20 @@ from basisfit.files import RESERVED, FileKind, starting_with, write_bytes
 from basisfit.messages import Option
 from basisfit.plain import Plain, from_json, require, to_builtins, to_json
 
-STUDY, TRIALS, MODELS, LOCK = "study.json", "trials", "models", ".basisfit.lock"
-RESULTS, PLOTS, REPORT, FIGURES = "result.json", "drawings.json", "report.html", "figures"
+# The files of a folder.
+STUDY = "study.json"
+RESULTS = "result.json"
+PLOTS = "drawings.json"
+REPORT = "report.html"
+LOCK = ".basisfit.lock"
+# Its subfolders.
+TRIALS = "trials"
+MODELS = "models"
+FIGURES = "figures"
+
+# A file's name holds at most this many characters of its target's, as systems limit its length.
+MAX_TARGET_CHARACTERS = 40
+
 FORMAT = "basisfit-results"
 
 REPORT_FILE = FileKind("a report", starting_with(rb'\s*<!doctype html>.*?"label">basisfit report'))
@@ -48,6 +61,7 @@ class _SavedTrial(Plain, frozen=True):
 
 @contextmanager
 def _reading(path: Path, cure: str) -> Iterator[bytes]:
+    """Yield a file's bytes, and turn a failure to read or decode them into an `InputError`."""
     try:
         yield path.read_bytes()
     except InputError:
@@ -74,6 +88,7 @@ def _check_version(path: Path, content: bytes) -> None:
 
 
 def _write_if_changed(path: Path, content: bytes, kind: FileKind) -> bool:
+    """Write a file unless it has this content already, and tell whether it was written."""
     with suppress(OSError):
         if path.read_bytes() == content:
             return False
@@ -105,7 +120,7 @@ def write_trial(folder: Path, record: Record) -> None:
 
 
 def read_trial(folder: Path, trial: Trial) -> Record:
-    """Raises OSError, or ValueError if the file is damaged."""
+    """Return a trial's saved record. Raise OSError, or ValueError if its file is damaged."""
     saved = from_json(trial_path(folder, trial).read_bytes(), _SavedTrial)
     require(hashlib.sha256(saved.record).hexdigest() == saved.sha256, "a wrong checksum")
     record = from_json(saved.record, Record)
@@ -114,21 +129,23 @@ def read_trial(folder: Path, trial: Trial) -> Record:
 
 
 def model_name(setup: Setup, target: int, method: str, budget: int) -> str:
-    """The path of a final model within the folder."""
-    word = "".join(c if c.isascii() and c.isalnum() else "_" for c in setup.targets[target])[:40]
-    several = f"{target + 1}-" if len(setup.targets) > 1 else ""
-    return f"{MODELS}/{several}{word}-{quote(method, safe='')}-{budget}.basisfit"
+    """Return the path of a final model within the folder."""
+    name = re.sub("[^A-Za-z0-9]", "_", setup.targets[target][:MAX_TARGET_CHARACTERS])
+    number = f"{target + 1}-" if len(setup.targets) > 1 else ""
+    return f"{MODELS}/{number}{name}-{quote(method, safe='')}-{budget}.basisfit"
 
 
 def write_results(folder: Path, results: Results, plots: Sequence[ResultPlots]) -> bool:
-    """Returns whether anything differed from what was there."""
-    drawn_anew = _write_if_changed(folder / PLOTS, to_json(plots), KINDS[PLOTS])
+    """Write the results and their plot data, and tell whether either differs from before."""
+    plots_changed = _write_if_changed(folder / PLOTS, to_json(plots), KINDS[PLOTS])
     # Other programs read this file, so its notes are plain text.
     document = to_json(to_builtins(results))
-    return _write_if_changed(folder / RESULTS, document, KINDS[RESULTS]) or drawn_anew
+    results_changed = _write_if_changed(folder / RESULTS, document, KINDS[RESULTS])
+    return results_changed or plots_changed
 
 
 def report_is_current(folder: Path) -> bool:
+    """Tell whether the folder has a report that is no older than its results."""
     try:
         return (folder / REPORT).stat().st_mtime_ns >= (folder / RESULTS).stat().st_mtime_ns
     except OSError:
@@ -136,7 +153,8 @@ def report_is_current(folder: Path) -> bool:
 
 
 def read_results(folder: Path) -> tuple[Results, tuple[ResultPlots, ...]]:
-    again = "Run the command that made the folder again."
+    """Return the results of a finished study, and the plot data of each."""
+    cure = "Run the command that made the folder again."
     with suppress(OSError):
         if not (folder / RESULTS).exists():
             if not (folder / STUDY).exists():
@@ -148,12 +166,12 @@ def read_results(folder: Path) -> tuple[Results, tuple[ResultPlots, ...]]:
                 )
             read_label(folder)
             raise InputError(
-                f"The study in {folder} is not finished. {again}", code="unfinished-study"
+                f"The study in {folder} is not finished. {cure}", code="unfinished-study"
             )
-    with _reading(folder / RESULTS, again) as content:
+    with _reading(folder / RESULTS, cure) as content:
         _check_version(folder / RESULTS, content)
         results = from_json(content, Results)
-    with _reading(folder / PLOTS, again) as content:
+    with _reading(folder / PLOTS, cure) as content:
         plots = from_json(content, tuple[ResultPlots, ...])
         require(len(plots) == len(results.results), f"it does not match {RESULTS}")
     return results, plots

@@ -28,26 +28,33 @@ from basisfit.methods import catalogue
 
 # A worker takes over a second to import what it needs, so less work than this is done here.
 _SECONDS_WORTH_WORKERS = 3.0
-_SECONDS_TO_JUDGE_PACE = 0.1
+# The pace of the trials is trusted once they have run for this long.
+_SECONDS_TO_MEASURE_PACE = 0.1
 # On more rows even the first trials take long enough to repay workers.
-_MOST_ROWS_TO_JUDGE_PACE = 5_000
+_MAX_ROWS_TO_MEASURE_PACE = 5_000
+# Idle workers wait this long, so that a following contest need not start new ones.
 _SECONDS_TO_KEEP_IDLE_WORKERS = 30
+# A worker looks this often whether its parent is still there.
+_SECONDS_BETWEEN_LOOKS = 0.1
 
 # In a worker: the latest study, which remembers what the trials of a repeat share.
 _studies: dict[str, Study] = {}
 
 
 def run_locally(study: Study, trials: Sequence[Trial], jobs: int, tell: Tell) -> Iterator[Record]:
+    """Yield the record of each trial as it ends, going on with fewer jobs if a worker is lost."""
     # Before any worker starts, so that they all find it in the cache.
     load_kernels({trial.method for trial in trials}, tell)
-    jobs = jobs if all(map(_is_built_in, study.methods)) else 1
-    left = deque(trials)
+    if not all(map(_is_built_in, study.methods)):
+        jobs = 1
+    pending = deque(trials)
     if jobs > 1 and not study.runs_on_threads:
-        yield from _while_short(study, left)
-    while (jobs := min(jobs, len(left))) > 1:
+        yield from _while_short(study, pending)
+    while jobs > 1 and len(pending) > 1:
+        jobs = min(jobs, len(pending))
         done = set()
         try:
-            for record in _in_parallel(study, left, jobs):
+            for record in _in_parallel(study, pending, jobs):
                 done.add(record.trial)
                 yield record
         except Exception as error:
@@ -55,25 +62,26 @@ def run_locally(study: Study, trials: Sequence[Trial], jobs: int, tell: Tell) ->
             jobs //= 2
             news = f"A worker was lost ({type(error).__name__}). Going on with "
             tell(Note("worker-lost", news, Option("n_jobs", jobs), "."))
-        left = deque(trial for trial in left if trial not in done)
-    yield from map(study.run, left)
+        pending = deque(trial for trial in pending if trial not in done)
+    yield from map(study.run, pending)
 
 
 def _is_built_in(method: str) -> bool:
-    """Whether a fresh process would find the same method under this name."""
+    """Tell whether a fresh process would find the same method under this name."""
     return getattr(catalogue.find(method).fit, "__module__", "").startswith("basisfit.")
 
 
-def _while_short(study: Study, left: deque[Trial]) -> Iterator[Record]:
+def _while_short(study: Study, pending: deque[Trial]) -> Iterator[Record]:
     """Run trials here until, at the pace so far, those that are left would repay workers."""
     rows = [len(study.all_rows(target)) for target in range(len(study.budgets))]
-    began, total = time.monotonic(), len(left)
-    while left and rows[left[0].target] <= _MOST_ROWS_TO_JUDGE_PACE:
+    began = time.monotonic()
+    total = len(pending)
+    while pending and rows[pending[0].target] <= _MAX_ROWS_TO_MEASURE_PACE:
         elapsed = time.monotonic() - began
-        to_go = len(left) * elapsed / max(1, total - len(left))
-        if elapsed >= _SECONDS_TO_JUDGE_PACE and to_go >= _SECONDS_WORTH_WORKERS:
+        seconds_left = len(pending) * elapsed / max(1, total - len(pending))
+        if elapsed >= _SECONDS_TO_MEASURE_PACE and seconds_left >= _SECONDS_WORTH_WORKERS:
             return
-        yield study.run(left.popleft())
+        yield study.run(pending.popleft())
 
 
 def _in_parallel(study: Study, trials: Sequence[Trial], jobs: int) -> Iterator[Record]:
@@ -89,8 +97,10 @@ def _in_parallel(study: Study, trials: Sequence[Trial], jobs: int) -> Iterator[R
             idle_worker_timeout=_SECONDS_TO_KEEP_IDLE_WORKERS,
         )
         # joblib hands a large array over once, as a mapped file, and not with every call.
-        parcel = secrets.token_hex(), np.frombuffer(pickle.dumps(study), np.uint8)
-        calls = [delayed(_work)(*parcel, batch) for batch in batches_of(study, trials, jobs)]
+        pickled_study = np.frombuffer(pickle.dumps(study), np.uint8)
+        key = secrets.token_hex()
+        batches = batches_of(study, trials, jobs)
+        calls = [delayed(_work)(key, pickled_study, batch) for batch in batches]
     parallel = Parallel(jobs, backend, return_as="generator_unordered", batch_size=1)
     with warnings.catch_warnings():
         # It warns of cancelled calls and of restarted workers, neither of which changes a result.
@@ -104,6 +114,7 @@ def _in_parallel(study: Study, trials: Sequence[Trial], jobs: int) -> Iterator[R
 
 
 def _work(key: str, pickled_study: np.ndarray, batch: Batch) -> list[Record]:
+    """Run a batch in a worker, which unpickles the study only when its `key` is new."""
     if key not in _studies:
         _studies.clear()
         _studies[key] = pickle.loads(pickled_study.data)
@@ -116,12 +127,12 @@ def _start_worker() -> None:
 
 
 def _end_with_parent() -> None:
-    """joblib's workers would outlive a parent that is killed."""
+    """End this worker when its parent ends. joblib's would outlive a parent that is killed."""
     parent = multiprocessing.parent_process()
     assert parent is not None
     if sys.platform == "win32":
         parent.join()
     else:
         while os.getppid() == parent.pid:
-            time.sleep(0.1)
+            time.sleep(_SECONDS_BETWEEN_LOOKS)
     os._exit(1)

@@ -1,4 +1,4 @@
-"""A result folder in use: claimed for one study, locked for one run, and filled as work ends."""
+"""A result folder in use: reserved for one study, locked for one run, and filled as work ends."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -25,7 +25,7 @@ _CURE = "Choose another folder, or delete this one to start afresh."
 
 @dataclass(frozen=True)
 class Store:
-    """`resumed` says that the folder held this study before."""
+    """An open result folder. `resumed` says that it held this study before."""
 
     path: Path
     setup: Setup
@@ -33,9 +33,12 @@ class Store:
     tell: Tell
 
     def finished(self, trials: Iterable[Trial]) -> dict[Trial, Record]:
-        """The saved records, less the failures, whose cause may have passed."""
-        records, damaged = {}, []
-        for trial in trials if self.resumed else ():
+        """Return the saved records, except failures, whose cause may have passed."""
+        if not self.resumed:
+            return {}
+        records = {}
+        damaged = []
+        for trial in trials:
             try:
                 record = folder.read_trial(self.path, trial)
             except FileNotFoundError:
@@ -55,6 +58,7 @@ class Store:
         folder.write_trial(self.path, record)
 
     def model(self, target: int, method: str, budget: int) -> ModelRecord | None:
+        """Return a saved final model, or None if it is absent or damaged."""
         path = self.path / folder.model_name(self.setup, target, method, budget)
         if not path.exists():
             return None
@@ -70,6 +74,7 @@ class Store:
 
 
 def _check_label(path: Path, setup: Setup) -> None:
+    """Refuse a folder that another version of basisfit, or another study, has written."""
     label = folder.read_label(path)
     if label.basisfit != __version__:
         raise InputError(
@@ -77,7 +82,11 @@ def _check_label(path: Path, setup: Setup) -> None:
             f"{__version__}, might fit differently. {_CURE}",
             code="other-study",
         )
-    fields = [f for f in Setup.__struct_fields__ if getattr(label.setup, f) != getattr(setup, f)]
+    fields = [
+        name
+        for name in Setup.__struct_fields__
+        if getattr(label.setup, name) != getattr(setup, name)
+    ]
     if fields:
         differences = ", ".join(name.removesuffix("_sha256") for name in fields)
         if set(label.setup.methods) == set(setup.methods):
@@ -89,6 +98,7 @@ def _check_label(path: Path, setup: Setup) -> None:
 
 
 def _is_vacant(path: Path) -> bool:
+    """Tell whether writing to this path would overwrite nothing."""
     return not os.path.lexists(path) or (path.name in _FOLDERS and _is_empty_folder(path))
 
 
@@ -97,7 +107,7 @@ def _is_empty_folder(path: Path) -> bool:
 
 
 def _holds_study(path: Path, setup: Setup) -> bool:
-    """Whether the folder holds this study or none. Any other is refused. Nothing is written."""
+    """Return True if the folder holds this study and False if it holds none, or else refuse it."""
     check_folder(path)
     taken = [name for name in (*_FILES, *_FOLDERS) if not _is_vacant(path / name)]
     # The label is looked for last because a run that is just starting writes it first.
@@ -119,7 +129,7 @@ def _holds_study(path: Path, setup: Setup) -> bool:
 
 @contextmanager
 def _locked(path: Path) -> Iterator[None]:
-    """The system drops the lock when its process ends, so the file left behind means nothing."""
+    """Lock a folder. The system drops the lock with its process, so a file left behind is idle."""
     lock = FileLock(path / folder.LOCK, timeout=0)
     with writing(path / folder.LOCK):
         try:
@@ -135,8 +145,8 @@ def _locked(path: Path) -> Iterator[None]:
         lock.release()
 
 
-def _disclaim_if_empty(path: Path) -> None:
-    """A run that saved nothing should not reserve the folder for its study."""
+def _release_if_empty(path: Path) -> None:
+    """Remove the label of a run that saved nothing, so that another study can use the folder."""
     with suppress(OSError):
         if all(_is_vacant(path / name) for name in (*_FILES, *_FOLDERS)):
             (path / folder.STUDY).unlink()
@@ -146,6 +156,7 @@ def _disclaim_if_empty(path: Path) -> None:
 
 @contextmanager
 def open_store(path: Path, setup: Setup, tell: Tell) -> Iterator[Store]:
+    """Yield the store of a study's folder, which is created if need be and locked meanwhile."""
     with writing(path):
         # Once before the lock, so that a refused folder gains no file, and once under it.
         _holds_study(path, setup)
@@ -162,5 +173,5 @@ def open_store(path: Path, setup: Setup, tell: Tell) -> Iterator[Store]:
                 remove_scratch(path / name)
             yield Store(path, setup, resumed, tell)
         except Exception:
-            _disclaim_if_empty(path)
+            _release_if_empty(path)
             raise

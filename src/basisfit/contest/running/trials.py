@@ -11,7 +11,7 @@ from basisfit.errors import Tell
 def run_trials(
     study: Study, trials: Sequence[Trial], jobs: int, cluster: Any, tell: Tell
 ) -> Generator[Record, None, None]:
-    """The record of each trial, as they end. Closing the generator stops the work."""
+    """Yield the record of each trial as it ends. Closing the generator stops the work."""
     if not trials:
         return
     if cluster is None:
