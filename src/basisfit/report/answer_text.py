@@ -1,4 +1,4 @@
-"""What `optimize` and `fit --like` found, as text."""
+"""An optimum, and what changed between two fits, as text."""
 
 from basisfit.report.text import columns, paragraph
 from basisfit.use.answers import Answer
@@ -7,7 +7,11 @@ from basisfit.wording import figure
 
 
 def optimum_text(answer: Answer) -> str:
-    inputs = [[n, v if isinstance(v, str) else f"{v:.7g}"] for n, v in answer.inputs.items()]
+    """Return the best settings of the inputs, and the predictions there."""
+    inputs = [
+        [name, value if isinstance(value, str) else f"{value:.7g}"]
+        for name, value in answer.inputs.items()
+    ]
     level = f"{100 * answer.level:g}%"
     predictions = [
         [name, *(figure(value, 5) for value in (each.value, each.lower, each.upper))]
@@ -21,6 +25,7 @@ def optimum_text(answer: Answer) -> str:
 
 
 def changes_text(changes: Changes) -> str:
+    """Return how a new fit's predictions, ranges and constants differ from an old one's."""
     before, after = changes.held_out_rmse
     if changes.mean_shift is None or changes.largest_shift is None:
         moved = "the old model predicts none of these rows, as it lacks their labels or inputs"

@@ -5,11 +5,13 @@ from typing import Any
 
 from rich.cells import cell_len, chop_cells, set_cell_size
 
-from basisfit.report.text import WIDTH, paragraph
+from basisfit.report.text import WIDTH, cut_to, paragraph
 from basisfit.wording import counted, printable
 
 # A longer name gets lines of its own.
 _NAME_WIDTH = 24
+# A date is shown to the minute.
+_DATE_WIDTH = len("2020-01-31 12:00")
 
 
 def inspection_text(inspection: dict[str, Any]) -> str:
@@ -25,15 +27,17 @@ def _heading(inspection: dict[str, Any]) -> list[str]:
         f"{key.replace('_', ' ')}: {printable(value)}".replace("header row: 0", "no header")
         for key, value in inspection["reading"].items()
     ]
-    rows, columns = (
-        counted(inspection["rows"], "row"),
-        counted(len(inspection["columns"]), "column"),
-    )
+    rows = counted(inspection["rows"], "row")
+    columns = counted(len(inspection["columns"]), "column")
     return [f"{rows}, {columns}", *textwrap.wrap(", ".join(details), WIDTH)]
 
 
+def _name_with_unit(column: dict[str, Any]) -> str:
+    return f"{column['name']} [{column['unit']}]" if "unit" in column else column["name"]
+
+
 def _column_lines(columns: list[dict[str, Any]]) -> list[str]:
-    names = [printable(c["name"] + (f" [{c['unit']}]" if "unit" in c else "")) for c in columns]
+    names = [printable(_name_with_unit(column)) for column in columns]
     width = min(_NAME_WIDTH, max(map(cell_len, ["column", *names])))
     lines = [f"{'column':{width}}  {'kind':8} {'valid':>9}  values"]
     for name, column in zip(names, columns, strict=True):
@@ -43,16 +47,17 @@ def _column_lines(columns: list[dict[str, Any]]) -> list[str]:
             name = ""
         line = f"{set_cell_size(name, width)}  {column['kind']:8} {column['valid']:9,}  "
         line += printable(_values(column))
-        lines.append(line if cell_len(line) <= WIDTH else set_cell_size(line, WIDTH - 3) + "...")
+        lines.append(cut_to(line, WIDTH))
     return [line.rstrip() for line in lines]
 
 
 def _values(column: dict[str, Any]) -> str:
+    """Summarize a column: examples of its labels, or the range of its numbers or dates."""
     if "distinct" in column:
         more = ", ..." if column["distinct"] > len(column["examples"]) else ""
         return f"{column['distinct']:,}: {', '.join(column['examples'])}{more}"
     if "min" not in column:
         return ""
     if column["kind"] == "date":
-        return f"{column['min'][:16]} to {column['max'][:16]}"
+        return f"{column['min'][:_DATE_WIDTH]} to {column['max'][:_DATE_WIDTH]}"
     return f"{column['min']:.5g} to {column['max']:.5g}, mean {column['mean']:.5g}"

@@ -16,17 +16,20 @@ _SEARCHED = (
 
 
 def form_lines(model: ModelRecord) -> list[tuple[str, str]]:
-    """Labels and their texts. The form is what `--formula` takes."""
-    explanation, settings = model.explanation, model.provenance.settings
+    """Return labelled lines on a formula model's law and form, which can be fitted as it is."""
+    explanation = model.explanation
+    settings = model.provenance.settings
     if not (explanation and model.function.expression):
         return []
-    form, left = model.function.expression.text, parse(settings.get("formula", "0")).left_text
+    form = model.function.expression.text
+    left = parse(settings["formula"]).left_text if "formula" in settings else None
     lines = [
         ("Law", explanation.law),
         ("Form", f"{left} = {form}" if left else form),
         ("Where", settings.get("meanings")),
-        *(("Origin", _origin_text(model, *each)) for each in explanation.origins.items()),
     ]
+    for column, origin in explanation.origins.items():
+        lines.append(("Origin", _origin_text(model, column, origin)))
     return [(label, text) for label, text in lines if text]
 
 
@@ -50,6 +53,7 @@ def alternative_rows(alternatives: tuple[Alternative, ...]) -> list[list[str]]:
 
 
 def alternatives_remark(model: ModelRecord) -> str:
+    """Say that a search chose the form, and whether the rows can tell it from the others."""
     assert model.explanation is not None
     tied = [each for each in model.explanation.alternatives if each.tied]
     if any(each.parameters <= model.parameters for each in tied):

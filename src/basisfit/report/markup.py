@@ -6,16 +6,16 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from basisfit.contest import phrases as wording
-from basisfit.report import tables
+from basisfit.contest import phrases
+from basisfit.report import model_tables, result_tables
 from basisfit.report.text import summands
-from basisfit.wording import printable
+from basisfit.wording import counted, printable
 
 
 def _shown(value: Any) -> Any:
-    """Control characters and the lone surrogates of undecodable paths have no place in HTML."""
-    plain = isinstance(value, str) and not isinstance(value, Markup)
-    return printable(value) if plain and not value.isprintable() else value
+    """Spell out control characters, and the lone surrogates of undecodable paths, in a text."""
+    is_text = isinstance(value, str) and not isinstance(value, Markup)
+    return printable(value) if is_text and not value.isprintable() else value
 
 
 @cache
@@ -28,7 +28,12 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals |= {"tables": tables, "wording": wording}
+    environment.globals |= {
+        "model_tables": model_tables,
+        "result_tables": result_tables,
+        "phrases": phrases,
+        "counted": counted,
+    }
     environment.filters["summands"] = summands
     return environment
 

@@ -11,10 +11,12 @@ from basisfit.report.markup import render
 
 
 def results_html(results: Results) -> str:
+    """Return a study's verdicts and tables."""
     return render("comparison.html", results=results)
 
 
 def explanation_html(model: ModelRecord) -> str:
+    """Return a model's formula, estimates, effects and audit."""
     assert model.explanation is not None
     return render(
         "explanation.html",

@@ -1,91 +1,77 @@
 """A study's results as text: the ranking, what else was measured, and the verdict."""
 
-from statistics import fmean, stdev
+from dataclasses import replace
+from statistics import fmean
 
-from basisfit.contest.phrases import (
-    error_at_size,
-    finished,
-    r_squared,
-    repeats,
-    rmse,
-    standing,
-    unfinished,
+from basisfit.contest.phrases import finished, repeats, unfinished
+from basisfit.contest.results import Result, Results, Setup, SizeVerdict
+from basisfit.report.result_tables import (
+    TERMINAL,
+    has_approximate_evidence,
+    interval_table,
+    method_row,
+    ranking_table,
+    size_table,
+    spread,
+    wins,
 )
-from basisfit.contest.results import MethodResult, Result, Results, Setup
+from basisfit.report.tables import Table
 from basisfit.report.text import columns, formula_lines, paragraph
 from basisfit.wording import counted, figure
 
+# How a method's name is marked, by its standing.
 _MARKS = {"reference": "  ({})", "best": "* {}", "tied": "= {}", "": "  {}"}
+_KEY_TO_MARKS = "* best, = tied with it, () outside the budget"
+# More budgets than these would not fit side by side in a terminal.
+_BUDGETS_PER_TABLE = 4
 
 
-def _spread(values: tuple[float, ...] | list[float]) -> str:
-    return figure(stdev(values), 2) if len(values) > 1 else "-"
+def _method_table_text(table: Table) -> str:
+    """Lay out a table of methods, with a mark for each one's standing and the key below."""
+    first, *others = table.headings
+    rows = [[_MARKS[row.tag].format(row.name), *row.cells] for row in table.rows]
+    return columns([[f"  {first}", *others], *rows]) + "\n" + table.key
 
 
-def _label(name: str, result: Result) -> str:
-    return _MARKS[standing(name, result)].format(name)
+def _contest_ranking(result: Result, setup: Setup) -> Table:
+    table = ranking_table(result, setup, TERMINAL)
+    return replace(table, key=f"{_KEY_TO_MARKS}; wins are against the best.")
 
 
-def _wins(method: MethodResult | None, rival: str) -> str:
-    wins = method.wins if method else None
-    return f"{wins[rival]}/{len(method.test_mse)}" if method and wins and rival in wins else "-"
-
-
-def _ranking(result: Result) -> list[str]:
-    rows = [["  method", "params", "stored", "RMSE", "± sd", "R²", "wins", "fit s"]]
+def _experiment_ranking(result: Result) -> Table:
+    """Return an experiment's ranking, which gives mean squared errors and the network's wins."""
+    rows = []
     for name, method in finished(result).items():
-        rows.append(
-            [
-                _label(name, result),
-                f"{method.parameters}",
-                f"{method.stored}",
-                figure(rmse(method), 4),
-                _spread([mse**0.5 for mse in method.test_mse]),
-                r_squared(method),
-                _wins(method, result.verdict.best),
-                f"{fmean(method.fit_seconds):.2f}",
-            ]
-        )
-    key = "* best, = tied with it, () outside the budget; wins are against the best."
-    return [columns(rows), key]
-
-
-def _against_truth(result: Result) -> list[str]:
-    rows = [["  method", "params", "train MSE", "± sd", "test MSE", "± sd", "MLP wins"]]
-    for name, method in finished(result).items():
-        errors = [
-            cell
-            for values in (method.train_mse, method.test_mse)
-            for cell in (figure(fmean(values)), _spread(values))
+        cells = [
+            f"{method.parameters}",
+            figure(fmean(method.train_mse)),
+            spread(method.train_mse),
+            figure(fmean(method.test_mse)),
+            spread(method.test_mse),
+            wins(result.methods.get("mlp"), name),
         ]
-        wins = _wins(result.methods.get("mlp"), name)
-        rows.append([_label(name, result), f"{method.parameters}", *errors, wins])
-    key = "* best, = tied with it, () outside the budget. Test error is against the truth."
-    return [columns(rows), key]
+        rows.append(method_row(name, result, cells))
+    headings = ["method", "params", "train MSE", "± sd", "test MSE", "± sd", "MLP wins"]
+    return Table(headings, rows, f"{_KEY_TO_MARKS}. Test error is against the truth.")
 
 
-def _details(result: Result) -> list[str]:
-    rows = [["  method", "in 90%", "width", "log lik", "evidence", "max|w|", "norm w", "readable"]]
-    approximate = False
-    for name, method in finished(result).items():
-        if method.coverage is None:
-            continue
-        rough = method.log_evidence is not None and not method.evidence_is_exact
-        approximate |= rough
-        rows.append(
-            [
-                _label(name, result),
-                f"{method.coverage:.1%}",
-                figure(method.interval_width),
-                figure(method.log_likelihood),
-                "~" * rough + figure(method.log_evidence),
-                figure(fmean(method.max_abs_coefficient)),
-                figure(fmean(method.coefficient_norm)),
-                "yes" if method.audit and method.audit.readable else "no",
-            ]
-        )
-    key = "in 90%: the test rows that 90% intervals held." + approximate * " ~ approximate."
-    return [columns(rows), key]
+def _details(result: Result) -> Table:
+    """Return the table of intervals, extended by the size of each method's coefficients."""
+    rows = []
+    for row in interval_table(result, TERMINAL).rows:
+        method = result.methods[row.name]
+        cells = [
+            *row.cells,
+            figure(fmean(method.max_abs_coefficient)),
+            figure(fmean(method.coefficient_norm)),
+            "yes" if method.audit and method.audit.readable else "no",
+        ]
+        rows.append(replace(row, cells=cells))
+    key = "in 90%: the test rows that 90% intervals held."
+    if any(map(has_approximate_evidence, result.methods.values())):
+        key += f" {TERMINAL.approximately} approximate."
+    headings = ["method", "in 90%", "width", "log lik", "evidence", "max|w|", "norm w", "readable"]
+    return Table(headings, rows, key)
 
 
 def _heading(result: Result, setup: Setup) -> str:
@@ -98,44 +84,44 @@ def _heading(result: Result, setup: Setup) -> str:
     )
 
 
-def _result_text(result: Result, setup: Setup) -> str:
-    ranking = _against_truth(result) if setup.kind == "experiment" else _ranking(result)
-    blocks = [_heading(result, setup), "\n".join(ranking), "\n".join(_details(result))]
-    remarks = [
-        paragraph(f"{name} {method.status}: {method.reason}", rest="  ")
-        for name, method in unfinished(result)
-    ]
+def _remarks(result: Result) -> str:
+    """Say why any method did not finish, and then give each of the methods' notes once."""
+    reasons = [f"{name} {method.status}: {method.reason}" for name, method in unfinished(result)]
     notes = dict.fromkeys(note for method in result.methods.values() for note in method.notes)
-    blocks.append("\n".join([*remarks, *(paragraph(note, rest="  ") for note in notes)]))
-    blocks.append(paragraph(result.verdict.text, "Verdict: ", ""))
+    return "\n".join(paragraph(text, rest="  ") for text in [*reasons, *notes])
+
+
+def _result_text(result: Result, setup: Setup) -> str:
+    if setup.kind == "experiment":
+        ranking = _experiment_ranking(result)
+    else:
+        ranking = _contest_ranking(result, setup)
+    blocks = [
+        _heading(result, setup),
+        _method_table_text(ranking),
+        _method_table_text(_details(result)),
+        _remarks(result),
+        paragraph(result.verdict.text, first="Verdict: ", rest=""),
+    ]
     if result.formula:
         blocks.append(formula_lines(result.target, result.formula.short, result.formula.symbols))
     return "\n\n".join(block for block in blocks if block)
 
 
-def _by_size(results: list[Result]) -> str:
-    names = [name for name, method in results[-1].methods.items() if method.kind != "reference"]
-    tables = []
-    for first in range(0, len(results), 4):
-        some = results[first : first + 4]
-        rows = [[name, *(error_at_size(result.methods[name]) for result in some)] for name in names]
-        tables.append(
-            columns([["RMSE (parameters)", *(f"budget {r.budget}" for r in some)], *rows])
-        )
-    return "\n\n".join(tables)
+def _sizes_text(sizes: SizeVerdict, results: Results) -> str:
+    """Return one target's errors at every budget, and the verdict on them."""
+    table = size_table([result for result in results.results if result.target == sizes.target])
+    budgets = table.headings[1:]
+    blocks = [paragraph(f"{sizes.target}: error against size")]
+    for start in range(0, len(budgets), _BUDGETS_PER_TABLE):
+        shown = slice(start, start + _BUDGETS_PER_TABLE)
+        rows = [[row.name, *row.cells[shown]] for row in table.rows]
+        blocks.append(columns([["RMSE (parameters)", *budgets[shown]], *rows]))
+    return "\n\n".join([*blocks, paragraph(sizes.text)])
 
 
 def results_text(results: Results) -> str:
+    """Return what a contest or an experiment prints."""
     blocks = [_result_text(result, results.setup) for result in results.results]
-    for sizes in results.sizes:
-        own = [result for result in results.results if result.target == sizes.target]
-        blocks.append(
-            "\n\n".join(
-                [
-                    paragraph(f"{sizes.target}: error against size"),
-                    _by_size(own),
-                    paragraph(sizes.text),
-                ]
-            )
-        )
+    blocks += [_sizes_text(sizes, results) for sizes in results.sizes]
     return "\n\n\n".join(blocks)

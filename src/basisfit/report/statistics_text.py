@@ -7,24 +7,43 @@ from basisfit.model.model import ModelRecord
 from basisfit.wording import figure
 
 ERROR_HEADINGS = ["std error", "lower 95%", "upper 95%", "p-value"]
+# A smaller p-value says nothing more, and would widen its column.
+_SMALLEST_P_SHOWN = 1e-99
+# The same holds for a lower R².
+_LOWEST_R2_SHOWN = -99
+# The lack-of-fit test is remarked on where it is significant at this level.
+_SIGNIFICANCE_LEVEL = 0.05
+# The range of the significant digits of an estimate.
+_MIN_DIGITS = 4
+_MAX_DIGITS = 12
+# The range of the decimal places of an R².
+_MIN_DECIMALS = 4
+_MAX_DECIMALS = 10
 
 
 def p_text(p_value: float | None) -> str:
-    return "<1e-99" if p_value is not None and p_value < 1e-99 else figure(p_value, 2)
+    if p_value is not None and p_value < _SMALLEST_P_SHOWN:
+        return f"<{_SMALLEST_P_SHOWN}"
+    return figure(p_value, 2)
 
 
 def _digits(value: float, error: float | None) -> int:
-    """Enough to show three digits of the error."""
-    known = math.log10(abs(value / error)) if error and value else 3
-    return int(min(max(known + 3.5, 4), 12))
+    """Return the significant digits of a value that reach to about the third of its error."""
+    certain_digits = math.log10(abs(value / error)) if error and value else 3
+    return int(min(max(certain_digits + 3.5, _MIN_DIGITS), _MAX_DIGITS))
 
 
-def error_cells(value: float, each: Estimate | Term) -> list[str]:
-    digits = min(max(_digits(value, each.std_error) - 1, 4), 11)
-    is_open = isinstance(each, Estimate) and (each.std_error, each.lower, each.upper) != (None,) * 3
-    missing = "none" if is_open else "-"
-    ends = [missing if end is None else figure(end, digits) for end in (each.lower, each.upper)]
-    return [figure(each.std_error), *ends, p_text(each.p_value)]
+def error_cells(value: float, estimate: Estimate | Term) -> list[str]:
+    """Return the cells under `ERROR_HEADINGS`.
+
+    An end that a constant's interval lacks reads "none", and one that was never computed "-".
+    """
+    digits = max(_digits(value, estimate.std_error) - 1, _MIN_DIGITS)
+    ends = (estimate.lower, estimate.upper)
+    was_computed = any(each is not None for each in (estimate.std_error, *ends))
+    missing = "none" if isinstance(estimate, Estimate) and was_computed else "-"
+    interval = [missing if end is None else figure(end, digits) for end in ends]
+    return [figure(estimate.std_error), *interval, p_text(estimate.p_value)]
 
 
 def constant_rows(constants: tuple[Estimate, ...]) -> list[list[str]]:
@@ -33,7 +52,7 @@ def constant_rows(constants: tuple[Estimate, ...]) -> list[list[str]]:
     twins = ["twin"] if count == 1 else [f"twin {k + 1}" for k in range(count)]
     rows = [["constant", "value", *ERROR_HEADINGS, *twins]]
     for each in constants:
-        digits = max(_digits(each.value, each.std_error), 5)
+        digits = max(_digits(each.value, each.std_error), _MIN_DIGITS + 1)
         others = [figure(value, digits) for value in each.twins]
         rows.append(
             [each.name, figure(each.value, digits), *error_cells(each.value, each), *others]
@@ -41,12 +60,17 @@ def constant_rows(constants: tuple[Estimate, ...]) -> list[list[str]]:
     return rows
 
 
-def _share(value: float | None) -> str:
-    """With digits enough to tell it from 1."""
+def _r2_text(value: float | None) -> str:
+    """Return an R² with decimals enough to tell it from 1."""
     if value is None:
         return "-"
-    places = 4 if value >= 1 else min(max(2 - math.floor(math.log10(1 - value)), 4), 10)
-    return f"{value:z.{places}f}" if value > -99 else "< -99"
+    if value <= _LOWEST_R2_SHOWN:
+        return f"< {_LOWEST_R2_SHOWN}"
+    decimals = _MIN_DECIMALS
+    if value < 1:
+        needed = 2 - math.floor(math.log10(1 - value))
+        decimals = min(max(needed, _MIN_DECIMALS), _MAX_DECIMALS)
+    return f"{value:z.{decimals}f}"
 
 
 def statistic_rows(statistics: Statistics) -> list[list[str]]:
@@ -56,9 +80,9 @@ def statistic_rows(statistics: Statistics) -> list[list[str]]:
         ["residual sum of squares", figure(statistics.rss, 5)],
         ["residual sd", figure(statistics.residual_sd, 4)],
         ["largest residual", figure(statistics.max_abs_residual)],
-        ["R²", _share(statistics.r2)],
-        ["adjusted R²", _share(statistics.adjusted_r2)],
-        ["predicted R²", _share(statistics.predicted_r2)],
+        ["R²", _r2_text(statistics.r2)],
+        ["adjusted R²", _r2_text(statistics.adjusted_r2)],
+        ["predicted R²", _r2_text(statistics.predicted_r2)],
     ]
     if test := statistics.lack_of_fit:
         rows.append(["lack of fit", f"F {figure(test.f)}, p {p_text(test.p_value)}"])
@@ -66,14 +90,15 @@ def statistic_rows(statistics: Statistics) -> list[list[str]]:
 
 
 def statistics_remarks(model: ModelRecord, statistics: Statistics) -> str:
-    """How to read the statistics, and why any is missing."""
-    remarks, test = [], statistics.lack_of_fit
+    """Say how to read the statistics, and why any is missing."""
+    remarks = []
+    test = statistics.lack_of_fit
     if model.output.link:
         remarks.append(
             "The sums of squares, the sd and R² are on the scale of the formula's left side; the "
             "largest residual is in the target's units."
         )
-    if test and test.p_value < 0.05:
+    if test and test.p_value < _SIGNIFICANCE_LEVEL:
         remarks.append("The model misses by more than the replicates scatter: it lacks something.")
     if not statistics.residual_dof:
         remarks.append("The model passes through every row, so no error can be estimated.")

@@ -9,9 +9,16 @@ from rich.cells import cell_len, chop_cells, set_cell_size
 from basisfit.wording import printable
 
 WIDTH = 80
+# A table that is too wide cuts its widest column of text, but to no less than this.
+_MIN_COLUMN_WIDTH = 8
+_ELLIPSIS = "..."
+# What a formula is never broken within: a run of characters, with the spaces, * or / before it.
+# A name in backticks and the operator ** count as single characters.
+_UNBROKEN = re.compile(r"[ */]*(?:`[^`]*`|\*\*|[^ */])+")
 
 
 def paragraph(text: str, first: str = "", rest: str | None = None) -> str:
+    """Wrap a text. `first` opens its first line, and `rest` the others: by default, spaces."""
     rest = " " * len(first) if rest is None else rest
     lines = textwrap.wrap(
         printable(text), WIDTH, initial_indent=first, subsequent_indent=rest, break_on_hyphens=False
@@ -19,31 +26,38 @@ def paragraph(text: str, first: str = "", rest: str | None = None) -> str:
     return "\n".join(part for line in lines for part in chop_cells(line, WIDTH))
 
 
+def cut_to(text: str, width: int) -> str:
+    """Return a text, ended by an ellipsis if it is wider than `width` cells of a terminal."""
+    if cell_len(text) <= width:
+        return text
+    return set_cell_size(text, width - len(_ELLIPSIS)) + _ELLIPSIS
+
+
 def columns(rows: Sequence[Sequence[str]], left: int = 1) -> str:
-    """A table whose first row is its heading, and whose first `left` columns are text."""
+    """Lay out a table whose first `left` columns are aligned left, and the others right."""
     rows = [[printable(cell) for cell in row] for row in rows]
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
-    gap = 2 if sum(widths) + 2 * (len(widths) - 1) <= WIDTH else 1
-    excess = sum(widths) + gap * (len(widths) - 1) - WIDTH
+    gaps = len(widths) - 1
+    gap = "  " if sum(widths) + 2 * gaps <= WIDTH else " "
+    excess = sum(widths) + len(gap) * gaps - WIDTH
     if excess > 0:
-        widest = max(range(left), key=widths.__getitem__)
-        widths[widest] = max(widths[widest] - excess, 8)
+        widest = max(range(left), key=lambda position: widths[position])
+        widths[widest] = max(widths[widest] - excess, _MIN_COLUMN_WIDTH)
 
-    def fitted(cell: str, position: int) -> str:
-        width = widths[position]
-        if cell_len(cell) > width:
-            return set_cell_size(cell, width - 3) + "..."
-        padding = " " * (width - cell_len(cell))
+    def aligned(cell: str, position: int) -> str:
+        cell = cut_to(cell, widths[position])
+        padding = " " * (widths[position] - cell_len(cell))
         return cell + padding if position < left else padding + cell
 
-    lines = ((" " * gap).join(fitted(cell, i) for i, cell in enumerate(row)) for row in rows)
+    lines = [gap.join(aligned(cell, position) for position, cell in enumerate(row)) for row in rows]
     return "\n".join(line.rstrip() for line in lines)
 
 
 def formula_paragraph(text: str, first: str, rest: str | None = None) -> str:
-    """Broken only at spaces and before * or /, so that it can still be pasted."""
-    rest, lines = " " * len(first) if rest is None else rest, [first]
-    for piece in re.findall(r"[ */]*(?:`[^`]*`|\*\*|[^ */])+", printable(text)):
+    """Wrap a formula only at spaces and before * or /, so that it can still be pasted."""
+    rest = " " * len(first) if rest is None else rest
+    lines = [first]
+    for piece in _UNBROKEN.findall(printable(text)):
         if cell_len(lines[-1] + piece) > WIDTH and lines[-1] != first:
             lines.append(rest + piece.lstrip())
         else:
@@ -52,7 +66,7 @@ def formula_paragraph(text: str, first: str, rest: str | None = None) -> str:
 
 
 def summands(expression: str) -> list[str]:
-    """A formula's terms, between which a line breaks by preference."""
+    """Split a formula into its terms, at the signs that are outside all brackets."""
     terms: list[str] = []
     for piece in re.split(r" (?=[+-] )", expression):
         if terms and terms[-1].count("(") > terms[-1].count(")"):
@@ -63,7 +77,7 @@ def summands(expression: str) -> list[str]:
 
 
 def formula_lines(target: str, expression: str, symbols: dict[str, str]) -> str:
-    """The formula, broken between its terms."""
+    """Return `target = expression`, broken between its terms, and the meanings of its symbols."""
     lines = [f"  {printable(target)} ="]
     for term in summands(expression):
         if cell_len(f"{lines[-1]} {term}") > WIDTH:
@@ -73,4 +87,6 @@ def formula_lines(target: str, expression: str, symbols: dict[str, str]) -> str:
         line if cell_len(line) <= WIDTH else formula_paragraph(line.strip(), "    ", "      ")
         for line in lines
     ]
-    return "\n".join([*lines, *(paragraph(f"{k} is {v}.", "  where ") for k, v in symbols.items())])
+    for symbol, meaning in symbols.items():
+        lines.append(paragraph(f"{symbol} is {meaning}.", first="  where "))
+    return "\n".join(lines)
