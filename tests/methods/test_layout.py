@@ -1,4 +1,4 @@
-"""`methods/` holds the catalogue and its methods. What they share belongs in `toolkit/`."""
+"""`methods/` holds the catalogue and its methods. What they share belongs in `shared/`."""
 
 import importlib
 import pkgutil

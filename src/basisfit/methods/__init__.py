@@ -1,1 +1,1 @@
-"""One file a method, and the catalogue."""
+"""One file or folder for each method, what they share, and their catalogue."""

@@ -7,6 +7,7 @@ from basisfit.parametric.formula_fit import FormulaSettings, Given, constant_cou
 
 
 def _fit_given_formula(task: Task, settings: Given) -> Fit:
+    """Return the fit of the formula, if the budget allows for its constants."""
     source = task.data.source
     task.allow_pinned(constant_count(source, settings), "The formula", MAX_CONSTANTS)
     return fit_formula(source, settings, task.seed)
@@ -17,7 +18,7 @@ FORMULA = Method(
     "sparse",
     _fit_given_formula,
     FormulaSettings,
-    "your formula",
+    basis="your formula",
     monotone=True,
     imports=("scipy.optimize",),
 )

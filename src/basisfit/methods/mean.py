@@ -8,7 +8,9 @@ from basisfit.model.fit import Fit, Settings
 
 
 def fit_mean(task: Task, _: Settings) -> Fit:
-    return replace(fit_basis(task.data, [], penalty=0), settings={})
+    """Return the constant that fits best: the weighted mean of the target."""
+    fit = fit_basis(task.data, branches=[], penalty=0)
+    return replace(fit, settings={})
 
 
 MEAN = Method("mean", "baseline", fit_mean, advice="none", log_odds_against=0, monotone=True)

@@ -9,41 +9,51 @@ from basisfit.model.fit import Predictor, Settings
 from basisfit.numerics.networks.tangent_kernel import tangent_kernel
 from basisfit.numerics.processes.process import Process
 
-# Three to a decade, from interpolation to noise alone.
+# There are three noise levels to a decade, from interpolation to noise alone.
 _NOISES = np.geomspace(1e-9, 100, 34)
-# Input scales from a nearly linear tanh to a saturated one. Each costs a kernel on these rows.
-_SCALES, _ROWS = (0.25, 0.5, 1.0, 2.0, 4.0), 300
+# The scales of the inputs run from a nearly linear tanh to a saturated one.
+_INPUT_SCALES = (0.25, 0.5, 1.0, 2.0, 4.0)
+# Each scale costs a kernel matrix and its eigenvalues on this many rows.
+_TUNING_ROWS = 300
+# These keep a constant input from dividing by zero, and a zero target from having no logarithm.
+_TINY_DEVIATION = 1e-9
+_TINY_SQUARES = 1e-300
 
 
-def _evidence(matrix: Floats, y: Floats) -> Floats:
-    """The log evidence, up to a constant, at each of the noise levels."""
+def _log_evidences(matrix: Floats, y: Floats) -> Floats:
+    """Return the log evidence, up to a constant, at each of the noise levels."""
     values, vectors = np.linalg.eigh(matrix)
     variances = np.maximum(values, 0)[:, None] + _NOISES
-    squares = (y @ vectors) ** 2 @ (1 / variances) + 1e-300
+    squares = (y @ vectors) ** 2 @ (1 / variances) + _TINY_SQUARES
     return -(len(y) * np.log(squares) + np.log(variances).sum(axis=0)) / 2
 
 
+def _best_scale_and_noise(standardised: Floats, y: Floats) -> tuple[float, float]:
+    """Return the scale of the inputs and the noise level that have the greatest evidence."""
+    evidences = [
+        _log_evidences(tangent_kernel(scale * standardised, scale * standardised), y)
+        for scale in _INPUT_SCALES
+    ]
+    best_scale, best_noise = np.unravel_index(np.argmax(evidences), np.shape(evidences))
+    return _INPUT_SCALES[best_scale], _NOISES[best_noise]
+
+
 def fit_ntk(task: Task, _: Settings) -> Predictor:
-    """Inputs are prepared as for the MLP, then scaled by the one factor that evidence prefers."""
-    check_size(task.data)
-    data = (
-        task.pilots.get(warps=True, shared=False).data
-        if task.data.inputs <= len(task.data) / 2
-        else task.data
-    )
-    mean, spread = data.z.mean(axis=0), data.z.std(axis=0) + 1e-9
-    rows = data.sample(_ROWS, task.seed)
-    standard = (rows.z - mean) / spread
-    table = [_evidence(tangent_kernel(s * standard, s * standard), rows.y) for s in _SCALES]
-    which, noise = np.unravel_index(np.argmax(table), np.shape(table))
+    """Return the kernel regression, on inputs prepared as for the MLP and scaled by one factor."""
+    data = task.data
+    check_size(data)
+    if data.inputs <= len(data) / 2:
+        data = task.pilots.get(warps=True, shared=False).data
+    mean = data.z.mean(axis=0)
+    deviation = data.z.std(axis=0) + _TINY_DEVIATION
+    rows = data.sample(_TUNING_ROWS, task.seed)
+    scale, noise = _best_scale_and_noise((rows.z - mean) / deviation, rows.y)
 
     def kernel(z: Floats, other: Floats) -> Floats:
-        left, right = (_SCALES[which] * (points - mean) / spread for points in (z, other))
-        return tangent_kernel(left, right)
+        return tangent_kernel(scale * (z - mean) / deviation, scale * (other - mean) / deviation)
 
-    coefficients, constant = Process(kernel(data.z, data.z), _NOISES[noise], data.weights).solution(
-        data.y
-    )
+    process = Process(kernel(data.z, data.z), noise, data.weights)
+    coefficients, constant = process.solution(data.y)
     encode = data.encoder.encode
 
     def predict(x: Floats) -> Floats:
@@ -52,9 +62,9 @@ def fit_ntk(task: Task, _: Settings) -> Predictor:
 
     return Predictor(
         predict,
-        len(data) + 1 + data.warps,
-        data.z.size + len(data) + 1 + data.encoder.stored,
-        lambda x, other: kernel(encode(x), encode(other)),
+        parameters=len(data) + 1 + data.warps,
+        stored=data.z.size + len(data) + 1 + data.encoder.stored,
+        kernel=lambda x, other: kernel(encode(x), encode(other)),
     )
 
 

@@ -12,14 +12,18 @@ from basisfit.numerics.linear.terms import Powers
 
 
 def fit_quadratic(task: Task, _: Settings) -> Fit:
-    """Least squares. Two levels cannot show a square, and a column's own features never meet."""
-    data, columns = task.data, [feature.column for feature in task.data.encoder.features]
+    """Return the least-squares fit of all the slopes, squares and products of two inputs."""
+    data = task.data
+    columns = [feature.column for feature in data.encoder.features]
     terms: list[Powers] = [((j, 1),) for j in range(data.inputs)]
+    # Two levels cannot show a square.
     terms += [((j, 2),) for j in range(data.inputs) if data.levels[j] > 2]
+    # The features of one column, such as its categories, do not interact with each other.
     pairs = combinations(range(data.inputs), 2)
     terms += [((j, 1), (k, 1)) for j, k in pairs if columns[j] != columns[k]]
     task.require(len(terms) + 1, f"A quadratic in {data.inputs} inputs")
-    return replace(fit_basis(data, [Branch((product(terms, monomials),))], penalty=0), settings={})
+    fit = fit_basis(data, [Branch((product(terms, monomials),))], penalty=0)
+    return replace(fit, settings={})
 
 
 QUADRATIC = Method(

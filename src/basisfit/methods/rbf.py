@@ -5,6 +5,8 @@ fit approximates a Gaussian process. With room for a center at every row, it is 
 """
 
 from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import block_diag
@@ -31,112 +33,183 @@ from basisfit.numerics.points.spread import spread_out
 from basisfit.numerics.radial import RadialShape
 from basisfit.seeds import generator
 
-# Each shape and scale tried is a whole fit, and more rows would hardly change the choice.
-TUNING_ROWS = 12_000
-# The pilot's scales are near the best, so a few coarse steps do. Each is a whole fit.
-_STEP, _TRIES, _QUICK_TRIES = 1.35, 5, 2
-# Pinned centers have no pilot to start from, but are usually few, so steps are fine and many.
-_PINNED_STEP, _PINNED_TRIES = 1.15, 30
-# A slope's prior deviation, where the kernel's is 1: more leaves more to the trend.
-_TREND = 0.5
+
+class _Effort(NamedTuple):
+    """How many of the pilot's shapes are tried, and how many other scales. Each is a whole fit."""
+
+    shapes: int
+    scales: int
+
+
+_FULL_EFFORT = _Effort(shapes=3, scales=5)
+_QUICK_EFFORT = _Effort(shapes=1, scales=2)
+# More rows would hardly change the choice of the shape and the scale.
+_TUNING_ROWS = 12_000
+# The pilot's scales are near the best, so a few coarse steps by this factor will do.
+_SCALE_STEP = 1.35
+# Pinned centers have no pilot to start from, but are usually few, so the steps are fine.
+_PINNED_SCALE_STEP = 1.15
+# Those steps may also be many.
+_PINNED_SCALE_TRIES = 30
+# This is a slope's prior deviation, where the kernel's is 1. More leaves more to the trend.
+_SLOPE_DEVIATION = 0.5
 # Close to interpolation a correction is rounding, which shows as an error under this share.
-_LEAST_CORRECTED = 0.8
+_MIN_CORRECTED_ERROR_RATIO = 0.8
+# This keeps the centers' kernel matrix invertible when centers nearly coincide.
+_JITTER = 1e-13
 
 
 class RbfSettings(Settings, frozen=True):
+    """What the user may pin: the centers, the width and shape of the functions, and the penalty."""
+
     centers: Centers | None = None
     width: Centers | None = None
     shape: RadialShape | None = None
     penalty: Penalty | None = None
 
 
-def _ridge(data: Prepared, layer: Radial, trend: int, penalty: float | None, tuned: int) -> Ridge:
-    prior = cholesky.inverse_root(cholesky.factor_with_jitter(layer(layer.centers), 1e-13)).T
+class _Plan(NamedTuple):
+    """What to try on the `data`.
+
+    Each of the `kernels` is a shape with its inverse scales, of which `tuned` count as parameters.
+    The best of them is also tried at up to `scale_tries` multiples of its scales.
+    """
+
+    data: Prepared
+    kernels: list[tuple[RadialShape, Floats]]
+    tuned: int
+    scale_tries: int
+
+
+def _plan(task: Task, settings: RbfSettings) -> _Plan:
+    """Return the user's width as the only kernel to try, or else the pilot's kernels."""
+    if settings.width is not None:
+        inverse_scales = pinned_inverse_scales(task.data, settings.width, centers=None)[0]
+        shape = settings.shape or "gaussian"
+        return _Plan(task.data, [(shape, inverse_scales)], tuned=0, scale_tries=0)
+    pilot = task.pilot
+    effort = _FULL_EFFORT if task.thorough else _QUICK_EFFORT
+    if settings.shape is None:
+        kernels = [(each.shape, each.inverse_scales) for each in pilot.kernels[: effort.shapes]]
+    else:
+        kernels = [(settings.shape, pilot.kernels[0].inverse_scales)]
+    return _Plan(pilot.data, kernels, tuned=task.scales, scale_tries=effort.scales)
+
+
+def _ridge(data: Prepared, layer: Radial, slopes: int, penalty: float | None, tuned: int) -> Ridge:
+    """Return the regression on the layer and a trend, under the prior of a Gaussian process."""
+    prior = cholesky.inverse_root(cholesky.factor_with_jitter(layer(layer.centers), _JITTER)).T
     branches = [Branch((layer,))]
-    if trend:
-        branches.append(line(list(range(trend))))
-        prior = block_diag(prior, np.diag(_TREND * np.minimum(layer.inverse_scales[0], 1)))
+    if slopes:
+        branches.append(line(slopes))
+        slope_deviations = _SLOPE_DEVIATION * np.minimum(layer.inverse_scales[0], 1)
+        prior = block_diag(prior, np.diag(slope_deviations))
     ridge = ridge_of(data, branches, prior, penalty, tuned=tuned)
     return ridge if data.source.needs_folds else _without_own_centers(ridge, layer)
 
 
 def _without_own_centers(ridge: Ridge, layer: Radial) -> Ridge:
-    """Leave each row's own center out with it, or narrow functions would seem best.
+    """Return the regression with each held-out row predicted without its own center too.
 
-    Under this prior, dropping a center is conditioning its coefficient on zero.
+    Otherwise narrow functions would seem best. Under this prior, dropping a center is the same as
+    conditioning on its coefficient being zero.
     """
-    fit, data, root = ridge.fit, ridge.fit.data, ridge.fit.posterior.root
-    numbers = {center.tobytes(): j for j, center in enumerate(layer.centers)}
-    own = np.array([numbers.get(row.tobytes(), -1) for row in data.z[ridge.rows]])
-    centred = own >= 0
-    rows, own = ridge.rows[centred], own[centred]
-    blocks, residuals = data.source.blocks[rows], data.y[rows] - ridge.left_out[centred]
-    weight = np.bincount(blocks, data.weights[rows])[blocks]
-    pull = np.bincount(blocks, data.weights[rows] * residuals)[blocks]
-    shared = np.einsum("ij,ji->i", fit.function.tangent(data.z[rows]) @ root.T, root[:, own])
-    inflated = shared * (1 + ridge.leverage[centred])
-    variance = np.sum(root[:, own] ** 2, axis=0) + weight * shared * inflated
+    fit = ridge.fit
+    data = fit.data
+    root = fit.posterior.root
+    center_numbers = {center.tobytes(): j for j, center in enumerate(layer.centers)}
+    centers = np.array([center_numbers.get(row.tobytes(), -1) for row in data.z[ridge.rows]])
+    is_center = centers >= 0
+    centers = centers[is_center]
+    rows = ridge.rows[is_center]
+
+    # A row is left out with its replicates, so their weights and residuals are pooled.
+    blocks = data.source.blocks[rows]
+    residuals = data.y[rows] - ridge.left_out[is_center]
+    pooled_weights = np.bincount(blocks, data.weights[rows])[blocks]
+    pooled_residuals = np.bincount(blocks, data.weights[rows] * residuals)[blocks]
+
+    # This is the posterior covariance of each prediction with its own center's coefficient.
+    whitened = fit.function.tangent(data.z[rows]) @ root.T
+    covariance = np.einsum("ij,ji->i", whitened, root[:, centers])
+    # Without the row, that covariance, and the coefficient's variance and mean, become these.
+    left_out_covariance = covariance * (1 + ridge.leverage[is_center])
+    variance = np.sum(root[:, centers] ** 2, axis=0)
+    left_out_variance = variance + pooled_weights * covariance * left_out_covariance
+    left_out_mean = fit.function.coefficients[centers] - covariance * pooled_residuals
+
     left_out = ridge.left_out.copy()
-    left_out[centred] -= inflated / variance * (fit.function.coefficients[own] - shared * pull)
+    left_out[is_center] -= left_out_covariance / left_out_variance * left_out_mean
     corrected = replace(ridge, left_out=left_out)
-    return corrected if corrected.error > _LEAST_CORRECTED * ridge.error else ridge
+    return corrected if corrected.error > _MIN_CORRECTED_ERROR_RATIO * ridge.error else ridge
 
 
 def _at_pinned_centers(task: Task, settings: RbfSettings, centers: Floats) -> Fit:
+    """Return the fit at the user's centers, with their width or else the best common one."""
+    data = task.data
     task.allow_pinned(len(centers) + 1, f"A basis of {len(centers)} centers", MAX_BUDGET)
+    shape = settings.shape or "gaussian"
 
-    def fit_with(inverse_scales: Floats) -> Ridge:
-        layer = Radial(centers, inverse_scales, settings.shape or "gaussian")
-        branch = Branch((layer if settings.width is None else within_reach(task.data, layer),))
-        return ridge_of(task.data, [branch], None, settings.penalty, favour_least_squares=True)
+    def ridge_on(layer: Radial) -> Ridge:
+        branches = [Branch((layer,))]
+        return ridge_of(data, branches, penalty=settings.penalty, favour_least_squares=True)
 
     if settings.width is not None:
-        return fit_with(pinned_inverse_scales(task.data, settings.width, len(centers))).fit
-    unit = pinned_inverse_scales(task.data, 1.0, None)
-    spacing = unit / (unit.max() or 1) * len(centers) ** (1 / task.data.inputs)
-    return best_multiple(lambda factor: fit_with(spacing * factor), _PINNED_STEP, _PINNED_TRIES)[1]
+        inverse_scales = pinned_inverse_scales(data, settings.width, len(centers))
+        return ridge_on(within_reach(data, Radial(centers, inverse_scales, shape))).fit
+
+    # The search starts from functions that are round in the user's units, and about as wide as
+    # the gaps between evenly spread centers.
+    unit = pinned_inverse_scales(data, width=1.0, centers=None)
+    start = unit / (unit.max() or 1) * len(centers) ** (1 / data.inputs)
+
+    def ridge_at(multiple: float) -> Ridge:
+        return ridge_on(Radial(centers, start * multiple, shape))
+
+    _, fit = best_multiple(ridge_at, _PINNED_SCALE_STEP, _PINNED_SCALE_TRIES)
+    return fit
 
 
-def fit_rbf(task: Task, settings: RbfSettings) -> Fit:
-    if settings.centers is not None:
-        return _at_pinned_centers(task, settings, pinned_centers(task.data, settings.centers))
-    if settings.width is not None:
-        data, tuned, tries = task.data, 0, 0
-        options = [
-            (settings.shape or "gaussian", pinned_inverse_scales(data, settings.width, None)[0])
-        ]
-    else:
-        pilot = task.pilot
-        data, tuned, tries = pilot.data, task.scales, _TRIES if task.thorough else _QUICK_TRIES
-        options = [(settings.shape or k.shape, k.inverse_scales) for k in pilot.kernels]
-        options = options[: 3 if task.thorough and not settings.shape else 1]
-    room = task.budget - 1 - tuned - data.warps
-    task.require(task.budget - room + 1, "A radial basis")
-    if room >= data.distinct and not task.pinned and len(data) <= task.pilot.rows:
-        fit = kriging(data, regularised(task.pilot.kernels[0], data, data, not tuned), tuned)
-        return with_settings(fit, center_count=data.distinct)
-    trend, rows = trend_size(task, room), data.sample(TUNING_ROWS, task.seed)
+def _at_drawn_centers(task: Task, plan: _Plan, room: int, penalty: float | None) -> Fit:
+    """Return the best of the plan's fits, with centers at rows that are drawn to cover the data."""
+    slopes = trend_size(task, room)
+    rows = plan.data.sample(_TUNING_ROWS, task.seed)
+    ridge_on = partial(_ridge, slopes=slopes, penalty=penalty, tuned=plan.tuned)
+    candidates = []
+    for shape, inverse_scales in plan.kernels:
+        drawn = spread_out(rows.z * inverse_scales, room - slopes, generator("centers", task.seed))
+        layer = Radial(rows.z[np.sort(drawn)], inverse_scales[None, :], shape)
+        candidates.append((ridge_on(rows, layer), layer))
+    unscaled, layer = min(candidates, key=lambda candidate: candidate[0].error)
 
-    def layer_of(shape: RadialShape, inverse_scales: Floats) -> Radial:
-        drawn = spread_out(rows.z * inverse_scales, room - trend, generator("centers", task.seed))
-        return Radial(rows.z[np.sort(drawn)], inverse_scales[None, :], shape)
+    def scaled(multiple: float) -> Radial:
+        return Radial(layer.centers, layer.inverse_scales * multiple, layer.shape)
 
-    layers = [layer_of(*option) for option in options]
-    fits = [_ridge(rows, layer, trend, settings.penalty, tuned) for layer in layers]
-    first, layer = min(zip(fits, layers, strict=True), key=lambda pair: pair[0].error)
+    def ridge_at(multiple: float) -> Ridge:
+        return unscaled if multiple == 1 else ridge_on(rows, scaled(multiple))
 
-    def scaled(factor: float) -> Radial:
-        return Radial(layer.centers, layer.inverse_scales * factor, layer.shape)
-
-    def fit_at(factor: float) -> Ridge:
-        return (
-            first if factor == 1 else _ridge(rows, scaled(factor), trend, settings.penalty, tuned)
-        )
-
-    factor, fit = best_multiple(fit_at, _STEP, tries)
-    if rows is not data:
-        fit = _ridge(data, scaled(factor), trend, settings.penalty, tuned).fit
+    multiple, fit = best_multiple(ridge_at, _SCALE_STEP, plan.scale_tries)
+    if rows is not plan.data:
+        fit = ridge_on(plan.data, scaled(multiple)).fit
     return with_settings(fit, shape=layer.shape, center_count=layer.outputs)
 
 
-RBF = Method("rbf", "dense", fit_rbf, RbfSettings, "radial basis functions", log_odds_against=4.5)
+def fit_rbf(task: Task, settings: RbfSettings) -> Fit:
+    """Return radial basis functions that fill the budget, or that have the user's centers."""
+    if settings.centers is not None:
+        return _at_pinned_centers(task, settings, pinned_centers(task.data, settings.centers))
+    plan = _plan(task, settings)
+    data = plan.data
+    overhead = 1 + plan.tuned + data.warps
+    task.require(overhead + 1, "A radial basis")
+    room = task.budget - overhead
+    if room >= data.distinct and not task.pinned and len(data) <= task.pilot.rows:
+        # There is room for a center at every row, and the pilot was tuned on them all.
+        kernel = regularised(task.pilot.kernels[0], data, data, shared=plan.tuned == 0)
+        return with_settings(kriging(data, kernel, plan.tuned), center_count=data.distinct)
+    return _at_drawn_centers(task, plan, room, settings.penalty)
+
+
+RBF = Method(
+    "rbf", "dense", fit_rbf, RbfSettings, basis="radial basis functions", log_odds_against=4.5
+)

@@ -14,11 +14,15 @@ from basisfit.numerics.processes.process import Kernel, Process, process_of, tun
 
 # The kernel matrix then takes 128 MB, and its factor's time grows as the cube of the rows.
 MOST_ROWS = 4_000
-# Each round raises the noise at least so much, then retunes: larger is quicker, but overshoots.
-_LEAST_NOISE_GROWTH, _RETUNING_STEPS = 4, 30
+# Each round of regularising raises the noise by at least this factor. More is quicker, but
+# overshoots.
+_MIN_NOISE_GROWTH = 4
+# After each such rise, the length scales are tuned again for this many steps.
+_RETUNING_STEPS = 30
 
 
 def check_size(data: Prepared) -> None:
+    """Raise `NotApplicable` if there are too many rows for an exact kernel."""
     if len(data) > MOST_ROWS:
         raise NotApplicable(
             f"An exact kernel on {len(data):,} rows would take too much time and memory; the "
@@ -27,38 +31,52 @@ def check_size(data: Prepared) -> None:
         )
 
 
-def _excess(kernel: Kernel, data: Prepared) -> float:
+def _relative_norm(kernel: Kernel, data: Prepared) -> float:
+    """Return the norm of the coefficients, as a multiple of the largest that is allowed."""
     coefficients, _ = process_of(kernel, data.z, data.weights).solution(data.y)
     return float(np.linalg.norm(coefficients)) / LARGEST_NORM
 
 
-def regularised(kernel: Kernel, rows: Prepared, data: Prepared, shared: bool) -> Kernel:
-    """More noise shrinks the coefficients on `data`, and shorter scales then make up for it."""
-    while (excess := _excess(kernel, data)) > 1:
-        least = kernel.noise * max(2 * excess, _LEAST_NOISE_GROWTH)
+def regularised(kernel: Kernel, rows: Prepared, data: Prepared, *, shared: bool) -> Kernel:
+    """Return the kernel with enough noise to keep the coefficients on `data` within bounds.
+
+    It is tuned again on the sample `rows`, so that shorter scales make up for the added noise.
+    """
+    norm = _relative_norm(kernel, data)
+    while norm > 1:
+        noise = kernel.noise * max(2 * norm, _MIN_NOISE_GROWTH)
         kernel = tune(
-            kernel, rows.z, rows.y, rows.weights, _RETUNING_STEPS, shared=shared, least_noise=least
+            kernel, rows.z, rows.y, rows.weights, _RETUNING_STEPS, shared=shared, least_noise=noise
         )
+        norm = _relative_norm(kernel, data)
     return kernel
 
 
 def kriging(data: Prepared, kernel: Kernel, tuned: int) -> Fit:
-    """The process's mean and posterior. Replicates are one center, with their mean and weight."""
-    _, first, point = np.unique(data.source.points, return_index=True, return_inverse=True)
-    weights = np.bincount(point, data.weights).astype(float)
-    means = np.bincount(point, data.weights * data.y) / weights
-    layer = Radial(data.z[first], kernel.inverse_scales[None, :], kernel.shape)
+    """Return the process's mean and posterior as a fit that counts `tuned` length scales.
+
+    Replicates become one center, with their mean and their total weight.
+    """
+    _, first_rows, center_of = np.unique(data.source.points, return_index=True, return_inverse=True)
+    center_count = len(first_rows)
+    weights = np.bincount(center_of, data.weights).astype(float)
+    means = np.bincount(center_of, data.weights * data.y) / weights
+    layer = Radial(data.z[first_rows], kernel.inverse_scales[None, :], kernel.shape)
     process = Process(layer(layer.centers), kernel.noise, weights)
+    coefficients, constant = process.solution(means)
     root = cholesky.inverse_root(process.lower)
-    by_rows = process if len(first) == len(data) else process_of(kernel, data.z, data.weights)
+    root_with_constant = np.pad(root, [(0, 0), (0, 1)])
+    # The evidence must also account for the scatter among replicates.
+    has_replicates = center_count < len(data)
+    on_all_rows = process_of(kernel, data.z, data.weights) if has_replicates else process
     return Fit(
-        data,
-        Function((Branch((layer,)),), *process.solution(means)),
-        len(first) + 1 + tuned + data.warps,
-        Posterior(np.pad(root, [(0, 0), (0, 1)]) / np.sqrt(kernel.noise), 1 / kernel.noise),
-        len(first) - kernel.noise * float(np.sum(root**2 / weights)),
-        np.ones(0),
-        by_rows.log_evidence(data.y) - float(np.log(data.weights).sum()) / 2,
+        data=data,
+        function=Function((Branch((layer,)),), coefficients, constant),
+        parameters=center_count + 1 + tuned + data.warps,
+        posterior=Posterior(root_with_constant / np.sqrt(kernel.noise), prior=1 / kernel.noise),
+        degrees_of_freedom=center_count - kernel.noise * float(np.sum(root**2 / weights)),
+        prior=np.ones(0),
+        log_evidence=on_all_rows.log_evidence(data.y) - float(np.log(data.weights).sum()) / 2,
         evidence_is_exact=True,
         settings={"shape": kernel.shape, "penalty": kernel.noise},
         exact_kernel=kernel,

@@ -7,6 +7,8 @@ from basisfit.numerics.networks.network import Shape
 
 
 def network_function(shape: Shape, flat: Floats) -> Function:
+    """Return the tanh network of this shape, with copies of the weights in `flat`."""
     *hidden, (weights, bias) = shape.split(flat)
     layers = tuple(Dense(w.copy(), b.copy(), "tanh") for w, b in hidden)
-    return Function((Branch(layers, trained=True),), weights[0].copy(), float(bias[0]))
+    branch = Branch(layers, trained=True)
+    return Function((branch,), coefficients=weights[0].copy(), intercept=float(bias[0]))

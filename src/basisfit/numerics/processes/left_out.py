@@ -6,7 +6,7 @@ its evidence on the other rows alone, so a wrong value cannot hide by making the
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -28,6 +28,8 @@ WEAK_INPUT_STRETCH = 4.0
 MOST_INPUTS_TO_STRETCH = 4
 # The share of a sum of squares that is left to rounding when one row's part is taken from it.
 ROUNDING = 1e-13
+# This keeps an input whose logarithms all round to one value from dividing by zero.
+_TINY_RANGE = 1e-300
 
 
 def _offset(values: Floats) -> float:
@@ -44,7 +46,8 @@ def _input_scales(x: Floats) -> Iterator[Floats]:
             column[:] = np.log(column + _offset(column))
     inputs = x.shape[1]
     for values in (x, logs):
-        z = 2 * (values - values.min(axis=0)) / np.maximum(np.ptp(values, axis=0), 1e-300) - 1
+        ranges = np.maximum(np.ptp(values, axis=0), _TINY_RANGE)
+        z = 2 * (values - values.min(axis=0)) / ranges - 1
         yield z
         if 1 < inputs <= MOST_INPUTS_TO_STRETCH:
             for weak in np.eye(inputs, dtype=bool):
@@ -52,6 +55,7 @@ def _input_scales(x: Floats) -> Iterator[Floats]:
 
 
 def _kernels(x: Floats) -> Iterator[Floats]:
+    """Yield the kernel matrix of each scale of the inputs, shape and length scale."""
     for z in _input_scales(x):
         squared = squared_distances(z, z)
         for shape, scales in LENGTH_SCALES.items():
@@ -69,19 +73,49 @@ class _TargetScale:
 
     def __call__(self, y: Floats) -> Floats:
         shifted = y / self.unit + self.offset
-        return shifted**self.power / self.power if self.power else np.log(shifted)
+        return np.log(shifted) if self.power == 0 else shifted**self.power / self.power
 
     def log_slope(self, y: Floats) -> Floats:
+        """Return the logarithm of the transform's slope, less a constant."""
         if self.power == 1:
             return np.zeros(np.shape(y))
         return (self.power - 1) * np.log(y / self.unit + self.offset)
 
 
 def _target_scales(y: Floats) -> list[_TargetScale]:
+    """Return the transforms to try. A target that changes sign is only rescaled."""
     unit = float(y[np.argmax(np.abs(y))])
     if (y / unit).min() < 0:
         return [_TargetScale(1.0, unit)]
     return [_TargetScale(power, unit, _offset(y / unit)) for power in TARGET_POWERS]
+
+
+class _KernelResults(NamedTuple):
+    """What one kernel says of each row that is left out, as (target scales, noises, rows)."""
+
+    log_evidences: Floats
+    residuals: Floats
+    variances: Floats
+
+
+def _leave_each_out(kernel: Floats, contrasts: Floats, targets: Floats) -> _KernelResults:
+    """Return the results of one kernel at all noise ratios, from one eigendecomposition."""
+    freedom = len(kernel) - 2
+    values, vectors = np.linalg.eigh(contrasts.T @ kernel @ contrasts)
+    vectors = contrasts @ vectors
+    inverse_values = 1 / (np.maximum(values, 0) + NOISE_RATIOS[:, None])
+    # These are the diagonals of the precision matrices.
+    precisions = inverse_values @ (vectors**2).T
+    projected = (targets @ vectors)[:, None]
+    residuals = (projected * inverse_values) @ vectors.T / precisions
+    squares = np.sum(projected**2 * inverse_values, axis=2, keepdims=True)
+    squares_of_others = np.maximum(squares - residuals**2 * precisions, ROUNDING * squares)
+    log_volumes = np.log(precisions) - np.log(inverse_values).sum(axis=1, keepdims=True)
+    return _KernelResults(
+        log_evidences=-(freedom * np.log(squares_of_others) + log_volumes) / 2,
+        residuals=residuals,
+        variances=squares_of_others / freedom / precisions,
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,33 +133,28 @@ class LeftOut:
     @classmethod
     def of(cls, x: Floats, y: Floats, weights: Floats) -> Self:
         """Fit all models to rows whose `weights` are inverse variances. `y` must vary."""
-        rows, roots, scales = len(y), np.sqrt(weights / weights.mean()), _target_scales(y)
-        # Contrasts are blind to the curve's constant, which so needs no prior.
-        basis = np.linalg.qr(roots[:, None], mode="complete")[0]
-        contrasts = roots[:, None] * basis[:, 1:]
+        rows = len(y)
+        scales = _target_scales(y)
         targets = np.array([scale(y) for scale in scales])
-        evidences, residuals, variances = [], [], []
-        for kernel in _kernels(x):
-            values, vectors = np.linalg.eigh(contrasts.T @ kernel @ contrasts)
-            vectors = contrasts @ vectors
-            inverses = 1 / (np.maximum(values, 0) + NOISE_RATIOS[:, None])
-            precisions = inverses @ (vectors**2).T
-            projected = (targets @ vectors)[:, None]
-            residual = (projected * inverses) @ vectors.T / precisions
-            squares = np.sum(projected**2 * inverses, axis=2, keepdims=True)
-            others = np.maximum(squares - residual**2 * precisions, ROUNDING * squares)
-            volume = np.log(precisions) - np.log(inverses).sum(axis=1, keepdims=True)
-            evidences.append(-((rows - 2) * np.log(others) + volume) / 2)
-            residuals.append(residual)
-            variances.append(others / (rows - 2) / precisions)
-        slopes = np.array([scale.log_slope(y) for scale in scales])
-        mean_slopes = (slopes.sum(axis=1, keepdims=True) - slopes) / (rows - 1)
-        evidence = np.concatenate(evidences, axis=1) + (rows - 2) * mean_slopes[:, None]
+        # Contrasts are blind to the curve's constant, which so needs no prior.
+        root_weights = np.sqrt(weights / weights.mean())[:, None]
+        basis = np.linalg.qr(root_weights, mode="complete")[0]
+        contrasts = root_weights * basis[:, 1:]
+
+        results = [_leave_each_out(kernel, contrasts, targets) for kernel in _kernels(x)]
+        evidences = np.concatenate([result.log_evidences for result in results], axis=1)
+        residuals = np.concatenate([result.residuals for result in results], axis=1)
+        variances = np.concatenate([result.variances for result in results], axis=1)
+
+        # The Jacobian of the other rows makes the evidences of different transforms comparable.
+        log_slopes = np.array([scale.log_slope(y) for scale in scales])
+        mean_of_others = (log_slopes.sum(axis=1, keepdims=True) - log_slopes) / (rows - 1)
+        evidences = evidences + (rows - 2) * mean_of_others[:, None]
         return cls(
             scales,
-            evidence - _log_total(evidence),
-            targets[:, None] - np.concatenate(residuals, axis=1),
-            np.sqrt(np.concatenate(variances, axis=1)),
+            log_shares=evidences - _log_total(evidences),
+            centers=targets[:, None] - residuals,
+            deviations=np.sqrt(variances),
         )
 
     @property
