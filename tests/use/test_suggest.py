@@ -10,13 +10,13 @@ from scipy.stats import norm
 from support import run
 
 import basisfit
-from basisfit.use.next_runs import _log_expected_improvement
+from basisfit.use.batch import log_expected_improvement
 
 
 @pytest.mark.parametrize("gain", [-9.0, -1.0, 0.0, 3.0])
 def test_expected_improvement_is_its_integral(gain):
     expected = quad(lambda v: v * norm.pdf(v, gain, 2), 0, 40, epsabs=0)[0]
-    assert np.exp(_log_expected_improvement(np.array(gain), np.array(2.0))) == pytest.approx(
+    assert np.exp(log_expected_improvement(np.array(gain), np.array(2.0))) == pytest.approx(
         expected
     )
 

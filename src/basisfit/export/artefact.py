@@ -13,7 +13,7 @@ from basisfit.model.model import ModelRecord
 
 @dataclass(frozen=True)
 class Request:
-    """`level` is that of the interval, if one is wanted."""
+    """A model to export, and the options. `level` is that of the interval, if one is wanted."""
 
     model: ModelRecord
     path: Path
@@ -26,11 +26,13 @@ class Request:
 
 @dataclass(frozen=True)
 class Artefact:
+    """The content of each file of an export, and notes for the user."""
+
     files: dict[Path, bytes]
     notes: tuple[Note, ...] = ()
 
     def write(self) -> None:
-        """No file takes its place before every one has been written in full."""
+        """Write the files. None takes its place before every one has been written in full."""
         with ExitStack() as stack:
             for path, content in self.files.items():
                 stream = stack.enter_context(replacing(path, kind_of(path)))

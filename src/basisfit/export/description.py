@@ -29,20 +29,29 @@ GRADIENT = (
     "It is 0 for a category, a missing value or an unused input."
 )
 
+# With the star of a C comment before it, a line this long fits in 100 columns.
+_LINE_WIDTH = 96
 # The star of a C comment's start or end, and the second mark of a trigraph.
 _C_SYNTAX = re.compile(r"(?<=/)\*|\*(?=/)|(?<=\?)\?")
 
 
+def _escaped(character: str) -> str:
+    if character == '"':
+        return '\\"'
+    if character.isprintable() and character != "\\":
+        return character
+    return repr(character)[1:-1]
+
+
 def quoted(text: str) -> str:
-    """A Python string literal on one line, with nothing in it that C or a terminal acts on."""
-    spelled = "".join(
-        '\\"' if c == '"' else c if c.isprintable() and c != "\\" else repr(c)[1:-1] for c in text
-    )
-    return '"' + _C_SYNTAX.sub(lambda mark: f"\\x{ord(mark[0]):02x}", spelled) + '"'
+    """Return a Python string literal on one line, with nothing that C or a terminal acts on."""
+    escaped = "".join(map(_escaped, text))
+    return '"' + _C_SYNTAX.sub(lambda mark: f"\\x{ord(mark[0]):02x}", escaped) + '"'
 
 
-def exact(value: float) -> str:
-    return repr(float(value)).removesuffix(".0")
+def _code_text(code: float) -> str:
+    """Return a category's code with all of its digits."""
+    return repr(float(code)).removesuffix(".0")
 
 
 def _with_unit(name: str, unit: str | None) -> str:
@@ -50,15 +59,19 @@ def _with_unit(name: str, unit: str | None) -> str:
 
 
 def summary(model: ModelRecord) -> list[str]:
+    """Return lines on what the model predicts, how well, and what it guarantees."""
     provenance = model.provenance
+    error = UNMEASURED
+    if provenance.error_is_measured:
+        error = (
+            f"Measured error: {provenance.held_out_rmse:.4g} (root mean square on held-out rows)."
+        )
     return [
         f"Predicts {_with_unit(model.target, model.target_unit)}. "
         f"Exported by basisfit {__version__}.",
         f"Method {quoted(model.method)}, fitted on {provenance.rows} rows. "
         f"Parameters: {model.parameters}. Stored numbers: {model.stored}.",
-        f"Measured error: {provenance.held_out_rmse:.4g} (root mean square on held-out rows)."
-        if provenance.error_is_measured
-        else UNMEASURED,
+        error,
         *model.promises(quoted),
     ]
 
@@ -72,7 +85,7 @@ def bounds_by_column(model: ModelRecord) -> dict[int, Bounds]:
 
 
 def contents(column: InputColumn, bounds: Bounds | None, seconds: bool = True) -> str:
-    """What a column held in training, and may hold. With `seconds`, dates are raw too."""
+    """Say what a column held in training, and may hold. `seconds` adds a date's raw range."""
     if bounds is None:
         return "not used: any value will do"
     span = f"{bounds.seen[0]:.12g} to {bounds.seen[1]:.12g}"
@@ -80,7 +93,8 @@ def contents(column: InputColumn, bounds: Bounds | None, seconds: bool = True) -
         text = "category"
     elif column.kind == "date":
         text = f"date, {' to '.join(date_labels(np.array(bounds.seen)))}"
-        text += f" ({span})" if seconds else ""
+        if seconds:
+            text += f" ({span})"
         text += f"; outside beyond {' to '.join(date_labels(np.array(bounds.allowed).round()))}"
     else:
         text = (
@@ -90,11 +104,12 @@ def contents(column: InputColumn, bounds: Bounds | None, seconds: bool = True) -
 
 
 def paragraph(text: str) -> list[str]:
-    return ["", *textwrap.wrap(text, 96)]
+    """Return an empty line, and then the text in wrapped lines."""
+    return ["", *textwrap.wrap(text, _LINE_WIDTH)]
 
 
 def input_lines(model: ModelRecord, place: str) -> list[str]:
-    """How to give inputs, then a line for each column and code. `place` formats a position."""
+    """Return lines on how to give each input. `place` formats its position, like "x[{}]"."""
     about = f"{RAW_INPUTS} The ranges are those seen in training."
     if any(bounds.needed for bounds in model.support.bounds):
         about += f" {_UNKNOWN_INPUTS}"
@@ -104,5 +119,5 @@ def input_lines(model: ModelRecord, place: str) -> list[str]:
         about = contents(column, bounds.get(position))
         lines.append(f"  {place.format(position)}  {_with_unit(column.name, column.unit)}: {about}")
         pairs = zip(column.codes, column.labels, strict=True)
-        lines += [f"          {exact(code)} = {quoted(label)}" for code, label in pairs]
+        lines += [f"          {_code_text(code)} = {quoted(label)}" for code, label in pairs]
     return lines

@@ -2,6 +2,7 @@
 
 import re
 from importlib import import_module
+from pathlib import Path
 from typing import NamedTuple
 
 from basisfit.errors import InputError, RunError
@@ -14,7 +15,10 @@ from basisfit.model.lowering.program import Precision, lower
 
 
 class _Target(NamedTuple):
-    """`most_numbers` limits the interval's matrix to what the file's `reader` can open."""
+    """A format: the `module` that prints it, and any optional `package` that this needs.
+
+    `most_numbers` limits the interval's matrix to what the file's `reader` can open.
+    """
 
     module: str
     reader: str = ""
@@ -22,14 +26,18 @@ class _Target(NamedTuple):
     package: str = ""
 
 
-_JAVASCRIPT = _Target("javascript", "a JavaScript engine", 4_000_000)
+_JAVASCRIPT = _Target("javascript", reader="a JavaScript engine", most_numbers=4_000_000)
 TARGETS = {
-    ".c": _Target("c.files", "a C compiler", 4_000_000),
+    ".c": _Target("c.files", reader="a C compiler", most_numbers=4_000_000),
     ".py": _Target("python.module"),
     ".js": _JAVASCRIPT,
     ".mjs": _JAVASCRIPT,
-    ".onnx": _Target("onnx.file", "an ONNX runtime", 250_000_000, "onnx"),
-    ".xlsx": _Target("xlsx.workbook", "a spreadsheet", 1_000_000, "xlsxwriter"),
+    ".onnx": _Target(
+        "onnx.file", reader="an ONNX runtime", most_numbers=250_000_000, package="onnx"
+    ),
+    ".xlsx": _Target(
+        "xlsx.workbook", reader="a spreadsheet", most_numbers=1_000_000, package="xlsxwriter"
+    ),
 }
 
 
@@ -69,20 +77,24 @@ def _check_matrix(request: Request, target: _Target) -> None:
         )
 
 
-def translate(request: Request) -> Artefact:
-    model, ending = request.model, request.path.suffix.lower()
-    check_writable(request.path)
+def _check_path(path: Path) -> None:
+    """Refuse a path that names no format, or whose files would replace foreign ones."""
+    check_writable(path)
+    ending = path.suffix.lower()
     if ending not in TARGETS:
         raise InputError(
-            f"The ending of {request.path} names no format. End the name in .c (its header is "
+            f"The ending of {path} names no format. End the name in .c (its header is "
             "written beside it), .py, .js, .onnx or .xlsx.",
             code="wrong-ending",
         )
-    check_replaceable(request.path, kind_of(request.path))
+    check_replaceable(path, kind_of(path))
     if ending == ".c":
-        header = request.path.with_suffix(".h")
+        header = path.with_suffix(".h")
         check_replaceable(header, kind_of(header))
-    _check_name(request.name)
+
+
+def _precision(request: Request, ending: str) -> Precision:
+    """Return the precision that is asked for, if the format has it."""
     if request.float32 and request.pure_float:
         raise InputError(
             Option("pure_float", True),
@@ -98,17 +110,30 @@ def translate(request: Request) -> Artefact:
             ", or write a .c file.",
             code="conflicting-options",
         )
-    target, multiplier, gradient = TARGETS[ending], None, request.gradient
+    if request.pure_float:
+        return "pure"
+    return "mixed" if request.float32 else "float64"
+
+
+def translate(request: Request) -> Artefact:
+    """Return the files of an export, in the format that the path's ending names."""
+    _check_path(request.path)
+    _check_name(request.name)
+    ending = request.path.suffix.lower()
+    target = TARGETS[ending]
+    precision = _precision(request, ending)
+    multiplier = None
     if request.level is not None:
-        deviations = model.uncertainty.calibration.multiplier(request.level)
+        deviations = request.model.uncertainty.calibration.multiplier(request.level)
         multiplier = constant(deviations, "multiplier", "Half the interval, in deviations.")
         _check_matrix(request, target)
-    if ending == ".py":  # It has every function, and takes the level when it is called.
-        multiplier, gradient = variable("multiplier", 1), True
     if target.package:
         _require(target.package, ending)
-    precision: Precision = (
-        "pure" if request.pure_float else "mixed" if request.float32 else "float64"
-    )
-    program = lower(model, precision=precision, gradient=gradient, multiplier=multiplier)
+    if ending == ".py":
+        # A Python module has every function, and takes the level when it is called.
+        program = lower(request.model, gradient=True, multiplier=variable("multiplier", 1))
+    else:
+        program = lower(
+            request.model, precision=precision, gradient=request.gradient, multiplier=multiplier
+        )
     return import_module(f"basisfit.export.{target.module}").write(request, program)

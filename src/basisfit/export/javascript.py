@@ -10,7 +10,7 @@ import numpy as np
 from basisfit.export import description
 from basisfit.export.artefact import Artefact, Request
 from basisfit.export.description import paragraph
-from basisfit.export.loops import FORMS, Body, Language, indented, table_lines
+from basisfit.export.loops import FORMS, Body, Language, comment_lines, indented, table_lines
 from basisfit.expr.infix import Names, Text, spell
 from basisfit.expr.node import Node, Type, constant, ordered
 from basisfit.model.lowering.program import Program, lower
@@ -23,7 +23,8 @@ _FORMS = FORMS | {
     "minimum": "Math.min({}, {})",
     "maximum": "Math.max({}, {})",
 }
-# About 10 MB of source, for a model of 700 parameters.
+# A page has intervals if their matrix has at most this many numbers. That is about 10 MB of source,
+# for a model of 700 parameters.
 _MOST_EMBEDDED = 500_000
 _USAGE = (
     "Each function takes one row: an array with the inputs below in order. null, labels and Date "
@@ -57,18 +58,22 @@ function raised(base, exponent) {
 
 
 def _inert(text: str) -> str:
-    """Users' text, unable to close a script element that the module is pasted into."""
+    """Return users' text so that it cannot close a script element that holds the module."""
     return text.replace("<", "\\u003c")
 
 
 class _Module(Language):
+    """The tables and functions of a module, as they are put together."""
+
     def __init__(self, program: Program) -> None:
         super().__init__()
-        self._program, self._fresh = program, Names("INPUTS")
+        self._program = program
+        self._fresh = Names("INPUTS")
 
     def table(self, constant: Node) -> str:
         if constant not in self.tables:
-            self.tables[constant] = self._fresh((constant.label or ["table"])[0].upper())
+            name = constant.label.name if constant.label else "table"
+            self.tables[constant] = self._fresh(name.upper())
         return self.tables[constant]
 
     def number(self, value: Any, type: Type) -> str:
@@ -77,37 +82,52 @@ class _Module(Language):
     def call(self, op: str, operands: Sequence[Text], type: Type) -> Text:
         return spell(op, operands, _FORMS, "Math.")
 
-    def scalar(self, type: Type, changes: bool) -> str:
-        return "let" if changes else "const"
+    def scalar(self, type: Type, *, mutable: bool) -> str:
+        return "let" if mutable else "const"
 
-    def array(self, name: str, size: int, type: Type, zeros: bool) -> str:
+    def array(self, name: str, size: int, type: Type, *, zeroed: bool) -> str:
+        # A typed array always starts as zeros.
         return f"const {name} = new {'Float64' if type == 'float64' else 'Int32'}Array({size});"
 
     def declaration(self, table: Node) -> str:
+        """Return the statement that defines one of the `tables`."""
         spelled = json.dumps(table.value.ravel().tolist())[1:-1].split(", ")
-        about = f"/* {table.label.about} */\n" if table.label and table.label.about else ""
-        lines = [_inert(line) for line in table_lines(table, spelled, "[{}]", " /* {} */")]
+        inside = list(map(_inert, table_lines(table, spelled, row="[{}]", remark=" /* {} */")))
+        opening = f"const {self.tables[table]} ="
         if table.shape == (1,):
-            return f"{about}const {self.tables[table]} = {lines[0].replace(',', ';', 1)}"
-        return "\n".join([f"{about}const {self.tables[table]} = [", *indented(lines), "];"])
+            lines = [f"{opening} {inside[0].replace(',', ';', 1)}"]
+        else:
+            lines = [f"{opening} [", *indented(inside), "];"]
+        return "\n".join([*comment_lines(table), *lines])
 
     def encoder(self, z: Node) -> str:
+        """Return the function from raw inputs to features, which all the others share."""
         steps = Body(self, {self._program.x: "x"}).lines({"z": z})
-        lines = [self.array("z", z.size, z.type, False), *steps, "return z;"]
+        lines = [self.array("z", z.size, z.type, zeroed=False), *steps, "return z;"]
         return "\n".join(["function encode(x) {", *indented(lines), "}"])
 
-    def function(self, name: str, about: str, results: dict[str, Node], *frame: str) -> str:
-        """`frame` is a first and a last statement."""
-        z, known, lines = self._program.features, {self._program.x: "x"}, ["const x = read(row);"]
+    def function(
+        self,
+        name: str,
+        about: str,
+        results: dict[str, Node],
+        before: Sequence[str] = (),
+        after: Sequence[str] = (),
+    ) -> str:
+        """Return an exported function, with any statements `before` and `after` its results."""
+        z = self._program.features
+        known = {self._program.x: "x"}
+        lines = ["const x = read(row);"]
         if z and z in ordered(results.values()):
             known[z] = "z"
             lines.append("const z = encode(x);")
-        lines += [*frame[:1], *Body(self, known).lines(results), *frame[1:]]
+        lines += [*before, *Body(self, known).lines(results), *after]
         comment = "\n    ".join(paragraph(f"/** {about} */")[1:])
         return "\n".join([comment, f"export function {name}(row) {{", *indented(lines), "}"])
 
 
 def _inputs(request: Request) -> str:
+    """Return the definition of INPUTS, which describes each column."""
     lines = []
     for column in request.model.schema.columns:
         fields = [f"{key}: {json.dumps(getattr(column, key))}" for key in ("name", "kind", "used")]
@@ -119,22 +139,42 @@ def _inputs(request: Request) -> str:
     return "\n".join(["export const INPUTS = [", *indented(lines), "];"])
 
 
-def write(request: Request, program: Program) -> Artefact:
-    module, model = _Module(program), request.model
+def _functions(module: _Module, program: Program, level: float | None) -> list[str]:
+    """Return the encoder, and a function for each output of the program."""
     functions = [module.encoder(program.features)] if program.features else []
     guess = f"true where the prediction is a guess: {description.OUTSIDE}."
     functions += [
         module.function("predict", "The prediction.", {"return {};": program.prediction}),
         module.function("outside", guess, {"return Boolean({});": program.outside}),
     ]
-    if gradient := program.gradient:
-        frame = f"const g = new Array({gradient.size});", "return g;"
-        functions.append(module.function("gradient", description.GRADIENT, {"g": gradient}, *frame))
-    if program.interval and request.level:
-        ends = dict(zip(("lower = {};", "upper = {};"), program.interval, strict=True))
-        about = description.interval_sentence(request.level)
-        frame = "let lower, upper;", "return [lower, upper];"
-        functions.append(module.function("interval", about, ends, *frame))
+    if program.gradient:
+        gradient = module.function(
+            "gradient",
+            description.GRADIENT,
+            {"g": program.gradient},
+            before=[f"const g = new Array({program.gradient.size});"],
+            after=["return g;"],
+        )
+        functions.append(gradient)
+    if program.interval and level:
+        lower_end, upper_end = program.interval
+        interval = module.function(
+            "interval",
+            description.interval_sentence(level),
+            {"lower = {};": lower_end, "upper = {};": upper_end},
+            before=["let lower, upper;"],
+            after=["return [lower, upper];"],
+        )
+        functions.append(interval)
+    return functions
+
+
+def write(request: Request, program: Program) -> Artefact:
+    """Return the module's file."""
+    model = request.model
+    module = _Module(program)
+    # The functions are written first, since that collects the tables that they use.
+    functions = _functions(module, program, request.level)
     lines = [
         *description.summary(model),
         *paragraph(_USAGE),
@@ -154,11 +194,9 @@ def write(request: Request, program: Program) -> Artefact:
 
 
 def embedded(model: ModelRecord, level: float) -> str:
-    """The module for a page. It has an interval unless that would make the page too large."""
-    small = model.uncertainty.posterior.root.size <= _MOST_EMBEDDED
+    """Return the module for a page. It has an interval unless that would make it too large."""
+    is_small = model.uncertainty.posterior.root.size <= _MOST_EMBEDDED
     multiplier = constant(model.uncertainty.calibration.multiplier(level), "multiplier")
-    request, program = (
-        Request(model, Path(), level=level),
-        lower(model, multiplier=multiplier if small else None),
-    )
+    program = lower(model, multiplier=multiplier if is_small else None)
+    request = Request(model, Path(), level=level)
     return write(request, program).files[request.path].decode()

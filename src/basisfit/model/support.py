@@ -117,6 +117,11 @@ class Support(Plain, frozen=True):
         shapes = [each for each in (*self.relations, self.envelope, self.bands) if each]
         require(all(numbers >= set(each.columns) for each in shapes), "an unknown column")
 
+    @property
+    def related_columns(self) -> set[int]:
+        """The raw columns that take part in a relation."""
+        return {column for relation in self.relations for column in relation.columns}
+
     def _room_in_balls(self, z: Floats) -> Floats:
         nearest = squared_distances(z @ self.whitening.T, self.anchors).min(axis=1)
         return self.radius - np.sqrt(nearest)

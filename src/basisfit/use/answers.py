@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from basisfit.arrays import Floats
 from basisfit.model.model import ModelRecord
 from basisfit.plain import Plain
@@ -12,6 +10,8 @@ from basisfit.use.region import Region
 
 
 class Prediction(Plain, frozen=True):
+    """A predicted value, with the ends of its interval."""
+
     value: float
     lower: float
     upper: float
@@ -26,7 +26,7 @@ class Solution(Plain, frozen=True):
     cut: bool
 
 
-class Answer(Plain, frozen=True, omit_defaults=True):
+class Optimum(Plain, frozen=True, omit_defaults=True):
     """A setting, which is `on_edge` if the end of the data is what holds it."""
 
     inputs: dict[str, float | str]
@@ -40,24 +40,31 @@ class Answer(Plain, frozen=True, omit_defaults=True):
     desirability: float | None = None
 
 
-class Inverse(Answer, frozen=True, kw_only=True):
-    """`inputs` has the first of the `solutions`, or else the input that comes nearest."""
+Answer = Optimum
+
+
+class Inverse(Optimum, frozen=True, kw_only=True):
+    """An inverse prediction. `inputs` has the first solution, or else the nearest input."""
 
     input_interval: tuple[float, float] | None
     solutions: tuple[Solution, ...]
 
 
 def target_names(models: Sequence[ModelRecord]) -> tuple[str, ...]:
+    """Return the name of each model's target, told apart where two are the same."""
     return distinct_names([model.target for model in models])[0]
 
 
 def predicted_at(
     region: Region, models: Sequence[ModelRecord], point: Floats, level: float
 ) -> tuple[dict[str, Prediction], bool]:
-    """Each model's prediction, and whether the point is outside for any."""
-    predictions, outside = {}, False
+    """Return each model's prediction at a point, and whether it is outside for any of them."""
+    predictions = {}
+    outside = False
     for name, model in zip(target_names(models), models, strict=True):
         x = region.rows(model.schema, point[None])
-        predictions[name] = Prediction(*np.r_[model.predict(x), *model.interval(x, level)].tolist())
-        outside |= bool(model.outside(x)[0])
+        lower, upper = model.interval(x, level)
+        predictions[name] = Prediction(model.predict(x).item(), lower.item(), upper.item())
+        if model.outside(x)[0]:
+            outside = True
     return predictions, outside

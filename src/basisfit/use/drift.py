@@ -12,17 +12,25 @@ from basisfit.model.model import ModelRecord
 from basisfit.plain import Plain
 from basisfit.wording import counted, listed
 
+# Coverage is reported for intervals of this level.
 LEVEL = 0.9
-# Of each of the two tests, if the model holds.
+# Each of the two tests fails this share of the models that hold.
 _FALSE_ALARMS = 0.02
-# Many rows show any fault, so a mean score and a mean square up to these are no reason to refit.
-_HARMLESS_MEAN, _HARMLESS_SQUARE = 0.3, 1.6
+# Many rows show any fault, however small, so a mean score up to this is no reason to refit.
+_HARMLESS_MEAN = 0.3
+# Nor is a mean square up to this, where 1 is expected.
+_HARMLESS_SQUARE = 1.6
+# A pass on fewer rows than this comes with a warning that it says little.
+_FEW_ROWS = 5
 # One wild row fails a check of twenty, but not one of hundreds.
 _LARGEST_SCORE = 6.0
 
 
 class Check(Plain, frozen=True):
-    """`bias` is the mean of predicted less measured. `outside` counts rows."""
+    """How a model does on new rows. The fields are the keys of the JSON.
+
+    `bias` is the mean of predicted less measured, and `outside` is a number of rows.
+    """
 
     rows: int
     rmse: float
@@ -36,21 +44,25 @@ class Check(Plain, frozen=True):
 
 
 def _scores(model: ModelRecord, x: Floats, y: Floats, predicted: Floats) -> Floats:
-    calibration, (lower, upper) = model.uncertainty.calibration, model.bands(x, [1.0])[0]
+    """Return the normal score of each error, which is positive for too high a prediction."""
+    calibration = model.uncertainty.calibration
+    lower, upper = model.bands(x, [1.0])[0]
     # A limit of the target may leave one side no width.
     width = np.where(y > predicted, upper - predicted, predicted - lower)
     width = np.maximum(width, (upper - lower) / 4 + 1e-10 * np.abs(y) + 1e-300)
     sizes = np.nan_to_num(np.abs(predicted - y) / width, nan=np.inf)
     scores = np.interp(sizes, np.r_[0, calibration.actual], np.r_[0, calibration.normal])
+    # Past the end of the calibration, a score grows in proportion to the error.
     scores *= np.maximum(sizes / (calibration.actual[-1] + 1e-300), 1)
     return np.where(predicted < y, -1, 1) * np.minimum(scores, _LARGEST_SCORE)
 
 
 def _faults(model: ModelRecord, scores: Floats) -> tuple[bool, bool]:
-    """Whether the scores are biased, and whether they are too large."""
+    """Tell whether the scores are biased, and whether they are too large."""
     from scipy.special import fdtri, stdtrit
 
-    rows, count = model.provenance.rows, len(scores)
+    rows = model.provenance.rows
+    count = len(scores)
     error = np.sqrt(1 / count + 1 / rows)
     most_mean = max(stdtrit(rows, 1 - _FALSE_ALARMS / 2) * error, _HARMLESS_MEAN)
     most_square = max(fdtri(count, rows / 2, 1 - _FALSE_ALARMS), _HARMLESS_SQUARE)
@@ -70,16 +82,53 @@ def _exceeded(model: ModelRecord, x: Floats, errors: Floats, past: Bools) -> str
     return f"The tolerance of {model.constraints.tolerance:g} is exceeded in {rows}{where}."
 
 
+def _failure(model: ModelRecord, x: Floats, y: Floats, predicted: Floats) -> str | None:
+    """Return a clause on why these rows show that the model no longer holds, if they do."""
+    errors = predicted - y
+    is_biased, is_scattered = _faults(model, _scores(model, x, y, predicted))
+    if is_biased:
+        bias = errors.mean()
+        return f"it predicts {abs(bias):.3g} too {'high' if bias > 0 else 'low'} on average"
+    if is_scattered:
+        return "its errors are larger than chance allows"
+    if _is_past_tolerance(model, errors).any():
+        return "it breaks its tolerance"
+    return None
+
+
+def _is_past_tolerance(model: ModelRecord, errors: Floats) -> Bools:
+    return np.abs(errors) > (model.constraints.tolerance or np.inf)
+
+
+def _rows_set_aside(errors: Floats, outside: Bools, unpredicted: int) -> list[str]:
+    """Return sentences on the rows that are outside the data, or have no prediction."""
+    sentences = []
+    if outside.all():
+        sentences.append("All rows are outside its data, where it promised little.")
+    elif outside.any():
+        rmse_inside = np.sqrt(np.mean(errors[~outside] ** 2))
+        sentences.append(
+            f"The verdict leaves out {counted(int(outside.sum()), 'row')} outside its data; on the "
+            f"others the RMSE is {rmse_inside:.3g}."
+        )
+    if unpredicted:
+        sentences.append(
+            f"It has no prediction for {counted(unpredicted, 'more row')}, where an input is "
+            "unknown or the formula is undefined."
+        )
+    return sentences
+
+
 def checked(model: ModelRecord, x: Floats, y: Floats) -> Check:
+    """Test a model on raw rows and their measured targets."""
     if len(x) != len(y):
         raise InputError(
             f"There are {len(x)} rows of inputs but {len(y)} targets.", code="wrong-shape"
         )
     predicted = model.predict(x)
-    usable, undefined = (
-        ~np.isnan(y) & np.isfinite(predicted),
-        ~np.isnan(y) & ~np.isfinite(predicted),
-    )
+    is_measured = ~np.isnan(y)
+    usable = is_measured & np.isfinite(predicted)
+    unpredicted = int(np.count_nonzero(is_measured & ~usable))
     if not usable.any():
         raise InputError(
             f"No row has both a prediction and a number for {model.target!r}. A check needs rows "
@@ -87,45 +136,37 @@ def checked(model: ModelRecord, x: Floats, y: Floats) -> Check:
             code="no-usable-rows",
         )
     x, y, predicted = x[usable], y[usable], predicted[usable]
-    errors, outside, (lower, upper) = predicted - y, model.outside(x), model.interval(x, LEVEL)
-    judged = outside if outside.all() else ~outside
-    biased, scattered = _faults(model, _scores(model, x[judged], y[judged], predicted[judged]))
-    rmse, claim = float(np.sqrt(np.mean(errors**2))), model.provenance.held_out_rmse
-    coverage, worst = float(np.mean((lower <= y) & (y <= upper))), float(np.abs(errors).max())
-    tolerance = model.constraints.tolerance or np.inf
-    past = np.abs(errors) > tolerance
-    breaks_tolerance = bool(past[judged].any())
-    holds = not (biased or scattered or breaks_tolerance)
-    verdict, bias = "The model holds.", errors[judged].mean()
-    if biased:
-        way = "high" if bias > 0 else "low"
-        verdict = f"The model no longer holds: it predicts {abs(bias):.3g} too {way} on average."
-    elif scattered:
-        verdict = "The model no longer holds: its errors are larger than chance allows."
-    elif breaks_tolerance:
-        verdict = "The model no longer holds: it breaks its tolerance."
+    errors = predicted - y
+    outside = model.outside(x)
+    # Rows outside the data decide the verdict only if there are no others.
+    tested = outside if outside.all() else ~outside
+    failure = _failure(model, x[tested], y[tested], predicted[tested])
+
+    rmse = float(np.sqrt(np.mean(errors**2)))
+    expected_rmse = model.provenance.held_out_rmse
+    largest_error = float(np.abs(errors).max())
+    lower, upper = model.interval(x, LEVEL)
+    coverage = float(np.mean((lower <= y) & (y <= upper)))
     sentences = [
-        verdict,
+        f"The model no longer holds: {failure}." if failure else "The model holds.",
         f"On {counted(len(y), 'row')}, the RMSE of {model.target} is {rmse:.3g}, where it claimed "
-        f"{claim:.3g}. The largest error is {worst:.3g}, and {LEVEL:.0%} intervals hold "
-        f"{coverage:.0%} of the rows.",
+        f"{expected_rmse:.3g}. The largest error is {largest_error:.3g}, and {LEVEL:.0%} "
+        f"intervals hold {coverage:.0%} of the rows.",
     ]
+    past = _is_past_tolerance(model, errors)
     if past.any():
         sentences.append(_exceeded(model, x, errors, past))
-    if outside.all():
-        sentences.append("All rows are outside its data, where it promised little.")
-    elif outside.any():
-        inside = np.sqrt(np.mean(errors[judged] ** 2))
-        sentences.append(
-            f"The verdict leaves out {counted(int(outside.sum()), 'row')} outside its data; on the "
-            f"others the RMSE is {inside:.3g}."
-        )
-    if undefined.any():
-        sentences.append(
-            f"It has no prediction for {counted(int(undefined.sum()), 'more row')}, where an input "
-            "is unknown or the formula is undefined."
-        )
-    if judged.sum() < 5 and holds:
+    sentences += _rows_set_aside(errors, outside, unpredicted)
+    if failure is None and tested.sum() < _FEW_ROWS:
         sentences.append("So few rows can show only a gross fault.")
-    figures = rmse, float(errors.mean()), worst, coverage, int(outside.sum() + undefined.sum())
-    return Check(len(y), *figures, holds, " ".join(sentences), claim)
+    return Check(
+        rows=len(y),
+        rmse=rmse,
+        bias=float(errors.mean()),
+        max_abs_error=largest_error,
+        coverage=coverage,
+        outside=int(outside.sum()) + unpredicted,
+        holds=failure is None,
+        text=" ".join(sentences),
+        claimed_rmse=expected_rmse,
+    )

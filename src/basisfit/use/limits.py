@@ -31,6 +31,7 @@ class InputOptions:
 
 
 def _counted(axis: Axis, whole: bool) -> Axis:
+    """Return the axis as one of whole numbers, or as a continuous one."""
     if axis.labels:
         raise InputError(
             f"{axis.name!r} is a category. Only numbers are whole or continuous.", code="bad-option"
@@ -54,7 +55,8 @@ def _axes(supports: Sequence[tuple[Schema, Support]], given: InputOptions) -> li
         axes += axes_of(schema, support.bounds)
         whole |= {schema.names[each.column]: True for each in support.bounds if each.is_count}
     names = list(dict.fromkeys(axis.name for axis in axes))
-    whole |= {names[find_name(str(name), names)]: told for name, told in given.whole.items()}
+    for name, is_whole in given.whole.items():
+        whole[names[find_name(str(name), names)]] = is_whole
     return [_counted(axis, whole[axis.name]) if axis.name in whole else axis for axis in axes]
 
 
@@ -70,6 +72,7 @@ class Limits:
 
     @classmethod
     def of(cls, supports: Sequence[tuple[Schema, Support]], given: InputOptions) -> Self:
+        """Return the limits that some models' supports and the user's options set together."""
         region = Region.of(_axes(supports, given), given.fix, given.within)
         relations: dict[frozenset[int], Relation] = {}
         for schema, support in supports:
@@ -86,12 +89,18 @@ class Limits:
         return [j for j in self.region.free if not self.region.axes[j].whole]
 
     @property
+    def is_moving(self) -> Bools:
+        """For each axis, whether it is among those `moving`."""
+        return np.isin(range(len(self.region.axes)), self.moving)
+
+    @property
     def related(self) -> set[int]:
         """The axes that take part in a relation."""
         return {j for relation in self.relations for j in relation.columns}
 
     @property
     def equations(self) -> str:
+        """The relations in words, such as "a + b + c = 1"."""
         names = [axis.name for axis in self.region.axes]
         return " and ".join(relation.text(names) for relation in self.relations)
 
@@ -111,8 +120,7 @@ class Limits:
         """Return the settings, moved onto the relations as far as the ranges allow."""
         if not self.relations:
             return settings
-        movable = np.isin(range(len(self.region.axes)), self.moving)
-        return self.region.shares(self.restored(self.region.at(settings), movable))
+        return self.region.shares(self.restored(self.region.at(settings), self.is_moving))
 
     def slack(self, drawn: Floats) -> Floats:
         """Return how far each relation may be missed, given many settings from `nearest`.

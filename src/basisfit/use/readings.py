@@ -18,7 +18,7 @@ from basisfit.wording import listed
 
 
 def _unknown(model: ModelRecord, region: Region, table: Table) -> Axis:
-    """The free input that the table lacks or leaves empty, or else the only one of numbers."""
+    """Return the free input that the table gives no value of, or else the only one of numbers."""
     idle = {model.schema.names[i] for i in model.idle_columns}
     free = [region.axes[j] for j in region.free if region.axes[j].name not in idle]
     absent = [
@@ -58,9 +58,11 @@ def _known_inputs(
 
 def _unknown_inputs(model: ModelRecord, row: Floats) -> list[str]:
     """Return a remark on each input of the model that the row lacks, or has an unseen label for."""
-    remarks, idle = [], model.idle_columns
+    idle = model.idle_columns
+    remarks = []
     for bounds in model.support.bounds:
-        name, raw = model.schema.names[bounds.column], row[[bounds.column]]
+        name = model.schema.names[bounds.column]
+        raw = row[[bounds.column]]
         if bounds.column in idle or not bounds.broken(raw)[0]:
             continue
         if np.isnan(raw[0]):
@@ -71,6 +73,7 @@ def _unknown_inputs(model: ModelRecord, row: Floats) -> list[str]:
 
 
 def _why_unsolved(reading: float, least: float, most: float) -> str:
+    """Return the remark on a reading that a curve from `least` to `most` never gives."""
     if np.isnan(least):
         return "the model is undefined here"
     if least <= reading <= most:
@@ -85,32 +88,38 @@ def read_off(
     within: Mapping[str, Any],
     level: float,
 ) -> dict[str, np.ndarray]:
-    """Columns to add: the unknown input, `lower`, `upper`, `outside` and `remark`."""
-    region, readings = (
-        inverse_region(model, fix, within),
-        as_kind(table.column(model.target), "number").values,
-    )
-    axis, schema = _unknown(model, region, table), model.schema
+    """Return the columns to add: the unknown input, `lower`, `upper`, `outside` and `remark`."""
+    region = inverse_region(model, fix, within)
+    readings = as_kind(table.column(model.target), "number").values
+    axis = _unknown(model, region, table)
     x = _known_inputs(model, table, region, axis, fix)
-    column = schema.names.index(axis.name)
-    found = inverted(model, x, column, axis, readings, level)
-    firsts, remarks = np.full((3, len(x)), np.nan), []
+    column = model.schema.names.index(axis.name)
+    found = inverted(model, x, column, axis, readings=readings, level=level)
+    inputs, lower, upper = np.full((3, len(x)), np.nan)
+    remarks = []
     for k, solutions in enumerate(found.solutions):
-        said = _unknown_inputs(model, x[k])
+        faults = _unknown_inputs(model, x[k])
         if np.isnan(readings[k]):
-            said = ["no reading"]
-        elif solutions and not said:
-            firsts[:, k] = solutions[0].input, solutions[0].lower, solutions[0].upper
-            said = [f"also at {each.input:.6g}" for each in solutions[1:]]
-            if solutions[0].cut:
-                said.append("interval cut at the end of the range")
-        elif not said:
-            said = [_why_unsolved(readings[k], *found.reach[k])]
-        remarks.append(said)
-    x[:, column] = firsts[0]
-    added = dict(zip((axis.name, "lower", "upper"), firsts, strict=True))
-    unsolved, outside = np.isnan(firsts[0]), model.outside(x)
+            remarks.append(["no reading"])
+        elif faults:
+            remarks.append(faults)
+        elif not solutions:
+            remarks.append([_why_unsolved(readings[k], *found.reach[k])])
+        else:
+            first, *others = solutions
+            inputs[k], lower[k], upper[k] = first.input, first.lower, first.upper
+            remarks.append([f"also at {other.input:.6g}" for other in others])
+            if first.cut:
+                remarks[k].append("interval cut at the end of the range")
+    x[:, column] = inputs
+    unsolved = np.isnan(inputs)
+    outside = model.outside(x)
     for k in np.flatnonzero(outside & ~unsolved).tolist():
         remarks[k].append("outside the data")
-    texts = np.array(["; ".join(said) or "ok" for said in remarks], str)
-    return added | {"outside": outside | unsolved, "remark": texts}
+    return {
+        axis.name: inputs,
+        "lower": lower,
+        "upper": upper,
+        "outside": outside | unsolved,
+        "remark": np.array(["; ".join(parts) or "ok" for parts in remarks], str),
+    }

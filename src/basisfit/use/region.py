@@ -20,14 +20,16 @@ from basisfit.tables.table import Column
 from basisfit.wording import listed
 
 # An input that was spaced by ratios, and spans at least this one, is searched by its logarithm.
-_DECADES = 100
+_LOGARITHMIC_RATIO = 100
+# Shares along an axis that differ by less than this stand for the same value.
+SAME_SHARE = 1e-9
 
 
 @dataclass(frozen=True)
 class Axis:
-    """It runs from `low` to `high`; a category's values are positions in `labels`.
+    """The values from `low` to `high` that one input may take.
 
-    `seen` is the range of the data.
+    A category's values are positions in `labels`. `seen` is the range of the data.
     """
 
     column: InputColumn
@@ -40,15 +42,19 @@ class Axis:
 
     @classmethod
     def of(cls, column: InputColumn, bounds: Bounds) -> Self:
+        """Return the axis that spans what a column held in training."""
         if bounds.codes is None:
             # Over such a span, only a margin that is a ratio too stays above 0.
-            by_ratios = bounds.allowed[0] > 0 and bounds.seen[1] >= _DECADES * bounds.seen[0]
+            by_ratios = (
+                bounds.allowed[0] > 0 and bounds.seen[1] >= _LOGARITHMIC_RATIO * bounds.seen[0]
+            )
             # A mistyped value was seen, but is not allowed.
             low, high = np.clip(bounds.seen, *bounds.allowed).tolist()
             return cls(column, low, high, bounds.seen, by_ratios=by_ratios)
         pairs = zip(column.labels, column.codes, strict=True)
         labels = tuple(label for label, code in pairs if code in bounds.codes)
-        return cls(column, 0, len(labels) - 1, (0, len(labels) - 1), labels, whole=True)
+        last = len(labels) - 1
+        return cls(column, low=0, high=last, seen=(0, last), labels=labels, whole=True)
 
     @property
     def name(self) -> str:
@@ -56,7 +62,7 @@ class Axis:
 
     @property
     def codes(self) -> list[float]:
-        """Of a category's labels, in the raw rows of its column."""
+        """The code that stands for each of a category's labels in raw rows."""
         return [self.column.codes[self.column.labels.index(label)] for label in self.labels]
 
     @property
@@ -67,33 +73,43 @@ class Axis:
     def is_logarithmic(self) -> bool:
         return self.by_ratios and 0 < self.low < self.high
 
+    @property
+    def _ends(self) -> tuple[float, float]:
+        """The values at the shares 0 and 1, which give every whole number an equal stretch."""
+        margin = 0.5 if self.whole else 0.0
+        return self.low - margin, self.high + margin
+
     def at(self, shares: Floats) -> Floats:
-        """The values at these shares of the way along."""
-        low, high = self.low - self.whole / 2, self.high + self.whole / 2
-        values = (
-            low * (high / low) ** shares if self.is_logarithmic else low + (high - low) * shares
-        )
+        """Return the values at these shares of the way along the axis."""
+        low, high = self._ends
+        if self.is_logarithmic:
+            values = low * (high / low) ** shares
+        else:
+            values = low + (high - low) * shares
         return np.clip(values.round() if self.whole else values, self.low, self.high)
 
     def shares(self, values: Floats) -> Floats:
-        low, high = self.low - self.whole / 2, self.high + self.whole / 2
+        """Return the share of the way along the axis at which each value lies."""
+        low, high = self._ends
         values = np.clip(values, self.low, self.high)
         if self.is_logarithmic:
             return np.log(values / low) / np.log(high / low)
         return (values - low) / (high - low or 1)
 
     def slope(self, value: float) -> float:
-        """Of the value by its share."""
-        return (
-            value * math.log(self.high / self.low) if self.is_logarithmic else self.high - self.low
-        )
+        """Return the derivative of the value by its share."""
+        if self.is_logarithmic:
+            return value * math.log(self.high / self.low)
+        return self.high - self.low
 
     def shown(self, value: float) -> float | str:
+        """Return a value as the user knows it: a label, a date or a number."""
         if self.labels:
             return self.labels[int(value)]
         return date_labels(np.round([value]))[0] if self.column.kind == "date" else float(value)
 
     def _number(self, given: Any) -> float:
+        """Return the raw value of a number or a date that the user gave."""
         try:
             value = float(given)
         except (TypeError, ValueError):
@@ -107,8 +123,10 @@ class Axis:
         return float(value)
 
     def fixed(self, given: Any) -> Self:
+        """Return the axis held at a value or a label that the user gave."""
         if not self.labels:
-            return replace(self, low=self._number(given), high=self._number(given), whole=False)
+            value = self._number(given)
+            return replace(self, low=value, high=value, whole=False)
         is_number = isinstance(given, Real) and not isinstance(given, bool)
         found = matching_names(number_label(float(given)) if is_number else str(given), self.labels)
         if len(found) != 1:
@@ -120,7 +138,7 @@ class Axis:
         return replace(self, low=found[0], high=found[0])
 
     def within(self, given: Any) -> Self:
-        """An end that is empty, None or infinite stays that of the data."""
+        """Return the axis over a range that the user gave. An open end stays that of the data."""
         if self.labels:
             raise InputError(
                 f"{self.name!r} is a category, so it has no range. Set it with ",
@@ -134,9 +152,10 @@ class Axis:
                 f"The range of {self.name!r} is {given!r}. Give low:high, like 0:10.",
                 code="bad-range",
             )
+        open_ends = (None, "", math.inf, -math.inf)
         low, high = (
-            own if end in (None, "", math.inf, -math.inf) else self._number(end)
-            for own, end in zip(self.seen, ends, strict=True)
+            seen if end in open_ends else self._number(end)
+            for seen, end in zip(self.seen, ends, strict=True)
         )
         if self.whole:
             low, high = math.ceil(low), math.floor(high)
@@ -153,7 +172,9 @@ class Axis:
 
 
 def _shared(first: Axis, other: Axis, is_fixed: bool) -> Axis:
-    name, units = first.name, (first.column.unit, other.column.unit)
+    """Return the part that two models' axes of one name have in common."""
+    name = first.name
+    units = first.column.unit, other.column.unit
     if first.column.kind != other.column.kind:
         raise InputError(
             f"{name!r} is a {first.column.kind} in one model and a {other.column.kind} in "
@@ -167,22 +188,25 @@ def _shared(first: Axis, other: Axis, is_fixed: bool) -> Axis:
             code="models-differ",
         )
     labels = tuple(label for label in first.labels if label in other.labels)
-    if (odd := sorted({*first.labels} ^ {*other.labels})) and not (is_fixed and labels):
+    unshared = sorted(set(first.labels) ^ set(other.labels))
+    if unshared and not (is_fixed and labels):
         raise InputError(
             f"The models have unlike categories of {name!r}: only some of them know "
-            f"{listed([*map(repr, odd)])}. Spell them alike and fit again, or ",
+            f"{listed([*map(repr, unshared)])}. Spell them alike and fit again, or ",
             Option("fix"),
             " it at one that all know.",
             code="models-differ",
         )
-    low, high = max(first.low, other.low), min(first.high, other.high)
-    low, high = (0, len(labels) - 1) if labels else (low, high)
+    if labels:
+        low, high = 0.0, len(labels) - 1.0
+    else:
+        low, high = max(first.low, other.low), min(first.high, other.high)
     return replace(first, low=low, high=high, seen=(low, high), labels=labels)
 
 
 @dataclass(frozen=True)
 class Region:
-    """A point has a value for each axis."""
+    """A box of axes. A point has a value for each axis, and a setting has a share for each."""
 
     axes: tuple[Axis, ...]
 
@@ -190,15 +214,21 @@ class Region:
     def of(
         cls, axes: Iterable[Axis], fix: Mapping[str, Any] | None, within: Mapping[str, Any] | None
     ) -> Self:
-        """Axes of one name become one, which spans what all of them have seen."""
-        fix, within, named = fix or {}, within or {}, dict[str, Axis]()
+        """Return the region of some axes, with the user's fixed values and ranges.
+
+        Axes of one name become one, which spans what all of them have seen.
+        """
+        fix, within = fix or {}, within or {}
+        named: dict[str, Axis] = {}
         for axis in axes:
             is_fixed = bool(matching_names(axis.name, list(fix)))
             named[axis.name] = _shared(named.get(axis.name, axis), axis, is_fixed)
-        merged, changed = list(named.values()), set()
+        merged = list(named.values())
+        changed = set()
         for given, change in (fix, Axis.fixed), (within, Axis.within):
             for name, value in given.items():
-                if (j := find_name(str(name), list(named))) in changed:
+                j = find_name(str(name), list(named))
+                if j in changed:
                     raise InputError(
                         f"{name!r} is both fixed and given a range. Keep one.",
                         code="conflicting-options",
@@ -218,37 +248,44 @@ class Region:
 
     @property
     def free(self) -> list[int]:
+        """The positions of the axes that can take more than one value."""
         return [j for j, axis in enumerate(self.axes) if axis.is_free]
 
     @property
     def leaves_the_data(self) -> bool:
+        """Whether the user has taken some axis beyond the range of the data."""
         return any(axis.low < axis.seen[0] or axis.high > axis.seen[1] for axis in self.axes)
 
     def at(self, shares: Floats) -> Floats:
+        """Return the point of each setting."""
         columns = [axis.at(own) for axis, own in zip(self.axes, shares.T, strict=True)]
         return np.reshape(columns, shares.shape[::-1]).T
 
     def shares(self, points: Floats) -> Floats:
+        """Return the setting of each point."""
         columns = [axis.shares(own) for axis, own in zip(self.axes, points.T, strict=True)]
         return np.reshape(columns, points.shape[::-1]).T
 
     def places(self, schema: Schema) -> list[tuple[int, int]]:
-        """The position of each of the schema's inputs among its columns, and among the axes."""
+        """Return the position of each input among the schema's columns, and among the axes."""
         names = [axis.name for axis in self.axes]
         return [(i, names.index(c.name)) for i, c in enumerate(schema.columns) if c.used]
 
     def rows(self, schema: Schema, points: Floats) -> Floats:
-        """Raw rows for a model of this schema."""
+        """Return the points as raw rows for a model of this schema."""
         x = np.full((len(points), len(schema.columns)), np.nan)
         for i, j in self.places(schema):
-            axis, x[:, i] = replace(self.axes[j], column=schema.columns[i]), points[:, j]
-            if axis.labels:
-                x[:, i] = np.array(axis.codes)[points[:, j].astype(int)]
+            # Each model has its own codes for the same labels.
+            axis = replace(self.axes[j], column=schema.columns[i])
+            values = points[:, j]
+            x[:, i] = np.array(axis.codes)[values.astype(int)] if axis.labels else values
         return x
 
     def shown(self, point: Sequence[float]) -> dict[str, float | str]:
+        """Return a point as the user knows it, by the names of the inputs."""
         return {axis.name: axis.shown(v) for axis, v in zip(self.axes, point, strict=True)}
 
 
 def axes_of(schema: Schema, bounds: Iterable[Bounds]) -> list[Axis]:
+    """Return an axis for each input that has bounds."""
     return [Axis.of(schema.columns[each.column], each) for each in bounds]

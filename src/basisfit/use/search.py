@@ -11,24 +11,46 @@ from basisfit.model.model import ModelRecord
 from basisfit.model.probes import probe_rows
 from basisfit.seeds import generator
 from basisfit.use.limits import Limits
+from basisfit.use.region import SAME_SHARE
 
 # From (settings, models) of predictions to a cost, or a column for each condition.
 OfValues = Callable[[Floats], Floats]
 
-_DRAWS, _NEAR_ROWS, _STEPS = 4_000, 1_000, 80
+# The starts are chosen from this many settings from all over the region.
+_UNIFORM_DRAWS = 4_000
+# This many more are drawn near the training rows, which may fill little of the region.
+_DRAWS_NEAR_ROWS = 1_000
+# SLSQP finds only a local optimum, so it runs from this many starts.
+STARTS = 10
+# Each of those runs takes at most this many iterations.
+_MAX_ITERATIONS = 80
 # Starts differ by this share of some input's range, or in a category.
-_APART = 0.2
+_START_SEPARATION = 0.2
 # Of the settings that differ from the best in one category or count, so many are polished.
 _NEIGHBOURS = 4
 # A start is charged so much for each unit by which it breaks a condition.
 _PENALTY = 10.0
-# A condition is met to this share of its model's range, and aimed at with some room to spare.
-MET, _SPARE = 1e-6, 1e-8
-_STEP, _UNDEFINED = 1e-6, 1e6
+# A condition is met if it is missed by at most this share of its model's range.
+MET = 1e-6
+# An inequality is aimed at with this much to spare, so that rounding does not break it.
+_SPARE = 1e-8
+# The step of finite differences, in shares or in scaled values.
+_DIFFERENCE_STEP = 1e-6
+# SLSQP cannot take NaN, so it sees this value where a model is undefined.
+_UNDEFINED = 1e6
+# A model that is level over the region is taken to span this share of its target's scale.
+_LEAST_SPAN = 1e-6
 
 
 def _no_conditions(values: Floats) -> Floats:
     return values[:, :0]
+
+
+def _with_share(setting: Floats, axis: int, share: Floats | float) -> Floats:
+    """Return a copy of a setting that has another share along one axis."""
+    moved = setting.copy()
+    moved[axis] = share
+    return moved
 
 
 def _independent(slopes: Floats) -> list[int]:
@@ -41,47 +63,51 @@ def _independent(slopes: Floats) -> list[int]:
 
 
 class Search:
-    """Settings are shares along the axes. It `stays` within the models' support if it can,
-    and always keeps the relations between inputs.
+    """A search over settings, which are shares of the way along each axis of a region.
 
-    Each model's values are counted from `low` in units of `span`, their range over the region.
+    It stays within the models' support if it can, and always keeps the relations between inputs.
+    A model's "values" are its predictions counted from `low` in units of `span`, so that they run
+    from about 0 to 1 over the region.
     """
 
     def __init__(self, limits: Limits, models: Sequence[ModelRecord], seed: int) -> None:
-        self.limits, self._models = limits, models
-        self.region, self.moving = limits.region, limits.moving
+        self.limits = limits
+        self.models = models
+        self.region = limits.region
+        self.moving = limits.moving
         drawn = limits.nearest(self._drawn(seed))
         self._slack = limits.slack(drawn)
         drawn = drawn[limits.keeps(drawn, self._slack)]
         supported = self.room(drawn) >= 0
-        self.stays = bool(supported.any()) and not self.region.leaves_the_data
-        self._drawn_settings = drawn[supported] if self.stays else drawn
+        self.stays_in_support = bool(supported.any()) and not self.region.leaves_the_data
+        self._drawn_settings = drawn[supported] if self.stays_in_support else drawn
         values = self.predictions(self._drawn_settings)
         self.low = np.nan_to_num(np.fmin.reduce(values))
         span = np.nan_to_num(np.fmax.reduce(values) - self.low)
-        self.span = np.maximum(span, [1e-6 * model.output.scale for model in models])
+        self.span = np.maximum(span, [_LEAST_SPAN * model.output.scale for model in models])
         self._drawn_values = self._scaled(values)
 
     def _drawn(self, seed: int) -> Floats:
-        """All over the region, and near the rows, which may fill little of it."""
-        rng, region = generator("settings", seed), self.region
-        shares = rng.random((_DRAWS + _NEAR_ROWS, len(region.axes)))
-        for model, part in zip(
-            self._models, np.array_split(shares[_DRAWS:], len(self._models)), strict=True
-        ):
+        """Return random settings from all over the region, and from near each model's rows."""
+        region = self.region
+        count = _UNIFORM_DRAWS + _DRAWS_NEAR_ROWS
+        shares = generator("settings", seed).random((count, len(region.axes)))
+        parts = np.array_split(shares[_UNIFORM_DRAWS:], len(self.models))
+        for model, part in zip(self.models, parts, strict=True):
             near = probe_rows(model, len(part))
             for i, j in region.places(model.schema):
                 if not region.axes[j].labels:
                     part[: len(near), j] = np.nan_to_num(region.axes[j].shares(near[:, i]), nan=0.5)
-        return np.where(
-            np.isin(range(len(region.axes)), self.moving), shares, region.shares(region.at(shares))
-        )
+        snapped = region.shares(region.at(shares))
+        return np.where(self.limits.is_moving, shares, snapped)
 
     def _rows(self, settings: Floats) -> list[tuple[ModelRecord, Floats]]:
+        """Return each model with the settings as its raw rows."""
         points = self.region.at(settings)
-        return [(model, self.region.rows(model.schema, points)) for model in self._models]
+        return [(model, self.region.rows(model.schema, points)) for model in self.models]
 
     def predictions(self, settings: Floats) -> Floats:
+        """Return the predictions as (settings, models), with NaN for any that is not finite."""
         values = np.column_stack([model.predict(x) for model, x in self._rows(settings)])
         return np.where(np.isfinite(values), values, np.nan)
 
@@ -89,83 +115,62 @@ class Search:
         return (predictions - self.low) / self.span
 
     def values(self, settings: Floats) -> Floats:
+        """Return the scaled predictions as (settings, models)."""
         return self._scaled(self.predictions(settings))
 
     def room(self, settings: Floats) -> Floats:
-        """How far within the support of all models. It is negative outside."""
+        """Return how far each setting is within the support of all models; negative if outside."""
         rooms = [m.support.room(x, m.encoder.encode(x)) for m, x in self._rows(settings)]
         return np.array(rooms, float).min(axis=0)
 
-    def _slopes(self, setting: Floats) -> Floats:
-        """Of the values by the moving shares, as (models, shares)."""
-        region, slopes = self.region, np.zeros((len(self._models), len(setting)))
+    def slopes(self, setting: Floats) -> Floats:
+        """Return the derivatives of the values by the moving shares, as (models, shares)."""
+        region = self.region
+        slopes = np.zeros((len(self.models), len(setting)))
         for k, (model, x) in enumerate(self._rows(setting[None])):
             by_input = gradient(model, x)[0]
             for i, j in region.places(model.schema):
-                slopes[k, j] = by_input[i] * region.axes[j].slope(x[0, i]) * (j in self.moving)
+                if j in self.moving:
+                    slopes[k, j] = by_input[i] * region.axes[j].slope(x[0, i])
         return np.nan_to_num(slopes[:, self.moving] / self.span[:, None], posinf=0, neginf=0)
 
     def _polished(
         self, start: Floats, cost: OfValues, zero: OfValues, positive: OfValues
     ) -> Floats:
+        """Return the local optimum that SLSQP reaches from a start, by its moving shares."""
         from scipy.optimize import minimize
 
-        def placed(shares: Floats) -> Floats:
-            settings = np.tile(start, (len(shares), 1))
-            settings[:, self.moving] = shares
-            return settings
-
-        @lru_cache(maxsize=1)
-        def values(shares: tuple[float, ...]) -> Floats:
-            return self.values(placed(np.array([shares])))
-
-        @lru_cache(maxsize=1)
-        def slopes(shares: tuple[float, ...]) -> Floats:
-            return self._slopes(placed(np.array([shares]))[0])
-
-        def chained(function: OfValues, spare: float = 0) -> dict[str, Callable[[Floats], Floats]]:
-            def jacobian(shares: Floats) -> Floats:
-                at, steps = values(tuple(shares)), _STEP * np.eye(len(self._models))
-                by_values = (function(at + steps) - function(at - steps)).T / (2 * _STEP)
-                return np.nan_to_num(by_values) @ slopes(tuple(shares))
-
-            def value(shares: Floats) -> Floats:
-                return np.nan_to_num(function(values(tuple(shares)))[0], nan=_UNDEFINED) - spare
-
-            return {"fun": value, "jac": jacobian}
-
-        def of_settings(function: Callable[[Floats], Floats]) -> dict[str, Callable[..., Floats]]:
-            def jacobian(shares: Floats) -> Floats:
-                steps = _STEP * np.where(shares < 0.5, 1, -1)
-                found = function(placed(np.vstack([shares, shares + np.diag(steps)])))
-                return (found[1:] - found[0]).T / steps
-
-            return {"fun": lambda shares: function(placed(shares[None]))[0], "jac": jacobian}
-
-        kinds = [("eq", zero, 0.0), ("ineq", positive, _SPARE)]
-        conditions = [
-            {"type": kind, **chained(function, spare)}
-            for kind, function, spare in kinds
-            if function(self._drawn_values[:1]).size
-        ]
-        if self.stays:
-            conditions.append({"type": "ineq", **of_settings(lambda s: self.room(s) - MET)})
-        if binding := _independent(of_settings(self.limits.misses)["jac"](start[self.moving])):
-            misses = of_settings(lambda settings: self.limits.misses(settings)[:, binding])
+        local = _LocalFunctions(self, start)
+        first = start[self.moving]
+        conditions = []
+        if zero(self._drawn_values[:1]).size:
+            conditions.append({"type": "eq", **local.of_values(zero)})
+        if positive(self._drawn_values[:1]).size:
+            conditions.append({"type": "ineq", **local.of_values(positive, spare=_SPARE)})
+        if self.stays_in_support:
+            room = local.of_settings(lambda settings: self.room(settings) - MET)
+            conditions.append({"type": "ineq", **room})
+        relations = _independent(local.of_settings(self.limits.misses)["jac"](first))
+        if relations:
+            misses = local.of_settings(lambda settings: self.limits.misses(settings)[:, relations])
             conditions.append({"type": "eq", **misses})
         found = minimize(
-            x0=start[self.moving],
+            x0=first,
             method="SLSQP",
             bounds=[(0, 1)] * len(self.moving),
             constraints=conditions,
-            options={"maxiter": _STEPS, "ftol": 1e-12},
-            **chained(cost),
+            options={"maxiter": _MAX_ITERATIONS, "ftol": 1e-12},
+            **local.of_values(cost),
         )
-        return self.limits.nearest(placed(np.nan_to_num(found.x).clip(0, 1)[None]))[0]
+        shares = np.nan_to_num(found.x).clip(0, 1)
+        return self.limits.nearest(local.settings(shares[None]))[0]
 
     def _starts(self, merits: Floats, count: int) -> list[Floats]:
-        left, starts = self._drawn_settings[np.argsort(merits)], list[Floats]()
-        apart = np.array([1e-9 if axis.labels else _APART for axis in self.region.axes])
+        """Return the drawn settings of least merit that lie well apart from each other."""
+        left = self._drawn_settings[np.argsort(merits)]
+        axes = self.region.axes
+        apart = np.array([SAME_SHARE if axis.labels else _START_SEPARATION for axis in axes])
+        starts: list[Floats] = []
         while len(left) and len(starts) < count:
             starts.append(left[0])
             left = left[(np.abs(left - left[0]) > apart).any(axis=1)]
@@ -173,14 +178,15 @@ class Search:
 
     def _neighbours(self, setting: Floats) -> Floats:
         """Return the setting with one category at another level, or one count some steps away."""
-        point, others = self.region.at(setting[None])[0], []
+        point = self.region.at(setting[None])[0]
+        others = []
         for j, axis in enumerate(self.region.axes):
             if not (axis.whole and axis.is_free):
                 continue
             steps = 2.0 ** np.arange(np.log2(axis.high - axis.low) + 1)
             values = np.arange(len(axis.labels)) if axis.labels else point[j] + np.r_[-steps, steps]
             for value in np.setdiff1d(values.clip(axis.low, axis.high), point[j]):
-                others.append(np.where(np.arange(len(setting)) == j, axis.shares(value), setting))
+                others.append(_with_share(setting, j, axis.shares(value)))
         return self.limits.nearest(np.reshape(others, (len(others), len(setting))))
 
     def least(
@@ -188,22 +194,30 @@ class Search:
         cost: OfValues,
         zero: OfValues = _no_conditions,
         positive: OfValues = _no_conditions,
-        starts: int = 10,
+        starts: int = STARTS,
         also: Sequence[Floats] = (),
     ) -> Floats | None:
-        """The best setting that meets the conditions, if any was found. `also` are more starts."""
+        """Return the setting of least cost that meets the conditions, if any was found.
+
+        Each column of `zero` must be 0, and each column of `positive` at least 0. The search runs
+        from this many `starts` of its own, and `also` from the settings given.
+        """
 
         def shortfall(values: Floats) -> Floats:
             return np.abs(zero(values)).sum(axis=1) - positive(values).clip(max=0).sum(axis=1)
 
         def costs(settings: Floats) -> Floats:
             values = self.values(settings)
-            met = (shortfall(values) <= MET) & ((self.room(settings) >= 0) | (not self.stays))
+            met = shortfall(values) <= MET
+            if self.stays_in_support:
+                met &= self.room(settings) >= 0
             met &= self.limits.keeps(settings, self._slack)
             return np.where(met, np.nan_to_num(cost(values), nan=np.inf), np.inf)
 
         def best_from(first: Sequence[Floats]) -> Floats:
-            ends = [self._polished(each, cost, zero, positive) for each in first if self.moving]
+            ends = []
+            if self.moving:
+                ends = [self._polished(start, cost, zero, positive) for start in first]
             tried = np.array([*ends, *first])
             return tried[np.argmin(costs(tried))]
 
@@ -211,15 +225,73 @@ class Search:
             return np.nan_to_num(cost(values) + _PENALTY * shortfall(values), nan=np.inf)
 
         best = best_from([*self._starts(merits(self._drawn_values), starts), *also])
-        while len(others := self._neighbours(best)):
+        others = self._neighbours(best)
+        while len(others):
             order = np.argsort(merits(self.values(others)))
-            if self.stays and not self.moving:  # No polishing could bring the others inside.
+            if (
+                self.stays_in_support and not self.moving
+            ):  # No polishing could bring the others inside.
                 order = order[np.argsort(self.room(others[order]) < 0, kind="stable")]
             other = best_from(list(others[order[:_NEIGHBOURS]]))
             if not costs(other[None]) < costs(best[None]) - MET:
                 break
             best = other
-        for j in self.moving:  # An input that makes no difference goes to its middle.
-            middle = np.where(np.arange(len(best)) == j, 0.5, best)
-            best = middle if costs(middle[None]) <= costs(best[None]) < np.inf else best
+            others = self._neighbours(best)
+        # An input that makes no difference goes to its middle.
+        for j in self.moving:
+            middle = _with_share(best, j, 0.5)
+            if costs(middle[None]) <= costs(best[None]) < np.inf:
+                best = middle
         return best if np.isfinite(costs(best[None])) else None
+
+
+class _LocalFunctions:
+    """Functions of the moving shares around one start, each with its Jacobian, for SLSQP."""
+
+    def __init__(self, search: Search, start: Floats) -> None:
+        self._search = search
+        self._start = start
+        # The cost and every condition ask for the same point in turn.
+        self._values = lru_cache(maxsize=1)(self._values_at)
+        self._slopes = lru_cache(maxsize=1)(self._slopes_at)
+
+    def settings(self, shares: Floats) -> Floats:
+        """Return a copy of the start for each row of moving shares, with those in place."""
+        settings = np.tile(self._start, (len(shares), 1))
+        settings[:, self._search.moving] = shares
+        return settings
+
+    def _values_at(self, shares: tuple[float, ...]) -> Floats:
+        return self._search.values(self.settings(np.array([shares])))
+
+    def _slopes_at(self, shares: tuple[float, ...]) -> Floats:
+        return self._search.slopes(self.settings(np.array([shares]))[0])
+
+    def of_values(self, function: OfValues, spare: float = 0) -> dict[str, Callable[..., Floats]]:
+        """Return a function of the values, less `spare`, and its Jacobian by the chain rule."""
+
+        def value(shares: Floats) -> Floats:
+            found = function(self._values(tuple(shares)))[0]
+            return np.nan_to_num(found, nan=_UNDEFINED) - spare
+
+        def jacobian(shares: Floats) -> Floats:
+            at = self._values(tuple(shares))
+            steps = _DIFFERENCE_STEP * np.eye(len(self._search.models))
+            by_values = (function(at + steps) - function(at - steps)).T / (2 * _DIFFERENCE_STEP)
+            return np.nan_to_num(by_values) @ self._slopes(tuple(shares))
+
+        return {"fun": value, "jac": jacobian}
+
+    def of_settings(self, function: Callable[[Floats], Floats]) -> dict[str, Callable[..., Floats]]:
+        """Return a function of the settings, and its Jacobian by finite differences."""
+
+        def value(shares: Floats) -> Floats:
+            return function(self.settings(shares[None]))[0]
+
+        def jacobian(shares: Floats) -> Floats:
+            # Each step goes towards the middle, so that it stays within the region.
+            steps = _DIFFERENCE_STEP * np.where(shares < 0.5, 1, -1)
+            found = function(self.settings(np.vstack([shares, shares + np.diag(steps)])))
+            return (found[1:] - found[0]).T / steps
+
+        return {"fun": value, "jac": jacobian}

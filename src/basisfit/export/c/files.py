@@ -11,11 +11,13 @@ from basisfit.export.artefact import Artefact, Request
 from basisfit.export.c.precision import precision_notes
 from basisfit.export.c.source import Source
 from basisfit.export.description import paragraph
+from basisfit.messages import Note
 from basisfit.model.lowering.cost import cost_of
 from basisfit.model.lowering.program import Program
 
 
 def _declarations(request: Request, source: Source) -> str:
+    """Return the prototype of each function, under a comment on what it gives."""
     sentences = {
         "predict": "The prediction for one row of inputs.",
         "outside": f"1 where the prediction is a guess: {description.OUTSIDE}. Else 0.",
@@ -31,8 +33,11 @@ def _declarations(request: Request, source: Source) -> str:
     )
 
 
-def _header(request: Request, program: Program, source: Source, notes: Sequence[str]) -> str:
-    model, name, cost = request.model, request.name, cost_of(program.prediction)
+def _header(request: Request, program: Program, source: Source, notes: Sequence[Note]) -> str:
+    """Return the text of the header."""
+    model = request.model
+    name = request.name
+    cost = cost_of(program.prediction)
     size = "a float has 32" if request.pure_float else "a double has 64"
     about = [
         *description.summary(model),
@@ -74,7 +79,7 @@ extern "C" {{
 
 
 def _check_header(header: Path) -> None:
-    """The user named the source, but not the header beside it."""
+    """Refuse a header whose name cannot stand in an #include."""
     if not header.name.isprintable() or re.search(r'["\\]|\?\?', header.name):
         raise InputError(
             f"C cannot #include a header named {header.name!r}. Choose a file name without "
@@ -84,6 +89,7 @@ def _check_header(header: Path) -> None:
 
 
 def write(request: Request, program: Program) -> Artefact:
+    """Return the source file and its header."""
     header = request.path.with_suffix(".h")
     _check_header(header)
     notes = precision_notes(request, program) if request.float32 or request.pure_float else ()

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from basisfit.export.loops import FORMS, Body, Language, indented, table_lines
+from basisfit.export.loops import FORMS, Body, Language, comment_lines, indented, table_lines
 from basisfit.expr.infix import Names, Text, spell
 from basisfit.expr.node import Node, Type, ordered
 from basisfit.model.lowering.cost import BYTES, element_bytes
@@ -19,8 +19,12 @@ _SIGNATURES = {
     "interval": "void {name}_interval(const {real} *x, {real} *lower, {real} *upper)",
 }
 _TYPES = {"float64": "double", "float32": "float", "int64": "int", "bool": "int"}
+# Tables of small whole numbers take a narrower type, by their bytes for each element.
 _SMALL = {1: "unsigned char", 2: "unsigned short"}
 _FORMS = FORMS | {"float32": "(float){}", "float64": "(double){}"}
+_MATH_NAMES = {"abs": "fabs", "power": "pow"}
+# The name of each helper function of a and b, and the test by which it returns b.
+_EXTREMES = {"minimum": ("min", "b < a"), "maximum": ("max", "a < b")}
 _GUARD = """#include <math.h>
 
 #if defined(__FAST_MATH__) || defined(_M_FP_FAST) || \\
@@ -34,17 +38,24 @@ def _stored_as(table: Node) -> str:
 
 
 class Source(Language):
-    """Its measures are bytes, where a double has 8 and an int 4."""
+    """The C source of a program, whose symbols start with `name`.
+
+    `table_bytes` and `stack_bytes` assume that a double has 8 bytes and an int 4.
+    """
 
     def __init__(self, program: Program, name: str) -> None:
         super().__init__()
-        self._name, self._program, self._fresh = name, program, Names(*_SIGNATURES)
+        self._name = name
+        self._program = program
+        self._fresh = Names(*_SIGNATURES)
+        # A dict keeps the definitions in order, and each helper only once.
         self._functions: dict[str, None] = {}
-        self.stack_bytes = self._encoder_bytes = 0
-        if program.features:
-            self._add("encode", {"z": program.features}, None)
-            self._encoder_bytes = self.stack_bytes
+        self.stack_bytes = 0
+        self._encoder_bytes = 0
         z = program.features
+        if z:
+            self._add("encode", {"z": z}, z=None)
+            self._encoder_bytes = self.stack_bytes
         self._add("predict", {"return {};": program.prediction}, z)
         self._add("outside", {"return {};": program.outside}, z)
         if program.gradient:
@@ -61,12 +72,20 @@ class Source(Language):
         return _SIGNATURES[function].format(name=self._name, real=_TYPES[self._program.x.type])
 
     def _add(self, function: str, results: dict[str, Node], z: Node | None) -> None:
-        """`z` is the features, if the function may have them from the encoder."""
-        x, needed = self._program.x, ordered(results.values())
-        known, opening, arrays = {x: "x"}, [] if x in needed else ["(void)x;"], []
+        """Define a function. If it needs the features `z`, it has them from the encoder."""
+        x = self._program.x
+        needed = ordered(results.values())
+        known = {x: "x"}
+        opening = []
+        arrays = []
         if z and z in needed:
-            known[z], arrays = "z", [z]
-            opening = [self.array("z", z.size, z.type, False), f"{self._name}_encode(x, z);"]
+            known[z] = "z"
+            arrays.append(z)
+            opening.append(self.array("z", z.size, z.type, zeroed=False))
+            opening.append(f"{self._name}_encode(x, z);")
+        elif x not in needed:
+            # Compilers warn of a parameter that is not used.
+            opening.append("(void)x;")
         body = Body(self, known)
         self._define(self.signature(function), [*opening, *body.lines(results)])
         stack = sum(array.size * BYTES[array.type] for array in arrays + body.arrays)
@@ -90,38 +109,47 @@ class Source(Language):
         if np.isnan(value):
             return "NAN" if type == "float32" else "(double)NAN"
         if np.isinf(value):
-            return "-" * int(value < 0) + ("HUGE_VALF" if type == "float32" else "HUGE_VAL")
+            infinity = "HUGE_VALF" if type == "float32" else "HUGE_VAL"
+            return f"-{infinity}" if value < 0 else infinity
         return f"{np.float32(value)!s}f" if type == "float32" else repr(float(value))
 
     def call(self, op: str, operands: Sequence[Text], type: Type) -> Text:
-        suffix, real = "f" * (type == "float32"), _TYPES[type]
-        if op in ("minimum", "maximum"):
+        if op in _FORMS:
+            return spell(op, operands, _FORMS)
+        suffix = "f" if type == "float32" else ""
+        function = _MATH_NAMES.get(op, op) + suffix
+        if op in _EXTREMES:
             # fmin and fmax would drop a NaN, and are seldom inlined.
-            op, test = f"{self._name}_{op[:3]}", "b < a" if op == "minimum" else "a < b"
+            short_name, takes_b = _EXTREMES[op]
+            function = f"{self._name}_{short_name}{suffix}"
+            real = _TYPES[type]
             self._define(
-                f"static {real} {op}{suffix}({real} a, {real} b)",
-                [f"return {test} || isnan(b) ? b : a;"],
+                f"static {real} {function}({real} a, {real} b)",
+                [f"return {takes_b} || isnan(b) ? b : a;"],
             )
-        op = {"abs": "fabs", "power": "pow"}.get(op, op)
-        return spell(op if op in _FORMS else op + suffix, operands, _FORMS)
+        return spell(function, operands, _FORMS)
 
-    def scalar(self, type: Type, changes: bool) -> str:
-        return "const " * (not changes) + _TYPES[type]
+    def scalar(self, type: Type, *, mutable: bool) -> str:
+        return _TYPES[type] if mutable else f"const {_TYPES[type]}"
 
-    def array(self, name: str, size: int, type: Type, zeros: bool) -> str:
-        return f"{_TYPES[type]} {name}[{size}]{' = {0}' * zeros};"
+    def array(self, name: str, size: int, type: Type, *, zeroed: bool) -> str:
+        initializer = " = {0}" if zeroed else ""
+        return f"{_TYPES[type]} {name}[{size}]{initializer};"
 
     def _declaration(self, table: Node) -> str:
         spelled = [self.number(value, table.type) for value in table.value.ravel().tolist()]
-        about = f"/* {table.label.about} */\n" if table.label and table.label.about else ""
-        opening = f"{about}static const {_stored_as(table)} {self.tables[table]}"
-        lines = table_lines(table, spelled, "{{{}}}", " /* {} */")
+        opening = f"static const {_stored_as(table)} {self.tables[table]}"
+        inside = table_lines(table, spelled, row="{{{}}}", remark=" /* {} */")
         if table.shape == (1,):
-            return f"{opening} = {spelled[0]};{lines[0].removeprefix(spelled[0] + ',')}"
-        shape = "".join(f"[{length}]" for length in table.shape)
-        return "\n".join([f"{opening}{shape} = {{", *indented(lines), "};"])
+            remark = inside[0].removeprefix(f"{spelled[0]},")
+            lines = [f"{opening} = {spelled[0]};{remark}"]
+        else:
+            shape = "".join(f"[{length}]" for length in table.shape)
+            lines = [f"{opening}{shape} = {{", *indented(inside), "};"]
+        return "\n".join([*comment_lines(table), *lines])
 
     def text(self, header: str) -> str:
+        """Return the whole file, which includes the header of this name."""
         opening = "/* Exported by basisfit. The header describes the model and its inputs. */"
         parts = [f'{opening}\n#include "{header}"', _GUARD, *map(self._declaration, self.tables)]
         return "\n\n".join([*parts, *self._functions]) + "\n"

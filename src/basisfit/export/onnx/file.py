@@ -11,20 +11,26 @@ from basisfit.export.onnx.operators import Operators
 from basisfit.model.lowering.program import Program
 from basisfit.model.model import ModelRecord
 
-# Old enough to load widely.
-_OPSET, _IR_VERSION = 17, 8
+# This set of operators is old enough to load widely.
+_OPSET = 17
+# The version of the file format that goes with it.
+_IR_VERSION = 8
 
 
 def _metadata(model: ModelRecord) -> dict[str, str]:
-    inputs, bounds = [], description.bounds_by_column(model)
+    """Return facts about the model for programs to read, each as JSON."""
+    bounds = description.bounds_by_column(model)
+    inputs = []
     for position, column in enumerate(model.schema.columns):
         entry: dict[str, object] = {
             key: getattr(column, key) for key in ("name", "kind", "unit", "used")
         }
-        if own := bounds.get(position):
+        own = bounds.get(position)
+        if own:
             entry["may_be_missing"] = bool(own.may_be_missing)
             if own.codes is None:
-                entry["range"], entry["allowed"] = own.seen, own.allowed
+                entry["range"] = own.seen
+                entry["allowed"] = own.allowed
             else:
                 entry["codes"] = dict(zip(column.labels, column.codes, strict=True))
         inputs.append(entry)
@@ -38,12 +44,12 @@ def _metadata(model: ModelRecord) -> dict[str, str]:
 
 
 def write(request: Request, program: Program) -> Artefact:
-    model, graph = request.model, Operators(program.outputs)
-    declare, double, row = (
-        helper.make_tensor_value_info,
-        TensorProto.DOUBLE,
-        ["rows", program.x.size],
-    )
+    """Return the ONNX file."""
+    model = request.model
+    graph = Operators(program.outputs)
+    declare = helper.make_tensor_value_info
+    double = TensorProto.DOUBLE
+    row = ["rows", program.x.size]
     inputs = [declare("x", double, row, description.RAW_INPUTS)]
     outputs = [
         declare("prediction", double, ["rows"], "In the target's units."),

@@ -20,8 +20,14 @@ from basisfit.model.model import ModelRecord
 
 _PUBLIC = ("predict", "predict_interval", "gradient", "outside")
 _FORMS = OPERATORS | {"and": "{} & {}", "or": "{} | {}", "matvec": "{} @ {}"}
+# A larger table is kept compressed, since nobody would read it and Python parses it slowly.
 _MOST_SPELLED_NUMBERS = 10_000
+# A longer expression gets a variable of its own, so that lines stay readable.
+_MOST_INLINE_CHARACTERS = 60
+# A larger module comes with a note on smaller formats.
 _LARGE_BYTES = 20_000_000
+# The level of `predict_interval`, unless the export or the caller gives another.
+_DEFAULT_LEVEL = 0.9
 
 _USAGE = """
     predict(X)                      an array with a prediction for each row
@@ -53,13 +59,15 @@ class _Code:
         return Text(self.tables[y])
 
     def _call(self, y: Node, operands: list[Text]) -> Text:
+        """Return an operation as an operator, a call of NumPy, or one of the library's code."""
         value = OPERATIONS[y.op].value
         if y.op not in ELEMENTWISE:
             operands = [
                 Text(f"np.atleast_2d({text})") if _is_plain_number(argument) else text
                 for argument, text in zip(y.arguments, operands, strict=True)
             ]
-        operands += [Text(str(y.size))] * OPERATIONS[y.op].sized
+        if OPERATIONS[y.op].sized:
+            operands.append(Text(str(y.size)))
         if y.op in _FORMS:
             return spell(y.op, operands, _FORMS)
         if y.op in ELEMENTWISE:
@@ -68,41 +76,54 @@ class _Code:
         return spell(value.__name__, operands, {})
 
     def function(self, signature: str, result: Node, features: Node | None = None) -> str:
-        order = ordered([result], [features] if features else [])
+        """Return the definition of a function, which has any `features` from the encoder."""
+        order = ordered([result], known=[features] if features else [])
         uses = Counter(argument for y in order for argument in y.arguments)
-        texts, fresh, lines = dict[Node, Text](), Names("x", "multiplier"), []
+        fresh = Names("x", "multiplier")
+        texts: dict[Node, Text] = {}
+        lines = []
         for y in order:
-            if not y.arguments:
-                texts[y] = self._constant(y) if y.op == "constant" else Text((y.label or "x")[0])
+            if y.op == "constant":
+                texts[y] = self._constant(y)
                 continue
-            known = y is features
-            texts[y] = (
-                Text("_encode(x)") if known else self._call(y, [texts[a] for a in y.arguments])
-            )
-            if known or y.label or uses[y] > 1 or len(texts[y].text) > 60:
+            if y.op == "input":
+                texts[y] = Text(y.label.name if y.label else "x")
+                continue
+            if y is features:
+                text = Text("_encode(x)")
+            else:
+                text = self._call(y, [texts[argument] for argument in y.arguments])
+            if y is features or y.label or uses[y] > 1 or len(text.text) > _MOST_INLINE_CHARACTERS:
                 name = fresh(y.label.name if y.label else "t")
-                lines += [f"# {y.label.about}"] if y.label and y.label.about else []
-                lines.append(f"{name} = {texts[y]}")
-                texts[y] = Text(name)
+                if y.label and y.label.about:
+                    lines.append(f"# {y.label.about}")
+                lines.append(f"{name} = {text}")
+                text = Text(name)
+            texts[y] = text
         return "\n".join([f"def {signature}:", *indented([*lines, f"return {texts[result]}"])])
 
     def declaration(self, table: Node) -> str:
+        """Return the statement that defines one of the `tables`."""
         about = f"# {table.label.about}\n" if table.label and table.label.about else ""
-        opening, values = f"{about}{self.tables[table]} =", table.value
+        opening = f"{about}{self.tables[table]} ="
+        values = table.value
         if values.size > _MOST_SPELLED_NUMBERS and table.type == "float64":
             text = base64.encodebytes(zlib.compress(values.astype("<f8").tobytes(), 1)).decode()
             self.needs.append((front.__name__, "_unpacked"))
             return f'{opening} _unpacked({table.size}, """\n{text}""")'
-        lines = table_lines(table, list(map(_number, values.ravel().tolist())), "[{}]", "  # {}")
+        spelled = list(map(_number, values.ravel().tolist()))
+        lines = table_lines(table, spelled, row="[{}]", remark="  # {}")
         closing = "])" if values.ndim == 2 else "])[:, None]"
         return "\n".join([f"{opening} np.array([", *indented(lines), closing])
 
 
 def _is_plain_number(y: Node) -> bool:
+    """Tell whether a node comes from literals alone, so that its code gives no array."""
     return not y.varies and all(leaf.is_literal or leaf.arguments for leaf in ordered([y]))
 
 
 def _input_text(column: InputColumn) -> str:
+    """Return a column's entry in the list INPUTS."""
     text = f'"name": {quoted(column.name)}, "kind": "{column.kind}", "used": {column.used}'
     if column.used and column.kind == "category":
         pairs = zip(column.labels, column.codes, strict=True)
@@ -118,8 +139,29 @@ def _docstring(model: ModelRecord, level: float) -> str:
     return 'r"""A fitted model that needs only NumPy.\n\n' + "\n".join(lines) + '\n"""'
 
 
+def _assignments(model: ModelRecord, level: float, results: dict[str, Node]) -> str:
+    """Return the statements that bind the names that `front` declares."""
+    calibration = model.uncertainty.calibration
+    widths = {
+        signature.partition("(")[0]: width(ordered([result]))
+        for signature, result in results.items()
+    }
+    values = {
+        "INPUTS": f"[\n{''.join(map(_input_text, model.schema.columns))}]",
+        "NAMED": model.schema.named,
+        "TARGET": quoted(model.target),
+        "_LEVEL": level,
+        "_CALIBRATION": [calibration.normal.tolist(), calibration.actual.tolist()],
+        "_WIDTHS": widths,
+    }
+    return "\n".join(f"{name} = {value}" for name, value in values.items())
+
+
 def write(request: Request, program: Program) -> Artefact:
-    model, code, z, level = request.model, _Code(), program.features, float(request.level or 0.9)
+    """Return the module's file."""
+    level = float(request.level or _DEFAULT_LEVEL)
+    code = _Code()
+    z = program.features
     results = {
         "_prediction(x)": program.prediction,
         "_outside(x)": program.outside,
@@ -130,21 +172,19 @@ def write(request: Request, program: Program) -> Artefact:
     functions += [code.function(signature, y, z) for signature, y in results.items()]
     tables = "\n\n".join(map(code.declaration, code.tables))
     imports, definitions = bundle(code.needs)
-    calibration = model.uncertainty.calibration
-    facts = {
-        "INPUTS": f"[\n{''.join(map(_input_text, model.schema.columns))}]",
-        "NAMED": model.schema.named,
-        "TARGET": quoted(model.target),
-        "_LEVEL": level,
-        "_CALIBRATION": [calibration.normal.tolist(), calibration.actual.tolist()],
-        "_WIDTHS": {key.split("(")[0]: width(ordered([y])) for key, y in results.items()},
-    }
-    opening = [_docstring(model, level), "\n".join(imports), f"__all__ = {list(_PUBLIC)}"]
-    opening.append("\n".join(f"{name} = {value}" for name, value in facts.items()))
+    opening = [
+        _docstring(request.model, level),
+        "\n".join(imports),
+        f"__all__ = {list(_PUBLIC)}",
+        _assignments(request.model, level, results),
+    ]
     content = "\n\n\n".join(["\n\n".join(opening), *definitions, *functions, tables]).encode()
+    files = {request.path: content + b"\n"}
+    if len(content) <= _LARGE_BYTES:
+        return Artefact(files)
     note = Note(
         "large-export",
         f"The module takes {len(content) / 1e6:.0f} MB, since intervals need a large matrix. "
         "For predictions alone, C and ONNX are far smaller.",
     )
-    return Artefact({request.path: content + b"\n"}, (note,) * (len(content) > _LARGE_BYTES))
+    return Artefact(files, notes=(note,))
