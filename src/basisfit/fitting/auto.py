@@ -28,7 +28,7 @@ def _final_task(validation: CrossValidation, fold_fits: list[FoldFit]) -> Task:
     On many noisy rows full effort gains only a few percent, so it is spent there only if the user
     set a budget.
     """
-    task = replace(validation.task, memo=validation.memo)
+    task = replace(validation.task, purpose=validation.purpose, searches=validation.searches)
     data = validation.data
     is_clean = mean_square(fold_fits) < NOISY * np.var(data.y)
     if len(data) <= FEW_ROWS or is_clean or not task.budget_is_default:

@@ -32,7 +32,7 @@ from basisfit.limits import MAX_BUDGET
 from basisfit.messages import Note, Option
 from basisfit.methods import catalogue
 from basisfit.methods.catalogue import Form
-from basisfit.methods.shared.method import Method
+from basisfit.methods.shared.method import Method, Purpose
 from basisfit.model.fit import Fit, Settings
 from basisfit.model.model import ModelRecord
 from basisfit.selection.cross_validation import CrossValidation, ValidatedFit, task_of, too_few
@@ -93,7 +93,7 @@ def load_kernels(methods: Iterable[str], tell: Tell = lambda _: None) -> None:
         needed = catalogue.contenders() if name == "auto" else [catalogue.find(name, ["auto"])]
         for method in needed:
             if method.kernel:
-                from basisfit.numerics.kernels.machine_code import load
+                from basisfit.numerics.kernels.loader import load
 
                 message = f"Compiling the code of {method.name}, which takes some seconds once."
                 load(method.kernel, partial(tell, message))
@@ -222,7 +222,7 @@ def fit_model(
         task = replace(
             task_of(data, budget, spec.random_state, thorough),
             budget_is_default=spec.budget is None,
-            named=spec.method != "auto",
+            purpose=Purpose.COMPARISON if spec.method == "auto" else Purpose.NAMED,
             is_final=True,
             progress=progress,
         )
@@ -238,7 +238,7 @@ def fit_model(
             validated = validation.validated(request.method, request.settings)
 
         fit = validated.fit
-        if task.named and fit.alternatives:
+        if task.purpose is Purpose.NAMED and fit.alternatives:
             fit = challenged(validation, validated)
         fit = with_outlier_note(fit)
         validated = replace(validated, fit=fit)

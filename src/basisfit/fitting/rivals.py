@@ -11,7 +11,7 @@ from basisfit.methods.rbf import RBF
 from basisfit.methods.shared.pilot import left_out_predictions
 from basisfit.model.explanation import Alternative
 from basisfit.model.fit import Fit
-from basisfit.numerics.processes.process import first_guess, tune
+from basisfit.numerics.processes.process import fit_kernel
 from basisfit.selection.cross_validation import CrossValidation, ValidatedFit
 from basisfit.selection.fold_fit import FoldFit, mean_square
 from basisfit.selection.paired import is_clearly_better
@@ -79,8 +79,7 @@ def _is_doubtful(validation: CrossValidation, validated: ValidatedFit) -> bool:
     if mean_square(validated.fold_fits) > _OVERFITTED_RATIO * training_error:
         return True
     rows = replace(rows, y=residuals / np.sqrt(training_error))
-    guess = first_guess("matern52", rows.z, rows.y, rows.weights)
-    kernel = tune(guess, rows.z, rows.y, rows.weights, _PATTERN_TUNING_STEPS)
+    kernel = fit_kernel("matern52", rows.z, rows.y, rows.weights, _PATTERN_TUNING_STEPS)
     predicted = left_out_predictions(rows, kernel(rows.z, rows.z), kernel.noise)
     return rows.source.mean_square(rows.y - np.nan_to_num(predicted)) < 1 - _MIN_PATTERN_SHARE
 

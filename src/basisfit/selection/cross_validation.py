@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from basisfit.data.splits import FEW_ROWS, Fold, shared_folds
 from basisfit.errors import InputError, NotApplicable
 from basisfit.methods import catalogue
 from basisfit.methods.mean import MEAN
-from basisfit.methods.shared.method import Method, Task
+from basisfit.methods.shared.method import Method, Purpose, SharedSearches, Task
 from basisfit.model.fit import Fit, Settings
 from basisfit.seeds import generator
 from basisfit.selection.fold_fit import FoldFit
@@ -69,15 +69,17 @@ def task_of(data: Dataset, budget: int, seed: int, thorough: bool) -> Task:
 class CrossValidation:
     """The `folds` of `data`, on which any method can be fitted as `task` asks.
 
-    `task` holds all the rows, of which `data` may be a sample. In `memo`, a method may keep what it
-    need not search for again on the next fold.
+    `task` holds all the rows, of which `data` may be a sample. It `is_sizing` if its budget is one
+    of many that are tried for a tolerance. In `searches`, a method may keep what it need not search
+    for again on the next fold.
     """
 
     data: Dataset
     task: Task
     folds: list[Fold]
     probes: Probes
-    memo: dict[str, Any] | None = field(default_factory=dict)
+    is_sizing: bool = False
+    searches: SharedSearches = field(default_factory=SharedSearches)
     _tasks: dict[Fold, Task] = field(default_factory=dict)
 
     @classmethod
@@ -87,6 +89,13 @@ class CrossValidation:
             drawn = generator("judged", task.seed).permutation(len(data))[: _MAX_ROWS // 2]
             data = data[np.sort(drawn)]
         return cls(data, task, shared_folds(data, task.seed), Probes(data))
+
+    @property
+    def purpose(self) -> Purpose:
+        """The purpose of the fits on the folds."""
+        if self.is_sizing or self.task.purpose is Purpose.NAMED:
+            return self.task.purpose
+        return Purpose.AUTO
 
     def task_without(self, fold: Fold) -> Task:
         """Return the task on the training rows of a fold. All methods share its pilot."""
@@ -104,14 +113,15 @@ class CrossValidation:
             budget=whole.budget,
             thorough=thorough,
             budget_is_default=whole.budget_is_default,
-            named=whole.named,
-            memo=self.memo,
+            purpose=self.purpose,
+            is_fold=not self.is_sizing,
+            searches=None if self.is_sizing else self.searches,
         )
 
     def with_budget(self, budget: int) -> Self:
         """Return the same folds and pilots with another budget, at quick effort."""
         task = replace(self.task, budget=budget, budget_is_default=False, thorough=False)
-        return replace(self, task=task, memo=None)
+        return replace(self, task=task, is_sizing=True)
 
     def fold_fit(self, method: Method, settings: Settings | None, fold: Fold) -> FoldFit:
         """Fit a method to the training rows of one fold, and predict its test rows."""

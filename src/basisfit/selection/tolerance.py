@@ -17,7 +17,7 @@ from basisfit.arrays import Floats
 from basisfit.errors import InputError, NotApplicable
 from basisfit.messages import Option, Part
 from basisfit.methods import catalogue
-from basisfit.methods.shared.method import Method
+from basisfit.methods.shared.method import Method, Purpose
 from basisfit.model.explanation import WorstError
 from basisfit.model.fit import Fit, Settings
 from basisfit.selection.choice import optimism
@@ -195,7 +195,7 @@ class _Search:
         except _FAILURES as error:
             self.failure = error
             return _Outcome(is_new_best=False, parameters=task.budget)
-        if not forms and (task.named or not fit.is_degenerate):
+        if not forms and (task.purpose is Purpose.NAMED or not fit.is_degenerate):
             forms = [fit]
         passes = [self._offer(Candidate.of(validation, method, form, settings)) for form in forms]
         return _Outcome(is_new_best=any(passes), parameters=fit.parameters)
@@ -266,7 +266,7 @@ def _impossible(search: _Search) -> Exception:
     if method.kind == "dense" and task.budget < min(closest.size * _RISE, len(task.data)):
         cause = f"The budget of {task.budget} may hold it back."
         other_cure = [", or raise ", Option("budget")]
-    elif task.named:
+    elif task.purpose is Purpose.NAMED:
         cause = "The noise, or this form, allows no less."
         other_cure = [", or try another method"]
     else:

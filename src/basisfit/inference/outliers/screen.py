@@ -14,7 +14,7 @@ from basisfit.inference.outliers.mistyped import Mistyped, mistyped_rows
 from basisfit.messages import Note, Option
 from basisfit.numerics.points.neighbours import is_beside_a_jump, supported_by_neighbours
 from basisfit.numerics.processes.left_out import LeftOut
-from basisfit.numerics.processes.process import Kernel, Process, first_guess, process_of, tune
+from basisfit.numerics.processes.process import Kernel, Process, fit_kernel, process_of, tune
 from basisfit.seeds import generator
 
 # With fewer rows, an outlier cannot be told from the shape of the curve.
@@ -121,7 +121,10 @@ def _screen(data: Dataset) -> tuple[Screen, Floats] | None:
     trusted, kernel = np.abs(y - 0.5) < _FIRST_TRUSTED, None
     for _ in range(_ROUNDS):
         known = z[trusted], y[trusted], weights[trusted]
-        kernel = tune(kernel or first_guess("matern32", *known), *known, _STEPS)
+        if kernel is None:
+            kernel = fit_kernel("matern32", *known, _STEPS)
+        else:
+            kernel = tune(kernel, *known, _STEPS)
         process: Process = process_of(kernel, known[0], known[2])
         solution = process.solution(known[1])
         screen = Screen(
