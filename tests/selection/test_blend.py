@@ -1,0 +1,167 @@
+"""The shares of a blend, and when it replaces the leader, on planted errors."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pytest
+
+from basisfit.methods import catalogue
+from basisfit.methods.catalogue import MLP, RBF, SPLINE, TREES
+from basisfit.methods.shared.method import Task
+from basisfit.selection.blend import blend_on_folds, blended, shares_of
+from basisfit.selection.fold_fit import mean_square
+from tests.selection.made_up import fold_fits, method, noise, on_folds, race_of
+
+FIRST = method("first")
+SECOND = method("second")
+THIRD = method("third")
+ROWS = 500
+
+
+def test_independent_errors_get_shares_inverse_to_their_variances():
+    variances = np.array([1.0, 2.0, 4.0])
+    members = {
+        method(f"member{k}"): fold_fits(np.sqrt(variance) * noise(20_000, seed=k))
+        for k, variance in enumerate(variances)
+    }
+    assert shares_of(members) == pytest.approx([4 / 7, 2 / 7, 1 / 7], abs=0.015)
+
+
+def test_no_share_is_negative_even_where_that_would_lower_the_error():
+    errors = noise(5_000)
+    shares = shares_of({FIRST: fold_fits(errors), SECOND: fold_fits(2 * errors)})
+    assert shares == pytest.approx([1, 0])
+
+
+def test_few_rows_leave_the_shares_nearer_to_equal():
+    def first_share(rows):
+        # The two methods miss alternate rows, so the best shares are exactly 0.8 and 0.2.
+        first = np.resize([1.0, 0.0], rows)
+        second = np.resize([0.0, 2.0], rows)
+        return shares_of({FIRST: fold_fits(first), SECOND: fold_fits(second)})[0]
+
+    assert 0.5 < first_share(10) < 0.7
+    assert first_share(5_000) == pytest.approx(0.8, abs=0.005)
+
+
+def test_the_shares_on_a_fold_never_see_that_fold():
+    def blend(first_errors):
+        # With probes of 1 and 0, the blend's value at the probes is the first method's share.
+        first = [replace(each, probed=each.probed + 1) for each in fold_fits(first_errors)]
+        return blend_on_folds({FIRST: first, SECOND: fold_fits(noise(ROWS, seed=1))})
+
+    usual = blend(noise(ROWS))
+    spoilt = blend(on_folds(noise(ROWS), [1, 1, 10, 1, 1]))
+    assert spoilt[2].probed[0] == usual[2].probed[0]
+    assert spoilt[0].probed[0] < usual[0].probed[0] - 0.3
+
+
+def test_a_blend_of_three_independent_equals_has_a_third_of_their_squared_error():
+    members = {
+        each: fold_fits(noise(5_000, seed)) for seed, each in enumerate([FIRST, SECOND, THIRD])
+    }
+    assert mean_square(blend_on_folds(members)) == pytest.approx(1 / 3, rel=0.06)
+
+
+def test_a_single_fold_gives_its_own_shares():
+    errors = noise(50)
+    members = {FIRST: fold_fits(errors, count=1), SECOND: fold_fits(-errors, count=1)}
+    assert mean_square(blend_on_folds(members)) == pytest.approx(0)
+
+
+@dataclass
+class Constant:
+    """A stand-in for a fit to all rows, which predicts one value everywhere."""
+
+    value: float = 0.0
+    settings: dict = field(default_factory=lambda: {"rmse_from_teacher": 0.1})
+    helpers: tuple = ()
+
+    def predict(self, x):
+        return np.full(len(x), self.value)
+
+
+@pytest.fixture
+def blend_of(monkeypatch):
+    """Race methods with planted errors, and return what `blended` makes of the race."""
+
+    def run(errors, leader=RBF, budget=100, student_predicts=0.0):
+        def student(method, task):
+            return Constant(student_predicts, helpers=task.helpers)
+
+        monkeypatch.setattr(catalogue, "run", lambda method, task: Constant())
+        monkeypatch.setattr(catalogue, "run_saved", student)
+        monkeypatch.setattr(Task, "can_vary", True)
+        rows = len(errors[leader])
+        errors = {TREES: 10 * noise(rows, seed=9)} | errors
+        race = race_of({each: fold_fits(own) for each, own in errors.items()}, rows)
+        race.run({})
+        return blended(race, leader, Task(race.validation.data, budget, 0, False, None))
+
+    return run
+
+
+def near_ties(rows=ROWS, size=1.0):
+    return {RBF: size * noise(rows), MLP: 1.05 * size * noise(rows, seed=1)}
+
+
+def test_near_ties_teach_a_network(blend_of):
+    found = blend_of(near_ties() | {TREES: 1.1 * noise(ROWS, seed=2)})
+    teachers = found.fit.settings["teachers"]
+    assert found.method is MLP
+    assert teachers == pytest.approx({"rbf": 0.37, "mlp": 0.33, "trees": 0.30}, abs=0.04)
+    assert [share for share, _ in found.fit.helpers] == [teachers["rbf"], teachers["trees"]]
+
+
+def test_the_distance_of_the_student_from_its_teachers_adds_to_the_error(blend_of):
+    found = blend_of(near_ties())
+    on_the_folds = mean_square(found.fold_fits)
+    assert found.optimism * on_the_folds == pytest.approx(on_the_folds + 0.1**2)
+
+
+def test_a_method_that_adds_nothing_does_not_teach(blend_of):
+    found = blend_of(near_ties() | {SPLINE: 1.6 * noise(ROWS)})
+    assert set(found.fit.settings["teachers"]) == {"rbf", "mlp"}
+
+
+@pytest.mark.parametrize(("rmse", "teaches"), [(1.6, True), (1.9, False)])
+def test_a_method_far_behind_does_not_teach_even_if_it_would_get_a_share(blend_of, rmse, teaches):
+    found = blend_of(near_ties() | {TREES: rmse * noise(ROWS, seed=2)})
+    assert ("trees" in found.fit.settings["teachers"]) == teaches
+
+
+@pytest.mark.parametrize(("rows", "blends"), [(55, False), (60, True)])
+def test_a_blend_needs_sixty_rows(blend_of, rows, blends):
+    assert (blend_of(near_ties(rows)) is not None) == blends
+
+
+@pytest.mark.parametrize(("budget", "blends"), [(60, False), (65, True)])
+def test_a_student_must_be_large_enough_for_the_rows(blend_of, budget, blends):
+    assert (blend_of(near_ties(), budget=budget) is not None) == blends
+
+
+@pytest.mark.parametrize(("size", "blends"), [(0.4, False), (0.45, True)])
+def test_a_clean_table_is_not_blended(blend_of, size, blends):
+    assert (blend_of(near_ties(size=size)) is not None) == blends
+
+
+@pytest.mark.parametrize(("rmse", "blends"), [(1.35, True), (1.5, False)])
+def test_there_is_no_blend_where_a_network_alone_does_badly(blend_of, rmse, blends):
+    assert (blend_of(near_ties() | {MLP: rmse * noise(ROWS, seed=1)}) is not None) == blends
+
+
+@pytest.mark.parametrize(("kind", "blends"), [("dense", True), ("sparse", False)])
+def test_a_blend_that_only_ties_displaces_a_dense_leader_but_no_formula(blend_of, kind, blends):
+    leader = method("leader", kind)
+    found = blend_of({leader: noise(ROWS), MLP: noise(ROWS)}, leader=leader)
+    assert (found is not None) == blends
+
+
+def test_a_blend_that_is_much_better_displaces_a_formula(blend_of):
+    leader = method("leader", "sparse")
+    assert blend_of({leader: noise(ROWS), MLP: noise(ROWS, seed=1)}, leader=leader) is not None
+
+
+@pytest.mark.parametrize(("gap", "blends"), [(0.9, True), (1.1, False)])
+def test_a_student_that_disagrees_with_its_teachers_is_rejected(blend_of, gap, blends):
+    assert (blend_of(near_ties(), student_predicts=gap) is not None) == blends
