@@ -13,7 +13,7 @@ from basisfit import InputError, Regressor
 from basisfit.data.spec import FitSpec
 from basisfit.fitting.fit import fit_model
 from basisfit.methods.law import method
-from basisfit.methods.law.fits import are_determined
+from basisfit.methods.law.admissible import are_determined
 
 RNG = np.random.default_rng
 
@@ -148,13 +148,13 @@ def test_a_backtick_in_a_name_is_given_as_the_reason(settings):
 
 
 def test_every_fold_chooses_its_form_without_its_test_rows(monkeypatch):
-    searched, search = [], method._searched
+    searched, search = [], method.discover_law
 
     def recorded(task):
         searched.append(set(task.data.source.lines.tolist()))
         return search(task)
 
-    monkeypatch.setattr(method, "_searched", recorded)
+    monkeypatch.setattr(method, "discover_law", recorded)
     x = np.linspace(1, 9, 50)
     Regressor("law").fit(x[:, None], 2 * x**2 + 0.1 * RNG(0).normal(size=50))
     whole, *folds = searched

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from basisfit.arrays import Floats
+from basisfit.arrays import Floats, Ints
 from basisfit.data.dataset import Dataset
 from basisfit.data.encoder import varies
 from basisfit.expr.node import Node
@@ -16,10 +16,13 @@ from basisfit.methods.law.rows import Rows
 from basisfit.parametric.origins import far_origins
 
 # Pieces grow as the square or cube of the inputs, and a law seldom has more than nine.
-MOST_INPUTS, MOST_LEVELS = 12, 6
+MOST_INPUTS = 12
+# A category with more levels is left out, since each level is an input of the search.
+MOST_LEVELS = 6
 # More rows tell few more laws apart. The constants are then fitted to all.
-_ROWS = 512
-_BINS = 6
+_SEARCHED_ROWS = 512
+# An input's effect is judged from the target's mean rank in this many bins.
+_EFFECT_BINS = 6
 # The zero of a calendar means nothing, unlike that of a kelvin scale, which can be as far away.
 _CALENDAR = re.compile(r"(?i)(^|[^a-z])(years?|yr|date|[bhm]?jd|julian|epoch)([^a-z]|$)")
 # At this many times their range from 0, no rows could tell a power from an exponential.
@@ -65,8 +68,10 @@ def backtick_note(name: str) -> Note:
 
 
 def _all_inputs(data: Dataset, sample: Floats) -> dict[Input, Floats]:
-    """As in a typed formula, a missing number is the mean."""
-    found, origins, skipped = {}, origins_of(data), unwritable(data)
+    """Return each usable input's values. As in a typed formula, a missing number is the mean."""
+    origins = origins_of(data)
+    skipped = unwritable(data)
+    found = {}
     for column, values in zip(data.schema.columns, sample.T, strict=True):
         present = values[~np.isnan(values)]
         if not (column.used and len(present) and varies(present)) or column.name in skipped:
@@ -75,32 +80,43 @@ def _all_inputs(data: Dataset, sample: Floats) -> dict[Input, Floats]:
             origin = origins.get(column.name, 0.0)
             filled = np.nan_to_num(values, nan=present.mean())
             found[Input(column.name, origin=origin)] = filled - origin
-        elif len(codes := np.unique(present).tolist()) <= MOST_LEVELS:
+            continue
+        codes = np.unique(present).tolist()
+        if len(codes) <= MOST_LEVELS:
             for code in codes[1:]:
                 level = column.labels[column.codes.index(code)]
-                found[Input(column.name, level)] = 1.0 * (values == code)
+                found[Input(column.name, level)] = (values == code).astype(float)
     return found
 
 
 def _effect(values: Floats, ranks: Floats) -> float:
-    """The variance of the target's ranks between bins of an input."""
-    bins = np.searchsorted(np.quantile(values, np.arange(1, _BINS) / _BINS), values)
+    """Return the sum of squares of the target's centred ranks between bins of an input."""
+    edges = np.quantile(values, np.arange(1, _EFFECT_BINS) / _EFFECT_BINS)
+    bins = np.searchsorted(edges, values)
     return float(np.sum(np.bincount(bins, ranks) ** 2 / np.maximum(np.bincount(bins), 1)))
 
 
+def _searched_rows(data: Dataset, rng: np.random.Generator) -> Ints:
+    """Return the positions of all rows, or of a sample that has each input's extremes."""
+    if len(data) <= _SEARCHED_ROWS:
+        return np.arange(len(data))
+    extremes = []
+    for j in data.numeric:
+        extremes.append(np.nan_to_num(data.x[:, j], nan=np.inf).argmin())
+        extremes.append(np.nan_to_num(data.x[:, j], nan=-np.inf).argmax())
+    drawn = rng.choice(len(data), _SEARCHED_ROWS, replace=False)
+    return np.unique([*extremes, *drawn[len(extremes) :]])
+
+
 def sampled(data: Dataset, rng: np.random.Generator) -> tuple[Rows, list[Input], float]:
-    """The rows, their inputs, and the size by which their target was divided."""
-    kept = np.arange(len(data))
-    if len(data) > _ROWS:
-        filled = (
-            np.nan_to_num(data.x[:, j], nan=np.inf * s) for j in data.numeric for s in (1, -1)
-        )
-        ends = [(v.argmin, v.argmax)[k % 2]() for k, v in enumerate(filled)]
-        kept = np.unique([*ends, *rng.choice(len(data), _ROWS, replace=False)[len(ends) :]])
-    found, y = _all_inputs(data, data.x[kept]), data.y[kept]
+    """Return the rows to search, their inputs, and the scale by which their target was divided."""
+    kept = _searched_rows(data, rng)
+    columns = _all_inputs(data, data.x[kept])
+    y = data.y[kept]
     ranks = y.argsort().argsort() - (len(y) - 1) / 2
-    leading = sorted(found, key=lambda each: -_effect(found[each], ranks))[:MOST_INPUTS]
-    inputs, size = [each for each in found if each in leading], float(np.abs(y).max()) or 1.0
-    x = np.reshape([found[each] for each in inputs], (len(inputs), len(y)))
+    strongest = sorted(columns, key=lambda each: -_effect(columns[each], ranks))[:MOST_INPUTS]
+    inputs = [each for each in columns if each in strongest]
+    target_scale = float(np.abs(y).max()) or 1.0
+    x = np.reshape([columns[each] for each in inputs], (len(inputs), len(y)))
     levels = [each.level is not None for each in inputs]
-    return Rows.of(x, y / size, data.weights[kept], levels), inputs, size
+    return Rows.of(x, y / target_scale, data.weights[kept], levels), inputs, target_scale

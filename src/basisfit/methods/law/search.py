@@ -26,37 +26,76 @@ from basisfit.methods.law.forms import (
 )
 from basisfit.methods.law.moves import Growth
 from basisfit.methods.law.named import LAWS
-from basisfit.methods.law.noise import Growing
+from basisfit.methods.law.noise import NoiseModel
 from basisfit.methods.law.pieces import Pieces
 from basisfit.methods.law.pool import Candidate, Pool, fitter_of
 from basisfit.methods.law.rows import Rows
 from basisfit.methods.law.tidying import skeleton_of
 from basisfit.numerics.nonlinear.products import ALL, INPUTS, UNSNAPPED
 
-# These counts are from the development set of `benchmarks/laws.py`.
-_FEW_ROWS = 128
-_FIRST_STEPS, _STEPS, _LAST_STEPS = 7, 25, 6
-_SNAPPED, _SNAPPED_SMALLER, _LOOSENED, _VARIED = 24, 8, 5, 3
-_DRAWS, _DRAWS_TRIED = 96, 6
+# The counts of rows, steps and forms below come from the development set of `benchmarks/laws.py`.
+# New forms are screened on this many rows.
+_SCREENING_ROWS = 128
+# Levenberg-Marquardt steps for a first look at every new form.
+_FIRST_STEPS = 7
+# Steps for a first look at the variants of a good form.
+_VARIANT_STEPS = 12
+# Steps for a proper fit.
+_FIT_STEPS = 25
+# Steps on all rows, for a form that was fitted on the screening rows.
+_LAST_STEPS = 6
+# Steps for a named law, which is fitted only once.
+_NAMED_LAW_STEPS = 100
+# Of a turn's new forms, this many of the best have their exponents snapped to simple values.
+_FORMS_SNAPPED = 24
+# So have this many of those that are no larger than their parent.
+_SMALLER_FORMS_SNAPPED = 8
+# In choosing these, each term or factor adds this to the log of the squared error.
+_PART_PENALTY = 0.03
+# This many of the best new candidates are fitted again with the inputs' exponents free.
+_FORMS_LOOSENED = 5
+# This many of those are then fitted with the brackets' exponents free too.
+_FORMS_FULLY_LOOSENED = 3
+# This many of the results have their simpler variants tried.
+_FORMS_VARIED = 3
+# This many variants of one form go on to all rows.
+_VARIANTS_KEPT = 4
+# Random starts that are drawn for each named law.
+_STARTS_DRAWN = 96
+# The best this many of those starts are fitted.
+_STARTS_FITTED = 6
+# This many named laws are also tried with constants by category.
+_LAWS_BY_CATEGORY = 12
+# Their levels start with this log of a ratio, and so all but equal.
+_FAINT_LEVEL = 1e-3
+
 # Turns take these in order: what a factor of e in the squared error is worth, in nats of formula.
 # The first follows the best law so far; the others go back to shorter forms that fit worse.
-_TEMPERS = (math.inf, 12.0, 30.0, 5.0)
+_ERROR_WEIGHTS = (math.inf, 12.0, 30.0, 5.0)
 # A form seems worse by this many such factors for each like form that has grown.
-_CROWDING = 0.3
+_CROWDING_PENALTY = 0.3
+# A form whose squared error is between these multiples of a shorter one's is like that one.
+_ALIKE_ERRORS = (0.97, 1.02)
+# Crowding is worked out for this many of the most promising forms.
+_SHORTLIST = 60
 # A longer law is progress if it leaves at most this share of the squared error.
-_PROGRESS = 0.85
-_MOST_REWEIGHINGS, _REWEIGHED = 5, 40
-_WAITING = 60
-# So many named laws are also tried with constants by category, which start all but equal.
-_BY_LEVEL, _FAINT_LEVEL = 12, 1e-3
+_PROGRESS_SHARE = 0.85
+# A shorter law is progress if it saves this many nats.
+_PROGRESS_NATS = 2
+# The noise model changes at most this often, since each change costs many fits.
+_MOST_REWEIGHINGS = 5
+# This many of the best forms are kept through a change, beside the front and the named laws.
+_FORMS_REWEIGHED = 40
 # Twice the log likelihood that the luckiest of a turn's many steps gains on noise.
-_CHANCE = 25.0
+_CHANCE_GAIN = 25.0
 
 
 class Effort(NamedTuple):
-    """A search ends after `patience` turns without progress for each nat of its best law, and
-    after `at_the_noise` such turns if its residuals look like noise. By then the error is known,
-    which is all that a fold is for, though a shorter or truer law may lie ahead.
+    """When a search ends: after `turns` in all, or after some turns without progress.
+
+    It waits `patience` such turns for each nat of its best law, up to `most_patience`, but only
+    `at_the_noise` turns if the residuals look like noise. By then the error is known, which is all
+    that a fold is for, though a shorter or truer law may lie ahead.
     """
 
     turns: int
@@ -65,165 +104,214 @@ class Effort(NamedTuple):
     at_the_noise: int
 
 
-FULL, SHORT, QUICK = Effort(60, 1.0, 25, 25), Effort(60, 1.0, 25, 4), Effort(30, 0.4, 10, 1)
+FULL = Effort(turns=60, patience=1.0, most_patience=25, at_the_noise=25)
+SHORT = Effort(turns=60, patience=1.0, most_patience=25, at_the_noise=4)
+QUICK = Effort(turns=30, patience=0.4, most_patience=10, at_the_noise=1)
 
 
 def _distinct(candidates: Iterable[Candidate]) -> list[Candidate]:
-    """The shortest description first."""
+    """Return one candidate of each form, the shortest description first."""
     return sorted({each.key: each for each in candidates}.values(), key=lambda each: each.length)
 
 
-class Search:
-    def __init__(self, rows: Rows, seed: np.random.Generator) -> None:
-        self._rows, self._rng, self.noise = rows, seed, Growing()
-        self._sampled = rows.sample(_FEW_ROWS, seed)
-        self._pieces = Pieces(rows[self._sampled])
-        self._grown, self._loosened, self._varied = (set[Hashable]() for _ in range(3))
-        self._skeletons, self._seeded, self._reweighings = Counter[Hashable](), set[int](), 0
-        self._weigh(np.ones(len(rows)), Pool(rows))
+def _is_progress(best: Candidate, earlier: Candidate) -> bool:
+    """Return whether the best law is clearly shorter, or clearly closer, than an earlier one."""
+    is_smaller = best.size.total < earlier.size.total
+    is_shorter = is_smaller and best.length < earlier.length - _PROGRESS_NATS
+    return is_shorter or best.unexplained < _PROGRESS_SHARE * earlier.unexplained
 
-    def _weigh(self, weights: Floats, pool: Pool) -> None:
-        self._weights, self.pool, self._few = weights, pool, pool.rows[self._sampled]
-        self._screen = fitter_of(self._few)
+
+class Search:
+    """A search on some rows. `turns` runs it, and leaves the results in `pool` and `noise`."""
+
+    def __init__(self, rows: Rows, rng: np.random.Generator) -> None:
+        self._rows = rows
+        self._rng = rng
+        self._screened_positions = rows.sample(_SCREENING_ROWS, rng)
+        self._pieces = Pieces(rows[self._screened_positions])
+        # The keys of the forms that have been through each stage.
+        self._grown: set[Hashable] = set()
+        self._loosened: set[Hashable] = set()
+        self._varied: set[Hashable] = set()
+        self._grown_skeletons = Counter[Hashable]()
+        self._seeded_inputs: set[int] = set()
+        self._reweighings = 0
+        self.noise = NoiseModel()
+        self._use(Pool(rows), noise_weights=np.ones(len(rows)))
+
+    def _use(self, pool: Pool, noise_weights: Floats) -> None:
+        """Go on with a pool whose rows have these weights for their noise."""
+        self.pool = pool
+        self._noise_weights = noise_weights
+        self._screening_rows = pool.rows[self._screened_positions]
+        self._screen = fitter_of(self._screening_rows)
 
     def _reweigh(self) -> None:
-        """If the best law's residuals show another kind of noise, leading forms are refitted."""
-        rows, old = self._rows, self.pool
+        """Fit the leading forms again if the best law's residuals show another kind of noise."""
+        rows = self._rows
+        old = self.pool
         predicted = old.predictions(old.best.form)
         squares = rows.weights * (rows.y - predicted) ** 2
-        noise = self.noise.reconsidered(predicted, squares, self._weights)
+        noise = self.noise.reconsidered(predicted, squares, self._noise_weights)
         if noise is self.noise or self._reweighings == _MOST_REWEIGHINGS:
             return
-        self.noise, self._reweighings, weights = (
-            noise,
-            self._reweighings + 1,
-            noise.weights(predicted),
-        )
-        self._weigh(weights, Pool(replace(rows, weights=rows.weights * weights), old))
-        ranked = _distinct(old.candidates.values())
-        kept = _distinct(ranked[:_REWEIGHED] + old.front() + [c for c in ranked if c.names])
-        self.pool.add([each.form for each in kept], UNSNAPPED, _STEPS)
+        self.noise = noise
+        self._reweighings += 1
+        weights = noise.weights(predicted)
+        self._use(Pool(replace(rows, weights=rows.weights * weights), before=old), weights)
+        ranked = old.ranked()
+        named = [each for each in ranked if each.names]
+        kept = _distinct(ranked[:_FORMS_REWEIGHED] + old.front() + named)
+        self.pool.add([each.form for each in kept], UNSNAPPED, _FIT_STEPS)
         self._loosened.clear()
         self._grown.discard(old.best.key)
         self._refine(list(self.pool.candidates.values()))
 
     def _seed(self, j: int) -> None:
-        """Fit the named laws in one input."""
-        self._seeded.add(j)
+        """Fit the named laws in input j, and the best of them also by category."""
+        self._seeded_inputs.add(j)
         for law in LAWS.values():
-            form, matrices = seeds.starts(law, self._few, j, _DRAWS, self._rng)
-            squares = self._screen.fit_matrices(matrices, UNSNAPPED, 0)
-            matrices = matrices[np.argsort(squares)[:_DRAWS_TRIED]]
-            squares = self._screen.fit_matrices(matrices, UNSNAPPED, _STEPS)
-            self.pool.add(
-                [with_values(form, matrices[np.argmin(squares)])], UNSNAPPED, 100, name=law.name
-            )
+            form, matrices = seeds.starts(law, self._screening_rows, j, _STARTS_DRAWN, self._rng)
+            squares = self._screen.fit_matrices(matrices, UNSNAPPED, steps=0)
+            matrices = matrices[np.argsort(squares)[:_STARTS_FITTED]]
+            squares = self._screen.fit_matrices(matrices, UNSNAPPED, _FIT_STEPS)
+            best = with_values(form, matrices[np.argmin(squares)])
+            self.pool.add([best], UNSNAPPED, _NAMED_LAW_STEPS, name=law.name)
         if levels := set(range(self._rows.inputs)).difference(self._rows.numeric):
-            named = [each.form for each in self.pool.ranked() if each.names][:_BY_LEVEL]
+            named = [each.form for each in self.pool.ranked() if each.names][:_LAWS_BY_CATEGORY]
             forms = [with_powers(released(form), levels, _FAINT_LEVEL) for form in named]
-            self.pool.add(forms, UNSNAPPED, _STEPS, snap=True)
+            self.pool.add(forms, UNSNAPPED, _FIT_STEPS, snap=True)
 
     def _vary(self, candidate: Candidate) -> None:
-        """While that shortens the description."""
+        """Move to a simpler variant of a candidate, while one has a shorter description."""
         rows = self.pool.rows
         while candidate.key not in self._varied:
             self._varied.add(candidate.key)
             forms = list(variants.other_powers(released(candidate.form), rows))
-            new = self.pool.add(self._screened(forms), UNSNAPPED, _LAST_STEPS, snap=True)
+            new = self.pool.add(self._best_variants(forms), UNSNAPPED, _LAST_STEPS, snap=True)
             with suppress(ArithmeticError, ValueError):
-                new += self.pool.add(
-                    list(variants.held_coefficients(candidate.form, rows)), UNSNAPPED, _LAST_STEPS
-                )
+                forms = list(variants.held_coefficients(candidate.form, rows))
+                new += self.pool.add(forms, UNSNAPPED, _LAST_STEPS)
             candidate = min([candidate, *new], key=lambda each: each.length)
 
-    def _screened(self, forms: list[Form]) -> list[Form]:
-        matrices, squares = self._screen.fit([flat(form) for form in forms], UNSNAPPED, 12)
-        return [with_values(forms[k], matrices[k]) for k in np.argsort(squares)[:4].tolist()]
+    def _best_variants(self, forms: list[Form]) -> list[Form]:
+        """Return the few forms that fit the screening rows best, with their fitted values."""
+        flats = [flat(form) for form in forms]
+        matrices, squares = self._screen.fit(flats, UNSNAPPED, _VARIANT_STEPS)
+        best = np.argsort(squares)[:_VARIANTS_KEPT].tolist()
+        return [with_values(forms[k], matrices[k]) for k in best]
 
     def _refine(self, candidates: list[Candidate]) -> None:
-        """The best are fitted again with every exponent free, and then simplified."""
-        new = [each for each in _distinct(candidates)[:_LOOSENED] if each.key not in self._loosened]
+        """Fit the best candidates again with every exponent free, and then simplify them."""
+        best = _distinct(candidates)[:_FORMS_LOOSENED]
+        new = [each for each in best if each.key not in self._loosened]
         self._loosened.update(each.key for each in new)
-        new += self.pool.add([released(each.form) for each in new], INPUTS, _STEPS, snap=True)
-        forms = [released(each.form) for each in _distinct(new)[:3]]
+        new += self.pool.add([released(each.form) for each in new], INPUTS, _FIT_STEPS, snap=True)
+        forms = [released(each.form) for each in _distinct(new)[:_FORMS_FULLY_LOOSENED]]
+        # In a bracket, a whole sum has an exponent that can move.
         forms = [form if len(form) == 1 else (bracket(*form),) for form in forms]
-        new += self.pool.add(forms, ALL, _STEPS, snap=True)
-        for each in _distinct(new)[:_VARIED]:
+        new += self.pool.add(forms, ALL, _FIT_STEPS, snap=True)
+        for each in _distinct(new)[:_FORMS_VARIED]:
             self._vary(each)
 
+    def _best_children(self, parent: Form) -> list[Form]:
+        """Return the best of the forms one step from a parent, fitted to the screening rows."""
+        linearised = self._screen.linearised(flat(parent), INPUTS)
+        growth = Growth(parent, linearised, self._screening_rows, self._pieces)
+        forms = list(growth.forms())
+        flats = [flat(form, growth.settled) for form in forms]
+        matrices, squares = self._screen.fit(flats, INPUTS, _FIRST_STEPS)
+
+        parts = np.array([len(matrix) for matrix in matrices])
+        log_errors = np.log(squares + 1e-300)
+        best = np.argsort(log_errors + _PART_PENALTY * parts)[:_FORMS_SNAPPED]
+        smaller = [k for k in np.argsort(log_errors) if parts[k] <= len(linearised.values)]
+        shortlist = dict.fromkeys([*best, *smaller[:_SMALLER_FORMS_SNAPPED]])
+        chosen = [k for k in shortlist if squares[k] < np.inf]
+
+        flats = [matrices[k].ravel().tolist() for k in chosen]
+        snapped, _ = self._screen.fit(flats, INPUTS, _FIT_STEPS, snap=True)
+        return [with_values(forms[k], matrix) for k, matrix in zip(chosen, snapped, strict=True)]
+
     def _grow(self, parent: Candidate) -> None:
+        """Add the best children of a candidate to the pool, and refine them."""
         self._grown.add(parent.key)
-        self._skeletons[skeleton_of(parent.form)] += 1
-        form, screen = released(parent.form), self._screen
-        at = screen.linearised(flat(form), INPUTS)
-        growth = Growth(form, at, self._few, self._pieces)
-        forms, settled = list(growth.forms()), growth.settled
-        matrices, squares = screen.fit(
-            [flat(each, settled) for each in forms], INPUTS, _FIRST_STEPS
-        )
-        sizes, errors = np.array([len(matrix) for matrix in matrices]), np.log(squares + 1e-300)
-        smaller = [k for k in np.argsort(errors) if sizes[k] <= len(at.values)]
-        best = [*np.argsort(errors + 0.03 * sizes)[:_SNAPPED], *smaller[:_SNAPPED_SMALLER]]
-        chosen = [k for k in dict.fromkeys(best) if squares[k] < np.inf]
-        matrices, _ = screen.fit(
-            [matrices[k].ravel().tolist() for k in chosen], INPUTS, _STEPS, True
-        )
-        forms = [with_values(forms[k], matrix) for k, matrix in zip(chosen, matrices, strict=True)]
-        self._refine([*self.pool.add(forms, UNSNAPPED, _LAST_STEPS), parent])
+        self._grown_skeletons[skeleton_of(parent.form)] += 1
+        children = self._best_children(released(parent.form))
+        self._refine([*self.pool.add(children, UNSNAPPED, _LAST_STEPS), parent])
 
-    def _next(self, turn: int) -> Candidate | None:
-        waiting = [each for each in self.pool.candidates.values() if each.key not in self._grown]
-        temper = min(_TEMPERS[turn % len(_TEMPERS)], len(self._rows) / 2)
+    def _error_weight(self, turn: int) -> float:
+        """Return what a factor of e in the squared error is worth on this turn, in nats."""
+        # The second turn grows the shortest form, whatever its error.
         if turn == 1:
-            temper = 0.0
+            return 0.0
+        return min(_ERROR_WEIGHTS[turn % len(_ERROR_WEIGHTS)], len(self._rows) / 2)
 
-        def promise(each: Candidate) -> float:
-            return temper * math.log(each.unexplained) + each.size.total
-
+    def _next_parent(self, turn: int) -> Candidate | None:
+        """Return the most promising candidate that has not grown yet."""
+        waiting = [each for each in self.pool.candidates.values() if each.key not in self._grown]
         grown = [each for each in self.pool.candidates.values() if each.key in self._grown]
+        error_weight = self._error_weight(turn)
+        low, high = _ALIKE_ERRORS
 
-        def crowded(each: Candidate) -> float:
-            """A grown form with a needless part added leads nowhere new."""
-            alike = self._skeletons[skeleton_of(each.form)] + sum(
-                other.size.total < each.size.total
-                and 0.97 < each.unexplained / other.unexplained < 1.02
+        def cost(each: Candidate) -> float:
+            return error_weight * math.log(each.unexplained) + each.size.total
+
+        def cost_with_crowding(each: Candidate) -> float:
+            # A grown form with a needless part added leads nowhere new.
+            shorter_equals = [
+                other
                 for other in grown
-            )
-            return promise(each) + _CROWDING * temper * alike
+                if other.size.total < each.size.total
+                and low < each.unexplained / other.unexplained < high
+            ]
+            alike = self._grown_skeletons[skeleton_of(each.form)] + len(shorter_equals)
+            return cost(each) + _CROWDING_PENALTY * error_weight * alike
 
-        return min(sorted(waiting, key=promise)[:_WAITING], key=crowded, default=None)
+        shortlist = sorted(waiting, key=cost)[:_SHORTLIST]
+        return min(shortlist, key=cost_with_crowding, default=None)
 
     def _begin(self) -> None:
+        """Start the pool with a constant and with the best product of powers."""
         one = (number(1.0, self._rows.inputs),)
-        self.pool.add([one], UNSNAPPED, 0)
-        self._refine(self.pool.add([one], INPUTS, _STEPS, snap=True))
+        self.pool.add([one], UNSNAPPED, steps=0)
+        self._refine(self.pool.add([one], INPUTS, _FIT_STEPS, snap=True))
 
-    def _is_noise_left(self) -> bool:
-        """Whether the best form has grown, and no form beats it by more than chance would."""
-        best, least = self.pool.best, min(c.unexplained for c in self.pool.candidates.values())
-        return (
-            best.key in self._grown
-            and len(self._rows) * math.log(best.unexplained / least) < _CHANCE
-        )
+    def _is_only_noise_left(self) -> bool:
+        """Return whether the best form has grown, and no form beats it by more than chance."""
+        best = self.pool.best
+        if best.key not in self._grown:
+            return False
+        least = min(each.unexplained for each in self.pool.candidates.values())
+        return len(self._rows) * math.log(best.unexplained / least) < _CHANCE_GAIN
+
+    def _has_stalled(self, idle_turns: int, effort: Effort) -> bool:
+        patience = min(1 + effort.patience * self.pool.best.size.length, effort.most_patience)
+        if idle_turns >= patience:
+            return True
+        return idle_turns >= effort.at_the_noise and self._is_only_noise_left()
 
     def turns(self, effort: Effort) -> Iterator[Candidate]:
-        """Runs the search, and gives the best candidate after each turn."""
+        """Run the search, and yield the best candidate after each turn."""
         self._begin()
-        idle, mark, rows = 0, self.pool.best, self._rows
+        last_progress = self.pool.best
+        idle_turns = 0
         for turn in range(effort.turns):
-            if (parent := self._next(turn)) is None:
-                break
+            parent = self._next_parent(turn)
+            if parent is None:
+                return
             self._grow(parent)
-            used = inputs_of(self.pool.best.form).intersection(rows.numeric)
-            if len(used) == 1 and not used <= self._seeded:
+            used = inputs_of(self.pool.best.form).intersection(self._rows.numeric)
+            if len(used) == 1 and not used <= self._seeded_inputs:
                 self._seed(min(used))
-            if self.pool.best.key != mark.key:
+            if self.pool.best.key != last_progress.key:
                 self._reweigh()
-            yield (best := self.pool.best)
-            shorter = best.size.total < mark.size.total and best.length < mark.length - 2
-            if shorter or best.unexplained < _PROGRESS * mark.unexplained:
-                idle, mark = 0, best
-            elif (idle := idle + 1) >= min(
-                1 + effort.patience * best.size.length, effort.most_patience
-            ) or (idle >= effort.at_the_noise and self._is_noise_left()):
-                break
+            best = self.pool.best
+            yield best
+            if _is_progress(best, last_progress):
+                last_progress = best
+                idle_turns = 0
+                continue
+            idle_turns += 1
+            if self._has_stalled(idle_turns, effort):
+                return
