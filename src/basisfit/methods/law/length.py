@@ -8,7 +8,7 @@ import math
 from typing import NamedTuple
 
 from basisfit.methods.law.forms import Form, Powers
-from basisfit.methods.law.tidying import LENGTHS
+from basisfit.methods.law.tidying import EXPONENT_LENGTHS
 from basisfit.methods.law.units import SIMPLE_COEFFICIENTS
 from basisfit.numerics.nonlinear import products as p
 
@@ -28,7 +28,7 @@ _FUNCTION_LENGTHS = {
 # A function within a function is rare, and is longer by this much.
 _NESTING_LENGTH = 3.0
 # A few exponents are more common on a bracket or a function than on an input.
-_FACTOR_EXPONENT_LENGTHS = LENGTHS | {1.0: 0.0, -1.0: 1.0, 0.5: 2.0, -0.5: 2.5, 2.0: 2.0}
+_FACTOR_EXPONENT_LENGTHS = EXPONENT_LENGTHS | {1.0: 0.0, -1.0: 1.0, 0.5: 2.0, -0.5: 2.5, 2.0: 2.0}
 # Each term has this length beside that of its parts.
 _TERM_LENGTH = 1.0
 # A product of powers that the formula already has costs at most this much again.
@@ -63,12 +63,14 @@ def size_of(form: Form) -> Size:
         constants = 0
         for _, powers, factors, held in terms:
             exponents = [a for a in powers if a]
-            monomial = sum([LENGTHS.get(a, FITTED_EXPONENT) + input_length for a in exponents])
+            monomial = sum(
+                [EXPONENT_LENGTHS.get(a, FITTED_EXPONENT) + input_length for a in exponents]
+            )
             if powers in seen:
                 monomial = min(monomial, _REPEAT_LENGTH)
             seen.add(powers)
             length += _TERM_LENGTH + monomial
-            constants += len([a for a in exponents if a not in LENGTHS])
+            constants += len([a for a in exponents if a not in EXPONENT_LENGTHS])
             if held:
                 length += SIMPLE_COEFFICIENTS[held]
             else:
@@ -82,7 +84,7 @@ def size_of(form: Form) -> Size:
                 length += _FUNCTION_LENGTHS[kind] + exponent_length + inner.length
                 # The first term of a bracket has no coefficient of its own.
                 constants += inner.constants if is_function else inner.constants - 1
-                if exponent not in LENGTHS:
+                if exponent not in EXPONENT_LENGTHS:
                     constants += 1
         return Size(length, constants)
 

@@ -16,7 +16,7 @@ from basisfit.numerics.nonlinear.products import UNSNAPPED
 # With fewer rows, any of them may fairly decide the form.
 FEWEST_ROWS = 10
 # An outlier lies this many deviations from a form's fit to the other rows.
-FAR = 5.0
+OUTLIER_DEVIATIONS = 5.0
 # A row with more leverage lies apart from the others, and they cannot say what it should be.
 MOST_LEVERAGE = 0.5
 # So many of the best forms are examined, beside the closest one of each size.
@@ -32,19 +32,23 @@ class _Deletions(NamedTuple):
 
 def _deletions(pool: Pool, candidate: Candidate) -> _Deletions | None:
     """Work out the effect of deleting each row, for the form linearised at its fit."""
-    at = pool.fitter.linearised(flat(released(candidate.form)), UNSNAPPED)
-    squares = at.residuals**2
-    if not (np.isfinite(at.jacobian).all() and 0 < squares.sum() < np.inf):
+    linearised = pool.fitter.linearised(flat(released(candidate.form)), UNSNAPPED)
+    squares = linearised.residuals**2
+    if not (np.isfinite(linearised.jacobian).all() and 0 < squares.sum() < np.inf):
         return None
-    leverages = np.sum(np.linalg.qr(at.jacobian.T)[0] ** 2, axis=1)
+    leverages = np.sum(np.linalg.qr(linearised.jacobian.T)[0] ** 2, axis=1)
     gains = squares / np.maximum(1 - leverages, 1e-6)
     return _Deletions(leverages, np.clip(1 - gains / squares.sum(), 1e-12, 1))
 
 
 def deciding_row(pool: Pool) -> int | None:
     """Return a row that is an outlier from a form which is the best one on all the other rows."""
-    rows, best = len(pool.rows), pool.best
-    if rows < FEWEST_ROWS or (of_best := _deletions(pool, best)) is None:
+    rows = len(pool.rows)
+    if rows < FEWEST_ROWS:
+        return None
+    best = pool.best
+    of_best = _deletions(pool, best)
+    if of_best is None:
         return None
 
     def length_without(candidate: Candidate, share: float) -> float:
@@ -52,13 +56,16 @@ def deciding_row(pool: Pool) -> int | None:
 
     found = []
     for candidate in [*pool.ranked()[:LEADING_FORMS], *pool.front()]:
-        if candidate.size.total > best.size.total or not (own := _deletions(pool, candidate)):
+        if candidate.size.total > best.size.total:
+            continue
+        own = _deletions(pool, candidate)
+        if own is None:
             continue
         row = int(np.argmin(own.shares))
         spare = rows - 1 - candidate.size.constants
         deviations = np.sqrt(spare * (1 / own.shares[row] - 1))
         length = length_without(candidate, own.shares[row])
-        is_outlier = deviations > FAR and own.leverages[row] < MOST_LEVERAGE
+        is_outlier = deviations > OUTLIER_DEVIATIONS and own.leverages[row] < MOST_LEVERAGE
         if is_outlier and length <= length_without(best, of_best.shares[row]):
             found.append((length, row))
     return min(found)[1] if found else None

@@ -14,6 +14,15 @@ from basisfit.numerics.nonlinear.products import LEVEL, POSITIVE, REACHES_ZERO, 
 
 # Any power of this from 0.03 up is as good as zero.
 _LOG_OF_ZERO = -1e4
+# The log of a monomial is kept within this size, so that its square does not overflow.
+_LARGEST_LOG = 300
+
+
+def _kind_of(values: Floats) -> int:
+    lowest = values.min()
+    if lowest > 0:
+        return POSITIVE
+    return REACHES_ZERO if lowest == 0 else SIGNED
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,13 +37,16 @@ class Rows:
 
     @classmethod
     def of(cls, x: Floats, y: Floats, weights: Floats, levels: Sequence[bool]) -> Self:
-        kinds, centers = [], []
+        """Scale the inputs by their typical sizes. `levels` says which are flags of a level."""
+        kinds = []
+        centers = []
         for values, is_level in zip(x, levels, strict=True):
-            low = values.min()
-            kind = POSITIVE if low > 0 else REACHES_ZERO if low == 0 else SIGNED
-            kinds.append(LEVEL if is_level else kind)
+            kind = LEVEL if is_level else _kind_of(values)
             sizes = np.abs(values[values != 0])
-            centers.append(float(np.log(sizes).mean() if kind != SIGNED else np.log(sizes.mean())))
+            # Values that pass through 0 would pull a geometric mean far down.
+            center = np.log(sizes.mean()) if kind == SIGNED else np.log(sizes).mean()
+            kinds.append(kind)
+            centers.append(float(center))
         return cls(x / np.exp(centers)[:, None], y, weights, tuple(kinds), tuple(centers))
 
     def __len__(self) -> int:
@@ -44,16 +56,19 @@ class Rows:
         return Rows(self.x[:, kept], self.y[kept], self.weights[kept], self.kinds, self.centers)
 
     def sample(self, count: int, rng: np.random.Generator) -> Ints:
-        """Positions, among them those of each input's extremes."""
+        """Return the positions of `count` random rows, among them each input's extremes."""
         order = np.r_[self.x.argmin(axis=1), self.x.argmax(axis=1), rng.permutation(len(self))]
-        return np.sort(order[np.sort(np.unique(order, return_index=True)[1])[:count]])
+        first_occurrences = np.sort(np.unique(order, return_index=True)[1])
+        return np.sort(order[first_occurrences[:count]])
 
     @property
     def inputs(self) -> int:
+        """The number of inputs, counting each level's flag."""
         return len(self.kinds)
 
     @cached_property
     def numeric(self) -> list[int]:
+        """The positions of the inputs that are numbers and not flags."""
         return [j for j, kind in enumerate(self.kinds) if kind != LEVEL]
 
     @cached_property
@@ -63,6 +78,7 @@ class Rows:
 
     @cached_property
     def logs(self) -> Floats:
+        """The logs of the inputs' sizes. A flag is its own log, so that its power is a ratio."""
         logs = np.log(np.abs(self.x), where=self.x != 0, out=np.full(self.x.shape, _LOG_OF_ZERO))
         return np.where(np.equal(self.kinds, LEVEL)[:, None], self.x, logs)
 
@@ -71,10 +87,11 @@ class Rows:
         return np.where(self.x < 0, -1.0, 1.0)
 
     def products(self, powers: Floats) -> Floats:
-        """The values of monomials, as (monomials, rows)."""
-        values = np.exp(np.clip(powers @ self.logs, -300, 300))
-        return values * (1 - 2 * ((powers % 2 == 1) @ (1.0 * (self.x < 0)) % 2))
+        """Return the values of monomials with these powers, as (monomials, rows)."""
+        sizes = np.exp(np.clip(powers @ self.logs, -_LARGEST_LOG, _LARGEST_LOG))
+        negative_factors = (powers % 2 == 1) @ (self.x < 0).astype(float)
+        return np.where(negative_factors % 2 == 1, -sizes, sizes)
 
     def unit(self, powers: Powers) -> float:
-        """A monomial of the user's inputs over that of the scaled ones."""
+        """Return a monomial of the user's inputs over that of the scaled ones."""
         return math.exp(sum([a * center for a, center in zip(powers, self.centers, strict=True)]))

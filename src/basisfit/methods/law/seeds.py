@@ -15,43 +15,53 @@ from basisfit.parametric.starts import Draws
 
 _FUNCTIONS = {"log": LOG, "cos": COS}
 _X = Symbol("x").node
+_PI = Symbol("pi").node
+# Starts for a wave have at most this many cycles within the rows.
 _MOST_CYCLES = 100
 
 
 def _is_fixed(value: Any) -> bool:
+    """Return whether a number is the same in all starts, and so is not an array."""
     return np.ndim(value) == 0
 
 
 def _is_constant(term: Term) -> bool:
+    """Return whether a term, whose powers may be arrays, has no input."""
     return not term.factors and all(_is_fixed(a) and not a for a in term.powers)
 
 
-def _inside(terms: Form) -> Form:
-    return tuple(term._replace(held=1.0 * _is_fixed(term.coefficient)) for term in terms)
+def _with_fixed_held(terms: Form) -> Form:
+    """Return the terms with those coefficients held that the law itself fixes."""
+    return tuple(term._replace(held=1.0 if _is_fixed(term.coefficient) else 0.0) for term in terms)
 
 
 def _sum(a: Form, b: Form) -> Form:
-    numbers = [term for term in (*a, *b) if _is_constant(term)]
-    first = (
-        [numbers[0]._replace(coefficient=sum(t.coefficient for t in numbers))] if numbers else []
-    )
-    return (*first, *(term for term in (*a, *b) if not _is_constant(term)))
+    """Return the sum of two forms, led by one term for all their constants."""
+    constants = [term for term in (*a, *b) if _is_constant(term)]
+    others = tuple(term for term in (*a, *b) if not _is_constant(term))
+    if not constants:
+        return others
+    total = sum(term.coefficient for term in constants)
+    return (constants[0]._replace(coefficient=total), *others)
 
 
 def _raised(terms: Form, exponent: Any) -> Term:
-    first = terms[0].coefficient
-    size = first if _is_fixed(exponent) and exponent % 1 == 0 else abs(first)
-    if len(terms) == 1:
-        raised = terms[0].raised(exponent)
-        # A power that is 0 stays a plain number, by which a constant is known.
-        pairs = zip(terms[0].powers, raised.powers, strict=True)
+    """Return a power of a sum as one term."""
+    first, *others = terms
+    if not others:
+        raised = first.raised(exponent)
+        # A power that is 0 stays a single number, by which a constant is known.
+        pairs = zip(first.powers, raised.powers, strict=True)
         raised = raised._replace(powers=tuple(new if np.any(old) else 0.0 for old, new in pairs))
-        return raised.scaled(first**exponent)
-    inner = (terms[0].scaled(1 / size), *_inside(tuple(t.scaled(1 / size) for t in terms[1:])))
-    return bracket(*inner, exponent=exponent).scaled(size**exponent)
+        return raised.scaled(first.coefficient**exponent)
+    is_whole = _is_fixed(exponent) and exponent % 1 == 0
+    scale = first.coefficient if is_whole else abs(first.coefficient)
+    later = _with_fixed_held(tuple(term.scaled(1 / scale) for term in others))
+    return bracket(first.scaled(1 / scale), *later, exponent=exponent).scaled(scale**exponent)
 
 
 def _product(a: Form, b: Form) -> Form:
+    """Return the product of two forms, which is multiplied out only if one is a number."""
     for own, other in ((a, b), (b, a)):
         if len(own) == 1 and _is_constant(own[0]):
             return tuple(term.scaled(own[0].coefficient) for term in other)
@@ -63,41 +73,49 @@ def _negative(terms: Form) -> Form:
 
 
 def _applied(y: Node, a: Form, b: Form) -> Form:
+    """Return the form of a node, given those of its first and its last argument."""
     ops = [argument.op for argument in y.arguments]
     match y.op:
         case "subtract" if "exp" in ops and constant(1.0) in y.arguments:
-            rates = (a if ops[0] == "exp" else b)[0].factors[0].terms
-            return (call(EXPM1, *rates).scaled(1.0 if ops[0] == "exp" else -1.0),)
-        case "add" | "subtract":
-            return _sum(a, b if y.op == "add" else _negative(b))
+            if ops[0] == "exp":
+                return (call(EXPM1, *a[0].factors[0].terms),)
+            return (call(EXPM1, *b[0].factors[0].terms).scaled(-1.0),)
+        case "add":
+            return _sum(a, b)
+        case "subtract":
+            return _sum(a, _negative(b))
         case "negative":
             return _negative(a)
         case "multiply":
             return _product(a, b)
         case "divide":
             return _product(a, (_raised(b, -1.0),))
-        case "power" | "sqrt":
-            return (_raised(a, b[0].coefficient if y.op == "power" else 0.5),)
+        case "power":
+            return (_raised(a, b[0].coefficient),)
+        case "sqrt":
+            return (_raised(a, 0.5),)
         case "exp":
             size = np.exp(sum(term.coefficient for term in a if _is_constant(term)))
             return (call(EXP, *(term for term in a if not _is_constant(term))).scaled(size),)
-    return (call(_FUNCTIONS[y.op], *_inside(a)),)
+    return (call(_FUNCTIONS[y.op], *_with_fixed_held(a)),)
 
 
 def starts(
     law: Law, rows: Rows, j: int, count: int, rng: np.random.Generator
 ) -> tuple[Form, Floats]:
-    """The law in input j, whose numbers mean nothing, and a matrix of them for each start."""
-    formula, unit = parse(law.searched_as).right, float(np.exp(rows.centers[j]))
-    known = {_X: rows.x[j][None] * unit, Symbol("pi").node: np.full((1, 1), np.pi)}
+    """Return a law in input j as a form, and the fitter's matrix for each of `count` starts.
+
+    Only the structure of the form is of use; `with_values` gives it the numbers of one matrix.
+    """
+    formula = parse(law.searched_as).right
+    unit = float(np.exp(rows.centers[j]))
+    known = {_X: rows.x[j][None] * unit, _PI: np.full((1, 1), np.pi)}
     cycles = np.clip((len(np.unique(rows.x[j])) - 1) / 2, 1, _MOST_CYCLES)
     drawn = Draws(formula, known, (), count, cycles, rng).constants(rows.y)
     columns: dict[Node, Any] = {y: values[:, 0] for y, values in drawn.items()}
     forms: dict[Node, Form] = {y: (number(values, rows.inputs),) for y, values in columns.items()}
-    forms |= {
-        _X: (power(j, rows.inputs).scaled(unit),),
-        Symbol("pi").node: (number(np.pi, rows.inputs),),
-    }
+    forms[_X] = (power(j, rows.inputs).scaled(unit),)
+    forms[_PI] = (number(np.pi, rows.inputs),)
     with np.errstate(all="ignore"):
         for y in ordered([formula]):
             if y.op == "constant":

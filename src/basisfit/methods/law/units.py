@@ -11,7 +11,7 @@ SIMPLE_COEFFICIENTS = {1.0: 1.5, 2.0: 3.0, 0.5: 3.0, math.pi: 3.5, 2 * math.pi: 
 
 
 def coefficient_unit(term: Term, rows: Rows) -> float:
-    """A term's coefficient is this times that in the user's units."""
+    """Return a term's coefficient in the search, over the one in the user's units."""
     unit = rows.unit(term.powers)
     for kind, exponent, (first, *_) in term.factors:
         if kind == BRACKET:

@@ -15,11 +15,11 @@ from basisfit.messages import Note, Option
 from basisfit.methods.law.length import Size, constant_length, description_length
 
 # Fewer steps say too little about how the rows wander.
-FEWEST_ROWS = 20
+_FEWEST_ROWS = 20
 # Rows that rise or fall in this share of their steps are a curve, or were sorted by the target.
-ONE_WAY = 0.9
+_ONE_WAY_SHARE = 0.9
 # The correlations of neighbouring residuals that a law may have, at the price of one constant.
-CORRELATIONS = (0.3, 0.5, 0.7)
+_CORRELATIONS = (0.3, 0.5, 0.7)
 # The nats by which a law must beat the walk, since a search tries very many forms on one table.
 # `benchmarks/walks.py` measures both sides of this.
 MARGIN = 2.0
@@ -47,8 +47,9 @@ def _orders(data: Dataset) -> Iterator[Order]:
     for description, key in _sort_keys(data):
         # Ties keep the order of the file, since that of a dataset sorts them by the target.
         rows = np.lexsort((data.lines, key))
-        gaps, steps = np.diff(key[rows]), np.diff(data.y[rows])
-        if max(np.mean(steps >= 0), np.mean(steps <= 0)) >= ONE_WAY:
+        gaps = np.diff(key[rows])
+        steps = np.diff(data.y[rows])
+        if max(np.mean(steps >= 0), np.mean(steps <= 0)) >= _ONE_WAY_SHARE:
             continue
         yield Order(rows, np.ones(len(gaps)), description)
         if (gaps > 0).all():
@@ -57,7 +58,8 @@ def _orders(data: Dataset) -> Iterator[Order]:
 
 def _walk_length(data: Dataset, order: Order, total: float) -> float:
     """Return the description length of a walk, with a drift if that pays."""
-    rows, steps = len(data), np.diff(data.y[order.rows])
+    rows = len(data)
+    steps = np.diff(data.y[order.rows])
     row_variances = 1 / data.weights[order.rows]
     variances = order.gaps * (row_variances[1:] + row_variances[:-1])
     weights = np.exp(np.log(variances).mean()) / variances
@@ -73,16 +75,16 @@ def _law_length(size: Size, residuals: Floats, total: float) -> float:
     """Return the description length of a law whose residuals, in order, may be correlated."""
     rows = len(residuals)
     lengths = [description_length(size, float(residuals @ residuals) / total + 1e-300, rows)]
-    for correlation in CORRELATIONS:
-        news = residuals[1:] - correlation * residuals[:-1]
-        unexplained = rows * np.mean(news**2) / total + 1e-300
+    for correlation in _CORRELATIONS:
+        innovations = residuals[1:] - correlation * residuals[:-1]
+        unexplained = rows * np.mean(innovations**2) / total + 1e-300
         lengths.append(description_length(size, unexplained, rows) + constant_length(rows))
     return min(lengths)
 
 
 def wandering_order(data: Dataset, predicted: Floats, size: Size) -> Note | None:
     """Describe the order in which a random walk explains the rows as well as a law, if one does."""
-    if len(data) < FEWEST_ROWS:
+    if len(data) < _FEWEST_ROWS:
         return None
     weights = data.weights / np.exp(np.log(data.weights).mean())
     residuals = (data.y - predicted) * np.sqrt(weights)

@@ -14,7 +14,7 @@ from basisfit.methods.law.forms import Factor, Form, Term
 from basisfit.methods.law.inputs import Input
 from basisfit.methods.law.length import size_of
 from basisfit.methods.law.rows import Rows
-from basisfit.methods.law.tidying import LENGTHS, nested
+from basisfit.methods.law.tidying import EXPONENT_LENGTHS, nested
 from basisfit.numerics.nonlinear import products as p
 
 _OPERATIONS = {
@@ -93,7 +93,7 @@ class _GraphBuilder:
             return base
         if exponent == 0.5:
             return verbatim.operation("sqrt", base)
-        if exponent not in LENGTHS:
+        if exponent not in EXPONENT_LENGTHS:
             fitted = self._placeholder(FittedConstant("n", exponent))
             return verbatim.operation("power", base, fitted)
         has_short_decimal = 4 * exponent % 1 == 0
