@@ -160,14 +160,18 @@ class ReadOptions(ReadingSpec):
     default_thousands: str | None = None
 
     def habit(self, name: str) -> Habit | None:
+        """Return how the training file had the column of this name, if it had one."""
         known = list(self.habits)
         return next((self.habits[known[i]] for i in matching_names(name, known)), None)
 
     @property
     def first_line(self) -> int:
+        """The first line of the file that is looked at, counted from 1."""
         return self.header_row or (self.skip or 0) + 1
 
     @property
     def decimal_mark(self) -> str | None:
         """The decimal mark that the user gave, or that their thousands mark implies."""
-        return self.decimal or {".": ",", ",": "."}.get(self.thousands or "")
+        if self.decimal:
+            return self.decimal
+        return {".": ",", ",": "."}.get(self.thousands or "")

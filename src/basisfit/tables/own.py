@@ -103,11 +103,12 @@ def names_if_own(path: Path) -> list[str]:
     if ending in (".parquet", ".pq"):
         rows = pl.scan_parquet(_unpacked(path), glob=False)
         names = rows.collect_schema().names()
-    elif added_columns(names := _names_in_text(path)):
+    else:
+        names = _names_in_text(path)
+        if not added_columns(names):
+            return []
         separator = _separator(path)
         rows = pl.scan_csv(_unpacked(path), separator=separator, infer_schema=False, glob=False)
-    else:
-        return []
     return names if _is_whole(names, rows) else []
 
 

@@ -1,7 +1,6 @@
-"""Files to tables, in two passes: one to judge every column, one to read it."""
+"""Files to tables, in two passes: one to survey every column, one to read it."""
 
 import os
-import re
 import unicodedata
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -9,15 +8,17 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from basisfit.arrays import Floats, Ints
 from basisfit.errors import InputError
 from basisfit.messages import Option
 from basisfit.tables.cells.column import ColumnReader
-from basisfit.tables.cells.judge import Judge, Plan
 from basisfit.tables.cells.labels import looked_up
 from basisfit.tables.cells.numerals import floats
-from basisfit.tables.cells.survey import Survey, stripped
+from basisfit.tables.cells.planner import Plan, Planner
+from basisfit.tables.cells.survey import Survey
 from basisfit.tables.layout.grid import Block, Grid
-from basisfit.tables.layout.names import no_rows
+from basisfit.tables.layout.header import no_rows
+from basisfit.tables.layout.index import find_index
 from basisfit.tables.naming import distinct_names
 from basisfit.tables.options import ReadOptions
 from basisfit.tables.remarks import Remarks
@@ -28,7 +29,6 @@ from basisfit.tables.sources.text import text_grid
 from basisfit.tables.table import Column, Table
 
 _DETECT_ALL = ReadOptions()
-_NO_NAME = re.compile(r"|Unnamed: 0|__index_level_0__")
 
 
 def read_table(
@@ -43,7 +43,7 @@ def read_table(
     An ambiguity in a column that is `used` is an error if `strict`, and otherwise a note.
     """
     with opened(source) as file:
-        reader = _TableReader(file, options, Remarks(strict, used), all_cells=False)
+        reader = _TableReader(file, options, Remarks(strict=strict, used=used), all_cells=False)
         return _joined(list(reader.batches()))
 
 
@@ -53,12 +53,13 @@ def read_batches(
     *,
     used: Callable[[str], bool] | None = None,
 ) -> Iterator[Table]:
-    """The rows of `read_table` in bounded memory. Each batch has its own labels and notes.
+    """Yield the rows of `read_table` in bounded memory. Each batch has its own labels and notes.
 
     Every refusal comes before the first batch.
     """
     with opened(source) as file:
-        yield from _TableReader(file, options, Remarks(True, used), all_cells=True).batches()
+        remarks = Remarks(strict=True, used=used)
+        yield from _TableReader(file, options, remarks, all_cells=True).batches()
 
 
 def _grid(source: Source, options: ReadOptions, remarks: Remarks) -> Grid:
@@ -78,55 +79,86 @@ def _grid(source: Source, options: ReadOptions, remarks: Remarks) -> Grid:
     return text_grid(source, options, remarks)
 
 
+class _NumberBuffer:
+    """The values of successive blocks, in buffers that grow without a second copy in memory."""
+
+    def __init__(self, width: int) -> None:
+        self._lines = bytearray()
+        self._columns = [bytearray() for _ in range(width)]
+
+    def add(self, lines: Ints, columns: list[Floats]) -> None:
+        self._lines += lines.astype(np.intp, copy=False).data
+        for buffer, values in zip(self._columns, columns, strict=True):
+            buffer.extend(values.data)
+
+    def as_block(self) -> Block:
+        columns = {str(i): np.frombuffer(buffer) for i, buffer in enumerate(self._columns)}
+        return Block(pl.DataFrame(columns, nan_to_null=True), np.frombuffer(self._lines, np.intp))
+
+
 class _TableReader:
-    """Surveys a file when it is made, and then reads it batch by batch."""
+    """A reader that surveys a file when it is made, and then reads it batch by batch.
+
+    With `all_cells`, every column keeps the text of its cells, even where its values say as much.
+    """
 
     def __init__(
-        self, source: Source, options: ReadOptions, remarks: Remarks, all_cells: bool
+        self, source: Source, options: ReadOptions, remarks: Remarks, *, all_cells: bool
     ) -> None:
-        self.grid, self.remarks = _grid(source, options, remarks), remarks
+        self.options = options
+        self.remarks = remarks
         self.all_cells = all_cells or bool(options.missing)
+        self.grid = _grid(source, options, remarks)
         self.surveys = [Survey() for _ in self.grid.names]
         self.rows = 0
-        first: Block | None = None
-        # Plain numbers, and their lines, are kept: that spares most large files a second pass.
-        plain = [] if self.all_cells else [bytearray() for _ in range(len(self.surveys) + 1)]
-        for block in self.grid.blocks():
-            first = first or block
-            self.rows += len(block.lines)
-            check_shape(self.rows, len(self.surveys))
-            values = [s.add(c, options) for s, c in zip(self.surveys, block.frame, strict=True)]
-            plain = plain if all(survey.lossless for survey in self.surveys) else []
-            for kept, more in zip(plain, [block.lines, *values], strict=False):
-                kept += more.data
-        if first is None:
-            raise no_rows()
-        self.index, names = self._choose_columns(first, options)
+        first_block, numbers = self._survey()
+        self.index, names = self._choose_columns(first_block)
+
+        surveys = [self.surveys[position] for position in names]
         separator = self.grid.reading.get("separator", "")
-        judge = Judge([self.surveys[i] for i in names], options, remarks, separator)
-        plans = judge.plans(list(names.values()))
-        self.whole: Block | None = None
-        if len(first.lines) == self.rows:
-            self.whole = first
-        elif plain and self.index is None and all(p == Plan(p.name, "number") for p in plans):
-            columns = {str(i): np.frombuffer(kept) for i, kept in enumerate(plain[1:])}
-            lines = np.frombuffer(plain[0], first.lines.dtype)
-            self.whole = Block(pl.DataFrame(columns, nan_to_null=True), lines)
+        plans = Planner(surveys, options, remarks, separator).plans(list(names.values()))
         place = "line" if source.format == "text" else "row"
         self.readers = {
-            i: ColumnReader(plan, options, place) for i, plan in zip(names, plans, strict=True)
+            position: ColumnReader(plan, options, place)
+            for position, plan in zip(names, plans, strict=True)
         }
         self.reading = {
             "format": source.format,
             **self.grid.reading,
-            **_styles(plans, [self.surveys[i] for i in names], source.format),
+            **_styles(plans, surveys, source.format),
             "sha256": source.sha256,
         }
 
-    def _choose_columns(
-        self, first: Block, options: ReadOptions
-    ) -> tuple[int | None, dict[int, str]]:
-        """The position of the index column, and the names of the data columns by position."""
+        # All the rows, if the first pass has them at hand and so spares the second.
+        self.all_rows: Block | None = None
+        if len(first_block.lines) == self.rows:
+            self.all_rows = first_block
+        elif numbers and self.index is None and all(map(_reads_plain_numbers, plans)):
+            self.all_rows = numbers.as_block()
+
+    def _survey(self) -> tuple[Block, _NumberBuffer | None]:
+        """Make the first pass. Return the first block, and all values if they are plain numbers."""
+        first_block = None
+        numbers = None if self.all_cells else _NumberBuffer(len(self.surveys))
+        for block in self.grid.blocks():
+            if first_block is None:
+                first_block = block
+            self.rows += len(block.lines)
+            check_shape(self.rows, len(self.surveys))
+            values = [
+                survey.add(cells, self.options)
+                for survey, cells in zip(self.surveys, block.frame, strict=True)
+            ]
+            if numbers and all(survey.lossless for survey in self.surveys):
+                numbers.add(block.lines, values)
+            else:
+                numbers = None
+        if first_block is None:
+            raise no_rows()
+        return first_block, numbers
+
+    def _choose_columns(self, first_block: Block) -> tuple[int | None, dict[int, str]]:
+        """Return the position of any index, and the names of the data columns by position."""
         given = self.grid.names
         kept = [
             i
@@ -135,21 +167,17 @@ class _TableReader:
         ]
         if not kept:
             raise no_rows()
-        start, index = kept[0], None
-        wanted = "column_1" in (*options.habits, *options.categorical)
-        if len(kept) > 1 and any(given) and not wanted:
-            for i in (kept[0], kept[-1]):
-                cells, survey = first.frame[:, i], self.surveys[i]
-                # An unnamed last column is more often remarks or data, unless it counts the rows.
-                placed = i == start or given[i] or _counts_rows(cells)
-                if _NO_NAME.fullmatch(given[i]) and placed and _names_rows(cells, survey):
-                    index = i
-                    kept.remove(i)
-                    self.remarks.note(
-                        "index-column",
-                        "An unnamed column of row numbers or names is left out; a name keeps it.",
-                    )
-                    break
+        start = kept[0]
+        index = None
+        first_is_wanted = "column_1" in (*self.options.habits, *self.options.categorical)
+        if len(kept) > 1 and any(given) and not first_is_wanted:
+            index = find_index(given, self.surveys, first_block.frame, first=start, last=kept[-1])
+        if index is not None:
+            kept.remove(index)
+            self.remarks.note(
+                "index-column",
+                "An unnamed column of row numbers or names is left out; a name keeps it.",
+            )
         names, notes = distinct_names(
             [unicodedata.normalize("NFC", given[i]) or f"column_{i - start + 1}" for i in kept]
         )
@@ -158,16 +186,19 @@ class _TableReader:
         return index, dict(zip(kept, names, strict=True))
 
     def batches(self) -> Iterator[Table]:
+        """Make the second pass. The notes on whole columns come with the last batch."""
         remaining = self.rows
-        for block in [self.whole] if self.whole else self.grid.blocks():
+        blocks = [self.all_rows] if self.all_rows else self.grid.blocks()
+        for block in blocks:
             # Cells are let go as they are read, so that no table is in memory twice.
-            cells = {i: block.frame.drop_in_place(n) for i, n in enumerate(block.frame.columns)}
-            columns = []
-            for i, reader in self.readers.items():
-                column = reader.read(cells.pop(i), block.lines)
-                spare = self.surveys[i].lossless and not self.all_cells
-                unit = self.grid.units[i] or reader.plan.symbol or None
-                columns.append(replace(column, unit=unit, cells=None if spare else column.cells))
+            cells = {
+                position: block.frame.drop_in_place(name)
+                for position, name in enumerate(block.frame.columns)
+            }
+            columns = tuple(
+                self._read_column(position, cells.pop(position), block.lines)
+                for position in self.readers
+            )
             remaining -= len(block.lines)
             if not remaining:
                 for reader in self.readers.values():
@@ -175,28 +206,28 @@ class _TableReader:
             index = None
             if self.index is not None:
                 index = Column("", "number", floats(cells[self.index]), cells=cells[self.index])
-            yield Table(tuple(columns), self.remarks.take(), True, block.lines, self.reading, index)
+            yield Table(
+                columns,
+                notes=self.remarks.take(),
+                lines=block.lines,
+                reading=self.reading,
+                index=index,
+            )
+
+    def _read_column(self, position: int, cells: pl.Series, lines: Ints) -> Column:
+        reader = self.readers[position]
+        column = reader.read(cells, lines)
+        needs_cells = self.all_cells or not self.surveys[position].lossless
+        unit = self.grid.units[position] or reader.plan.symbol or None
+        return replace(column, unit=unit, cells=column.cells if needs_cells else None)
 
 
-def _names_rows(cells: pl.Series, survey: Survey) -> bool:
-    """Whether an unnamed column only tells rows apart. Dates, years and measurements say more."""
-    if cells.null_count() or stripped(cells).n_unique() < len(cells):
-        return False
-    if not survey.numbers:
-        return not survey.any_order_dates and not survey.clocks
-    values = floats(stripped(cells))
-    if not np.all((values >= 0) & (values == np.floor(values))):
-        return False
-    # An even run that does not count the rows, such as years, is data.
-    return _counts_rows(cells) or len(np.unique(np.diff(values))) != 1
-
-
-def _counts_rows(cells: pl.Series) -> bool:
-    values = floats(stripped(cells))
-    return bool(values[0] in (0, 1) and np.all(np.diff(values) == 1))
+def _reads_plain_numbers(plan: Plan) -> bool:
+    return plan == Plan(plan.name, "number")
 
 
 def _styles(plans: list[Plan], surveys: list[Survey], file_format: str) -> dict[str, str]:
+    """Return the decimal mark, the thousands mark and the date order that the plans use."""
     styles = {}
     if any(plan.decimals[0] == "," for plan in plans):
         styles["decimal"] = "comma"
@@ -225,6 +256,7 @@ def _joined(batches: list[Table]) -> Table:
 
 
 def _joined_column(parts: list[Column]) -> Column:
+    """Return the parts of a column as one, with their codes turned into those of all the labels."""
     labels = tuple(sorted({label for part in parts for label in part.labels}))
     code = {label: float(position) for position, label in enumerate(labels)}
     values = [

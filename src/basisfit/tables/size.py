@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
 
 def check_shape(rows: int, columns: int) -> None:
+    """Refuse a table with too many columns, rows or cells."""
     if columns > limits.MAX_COLUMNS:
         raise InputError(
             f"The table has {columns:,} columns and the limit is {limits.MAX_COLUMNS:,}. "
@@ -32,6 +33,7 @@ def check_shape(rows: int, columns: int) -> None:
 
 
 def check_unpacked(size: int) -> None:
+    """Refuse a table that takes too many bytes when unpacked."""
     if size > limits.MAX_UNPACKED_BYTES:
         raise InputError(
             f"The table takes more than the limit of {limits.MAX_UNPACKED_BYTES:,} bytes when "
@@ -49,8 +51,12 @@ def cell_too_long(line: int) -> InputError:
 
 
 def check_cell_lengths(frame: "pl.DataFrame", lines: Ints) -> None:
+    """Refuse a frame with a cell that is too long. `lines` has each row's place in the file."""
+    limit = limits.MAX_CELL_CHARACTERS
     for cells in frame.get_columns():
-        if not cells.dtype.is_numeric() and cells.estimated_size() > limits.MAX_CELL_CHARACTERS:
-            for row in (cells.str.len_bytes() > limits.MAX_CELL_CHARACTERS).arg_true():
-                if len(cells[row]) > limits.MAX_CELL_CHARACTERS:
-                    raise cell_too_long(int(lines[row]))
+        if cells.dtype.is_numeric() or cells.estimated_size() <= limit:
+            continue
+        # Bytes are quicker to count than characters, and are never fewer.
+        for row in (cells.str.len_bytes() > limit).arg_true():
+            if len(cells[row]) > limit:
+                raise cell_too_long(int(lines[row]))

@@ -33,6 +33,7 @@ class Column:
 
     @property
     def valid(self) -> int:
+        """The number of cells that are not missing."""
         return int(np.count_nonzero(~np.isnan(self.values)))
 
 
@@ -61,4 +62,5 @@ class Table:
         return tuple(column.name for column in self.columns)
 
     def column(self, name: str) -> Column:
+        """Return the column of this name, whose case and spacing need not be exact."""
         return self.columns[find_name(name, self.names)]

@@ -27,11 +27,18 @@ Writer = Callable[[IO[bytes], Batches], object]
 _NUMBER = r"^ *[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)? *$"
 # As a number, 007 would lose its zeros and a long identifier its last digits.
 _CODE = r"^[-+]?(?:0[0-9]|[0-9]{16,}$)"
-_ROWS_OF_A_SHEET, _CHARACTERS_OF_A_CELL = 1_048_575, 32_767
+# Excel's limit, less the row of names.
+_ROWS_OF_A_SHEET = 1_048_575
+# Excel's limit.
+_CHARACTERS_OF_A_CELL = 32_767
+# CSV text is made for this many rows at a time, which bounds the memory that it takes.
+_ROWS_PER_WRITE = 50_000
+# Text that waits to be written moves from memory to a temporary file beyond this size.
+_MAX_SPOOLED_BYTES = 2**24
 
 
 def table_writer(path: Path | None) -> Writer:
-    """An ending that names no format, such as .txt, gets CSV."""
+    """Return the writer for a file's ending. One that names no format, such as .txt, gets CSV."""
     if path is None or (path.exists() and not path.is_file()):
         return write_csv
     ending = path.suffix.lower()
@@ -48,26 +55,34 @@ def table_writer(path: Path | None) -> Writer:
 
 
 def write_csv(stream: IO[bytes], batches: Batches, separator: str = ",") -> bool:
-    """UTF-8 with decimal points, safe to open in a spreadsheet. Returns whether it is all ASCII."""
-    plain = True
+    """Write UTF-8 that is safe to open in a spreadsheet, and tell whether it was all ASCII."""
+    is_ascii = True
+    for columns in _csv_parts(batches):
+        frame = pl.DataFrame({str(i): _guarded(cells) for i, cells in enumerate(columns)})
+        # Python does the writing, so that a closed pipe or a full disk raises its usual error.
+        for rows in frame.iter_slices(_ROWS_PER_WRITE):
+            text = rows.write_csv(include_header=False, separator=separator)
+            if not text.isascii():
+                is_ascii = False
+            stream.write(text.encode())
+    return is_ascii
+
+
+def _csv_parts(batches: Batches) -> Iterator[list[pl.Series]]:
+    """Yield the row of names as columns of one cell, and then the columns of each batch."""
     for number, (table, extra) in enumerate(batches):
-        own = _own(table)
-        names = pl.Series([*(column.name or None for column in own), *extra], dtype=pl.String)
-        heading = [names[i : i + 1] for i in range(len(names))] if number == 0 else []
-        for columns in filter(None, (heading, [*map(_cells, own), *_added(extra)])):
-            frame = pl.DataFrame({str(i): _inert(cells) for i, cells in enumerate(columns)})
-            # Python does the writing, so that a closed pipe or a full disk raises its usual error.
-            for rows in frame.iter_slices(50_000):
-                text = rows.write_csv(include_header=False, separator=separator)
-                plain &= text.isascii()
-                stream.write(text.encode())
-    return plain
+        columns = _table_columns(table)
+        if number == 0:
+            names = [*(column.name or None for column in columns), *extra]
+            yield [pl.Series([name], dtype=pl.String) for name in names]
+        yield [*map(_cells, columns), *_added(extra)]
 
 
 def _write_text(stream: IO[bytes], batches: Batches, separator: str = ",") -> None:
-    """Excel needs a byte-order mark to show °C. Other programs do best without, where they can."""
-    with tempfile.SpooledTemporaryFile(2**24) as text:
-        if not write_csv(text, batches, separator):
+    """Write CSV, with a byte-order mark only where Excel needs one to show text such as °C."""
+    with tempfile.SpooledTemporaryFile(_MAX_SPOOLED_BYTES) as text:
+        is_ascii = write_csv(text, batches, separator)
+        if not is_ascii:
             stream.write(codecs.BOM_UTF8)
         text.seek(0)
         shutil.copyfileobj(text, stream)
@@ -104,9 +119,10 @@ def _write_xlsx(stream: IO[bytes], batches: Batches) -> None:
         if not isinstance(value, str | float):
             return value
         # Left to itself, openpyxl rounds to 16 digits and takes =A1 for a formula.
-        made = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub("\ufffd", text := str(value)))
-        number = kind == "number" and re.match(_NUMBER, text) and not re.match(_CODE, text)
-        made.data_type = "n" if number else "s"
+        text = str(value)
+        made = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub("\ufffd", text))
+        is_number = kind == "number" and re.match(_NUMBER, text) and not re.match(_CODE, text)
+        made.data_type = "n" if is_number else "s"
         return made
 
     sheet.append([cell(name or None) for name in names])
@@ -116,25 +132,33 @@ def _write_xlsx(stream: IO[bytes], batches: Batches) -> None:
 
 
 def _typed(batches: Batches) -> Iterator[tuple[str, str, pl.Series]]:
-    """Each whole column's name, kind and cells, which stay text if a type would lose any."""
+    """Yield the name, the kind and the cells of each whole column, the added ones included."""
     tables, extras = zip(*batches, strict=True)
-    for parts in zip(*map(_own, tables), strict=True):
-        name, kind, cells = parts[0].name, parts[0].kind, pl.concat(map(_cells, parts))
-        if cells.dtype == pl.String and kind in ("number", "date"):
-            text = cells.str.strip_chars(PADDING).replace(MISSING_LABELS, None)
-            readings = [text.cast(type_, strict=False) for type_ in (pl.Int64, pl.Float64)]
-            if kind == "date":
-                seconds = pl.Series(np.concatenate([p.values for p in parts]), nan_to_null=True)
-                readings = [(seconds * 1e6).round().cast(pl.Int64).cast(pl.Datetime("us"))]
-            elif text.str.contains(_CODE).any():
-                readings = []
-            cells = next((r for r in readings if r.null_count() == text.null_count()), cells)
-        yield name, kind, cells
+    for parts in zip(*map(_table_columns, tables), strict=True):
+        yield parts[0].name, parts[0].kind, _typed_cells(parts)
     for name, added in zip(extras[0], zip(*map(_added, extras), strict=True), strict=True):
         yield name, "number", pl.concat(added)
 
 
-def _own(table: Table) -> list[Column]:
+def _typed_cells(parts: tuple[Column, ...]) -> pl.Series:
+    """Return the cells of a column's parts as numbers or dates, unless that would lose any."""
+    kind = parts[0].kind
+    cells = pl.concat(map(_cells, parts))
+    if cells.dtype != pl.String or kind not in ("number", "date"):
+        return cells
+    text = cells.str.strip_chars(PADDING).replace(MISSING_LABELS, None)
+    if kind == "date":
+        seconds = pl.Series(np.concatenate([part.values for part in parts]), nan_to_null=True)
+        candidates = [(seconds * 1e6).round().cast(pl.Int64).cast(pl.Datetime("us"))]
+    elif text.str.contains(_CODE).any():
+        return cells
+    else:
+        candidates = [text.cast(dtype, strict=False) for dtype in (pl.Int64, pl.Float64)]
+    return next((typed for typed in candidates if typed.null_count() == text.null_count()), cells)
+
+
+def _table_columns(table: Table) -> list[Column]:
+    """Return the columns of a table, after its index if it has one."""
     return [*([table.index] if table.index is not None else []), *table.columns]
 
 
@@ -143,6 +167,7 @@ def _added(extra: Mapping[str, np.ndarray]) -> list[pl.Series]:
 
 
 def _cells(column: Column) -> pl.Series:
+    """Return a column's cells as they were read, or else its values as text."""
     if column.cells is not None:
         return column.cells
     if column.kind == "number":
@@ -153,7 +178,7 @@ def _cells(column: Column) -> pl.Series:
     return pl.Series(column.labels, dtype=pl.String).gather(codes)
 
 
-def _inert(text: pl.Series) -> pl.Series:
+def _guarded(text: pl.Series) -> pl.Series:
     """Put an apostrophe before whatever a spreadsheet would take for a formula."""
     if text.dtype != pl.String:
         return text

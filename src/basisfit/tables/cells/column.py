@@ -8,7 +8,6 @@ import polars as pl
 from basisfit.arrays import Floats, Ints
 from basisfit.messages import Option
 from basisfit.tables.cells.dates import date_seconds
-from basisfit.tables.cells.judge import Judge, Plan
 from basisfit.tables.cells.labels import canonical_label, relabelled
 from basisfit.tables.cells.numerals import (
     clock_seconds,
@@ -17,29 +16,34 @@ from basisfit.tables.cells.numerals import (
     plain_numbers,
     symbols,
 )
+from basisfit.tables.cells.planner import Plan, Planner
 from basisfit.tables.cells.sentinels import Extremes
 from basisfit.tables.cells.spellings import FAILED_VALUE, MISSING_VALUE, TRUTH
 from basisfit.tables.cells.survey import Survey, flags, stripped
 from basisfit.tables.options import Habit, ReadOptions
 from basisfit.tables.remarks import Remarks, quoted
 from basisfit.tables.table import Column, Kind
-from basisfit.wording import counted, listed
+from basisfit.wording import EXAMPLES_SHOWN, counted, listed
 
 _DATE_NAME = re.compile(r"(?i)date|datum|fecha|day|time")
-_SERIAL_DAYS = (25_569, 55_000)  # 1970 to 2050
+# The numbers that a spreadsheet gives to the days from 1970 to 2050.
+_SERIAL_DAYS = (25_569, 55_000)
 
 
 class ColumnReader:
-    """Reads the blocks of one column in turn. `place` is what messages call a row."""
+    """A reader of the blocks of one column in turn. `place` is what messages call a row."""
 
     def __init__(self, plan: Plan, options: ReadOptions, place: str = "line") -> None:
-        self.plan, self.options, self.place = plan, options, place
+        self.plan = plan
+        self.options = options
+        self.place = place
         self.missing_numbers = _missing_numbers(options.missing, plan.decimals[0])
         self.extremes = Extremes()
         self.bad_count = 0
         self.bad_examples: list[str] = []
 
     def read(self, cells: pl.Series, lines: Ints) -> Column:
+        """Return one block of cells as a column. `lines` has each cell's place in the file."""
         plan = self.plan
         if plan.kind in ("category", "text"):
             return self._labels(cells)
@@ -58,7 +62,7 @@ class ColumnReader:
         return Column(plan.name, plan.kind, values, cells=cells)
 
     def _numbers(self, cells: pl.Series) -> tuple[Floats, pl.Series]:
-        """The values, and the cells with every number spelled plainly."""
+        """Return the values, and the cells with every number spelled as programs write it."""
         if self.plan.form == "stopwatch":
             cells = stripped(cells).str.replace(r"^([0-9]:[0-9.,]+)$", "0$1")
             cells = cells.str.replace(r"^([0-9]+:[0-9.,]+)$", "0:$1")
@@ -79,12 +83,15 @@ class ColumnReader:
         return values, plain.fill_null(text)
 
     def _plain(self, text: pl.Series) -> pl.Series:
-        first, *others = (
-            plain_numbers(text, d, self.options.thousands) for d in self.plan.decimals
-        )
-        return first.fill_null(others[0]) if others else first
+        """Return the numbers as programs write them, by the first decimal mark that fits."""
+        usual, *others = self.plan.decimals
+        plain = plain_numbers(text, usual, self.options.thousands)
+        for decimal in others:
+            plain = plain.fill_null(plain_numbers(text, decimal, self.options.thousands))
+        return plain
 
     def _labels(self, cells: pl.Series) -> Column:
+        """Return the cells as a column of codes into sorted labels, each spelled in one way."""
         text = number_text(floats(cells)) if cells.dtype.is_float() else stripped(cells)
         distinct = text.drop_nulls().unique().sort()
         codes = floats(distinct.search_sorted(text.fill_null("")))
@@ -102,12 +109,13 @@ class ColumnReader:
         return Column(self.plan.name, self.plan.kind, values, labels, cells=cells)
 
     def _record_bad(self, cells: pl.Series, values: Floats, lines: Ints) -> None:
+        """Count the cells that gave no value, though they do not spell a missing one."""
         rows = np.flatnonzero(np.isnan(values) & flags(cells.is_not_null()))
         text = stripped(cells.gather(rows))
         expected = text.str.contains(MISSING_VALUE) & ~text.str.contains(FAILED_VALUE)
         bad = np.flatnonzero(~flags(expected | text.is_in(["", *self.options.missing])))
         self.bad_count += len(bad)
-        for i in bad[: 3 - len(self.bad_examples)].tolist():
+        for i in bad[: EXAMPLES_SHOWN - len(self.bad_examples)].tolist():
             self.bad_examples.append(f"{quoted(text[i])} ({self.place} {lines[rows[i]]})")
 
     def report(self, remarks: Remarks) -> None:
@@ -138,6 +146,7 @@ class ColumnReader:
 
 
 def _missing_numbers(missing: tuple[str, ...], decimal: str) -> Floats:
+    """Return the user's missing values as numbers, read with a point and with `decimal`."""
     if not missing:
         return np.empty(0)
     text = pl.Series(missing, dtype=pl.String)
@@ -147,11 +156,12 @@ def _missing_numbers(missing: tuple[str, ...], decimal: str) -> Floats:
 def column_of_text(
     name: str, cells: list[str | None], kind: Kind | None, remarks: Remarks
 ) -> Column:
-    """Strings in memory, read as the cells of a file are."""
+    """Return strings in memory as a column, read as the cells of a file are."""
     options = ReadOptions(habits={name: Habit(kind)} if kind else {})
-    text, survey = pl.Series(cells, dtype=pl.String), Survey()
+    text = pl.Series(cells, dtype=pl.String)
+    survey = Survey()
     survey.add(text, options)
-    (plan,) = Judge([survey], options, remarks).plans([name])
+    (plan,) = Planner([survey], options, remarks).plans([name])
     reader = ColumnReader(plan, options, place="row")
     column = reader.read(text, np.arange(1, len(text) + 1))
     reader.report(remarks)

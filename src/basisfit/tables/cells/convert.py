@@ -14,11 +14,11 @@ _LABELLED = ("category", "text")
 
 
 def as_kind(column: Column, kind: Kind) -> Column:
-    """`column` as `kind`. A label that is no number or date becomes missing.
+    """Return a column as one of `kind`. A label that is no number or date becomes missing.
 
     A number may stand for a date, as seconds since 1970; a date for a number is a mistake.
     """
-    if (column.kind, kind) == ("date", "number"):
+    if column.kind == "date" and kind == "number":
         raise InputError(
             f"Column {column.name!r} holds dates, but the model was fitted on numbers there. "
             "Give numbers in the unit of the training data.",
@@ -26,30 +26,36 @@ def as_kind(column: Column, kind: Kind) -> Column:
         )
     if column.kind == kind:
         return column
-    if (column.kind in _LABELLED) == (kind in _LABELLED):
-        return replace(column, kind=kind)
-    if kind in _LABELLED:
-        present = ~np.isnan(column.values)
-        distinct, inverse = np.unique(column.values[present], return_inverse=True)
-        codes = np.full(len(present), np.nan)
-        codes[present] = inverse
-        if column.kind == "date":
-            spelled = date_labels(distinct)
-        else:
-            spelled = [number_label(value) for value in distinct.tolist()]
-        values, labels = relabelled(codes, spelled)
-        return replace(column, kind=kind, values=values, labels=labels)
+    if kind in _LABELLED and column.kind not in _LABELLED:
+        return _values_as_labels(column, kind)
+    if column.kind in _LABELLED and kind not in _LABELLED:
+        return _labels_as_values(column, kind)
+    return replace(column, kind=kind)
 
-    from basisfit.tables.cells.column import (
-        column_of_text,  # Polars loads only where there is text.
-    )
+
+def _values_as_labels(column: Column, kind: Kind) -> Column:
+    present = ~np.isnan(column.values)
+    distinct, inverse = np.unique(column.values[present], return_inverse=True)
+    codes = np.full(len(present), np.nan)
+    codes[present] = inverse
+    if column.kind == "date":
+        spelled = date_labels(distinct)
+    else:
+        spelled = [number_label(value) for value in distinct.tolist()]
+    values, labels = relabelled(codes, spelled)
+    return replace(column, kind=kind, values=values, labels=labels)
+
+
+def _labels_as_values(column: Column, kind: Kind) -> Column:
+    # Polars loads only where there is text.
+    from basisfit.tables.cells.column import column_of_text
 
     parsed = column_of_text(column.name, list(column.labels), kind, Remarks())
     return replace(column, kind=kind, values=looked_up(column.values, parsed.values), labels=())
 
 
 def date_labels(seconds: Floats) -> list[str]:
-    """ISO dates, each with only as much of a time as it needs. NaN gives an empty string."""
+    """Return ISO dates, each with only as much of a time as it needs, and "" for NaN."""
     micros = np.round(np.nan_to_num(seconds) * 1e6).astype(np.int64).astype("datetime64[us]")
     return [
         "" if missing else stamp.removesuffix(".000000").removesuffix("T00:00:00").replace("T", " ")
@@ -60,10 +66,10 @@ def date_labels(seconds: Floats) -> list[str]:
 
 
 def plain_cells(column: Column) -> list[float | str | None]:
-    """Numbers, labels or ISO dates, with None for a gap."""
+    """Return a column's cells as numbers, labels or ISO dates, with None for a gap."""
+    if column.kind == "date":
+        return [label or None for label in date_labels(column.values)]
     values = column.values.tolist()
-    cells = date_labels(column.values) if column.kind == "date" else values
-    return [
-        None if np.isnan(value) else column.labels[int(value)] if column.labels else cell
-        for value, cell in zip(values, cells, strict=True)
-    ]
+    if column.labels:
+        return [None if np.isnan(code) else column.labels[int(code)] for code in values]
+    return [None if np.isnan(value) else value for value in values]

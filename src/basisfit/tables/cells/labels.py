@@ -10,7 +10,14 @@ from basisfit.arrays import Floats
 from basisfit.tables.cells.spellings import TRUTH
 from basisfit.tables.table import Kind
 
+# A column with more distinct labels is text. This also bounds the memory that a survey takes.
 MAX_CATEGORIES = 1000
+# Up to this many labels are categories, even if they recur seldom.
+_FEW_CATEGORIES = 20
+# In fewer rows than this, categories may all differ by chance.
+_MIN_ROWS_OF_IDENTIFIERS = 10
+# A label this long is no number or truth value, and need not be matched against them.
+_LONG_LABEL = 40
 
 _WHOLE = re.compile(r"(?:\+|(-))?0*([0-9]+)(?:\.0*)?")
 # An exponent needs its sign, because 2E10 is also the name of a well or a clone.
@@ -18,14 +25,16 @@ _FRACTION = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+][0-9]{1,3})
 
 
 def number_label(value: float) -> str:
+    """Return the shortest text that reads back as a number, without a point if it is whole."""
     return str(int(value)) if value.is_integer() else repr(value)
 
 
 def canonical_label(text: str) -> str:
-    """One spelling for 1, 1.0 and 01, for TRUE and true, and for both encodings of an accent."""
-    if len(text) < 40:
+    """Return one spelling for 1, 1.0 and 01, for TRUE and true, and for both forms of an accent."""
+    if len(text) < _LONG_LABEL:
         if whole := _WHOLE.fullmatch(text):
-            return whole[2] if whole[2] == "0" else (whole[1] or "") + whole[2]
+            sign, digits = whole.groups(default="")
+            return digits if digits == "0" else sign + digits
         if _FRACTION.fullmatch(text):
             return number_label(float(text))
         if text.lower() in TRUTH:
@@ -45,18 +54,19 @@ def code_of(label: str, codes: Mapping[str, float], unseen: float) -> float:
 
 
 def relabelled(codes: Floats, spelled: Sequence[str | None]) -> tuple[Floats, tuple[str, ...]]:
-    """Codes into `spelled` as codes into sorted, distinct labels. None stands for missing."""
+    """Turn codes into `spelled`, where None is a gap, into codes and sorted, distinct labels."""
     labels = tuple(sorted({label for label in spelled if label is not None}))
     position = {label: float(code) for code, label in enumerate(labels)}
     return looked_up(codes, [np.nan if s is None else position[s] for s in spelled]), labels
 
 
 def looked_up(codes: Floats, entries: Sequence[float] | Floats) -> Floats:
-    """`entries[codes]`, with NaN for a missing code."""
+    """Return `entries[codes]`, with NaN for a missing code."""
     return np.append(entries, np.nan)[np.nan_to_num(codes, nan=-1).astype(np.intp)]
 
 
 def label_kind(distinct: int, valid: int) -> Kind:
-    """Labels that seldom recur are text: names, identifiers, remarks."""
-    seldom = distinct > MAX_CATEGORIES or (distinct > 20 and distinct > valid / 2)
-    return "text" if seldom or distinct == valid >= 10 else "category"
+    """Return "text" for labels that seldom recur, such as names or remarks, or else "category"."""
+    seldom_recur = distinct > _FEW_CATEGORIES and distinct > valid / 2
+    never_recur = distinct == valid and valid >= _MIN_ROWS_OF_IDENTIFIERS
+    return "text" if distinct > MAX_CATEGORIES or seldom_recur or never_recur else "category"

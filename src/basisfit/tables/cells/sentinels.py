@@ -13,7 +13,14 @@ from basisfit.tables.cells.labels import number_label
 _CUSTOMARY = re.compile(
     r"-?9{2,}(?:\.9{1,6}|\.25)?|-9\.9{1,6}|-(?:200|777+|888+|32768)|32767|65535"
 )
+# Instruments and data formats fill gaps with numbers of at least this size, such as 9.9e37.
 _HUGE = 1e30
+# Real values must lie this many times below `_HUGE`, or it may be one of them.
+_MARGIN_BELOW_HUGE = 1e10
+# These are also ordinary values, so they count only if they recur below a wide, positive range.
+_SMALL_CODES = (-1, -9)
+_MIN_SMALL_CODE_ROWS = 3
+_MIN_TOP_ABOVE_SMALL_CODE = 20
 
 
 class Extremes:
@@ -23,36 +30,47 @@ class Extremes:
         self._counts: Counter[float] = Counter()
 
     def add(self, values: Floats) -> None:
-        for extreme in (np.min, np.max):
-            rest = values[~np.isnan(values)]
-            for _ in range(2):
-                if rest.size:
-                    value = float(extreme(rest))
-                    rest = rest[rest != value]
-                    self._counts[value] += 0
-        kept = sorted(self._counts)
-        self._counts = Counter(
-            {v: self._counts[v] + int(np.count_nonzero(values == v)) for v in kept[:2] + kept[-2:]}
-        )
+        """Take in one block of the column."""
+        present = values[~np.isnan(values)]
+        candidates = sorted({*self._counts, *_outermost(present)})
+        counts: Counter[float] = Counter()
+        for value in candidates[:2] + candidates[-2:]:
+            counts[value] = self._counts[value] + int(np.count_nonzero(present == value))
+        self._counts = counts
 
     def within(self, low: float, high: float) -> bool:
+        """Tell whether there are values, and all lie from `low` to `high`."""
         return bool(self._counts) and low <= min(self._counts) <= max(self._counts) <= high
 
     def sentinels(self) -> Iterator[tuple[str, int]]:
-        """Each extreme that is a customary code and lies apart from the rest, with its count."""
-        values = sorted(self._counts)
-        if len(values) < 3:
+        """Yield each extreme that looks like a code for a missing value, with its count."""
+        rising = sorted(self._counts)
+        if len(rising) < 3:
             return
-        for value, nearest, farthest in (
-            (values[0], values[1], values[-1]),
-            (values[-1], values[-2], values[0]),
-        ):
+        for value, nearest, *_, farthest in (rising, rising[::-1]):
             count = self._counts[value]
-            apart = abs(value - nearest) > abs(farthest - nearest)
-            only_negative = value < 0 <= nearest < farthest
-            if abs(value) >= _HUGE > 1e10 * max(abs(nearest), abs(farthest)):
+            if abs(value) >= _HUGE > _MARGIN_BELOW_HUGE * max(abs(nearest), abs(farthest)):
                 yield repr(value), count
-            elif (_CUSTOMARY.fullmatch(number_label(value)) and (apart or only_negative)) or (
-                value in (-1, -9) and only_negative and count > 2 and farthest >= 20
-            ):
+            elif _is_code(value, count, nearest=nearest, farthest=farthest):
                 yield number_label(value), count
+
+
+def _outermost(values: Floats) -> Iterator[float]:
+    """Yield the two lowest and the two highest distinct values, without the cost of sorting."""
+    for extreme in (np.min, np.max):
+        rest = values
+        for _ in range(2):
+            if rest.size:
+                value = float(extreme(rest))
+                rest = rest[rest != value]
+                yield value
+
+
+def _is_code(value: float, count: int, *, nearest: float, farthest: float) -> bool:
+    """Tell whether an extreme is a customary code, and lies apart from the range of the rest."""
+    is_only_negative = value < 0 <= nearest < farthest
+    if value in _SMALL_CODES:
+        recurs = count >= _MIN_SMALL_CODE_ROWS
+        return is_only_negative and recurs and farthest >= _MIN_TOP_ABOVE_SMALL_CODE
+    is_apart = abs(value - nearest) > abs(farthest - nearest)
+    return bool(_CUSTOMARY.fullmatch(number_label(value))) and (is_apart or is_only_negative)

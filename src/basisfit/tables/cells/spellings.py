@@ -42,15 +42,18 @@ _DATE = (
     rf"\d{{2,4}})(?:[ t]{_CLOCK} ?(?:z|utc|[-+][\d:]+)?)?"
 )
 _VALUE = re.compile(rf"{_NUMBER}(?: {UNIT})?|{_DATE}|{_CLOCK}|true|false", re.IGNORECASE)
+# A cell this long is no value, and need not be matched against the pattern.
+_LONG_CELL = 60
+# What stands in for a value: a missing one, a failed one, or a limit such as <0.05.
 _GAP = (re.compile(MISSING_VALUE), re.compile(FAILED_VALUE), re.compile(r"[<>≤≥] ?[\w.,]+$"))
 
 
 @lru_cache(maxsize=4096)
 def is_value(cell: str) -> bool:
-    """Whether a cell looks like a number or a date. It serves to find a table, not to read it."""
-    return len(cell) < 60 and _VALUE.fullmatch(cell) is not None
+    """Tell whether a cell looks like a number or a date, well enough to find a table by."""
+    return len(cell) < _LONG_CELL and _VALUE.fullmatch(cell) is not None
 
 
 def is_word(cell: str) -> bool:
-    """Whether a cell is neither a value nor a stand-in for one, such as NA or <0.05."""
+    """Tell whether a cell is neither a value nor a stand-in for one, such as NA or <0.05."""
     return not is_value(cell) and not any(gap.match(cell) for gap in _GAP)

@@ -10,6 +10,7 @@ import polars as pl
 from basisfit.arrays import Ints
 from basisfit.tables.cells.spellings import PADDING, is_word
 
+# A file is read in blocks of about this many cells. Larger ones are quicker but take more memory.
 BLOCK_CELLS = 500_000
 
 
@@ -21,10 +22,12 @@ class Row:
     cells: list[str]
 
     def cell(self, position: int) -> str:
+        """Return the cell at a position, which is empty beyond the end of the row."""
         return self.cells[position] if position < len(self.cells) else ""
 
     @cached_property
     def filled(self) -> list[str]:
+        """The cells that are not empty."""
         return [cell for cell in self.cells if cell]
 
     @cached_property
@@ -34,6 +37,7 @@ class Row:
 
     @cached_property
     def words(self) -> list[str]:
+        """The cells that are neither values nor stand-ins for values."""
         return list(filter(is_word, self.filled))
 
 
@@ -54,10 +58,13 @@ class Block:
         return Block(pl.concat([self.frame, other.frame]), np.r_[self.lines, other.lines], fields)
 
     def row(self, position: int) -> Row:
-        cells = self.frame.row(position)[: None if self.fields is None else self.fields[position]]
+        cells = self.frame.row(position)
+        if self.fields is not None:
+            cells = cells[: self.fields[position]]
         return Row(int(self.lines[position]), [(cell or "").strip(PADDING) for cell in cells])
 
     def rows(self, start: int) -> Iterator[Row]:
+        """Return the rows from the position `start` on."""
         return map(self.row, range(start, len(self.lines)))
 
 

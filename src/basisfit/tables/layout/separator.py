@@ -1,10 +1,8 @@
-"""What separates the columns of a text file, and how a line splits at it."""
+"""What separates the columns of a text file."""
 
 import csv
 import re
-from bisect import bisect, bisect_left
 from collections import Counter
-from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 
@@ -12,54 +10,48 @@ from basisfit.messages import Option
 from basisfit.tables.cells.spellings import PADDING, is_value, is_word
 from basisfit.tables.layout.body import UNREAD_CYCLE, longest_run
 from basisfit.tables.layout.grid import Row
+from basisfit.tables.layout.splitting import GAPS, records
 from basisfit.tables.remarks import Remarks
 
-# Rules for text in which no one character separates the columns: what a gap is, and a cell.
-GAPS = {"whitespace": r"[ \t]+", "aligned": r"[ \t]{2,}|\t"}
-_CELLS = {
-    "whitespace": re.compile(r'"((?:[^"]|"")*)"(?!\S)|([^ \t\n]+)'),
-    "aligned": re.compile(r'"((?:[^"]|"")*)"(?!\S)|([^ \t\n]+(?: [^ \t\n]+)*)'),
-    "none": re.compile(r'^\s*"((?:[^"]|"")*)"\s*$|(.+)'),
-}
-# Brackets around several numbers or quoted names only group them, unlike those of (12) for -12.
-GROUP = re.compile(r'[(\[] *(?:[-+.\d][-+.\deE]*|"[^"]*")[ \t]+[-+.\d"]')
-# A name's parts after its words: a unit in brackets, and a simulator's case such as `@ t=1, p=2`.
-_QUALIFIER = r"(?: [(\[]\S*[)\]]| [(\[][^)\]]*[)\]])?(?: @ (?:\d+: )?\S+(?:(?<=,) \S+)*)?"
-# Where such a part ends a name, so that one space is enough before the next.
-_AFTER_QUALIFIER = re.compile(r"( [(\[]\S*[)\]]|=\S*[^\s,]) (?![(\[@])")
+# Of two that do equally well, the earlier is chosen: a comma is the likeliest to be within a cell.
 _MARKS = ("\t", ";", "|", ",")
+# Separators are compared on this many lines of the body.
 _SAMPLE_LINES = 200
+# In a wide table the sample ends at this many cells, once it has a few rows.
 _SAMPLE_CELLS = 20_000
+_MIN_SAMPLE_ROWS = 6
+# Below a header that the user gave, the body starts within this many lines.
+_LINES_FROM_HEADER = 8
+# The start of a line is enough to tell whether it belongs to the body.
 _CELLS_OF_A_LINE = 40
+# The start of a cell is enough to tell whether it holds several values.
+_WORDS_OF_A_CELL = 20
+# If no character gives rows this even, spaces are tried as well.
+_MIN_EVENNESS = 0.6
+# A separator must split at least one row in this many.
+_ROWS_PER_SPLIT_ROW = 20
+# Even rows score this much without any value, so that a table of words has a separator too.
+_SCORE_WITHOUT_VALUES = 0.25
+# A lone value falls into this many parts at most, like 1,234,567 or a date, a time and PM.
+_MAX_PARTS_OF_A_VALUE = 3
+# Excel reads the separator from a first line such as sep=;
+_DECLARATION = re.compile(r'"?sep=([^"\n])"?[,;]*\s*', re.IGNORECASE)
 
 
-def records(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
-    """The cells of each record. With a separating character, a quoted cell may span lines."""
-    if separator not in _CELLS:
-        return csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    cell = _CELLS[separator]
-    if separator in GAPS:
-        lines = (_ungrouped(line) if GROUP.search(line) else line for line in lines)
-    return ([q.replace('""', '"') or bare for q, bare in cell.findall(line)] for line in lines)
-
-
-def _ungrouped(line: str) -> str:
-    return re.sub(r'("[^"]*")|[()\[\]]', lambda match: match[1] or " ", line)
-
-
-def find_separator(head: list[str], named: bool, remarks: Remarks) -> str:
-    """The separator that gives the body the most even rows and the most values.
+def find_separator(head: list[str], remarks: Remarks, *, named: bool) -> str:
+    """Return the separator that gives the body the most even rows and the most values.
 
     `named` says that the first line holds the names, so that the body is just below it.
     """
     lines = [line for line in head if line.strip(PADDING) and not line.startswith("```")]
-    if lines and (declared := re.fullmatch(r'"?sep=([^"\n])"?[,;]*\s*', lines[0], re.IGNORECASE)):
+    declared = _DECLARATION.fullmatch(lines[0]) if lines else None
+    if declared:
         return declared[1]
     lines = [line for line in lines if not re.fullmatch(rf"\W*{UNREAD_CYCLE}\W*", line)] or lines
     uncommented = [line for line in lines if not line.startswith("#")]
     if len(uncommented) > 1 or any(map(is_value, re.split(r"[\s,;|]", "".join(uncommented)))):
         lines = uncommented
-    lines = _around_body(lines[:8] if named else lines)
+    lines = _around_body(lines[:_LINES_FROM_HEADER] if named else lines)
     best, rows = _best(lines)
     if best in (",", *GAPS) and len(lines) > 1 and _is_one_column(lines, best, rows):
         if best == ",":
@@ -73,9 +65,12 @@ def find_separator(head: list[str], named: bool, remarks: Remarks) -> str:
 
 
 def _around_body(lines: list[str]) -> list[str]:
-    """The longest run that any separator gives, with the line above it. Quotes hardly matter."""
+    """Return the longest run that any separator gives, and the line above. Quotes are ignored."""
     found = []
-    for mark in (*filter("".join(lines).__contains__, _MARKS), None):
+    text = "".join(lines)
+    marks = [mark for mark in _MARKS if mark in text]
+    # None splits at any white space.
+    for mark in (*marks, None):
         split = (line.split(mark, _CELLS_OF_A_LINE)[:_CELLS_OF_A_LINE] for line in lines)
         rows = [Row(i, [c.strip(PADDING + '"()') for c in cells]) for i, cells in enumerate(split)]
         if run := longest_run([row for row in rows if row.filled]):
@@ -85,9 +80,10 @@ def _around_body(lines: list[str]) -> list[str]:
 
 
 def _best(lines: list[str]) -> tuple[str, list[list[str]]]:
+    """Return the separator with the highest score, and the rows that it gives."""
     splits = {mark: _split(lines, mark) for mark in _MARKS}
     best = max(splits, key=lambda mark: _score(splits[mark]))
-    if _evenness(splits[best]) < 0.6 or _hides_columns(splits[best]):
+    if _evenness(splits[best]) < _MIN_EVENNESS or _hides_columns(splits[best]):
         for rule in GAPS:
             rows = _split(lines, rule)
             # Spaces between words alone are no sign of columns.
@@ -98,80 +94,50 @@ def _best(lines: list[str]) -> tuple[str, list[list[str]]]:
 
 
 def _split(lines: list[str], separator: str) -> list[list[str]]:
+    """Return the cells of the first lines, as far as they can be split."""
     rows: list[list[str]] = []
     cells = 0
     with suppress(csv.Error):
         for row in records(lines, separator):
             rows.append([cell.strip(PADDING) for cell in row])
-            if (cells := cells + len(row)) > _SAMPLE_CELLS and len(rows) > 5:
+            cells += len(row)
+            if cells > _SAMPLE_CELLS and len(rows) >= _MIN_SAMPLE_ROWS:
                 break
     return rows
 
 
 def _evenness(rows: list[list[str]]) -> float:
-    """The share of rows that have the usual number of cells, if most have more than one."""
+    """Return about the share of rows that have the usual number of cells, or 0 if few split."""
     widths = Counter(len(row) for row in rows if len(row) > 1)
     lone_values = sum(len(row) == 1 and is_value(row[0]) for row in rows)
-    if widths.total() <= lone_values or widths.total() < len(rows) / 20:
+    if widths.total() <= lone_values or widths.total() < len(rows) / _ROWS_PER_SPLIT_ROW:
         return 0.0
     # A row that splits unevenly still speaks for the separator more than one that stays whole.
     return (3 * max(widths.values()) + widths.total()) / (4 * len(rows))
 
 
 def _score(rows: list[list[str]]) -> float:
-    if not (evenness := _evenness(rows)):
-        return 0.0
+    """Return how well lines were split: evenly, and with most of their characters in values."""
     cells = [cell for row in rows for cell in row]
+    characters = sum(map(len, cells))
     in_values = sum(len(cell) for cell in cells if not is_word(cell))
-    return evenness * (0.25 + round(in_values / max(1, sum(map(len, cells))), 2))
+    share_in_values = round(in_values / max(1, characters), 2)
+    return _evenness(rows) * (_SCORE_WITHOUT_VALUES + share_in_values)
 
 
 def _hides_columns(rows: list[list[str]]) -> bool:
-    """Whether most rows have a cell that is several values with spaces between them."""
+    """Tell whether most rows have a cell that is several values with spaces between them."""
 
     def several(cell: str) -> bool:
-        return not is_value(cell) and sum(map(is_value, islice(cell.split(), 20))) > 1
+        return not is_value(cell) and sum(map(is_value, islice(cell.split(), _WORDS_OF_A_CELL))) > 1
 
     return sum(any(map(several, row)) for row in rows) > len(rows) / 2
 
 
 def _is_one_column(lines: list[str], separator: str, rows: list[list[str]]) -> bool:
-    """Whether a lone name stands above lines such as 1,5 or 2024-01-31 12:00."""
+    """Tell whether a lone name stands above lines such as 1,5 or 2024-01-31 12:00."""
     names_several = any(len(row) > 1 and all(map(is_word, row)) for row in _split(lines, separator))
     first, *rest = (line.strip(PADDING) for line in lines)
     if names_several or not is_word(first) or len(_split([first], separator)[0]) > 1:
         return False
-    return not any(map(is_word, rest)) and max(map(len, rows)) <= 3
-
-
-def spaced_names(line: str, row: str, width: int) -> list[str] | None:
-    """A line of names such as `Time (s)  Air speed`, split so that it fits a row below it."""
-    mark = "".join(re.findall(r"^\s*(?:#+|%+|//|!)", line))
-    if re.match(r"\s*\w+:\s", line):
-        return None  # A caption, such as Data:, is no name.
-    bare = (" " * len(mark) + line[len(mark) :]).rstrip()
-    for cells in (
-        _ungrouped(bare).split() if GROUP.search(row) else bare.split() * bool(mark),
-        re.split(GAPS["aligned"], bare.strip()),
-        re.findall(r"\S+(?: [(\[][^)\]]*[)\]])?", bare) if re.search(r" [(\[]", bare) else [],
-        # A name that overruns its field pushes the next ones out of their places.
-        re.split(GAPS["aligned"], _AFTER_QUALIFIER.sub(r"\1  ", bare.strip())),
-        re.findall(rf"\S+{_QUALIFIER}", bare) if " @ " in bare else [],
-        _by_position(bare, row) if "  " in bare.strip() else [],
-    ):
-        if len(cells) == width and all(cells) and '"' not in line:
-            return ["# " * bool(mark) + cells[0], *cells[1:]]
-    return None
-
-
-def _by_position(line: str, row: str) -> list[str]:
-    """Each word in the column that it stands above. Long names spill away from the flush side."""
-    words, cells = list(re.finditer(r"\S+", line)), list(re.finditer(r"\S+", row))
-    starts, ends = [cell.start() for cell in cells], [cell.end() for cell in cells]
-    left = sum(word.start() in starts or word.start() - 2 in starts for word in words)
-    right = sum(word.end() in ends for word in words)
-    names: list[list[str]] = [[] for _ in cells]
-    for word in words if 2 * max(left, right) >= len(cells) else ():
-        at = bisect_left(ends, word.end()) if right > left else bisect(starts, word.start()) - 1
-        names[min(max(at, 0), len(cells) - 1)].append(word[0])
-    return [" ".join(name) for name in names]
+    return not any(map(is_word, rest)) and max(map(len, rows)) <= _MAX_PARTS_OF_A_VALUE

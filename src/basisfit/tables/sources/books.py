@@ -20,6 +20,8 @@ Marks = dict[tuple[int, int], str]
 PERCENT = "%"
 # openpyxl takes a second for as many cells. Errors further down are read as empty cells.
 _CELLS_TO_MARK = 100_000
+# However wide a sheet is, this many of its rows are marked.
+_MIN_ROWS_TO_MARK = 100
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,7 @@ class Sheet:
 
 
 def open_book(source: Source) -> dict[str, Callable[[], Sheet]]:
-    """For each sheet by name, a function that loads it."""
+    """Return, for each sheet by name, a function that loads it."""
     if source.format == "xls":
         # calamine allocates whatever a damaged xls record asks for, which ends the process.
         import xlrd
@@ -67,18 +69,26 @@ def _sheet(source: Source, book: Any, about: Any) -> Sheet:
             "Delete any stray cells far from the table, or save it as CSV.",
             code="table-too-large",
         ) from None
-    (_, left), (bottom, right) = sheet.start or (0, 0), sheet.end or (-1, -1)
+    _, left = sheet.start or (0, 0)
+    bottom, right = sheet.end or (-1, -1)
+    rows_to_mark = _CELLS_TO_MARK // (right + 2) + _MIN_ROWS_TO_MARK
+
+    def rows() -> Iterator[list[Any]]:
+        if sheet.end:
+            for row in sheet.iter_rows():
+                yield [""] * left + row
+
     return Sheet(
-        (bottom + 1, right + 1),
-        about.visible == SheetVisibleEnum.Visible,
-        lambda: ([""] * left + row for row in sheet.iter_rows()) if sheet.end else (),
-        [(*start, end[0]) for start, end in sheet.merged_cell_ranges or ()],
-        partial(_marks, source, about.name, (_CELLS_TO_MARK // (right + 2) + 100, right + 1)),
+        shape=(bottom + 1, right + 1),
+        visible=about.visible == SheetVisibleEnum.Visible,
+        rows=rows,
+        merged=[(*start, end[0]) for start, end in sheet.merged_cell_ranges or ()],
+        marks=partial(_marks, source, about.name, (rows_to_mark, right + 1)),
     )
 
 
 def _marks(source: Source, name: str, shape: tuple[int, int]) -> Marks:
-    """calamine reads fast, but tells neither errors from empty cells nor 50% from 0.5."""
+    """Return a sheet's errors and percentages, which calamine reads as gaps and fractions."""
     with zipfile.ZipFile(source.path) as archive:
         if "xl/workbook.xml" in archive.namelist():
             return _xlsx_marks(source, name, shape[0])
@@ -97,9 +107,11 @@ def _xlsx_marks(source: Source, name: str, rows: int) -> Marks:
             sheet = load_workbook(stream, read_only=True, data_only=True, keep_links=False)[name]
             sheet.reset_dimensions()
             for cell in (cell for row in islice(sheet.rows, rows) for cell in row if cell.value):
-                if cell.data_type == "e" or _is_percent(cell.number_format):
-                    error = cell.value if cell.data_type == "e" else None
-                    marks[cell.row - 1, cell.column - 1] = error or PERCENT
+                place = (cell.row - 1, cell.column - 1)
+                if cell.data_type == "e":
+                    marks[place] = cell.value
+                elif _is_percent(cell.number_format):
+                    marks[place] = PERCENT
         except (TypeError, ValueError, KeyError, IndexError):
             pass  # It refuses styles that some programs write, whose values are sound.
         return marks
@@ -134,9 +146,9 @@ def _xls_sheet(sheet: Any) -> Sheet:
             yield from ((row, i) for i, c in enumerate(cells) if c.value and shown[c.xf_index])
 
     return Sheet(
-        (sheet.nrows, sheet.ncols),
-        not sheet.visibility,
-        lambda: (list(map(value, row)) for row in sheet.get_rows()),
-        [(top, left, below - 1) for top, below, left, _ in sheet.merged_cells],
-        lambda: dict.fromkeys(percents(), PERCENT),
+        shape=(sheet.nrows, sheet.ncols),
+        visible=not sheet.visibility,
+        rows=lambda: (list(map(value, row)) for row in sheet.get_rows()),
+        merged=[(top, left, below - 1) for top, below, left, _ in sheet.merged_cells],
+        marks=lambda: dict.fromkeys(percents(), PERCENT),
     )

@@ -30,13 +30,14 @@ ARCHIVE_ERRORS = (
     zlib.error,
 )
 
+# Compression and formats are known by the bytes that a file starts with, whatever its name.
 _PACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh91AY": bz2, b"\xfd7zXZ": lzma}
 _FORMATS = {b"PAR1": "parquet", b"PK\x03\x04": "xlsx", b"\xd0\xcf\x11\xe0": "xls"}
 
 
 @dataclass(frozen=True)
 class Source:
-    """`name` is what messages call the file, and `sha256` is of its bytes as they were given."""
+    """An unpacked file. Messages call it `name`, and `sha256` is of its bytes as given."""
 
     path: Path
     name: str
@@ -69,6 +70,7 @@ class Source:
 
 @contextmanager
 def opened(source: str | os.PathLike[str]) -> Iterator[Source]:
+    """Give a path, or standard input for "-", as a source. Any copy is removed afterwards."""
     name = "standard input" if source == "-" else os.fspath(source)
     with ExitStack() as stack:
         try:
@@ -92,7 +94,8 @@ def opened(source: str | os.PathLike[str]) -> Iterator[Source]:
             raise
         except ARCHIVE_ERRORS:
             raise Source(path, name, "", sha256).damaged("workbook or archive") from None
-        if not (start := _start(path)):
+        start = _start(path)
+        if not start:
             raise InputError(
                 f"There is nothing in {name}: it is empty. Export the table again.",
                 code="empty-file",
@@ -101,6 +104,7 @@ def opened(source: str | os.PathLike[str]) -> Iterator[Source]:
 
 
 def _regular_file(source: str | os.PathLike[str], stack: ExitStack) -> Path:
+    """Return the path of the source, or of a copy if it can be read only once, as a pipe can."""
     if source == "-":
         if sys.stdin is None or sys.stdin.isatty():
             raise InputError(
@@ -108,7 +112,8 @@ def _regular_file(source: str | os.PathLike[str], stack: ExitStack) -> Path:
                 code="empty-file",
             )
         return _copy(sys.stdin.buffer, stack)
-    if (path := Path(source)).is_dir():
+    path = Path(source)
+    if path.is_dir():
         raise InputError(
             f"{path} is a folder. Give the file that holds the table.", code="unreadable-file"
         )
@@ -121,6 +126,7 @@ def _start(path: Path) -> bytes:
 
 
 def _unpacked(path: Path, name: str, stack: ExitStack) -> Path:
+    """Return the path of an unpacked copy, or `path` itself for a workbook or an unpacked file."""
     start = _start(path)
     for magic, packer in _PACKERS.items():
         if start.startswith(magic):
@@ -142,6 +148,7 @@ def _unpacked(path: Path, name: str, stack: ExitStack) -> Path:
 
 
 def _copy(stream: IO[bytes], stack: ExitStack) -> Path:
+    """Copy a stream to a temporary file that lasts as long as `stack`, and return its path."""
     try:
         path = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="basisfit-")), "table")
         with path.open("wb") as copy:

@@ -11,7 +11,8 @@ _VALUE_TYPE = "{urn:oasis:names:tc:opendocument:xmlns:office:1.0}value-type"
 def percent_cells(content: IO[bytes], name: str, shape: tuple[int, int]) -> set[tuple[int, int]]:
     """Return the row and column of each percentage within `shape`, from the file's content.xml."""
     found: set[tuple[int, int]] = set()
-    is_wanted, top = False, 0
+    is_wanted = False
+    top = 0
     for event, element in iterparse(content, ("start", "end")):
         if event == "start" and element.tag == f"{_TABLE}table":
             is_wanted = element.get(f"{_TABLE}name") == name

@@ -1,4 +1,4 @@
-"""Parquet files as grids. Numbers keep their type, and all else is judged as text is."""
+"""Parquet files as grids. Numbers keep their type, and all else is read as text is."""
 
 from collections.abc import Iterator
 
@@ -12,12 +12,14 @@ from basisfit.tables.sources.file import Source
 
 
 def parquet_grid(source: Source, remarks: Remarks) -> Grid:
+    """Return a Parquet file as a grid, without the columns of lists, records or bytes."""
     with source.guarded("Parquet file"):
         scan = pl.scan_parquet(source.path.resolve(), glob=False, hive_partitioning=False)
         schema = scan.collect_schema()
         rows = scan.select(pl.len()).collect().item()
     check_shape(rows, len(schema))
-    names, cells = [], []
+    names = []
+    cells = []
     for position, (name, dtype) in enumerate(schema.items()):
         if dtype.is_nested() or dtype == pl.Binary:
             remarks.note(
@@ -28,14 +30,18 @@ def parquet_grid(source: Source, remarks: Remarks) -> Grid:
             cells.append(_cells(pl.nth(position), dtype).alias(str(position)))
 
     def blocks() -> Iterator[Block]:
-        step, size = BLOCK_CELLS // max(1, len(names)), 0
-        for start in range(0, rows if names else 0, step):
+        if not names:
+            return
+        step = BLOCK_CELLS // len(names)
+        size = 0
+        for start in range(0, rows, step):
             with source.guarded("Parquet file"):
                 frame = scan.slice(start, step).select(cells).collect()
             if frame.height != min(step, rows - start):
                 raise source.damaged("Parquet file")
             block = Block(frame, start + 1 + np.arange(frame.height))
-            check_unpacked(size := size + int(frame.estimated_size()))
+            size += int(frame.estimated_size())
+            check_unpacked(size)
             check_cell_lengths(frame, block.lines)
             yield block
 
@@ -43,6 +49,7 @@ def parquet_grid(source: Source, remarks: Remarks) -> Grid:
 
 
 def _cells(column: pl.Expr, dtype: pl.DataType) -> pl.Expr:
+    """Return a column as numbers if it holds numbers or durations, and otherwise as text."""
     if dtype.is_integer() or dtype.is_float():
         return column
     if dtype == pl.Duration:
