@@ -13,6 +13,7 @@ from basisfit.tables.naming import find_name
 
 
 def _columns(names: Sequence[str], schema: Schema, target: str) -> tuple[str, ...]:
+    """Return the inputs of these names in the schema's order, and refuse any without an order."""
     found = set()
     for name in names:
         if name == target and name not in schema.names:
@@ -54,10 +55,13 @@ class Constraints(Plain, frozen=True, eq=True):
         target_range: Any = None,
         tolerance: Any = None,
     ) -> Self:
-        up, down = (_columns(names, schema, target) for names in (increasing, decreasing))
-        for name in set(up) & set(down):
+        """Return the constraints that a user gave, with the columns' exact names, or refuse."""
+        rising = _columns(increasing, schema, target)
+        falling = _columns(decreasing, schema, target)
+        both = [name for name in rising if name in falling]
+        if both:
             raise InputError(
-                f"{name!r} cannot be both increasing and decreasing. Keep one.",
+                f"{both[0]!r} cannot be both increasing and decreasing. Keep one.",
                 code="conflicting-options",
             )
         is_size = isinstance(tolerance, Real) and 0 < float(tolerance) < math.inf
@@ -68,10 +72,16 @@ class Constraints(Plain, frozen=True, eq=True):
                 code="bad-option",
             )
         ends = (None, None) if target_range is None else ends_of(target_range, "The target's range")
-        return cls(up, down, ends, tolerance and float(tolerance))
+        return cls(
+            increasing=rising,
+            decreasing=falling,
+            target_range=ends,
+            tolerance=None if tolerance is None else float(tolerance),
+        )
 
     @property
     def signs(self) -> Mapping[str, int]:
+        """By name, 1 for each increasing input and -1 for each decreasing one."""
         return dict.fromkeys(self.increasing, 1) | dict.fromkeys(self.decreasing, -1)
 
     @property
@@ -80,11 +90,12 @@ class Constraints(Plain, frozen=True, eq=True):
 
     @property
     def limits(self) -> tuple[float, float]:
+        """The ends of the target's range, with infinity for an open one."""
         low, high = self.target_range
         return -math.inf if low is None else low, math.inf if high is None else high
 
     def sentences(self, quoted: Callable[[str], str]) -> list[str]:
-        """What a model with these constraints promises of its shape."""
+        """Return what a model with these constraints promises. `quoted` writes a column's name."""
         low, high = self.target_range
         ways = [
             f"never {verb} as {' or '.join(map(quoted, names))} grows"
@@ -96,10 +107,12 @@ class Constraints(Plain, frozen=True, eq=True):
             for word, end in (("at least", low), ("at most", high))
             if end is not None
         ]
-        return [
-            *[f"Within the ranges of the rows, it {' and '.join(ways)}."] * bool(ways),
-            *[f"Predictions and intervals are {' and '.join(ends)}."] * bool(ends),
-        ]
+        sentences = []
+        if ways:
+            sentences.append(f"Within the ranges of the rows, it {' and '.join(ways)}.")
+        if ends:
+            sentences.append(f"Predictions and intervals are {' and '.join(ends)}.")
+        return sentences
 
 
 FREE = Constraints()

@@ -6,56 +6,84 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 
+from basisfit.arrays import Ints
 from basisfit.data.dataset import Dataset
-from basisfit.data.design import SMALL_STUDY, Design, combinations, factor_of, unlike
+from basisfit.data.design import SMALL_STUDY, Design, Factor, combinations, factor_of, unlike
 from basisfit.data.prepared import Prepared
 from basisfit.messages import Note
 from basisfit.tables.table import Table
 from basisfit.wording import counted, joined_by_and
 
+# A note names this many inputs or sets of terms, so that it stays a line or two.
 _MOST_NAMED = 4
+# Two terms are the same column if their correlation is 1 but for rounding.
+_ALIAS_CORRELATION = 1 - 1e-6
 # A screening design has about this many factors at most; the table of terms grows as its square.
 _MOST_FACTORS = 20
 
 _joined = partial(joined_by_and, most=_MOST_NAMED)
 
 
-def _line(design: Design, names: Sequence[str], all_factors: bool) -> str | None:
-    """`all_factors` says that no input is scattered. Beside one, only even replication counts."""
-    factors = {j: f for j, f in unlike(design.factors).items() if all_factors or f.is_balanced}
+def _description(design: Design, names: Sequence[str], *, all_factors: bool) -> str | None:
+    """Return a sentence on the levels, the replicates and the spacing of a design, if it has any.
+
+    `all_factors` says that no input is scattered. Beside one, only balanced factors count.
+    """
+    factors = {
+        column: factor
+        for column, factor in unlike(design.factors).items()
+        if all_factors or factor.is_balanced
+    }
     parts = []
     if factors:
-        by_count: dict[int, list[str]] = {}
-        for j, factor in factors.items():
-            by_count.setdefault(len(factor), []).append(repr(names[j]))
-        levels = _joined([f"{_joined(own)} at {count} levels" for count, own in by_count.items()])
+        levels = _levels(factors, names)
         parts.append(f"a full grid of {levels}" if design.is_grid and len(factors) > 1 else levels)
-    if factors and all_factors and (repeats := (counts := combinations(factors))[counts > 1]).size:
-        times = f"{repeats.min()}" + f" to {repeats.max()}" * int(np.ptp(repeats) > 0)
-        which = "each setting" if len(repeats) == len(counts) else counted(len(repeats), "setting")
-        parts.append(f"{which} in {times} rows")
+    if factors and all_factors:
+        counts = combinations(factors)
+        if (counts > 1).any():
+            parts.append(_replication(counts))
     if design.offsets:
         parts.append(f"{_joined([repr(names[j]) for j in design.offsets])} spaced by ratios")
     return f"Design: {'; '.join(parts)}." if parts else None
 
 
+def _levels(factors: dict[int, Factor], names: Sequence[str]) -> str:
+    """Return words such as "'a' and 'b' at 3 levels"."""
+    by_count: dict[int, list[str]] = {}
+    for column, factor in factors.items():
+        by_count.setdefault(len(factor), []).append(repr(names[column]))
+    return _joined([f"{_joined(group)} at {count} levels" for count, group in by_count.items()])
+
+
+def _replication(counts: Ints) -> str:
+    """Return words such as "each setting in 2 to 3 rows", from the rows at each setting."""
+    repeats = counts[counts > 1]
+    times = str(repeats.min())
+    if repeats.max() > repeats.min():
+        times += f" to {repeats.max()}"
+    settings = "each setting" if len(repeats) == len(counts) else counted(len(repeats), "setting")
+    return f"{settings} in {times} rows"
+
+
 def table_design(table: Table) -> str | None:
-    """Without a target named, the columns that take few values are taken for the inputs."""
+    """Return a sentence on a table's design, taking the columns of few values for inputs."""
     numeric = {j: c.values for j, c in enumerate(table.columns) if c.kind in ("number", "date")}
     factors = {j: values for j, values in numeric.items() if factor_of(values, exact=True)}
     first = dict(list(numeric.items())[:1])
-    return _line(Design.of(factors or first), table.names, bool(factors))
+    return _description(Design.of(factors or first), table.names, all_factors=bool(factors))
 
 
 def _aliases(data: Prepared) -> list[list[str]]:
-    """Sets of first- and second-order terms that are one and the same column on these rows."""
+    """Return the sets of first- and second-order terms that are the same column on these rows."""
     numeric = [j for j, f in enumerate(data.encoder.features) if f.kind == "number"]
     pairs = combinations_with_replacement(numeric, 2)
-    terms = [*((j,) for j in numeric), *((j, k) for j, k in pairs if j < k or data.levels[j] > 2)]
+    terms: list[tuple[int, ...]] = [(j,) for j in numeric]
+    # The square of a factor at two levels is constant.
+    terms += [(j, k) for j, k in pairs if j < k or data.levels[j] > 2]
     columns = np.array([data.z[:, term].prod(axis=1) for term in terms])
     columns -= columns.mean(axis=1, keepdims=True)
     columns /= np.linalg.norm(columns, axis=1, keepdims=True) + 1e-9
-    alike = {tuple(np.flatnonzero(row > 1 - 1e-6)) for row in np.abs(columns @ columns.T)}
+    alike = {tuple(np.flatnonzero(row > _ALIAS_CORRELATION)) for row in np.abs(columns @ columns.T)}
 
     def label(term: tuple[int, ...]) -> str:
         names = [data.names[j] for j in term]
@@ -72,7 +100,7 @@ def design_notes(data: Dataset) -> tuple[Note, ...]:
         names[design.reading] = data.target
     all_factors = len(design.factors) == len(data.numeric) > 0
     notes = []
-    if description := _line(design, names, all_factors=all_factors):
+    if description := _description(design, names, all_factors=all_factors):
         notes.append(Note("design", description))
     is_small = len(data) <= SMALL_STUDY and len(design.factors) <= _MOST_FACTORS
     if all_factors and is_small:

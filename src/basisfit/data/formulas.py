@@ -16,31 +16,40 @@ from basisfit.expr.node import ordered
 from basisfit.expr.parsing import Symbol, as_typed, parse, symbols
 from basisfit.messages import Note
 from basisfit.tables.cells.convert import as_kind
-from basisfit.tables.naming import find_name, matching_names
+from basisfit.tables.naming import find_name, first_names, matching_names
 from basisfit.tables.table import Column
 
-# A constant this much like a column's name may be a slip. Short names are alike by chance.
-_ALIKE, _SHORTEST_ALIKE = 0.75, 3
+# A constant this similar to a column's name, on difflib's scale up to 1, may be a typing error.
+_MIN_SIMILARITY = 0.75
+# Names shorter than this are similar by chance.
+_MIN_SIMILAR_LENGTH = 3
+# A message names this many rows, and counts the rest.
+_MAX_ROWS_NAMED = 8
 
 
 def column_named(name: str, names: Sequence[str]) -> str | None:
-    """Case counts, since T and t are often both meant; how µ or an accent is encoded does not."""
-    plain = unicodedata.normalize("NFKC", name)
-    alike = (other for other in names if unicodedata.normalize("NFKC", other) == plain)
-    return name if name in names else next(alike, None)
+    """Return the column that a formula's name means. Case counts, but not how µ is encoded."""
+    if name in names:
+        return name
+    normal = unicodedata.normalize("NFKC", name)
+    return next((other for other in names if unicodedata.normalize("NFKC", other) == normal), None)
 
 
 def named_columns(text: str, names: Sequence[str]) -> list[str]:
+    """Return those of `names` that a formula's right side uses, in the order of their use."""
     typed = (name for symbol in symbols(parse(text).right) for name in symbol if name)
     return list(dict.fromkeys(filter(None, (column_named(name, names) for name in typed))))
 
 
-def _near(name: str, names: Sequence[str]) -> str | None:
+def _similar_name(name: str, names: Sequence[str]) -> str | None:
+    """Return the one of `names` for which `name` may be a typing error."""
     if matches := matching_names(name, names):
         return names[matches[0]]
-    long = {other.casefold(): other for other in names if len(other) >= _SHORTEST_ALIKE}
-    near = difflib.get_close_matches(name.casefold(), long, 1, _ALIKE)
-    return long[near[0]] if near and len(name) >= _SHORTEST_ALIKE else None
+    if len(name) < _MIN_SIMILAR_LENGTH:
+        return None
+    long = {other.casefold(): other for other in names if len(other) >= _MIN_SIMILAR_LENGTH}
+    similar = difflib.get_close_matches(name.casefold(), long, n=1, cutoff=_MIN_SIMILARITY)
+    return long[similar[0]] if similar else None
 
 
 @dataclass(frozen=True)
@@ -56,22 +65,24 @@ class Formulas:
 
     @classmethod
     def alone_if(cls, text: str | None) -> Self:
+        """Return one formula that is fitted alone, or no formulas if `text` is None."""
         return cls() if text is None else cls((text,), alone=True)
 
     def columns(self, names: Sequence[str]) -> set[str]:
+        """Return those of `names` that any of the formulas uses."""
         return {name for text in self.texts for name in named_columns(text, names)}
 
     def typed(self, column: Column) -> Column:
-        """As a category if it gives a constant its levels, even where those are numbers."""
+        """Return a column as the formulas need it: a category if it indexes a constant."""
         used = [symbol for text in self.texts for symbol in symbols(parse(text).right)]
-        is_index = any(column_named(s.by, [column.name]) for s in used if s.by)
-        plain = [s for s in used if column_named(s.name, [column.name])]
-        if any(symbol.by for symbol in plain):
+        is_index = any(column_named(symbol.by, [column.name]) for symbol in used if symbol.by)
+        operands = [symbol for symbol in used if column_named(symbol.name, [column.name])]
+        if any(symbol.by for symbol in operands):
             raise InputError(
                 f"{column.name!r} is a column, so it takes no [ ]. Only constants do.",
                 code="bad-formula",
             )
-        if plain and (is_index or column.labels):
+        if operands and (is_index or column.labels):
             raise InputError(
                 f"{column.name!r} is a category, so a formula cannot calculate with it. For a "
                 f"constant with a value for each of its levels, write a[{as_typed(column.name)}].",
@@ -80,47 +91,67 @@ class Formulas:
         return as_kind(column, "category") if is_index else column
 
     def notes(self, names: Sequence[str], targets: Sequence[str]) -> list[Note]:
-        """Refuses a formula that cannot be meant for a table of these columns."""
-        return [note for text in self.texts for note in _doubts(text, names, targets)]
+        """Return notes on likely slips, and refuse a formula that does not suit these columns."""
+        notes: list[Note] = []
+        for text in self.texts:
+            _check_names(text, names, targets)
+            notes += _notes_on_constants(text, names, targets)
+        return notes
 
 
 NO_FORMULAS = Formulas()
 
 
-def _doubts(text: str, names: Sequence[str], targets: Sequence[str]) -> Iterator[Note]:
-    equation, inputs = parse(text), [name for name in names if name not in targets]
-    used = symbols(equation.right)
-    for name in [*equation.quoted, *(symbol.by for symbol in used if symbol.by)]:
+def _constants(text: str, names: Sequence[str]) -> list[Symbol]:
+    """Return the symbols of a formula's right side that are fitted: neither columns nor pi."""
+    used = symbols(parse(text).right)
+    return [
+        symbol for symbol in used if not column_named(symbol.name, names) and symbol != Symbol("pi")
+    ]
+
+
+def _check_names(text: str, names: Sequence[str], targets: Sequence[str]) -> None:
+    """Refuse a formula that cannot be meant for a table of these columns."""
+    equation = parse(text)
+    indices = [symbol.by for symbol in symbols(equation.right) if symbol.by]
+    for name in [*equation.quoted, *indices]:
         if not column_named(name, [*names, *targets]):
             exact = names[find_name(name, names)]
             raise InputError(
                 f"There is no column {name!r}. Did you mean {exact!r}?", code="unknown-column"
             )
-    if among := named_columns(text, targets):
+    if misplaced := named_columns(text, targets):
         raise InputError(
-            f"The target {among[0]!r} is on the formula's right side. Move it left.",
+            f"The target {misplaced[0]!r} is on the formula's right side. Move it left.",
             code="bad-formula",
         )
-    constants = [s for s in used if not column_named(s.name, names) and s != Symbol("pi")]
+    constants = _constants(text, names)
     if len({symbol.name for symbol in constants}) < len(constants):
         raise InputError(
             "A constant occurs with different [ ], or without. Give each its own name.",
             code="bad-formula",
         )
     if not named_columns(text, names):
-        listed = ", ".join(map(as_typed, inputs[:12])) + ", ..." * (len(inputs) > 12)
+        inputs = first_names([as_typed(name) for name in names if name not in targets])
         raise InputError(
-            f"The formula's right side names no column. Use some of {listed}; capitals count.",
+            f"The formula's right side names no column. Use some of {inputs}; capitals count.",
             code="bad-formula",
         )
+
+
+def _notes_on_constants(text: str, names: Sequence[str], targets: Sequence[str]) -> Iterator[Note]:
+    """Yield a note on each constant that may have been meant as a column or as Euler's number."""
+    inputs = [name for name in names if name not in targets]
+    constants = _constants(text, names)
     for symbol in constants:
-        if (near := _near(symbol.name, inputs)) and near not in named_columns(text, names):
+        similar = _similar_name(symbol.name, inputs)
+        if similar and similar not in named_columns(text, names):
             yield Note(
                 "constant-like-column",
                 f"{symbol.name!r} is fitted as a constant, but is much like the column "
-                f"{near!r}. If you mean the column, write {as_typed(near)}.",
+                f"{similar!r}. If you mean the column, write {as_typed(similar)}.",
             )
-    bases = [node.arguments[0] for node in ordered([equation.right]) if node.op == "power"]
+    bases = [node.arguments[0] for node in ordered([parse(text).right]) if node.op == "power"]
     if Symbol("e") in constants and Symbol("e").node in bases:
         yield Note(
             "e-as-constant",
@@ -129,13 +160,16 @@ def _doubts(text: str, names: Sequence[str], targets: Sequence[str]) -> Iterator
 
 
 def rows_named(data: Dataset, flags: np.ndarray) -> str:
+    """Return the flagged rows as a message names them, such as "lines 4, 9"."""
     lines = np.unique(data.lines[flags]).tolist()
-    more = f" and {len(lines) - 8:,} more" if len(lines) > 8 else ""
-    return f"{data.line_word}{'s' * (len(lines) > 1)} {', '.join(map(str, lines[:8]))}{more}"
+    noun = f"{data.line_word}s" if len(lines) > 1 else data.line_word
+    text = f"{noun} {', '.join(map(str, lines[:_MAX_ROWS_NAMED]))}"
+    more = len(lines) - _MAX_ROWS_NAMED
+    return f"{text} and {more:,} more" if more > 0 else text
 
 
 def link_of(text: str, data: Dataset) -> Link | None:
-    """The formula's left side, if it has one that does anything."""
+    """Return a formula's left side, unless it has none or that is the target itself."""
     equation = parse(text)
     if equation.left is None:
         return None
@@ -148,10 +182,12 @@ def link_of(text: str, data: Dataset) -> Link | None:
             code="bad-formula",
         )
     function = of_y(equation.left, data.target)
-    if (undefined := ~np.isfinite(values_of(function, data.y))).any():
+    undefined = ~np.isfinite(values_of(function, data.y))
+    if undefined.any():
         raise InputError(
             f"The left side, {equation.left_text}, is undefined in {rows_named(data, undefined)}, "
-            f"where {data.target!r} is {data.y[undefined][0]:g}. Leave out such rows, or that side.",
+            f"where {data.target!r} is {data.y[undefined][0]:g}. "
+            "Leave out such rows, or that side.",
             code="undefined-formula",
         )
     try:
@@ -165,7 +201,7 @@ def link_of(text: str, data: Dataset) -> Link | None:
 
 
 def narrowed(data: Dataset, text: str) -> Dataset:
-    """With only the formula's columns in use, so that its model asks for no others."""
+    """Return the data with only a formula's columns in use, so that its model needs no others."""
     named = named_columns(text, data.schema.names)
     columns = tuple(
         column if column.name in named else changed(column, used=False, labels=(), codes=())

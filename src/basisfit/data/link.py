@@ -17,11 +17,17 @@ Y = Symbol("y").node
 
 
 def of_y(left: Node, target: str) -> Node:
-    """The left side with the target called y."""
-    return substituted(left, lambda name: constant(np.pi) if name.name == "pi" != target else Y)
+    """Return a left side with the target called y, and with pi as a number."""
+
+    def replacement(symbol: Symbol) -> Node:
+        is_pi = symbol.name == "pi" and target != "pi"
+        return constant(np.pi) if is_pi else Y
+
+    return substituted(left, replacement)
 
 
 def values_of(function: Node, y: Floats) -> Floats:
+    """Return a function of y at these values, in their shape."""
     return evaluate(function, Y, np.reshape(y, (-1, 1))).reshape(np.shape(y))
 
 
@@ -43,16 +49,20 @@ class Link(Plain, frozen=True):
 
     @classmethod
     def of(cls, function: Node, y: Floats) -> Self:
-        """A ValueError says why the function cannot be undone on these targets."""
+        """Return the link of a function, or raise a ValueError that says why it has no inverse."""
         slopes = values_of(derivatives(function, [Y])[0], y)
         exact, clipped = map(as_python, inverse(function, Y, y))
-        return cls(as_python(function), exact, clipped, -1 if (slopes < 0).any() else 1)
+        sign = -1 if (slopes < 0).any() else 1
+        return cls(forward=as_python(function), inverse=exact, clipped_inverse=clipped, sign=sign)
 
     def encode(self, y: Floats) -> Floats:
+        """Return targets on the scale of the fit."""
         return self.sign * values_of(parse(self.forward).right, y)
 
     def slopes(self, y: Floats) -> Floats:
+        """Return the derivative of `encode` at these targets."""
         return self.sign * values_of(derivatives(parse(self.forward).right, [Y])[0], y)
 
     def decode(self, value: Floats) -> Floats:
+        """Return the targets that belong to values on the scale of the fit."""
         return values_of(parse(self.clipped_inverse).right, self.sign * value)

@@ -13,10 +13,15 @@ from basisfit.data.encoder import Encoder, Output, span, varies
 from basisfit.numerics.warp import log_warp
 from basisfit.seeds import generator
 
+# The levels of a feature are counted in about this many rows, which bounds the time to sort them.
+_ROWS_TO_COUNT_LEVELS = 20_000
+# A constant target is given this deviation, so that a method's output hardly moves the prediction.
+_SD_OF_CONSTANT_TARGET = 1e-9
+
 
 @dataclass(frozen=True, eq=False)
 class Prepared:
-    """The target is `output.decode(mean + sd * y)`."""
+    """Features `z` and a target `y`, which in the user's units is `output.decode(mean + sd*y)`."""
 
     source: Dataset
     encoder: Encoder
@@ -28,16 +33,26 @@ class Prepared:
 
     @classmethod
     def of(cls, data: Dataset, encoder: Encoder | None = None, target_warp: float = 0.0) -> Self:
+        """Return a dataset prepared with this encoder, or else with one learnt from its rows."""
         encoder = encoder or Encoder.learn(data.schema, data.x, data.weights)
+        z = encoder.encode(data.x)
         center, scale = span(data.y)
         if not varies(data.y):
-            output, zeros = Output(center, abs(center) or 1.0), np.zeros(len(data))
-            return cls(data, encoder, output, 0.0, 1e-9, encoder.encode(data.x), zeros)
+            output = Output(center, abs(center) or 1.0)
+            return cls(
+                data,
+                encoder,
+                output,
+                mean=0.0,
+                sd=_SD_OF_CONSTANT_TARGET,
+                z=z,
+                y=np.zeros(len(data)),
+            )
         output = Output.roomy(center, scale, target_warp)
         total = output.encode(data.y)
         mean = float(np.average(total, weights=data.weights))
         sd = float(np.sqrt(data.mean_square(total - mean)))
-        return cls(data, encoder, output, mean, sd, encoder.encode(data.x), (total - mean) / sd)
+        return cls(data, encoder, output, mean=mean, sd=sd, z=z, y=(total - mean) / sd)
 
     def __len__(self) -> int:
         return len(self.y)
@@ -47,6 +62,7 @@ class Prepared:
 
     @property
     def inputs(self) -> int:
+        """The number of features."""
         return self.z.shape[1]
 
     @property
@@ -56,12 +72,14 @@ class Prepared:
     @property
     def warps(self) -> int:
         """How many warps were fitted. Each counts as a parameter."""
-        return sum(f.warp != 0 for f in self.encoder.features) + (self.output.warp != 0)
+        target_warps = 1 if self.output.warp else 0
+        return self.encoder.warps + target_warps
 
     @cached_property
     def levels(self) -> Ints:
         """The number of levels or distinct values of each feature, up to a few thousand."""
-        z, factors = self.z[:: max(1, len(self) // 20_000)], self.factors
+        z = self.z[:: max(1, len(self) // _ROWS_TO_COUNT_LEVELS)]
+        factors = self.factors
         counts = [
             len(factors[j] if j in factors else np.unique(z[:, j])) for j in range(self.inputs)
         ]
@@ -95,7 +113,8 @@ class Prepared:
     @property
     def signs(self) -> dict[int, int]:
         """1 for each feature that the target must rise with, and -1 where it must fall."""
-        signs, names = self.source.constraints.signs, self.source.schema.names
+        signs = self.source.constraints.signs
+        names = self.source.schema.names
         return {
             j: signs[names[feature.column]]
             for j, feature in enumerate(self.encoder.features)
@@ -107,33 +126,37 @@ class Prepared:
         return [feature.name(self.source.schema) for feature in self.encoder.features]
 
     def warped(self, input_warps: Floats, target_warp: float) -> Self:
+        """Return the same rows, prepared anew with a warp for each feature and for the target."""
         pairs = zip(self.encoder.features, input_warps.tolist(), strict=True)
         encoder = Encoder(tuple(changed(feature, warp=h) for feature, h in pairs))
         return self.of(self.source, encoder, target_warp)
 
     def logarithmic(self) -> Self:
-        """With each input that is spaced by ratios warped into its logarithm."""
-        offsets, warps = self.source.design.offsets, np.zeros(self.inputs)
+        """Return the rows with each input that is spaced by ratios warped into its logarithm."""
+        offsets = self.source.design.offsets
+        warps = np.zeros(self.inputs)
         for j, feature in enumerate(self.encoder.features):
             if feature.kind == "number" and feature.column in offsets:
                 warps[j] = log_warp(feature.center + offsets[feature.column], feature.scale)
-        return self.warped(warps, 0.0) if warps.any() else self
+        return self.warped(warps, target_warp=0.0) if warps.any() else self
 
     def sample_positions(self, rows: int, seed: int) -> Ints:
+        """Return the rising positions of a random sample of at most so many rows."""
         drawn = generator("sample", seed).choice(len(self), min(rows, len(self)), replace=False)
         return np.sort(drawn)
 
     def sample(self, rows: int, seed: int) -> Self:
+        """Return a random sample of at most so many rows."""
         return self if len(self) <= rows else self[self.sample_positions(rows, seed)]
 
     def errors(self, predicted: Floats) -> Floats:
-        """Errors of predictions of `y`, (rows,) or (candidates, rows), in the user's units."""
+        """Return the errors of predictions of `y`, (rows,) or (candidates, rows), in user units."""
         if self.output.is_linear:
             return (predicted - self.y) * (self.sd * self.output.scale)
         return self.output.decode(self.mean + self.sd * predicted) - self.source.y
 
     def error(self, predicted: Floats) -> Floats:
-        """The mean square of `errors` over the rows that were predicted: those without NaN."""
+        """Return the mean square of `errors` over the rows that were predicted, without NaN."""
         squares = self.errors(predicted) ** 2
         known = ~np.isnan(squares)
         weight = known @ self.weights

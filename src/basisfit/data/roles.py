@@ -28,7 +28,7 @@ def is_used(name: str, targets: Sequence[str], spec: FitSpec, formulas: Formulas
     """Tell whether a fit needs the column of this name, before the table has been read."""
 
     def among(names: Sequence[str | None]) -> bool:
-        return any(other is not None and matching_names(other, [name]) for other in names)
+        return any(matching_names(other, [name]) for other in names if other is not None)
 
     if among([*targets, spec.group, spec.order_by, spec.weights]) or formulas.columns([name]):
         return True
@@ -70,7 +70,11 @@ def _input_columns(table: Table, roles: Roles, spec: FitSpec) -> tuple[Column, .
 def from_table(table: Table, roles: Roles, spec: FitSpec) -> list[Dataset]:
     """Return a dataset for each target."""
     # A target that is given apart may bear the name of an input, which a formula then means.
-    names = [t.name for t in roles.targets if t in table.columns or t.name not in table.names]
+    names = [
+        target.name
+        for target in roles.targets
+        if target in table.columns or target.name not in table.names
+    ]
     notes = roles.formulas.notes(table.names, names)
     columns = _input_columns(table, roles, spec)
     inputs = replace(table, columns=columns, notes=(*table.notes, *notes))

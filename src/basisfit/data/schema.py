@@ -9,13 +9,13 @@ from basisfit.arrays import Floats
 from basisfit.errors import InputError
 from basisfit.plain import Plain, require
 from basisfit.tables.cells.convert import as_kind
-from basisfit.tables.cells.labels import code_of
-from basisfit.tables.naming import paired_names
+from basisfit.tables.cells.labels import code_of, looked_up
+from basisfit.tables.naming import first_names, paired_names
 from basisfit.tables.table import Column, Kind, Table
 
 
 class InputColumn(Plain, frozen=True):
-    """In a raw matrix a date is seconds since 1970 UTC, and a category is its entry in `codes`."""
+    """One input. In a raw matrix a date is seconds since 1970, and a label is one of `codes`."""
 
     name: str
     kind: Kind
@@ -31,24 +31,27 @@ class InputColumn(Plain, frozen=True):
     def of(cls, column: Column, used: bool) -> Self:
         labels = column.labels if used else ()
         kind = "category" if used and column.kind == "text" else column.kind
-        return cls(column.name, kind, used, labels, _codes(labels), column.unit)
+        return cls(
+            column.name, kind, used=used, labels=labels, codes=_codes(labels), unit=column.unit
+        )
 
     @property
     def has_slope(self) -> bool:
         return self.used and self.kind != "category"
 
     def raw(self, column: Column) -> Floats:
+        """Return a table's column as the values that the raw matrix has for this input."""
         column = as_kind(column, self.kind)
         if self.kind != "category":
             return column.values
         known = dict(zip(self.labels, self.codes, strict=True))
+        # A label that training did not see gets a code well below all the known ones.
         unseen = min(-1.0, 2 * min(self.codes, default=0.0) - 1)
-        lookup = np.array([*(code_of(label, known, unseen) for label in column.labels), np.nan])
-        return lookup[np.nan_to_num(column.values, nan=-1).astype(np.intp)]
+        return looked_up(column.values, [code_of(label, known, unseen) for label in column.labels])
 
 
 def _codes(labels: tuple[str, ...]) -> tuple[float, ...]:
-    """Labels that are all numbers stand for themselves; others count from 0."""
+    """Return a code for each label: its own value if all are numbers, or else its position."""
     try:
         numbers = tuple(map(float, labels))
     except ValueError:
@@ -73,10 +76,17 @@ class Schema(Plain, frozen=True):
 
     @classmethod
     def of(cls, columns: tuple[InputColumn, ...], table: Table, missing: tuple[str, ...]) -> Self:
-        marks, reading = {"point": ".", "comma": ","}, table.reading
-        decimal = "," if reading.get("decimal") == "comma" else UNSET
-        thousands = marks.get(reading.get("thousands", ""), UNSET)
-        return cls(columns, table.named, reading.get("date_order"), missing, decimal, thousands)
+        """Return the schema of these columns, with the way in which their table was read."""
+        marks = {"point": ".", "comma": ","}
+        reading = table.reading
+        return cls(
+            columns,
+            named=table.named,
+            date_order=reading.get("date_order"),
+            missing=missing,
+            decimal="," if reading.get("decimal") == "comma" else UNSET,
+            thousands=marks.get(reading.get("thousands", ""), UNSET),
+        )
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -84,16 +94,18 @@ class Schema(Plain, frozen=True):
 
     @property
     def kinds(self) -> dict[str, Kind]:
+        """The kind of each column that is in use, by name."""
         return {column.name: column.kind for column in self.columns if column.used}
 
     def matrix(self, table: Table, target: str = "") -> Floats:
-        """The table as (rows, columns), with NaN for a missing cell and an unused column."""
+        """Return a table as (rows, columns), with NaN for a missing cell and an unused column."""
         result = np.full((table.rows, len(self.columns)), np.nan)
         for position, source in self._sources(table, target).items():
             result[:, position] = self.columns[position].raw(source)
         return result
 
     def _sources(self, table: Table, target: str) -> dict[int, Column]:
+        """Return the table's column for each input in use: by name, or else by position."""
         used = {i: column.name for i, column in enumerate(self.columns) if column.used}
         found = paired_names([*self.names, target], table.names)
         absent = [name for i, name in used.items() if not found[i]]
@@ -114,7 +126,7 @@ class Schema(Plain, frozen=True):
                 code="missing-input",
             )
         if len(table.columns) != len(self.columns):
-            listed = ", ".join(self.names[:12]) + (", ..." if len(self.names) > 12 else "")
+            listed = first_names(self.names)
             raise InputError(
                 f"The model takes {len(self.columns)} columns ({listed}), but there are "
                 f"{len(table.columns)}. Give the same columns as in fitting, in that order.",

@@ -12,7 +12,7 @@ from basisfit.plain import Plain, require
 
 
 class Limit(Plain, frozen=True):
-    """The curve bends over `width`, which is negative for an upper limit."""
+    """One end of a range. The curve bends over `width`, which is negative for an upper limit."""
 
     value: float
     width: float
@@ -21,6 +21,7 @@ class Limit(Plain, frozen=True):
         require(self.width != 0, "a limit has no width")
 
     def hold(self, values: Floats) -> Floats:
+        """Return the values, bent smoothly so that none passes the limit."""
         u = np.clip((values - self.value) / self.width, 0, 1)
         within = np.maximum if self.width > 0 else np.minimum
         return within(values - self.width * u * (1 - u) ** 2, self.value)
