@@ -20,7 +20,7 @@ from basisfit.methods.mlp.training import Hyperparameters, Network, Scaling, Sea
 from basisfit.methods.shared.distillation import DistillationRows, blend, expected_error
 from basisfit.methods.shared.linear_fit import with_settings
 from basisfit.methods.shared.linearised import linearised
-from basisfit.methods.shared.method import Method, Task
+from basisfit.methods.shared.method import Method, Purpose, Task
 from basisfit.methods.shared.networks import network_function
 from basisfit.methods.shared.pinning import Penalty
 from basisfit.model.fit import Fit, Settings
@@ -100,11 +100,10 @@ def _configs(
     task: Task, shapes: list[Shape], penalty: float | None, effort: Effort
 ) -> list[Hyperparameters]:
     """Within `auto`, the first fold's search serves the others."""
-    if task.memo is None or task.named:
+    if task.purpose is not Purpose.AUTO:
         return _searched(task, shapes, penalty, effort)
-    if "mlp" not in task.memo:
-        task.memo["mlp"] = _searched(task, shapes, penalty, effort)
-    known, pilot = task.memo["mlp"], task.pilot
+    known = task.search_once(_searched, task, shapes, penalty, effort)
+    pilot = task.pilot
     scales = pilot.kernels[0].inverse_scales if known[0].scaling.by_relevance else None
     scaling = Scaling.of(pilot.data, scales)
 
@@ -214,7 +213,7 @@ def fit_mlp(task: Task, settings: MlpSettings) -> Fit:
     effort = Effort.of(task, shapes[0].size)
     if len(data) > MANY_ROWS:
         return _from_rows(task, _configs(task, shapes, settings.penalty, effort)[0], effort)
-    if task.memo is not None and not (task.named or task.is_final):
+    if task.purpose is Purpose.AUTO and not task.is_final:
         return _raced(task, _configs(task, shapes, settings.penalty, effort), effort)
     # Only the student is bound by the budget.
     room = min(len(data), _TEACHER_SIZE)

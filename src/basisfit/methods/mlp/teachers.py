@@ -13,7 +13,8 @@ from basisfit.data.prepared import Prepared
 from basisfit.data.splits import FOLDS, folds
 from basisfit.methods.mlp.training import Hyperparameters, Network
 from basisfit.methods.shared.distillation import Teacher, known_mean
-from basisfit.methods.shared.pilot import Pilot, left_out_predictions
+from basisfit.methods.shared.kernel_scores import left_out_predictions
+from basisfit.methods.shared.pilot import Pilot
 from basisfit.numerics.processes.process import Process
 
 # Shares of a member's passes: more before its test gives truer residuals, more after a better fit.
