@@ -1,11 +1,8 @@
 """The whole Adam loop for a tanh network, as one compiled, vectorised function.
 
-Rows lie along the lanes of a vector. Data is `packs[pack, column, lane]`, whose columns are the
-target, the row's weight and the inputs. A tile of packs is copied to `work[unit, row]`, small
-enough to stay in the cache through a forward and a backward pass. There a unit that is
-always 1 follows each layer, so a layer's parameters are one matrix (ins + 1, outs), biases last.
-Products are done for four units and a strip of packs at once, so hidden widths are multiples of
-four, and counts of packs are multiples of `STRIP`.
+Rows of the data lie along the lanes of a vector, in `packs[pack, column, lane]`. A tile of packs is
+copied to `work`, which is small enough to stay in the cache through a forward and a backward pass.
+Counts of packs are multiples of `STRIP`.
 
 Constants passed as arguments are cast, or Numba would compile the callee once for each value.
 """
@@ -13,300 +10,195 @@ Constants passed as arguments are cast, or Numba would compile the callee once f
 from typing import Any
 
 import numpy as np
-from numba import cfunc, njit, types
+from numba import types
 
-from basisfit.numerics.kernels.processor import LANES, STRIDE, STRIP, TILE, UNITS
-from basisfit.numerics.kernels.simd import (
-    add_totals,
-    as_exponent,
-    clamp,
-    fma,
-    less_product,
-    load,
-    repeated,
-    splat,
-    sqrt,
-    store,
-    total,
-    zeros,
-)
+from basisfit.arrays import Floats, Ints
+from basisfit.numerics.kernels import adam_layers as layers
+from basisfit.numerics.kernels import adam_layout as layout
+from basisfit.numerics.kernels.adam_layers import load_vector
+from basisfit.numerics.kernels.decorators import compiled_exactly, inlined_exactly
+from basisfit.numerics.kernels.processor import LANES, STRIDE, TILE
+from basisfit.numerics.kernels.simd import clamp, fma, pointer, splat, sqrt, store, zeros
 
-# The rows of `state` after the parameters. `_SCALED` ones give each unit the power for its tanh.
-_BEST, _L2, _L1, _MEAN, _SQUARE, _GRADIENT, _SCALED, _LOW, _HIGH = range(1, 10)
+# These are the usual constants of Adam, from Kingma and Ba.
+_BETA1 = 0.9
+_BETA2 = 0.999
+_EPSILON = 1e-8
 # The L1 term is rounded within this of zero: less is truer to |w|, more keeps steps steady.
-_SMOOTHING = 1e-2
-# Adding this to a float32 rounds it to a whole n, and leaves the exponent of 2^n in the last bits.
-_ROUNDER = 1.5 * 2**23 + 127
+_L1_SMOOTHING = 1e-2
+# These keep what decays from reaching subnormal numbers, which are a hundred times slower.
+_TINY_GRADIENT = 1e-19
+_TINY = 1e-30
+# Adding and subtracting this rounds an idle weight to zero before it becomes subnormal.
+_WEIGHT_ROUNDER = 1e-2
+# exp(2x) is two to the power of this times x.
 _TO_BASE_TWO = 2 / np.log(2)
-
-_OPTIONS = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-_apart, _inner = njit(**_OPTIONS), njit(**_OPTIONS, forceinline=True)
-
-
-@_inner
-def _one(base: Any, at: int) -> Any:
-    return load(base, at, 0, zeros(1))
+# These define Knuth's linear congruential generator of 64 bits.
+_RANDOM_MULTIPLIER = np.uint64(6364136223846793005)
+_RANDOM_INCREMENT = np.uint64(1442695040888963407)
 
 
-@_inner
-def _strip(work: Any, at: int) -> Any:
-    return load(work, at, LANES, zeros(STRIP))
-
-
-@_inner
-def _clamped(power: Any) -> Any:
-    """Beyond this range tanh no longer changes, and an exponent would overflow."""
-    return clamp(power, splat(-30.0), splat(30.0))
-
-
-@_inner
-def _tanh(power: Any) -> Any:
-    """tanh(x) within 5e-7, as (e - 1) / (e + 1) for e = exp(2x) = 2^power."""
-    rounded = power + splat(_ROUNDER)
-    whole, rest = as_exponent(rounded), power - (rounded - splat(_ROUNDER))
-    # above / below is a minimax rational for 2^rest on [-1/2, 1/2].
-    even, slope = fma(rest, rest, splat(25.03910668)), splat(8.677838838)
-    above, below = fma(rest, slope, even), less_product(even, rest, slope)
-    return fma(whole, above, splat(-0.0) - below) / fma(whole, above, below)
-
-
-@_apart
-def _activate(work: Any, first: int, units: int, rows: int) -> None:
-    """In a pass of its own, tanh has registers for its constants."""
-    for start in range(first, first + units * STRIDE, 2 * STRIDE):
-        for at in range(start, start + rows, STRIP * LANES):
-            a, b = _tanh(_strip(work, at)), _tanh(_strip(work, at + STRIDE))
-            store(work, at, a)
-            store(work, at + STRIDE, b)
-
-
-@_inner
-def _through_tanh(work: Any, at: int, delta: Any) -> None:
-    """Replace activations by the loss's derivatives with respect to their arguments."""
-    activation = _strip(work, at)
-    store(work, at, less_product(delta, delta * activation, activation))
-
-
-@_inner
-def _product(
-    p: Any, first: int, across: int, along: int, work: Any, at: int, count: int, sums: Any
-) -> Any:
-    """Add four units' weights times `count` units of `work` to their strips of sums."""
-    s0, s1, s2, s3 = sums
-    for k in range(count):
-        strip, here = _strip(work, at + k * STRIDE), first + k * along
-        s0 = fma(splat(p[here]), strip, s0)
-        s1 = fma(splat(p[here + across]), strip, s1)
-        s2 = fma(splat(p[here + 2 * across]), strip, s2)
-        s3 = fma(splat(p[here + 3 * across]), strip, s3)
-    return s0, s1, s2, s3
-
-
-@_inner
-def _same(number: float) -> Any:
-    return repeated(splat(number), zeros(STRIP))
-
-
-@_inner
-def _forward(p: Any, first: int, work: Any, source: int, ins: int, outs: int, rows: int) -> None:
-    target = source + (ins + 1) * STRIDE
-    for row in range(0, rows, STRIP * LANES):
-        for unit in range(0, outs, UNITS):
-            b = first + ins * outs + unit
-            sums = _same(p[b]), _same(p[b + 1]), _same(p[b + 2]), _same(p[b + 3])
-            sums = _product(p, first + unit, 1, outs, work, source + row, ins, sums)
-            at = target + unit * STRIDE + row
-            store(work, at, _clamped(sums[0]))
-            store(work, at + STRIDE, _clamped(sums[1]))
-            store(work, at + 2 * STRIDE, _clamped(sums[2]))
-            store(work, at + 3 * STRIDE, _clamped(sums[3]))
-    _activate(work, target, outs, rows)
-
-
-@_inner
-def _backward(p: Any, first: int, work: Any, source: int, ins: int, outs: int, rows: int) -> None:
-    deltas, none = source + (ins + 1) * STRIDE, zeros(STRIP)
-    for row in range(0, rows, STRIP * LANES):
-        for unit in range(0, ins, UNITS):
-            sums = none, none, none, none
-            sums = _product(p, first + unit * outs, outs, 1, work, deltas + row, outs, sums)
-            at = source + unit * STRIDE + row
-            _through_tanh(work, at, sums[0])
-            _through_tanh(work, at + STRIDE, sums[1])
-            _through_tanh(work, at + 2 * STRIDE, sums[2])
-            _through_tanh(work, at + 3 * STRIDE, sums[3])
-
-
-@_inner
-def _gradient_block(
-    g: Any, into: int, outs: int, work: Any, source: int, deltas: int, rows: int, none: Any
-) -> None:
-    """The gradient of the weights to four units from as many inputs as `none` has vectors."""
-    s0 = s1 = s2 = s3 = none
-    for row in range(0, rows, LANES):
-        below, at = load(work, source + row, STRIDE, none), deltas + row
-        s0 = fma(_one(work, at), below, s0)
-        s1 = fma(_one(work, at + STRIDE), below, s1)
-        s2 = fma(_one(work, at + 2 * STRIDE), below, s2)
-        s3 = fma(_one(work, at + 3 * STRIDE), below, s3)
-    add_totals(g, into, outs, (s0, s1, s2, s3))
-
-
-@_inner
-def _gradient(g: Any, first: int, work: Any, source: int, ins: int, outs: int, rows: int) -> None:
-    for k in range(0, ins + 1, 3):
-        for unit in range(0, outs, UNITS):
-            into, deltas = first + k * outs + unit, source + (ins + 1 + unit) * STRIDE
-            block = g, into, outs, work, source + k * STRIDE, deltas, rows
-            if k + 2 <= ins:
-                _gradient_block(*block, zeros(3))
-            elif k < ins:
-                _gradient_block(*block, zeros(2))
-            else:
-                _gradient_block(*block, zeros(1))
-
-
-@_inner
-def _read_out(p: Any, first: int, work: Any, source: int, ins: int, rows: int) -> float:
-    """Turn the targets in `work` into weighted residuals; return the weighted squared error."""
-    error = zeros(STRIP)
-    for row in range(0, rows, STRIP * LANES):
-        even, odd = splat(p[first + ins]) - _strip(work, row), zeros(STRIP)
-        for k in range(0, ins, 2):
-            at = source + k * STRIDE + row
-            even = fma(splat(p[first + k]), _strip(work, at), even)
-            odd = fma(splat(p[first + k + 1]), _strip(work, at + STRIDE), odd)
-        weighted = (even + odd) * _strip(work, STRIDE + row)
-        store(work, row, weighted)
-        error = fma(weighted, even + odd, error)
-    return total(error)
-
-
-@_inner
-def _read_out_backward(
-    p: Any, g: Any, first: int, work: Any, source: int, ins: int, rows: int
-) -> None:
-    for unit in range(ins):
-        sums, weight, at = zeros(STRIP), splat(p[first + unit]), source + unit * STRIDE
-        for row in range(0, rows, STRIP * LANES):
-            residual, activation = _strip(work, row), _strip(work, at + row)
-            pull = residual * activation
-            sums = sums + pull
-            store(work, at + row, weight * less_product(residual, pull, activation))
-        g[first + unit] += total(sums)
-    sums = zeros(STRIP)
-    for row in range(0, rows, STRIP * LANES):
-        sums = sums + _strip(work, row)
-    g[first + ins] += total(sums)
-
-
-@_apart
+@compiled_exactly
 def _sweep(
-    p: Any, g: Any, work: Any, widths: Any, depth: int, size: int,
-    packs: Any, order: Any, start: int, stop: int, learn: bool,
-) -> float:  # fmt: skip
-    """The weighted squared error of packs `order[start:stop]`; add half its gradient to `g`."""
-    error, columns = 0.0, widths[0] + 2
+    state: Any,
+    gradient: Any,
+    work: Any,
+    widths: Any,
+    depth: int,
+    size: int,
+    packs: Any,
+    order: Any,
+    start: int,
+    stop: int,
+    with_gradient: bool,
+) -> float:
+    """Return the weighted squared error of the packs `order[start:stop]`.
+
+    `with_gradient`, half of its gradient is added to `gradient`.
+    """
+    error = 0.0
+    columns = layout.LEADING_COLUMNS + widths[0]
+    scaled = layout.SCALED_PARAMETERS * size
     for k in range(0, size, LANES):
-        store(p, _SCALED * size + k, _one(p, k) * splat(_TO_BASE_TWO))
+        store(state, scaled + k, load_vector(state, k) * splat(_TO_BASE_TWO))
     for tile in range(start, stop, TILE):
         count = min(TILE, stop - tile)
         for column in range(columns):
             for slot in range(count):
-                vector = _one(packs, (order[tile + slot] * columns + column) * LANES)
+                vector = load_vector(packs, (order[tile + slot] * columns + column) * LANES)
                 store(work, column * STRIDE + slot * LANES, vector)
-        rows, first, source = count * LANES, np.intp(0), np.intp(2 * STRIDE)
+        rows = count * LANES
+        first = np.intp(0)
+        source = np.intp(layout.LEADING_COLUMNS * STRIDE)
         for layer in range(depth):
             ins, outs = widths[layer], widths[layer + 1]
-            _forward(p, _SCALED * size + first, work, source, ins, outs, rows)
-            first, source = first + outs * (ins + 1), source + (ins + 1) * STRIDE
-        error += _read_out(p, first, work, source, widths[depth], rows)
-        if not learn:
+            layers.forward(state, scaled + first, work, source, ins, outs, rows)
+            first += outs * (ins + 1)
+            source += (ins + 1) * STRIDE
+        error += layers.read_out(state, first, work, source, widths[depth], rows)
+        if not with_gradient:
             continue
-        _read_out_backward(p, g, first, work, source, widths[depth], rows)
+        layers.read_out_backward(state, gradient, first, work, source, widths[depth], rows)
         for layer in range(depth - 1, -1, -1):
             ins, outs = widths[layer], widths[layer + 1]
-            first, source = first - outs * (ins + 1), source - (ins + 1) * STRIDE
-            _gradient(g, first, work, source, ins, outs, rows)
+            first -= outs * (ins + 1)
+            source -= (ins + 1) * STRIDE
+            layers.add_gradient(gradient, first, work, source, ins, outs, rows)
             if layer > 0:
-                _backward(p, first, work, source, ins, outs, rows)
+                layers.backward(state, first, work, source, ins, outs, rows)
     return error
 
 
-@_inner
+@inlined_exactly
 def _step(
-    state: Any, size: int, lasso: bool, rate: float, unbias: float, to_mean_loss: float
+    state: Any, size: int, has_l1: bool, rate: float, unbias: float, to_mean_loss: float
 ) -> None:
-    """One step of Adam, with its usual betas and epsilon. It leaves the gradient at zero."""
+    """Take one step of Adam, and leave the gradient at zero.
+
+    `unbias` corrects the mean squared gradient for its start at zero, and `to_mean_loss` scales
+    the gradient of a batch to that of the mean loss.
+    """
     for k in range(0, size, LANES):
-        weight, gradient = _one(state, k), _one(state, _GRADIENT * size + k)
-        l2, l1 = _one(state, _L2 * size + k), _one(state, _L1 * size + k)
-        if lasso:
-            l2 = l2 + l1 / sqrt(fma(weight, weight, splat(_SMOOTHING**2)))
-        slope = fma(l2, weight, gradient * splat(to_mean_loss))
-        # The tiny terms, and the rounding of the weight below, keep idle weights from decaying
-        # into denormal numbers, which are a hundred times slower.
-        mean = fma(_one(state, _MEAN * size + k), splat(0.9), fma(slope, splat(0.1), splat(1e-19)))
-        square = fma(slope * slope, splat(0.001), splat(1e-30))
-        square = fma(_one(state, _SQUARE * size + k), splat(0.999), square)
-        weight = weight - splat(rate) * mean / (sqrt(square * splat(unbias)) + splat(1e-8))
-        weight = clamp(weight, _one(state, _LOW * size + k), _one(state, _HIGH * size + k))
-        store(state, k, weight + splat(1e-2) - splat(1e-2))
-        store(state, _MEAN * size + k, mean)
-        store(state, _SQUARE * size + k, square)
-        store(state, _GRADIENT * size + k, zeros(1))
+        weight = load_vector(state, k)
+        penalty = load_vector(state, layout.L2_PENALTY * size + k)
+        if has_l1:
+            smooth_size = sqrt(fma(weight, weight, splat(_L1_SMOOTHING**2)))
+            penalty = penalty + load_vector(state, layout.L1_PENALTY * size + k) / smooth_size
+        gradient = load_vector(state, layout.GRADIENT * size + k)
+        gradient = fma(penalty, weight, gradient * splat(to_mean_loss))
+
+        mean = load_vector(state, layout.MEAN_GRADIENT * size + k)
+        mean = fma(mean, splat(_BETA1), fma(gradient, splat(1 - _BETA1), splat(_TINY_GRADIENT)))
+        square = load_vector(state, layout.MEAN_SQUARED_GRADIENT * size + k)
+        added_square = fma(gradient * gradient, splat(1 - _BETA2), splat(_TINY))
+        square = fma(square, splat(_BETA2), added_square)
+
+        weight = weight - splat(rate) * mean / (sqrt(square * splat(unbias)) + splat(_EPSILON))
+        low = load_vector(state, layout.LOWER_LIMIT * size + k)
+        high = load_vector(state, layout.UPPER_LIMIT * size + k)
+        weight = clamp(weight, low, high)
+        store(state, k, weight + splat(_WEIGHT_ROUNDER) - splat(_WEIGHT_ROUNDER))
+        store(state, layout.MEAN_GRADIENT * size + k, mean)
+        store(state, layout.MEAN_SQUARED_GRADIENT * size + k, square)
+        store(state, layout.GRADIENT * size + k, zeros(1))
 
 
-@_inner
-def _shuffle(order: Any, count: int, random: Any) -> Any:
-    for i in range(count - 1, 0, -1):
-        random = random * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-        j = np.int64(((random >> np.uint64(32)) * np.uint64(i + 1)) >> np.uint64(32))
+@inlined_exactly
+def _shuffle(order: Ints, random: Any) -> Any:
+    """Shuffle in place by Fisher and Yates, and return the generator's new state."""
+    for i in range(len(order) - 1, 0, -1):
+        random = random * _RANDOM_MULTIPLIER + _RANDOM_INCREMENT
+        # The upper half of the bits, as a fraction of 1, picks a place from 0 to i.
+        fraction = random >> np.uint64(32)
+        j = np.int64((fraction * np.uint64(i + 1)) >> np.uint64(32))
         order[i], order[j] = order[j], order[i]
     return random
 
 
-_INT = types.intp
-_INTS, _SINGLES, _DOUBLES = map(types.CPointer, (_INT, types.float32, types.float64))
-_NETWORK, _PACKS = (_SINGLES, _SINGLES, _SINGLES, _INTS, _INT), (_SINGLES, _INTS, _INT)
-
-
-@cfunc(
-    _INT(*_NETWORK, _INT, *_PACKS, *_PACKS, _DOUBLES, *[_INT] * 4, _DOUBLES), error_model="numpy"
+SIGNATURE = (
+    types.float32[:, ::1],  # state
+    types.float32[:, ::1],  # work
+    types.intp[::1],  # widths
+    types.float32[:, :, ::1],  # packs
+    types.intp[::1],  # order
+    types.float32[:, :, ::1],  # validation_packs
+    types.intp[::1],  # validation_order
+    types.float64[::1],  # rates
+    types.intp,  # packs_per_batch
+    types.intp,  # patience
+    types.int64,  # seed
 )
-def entry(
-    state: Any, gradient: Any, work: Any, widths: Any, depth: int, size: int,
-    packs: Any, order: Any, count: int,
-    validation: Any, validation_order: Any, validation_count: int,
-    rates: Any, epochs: int, batch: int, patience: int, seed: int, best_error: Any,
-) -> int:  # fmt: skip
-    """Run an epoch for each of `rates`; return the best, and leave its error in `best_error`.
 
-    `state` has rows of `size` numbers, one of which is the `gradient`. `batch` counts packs. With
-    no `validation` packs the last epoch is the best. Weights in `packs` sum to one. Nothing here
-    may raise, not even a `range` of unknown step, or the code would need Python and not be kept.
+
+def entry(
+    state: Floats,
+    work: Floats,
+    widths: Ints,
+    packs: Floats,
+    order: Ints,
+    validation_packs: Floats,
+    validation_order: Ints,
+    rates: Floats,
+    packs_per_batch: int,
+    patience: int,
+    seed: int,
+) -> tuple[int, float]:
+    """Run an epoch for each of `rates`, and return the best epoch and its validation error.
+
+    `adam_layout` describes the `state`, and `widths` are those of the inputs and hidden layers. The
+    rows' weights in `packs` sum to one. With no validation packs, the last epoch is the best.
     """
-    network = state, gradient, work, widths, depth, size
-    best_epoch, decay1, decay2, random = 0, 1.0, 1.0, np.uint64(seed)
-    zero, learn, judge = np.intp(0), np.bool_(True), np.bool_(False)
-    lasso = False
+    size = state.shape[1]
+    count = len(packs)
+    numbers = pointer(state)
+    gradient = pointer(state[layout.GRADIENT])
+    network = (numbers, gradient, pointer(work), pointer(widths), len(widths) - 1, size)
+    training = (*network, pointer(packs), pointer(order))
+    validation = (*network, pointer(validation_packs), pointer(validation_order))
+    has_l1 = False
     for k in range(size):
-        lasso |= state[_L1 * size + k] != 0
-    for epoch in range(epochs):
-        if batch < count:
-            random = _shuffle(order, count, random)
-        start = zero
-        while start < count:
-            _sweep(*network, packs, order, start, min(start + batch, count), learn)
-            decay1, decay2 = decay1 * 0.9 + 1e-30, decay2 * 0.999 + 1e-30
-            to_mean_loss = 2 * count / min(batch, count)
-            _step(state, size, lasso, rates[epoch] / (1 - decay1), 1 / (1 - decay2), to_mean_loss)
-            start += batch
-        error = _sweep(*network, validation, validation_order, zero, validation_count, judge)
-        if error < best_error[0] or not validation_count:
-            best_epoch, best_error[0] = epoch + 1, error
+        has_l1 |= state[layout.L1_PENALTY, k] != 0
+    to_mean_loss = 2 * count / min(packs_per_batch, count)
+    random = np.uint64(seed)
+    beta1_power = 1.0
+    beta2_power = 1.0
+    best_epoch = 0
+    best_error = np.inf
+    for epoch in range(len(rates)):
+        if packs_per_batch < count:
+            random = _shuffle(order, random)
+        for start in range(0, count, packs_per_batch):
+            _sweep(*training, start, min(start + packs_per_batch, count), np.bool_(True))
+            beta1_power = beta1_power * _BETA1 + _TINY
+            beta2_power = beta2_power * _BETA2 + _TINY
+            rate = rates[epoch] / (1 - beta1_power)
+            _step(numbers, size, has_l1, rate, 1 / (1 - beta2_power), to_mean_loss)
+        error = _sweep(*validation, np.intp(0), len(validation_packs), np.bool_(False))
+        if error < best_error or len(validation_packs) == 0:
+            best_epoch = epoch + 1
+            best_error = error
             for k in range(0, size, LANES):
-                store(state, _BEST * size + k, _one(state, k))
+                store(numbers, layout.BEST_PARAMETERS * size + k, load_vector(numbers, k))
         elif epoch + 1 - best_epoch >= patience:
             break
-    return best_epoch
+    return best_epoch, best_error

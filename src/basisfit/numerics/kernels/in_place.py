@@ -1,96 +1,107 @@
 """Compiled arithmetic on vectors, and Cholesky's method, which neither allocate nor raise."""
 
-from typing import Any
+from basisfit.arrays import Floats, Ints
+from basisfit.numerics.kernels.decorators import inlined, reordering
 
-from numba import njit
-
-from basisfit.numerics.kernels.elementary import inline
-
-_OPTIONS = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-apart = njit(**_OPTIONS, _nrt=False, fastmath={"contract"})
-_summing = njit(**_OPTIONS, _nrt=False, fastmath={"contract", "reassoc"})
-
-# The ridge that keeps a Gram matrix of columns of size 1 positive in double precision.
+# This ridge keeps a Gram matrix of columns of size 1 positive in double precision.
 _RIDGE = 1e-14
+# This keeps the pivot of a column of zeros positive too.
+_MIN_PIVOT = 1e-280
 
 
-@inline
-def copy(source: Any, target: Any) -> None:
+@inlined
+def copy(source: Floats | Ints, target: Floats | Ints) -> None:
+    """Copy a matrix into the top left corner of another."""
     for i in range(source.shape[0]):
         for j in range(source.shape[1]):
             target[i, j] = source[i, j]
 
 
-@inline
-def fill(target: Any, value: float) -> None:
+@inlined
+def fill(target: Floats | Ints, value: float) -> None:
+    """Do `target[:] = value`."""
     for r in range(len(target)):
         target[r] = value
 
 
-@inline
-def add(target: Any, scale: float, source: Any) -> None:
+@inlined
+def add_scaled(target: Floats, scale: float, source: Floats) -> None:
+    """Do `target += scale * source`."""
     for r in range(len(target)):
         target[r] += scale * source[r]
 
 
-@inline
-def product(target: Any, scale: float, a: Any, b: Any) -> None:
+@inlined
+def set_product(target: Floats, scale: float, a: Floats, b: Floats) -> None:
+    """Do `target[:] = scale * a * b`."""
     for r in range(len(target)):
         target[r] = scale * a[r] * b[r]
 
 
-@inline
-def times(target: Any, source: Any) -> None:
+@inlined
+def multiply(target: Floats, source: Floats) -> None:
+    """Do `target *= source`."""
     for r in range(len(target)):
         target[r] *= source[r]
 
 
-@_summing
-def dot(a: Any, b: Any) -> float:
+@reordering
+def dot(a: Floats, b: Floats) -> float:
+    """Return `a @ b`."""
     total = 0.0
     for r in range(len(a)):
         total += a[r] * b[r]
     return total
 
 
-@_summing
-def fill_gram(columns: Any, count: int, gram: Any) -> None:
-    """The lower triangle. Four sums at once save loads, and may run into spare columns."""
+@reordering
+def fill_gram(columns: Floats, count: int, gram: Floats) -> None:
+    """Fill the lower triangle of the Gram matrix of the first `count` columns.
+
+    Four sums at once save loads, so both arrays need room for up to three more columns.
+    """
     for i in range(count):
-        for j in range((i + 4) // 4):
-            a, b, c, d = columns[4 * j], columns[4 * j + 1], columns[4 * j + 2], columns[4 * j + 3]
-            own, s0, s1, s2, s3 = columns[i], 0.0, 0.0, 0.0, 0.0
+        for block in range((i + 4) // 4):
+            j = 4 * block
+            a, b, c, d = columns[j], columns[j + 1], columns[j + 2], columns[j + 3]
+            own = columns[i]
+            with_a = with_b = with_c = with_d = 0.0
             for r in range(len(own)):
-                s0, s1 = s0 + own[r] * a[r], s1 + own[r] * b[r]
-                s2, s3 = s2 + own[r] * c[r], s3 + own[r] * d[r]
-            gram[i, 4 * j], gram[i, 4 * j + 1] = s0, s1
-            gram[i, 4 * j + 2], gram[i, 4 * j + 3] = s2, s3
+                with_a += own[r] * a[r]
+                with_b += own[r] * b[r]
+                with_c += own[r] * c[r]
+                with_d += own[r] * d[r]
+            gram[i, j] = with_a
+            gram[i, j + 1] = with_b
+            gram[i, j + 2] = with_c
+            gram[i, j + 3] = with_d
 
 
-@_summing
-def factorise(gram: Any, count: int, extra: Any, factor: Any) -> None:
-    """Cholesky's factor of the Gram matrix, less its first row and column, plus a diagonal."""
+@reordering
+def factorise(gram: Floats, count: int, added_diagonal: Floats, lower: Floats) -> None:
+    """Fill `lower` with the Cholesky factor of `gram[1:, 1:]` plus a diagonal, of size `count`."""
     for i in range(count):
         for j in range(i + 1):
             total = gram[i + 1, j + 1]
             for k in range(j):
-                total -= factor[i, k] * factor[j, k]
+                total -= lower[i, k] * lower[j, k]
             if j < i:
-                factor[i, j] = total / factor[j, j]
+                lower[i, j] = total / lower[j, j]
             else:
-                least = _RIDGE * gram[i + 1, i + 1] + 1e-280
-                factor[i, i] = (max(total + extra[i], 0.0) + least) ** 0.5
+                least = _RIDGE * gram[i + 1, i + 1] + _MIN_PIVOT
+                lower[i, i] = (max(total + added_diagonal[i], 0.0) + least) ** 0.5
 
 
-@_summing
-def solve(factor: Any, count: int, x: Any) -> None:
+@reordering
+def solve(lower: Floats, count: int, x: Floats) -> None:
+    """Replace the right-hand side `x` by the solution of the system with this Cholesky factor."""
     for i in range(count):
         total = x[i]
         for k in range(i):
-            total -= factor[i, k] * x[k]
-        x[i] = total / factor[i, i]
+            total -= lower[i, k] * x[k]
+        x[i] = total / lower[i, i]
     for back in range(count):
         i = count - 1 - back
-        x[i] /= factor[i, i]
+        x[i] /= lower[i, i]
         for k in range(i):
-            x[k] -= factor[i, k] * x[i]
+            x[k] -= lower[i, k] * x[i]

@@ -1,22 +1,15 @@
 """What every Levenberg-Marquardt solver returns: where it ended, at what cost, and why."""
 
 from dataclasses import dataclass
-from enum import IntEnum
 from typing import Generic, TypeVar
 
 from basisfit.arrays import Floats, Ints
+from basisfit.numerics.kernels.stopping import Stop
+
+__all__ = ["Solution", "Stop"]
 
 # An array (starts, parameters), or a list of arrays where the starts differ in size.
 Points = TypeVar("Points", Floats, list[Floats])
-
-
-class Stop(IntEnum):
-    """The reason why a solver stopped. It is an integer, so arrays and kernels can hold it."""
-
-    CONVERGED = 0  # Steps no longer changed the cost by the tolerance, or nothing could move.
-    STEP_LIMIT = 1  # The allowed steps ran out.
-    NO_DESCENT = 2  # No step lowered the cost, however damped. An exact minimum can end so too.
-    NOT_FINITE = 3  # The cost at the start was infinite or undefined.
 
 
 @dataclass(frozen=True, eq=False)
