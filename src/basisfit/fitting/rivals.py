@@ -8,7 +8,7 @@ import numpy as np
 from basisfit.inference.explanation.constants_formula import written
 from basisfit.messages import Note, Option
 from basisfit.methods.rbf import RBF
-from basisfit.methods.shared.pilot import left_out_predictions
+from basisfit.methods.shared.kernel_scores import left_out_predictions
 from basisfit.model.explanation import Alternative
 from basisfit.model.fit import Fit
 from basisfit.numerics.processes.process import fit_kernel
