@@ -9,8 +9,10 @@ from basisfit.methods.catalogue import FORMULA, METHODS
 
 def test_each_module_is_one_method_of_the_catalogue():
     listed = {name.replace("-", "_"): m for name, m in (METHODS | {"formula": FORMULA}).items()}
-    modules = [each for each in pkgutil.iter_modules(methods.__path__) if each.name != "catalogue"]
+    found = pkgutil.iter_modules(methods.__path__)
+    modules = [each for each in found if each.name not in ("catalogue", "shared")]
     assert {each.name for each in modules} == set(listed)
     for each in modules:
-        home = importlib.import_module(f"{methods.__name__}.{each.name}{'.method' * each.ispkg}")
+        module = f"{each.name}.method" if each.ispkg else each.name
+        home = importlib.import_module(f"{methods.__name__}.{module}")
         assert getattr(home, each.name.upper()) is listed[each.name]

@@ -173,7 +173,7 @@ def test_pinned_knots_give_the_spline_of_scipy():
         ("harmonics", {"periods": [0]}, "must be positive"),
         ("gaussians", {"centers": [1000], "width": 1}, "Check its units"),
         ("rbf", {"centers": [3], "width": 0.01}, "Check their units"),
-        ("auto", {"degree": 3}, "Name it with --method"),
+        ("auto", {"degree": 3}, "Name it with method="),
         ("polynomal", None, "Did you mean 'polynomial'"),
         ("trees", None, "only a reference"),
     ],
