@@ -26,9 +26,13 @@ FORMAT_ENDINGS = frozenset(
     )
     for ending in endings.split()
 )
+# The name of a file while it is being written, which holds so many random bytes in hexadecimal.
 _SCRATCH = ".{}.partial"
-# What Windows says of a file that another program holds.
+_SCRATCH_BYTES = 6
+# Windows gives one of these codes for a file that another program holds: access denied, a sharing
+# violation, or a lock violation.
 _IN_USE = (5, 32, 33)
+# The cause and the cure for each failure that another path would avoid.
 _BAD_PLACE = {
     errno.ENOENT: "its folder does not exist. Create the folder or choose another path",
     errno.ENOTDIR: "part of its path is a file, not a folder. Choose another path",
@@ -68,7 +72,7 @@ def starting_with(pattern: bytes) -> Callable[[Path], bool]:
 
 
 def _write_failure(path: Path, error: OSError) -> Exception:
-    """Our own error for a failure to write `path`."""
+    """Return our own error for a failure to write `path`."""
     if getattr(error, "winerror", None) in _IN_USE and path.is_file():
         return InputError(
             f"Cannot write {path}: it is open in another program, such as Excel, or read-only. "
@@ -120,7 +124,7 @@ def check_folder(path: Path) -> None:
 
 
 def check_destination(path: Path, *sources: str | os.PathLike[str]) -> None:
-    """Like `check_writable`, and the output must not destroy what it is made from."""
+    """Refuse a path that cannot be written, or that is one of the `sources` of the output."""
     check_writable(path)
     for source in sources:
         with suppress(OSError):
@@ -139,7 +143,7 @@ def has_content(path: Path) -> bool:
 
 
 def check_replaceable(path: Path, kind: FileKind) -> None:
-    """Like `check_writable`, and any file that is there must be an earlier output of this kind."""
+    """Refuse a path that cannot be written, or holds anything but an output of this kind."""
     check_writable(path)
     if not has_content(path):
         return
@@ -165,7 +169,7 @@ def replacing(path: str | os.PathLike[str], kind: FileKind) -> Iterator[BinaryIO
             yield stream
         return
     destination = path.resolve()
-    scratch = destination.with_name(_SCRATCH.format(secrets.token_hex(6)))
+    scratch = destination.with_name(_SCRATCH.format(secrets.token_hex(_SCRATCH_BYTES)))
     try:
         with writing(path):
             with scratch.open("xb") as stream:
@@ -180,7 +184,7 @@ def replacing(path: str | os.PathLike[str], kind: FileKind) -> Iterator[BinaryIO
 
 def remove_scratch(folder: Path) -> None:
     """Remove what a killed writer left in a folder to which nobody else is writing."""
-    for scratch in folder.glob(_SCRATCH.format("[0-9a-f]" * 12)):
+    for scratch in folder.glob(_SCRATCH.format("[0-9a-f]" * (2 * _SCRATCH_BYTES))):
         with suppress(OSError):
             scratch.unlink()
 
@@ -192,6 +196,7 @@ def write_bytes(path: str | os.PathLike[str], content: bytes, kind: FileKind = _
 
 
 def write_text(path: str | os.PathLike[str], content: str, kind: FileKind) -> None:
+    """Write a whole file in UTF-8."""
     write_bytes(path, content.encode(), kind)
 
 

@@ -1,6 +1,5 @@
 """What a model says about itself. It is worked out at the final fit, while the rows are at hand."""
 
-from itertools import accumulate
 from typing import Any
 
 from msgspec import field
@@ -62,15 +61,17 @@ class Alternative(Plain, frozen=True):
 
 
 class LackOfFit(Plain, frozen=True):
+    """The F test of the residuals against the scatter of replicated rows."""
+
     f: float
     p_value: float
 
 
 class Statistics(Plain, frozen=True):
-    """Of least squares, on the scale that was fitted; the largest residual is on the target's.
+    """The statistics of a least-squares fit, on the scale that was fitted.
 
-    If the terms were `searched` for, their p-values are optimistic. `by_groups`, errors allow for
-    what the rows of a group share.
+    Only the largest residual is on the target's scale. If the terms were `searched` for, their
+    p-values are optimistic. With `by_groups`, errors allow for what the rows of a group share.
     """
 
     rows: int
@@ -87,7 +88,7 @@ class Statistics(Plain, frozen=True):
 
 
 class Coding(Plain, frozen=True):
-    """coded = (input - center) / step."""
+    """An input's coded units in a design: coded = (input - center) / step."""
 
     center: float
     step: float
@@ -126,6 +127,8 @@ class Effect(Plain, frozen=True):
 
 
 class Interaction(Plain, frozen=True):
+    """The share of the variance that two inputs explain only together."""
+
     inputs: tuple[str, str]
     share: float
 
@@ -143,13 +146,24 @@ class Formula(Plain, frozen=True):
 
     @property
     def term_count(self) -> int:
-        depths = accumulate((c == "(") - (c == ")") for c in self.short)
-        outer = "".join(c for c, depth in zip(self.short, depths, strict=True) if not depth)
+        """How many terms the formula sums, outside of any brackets."""
+        outer = ""
+        depth = 0
+        for character in self.short:
+            if character == "(":
+                depth += 1
+            elif character == ")":
+                depth -= 1
+            if depth == 0:
+                outer += character
         return 1 + outer.count(" + ") + outer.count(" - ")
 
 
 class ExplanationRecord(Plain, frozen=True):
-    """The formula may count inputs from `origins`. Any `centred_terms` are then its terms."""
+    """All that `explain` shows of a model.
+
+    The formula may count inputs from `origins`. Any `centred_terms` are then its terms.
+    """
 
     audit: Audit
     formula: Formula | None
@@ -174,7 +188,7 @@ class WorstError(Plain, frozen=True):
 
 
 class HeldOut(Plain, frozen=True):
-    """Some rows' targets, and what the refits that had not seen them predicted."""
+    """Some rows' targets, and their predictions by the folds' fits that had not seen them."""
 
     measured: Floats
     predicted: Floats

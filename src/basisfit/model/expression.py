@@ -17,12 +17,17 @@ from basisfit.plain import Plain, require
 
 # About so many nodes of a formula and of its derivatives each hold a value for every row.
 _NODES = 16
+# A slope is tested for being 0 at this many random points.
+_TEST_POINTS = 32
+# Below this share of the terms that cancel in it, a slope is only their rounding error.
+_ROUNDING_SHARE = 1e-12
 
 
 class Constant(Plain, frozen=True, omit_defaults=True):
-    """One number, or with `by`, one for each of that category's `levels`.
+    """A fitted number, or with `by`, one for each of that category's `levels`.
 
-    `features` are 1 at those levels. An unseen level takes the mean. It was fitted within limits.
+    `features` are the positions of the features that are 1 at those levels. An unseen level takes
+    the mean. `low` and `high` are any limits within which it was fitted.
     """
 
     name: str
@@ -46,7 +51,7 @@ class Constant(Plain, frozen=True, omit_defaults=True):
         return [f"{self.name}[{level}]" for level in self.levels] or [self.name]
 
     def shares(self, z: Floats) -> Floats:
-        """Of each value in each row, as (values, rows)."""
+        """Return the weight of each value in each row, as (values, rows)."""
         if not self.by:
             return np.ones((1, 1))
         flags = z[:, self.features].T
@@ -54,7 +59,7 @@ class Constant(Plain, frozen=True, omit_defaults=True):
 
 
 def guarded(op: str, *arguments: Node) -> Node:
-    """exp stops just short of overflow, so that a steep step keeps a slope of 0 and not NaN."""
+    """Apply an operation, but stop exp short of overflow, so that a steep step has no NaN slope."""
     if op == "exp":
         largest = math.floor(math.log(np.finfo(arguments[0].type).max)) - 1
         arguments = (apply("minimum", arguments[0], largest),)
@@ -71,16 +76,18 @@ def _only_jumps(value: Node, symbol: Node) -> bool:
     divisors = ordered([y.arguments[1] for y in nodes if y.op == "divide"])
     if not any(y.arguments[0] in divisors for y in signed):
         return False
-    slope, rng = derivatives(value, [symbol])[0], np.random.default_rng(0)
-    anywhere = {y: rng.uniform(0.5, 1.5, (1, 32)) for y in nodes if y.op == "input"}
+    slope = derivatives(value, [symbol])[0]
     by_size = derivatives(value, signed[:1])[0]
+    rng = np.random.default_rng(0)
+    anywhere = {y: rng.uniform(0.5, 1.5, (1, _TEST_POINTS)) for y in nodes if y.op == "input"}
     found = all_values(ordered([slope, by_size]), anywhere)
-    return bool(np.median(np.abs(found[slope])) < 1e-12 * np.median(np.abs(found[by_size])))
+    typical_slope = np.median(np.abs(found[slope]))
+    return bool(typical_slope < _ROUNDING_SHARE * np.median(np.abs(found[by_size])))
 
 
 @lru_cache(maxsize=64)
 def _graph(text: str, by: tuple[Symbol, ...]) -> tuple[list[Node], list[Node]]:
-    """The value and its derivatives by some symbols, and all that they need, in order."""
+    """Return the value and its derivatives by some symbols, and all their nodes in order."""
     value = substituted(parse(text).right, lambda symbol: symbol.node, guarded)
     slopes = derivatives(value, [symbol.node for symbol in by])
     outputs = [value]
@@ -104,7 +111,7 @@ def _rounding_graph(text: str, fitted: tuple[Symbol, ...]) -> tuple[list[Node], 
 
 
 class Expression(Plain, frozen=True, tag="expression", tag_field="kind"):
-    """`text` is a formula without a left side. `inputs` has the feature of each column's name."""
+    """A formula's right side as `text`. `inputs` has the feature for each column's name."""
 
     text: str
     inputs: dict[str, int]
@@ -130,10 +137,12 @@ class Expression(Plain, frozen=True, tag="expression", tag_field="kind"):
 
     @property
     def names(self) -> list[str]:
+        """The name of each of `values`, such as Km or Vmax[old]."""
         return [name for each in self.constants for name in each.names]
 
     @property
     def values(self) -> Floats:
+        """The values of all constants, one after another."""
         return np.array([value for each in self.constants for value in each.values])
 
     @property
@@ -142,33 +151,38 @@ class Expression(Plain, frozen=True, tag="expression", tag_field="kind"):
         return [k for k, each in enumerate(self.constants) for _ in each.values]
 
     def with_values(self, values: Floats) -> Self:
-        left = iter(values.tolist())
-        new = (replace(c, values=tuple(next(left) for _ in c.values)) for c in self.constants)
-        return replace(self, constants=tuple(new))
+        """Return the same formula with other `values`."""
+        remaining = iter(values.tolist())
+        constants = tuple(
+            replace(each, values=tuple(next(remaining) for _ in each.values))
+            for each in self.constants
+        )
+        return replace(self, constants=constants)
 
     def accepts(self, inputs: int) -> bool:
         read = [*self.inputs.values(), *(j for each in self.constants for j in each.features)]
         return all(0 <= j < inputs for j in read)
 
     def known(self, z: Floats) -> dict[Node, Floats]:
-        """The symbols that are not fitted, as (1, rows)."""
+        """Return the value of each symbol that is not fitted, as (1, rows)."""
         columns = {Symbol(name).node: z[None, :, j] for name, j in self.inputs.items()}
         return {Symbol("pi").node: constant(np.pi).value[None]} | columns
 
     def given(self, z: Floats, values: Floats) -> dict[Node, Floats]:
-        given, start = self.known(z), 0
+        """Return the value of every symbol, for several sets of values as (sets, values)."""
+        given = self.known(z)
+        start = 0
         for each in self.constants:
             given[each.symbol.node] = values[:, start : start + len(each.values)] @ each.shares(z)
             start += len(each.values)
         return given
 
     def has_pole(self, z: Floats, values: Floats) -> Bools:
-        """For each set of values, whether some divisor takes both signs among the rows."""
-        divisors = [y.arguments[1] for y in _graph(self.text, ())[1] if y.op == "divide"]
-        found, flags = (
-            all_values(ordered(divisors), self.given(z, values)),
-            np.zeros(len(values), bool),
-        )
+        """Tell for each set of values whether some divisor takes both signs among the rows."""
+        _, nodes = _graph(self.text, ())
+        divisors = [y.arguments[1] for y in nodes if y.op == "divide"]
+        found = all_values(ordered(divisors), self.given(z, values))
+        flags = np.zeros(len(values), bool)
         for divisor in divisors:
             flags |= (found[divisor] < 0).any(axis=1) & (found[divisor] > 0).any(axis=1)
         return flags
@@ -184,19 +198,21 @@ class Expression(Plain, frozen=True, tag="expression", tag_field="kind"):
         return total * np.finfo(float).epsneg
 
     def at(self, z: Floats, values: Floats, by: Sequence[int] = ()) -> tuple[Floats, Floats]:
-        """For several sets of values: the outputs (sets, rows), and (sets, values, rows), their
-        derivatives by the values of the constants `by`. A slope that is undefined counts as 0.
+        """Return the outputs and their Jacobian, for several sets of values.
+
+        The outputs are (sets, rows). The Jacobian is (sets, values, rows), with the derivatives by
+        the values of the constants at the positions `by`. A slope that is undefined counts as 0.
         """
-        if len(runs := list(chunks(len(z), _NODES))) > 1:
-            parts = [self.at(z[rows], values, by) for rows in runs]
+        row_chunks = list(chunks(len(z), _NODES))
+        if len(row_chunks) > 1:
+            parts = [self.at(z[rows], values, by) for rows in row_chunks]
             outputs, jacobian = (np.concatenate(own, axis=-1) for own in zip(*parts, strict=True))
             return outputs, jacobian
         (value, *slopes), order = _graph(self.text, tuple(self.constants[k].symbol for k in by))
-        found, shares = (
-            all_values(order, self.given(z, values)),
-            [self.constants[k].shares(z) for k in by],
-        )
-        jacobian, start = np.empty((len(values), sum(map(len, shares)), len(z))), 0
+        found = all_values(order, self.given(z, values))
+        shares = [self.constants[k].shares(z) for k in by]
+        jacobian = np.empty((len(values), sum(map(len, shares)), len(z)))
+        start = 0
         with np.errstate(invalid="ignore"):
             for slope, own in zip(slopes, shares, strict=True):
                 np.multiply(found[slope][:, None], own, out=jacobian[:, start : start + len(own)])
@@ -205,9 +221,10 @@ class Expression(Plain, frozen=True, tag="expression", tag_field="kind"):
         return np.broadcast_to(found[value], (len(values), len(z))), jacobian
 
     def __call__(self, z: Floats) -> Floats:
-        return self.at(z, self.values[None])[0].T
+        outputs, _ = self.at(z, self.values[None])
+        return outputs.T
 
     def backward(self, z: Floats, values: Floats, slope: Floats) -> tuple[Floats, Floats]:
         """Turn derivatives by the output into those by the constants. No layer lies beneath."""
-        jacobian = self.at(z, self.values[None], range(len(self.constants)))[1][0]
-        return slope * jacobian.T, np.zeros_like(z)
+        _, jacobian = self.at(z, self.values[None], by=range(len(self.constants)))
+        return slope * jacobian[0].T, np.zeros_like(z)

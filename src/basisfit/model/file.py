@@ -23,23 +23,28 @@ _MODEL_FILE = FileKind("a model", starting_with(rb'\s*\{\s*"format"\s*:\s*"%b"' 
 
 
 class _Heading(Plain, frozen=True, forbid_unknown_fields=False):
+    """The fields that every version of the file has, including those to come."""
+
     format: str
     version: int
 
 
 class _Envelope(_Heading, frozen=True):
+    """A whole file, whose model is not decoded before its checksum has been tested."""
+
     sha256: str
     model: msgspec.Raw
 
 
 def _checksum(body: bytes | msgspec.Raw) -> str:
-    """Of the JSON without its spacing, which an editor or a change of line ends may alter."""
+    """Return the hash of some JSON without its spacing, which an editor may have changed."""
     return hashlib.sha256(msgspec.json.format(body, indent=-1)).hexdigest()
 
 
 def check_model_path(path: Path, kind: FileKind = _MODEL_FILE) -> None:
     """Refuse a path to which a model cannot be saved."""
-    if (ending := path.suffix.lower()) in _OTHER_FORMATS:
+    ending = path.suffix.lower()
+    if ending in _OTHER_FORMATS:
         raise InputError(
             f"A model file is not a {ending} file. End its name in .basisfit. Other formats come "
             "from exporting the model, or from predicting with it.",
@@ -72,7 +77,18 @@ def _content(path: Path) -> bytes:
         ) from None
 
 
+def _decoded(content: bytes, version: int) -> ModelRecord:
+    """Return the model in a file of a known version, or raise ValueError if it is damaged."""
+    require(version >= 1, f"there is no version {version}")
+    envelope = from_json(content, _Envelope)
+    require(_checksum(envelope.model) == envelope.sha256, "its checksum does not match")
+    model = from_json(migrated(envelope.model, version), ModelRecord)
+    require(model.explanation, "it has no explanation")
+    return model
+
+
 def load(path: str | os.PathLike[str]) -> ModelRecord:
+    """Read a model's file of this or any earlier format version."""
     content = _content(Path(path))
     if not re.search(rb'"format"\s*:\s*"%b"' % FORMAT.encode(), content):
         raise InputError(
@@ -80,15 +96,8 @@ def load(path: str | os.PathLike[str]) -> ModelRecord:
         )
     try:
         version = from_json(content, _Heading).version
-        if 1 <= version <= VERSION:
-            envelope = from_json(content, _Envelope)
-            if _checksum(envelope.model) != envelope.sha256:
-                raise ValueError("its checksum does not match")
-            model = from_json(migrated(envelope.model, version), ModelRecord)
-            require(model.explanation, "it has no explanation")
-            return model
-        if version < 1:
-            raise ValueError(f"there is no version {version}")
+        if version <= VERSION:
+            return _decoded(content, version)
     except (ValueError, msgspec.MsgspecError) as error:
         raise InputError(
             f"The model {path} is damaged or cut short ({error}). Copy it again or fit it again.",

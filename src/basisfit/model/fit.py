@@ -22,13 +22,25 @@ class Settings(Plain, frozen=True):
 class Fit:
     """A function of `data.z` that predicts `data.y`.
 
-    `prior` maps the function's tangent features, or its basis, to features of unit prior
-    variance; a vector stands for a diagonal. `start` is a network before training. A search that
-    found nothing of its own kind, such as no sinusoid, is `plain`. A fit by `least_squares` had no
-    penalty. The judge refits with any `refit_settings`, by which a search may go on from its finds.
-    `alternatives` are the form that a search chose and then its runners-up, each fixed by those.
-    A named law or another form that `is_named_form` is likelier than others that the search finds.
-    A fit that is only scored may average its function with `others`.
+    Attributes
+    ----------
+    prior
+        Maps the function's tangent features, or its basis, to features of unit prior variance.
+        A vector stands for a diagonal matrix.
+    start
+        A network as it was before training.
+    is_degenerate
+        Whether a search found nothing of its own kind, such as no sinusoid.
+    is_named_form
+        Whether it is a named law or the like, and so likelier than other forms of a search.
+    least_squares
+        Whether it was fitted without a penalty.
+    refit_settings
+        Settings for the fits on the folds, by which a search may go on from what it found.
+    alternatives
+        The form that a search chose and then its runners-up, each with settings that fix it.
+    others
+        More functions to average with, in a fit that is only scored.
     """
 
     data: Prepared
@@ -51,19 +63,19 @@ class Fit:
     others: tuple[Function, ...] = ()
 
     def predict(self, x: Floats) -> Floats:
-        """In the user's units, from raw rows."""
+        """Return the prediction for each raw row, in the target's units."""
         z = self.data.encoder.encode(x)
         total = np.mean([function(z) for function in (self.function, *self.others)], axis=0)
         return self.data.output.predict(self.data.mean + self.data.sd * total)
 
     def leverage(self, x: Floats) -> Floats:
-        """The variance of the fit at raw rows, in units of the noise's."""
+        """Return the variance of the fit at raw rows, divided by the noise variance."""
         z = self.data.encoder.encode(x)
         parts = chunks(len(z), self.function.tangent_size)
         return np.concatenate([self.posterior.leverage(self.function.tangent(z[p])) for p in parts])
 
     def kernel(self, z: Floats, other: Floats, function: Function | None = None) -> Floats:
-        """The inner product of features that the fit, or another such `function`, implies."""
+        """Return the inner products of the features of the fit, or of another such `function`."""
         if self.exact_kernel is not None:
             return self.exact_kernel(z, other)
         function = function or self.function
@@ -79,6 +91,7 @@ class Fit:
 
 
 def mixed(features: Floats, prior: Floats) -> Floats:
+    """Return features times a prior, which is a matrix or the diagonal of one."""
     return features * prior if prior.ndim == 1 else features @ prior
 
 

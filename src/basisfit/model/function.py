@@ -1,6 +1,7 @@
 """A fitted function of encoded features: branches of layers side by side, and a linear read-out."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -18,13 +19,12 @@ class Branch(Plain, frozen=True):
 
     def __post_init__(self) -> None:
         require(self.layers, "a branch has no layer")
-        for below, above in zip(self.layers, self.layers[1:], strict=False):
+        for below, above in pairwise(self.layers):
             require(above.accepts(below.outputs), "two layers do not fit together")
         trainable = not any(isinstance(layer, Product) for layer in self.layers)
         require(trainable or not self.trained, "a product layer cannot be trained")
-        require(
-            not any(isinstance(a, Expression) for a in self.layers[1:]), "a formula comes first"
-        )
+        has_later_formula = any(isinstance(layer, Expression) for layer in self.layers[1:])
+        require(not has_later_formula, "a formula comes first")
 
     @property
     def outputs(self) -> int:
@@ -32,6 +32,7 @@ class Branch(Plain, frozen=True):
 
     @property
     def trained_size(self) -> int:
+        """How many of the layers' numbers were fitted."""
         return sum(layer.stored for layer in self.layers) if self.trained else 0
 
     def __call__(self, z: Floats) -> Floats:
@@ -40,11 +41,12 @@ class Branch(Plain, frozen=True):
         return z
 
     def derivatives(self, z: Floats, coefficients: Floats) -> list[Floats]:
-        """Derivatives of coefficients @ outputs by each layer's numbers, first layer first."""
+        """Return the derivatives of coefficients @ outputs by each layer's numbers in turn."""
         values = [z]
         for layer in self.layers:
             values.append(layer(values[-1]))
-        slope, parts = np.broadcast_to(coefficients, values[-1].shape), []
+        slope = np.broadcast_to(coefficients, values[-1].shape)
+        parts = []
         for depth, layer in reversed(list(enumerate(self.layers))):
             assert not isinstance(layer, Product)
             part, slope = layer.backward(values[depth], values[depth + 1], slope)
@@ -53,14 +55,14 @@ class Branch(Plain, frozen=True):
 
 
 def basis(branches: Sequence[Branch], z: Floats) -> Floats:
-    """Every branch's outputs, as (rows, coefficients)."""
+    """Return every branch's outputs, as (rows, coefficients)."""
     if len(branches) == 1:
         return branches[0](z)
     return np.hstack([np.empty((len(z), 0)), *(branch(z) for branch in branches)])
 
 
 class Function(Plain, frozen=True):
-    """intercept + coefficients @ (the outputs of each branch in turn)."""
+    """The function intercept + coefficients @ (the outputs of each branch in turn)."""
 
     branches: tuple[Branch, ...]
     coefficients: Floats
@@ -77,6 +79,7 @@ class Function(Plain, frozen=True):
 
     @property
     def tangent_size(self) -> int:
+        """How many numbers were fitted, which is the width of `tangent`."""
         return sum(branch.trained_size + branch.outputs for branch in self.branches) + 1
 
     @property
@@ -86,7 +89,7 @@ class Function(Plain, frozen=True):
         return first if isinstance(first, Expression) else None
 
     def parts(self) -> list[tuple[Branch, Floats]]:
-        """Each branch with its own coefficients."""
+        """Return each branch with its own coefficients."""
         ends = np.cumsum([branch.outputs for branch in self.branches], dtype=int)
         return list(zip(self.branches, np.split(self.coefficients, ends), strict=False))
 
@@ -97,6 +100,9 @@ class Function(Plain, frozen=True):
         return total
 
     def tangent(self, z: Floats) -> Floats:
-        """Derivatives by what was fitted: trained layers, coefficients, then the intercept."""
-        inner = [d for b, own in self.parts() if b.trained for d in b.derivatives(z, own)]
-        return np.hstack([*inner, basis(self.branches, z), np.ones((len(z), 1))])
+        """Return the derivatives by the trained layers, the coefficients and the intercept."""
+        by_layers = []
+        for branch, coefficients in self.parts():
+            if branch.trained:
+                by_layers += branch.derivatives(z, coefficients)
+        return np.hstack([*by_layers, basis(self.branches, z), np.ones((len(z), 1))])

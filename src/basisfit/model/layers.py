@@ -12,17 +12,18 @@ from basisfit.plain import Plain, require
 
 
 def sine(angles: Floats) -> Floats:
-    """By the tangent of half the angle: with AVX-512, NumPy vectorises tan but not sin."""
+    """Return sines by the tangent of half the angle, since NumPy vectorises tan but not sin."""
     tangent = angles / 2
-    below = np.square(np.tan(tangent, out=tangent))
-    below += 1
-    tangent /= below
+    np.tan(tangent, out=tangent)
+    denominator = np.square(tangent)
+    denominator += 1
+    tangent /= denominator
     tangent *= 2
     return tangent
 
 
 class Dense(Plain, frozen=True, tag="dense", tag_field="kind"):
-    """activation(weights @ z + bias), with weights as (outputs, inputs)."""
+    """The layer activation(weights @ z + bias), with weights as (outputs, inputs)."""
 
     weights: Floats
     bias: Floats
@@ -34,7 +35,7 @@ class Dense(Plain, frozen=True, tag="dense", tag_field="kind"):
 
     @classmethod
     def waves(cls, frequencies: Floats) -> Self:
-        """The cosine of each row of frequencies, then the sine of each."""
+        """Return the layer of the cosine of each row of frequencies, and then the sine of each."""
         phases = np.repeat([np.pi / 2, 0], len(frequencies))
         return cls(np.vstack([frequencies, frequencies]), phases, "sin")
 
@@ -92,7 +93,9 @@ class Radial(Plain, frozen=True, tag="radial", tag_field="kind"):
     def accepts(self, inputs: int) -> bool:
         return self.centers.shape[1] == inputs
 
-    def _squared(self, z: Floats) -> Floats:
+    def _squared_distances(self, z: Floats) -> Floats:
+        """Return the scaled squared distance of each row from each centre."""
+        # With shared scales and several inputs, one matrix product replaces the loop.
         if len(self.inverse_scales) == 1 and z.shape[1] > 2:
             return squared_distances(z * self.inverse_scales, self.centers * self.inverse_scales)
         squared = np.zeros((len(z), self.outputs))
@@ -101,11 +104,11 @@ class Radial(Plain, frozen=True, tag="radial", tag_field="kind"):
         return squared
 
     def __call__(self, z: Floats) -> Floats:
-        return profile(self.shape, self._squared(z))
+        return profile(self.shape, self._squared_distances(z))
 
     def backward(self, z: Floats, values: Floats, slope: Floats) -> tuple[Floats, Floats]:
         """Turn derivatives by the outputs into those by centers, log inverse scales and z."""
-        slope = slope * profile_decline(self.shape, self._squared(z), values)
+        slope = slope * profile_decline(self.shape, self._squared_distances(z), values)
         offsets = (z[:, None, :] - self.centers) * self.inverse_scales
         pull = slope[:, :, None] * offsets
         by_centers = pull * self.inverse_scales
@@ -137,8 +140,9 @@ class Polynomials(Plain, frozen=True, tag="polynomials", tag_field="kind"):
         return 2 * len(self.alpha) + (self.reach is not None)
 
     def __call__(self, z: Floats) -> Floats:
-        """Values as (outputs, rows)."""
+        """Return the values as (outputs, rows)."""
         z = z if self.reach is None else np.clip(z, -self.reach, self.reach)
+        # The first two rows are p[-1] = 0 and p[0] = 1.
         values = np.zeros((self.outputs + 2, len(z)))
         values[1] = 1
         for k in range(self.outputs):
@@ -168,8 +172,9 @@ class Splines(Plain, frozen=True, tag="splines", tag_field="kind"):
         return len(self.knots)
 
     def __call__(self, z: Floats) -> Floats:
-        """Values as (outputs, rows), by de Boor's recurrence on the four that are not zero."""
-        knots, padded = self.knots, np.pad(self.knots, 3, mode="edge")
+        """Return the values as (outputs, rows). De Boor's recurrence gives the nonzero ones."""
+        knots = self.knots
+        padded = np.pad(knots, 3, mode="edge")
         inside = np.clip(z, knots[0], knots[-1])
         first = np.clip(np.searchsorted(knots, inside, side="right") - 1, 0, len(knots) - 2)
         active = [np.ones(len(z))]
@@ -183,6 +188,7 @@ class Splines(Plain, frozen=True, tag="splines", tag_field="kind"):
             active = raised
         values = np.zeros((self.outputs, len(z)))
         values[first + np.arange(4)[:, None], np.arange(len(z))] = active
+        # Beyond an end knot, only the two outermost splines have a slope.
         below = 3 * np.minimum(z - knots[0], 0) / (knots[1] - knots[0])
         above = 3 * np.maximum(z - knots[-1], 0) / (knots[-1] - knots[-2])
         values[:2] += [-below, below]
@@ -220,7 +226,8 @@ class Product(Plain, frozen=True, tag="product", tag_field="kind"):
         return all(0 <= factor.input < inputs for factor in self.factors)
 
     def __call__(self, z: Floats) -> Floats:
-        listed = np.vstack([np.ones((1, len(z))), *(f(z[:, f.input]) for f in self.factors)])
+        outputs = [factor(z[:, factor.input]) for factor in self.factors]
+        listed = np.vstack([np.ones((1, len(z))), *outputs])
         result = listed[self.terms[:, 0]]
         for positions in self.terms.T[1:]:
             result *= listed[positions]

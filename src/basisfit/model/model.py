@@ -19,12 +19,20 @@ from basisfit.plain import Plain, require
 
 
 def stored_numbers(encoder: Encoder, function: Function, output: Output) -> int:
-    """Every number that a point prediction needs."""
-    return encoder.stored + function.stored + 2 + (output.warp != 0) + 2 * len(output.limits)
+    """Count the numbers that a point prediction needs."""
+    # The output has a centre and a scale, and each limit has a value and a width.
+    for_output = 2 + 2 * len(output.limits)
+    if output.warp != 0:
+        for_output += 1
+    return encoder.stored + function.stored + for_output
 
 
 class ModelRecord(Plain, frozen=True):
-    """prediction = output.predict(function(encoder.encode(x)))."""
+    """A fitted model, as its file holds it.
+
+    The `encoder` turns a raw row x into features z, the `function` turns those into a total, and
+    the `output` turns that into a prediction in the target's units.
+    """
 
     method: str
     target: str
@@ -43,11 +51,14 @@ class ModelRecord(Plain, frozen=True):
     fingerprint: Fingerprint = UNKNOWN_TABLE
 
     def __post_init__(self) -> None:
-        features, columns = self.encoder.features, self.schema.columns
-        read = [f.column for f in features] + [bounds.column for bounds in self.support.bounds]
+        features = self.encoder.features
+        columns = self.schema.columns
+        read = [feature.column for feature in features]
+        read += [bounds.column for bounds in self.support.bounds]
         require(all(0 <= i < len(columns) and columns[i].used for i in read), "an unknown column")
-        levels = [f for f in features if f.kind == "level"]
-        require(all(f.value in columns[f.column].codes for f in levels), "an unknown category")
+        levels = [feature for feature in features if feature.kind == "level"]
+        has_codes = all(level.value in columns[level.column].codes for level in levels)
+        require(has_codes, "an unknown category")
         firsts = [branch.layers[0] for branch in self.function.branches]
         require(all(layer.accepts(len(features)) for layer in firsts), "a layer's inputs differ")
         require(self.support.whitening.shape[1] == len(features), "the support's inputs differ")
@@ -59,12 +70,14 @@ class ModelRecord(Plain, frozen=True):
 
     @property
     def stored(self) -> int:
+        """How many numbers a point prediction needs."""
         return stored_numbers(self.encoder, self.function, self.output)
 
     def promises(self, quoted: Callable[[str], str]) -> list[str]:
-        """A sentence for each kind of constraint."""
+        """Return a sentence for each kind of constraint. `quoted` writes the name of a column."""
         sentences = self.constraints.sentences(quoted)
-        if worst := self.provenance.worst_error:
+        worst = self.provenance.worst_error
+        if worst:
             sentences.append(
                 f"The worst error is {worst.rows:.3g} on the rows and {worst.held_out:.3g} on "
                 f"held-out rows, within the tolerance of {self.constraints.tolerance:g}."
@@ -75,7 +88,11 @@ class ModelRecord(Plain, frozen=True):
     def idle_columns(self) -> list[int]:
         """The inputs on which the prediction does not depend."""
         read = {feature.column for feature in self.encoder.features}
-        return [b.column for b in self.support.bounds if b.needed is False or b.column not in read]
+        return [
+            bounds.column
+            for bounds in self.support.bounds
+            if bounds.needed is False or bounds.column not in read
+        ]
 
     def predict(self, x: Floats) -> Floats:
         """Return a prediction for each row, or NaN where an input that it needs is unknown."""
@@ -87,28 +104,30 @@ class ModelRecord(Plain, frozen=True):
         return result
 
     def bands(self, x: Floats, multipliers: list[float]) -> list[tuple[Floats, Floats]]:
-        """The lower and upper ends at each of several numbers of deviations."""
+        """Return the lower and upper ends at each of several numbers of standard deviations."""
         total, deviation = np.empty(len(x)), np.empty(len(x))
         with np.errstate(over="ignore", invalid="ignore"):
             for rows in chunks(len(x), self.function.tangent_size + len(self.support.anchors)):
                 z = self.encoder.encode(x[rows])
                 total[rows] = self.function(z)
                 deviation[rows] = self.uncertainty.deviation(
-                    z, total[rows], self.function.tangent(z), self.support.beyond(z)
+                    z, total[rows], tangent=self.function.tangent(z), beyond=self.support.beyond(z)
                 )
             total[self.support.unknown(x)] = np.nan
             end = self.output.interval_end
             return [(end(total, -k * deviation), end(total, k * deviation)) for k in multipliers]
 
     def interval(self, x: Floats, level: float) -> tuple[Floats, Floats]:
+        """Return the ends of intervals that hold this share of new observations."""
         return self.bands(x, [self.uncertainty.calibration.multiplier(level)])[0]
 
     def deviation(self, x: Floats) -> Floats:
-        """The standard deviation of a new observation."""
+        """Return the standard deviation of a new observation."""
         lower, upper = self.bands(x, [1.0])[0]
         return (upper - lower) / 2
 
     def outside(self, x: Floats) -> Bools:
+        """Tell which rows are unlike the training data, or leave a formula undefined."""
         flags = np.empty(len(x), bool)
         with np.errstate(over="ignore", invalid="ignore"):
             for rows in chunks(len(x), len(self.support.anchors) + len(self.encoder.features)):

@@ -13,6 +13,8 @@ SMALLEST = 1e-300
 _MOST_SWEEPS = 300
 # A relation counts as exact when it is missed by less than this share of its tolerance.
 _EXACT = 1e-11
+# One step changes a logarithm by at most this, so that its exponential stays finite.
+_LARGEST_LOG_STEP = 50
 
 
 class Relation(Plain, frozen=True):
@@ -65,7 +67,10 @@ def _step(relation: Relation, x: Floats, low: Floats, high: Floats) -> Floats:
     slope = (direction @ weights)[:, None]
     move = -excess * direction / np.where(slope > 0, slope, 1)
     values = x[:, relation.columns]
-    moved = values * np.exp(move.clip(-50, 50)) if relation.logarithmic else values + move
+    if relation.logarithmic:
+        moved = values * np.exp(move.clip(-_LARGEST_LOG_STEP, _LARGEST_LOG_STEP))
+    else:
+        moved = values + move
     return moved.clip(low[:, relation.columns], high[:, relation.columns])
 
 
@@ -75,7 +80,8 @@ def onto(relations: Sequence[Relation], x: Floats, low: Floats, high: Floats) ->
     `low` and `high` have an entry for each column or for each cell. Where they are equal, the
     value stays there.
     """
-    x, low, high = x.copy(), np.broadcast_to(low, x.shape), np.broadcast_to(high, x.shape)
+    x = x.copy()
+    low, high = np.broadcast_to(low, x.shape), np.broadcast_to(high, x.shape)
     for _ in range(_MOST_SWEEPS):
         before = x.copy()
         for relation in relations:

@@ -28,6 +28,7 @@ class Bounds(Plain, frozen=True):
         return self.may_be_missing or self.needed is False
 
     def broken(self, raw: Floats) -> Bools:
+        """Tell which values of the column put their rows outside."""
         if self.codes is None:
             known = (raw >= self.allowed[0]) & (raw <= self.allowed[1])
         else:
@@ -88,17 +89,18 @@ class Bands(Plain, frozen=True):
         require(self.weights.size, "the bands are empty")
 
     def room(self, x: Floats) -> Floats:
-        """Return how far within the bands each row is. A row with a gap in them is not judged."""
+        """Return how far within the bands each row is. A row with a gap in them passes."""
         values = x[:, self.columns]
         farthest = np.abs((values - self.center) @ self.weights.T).max(axis=1)
         return np.where(np.isnan(values).any(axis=1), 1, 1 - farthest)
 
 
 class Support(Plain, frozen=True):
-    """A row is outside unless it keeps to every limit below, and is in a ball.
+    """The region that the training rows cover.
 
-    It is in a ball if whitening @ z is within `radius` of an anchor. `whitening` is
-    (directions, features) and `anchors` is (anchors, directions).
+    A row is inside if it keeps to the bounds, the relations, the envelope and the bands, and
+    whitening @ z is within `radius` of an anchor. `whitening` is (directions, features) and
+    `anchors` is (anchors, directions).
     """
 
     bounds: tuple[Bounds, ...]
@@ -123,6 +125,7 @@ class Support(Plain, frozen=True):
         return {column for relation in self.relations for column in relation.columns}
 
     def _room_in_balls(self, z: Floats) -> Floats:
+        """Return how far each row is within the ball around its nearest anchor."""
         nearest = squared_distances(z @ self.whitening.T, self.anchors).min(axis=1)
         return self.radius - np.sqrt(nearest)
 
@@ -139,6 +142,7 @@ class Support(Plain, frozen=True):
         return np.maximum(-self._room_in_balls(z), 0)
 
     def outside(self, x: Floats, z: Floats) -> Bools:
+        """Tell which rows are outside, from their raw values `x` and their features `z`."""
         flags = ~(self.room(x, z) >= 0)
         for bounds in self.bounds:
             flags |= bounds.broken(x[:, bounds.column])

@@ -28,6 +28,7 @@ class Posterior(Plain, frozen=True):
         require(self.root.ndim == 2, "the posterior is not a matrix")
 
     def leverage(self, tangent: Floats) -> Floats:
+        """Return the variance of the function at each row of tangent features."""
         projected = tangent @ self.root.T
         squares = np.einsum("ij,ij->i", projected, projected)
         return squares if self.prior is None else np.maximum(self.prior - squares, 0)
@@ -49,7 +50,7 @@ class Ramp(Plain, frozen=True):
 
 
 class Noise(Plain, frozen=True):
-    """variance * exp(sum of ramps)."""
+    """A variance that may change from row to row: variance * exp(sum of ramps)."""
 
     variance: float
     ramps: tuple[Ramp, ...] = ()
@@ -58,6 +59,7 @@ class Noise(Plain, frozen=True):
         require(self.variance >= 0, "the noise variance is negative")
 
     def __call__(self, z: Floats, total: Floats) -> Floats:
+        """Return the variance at each row, from its features and the function's value."""
         logarithm = np.zeros(len(z))
         for ramp in self.ramps:
             along = total if ramp.feature is None else z[:, ramp.feature]
@@ -77,10 +79,13 @@ class Calibration(Plain, frozen=True):
         require(rising and (self.actual >= 0).all(), "the calibration does not rise")
 
     def multiplier(self, level: float) -> float:
+        """Return half the width of an interval at this level, in standard deviations."""
         return calibrated(level, self.normal, self.actual)
 
 
+# Exported Python modules hold copies of the next two functions, so their errors are plain text.
 def check_level(level: float) -> None:
+    """Refuse an interval's level that is not a number between 0 and 1."""
     if not isinstance(level, float | int | np.floating) or not 0 < level < 1:
         raise InputError(
             f"An interval's level lies between 0 and 1, like 0.9; not {level}.", code="bad-level"
@@ -88,10 +93,12 @@ def check_level(level: float) -> None:
 
 
 def calibrated(level: float, normal: Floats, actual: Floats) -> float:
-    """Half the width of an interval at this level, in deviations."""
+    """Return half the width of an interval at this level, in standard deviations."""
     check_level(level)
     quantile = -NormalDist().inv_cdf((1 - level) / 2)
-    return float(np.interp(quantile, normal, actual) * max(1.0, quantile / normal[-1]))
+    # Past the end of the calibration, the width grows as that of a normal interval does.
+    extrapolation = max(1.0, quantile / normal[-1])
+    return float(np.interp(quantile, normal, actual) * extrapolation)
 
 
 class Uncertainty(Plain, frozen=True):
@@ -104,6 +111,7 @@ class Uncertainty(Plain, frozen=True):
     row_variance: Noise = Noise(1.0)
 
     def deviation(self, z: Floats, total: Floats, tangent: Floats, beyond: Floats) -> Floats:
+        """Return the standard deviation of a new observation, on the scale of the total."""
         relative = self.row_variance(z, total) + self.posterior.leverage(tangent)
         near = self.noise(z, total) * relative
         return self._with_distance(near, beyond)
@@ -114,4 +122,5 @@ class Uncertainty(Plain, frozen=True):
         return self._with_distance(near, beyond)
 
     def _with_distance(self, variance: Floats, beyond: Floats) -> Floats:
+        """Return the deviation from a variance and from the distance `beyond` the support."""
         return np.hypot(np.sqrt(variance), self.spread * beyond**2 / (1 + beyond))

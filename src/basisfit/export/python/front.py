@@ -33,29 +33,30 @@ _outside: Callable[..., Bools]
 
 
 def predict(X: Any) -> Floats:
-    """The prediction for each row of X."""
+    """Return the prediction for each row of X."""
     return _by_rows(_prediction, X)[0]
 
 
 def predict_interval(X: Any, level: float = _LEVEL) -> tuple[Floats, Floats]:
-    """The lower and upper ends of intervals that hold this share of new observations."""
+    """Return the lower and upper ends of intervals that hold this share of new observations."""
     lower, upper = _by_rows(_interval, X, calibrated(level, *_CALIBRATION))
     return lower, upper
 
 
 def gradient(X: Any) -> Floats:
-    """Derivatives as (rows, columns). It is 0 for a category, a gap or an unused column."""
+    """Return derivatives as (rows, columns), with 0 for a category, a gap or an unused column."""
     return _by_rows(_gradient, X).T
 
 
 def outside(X: Any) -> Bools:
-    """True where a row is far from the training data, or has a category that it never had."""
+    """Tell which rows are far from the training data, or have a category that it never had."""
     return _by_rows(_outside, X)[0]
 
 
 def _by_rows(function: Callable[..., Any], X: Any, *others: float) -> Any:
-    """The model's functions take and give arrays (size, rows). They get a few rows at a time."""
-    x, parts = _matrix(X).T, []
+    """Apply one of the model's functions, which map arrays (size, rows), a few rows at a time."""
+    x = _matrix(X).T
+    parts = []
     for rows in chunks(x.shape[1], _WIDTHS[function.__name__]):
         with np.errstate(all="ignore"):
             values = np.atleast_2d(function(x[:, rows], *others))
@@ -64,7 +65,7 @@ def _by_rows(function: Callable[..., Any], X: Any, *others: float) -> Any:
 
 
 def _matrix(X: Any) -> Floats:
-    """X as numbers, in the order of INPUTS."""
+    """Return X as numbers, in the order of INPUTS."""
     is_frame = hasattr(X, "columns")
     if isinstance(X, np.ma.MaskedArray):
         X = np.where(np.ma.getmaskarray(X), np.array(None), X.data)
@@ -86,18 +87,21 @@ def _matrix(X: Any) -> Floats:
 
 
 def _frame_columns(frame: Any, used: list[int]) -> list[np.ndarray]:
-    """By name; for a model fitted on an array, by position where the names are not there."""
+    """Return the used columns by name, or by position if the model was fitted on an array."""
     keys = list(frame.columns)
     names = [str(key).strip() or f"column_{i}" for i, key in enumerate(keys, 1)]
     found = paired_names([*(column["name"] for column in INPUTS), TARGET], names)
     absent = [INPUTS[i]["name"] for i in used if len(found[i]) != 1]
     if absent and (NAMED or len(keys) != len(INPUTS)):
         raise ValueError(f"The model needs the input {absent[0]!r}. Give one column of that name.")
-    return [np.asarray(frame[keys[i if absent else found[i][0]]]) for i in used]
+    positions = used if absent else [found[i][0] for i in used]
+    return [np.asarray(frame[keys[position]]) for position in positions]
 
 
 def _numbers(column: dict[str, Any], cells: np.ndarray, in_frame: bool) -> Floats:
-    name, kind = column["name"], cells.dtype.kind
+    """Return the raw values of one column."""
+    name = column["name"]
+    kind = cells.dtype.kind
     if "codes" in column and (in_frame or kind not in "fiu"):
         return _codes(column["codes"], cells)
     if "codes" in column and kind == "f":
@@ -120,7 +124,7 @@ def _is_blank(cell: Any) -> bool:
 
 
 def _codes(codes: dict[str, float], cells: np.ndarray) -> Floats:
-    """A cell is a label. Where no label looks like a code, a number is a code."""
+    """Return the code of each label. Where no label looks like a code, a number is a code."""
     takes_codes = not any(canonical_label(str(code)) in codes for code in codes.values())
 
     def code(cell: Any) -> float:
@@ -133,32 +137,45 @@ def _codes(codes: dict[str, float], cells: np.ndarray) -> Floats:
 
 
 def _exact_codes(codes: dict[str, float], cells: Floats) -> Floats:
-    """Codes that were rounded to float32, or were not, become those of the model."""
+    """Return the model's own codes in place of any that were rounded to float32."""
     spelled = {number_label(code): code for code in codes.values()}
     distinct, places = np.unique(cells, return_inverse=True)
     exact = [code_of(number_label(value), spelled, value) for value in distinct.tolist()]
     return np.array(exact)[places]
 
 
+def _seconds_of_time(text: str) -> float:
+    """Return a time of day or a duration, such as 12:30 or -1:02:03, in seconds."""
+    hours, minutes, seconds = map(float, [*text.lstrip("-").split(":"), "0"][:3])
+    total = 3600 * hours + 60 * minutes + seconds
+    return -total if text.startswith("-") else total
+
+
+def _seconds_of_date(text: str) -> float:
+    """Return an ISO date in seconds since 1970. One without a time zone is in UTC."""
+    # A month stands for its start.
+    if len(text) == len("2024-01"):
+        text += "-01"
+    # Before Python 3.11, fromisoformat knows no Z, and only three or six decimals.
+    text = re.sub(r"\.\d+", lambda decimals: decimals[0][:7].ljust(7, "0"), text)
+    moment = datetime.datetime.fromisoformat(re.sub("Z$", "+00:00", text))
+    epoch = "1970-01-01T00:00+00:00" if moment.tzinfo else "1970-01-01T00:00"
+    return (moment - datetime.datetime.fromisoformat(epoch)).total_seconds()
+
+
 def _number(column: dict[str, Any], cell: Any) -> float:
+    """Return the raw value of one cell in a column of numbers or dates."""
     if _is_blank(cell):
         return np.nan
     try:
         if isinstance(cell, datetime.timedelta):
             return cell.total_seconds()
+        if isinstance(cell, numbers.Real):
+            return float(cell)
         text = str(cell).strip()
-        if column["kind"] != "date" and ":" in text:  # A time of day, or a duration.
-            hours, minutes, seconds = map(float, [*text.lstrip("-").split(":"), "0"][:3])
-            return (3600 * hours + 60 * minutes + seconds) * (-1 if text[0] == "-" else 1)
-        if column["kind"] != "date" or isinstance(cell, numbers.Real):
-            return float(cell if isinstance(cell, numbers.Real) else text)
-        # A period, such as the month 2024-01, stands for its start.
-        text = text + "-01" if len(text) == 7 else text
-        # Before Python 3.11, fromisoformat knows no Z, and only three or six decimals.
-        text = re.sub(r"\.\d+", lambda decimals: decimals[0][:7].ljust(7, "0"), text)
-        moment = datetime.datetime.fromisoformat(re.sub("Z$", "+00:00", text))
-        epoch = datetime.datetime.fromisoformat("1970-01-01T00:00" + "+00:00" * bool(moment.tzinfo))
-        return (moment - epoch).total_seconds()
+        if column["kind"] == "date":
+            return _seconds_of_date(text)
+        return _seconds_of_time(text) if ":" in text else float(text)
     except (TypeError, ValueError):
         name = column["name"]
         wanted = "a date like 2024-01-31 12:00" if column["kind"] == "date" else "a number"
@@ -168,5 +185,5 @@ def _number(column: dict[str, Any], cell: Any) -> float:
 
 
 def _unpacked(rows: int, text: str) -> Floats:
-    """A large table, kept as compressed little-endian float64."""
+    """Return a large table from its text, which is compressed little-endian float64."""
     return np.frombuffer(zlib.decompress(base64.b64decode(text)), "<f8").reshape(rows, -1)

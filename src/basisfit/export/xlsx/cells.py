@@ -8,6 +8,8 @@ import numpy as np
 from xlsxwriter.utility import xl_col_to_name
 
 PREDICT, COEFFICIENTS, ABOUT = "Predict", "Coefficients", "About"
+# Each table starts with a row for its title and a row for its headings.
+_HEAD_ROWS = 2
 
 
 @dataclass(frozen=True)
@@ -24,11 +26,12 @@ class Step:
 
 
 def row_cell(column: int) -> str:
+    """Return the address of a cell in row 2, whose row follows when it is filled down."""
     return f"${xl_col_to_name(column)}2"
 
 
 def span(steps: Sequence[Step]) -> str:
-    """The range of steps that lie side by side."""
+    """Return the range of steps that lie side by side."""
     return f"{steps[0]}:{steps[-1]}"
 
 
@@ -41,8 +44,18 @@ class Table:
     rows: Sequence[Sequence[Any]]
     top: int
 
+    @property
+    def first_row(self) -> int:
+        """The sheet's row, counted from 0, that holds the table's first values."""
+        return self.top + _HEAD_ROWS
+
+    @property
+    def end(self) -> int:
+        """The sheet's row, counted from 0, that follows the table."""
+        return self.first_row + len(self.rows)
+
     def _address(self, row: int, column: int) -> str:
-        return f"${xl_col_to_name(column + 1)}${self.top + row + 3}"
+        return f"${xl_col_to_name(column + 1)}${self.first_row + row + 1}"
 
     def cell(self, row: int, column: int) -> str:
         return f"{COEFFICIENTS}!{self._address(row, column)}"
@@ -59,7 +72,10 @@ class Table:
 
 @dataclass
 class Plan:
-    """Formulas hold no fitted number, since Excel cuts those in a formula to 15 digits."""
+    """The cells of working from `first_column` on, and the tables that they read.
+
+    Formulas hold no fitted number, since Excel cuts those in a formula to 15 digits.
+    """
 
     first_column: int
     steps: list[Step] = field(default_factory=list)
@@ -67,11 +83,14 @@ class Plan:
     blocks: list[tuple[str, str, str]] = field(default_factory=list)  # Name, range, meaning.
 
     def step(self, heading: str, formula: str, value: Any) -> Step:
-        value = value if isinstance(value, str) or np.isfinite(value) else ""
+        """Add a cell of working in the next column, and return it."""
+        if not isinstance(value, str) and not np.isfinite(value):
+            value = ""
         self.steps.append(Step(heading, formula, value, self.first_column + len(self.steps)))
         return self.steps[-1]
 
     def table(self, title: str, headings: Sequence[str], rows: Iterable[Sequence[Any]]) -> Table:
-        top = self.tables[-1].top + len(self.tables[-1].rows) + 3 if self.tables else 0
+        """Add a table below the others, after an empty row, and return it."""
+        top = self.tables[-1].end + 1 if self.tables else 0
         self.tables.append(Table(title, headings, list(rows), top))
         return self.tables[-1]

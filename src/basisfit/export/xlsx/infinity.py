@@ -7,7 +7,7 @@ in the scalars from which a finite answer may follow, so that other formulas sta
 from collections.abc import Callable, Sequence
 
 from basisfit.expr.infinities import BOUNDED, absorbed, has_whole_exponent, is_source
-from basisfit.expr.infix import Text
+from basisfit.expr.infix import ATOM, SUM, Text
 from basisfit.expr.node import Node
 
 # Excel takes no number of 1E+308 or more in a formula.
@@ -50,28 +50,29 @@ class Infinities:
         self.special: set[Node] = set()
         self.encoded: set[Node] = set()
         for y in order:
-            receives = not self.encoded.isdisjoint(y.arguments)
-            makes = is_source(y) and y in self._absorbed
+            receives_infinity = not self.encoded.isdisjoint(y.arguments)
+            makes_infinity = is_source(y) and y in self._absorbed
             is_root = y.op == "power" and not has_whole_exponent(y)
-            if y.size == 1 and y.op in _FORMS and (receives or makes or is_root):
+            if y.size == 1 and y.op in _FORMS and (receives_infinity or makes_infinity or is_root):
                 self.special.add(y)
                 is_encoded = y in self._absorbed
             else:
-                is_encoded = receives
+                is_encoded = receives_infinity
             if is_encoded and y.type == "float64" and y.op not in BOUNDED:
                 self.encoded.add(y)
 
     def formula(self, y: Node, cell_of: Callable[[Node], Text]) -> Text:
         """Return the formula of one of the `special` nodes."""
         first, last = y.arguments[0], y.arguments[-1]
-        a, b = cell_of(first).within(5), cell_of(last).within(5)
+        a, b = cell_of(first).within(ATOM), cell_of(last).within(ATOM)
+        sign_of_b = _sign(last, cell_of) if y.op == "divide" else f"SIGN({b})"
         return Text(
             _FORMS[y.op].format(
                 a=a,
                 b=b,
                 A=f"ABS({a})>={_LARGE}",
                 B=f"ABS({b})>={_LARGE}",
-                sign=f"SIGN({a})*{_sign(last, cell_of) if y.op == 'divide' else f'SIGN({b})'}",
+                sign=f"SIGN({a})*{sign_of_b}",
                 inf=_LARGE if y in self.encoded else NO_NUMBER,
                 nan=NO_NUMBER,
                 large=_LARGE,
@@ -89,4 +90,4 @@ def _sign(y: Node, cell_of: Callable[[Node], Text]) -> str:
         return f"(-{_sign(y.arguments[0], cell_of)})"
     if y.op in ("multiply", "divide"):
         return "*".join(_sign(factor, cell_of) for factor in y.arguments)
-    return f"IF({cell_of(y).within(2)}<0,-1,1)"
+    return f"IF({cell_of(y).within(SUM)}<0,-1,1)"

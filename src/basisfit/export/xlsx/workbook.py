@@ -1,6 +1,7 @@
 """The workbook: a sheet to type in, a sheet of coefficients, and a sheet that explains them."""
 
 import io
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +9,7 @@ from xlsxwriter import Workbook
 from xlsxwriter.utility import xl_range_abs, xl_rowcol_to_cell
 
 from basisfit.arrays import Floats
+from basisfit.data.schema import InputColumn
 from basisfit.errors import InputError
 from basisfit.export import description
 from basisfit.export.artefact import Artefact, Request
@@ -18,8 +20,13 @@ from basisfit.messages import Option
 from basisfit.model.lowering.program import Program
 from basisfit.model.model import ModelRecord
 
-MOST_COLUMNS, MOST_ROWS = 16_384, 1_048_576
-MOST_FORMULA_CHARACTERS, MOST_CELL_CHARACTERS = 8_192, 32_767
+# These four are the limits of Excel.
+MOST_COLUMNS = 16_384
+MOST_ROWS = 1_048_576
+MOST_FORMULA_CHARACTERS = 8_192
+MOST_CELL_CHARACTERS = 32_767
+# Excel has no subnormal numbers, so anything up to this size is written as 0.
+_NEGLIGIBLE = 3e-308
 
 _HINT = (
     "Type inputs in the yellow cells of row 2; leave a missing one blank. For more predictions, "
@@ -49,7 +56,7 @@ _STYLES: dict[str, dict[str, Any]] = {
 
 
 class _Exact(float):
-    """XlsxWriter formats numbers to 16 digits, one fewer than a float64 needs."""
+    """A number that is written in full. XlsxWriter would keep 16 digits of the 17 it needs."""
 
     def __format__(self, _: str) -> str:
         return repr(float(self)).upper().removesuffix(".0")
@@ -57,7 +64,7 @@ class _Exact(float):
 
 @dataclass(frozen=True)
 class _Sheet:
-    """Writes by type: XlsxWriter's `write` would take a user's text for a formula or a link."""
+    """A sheet that writes by type, since XlsxWriter would take users' text for formulas."""
 
     cells: Any
     styles: dict[str, Any]
@@ -67,8 +74,8 @@ class _Sheet:
         if value is None or value == "":
             self.cells.write_blank(row, column, None, *look)
         elif not isinstance(value, str):
-            # Excel has no subnormal numbers.
-            self.cells.write_number(row, column, _Exact(value * (abs(value) > 3e-308)), *look)
+            number = math.copysign(0, value) if abs(value) <= _NEGLIGIBLE else value
+            self.cells.write_number(row, column, _Exact(number), *look)
         elif value.startswith("<r>") and value.endswith("</r>"):
             # XlsxWriter would pass this on as its own XML, but escapes it when it is in runs.
             self.cells.write_rich_string(row, column, "<", "r", value[2:], *look)
@@ -82,11 +89,12 @@ class _Sheet:
 
 
 def _check_limits(model: ModelRecord, plan: Plan, answers: list[Step]) -> None:
-    last, longest = plan.tables[-1], max(len(step.formula) + 1 for step in plan.steps + answers)
+    """Refuse a model whose workbook a spreadsheet could not open."""
+    longest = max(len(step.formula) + 1 for step in plan.steps + answers)
     labels = [label for column in model.schema.columns for label in column.labels]
     needs = (
         (plan.steps[-1].column + 1, MOST_COLUMNS, "columns"),
-        (last.top + len(last.rows) + 2, MOST_ROWS, "rows"),
+        (plan.tables[-1].end, MOST_ROWS, "rows"),
         (longest, MOST_FORMULA_CHARACTERS, "characters a formula"),
         (max(map(len, labels), default=0), MOST_CELL_CHARACTERS, "characters in a label"),
     )
@@ -107,17 +115,25 @@ def _check_limits(model: ModelRecord, plan: Plan, answers: list[Step]) -> None:
             )
 
 
+def _input_style(column: InputColumn, example: str | float | None) -> str:
+    if not column.used:
+        return "unused"
+    if isinstance(example, str):
+        return "label"
+    return "date" if column.kind == "date" else "number"
+
+
 def _write_inputs(
     sheet: _Sheet, model: ModelRecord, choices: dict[int, str], x: Floats, answers: list[Step]
 ) -> None:
+    """Write the columns to type in, each with its example from `x` and a hint on its range."""
     bounds = description.bounds_by_column(model)
-    ours = {step.heading.lower() for step in answers}
+    answer_headings = {step.heading.lower() for step in answers}
     for position, column in enumerate(model.schema.columns):
         value = inputs.typed_value(column, x[position])
-        style = "label" if isinstance(value, str) else "date" if column.kind == "date" else "number"
-        style = style if column.used else "unused"
-        taken = column.name.strip().lower() in ours
-        sheet.put(0, position, column.name + " (input)" * taken, "heading")
+        style = _input_style(column, value)
+        is_taken = column.name.strip().lower() in answer_headings
+        sheet.put(0, position, f"{column.name} (input)" if is_taken else column.name, "heading")
         sheet.put(1, position, value, style)
         width = 20 if style == "date" else min(max(len(column.name) + 2, 12), 30)
         sheet.cells.set_column(position, position, width, sheet.styles[style])
@@ -129,7 +145,9 @@ def _write_inputs(
 
 
 def _write_formulas(sheet: _Sheet, answers: list[Step], plan: Plan) -> None:
-    hint, cells = plan.first_column - 1, sheet.cells
+    """Write the answers, then a column with a hint, and then the working."""
+    hint = plan.first_column - 1
+    cells = sheet.cells
     for step in answers:
         sheet.put_step(step, "heading", "answer")
     sheet.put(0, hint, _HINT, "hint")
@@ -137,7 +155,7 @@ def _write_formulas(sheet: _Sheet, answers: list[Step], plan: Plan) -> None:
         sheet.put_step(step, "working heading", "working")
     cells.set_column(answers[0].column, answers[-1].column, 16)
     cells.set_column(hint, hint, 60)
-    cells.set_column(plan.first_column, plan.steps[-1].column, 14, None, {"level": 1})
+    cells.set_column(plan.first_column, plan.steps[-1].column, 14, options={"level": 1})
     cells.set_row(0, 48)
     cells.freeze_panes(1, 0)
     cells.set_selection(1, 0, 1, 0)
@@ -150,15 +168,18 @@ def _write_tables(sheet: _Sheet, plan: Plan) -> None:
         sheet.put(table.top, 0, table.title, "title")
         for column, heading in enumerate(["", *table.headings]):
             sheet.put(table.top + 1, column, heading, "heading")
-        for row, values in enumerate(table.rows, table.top + 2):
+        for row, values in enumerate(table.rows, table.first_row):
             for column, value in enumerate(values):
                 sheet.put(row, column, value)
 
 
 def _write_about(sheet: _Sheet, request: Request, plan: Plan) -> None:
-    model, bounds = request.model, description.bounds_by_column(request.model)
+    """Write a description and a guide, then tables of the inputs and of the working."""
+    model = request.model
+    bounds = description.bounds_by_column(model)
     lines = [*description.summary(model), "", *_GUIDE]
-    lines += [f"d_INPUT: {description.GRADIENT}"] * request.gradient
+    if request.gradient:
+        lines.append(f"d_INPUT: {description.GRADIENT}")
     if request.level:
         lines.append(f"lower, upper: {description.interval_sentence(request.level)}")
     lines.append("")
@@ -178,23 +199,41 @@ def _write_about(sheet: _Sheet, request: Request, plan: Plan) -> None:
         sheet.cells.set_column(column, column, width)
 
 
-def write(request: Request, program: Program) -> Artefact:
-    model, count = request.model, program.x.size
-    # A heading for each answer, with the output and the element that it shows.
+def _shown_elements(model: ModelRecord, program: Program) -> dict[str, tuple[str, int]]:
+    """Return the heading of each answer, with the output and the element that it shows."""
     shown = {name: (name, 0) for name in program.outputs if name != "gradient"}
-    defined, x = len(shown), inputs.example(model)
-    for position, column in enumerate(model.schema.columns):
-        if request.gradient and column.has_slope:
-            shown[f"d_{column.name}"] = ("gradient", position)
-    plan = Plan(first_column=count + len(shown) + 1)
+    if program.gradient:
+        for position, column in enumerate(model.schema.columns):
+            if column.has_slope:
+                shown[f"d_{column.name}"] = ("gradient", position)
+    return shown
+
+
+def _define_names(book: Workbook, program: Program, answers: list[Step]) -> None:
+    """Name the cells of the inputs, and that of each answer that is no slope."""
+    book.define_name("inputs", f"={PREDICT}!{xl_range_abs(1, 0, 1, program.x.size - 1)}")
+    for step in answers:
+        if step.heading in program.outputs:
+            cell = xl_rowcol_to_cell(1, step.column, row_abs=True, col_abs=True)
+            book.define_name(step.heading, f"={PREDICT}!{cell}")
+
+
+def write(request: Request, program: Program) -> Artefact:
+    """Return the workbook's file."""
+    model = request.model
+    x = inputs.example(model)
+    shown = _shown_elements(model, program)
+    # The inputs come first, then the answers and a hint, and then the working.
+    plan = Plan(first_column=len(x) + len(shown) + 1)
     cells, choices = inputs.readings(plan, model, x)
-    formulas, answers = Formulas(plan, program.outputs, program.x, cells, x), []
+    formulas = Formulas(plan, program.outputs, program.x, inputs=cells, example=x)
     if not plan.steps:
         plan.step("no working", "0", 0)
     # An answer that is filled down without its working would read blanks as zeros.
     guard = f'IF(COUNTA({span(plan.steps)})<{len(plan.steps)},"fill down the whole row",{{}})'
-    for place, (heading, source) in enumerate(shown.items(), count):
-        formula, value = formulas.output(*source)
+    answers = []
+    for place, (heading, (output, element)) in enumerate(shown.items(), len(x)):
+        formula, value = formulas.output(output, element)
         answers.append(Step(heading, guard.format(formula), value, place))
     _check_limits(model, plan, answers)
     content = io.BytesIO()
@@ -208,8 +247,5 @@ def write(request: Request, program: Program) -> Artefact:
         _write_formulas(first, answers, plan)
         _write_tables(tables, plan)
         _write_about(about, request, plan)
-        book.define_name("inputs", f"={PREDICT}!{xl_range_abs(1, 0, 1, count - 1)}")
-        for step in answers[:defined]:
-            cell = xl_rowcol_to_cell(1, step.column, row_abs=True, col_abs=True)
-            book.define_name(step.heading, f"={PREDICT}!{cell}")
+        _define_names(book, program, answers)
     return Artefact({request.path: content.getvalue()})

@@ -1,12 +1,13 @@
 """Each kind of layer as a graph. `model/layers.py` has the same mathematics in NumPy."""
 
 import re
-from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from basisfit.arrays import Ints
 from basisfit.expr import node as build
 from basisfit.expr.node import Node, apply, clip, constant, gather
 from basisfit.expr.parsing import Symbol, substituted
@@ -19,7 +20,10 @@ _FAR = {"gaussian": 1e3, "matern52": 5e4, "matern32": 5e4}
 
 @dataclass(frozen=True)
 class Lowered:
-    """A layer's outputs, and the constants that training would have moved."""
+    """A layer's outputs, and the constants that training would have moved.
+
+    Those that are `logarithmic` were trained by their logarithms.
+    """
 
     outputs: Node
     fitted: tuple[Node, ...] = ()
@@ -47,9 +51,10 @@ def _radial(layer: Radial, z: Node, name: str) -> Lowered:
         order = 5 if layer.shape == "matern52" else 3
         r = apply("sqrt", order * clip(squared, near, _FAR[layer.shape]))
         r = r.named(f"{name}_distance", "The scaled distance from each centre.")
-        outputs = (1 + r + r * r / 3 if order == 5 else 1 + r) * apply("exp", -r)
+        polynomial = 1 + r + r * r / 3 if order == 5 else 1 + r
+        outputs = polynomial * apply("exp", -r)
     outputs = outputs.named(name, f"Radial functions: {layer.shape}.")
-    return Lowered(outputs, (centers, scales), (scales,))
+    return Lowered(outputs, fitted=(centers, scales), logarithmic=(scales,))
 
 
 def _inputs(factors: list[Polynomials] | list[Splines], z: Node, name: str) -> Node:
@@ -58,8 +63,9 @@ def _inputs(factors: list[Polynomials] | list[Splines], z: Node, name: str) -> N
 
 
 def _polynomials(factors: list[Polynomials], z: Node, name: str) -> Node:
-    """Factors with one recurrence, degree by degree."""
-    first, z = factors[0], _inputs(factors, z, name)
+    """Return the outputs of factors that share a recurrence, degree by degree."""
+    first = factors[0]
+    z = _inputs(factors, z, name)
     if first.reach is not None:
         reach = constant(float(first.reach), f"{name}_reach", "The input is clipped to this size.")
         z = clip(z, -build.cast(reach, z.type), reach)
@@ -68,9 +74,40 @@ def _polynomials(factors: list[Polynomials], z: Node, name: str) -> Node:
     return build.polynomials(z, alpha, beta)
 
 
+def _de_boor(
+    inside: Node, knot: Callable[[int], Node], width: Node, names: list[str]
+) -> list[Node]:
+    """Return the four cubic B-splines that are not zero at values within the knots.
+
+    `knot(0)` and `knot(1)` are the ends of each value's interval, and `width` is their distance.
+    """
+    active: list[Node] = []
+    for degree in (1, 2, 3):
+        raised: list[Node] = []
+        # Each spline of the degree below passes a share on to its right, and keeps the rest.
+        for k in range(degree):
+            left = 1 + k - degree
+            past = (inside - knot(left)).named(f"past_knot{left + 2}", items=names)
+            if degree == 1:
+                share = (past / width).named("share10", items=names)
+                kept = 1 - share
+            else:
+                fraction = past / (knot(1 + k) - knot(left))
+                share = (active[k] * fraction).named(f"share{degree}{k}", items=names)
+                kept = active[k] - share
+            if raised:
+                raised[-1] += kept
+            else:
+                raised.append(kept)
+            raised.append(share)
+        active = [value.named(f"spline{degree}{k}", items=names) for k, value in enumerate(raised)]
+    return active
+
+
 def _splines(factors: list[Splines], z: Node, name: str, inputs: list[str]) -> Node:
-    """Factor by factor. De Boor's recurrence gives the four splines of each that are not zero."""
-    z, names = _inputs(factors, z, name), [inputs[factor.input] for factor in factors]
+    """Return the outputs of some spline factors, one factor after another."""
+    z = _inputs(factors, z, name)
+    names = [inputs[factor.input] for factor in factors]
     padded = [np.pad(factor.knots, 2, mode="edge") for factor in factors]
     ends = np.cumsum([len(knots) for knots in padded])
     starts = np.r_[0, ends[:-1]]
@@ -88,23 +125,10 @@ def _splines(factors: list[Splines], z: Node, name: str, inputs: list[str]) -> N
         position = interval + k if k >= 0 else interval - abs(k)
         return gather(knots, position).named(f"knot{k + 2}", items=names)
 
-    def width(left: int, right: int) -> Node:
-        between = knot(right) - knot(left)
-        return between.named("width", items=names) if (left, right) == (0, 1) else between
-
-    active: list[Node] = []
-    for degree in (1, 2, 3):
-        raised: list[Node] = []
-        for k in range(degree):
-            left = 1 + k - degree
-            past = (inside - knot(left)).named(f"past_knot{left + 2}", items=names)
-            share = past / width(left, 1 + k)
-            share = (active[k] * share if active else share).named(f"share{degree}{k}", items=names)
-            kept = (active[k] if active else 1) - share
-            raised[-1:] = [raised[-1] + kept if raised else kept, share]
-        active = [value.named(f"spline{degree}{k}", items=names) for k, value in enumerate(raised)]
+    width = (knot(1) - knot(0)).named("width", items=names)
+    active = _de_boor(inside, knot, width, names)
     about = "Beyond the end knots, the splines go on as straight lines."
-    beyond = (3 * (z - inside) / width(0, 1)).named("beyond_knots", about, names)
+    beyond = (3 * (z - inside) / width).named("beyond_knots", about, names)
     below = apply("minimum", beyond, 0).named("below_knots", items=names)
     above = apply("maximum", beyond, 0).named("above_knots", items=names)
     values = [active[0] - below, active[1] + below, active[2] - above, active[3] + above]
@@ -116,26 +140,50 @@ def _splines(factors: list[Splines], z: Node, name: str, inputs: list[str]) -> N
     return build.scatter(build.concatenate(values).named("spline_values"), positions, size)
 
 
-def _product(layer: Product, z: Node, name: str) -> Lowered:
-    """Factors of a kind are worked out together, which changes their order in the list."""
-    inputs = list(z.items) or [f"unit {j + 1}" for j in range(z.size)]
-    items, groups = ["1"], defaultdict[Any, list[Any]](list)
+def _factor_names(layer: Product, inputs: list[str]) -> list[str]:
+    """Return a name for each function in a layer's list, such as P2(time) or B3(dose)."""
+    names = ["1"]
     for factor in layer.factors:
-        splines, own = isinstance(factor, Splines), len(items) + np.arange(factor.outputs)
-        items += [f"{'PB'[splines]}{k + 1}({inputs[factor.input]})" for k in range(factor.outputs)]
-        if isinstance(factor, Splines):
-            groups[None].append((factor, own))
-        elif factor.outputs:
-            groups[*factor.alpha, *factor.beta, factor.reach].append((factor, own))
-    parts, order = [constant(1.0)], [0]
-    for recurrence, members in groups.items():
-        factors, places = map(list, zip(*members, strict=True))
-        if recurrence is None:
-            part, own, kind = _splines(factors, z, name, inputs), np.concatenate(places), "splines"
+        letter = "B" if isinstance(factor, Splines) else "P"
+        names += [f"{letter}{k + 1}({inputs[factor.input]})" for k in range(factor.outputs)]
+    return names
+
+
+def _factor_groups(layer: Product) -> list[tuple[list[Any], list[Ints]]]:
+    """Return the factors that can be worked out together, with their positions in the list.
+
+    All splines form one group, and so do the polynomials of one recurrence.
+    """
+    groups: dict[Any, tuple[list[Any], list[Ints]]] = {}
+    start = 1
+    for factor in layer.factors:
+        if not factor.outputs:
+            continue
+        key = None if isinstance(factor, Splines) else (*factor.alpha, *factor.beta, factor.reach)
+        factors, positions = groups.setdefault(key, ([], []))
+        factors.append(factor)
+        positions.append(start + np.arange(factor.outputs))
+        start += factor.outputs
+    return list(groups.values())
+
+
+def _product(layer: Product, z: Node, name: str) -> Lowered:
+    inputs = list(z.items) or [f"unit {j + 1}" for j in range(z.size)]
+    items = _factor_names(layer, inputs)
+    parts = [constant(1.0)]
+    # Grouping changes the order of the list, so this has the layer's position for each entry.
+    order = [0]
+    for factors, positions in _factor_groups(layer):
+        if isinstance(factors[0], Splines):
+            kind = "splines"
+            part = _splines(factors, z, name, inputs)
+            covered = np.concatenate(positions)
         else:
-            part, own, kind = _polynomials(factors, z, name), np.ravel(places, "F"), "polynomials"
-        parts.append(part.named(kind, items=[items[i] for i in own]))
-        order += own.tolist()
+            kind = "polynomials"
+            part = _polynomials(factors, z, name)
+            covered = np.ravel(positions, order="F")
+        parts.append(part.named(kind, items=[items[i] for i in covered]))
+        order += covered.tolist()
     about = "The functions of one input each that the terms multiply."
     listed = build.concatenate(parts).named("factors", about, [items[i] for i in order])
     product = None
@@ -148,11 +196,13 @@ def _product(layer: Product, z: Node, name: str) -> Lowered:
 
 
 def _identifier(text: str) -> str:
+    """Return a short piece of a variable's name, from any text of the user's."""
     return re.sub("[^A-Za-z0-9]+", "_", text)[:30].strip("_")
 
 
 def _expression(layer: Expression, z: Node, name: str) -> Lowered:
-    nodes, fitted = {Symbol("pi"): build.cast(constant(np.pi), z.type)}, []
+    nodes = {Symbol("pi"): build.cast(constant(np.pi), z.type)}
+    fitted = []
     for column, j in layer.inputs.items():
         nodes[Symbol(column)] = gather(z, [j]).named(f"input_{_identifier(column)}", "", [column])
     for each in layer.constants:
@@ -161,6 +211,7 @@ def _expression(layer: Expression, z: Node, name: str) -> Lowered:
         fitted.append(value)
         if each.by:
             flags = gather(z, constant(each.features, f"{own}_features", "Its levels.", each.names))
+            # An unseen level sets no flag, and takes the mean of the values.
             unseen = (1 - build.reduce("sum", flags)) / flags.size
             value = build.reduce("sum", (flags + unseen) * value)
             value = value.named(f"level_{_identifier(each.name)}", "", [each.name])
@@ -170,8 +221,11 @@ def _expression(layer: Expression, z: Node, name: str) -> Lowered:
 
 
 def lower_layer(layer: Layer, z: Node, name: str) -> Lowered:
+    """Return a layer's graph on the inputs `z`. The names of its nodes start with `name`."""
     if isinstance(layer, Expression):
         return _expression(layer, z, name)
     if isinstance(layer, Dense):
         return _dense(layer, z, name)
-    return _radial(layer, z, name) if isinstance(layer, Radial) else _product(layer, z, name)
+    if isinstance(layer, Radial):
+        return _radial(layer, z, name)
+    return _product(layer, z, name)

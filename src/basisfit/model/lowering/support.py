@@ -35,6 +35,7 @@ def _columns(
 
 
 def _out_of_range(ranged: Sequence[Bounds], x: Node, names: Sequence[str]) -> Node:
+    """Return whether any number is beyond its range, or is missing where it may not be."""
     raw, items = _columns(x, [b.column for b in ranged], names, "range_column", "Numbers.")
     allowed = np.array([bounds.allowed for bounds in ranged], float)
     about = "The range seen in training, with a margin."
@@ -51,7 +52,9 @@ def _out_of_range(ranged: Sequence[Bounds], x: Node, names: Sequence[str]) -> No
 
 
 def _unseen(bounds: Bounds, x: Node, names: Sequence[str]) -> Node:
-    raw, known = gather(x, [bounds.column]), constant(False)
+    """Return whether a category has a code that training did not have."""
+    raw = gather(x, [bounds.column])
+    known = constant(False)
     if bounds.codes:
         about = f"The codes of column {bounds.column} that were seen in training."
         codes = constant(np.array(bounds.codes, float), f"codes_{bounds.column}", about)
@@ -69,7 +72,7 @@ def _broken(relation: Relation, x: Node, names: Sequence[str]) -> Node:
     about = "Inputs that kept an exact relation in training."
     raw, items = _columns(x, relation.columns, names, "relation_column", about)
     gaps = apply("isnan", raw).named("missing", items=items)
-    # A spreadsheet cannot multiply an empty cell, so a gap is filled although it is not judged.
+    # A spreadsheet cannot multiply an empty cell, so a gap is filled, though its row passes.
     terms = select(gaps, 1, raw)
     terms = (_logarithm(terms) if relation.logarithmic else terms).named("terms", items=items)
     weights = constant(np.array(relation.weights, float), "relation_weights", "Their weights.")
@@ -110,7 +113,8 @@ def _beyond_bands(bands: Bands, x: Node, names: Sequence[str]) -> Node:
 
 def outside(model: ModelRecord, x: Node, z: Node | None, total: Node) -> Node:
     """Return whether a row is outside, from its raw values, its features and the model's sum."""
-    support, names = model.support, model.schema.names
+    support = model.support
+    names = model.schema.names
     ranged = [bounds for bounds in support.bounds if bounds.codes is None]
     faults = [_out_of_range(ranged, x, names)] if ranged else []
     faults += [_unseen(bounds, x, names) for bounds in support.bounds if bounds.codes is not None]
@@ -119,7 +123,8 @@ def outside(model: ModelRecord, x: Node, z: Node | None, total: Node) -> Node:
         faults.append(_beyond_envelope(support.envelope, x, names))
     if support.bands:
         faults.append(_beyond_bands(support.bands, x, names))
-    if squared := to_anchors(support, z):
+    squared = to_anchors(support, z)
+    if squared:
         reach = constant(support.radius**2, "squared_radius", "The size of those balls.")
         faults.append(~reduce("any", squared <= reach).named("near_training_rows"))
     if model.function.expression:
@@ -129,9 +134,11 @@ def outside(model: ModelRecord, x: Node, z: Node | None, total: Node) -> Node:
 
 def no_number(model: ModelRecord, x: Node) -> Node | None:
     """Return a term that is NaN where a needed input is unknown and else 0, if any can be."""
-    needed, names = [bounds for bounds in model.support.bounds if bounds.needed], model.schema.names
+    needed = [bounds for bounds in model.support.bounds if bounds.needed]
+    names = model.schema.names
     faults = [_unseen(bounds, x, names) for bounds in needed if bounds.codes is not None]
-    if columns := [b.column for b in needed if b.codes is None and not b.may_be_missing]:
+    columns = [each.column for each in needed if each.codes is None and not each.may_be_missing]
+    if columns:
         raw, items = _columns(x, columns, names, "needed_column", "Numbers that must be given.")
         faults.append(reduce("any", apply("isnan", raw).named("missing", items=items)))
     if not faults:
