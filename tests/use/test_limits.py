@@ -111,7 +111,7 @@ def test_limits_are_kept_beside_an_aim_that_cannot_be_met(tmp_path):
 def test_several_targets_are_refused_with_a_cure():
     text = "x,a,b\n1,2,3\n2,3,5\n3,5,4\n4,4,9\n"
     done = run("suggest", "-", "--target", "a,b", input=text, status=2)
-    assert "--target a --ignore b" in done.stderr
+    assert "Give one, and leave out the others with --ignore b" in done.stderr
 
 
 def test_a_dict_serves_as_rows():
