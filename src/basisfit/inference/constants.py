@@ -1,11 +1,12 @@
 """A formula's constants with their errors and intervals, and the reason where one has none."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from basisfit.arrays import Bools, Floats
+from basisfit.arrays import Bools, Floats, Ints
+from basisfit.inference import constant_notes
 from basisfit.inference.statistics import Inference
 from basisfit.messages import Note
 from basisfit.model.explanation import Estimate
@@ -13,76 +14,70 @@ from basisfit.model.expression import Expression
 from basisfit.model.fit import Fit
 from basisfit.numerics.nonlinear.profile import profile_limits_by_ratios
 from basisfit.numerics.nonlinear.sensitivity import Sensitivity
-from basisfit.numerics.nonlinear.separable import Problem, descend
-from basisfit.parametric.anatomy import Anatomy
+from basisfit.numerics.nonlinear.separable import SeparableProblem, cost_at, descend
+from basisfit.parametric.anatomy import WAVES, Anatomy
 from basisfit.parametric.canonical import Curve
 from basisfit.parametric.expressions import problem_of
 from basisfit.parametric.jumps import Jump, jumps_of
-from basisfit.wording import joined_by_and
 
 # The profile's work grows with rows times constants squared. Past this, a sample stands in.
-_PROFILE_CELLS = 1_000_000
-_MOST_PROFILE_ROWS = 3_000
-_ROWS_A_CONSTANT = 10
+_MAX_PROFILE_CELLS = 1_000_000
+# Even with few constants, more rows than this would hardly change the shape of the profile.
+_MAX_PROFILE_ROWS = 3_000
+# The sample still has this many rows for each constant, so that it determines them all.
+_MIN_ROWS_PER_CONSTANT = 10
 # With less noise than this share of the target's spread, the profile is a parabola, or rounding.
-_NEAR_EXACT = 1e-9
+_NEAR_EXACT_NOISE = 1e-9
 # A standard error says nothing where both ends are this many times as far as it would put them.
 _FAR_FROM_LINEAR = 10
 # A scale whose linearised interval reaches this share of its value is profiled in its logarithm.
-_WIDE_SCALE = 0.5
+_WIDE_SCALE_SHARE = 0.5
+# When such a scale is set to 0, the other constants get this many steps to make up for it.
+_REFIT_STEPS = 25
 # An end near the largest floating-point number marks an overflow, and no bound of the rows.
 _OVERFLOW = 1e290
 # A value with an open interval has run off to infinity if its error is this many times itself.
-_RUN_OFF = 100
+_AT_INFINITY_ERROR_RATIO = 100
 # For the place of a jump, the 95% point of the likelihood ratio is 7.35 (Hansen, 2000), not 3.84.
 _JUMP_WIDENING = 7.35 / 3.84
 
 
-def _profile_problem(fit: Fit, expression: Expression) -> tuple[Problem, float]:
-    """Return the problem to profile, and the share of all weight that its rows have.
+@dataclass(frozen=True, eq=False)
+class _Linearisation:
+    """What the formula's derivatives say of each of its values.
 
-    A sample's targets are the fit: it shows the rise in the sum of squares that is to be expected,
-    which many rows make the actual one.
+    Attributes
+    ----------
+    errors
+        The standard errors, with the values that are at a limit held fixed.
+    is_determined
+        Flags the values that the rows determine, and in which the formula is smooth.
+    aliased
+        Each entry lists the positions of values that can change together without any effect.
+    at_limit
+        Flags the values that are at one of the user's limits.
+    any_phase
+        Flags the phases whose error exceeds half a turn.
+    jumps, is_jump
+        The places of jumps that have no derivative, and their flags.
     """
-    rows = min(_PROFILE_CELLS // expression.stored**2, _MOST_PROFILE_ROWS)
-    some = fit.data.sample(max(rows, _ROWS_A_CONSTANT * expression.stored), 0)
-    if len(some) < len(fit.data):
-        some = replace(some, y=fit.function(some.z))
-    return problem_of(expression, some), float(some.weights.sum() / fit.data.weights.sum())
+
+    errors: Floats
+    is_determined: Bools
+    aliased: list[Ints]
+    at_limit: Bools
+    any_phase: Bools
+    jumps: list[Jump]
+    is_jump: Bools
 
 
-def _wide_scales(expression: Expression, problem: Problem, reach: Floats, rise: float) -> Bools:
-    """Return which values scale an exponential or a power, are ill known, and yet cannot be 0."""
-    anatomy, values = Anatomy(expression), expression.values
-    wide = anatomy.mask(*anatomy.scales) & (reach > _WIDE_SCALE * np.abs(values)) & (values != 0)
-    if wide.any():
-        free = ~np.eye(len(values), dtype=bool)[wide]
-        least = descend(problem, values[None], 0)[1][0]
-        wide[wide] = descend(problem, values * free, 25, 1e-6, free)[1] - least > rise
-    return wide
-
-
-def _ends(
-    fit: Fit, expression: Expression, found: Inference, wanted: Bools, errors: Floats
-) -> Floats:
-    """Return the profile limits as (values, 2). They are the usual ones for a linear formula."""
-    values, root = expression.values, fit.posterior.root[:, : expression.stored]
-    problem, share = _profile_problem(fit, expression)
-    ends = values[:, None] + np.outer(errors, [-found.quantile, found.quantile])
-    if wanted.any() and not problem.linear.all() and found.noise and found.noise > _NEAR_EXACT:
-        # Groups widen a constant's profile as they widen its standard error.
-        reach = found.quantile * errors[wanted] / np.linalg.norm(root[:, wanted], axis=0)
-        rises, covariance = share * reach**2, root.T @ root / share
-        scales = _wide_scales(expression, problem, found.quantile * errors * wanted, rises.max())
-        ends[wanted] = profile_limits_by_ratios(
-            problem, values, np.flatnonzero(wanted), covariance, rises, scales
-        )
-        ends = np.where(np.abs(ends) > _OVERFLOW, np.copysign(np.inf, ends), ends)
-    return ends.clip(problem.low[:, None], problem.high[:, None])
-
-
-def _at_limit(expression: Expression, problem: Problem) -> Bools:
+def _at_limit(expression: Expression, problem: SeparableProblem) -> Bools:
     return (expression.values <= problem.low) | (expression.values >= problem.high)
+
+
+def _root_of(fit: Fit, expression: Expression) -> Floats:
+    """Return the columns of the posterior's root that belong to the formula's values."""
+    return fit.posterior.root[:, : expression.stored]
 
 
 def directions_of(fit: Fit) -> Floats:
@@ -90,135 +85,202 @@ def directions_of(fit: Fit) -> Floats:
     expression = fit.function.expression
     assert expression is not None
     at_limit = _at_limit(expression, problem_of(expression, fit.data))
-    whole = fit.posterior.root[:, : expression.stored]
-    directions = whole.copy()
+    root = _root_of(fit, expression)
+    directions = root.copy()
     if at_limit.any():
-        stopped = whole[:, at_limit]
-        directions[:, ~at_limit] -= stopped @ np.linalg.lstsq(stopped, whole[:, ~at_limit])[0]
+        held = root[:, at_limit]
+        directions[:, ~at_limit] -= held @ np.linalg.lstsq(held, root[:, ~at_limit])[0]
     return directions
 
 
-def _errors(directions: Floats, found: Inference) -> Floats:
-    return np.array([found.std_error(each) for each in directions.T], float)
+def _std_errors(directions: Floats, inference: Inference) -> Floats:
+    return np.array([inference.std_error(direction) for direction in directions.T], float)
 
 
-def _aliasing_remark(names: list[str]) -> Note:
-    if len(names) == 1:
-        return Note(
-            "constant-without-effect",
-            f"{names[0]} has no effect on these rows near its fitted value, so it is arbitrary "
-            "and has no error bar. Fix it, or measure where it matters.",
-        )
-    return Note(
-        "aliased-constants",
-        f"The rows cannot separate {joined_by_and(names)}: other values give the same curve, so "
-        "they have no error bars. Merge them, or write a value in place of one.",
+def _linearise(
+    fit: Fit, expression: Expression, problem: SeparableProblem, inference: Inference
+) -> _Linearisation:
+    """Return the standard errors, and the reasons for which some values can have none."""
+    values = expression.values
+    jacobian = problem.jacobian(values)
+    at_limit = _at_limit(expression, problem)
+    jumps = [jump for jump in jumps_of(expression, fit.data) if not jacobian[jump.position].any()]
+    is_jump = np.isin(np.arange(len(values)), [jump.position for jump in jumps])
+    free = np.flatnonzero(~at_limit & ~is_jump)
+    aliased = [free[members] for members in Sensitivity.of(jacobian[free]).aliased]
+
+    errors = _std_errors(directions_of(fit), inference)
+    has_effect = np.linalg.norm(_root_of(fit, expression), axis=0) > 0
+    is_determined = has_effect & np.isfinite(errors) & ~is_jump
+    for members in aliased:
+        is_determined[members] = False
+    any_phase = np.zeros(len(values), bool)
+    if Anatomy(expression).within(*WAVES):
+        any_phase = is_determined & (errors > Curve(expression, fit.data).turns(values) / 2)
+    return _Linearisation(
+        errors=errors,
+        is_determined=is_determined,
+        aliased=aliased,
+        at_limit=at_limit,
+        any_phase=any_phase,
+        jumps=jumps,
+        is_jump=is_jump,
     )
 
 
-def _open_remarks(names: list[str], ends: Floats) -> Iterator[Note]:
-    for name, (lower, upper) in zip(names, ends, strict=True):
-        if np.isinf(lower) and np.isinf(upper):
-            problem = "no lower or upper end: these rows cannot bound it"
-        elif np.isinf(upper):
-            problem = f"no upper end: these rows show only that {name} is above {lower:.4g}"
-        elif np.isinf(lower):
-            problem = f"no lower end: these rows show only that {name} is below {upper:.4g}"
-        else:
-            continue
-        yield Note(
-            "open-interval",
-            f"The interval of {name} has {problem}. Measure over a wider range, or use a formula "
-            "with fewer constants.",
+def _profile_problem(fit: Fit, expression: Expression) -> tuple[SeparableProblem, float]:
+    """Return the problem to profile, and the share of all weight that its rows have.
+
+    A sample's targets are the fit: it shows the rise in the sum of squares that is to be expected,
+    which many rows make the actual one.
+    """
+    rows = min(_MAX_PROFILE_CELLS // expression.stored**2, _MAX_PROFILE_ROWS)
+    sample = fit.data.sample(max(rows, _MIN_ROWS_PER_CONSTANT * expression.stored), 0)
+    if len(sample) < len(fit.data):
+        sample = replace(sample, y=fit.function(sample.z))
+    return problem_of(expression, sample), float(sample.weights.sum() / fit.data.weights.sum())
+
+
+def _wide_scales(
+    expression: Expression, problem: SeparableProblem, half_widths: Floats, rise: float
+) -> Bools:
+    """Return which values scale an exponential or a power, are ill known, and yet cannot be 0."""
+    anatomy = Anatomy(expression)
+    values = expression.values
+    is_scale = anatomy.mask(*anatomy.scales) & (values != 0)
+    is_wide = is_scale & (half_widths > _WIDE_SCALE_SHARE * np.abs(values))
+    if is_wide.any():
+        free = ~np.eye(len(values), dtype=bool)[is_wide]
+        starts = np.where(free, values, 0.0)
+        at_zero = descend(problem, starts, steps=_REFIT_STEPS, tolerance=1e-6, free=free)
+        is_wide[is_wide] = at_zero.costs - cost_at(problem, values) > rise
+    return is_wide
+
+
+def _profile_ends(fit: Fit, expression: Expression, inference: Inference, wanted: Bools) -> Floats:
+    """Return the ends (values, 2), which are the profile limits of the `wanted` values.
+
+    For a formula that is linear in all its constants, they are the usual ones of Student's t.
+    """
+    values = expression.values
+    root = _root_of(fit, expression)
+    half_widths = inference.quantile * _std_errors(root, inference)
+    problem, weight_share = _profile_problem(fit, expression)
+    ends = np.column_stack([values - half_widths, values + half_widths])
+    is_noisy = inference.noise is not None and inference.noise > _NEAR_EXACT_NOISE
+    if wanted.any() and is_noisy and not problem.linear.all():
+        # Groups widen a constant's profile as they widen its standard error.
+        root_rises = half_widths[wanted] / np.linalg.norm(root[:, wanted], axis=0)
+        rises = weight_share * root_rises**2
+        ends[wanted] = profile_limits_by_ratios(
+            problem,
+            values,
+            which=np.flatnonzero(wanted),
+            covariance=root.T @ root / weight_share,
+            rises=rises,
+            scales=_wide_scales(expression, problem, np.where(wanted, half_widths, 0), rises.max()),
         )
+        ends = np.where(np.abs(ends) > _OVERFLOW, np.copysign(np.inf, ends), ends)
+    return ends.clip(problem.low[:, None], problem.high[:, None])
 
 
-# What is said of the constants that lack a standard error or an interval, by the reason.
-_AT_LIMIT = (
-    "{} is at its limit, {:g}: the rows alone would take it further. It has no standard error, and "
-    "those of the others take it as fixed."
-)
-_NO_SPARE_ROW = "There are as many constants as rows, so none is left to give errors. Add rows."
-_CURVED = (
-    "The formula is so far from linear in {} that a standard error would mislead. Go by the "
-    "interval."
-)
-_RAN_OFF = (
-    "The best fit has {} at infinity. Any such value that is shown is arbitrary, and merely far "
-    "enough out to give the same curve: report only the interval."
-)
-_ANY_PHASE = (
-    "The phase {} may be anywhere in its turn, so it has no interval. A phase is that at an input "
-    "of 0: if the rows are far from there, count the input from among them, as in (t - 2000)."
-)
-_JUMP = (
-    "{} is the place of a jump, and fits as well anywhere between two rows. It has an interval, "
-    "but no standard error."
-)
+def _intervals(
+    fit: Fit,
+    expression: Expression,
+    problem: SeparableProblem,
+    inference: Inference,
+    linear: _Linearisation,
+) -> Floats:
+    """Return the ends (values, 2): infinite where an interval is open, NaN where there is none."""
+    is_profiled = linear.is_determined & ~linear.any_phase
+    ends = _profile_ends(fit, expression, inference, wanted=is_profiled)
+    ends[~is_profiled] = np.nan
+    if inference.noise is not None:
+        rise = _JUMP_WIDENING * (inference.quantile * inference.noise) ** 2
+        for jump in linear.jumps:
+            ends[jump.position] = jump.interval(problem, expression.values, rise)
+    return ends
 
 
-def _flat_jumps(expression: Expression, fit: Fit, jacobian: Floats) -> list[Jump]:
-    return [jump for jump in jumps_of(expression, fit.data) if not jacobian[jump.position].any()]
+def _far_from_linear(
+    values: Floats, ends: Floats, inference: Inference, linear: _Linearisation
+) -> Bools:
+    """Flag the values whose interval reaches far beyond their standard error on both sides."""
+    with np.errstate(invalid="ignore"):
+        nearer_end = np.abs(ends - values[:, None]).min(axis=1)
+    is_far = nearer_end > _FAR_FROM_LINEAR * inference.quantile * linear.errors
+    return linear.is_determined & ~linear.at_limit & np.isfinite(nearer_end) & is_far
 
 
-def estimates_of(fit: Fit, found: Inference) -> tuple[tuple[Estimate, ...], tuple[Note, ...]]:
-    """Return the constants, and remarks on them."""
+def _at_infinity(values: Floats, ends: Floats, errors: Floats) -> Bools:
+    """Flag the values that have one open end, and an error far larger than themselves."""
+    has_one_open_end = np.count_nonzero(np.isinf(ends), axis=1) == 1
+    return np.asarray(has_one_open_end & (errors > _AT_INFINITY_ERROR_RATIO * np.abs(values)))
+
+
+def _estimate(
+    name: str, value: float, error: float | None, ends: Floats, inference: Inference
+) -> Estimate:
+    """Return the record of one constant, with None for all that it lacks."""
+    lower, upper = (float(end) if np.isfinite(end) else None for end in ends)
+    p_value = None if error is None else inference.p_value(value, error)
+    return Estimate(name, value, error, lower, upper, p_value)
+
+
+def _notes(
+    expression: Expression,
+    inference: Inference,
+    linear: _Linearisation,
+    *,
+    ends: Floats,
+    at_infinity: Bools,
+    far_from_linear: Bools,
+) -> Iterator[Note]:
+    """Yield the reason for each standard error or end of an interval that is missing."""
+    names = expression.names
+    for members in linear.aliased:
+        yield constant_notes.aliased([names[k] for k in members])
+    if inference.residual_dof == 0:
+        yield constant_notes.NO_SPARE_ROW
+    for k in np.flatnonzero(linear.at_limit):
+        yield constant_notes.at_limit(names[k], expression.values[k])
+    for k in np.flatnonzero(np.isinf(ends).any(axis=1)):
+        lower, upper = ends[k]
+        yield constant_notes.open_interval(names[k], lower, upper)
+    for note_on, flags in (
+        (constant_notes.at_infinity, at_infinity),
+        (constant_notes.far_from_linear, far_from_linear),
+        (constant_notes.any_phase, linear.any_phase),
+        (constant_notes.jump_place, linear.is_jump),
+    ):
+        if flags.any():
+            yield note_on([names[k] for k in np.flatnonzero(flags)])
+
+
+def estimates_of(fit: Fit, inference: Inference) -> tuple[tuple[Estimate, ...], tuple[Note, ...]]:
+    """Return a formula's constants with their errors and intervals, and notes on what they lack."""
     expression = fit.function.expression
     assert expression is not None
     if not expression.stored:
         return (), ()
-    values, names, problem = expression.values, expression.names, problem_of(expression, fit.data)
-    jacobian = problem.model(values[None], False)[1][0]
-    at_limit = _at_limit(expression, problem)
-    jumps = _flat_jumps(expression, fit, jacobian)
-    is_jump = np.isin(np.arange(len(values)), [jump.position for jump in jumps])
-    free = np.flatnonzero(~at_limit & ~is_jump)
-    aliased = [free[members] for members in Sensitivity.of(jacobian[free]).aliased]
-    whole = fit.posterior.root[:, : len(values)]
-    errors = _errors(directions_of(fit), found)
-    known = (np.linalg.norm(whole, axis=0) > 0) & np.isfinite(errors) & ~is_jump
-    for members in aliased:
-        known[members] = False
+    values = expression.values
+    problem = problem_of(expression, fit.data)
+    linear = _linearise(fit, expression, problem, inference)
+    ends = _intervals(fit, expression, problem, inference, linear)
+    far_from_linear = _far_from_linear(values, ends, inference, linear)
+    at_infinity = _at_infinity(values, ends, linear.errors)
+    has_error = linear.is_determined & ~(linear.at_limit | far_from_linear | at_infinity)
 
-    any_phase = np.zeros(len(values), bool)
-    if Anatomy(expression).within("sin", "cos"):
-        any_phase = known & (errors > Curve(expression, fit.data).turns(values) / 2)
-    free_errors = _errors(whole, found)
-    ends = _ends(fit, expression, found, known & ~any_phase, free_errors)
-    ends[~known | any_phase] = np.nan
-    for jump in jumps if found.noise is not None else ():
-        rise = _JUMP_WIDENING * (found.quantile * (found.noise or 0)) ** 2
-        ends[jump.position] = jump.interval(problem, values, rise)
-
-    with np.errstate(invalid="ignore"):
-        nearer = np.abs(ends - values[:, None]).min(axis=1)
-    is_far = np.isfinite(nearer) & (nearer > _FAR_FROM_LINEAR * found.quantile * errors)
-    curved = known & ~at_limit & is_far
-    ran_off = (np.isinf(ends).sum(axis=1) == 1) & (errors > _RUN_OFF * np.abs(values))
-    has_error = known & ~(at_limit | curved | ran_off)
     estimates = []
-    for k, (name, value) in enumerate(zip(names, values.tolist(), strict=True)):
-        error = float(errors[k]) if has_error[k] else None
-        lower, upper = (float(end) if np.isfinite(end) else None for end in ends[k])
-        p_value = None if error is None else found.p_value(value, error)
-        estimates.append(Estimate(name, value, error, lower, upper, p_value))
-
-    remarks = [_aliasing_remark([names[k] for k in members]) for members in aliased]
-    if not found.residual_dof:
-        remarks.append(Note("no-spare-row", _NO_SPARE_ROW))
-    remarks += [
-        Note("constant-at-limit", _AT_LIMIT.format(names[k], values[k]))
-        for k in np.flatnonzero(at_limit)
-    ]
-    remarks += _open_remarks(names, ends)
-    reasons = [
-        ("constant-at-infinity", _RAN_OFF, ran_off),
-        ("far-from-linear", _CURVED, curved),
-        ("any-phase", _ANY_PHASE, any_phase),
-        ("jump-place", _JUMP, is_jump),
-    ]
-    for code, remark, flags in reasons:
-        if flags.any():
-            subjects = joined_by_and([names[k] for k in np.flatnonzero(flags)])
-            remarks.append(Note(code, remark.format(subjects)))
-    return tuple(estimates), tuple(remarks)
+    for k, name in enumerate(expression.names):
+        error = float(linear.errors[k]) if has_error[k] else None
+        estimates.append(_estimate(name, float(values[k]), error, ends[k], inference))
+    notes = _notes(
+        expression,
+        inference,
+        linear,
+        ends=ends,
+        at_infinity=at_infinity,
+        far_from_linear=far_from_linear,
+    )
+    return tuple(estimates), tuple(notes)

@@ -12,29 +12,34 @@ from basisfit.model.fit import Fit
 from basisfit.model.model import ModelRecord
 from basisfit.model.uncertainty import check_level
 
+# This keeps the direction of a constant without any effect from being divided by 0.
+_LEAST_SIZE = 1e-300
 
-def covariance_of(fit: Fit, found: Inference | None, constants: Sequence[Estimate]) -> Floats:
+
+def covariance_of(fit: Fit, inference: Inference | None, constants: Sequence[Estimate]) -> Floats:
     """Return the covariance of a formula's constants, with NaN for one that has no error."""
     errors = np.array([each.std_error for each in constants], float)
-    if found is None or not constants:
+    if inference is None or not constants:
         return np.full((len(constants), len(constants)), np.nan)
     directions = directions_of(fit)
     # Constants may differ by a hundred powers of ten, so their products are taken at unit size.
-    directions = directions / np.maximum(np.abs(directions).max(axis=0, initial=0), 1e-300)
-    middle = np.eye(len(directions)) if found.sandwich is None else found.sandwich
+    largest = np.abs(directions).max(axis=0, initial=0)
+    directions = directions / np.maximum(largest, _LEAST_SIZE)
+    middle = np.eye(len(directions)) if inference.sandwich is None else inference.sandwich
     products = directions.T @ middle @ directions
     sizes = np.sqrt(np.diagonal(products))
     with np.errstate(invalid="ignore", divide="ignore"):
-        return products / np.outer(sizes, sizes) * np.outer(errors, errors)
+        correlations = products / np.outer(sizes, sizes)
+        return correlations * np.outer(errors, errors)
 
 
-def _least_squares_reach(fit: Fit, found: Inference, z: Floats, level: float) -> Floats:
+def _least_squares_half_width(fit: Fit, inference: Inference, z: Floats, level: float) -> Floats:
     """Return half the band's width by the delta method and Student's t, as in the textbooks."""
     directions = fit.function.tangent(z) @ fit.posterior.root.T
-    return found.quantile_at(level) * fit.data.sd * found.std_errors(directions)
+    return inference.quantile_at(level) * fit.data.sd * inference.std_errors(directions)
 
 
-def _posterior_reach(model: ModelRecord, z: Floats, level: float) -> Floats:
+def _posterior_half_width(model: ModelRecord, z: Floats, level: float) -> Floats:
     """Return half the band's width as that of a prediction interval without the noise."""
     uncertainty = model.uncertainty
     deviations = uncertainty.curve_deviation(
@@ -44,18 +49,21 @@ def _posterior_reach(model: ModelRecord, z: Floats, level: float) -> Floats:
 
 
 def confidence_band(
-    model: ModelRecord, fit: Fit, found: Inference | None, x: Floats, level: float
+    model: ModelRecord, fit: Fit, inference: Inference | None, x: Floats, level: float
 ) -> tuple[Floats, Floats]:
     """Return the lower and upper ends of pointwise intervals for the curve at raw rows."""
     check_level(level)
-    total, reach = np.empty(len(x)), np.empty(len(x))
+    centre = np.empty(len(x))
+    half_width = np.empty(len(x))
     with np.errstate(over="ignore", invalid="ignore"):
         for rows in chunks(len(x), model.function.tangent_size + len(model.support.anchors)):
             z = model.encoder.encode(x[rows])
-            total[rows] = model.function(z)
-            if found is None:
-                reach[rows] = _posterior_reach(model, z, level)
+            centre[rows] = model.function(z)
+            if inference is None:
+                half_width[rows] = _posterior_half_width(model, z, level)
             else:
-                reach[rows] = _least_squares_reach(fit, found, z, level)
-        total[model.support.unknown(x)] = np.nan
-        return model.output.interval_end(total, -reach), model.output.interval_end(total, reach)
+                half_width[rows] = _least_squares_half_width(fit, inference, z, level)
+        centre[model.support.unknown(x)] = np.nan
+        lower = model.output.interval_end(centre, -half_width)
+        upper = model.output.interval_end(centre, half_width)
+    return lower, upper

@@ -9,11 +9,48 @@ from basisfit.arrays import Bools
 from basisfit.expr.node import Node, ordered
 from basisfit.expr.parsing import Symbol
 from basisfit.model.expression import Expression
-from basisfit.parametric.expressions import summands
 
 WAVES = ("sin", "cos")
 _SUMS = ("add", "subtract")
 _ARITHMETIC = (*_SUMS, "multiply", "divide", "negative")
+# A part of a formula is listed once for each of its values, up to this many times.
+_MAX_PART_REPEATS = 3
+
+
+def summands(formula: Node) -> list[Node]:
+    """Return all that is added or subtracted in a sum."""
+    if formula.op in (*_SUMS, "negative"):
+        return [term for side in formula.arguments for term in summands(side)]
+    return [formula]
+
+
+def value_nodes(expression: Expression) -> list[Node]:
+    """Return for each of a formula's values the node of its constant."""
+    return [expression.constants[k].symbol.node for k in expression.owners]
+
+
+def level_masks(expression: Expression) -> list[Bools]:
+    """Return for each level of a category the flags of the values that belong to it."""
+    no_level = -1
+    features = np.array([j for each in expression.constants for j in each.features or [no_level]])
+    return [features == j for j in np.unique(features[features != no_level])]
+
+
+def parts_of(expression: Expression, searched: Bools) -> Bools:
+    """Return rows of flags for the `searched` values that act together.
+
+    A part is the values of one function's argument, of one term or of one level, or a single value.
+    """
+    nodes = value_nodes(expression)
+    formula = expression.formula
+    calls = [node for node in ordered([formula]) if len(node.arguments) == 1 or node.op == "power"]
+    contents = [set(ordered([node])) for node in (*calls, *summands(formula))]
+    groups = [np.array([node in content for node in nodes]) for content in contents]
+    singles = np.eye(len(nodes), dtype=bool)
+    parts = np.unique(np.vstack([*groups, *level_masks(expression), singles]) & searched, axis=0)
+    parts = parts[parts.any(axis=1)]
+    # A whole part is redrawn as often as all its values alone.
+    return np.repeat(parts, np.minimum(parts.sum(axis=1), _MAX_PART_REPEATS), axis=0)
 
 
 def _factors(node: Node) -> list[Node]:
@@ -25,7 +62,10 @@ def _factors(node: Node) -> list[Node]:
 
 @dataclass(frozen=True, eq=False)
 class Anatomy:
-    """Constants are given as their nodes, and `mask` turns those into flags for the values."""
+    """The roles of a formula's constants: places, phases, scales and so on.
+
+    Constants are given as their nodes, and `mask` turns those into flags for the values.
+    """
 
     expression: Expression
 
@@ -38,6 +78,7 @@ class Anatomy:
         return [each.symbol.node for each in self.expression.constants]
 
     def mask(self, *constants: Node) -> Bools:
+        """Return flags for the values of some constants, of which each may have several levels."""
         return np.array([self.constants[k] in constants for k in self.expression.owners], bool)
 
     def constants_in(self, node: Node) -> list[Node]:
@@ -49,30 +90,33 @@ class Anatomy:
         return any(Symbol(name).node in inside for name in self.expression.inputs)
 
     def _is_data(self, node: Node) -> bool:
+        """Return whether a node is a function of the inputs alone."""
         return self.varies(node) and not self.constants_in(node)
 
     def _data_in(self, node: Node) -> list[Node]:
         """Return the largest parts of a node that are functions of the inputs alone."""
         if self._is_data(node):
             return [node]
-        return list(dict.fromkeys(part for a in node.arguments for part in self._data_in(a)))
+        parts = [part for argument in node.arguments for part in self._data_in(argument)]
+        return list(dict.fromkeys(parts))
 
     @cached_property
     def places(self) -> dict[Node, tuple[Node, float]]:
-        """For each constant that marks a place, as m in x - m: x, and the sign that m has on x."""
+        """Map each constant that marks a place, as m does in x - m, to x and to its sign on x."""
+        outer_nodes = [node for node in self.nodes if node.op not in _SUMS]
+        sums = [inner for node in outer_nodes for inner in node.arguments if inner.op in _SUMS]
         found = {}
-        for node in self.nodes:
-            for argument in node.arguments if node.op not in _SUMS else ():
-                if argument.op not in _SUMS:
-                    continue
-                for axis, constant in (argument.arguments, argument.arguments[::-1]):
-                    if constant in self.constants and self._is_data(axis):
-                        found[constant] = axis, 1.0 if argument.op == "subtract" else -1.0
+        for node in sums:
+            sign = 1.0 if node.op == "subtract" else -1.0
+            left, right = node.arguments
+            for axis, constant in ((left, right), (right, left)):
+                if constant in self.constants and self._is_data(axis):
+                    found[constant] = (axis, sign)
         return found
 
     @cached_property
     def waves(self) -> dict[Node, Node]:
-        """For each sine or cosine whose frequency is fitted, what it is a wave in."""
+        """Map each sine or cosine whose frequency is fitted to the data that it is a wave in."""
         found = {}
         for node in self.nodes:
             if node.op in WAVES:
@@ -84,13 +128,14 @@ class Anatomy:
 
     @cached_property
     def phases(self) -> list[Node]:
-        """The constants that are added to the argument of a sine or cosine."""
-        terms = [t for node in self.nodes if node.op in WAVES for t in summands(node.arguments[0])]
+        """Return the constants that are added to the argument of a sine or cosine."""
+        angles = [node.arguments[0] for node in self.nodes if node.op in WAVES]
+        terms = [term for angle in angles for term in summands(angle)]
         return [constant for constant in self.constants if constant in terms]
 
     @cached_property
     def scales(self) -> list[Node]:
-        """The constants that multiply or divide an exponential or a power of an input."""
+        """Return the constants that multiply or divide an exponential or a power of an input."""
         found = []
         for node in self.nodes:
             factors = _factors(node)
@@ -105,27 +150,34 @@ class Anatomy:
 
     @cached_property
     def logarithms(self) -> list[Node]:
-        """The constants that stand for the logarithm of another, as k does in exp(k) or 10^k."""
+        """Return the constants that stand for a logarithm, as k does in exp(k) or 10^k."""
         powers = [node for node in self.nodes if node.op in ("exp", "power")]
         exponents = [node.arguments[-1] for node in powers if not self.varies(node)]
         return [constant for constant in self.constants if constant in exponents]
 
     @cached_property
     def divisors(self) -> list[Node]:
-        """The constants that divide within a function, as a period or a lifetime does."""
+        """Return the constants that divide within a function, as a period or a lifetime does."""
         calls = [node for node in self.nodes if node.op not in _ARITHMETIC]
         inside = ordered([argument for call in calls for argument in call.arguments])
-        below = [node.arguments[1] for node in inside if node.op == "divide"]
-        return [c for node in below if not self.varies(node) for c in self.constants_in(node)]
+        denominators = [node.arguments[1] for node in inside if node.op == "divide"]
+        fixed = [node for node in denominators if not self.varies(node)]
+        return [constant for node in fixed for constant in self.constants_in(node)]
 
     @cached_property
     def sums(self) -> list[list[list[Node]]]:
-        """For each sum, the constants of each term with an input that occur only in such terms."""
+        """Return for each sum, and for each of its terms with an input, that term's constants.
+
+        A constant that also occurs outside those terms is left out.
+        """
         sums = [summands(node) for node in self.nodes if node.op in _SUMS]
-        whole = [s for s in sums if not any(set(s) < set(other) for other in sums)]
-        return [self._constants_of_terms(terms) for terms in whole]
+        outermost = [terms for terms in sums if not any(set(terms) < set(other) for other in sums)]
+        return [self._constants_of_terms(terms) for terms in outermost]
 
     def _constants_of_terms(self, terms: list[Node]) -> list[list[Node]]:
         varying = [term for term in terms if self.varies(term)]
         elsewhere = set(ordered([self.expression.formula], known=varying))
-        return [[c for c in self.constants_in(term) if c not in elsewhere] for term in varying]
+        return [
+            [constant for constant in self.constants_in(term) if constant not in elsewhere]
+            for term in varying
+        ]

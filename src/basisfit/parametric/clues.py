@@ -18,80 +18,103 @@ from basisfit.parametric import expressions
 from basisfit.parametric.anatomy import Anatomy
 
 # This bounds the size of the periodogram's FFT.
-_MOST_CYCLES = 100_000
+_MAX_CYCLES = 100_000
 # So many of the periodogram's peaks are tried: uneven rows give a wave several aliases.
-_PEAKS = 6
+_PEAKS_TRIED = 6
 # A run stands out if its sum is this many deviations beyond the largest that chance gives.
-_BEYOND_CHANCE = 1.5
-# The rows taken around a run: enough to show the shape of a peak.
-_ROWS_OF_A_RUN = 150
+_DEVIATIONS_BEYOND_CHANCE = 1.5
+# Up to this many rows are taken around a run, which is enough to show the shape of a peak.
+_ROWS_PER_RUN = 150
 
 
-def _most_cycles(z: Floats) -> float:
+def _max_cycles(z: Floats) -> float:
     """Return the cycles across [-1, 1] that the closest rows resolve.
 
     On a regular grid, each faster wave is an alias of a slower one.
     """
-    distinct = np.unique(z.round(12))
     if not periodogram.highest_frequency(z):
         return 0.0
-    return float(min(1 / np.diff(distinct).min(), len(distinct) ** 2, _MOST_CYCLES))
+    distinct = np.unique(z.round(12))
+    return float(min(1 / np.diff(distinct).min(), len(distinct) ** 2, _MAX_CYCLES))
 
 
-def _cycles(axis: Floats, residuals: Floats) -> tuple[Floats, float]:
+def _strongest_cycles(axis: Floats, residuals: Floats) -> tuple[Floats, float]:
     """Return the cycles across the axis of the strongest waves, and the most that were tried."""
-    known = np.isfinite(axis)
-    axis, residuals = axis[known], residuals[known]
-    if not (len(axis) and np.ptp(axis)):
+    is_defined = np.isfinite(axis)
+    axis = axis[is_defined]
+    residuals = residuals[is_defined]
+    if len(axis) == 0 or np.ptp(axis) == 0:
         return np.zeros(0), 0.0
     z = 2 * (axis - axis.min()) / np.ptp(axis) - 1
-    most = _most_cycles(z)
-    return periodogram.peaks(z, residuals - residuals.mean(), np.pi * most, _PEAKS) / np.pi, most
+    max_cycles = _max_cycles(z)
+    centred = residuals - residuals.mean()
+    frequencies = periodogram.peaks(z, centred, highest=np.pi * max_cycles, count=_PEAKS_TRIED)
+    return frequencies / np.pi, max_cycles
 
 
-def _run(axis: Floats, residuals: Floats) -> Ints:
+def _rows_around_run(axis: Floats, residuals: Floats) -> Ints:
     """Return the rows around the run of residuals that stands out most, if any does."""
     order = np.argsort(axis)
     sums = np.r_[0, np.cumsum(residuals[order])]
     noise = np.std(np.diff(residuals[order])) / np.sqrt(2)
-    best, rows = noise * (np.sqrt(2 * np.log(len(axis))) + _BEYOND_CHANCE), order[:0]
+    largest_by_chance = np.sqrt(2 * np.log(len(axis)))
+    height_to_beat = noise * (largest_by_chance + _DEVIATIONS_BEYOND_CHANCE)
+    rows = order[:0]
+    # The widths double, from two rows up to at most a quarter of them.
     for width in 2 ** np.arange(1, int(np.log2(len(axis))) - 1):
         heights = np.abs(sums[width:] - sums[:-width]) / np.sqrt(width)
-        if heights.max() > best:
-            best, first = heights.max(), int(heights.argmax())
+        if heights.max() > height_to_beat:
+            height_to_beat = heights.max()
+            first = int(heights.argmax())
             rows = order[max(first - width, 0) : first + 2 * width]
-    return rows[:: 1 + len(rows) // _ROWS_OF_A_RUN]
+    stride = 1 + len(rows) // _ROWS_PER_RUN
+    return rows[::stride]
 
 
 @dataclass(frozen=True, eq=False)
 class Clues:
-    """`cycles` has likely counts for each wave, of `frequencies` tried. `rows` surround runs."""
+    """Where the residuals suggest that a wave or a peak has been missed.
+
+    Attributes
+    ----------
+    cycles
+        For each wave of the formula, likely counts of cycles across its input.
+    frequencies_tried
+        The number of independent frequencies from which those were chosen.
+    rows
+        The positions of the rows around runs of large residuals.
+    """
 
     cycles: dict[Node, Floats]
-    frequencies: float
+    frequencies_tried: float
     rows: Ints
 
     @classmethod
-    def of(cls, expression: Expression, data: Prepared, look_for_runs: bool) -> Self:
+    def of(cls, expression: Expression, data: Prepared, *, look_for_runs: bool) -> Self:
         """Read the residuals of a fitted formula along each input of its waves and places."""
         anatomy = Anatomy(expression)
+        no_rows = np.zeros(0, int)
+        wave_axes = list(dict.fromkeys(anatomy.waves.values()))
+        run_axes = []
+        if look_for_runs:
+            run_axes = list(dict.fromkeys(axis for axis, _ in anatomy.places.values()))
+        if not (run_axes or wave_axes):
+            return cls(cycles={}, frequencies_tried=0.0, rows=no_rows)
+
+        root_weights = np.sqrt(data.weights)
+        residuals = data.y - expressions.fitted_values(expression, data)
+        residuals = np.nan_to_num(residuals * root_weights, posinf=0, neginf=0)
+        values = all_values(ordered([*run_axes, *wave_axes]), expression.known(data.z))
         cycles: dict[Node, Floats] = {}
-        frequencies = 0.0
-        runs = [np.zeros(0, int)]
-        axes = {axis: None for axis, _ in anatomy.places.values()} if look_for_runs else {}
-        if not (axes or anatomy.waves):
-            return cls({}, frequencies, runs[0])
-        residuals = data.y - expression(data.z)[:, 0] / expressions.unit_of(data)
-        residuals = np.nan_to_num(residuals * np.sqrt(data.weights), posinf=0, neginf=0)
-        needed = dict.fromkeys([*axes, *anatomy.waves.values()])
-        values = all_values(ordered(needed), expression.known(data.z))
-        for axis in dict.fromkeys(anatomy.waves.values()):
-            counts, most = _cycles(values[axis][0], residuals * np.sqrt(data.weights))
+        frequencies_tried = 0.0
+        for axis in wave_axes:
+            counts, max_cycles = _strongest_cycles(values[axis][0], residuals * root_weights)
             if len(counts):
                 cycles |= {wave: counts for wave, own in anatomy.waves.items() if own is axis}
-                frequencies = max(frequencies, most)
-        runs += [_run(values[axis][0], residuals) for axis in axes]
-        return cls(cycles, frequencies, np.concatenate(runs))
+                frequencies_tried = max(frequencies_tried, max_cycles)
+        runs = [_rows_around_run(values[axis][0], residuals) for axis in run_axes]
+        return cls(cycles, frequencies_tried, rows=np.concatenate([no_rows, *runs]))
 
-    def __bool__(self) -> bool:
-        return bool(self.cycles or len(self.rows))
+    @property
+    def is_empty(self) -> bool:
+        return not self.cycles and len(self.rows) == 0

@@ -1,11 +1,12 @@
-"""Fitting a formula's constants: from its text and rows to a `Fit`."""
+"""A formula set against rows: its inputs, its least-squares problem, and the resulting `Fit`."""
 
 from collections.abc import Mapping, Sequence
 from functools import partial
+from typing import Literal
 
 import numpy as np
 
-from basisfit.arrays import Bools, Floats
+from basisfit.arrays import Floats
 from basisfit.data.dataset import Dataset
 from basisfit.data.encoder import Encoder, Feature, Output
 from basisfit.data.formulas import column_named
@@ -20,93 +21,150 @@ from basisfit.model.function import Branch, Function
 from basisfit.model.uncertainty import Posterior
 from basisfit.numerics.linear.evidence import schwarz_evidence
 from basisfit.numerics.nonlinear.sensitivity import Sensitivity
-from basisfit.numerics.nonlinear.separable import Problem
+from basisfit.numerics.nonlinear.separable import SeparableProblem
 from basisfit.seeds import generator
 
 Limits = Mapping[str, tuple[float | None, float | None]]
 
+# A target that does not vary is given this spread, so that it can be divided by it.
+_SPREAD_OF_A_CONSTANT = 1e-9
+# Two curves are compared on at least this many points for each value of the formula.
+POINTS_PER_VALUE = 4
+# A posterior also has columns for the coefficient and the intercept, which a formula holds fixed.
+_READ_OUT_COLUMNS = 2
+
+
+def _present_rows(data: Dataset, column: int) -> tuple[Floats, Floats]:
+    """Return the values of a column that are not missing, and the weights of their rows."""
+    is_present = ~np.isnan(data.x[:, column])
+    return data.x[is_present, column], data.weights[is_present]
+
 
 def bound(text: str, data: Dataset, limits: Limits) -> tuple[Expression, Encoder]:
-    """The formula's right side with its constants at 0, and features that are the raw inputs."""
-    equation, names = parse(text), data.schema.names
-    features, inputs, constants = dict[tuple[int, str, float], int](), {}, []
+    """Return a formula's right side with its constants at 0, and an encoder that scales nothing.
+
+    A name in the formula is an input if the data has such a column, and otherwise a constant.
+    """
+    equation = parse(text)
+    names = data.schema.names
+    positions: dict[tuple[int, Literal["number", "level"], float], int] = {}
+    inputs = {}
+    constants = []
+
+    def feature(column: int, kind: Literal["number", "level"], value: float) -> int:
+        return positions.setdefault((column, kind, value), len(positions))
+
     for symbol in symbols(equation.right):
         low, high = limits.get(symbol.name, (None, None))
         if symbol.by:
             j = names.index(column_named(symbol.by, names) or "")
-            column, present = data.schema.columns[j], ~np.isnan(data.x[:, j])
-            codes = np.unique(data.x[present, j]).tolist()
-            levels = tuple(column.labels[column.codes.index(code)] for code in codes)
-            flags = tuple(features.setdefault((j, "level", code), len(features)) for code in codes)
-            zeros = (0.0,) * len(codes)
-            constants.append(Constant(symbol.name, zeros, symbol.by, levels, flags, low, high))
+            category = data.schema.columns[j]
+            values, _ = _present_rows(data, j)
+            codes = np.unique(values).tolist()
+            constant = Constant(
+                symbol.name,
+                values=(0.0,) * len(codes),
+                by=symbol.by,
+                levels=tuple(category.labels[category.codes.index(code)] for code in codes),
+                features=tuple(feature(j, "level", code) for code in codes),
+                low=low,
+                high=high,
+            )
+            constants.append(constant)
         elif name := column_named(symbol.name, names):
             j = names.index(name)
-            present = ~np.isnan(data.x[:, j])
-            fill = float(np.average(data.x[present, j], weights=data.weights[present]))
-            inputs[symbol.name] = features.setdefault((j, "number", fill), len(features))
+            values, weights = _present_rows(data, j)
+            fill_value = float(np.average(values, weights=weights))
+            inputs[symbol.name] = feature(j, "number", fill_value)
         elif symbol != Symbol("pi"):
-            constants.append(Constant(symbol.name, (0.0,), low=low, high=high))
-    raw = (Feature(j, "level" if k == "level" else "number", v, 0.0, 1.0) for j, k, v in features)
-    return Expression(equation.right_text, inputs, tuple(constants)), Encoder(tuple(raw))
+            constants.append(Constant(symbol.name, values=(0.0,), low=low, high=high))
+    features = tuple(Feature(column, kind, value, 0.0, 1.0) for column, kind, value in positions)
+    return Expression(equation.right_text, inputs, tuple(constants)), Encoder(features)
 
 
 def prepared(data: Dataset, encoder: Encoder, link: Link | None) -> Prepared:
-    """Without any centring, so that the formula keeps all digits of values near 0."""
+    """Return the rows scaled but not centred, so that a formula keeps all digits near 0."""
     linked = link.encode(data.y) if link else data.y
     spread = np.sqrt(data.mean_square(linked - np.average(linked, weights=data.weights)))
-    scale = 2 ** np.round(np.log2(spread or np.abs(linked).max() or 1))
-    sd = float(spread / scale) or 1e-9
+    magnitude = spread or np.abs(linked).max() or 1
+    # Scaling by a power of 2 loses no digit.
+    scale = 2 ** np.round(np.log2(magnitude))
+    sd = float(spread / scale) or _SPREAD_OF_A_CONSTANT
     output = Output(0.0, float(scale), link=link)
     return Prepared(data, encoder, output, 0.0, sd, encoder.encode(data.x), linked / scale / sd)
 
 
 def unit_of(data: Prepared) -> float:
-    """The formula's value is this times `data.y`."""
-    return data.sd * data.output.scale * (data.output.link.sign if data.output.link else 1)
+    """Return the factor that turns `data.y` into values of the formula's right side."""
+    sign = data.output.link.sign if data.output.link else 1
+    return data.sd * data.output.scale * sign
+
+
+def fitted_values(expression: Expression, data: Prepared) -> Floats:
+    """Return the formula's values at the rows, in the units of `data.y`."""
+    return expression(data.z)[:, 0] / unit_of(data)
+
+
+def extreme_rows(data: Prepared) -> Floats:
+    """Return the features of the rows in which some feature is least or greatest."""
+    return data.z[np.r_[data.z.argmin(axis=0), data.z.argmax(axis=0)]]
 
 
 def box_of(expression: Expression, data: Prepared) -> dict[Node, tuple[float, float]]:
-    """The range of each symbol: an input's in the rows, and a constant's over its levels."""
-    z, box = data.z, {Symbol("pi").node: (np.pi, np.pi)}
+    """Return the range of each symbol: an input's in the rows, and a constant's over its levels."""
+    box = {Symbol("pi").node: (np.pi, np.pi)}
     for name, j in expression.inputs.items():
-        box[Symbol(name).node] = float(z[:, j].min()), float(z[:, j].max())
-    return box | {c.symbol.node: (min(c.values), max(c.values)) for c in expression.constants}
+        box[Symbol(name).node] = (float(data.z[:, j].min()), float(data.z[:, j].max()))
+    for constant in expression.constants:
+        box[constant.symbol.node] = (min(constant.values), max(constant.values))
+    return box
 
 
 def linear_constants(expression: Expression, among: Sequence[int]) -> list[int]:
-    """Positions of constants in which the formula is linear, all at once."""
+    """Return the positions of constants in which the formula is linear, all at once."""
     nodes = [each.symbol.node for each in expression.constants]
-    needs = [set(ordered([slope])) for slope in derivatives(expression.formula, nodes)]
+    in_slope = [set(ordered([slope])) for slope in derivatives(expression.formula, nodes)]
     found: list[int] = []
     for k in among:
-        if not any(nodes[k] in needs[j] or nodes[j] in needs[k] for j in [*found, k]):
+        if not any(nodes[k] in in_slope[j] or nodes[j] in in_slope[k] for j in [*found, k]):
             found.append(k)
     return found
 
 
-def problem_of(expression: Expression, data: Prepared, heed_limits: bool = True) -> Problem:
-    """A linear constant with limits must be searched like any other, if they are to be heeded."""
-    roots = np.sqrt(data.weights)
-    return _problem(expression, data.z, data.y * roots, roots / unit_of(data), heed_limits)
+def problem_of(
+    expression: Expression, data: Prepared, *, heed_limits: bool = True
+) -> SeparableProblem:
+    """Return the weighted least-squares problem of fitting a formula to the rows.
+
+    A linear constant with limits is searched like any other. Without `heed_limits`, it is solved
+    exactly and loses its limits.
+    """
+    root_weights = np.sqrt(data.weights)
+    return _problem(
+        expression,
+        data.z,
+        y=data.y * root_weights,
+        factors=root_weights / unit_of(data),
+        heed_limits=heed_limits,
+    )
 
 
 def _problem(
-    expression: Expression, z: Floats, y: Floats, factors: Floats, heed_limits: bool
-) -> Problem:
+    expression: Expression, z: Floats, *, y: Floats, factors: Floats, heed_limits: bool
+) -> SeparableProblem:
     """Return the problem of matching `y` by the formula's outputs times the `factors`."""
-    constants, owners = expression.constants, expression.owners
-    ends = np.array([(c.low, c.high) for c in constants], float).reshape(-1, 2)
-    unlimited = np.isnan(ends).all(axis=1)
-    linear = linear_constants(expression, np.flatnonzero(unlimited | (not heed_limits)).tolist())
-    ends[linear] = np.nan
-    low, high = np.where(np.isnan(ends), [-np.inf, np.inf], ends)[owners].T
+    everything = range(len(expression.constants))
+    # A missing limit becomes NaN here.
+    limits = np.array([(each.low, each.high) for each in expression.constants], float)
+    limits = limits.reshape(-1, 2)
+    unlimited = np.flatnonzero(np.isnan(limits).all(axis=1)).tolist()
+    linear = linear_constants(expression, among=unlimited if heed_limits else everything)
+    limits[linear] = np.nan
+    low, high = np.where(np.isnan(limits), [-np.inf, np.inf], limits)[expression.owners].T
     z = np.asfortranarray(z)
 
-    def model(points: Floats, only_linear: bool) -> tuple[Floats, Floats]:
-        outputs, jacobian = expression.at(
-            z, points, linear if only_linear else range(len(constants))
-        )
+    def model(points: Floats, *, only_linear: bool) -> tuple[Floats, Floats]:
+        outputs, jacobian = expression.at(z, points, linear if only_linear else everything)
         with np.errstate(over="ignore"):
             jacobian *= factors
             return outputs * factors, jacobian
@@ -114,67 +172,56 @@ def _problem(
     def rounding(points: Floats) -> Floats:
         return np.asarray(np.linalg.norm(expression.rounding(z, points) * factors, axis=1))
 
-    has_pole = partial(expression.has_pole, z)
-    return Problem(model, y, np.isin(owners, linear), low, high, has_pole, rounding)
+    return SeparableProblem(
+        model=model,
+        y=y,
+        linear=np.isin(expression.owners, linear),
+        low=low,
+        high=high,
+        has_pole=partial(expression.has_pole, z),
+        rounding=rounding,
+    )
 
 
 def rows_between(data: Prepared, count: int) -> Floats:
     """Return features that are spread as the rows are, but lie between them, at every level."""
-    rng, z = generator("between"), data.z
+    rng = generator("between")
     is_number = np.array([feature.kind == "number" for feature in data.encoder.features], bool)
-    some = z[np.r_[z.argmin(axis=0), z.argmax(axis=0), data.sample_positions(count, 0)]]
-    levels = np.unique(np.where(is_number, 0, some), axis=0)
+    sample = np.vstack([extreme_rows(data), data.z[data.sample_positions(count, 0)]])
+    levels = np.unique(np.where(is_number, 0, sample), axis=0)
     between = levels[np.arange(count) % len(levels)]
     for j in np.flatnonzero(is_number):
+        # This is a Latin hypercube in the quantiles of each input.
         shares = (rng.permutation(count) + rng.random(count)) / count
-        between[:, j] = np.quantile(np.unique(some[:, j]), shares)
+        between[:, j] = np.quantile(np.unique(sample[:, j]), shares)
     return between
 
 
-def curve_problem(expression: Expression, data: Prepared, count: int) -> Problem:
+def curve_problem(expression: Expression, data: Prepared, count: int) -> SeparableProblem:
     """Return the problem of matching the formula's own curve, whose spread is taken as 1.
 
     It has up to `count` of the rows, and as many points between them.
     """
-    sampled = data.sample(count, 0).z
-    z = np.vstack([sampled, rows_between(data, max(len(sampled), 4 * expression.stored))])
+    sample = data.sample(count, 0).z
+    between = rows_between(data, max(len(sample), POINTS_PER_VALUE * expression.stored))
+    z = np.vstack([sample, between])
     curve = expression(z)[:, 0]
-    z, curve = z[np.isfinite(curve)], curve[np.isfinite(curve)]
+    is_defined = np.isfinite(curve)
+    z = z[is_defined]
+    curve = curve[is_defined]
     spread = float(np.std(curve)) or float(np.abs(curve).max()) or 1.0
-    return _problem(expression, z, curve / spread, np.full(len(z), 1 / spread), heed_limits=True)
-
-
-def summands(formula: Node) -> list[Node]:
-    if formula.op in ("add", "subtract", "negative"):
-        return [term for side in formula.arguments for term in summands(side)]
-    return [formula]
-
-
-def parts_of(expression: Expression, searched: Bools) -> Bools:
-    """Rows that mark values which act together: those of one function's argument, of one term, of
-    one level, and each alone.
-    """
-    nodes = [expression.constants[k].symbol.node for k in expression.owners]
-    calls = [y for y in ordered([expression.formula]) if len(y.arguments) == 1 or y.op == "power"]
-    insides = [set(ordered([y])) for y in (*calls, *summands(expression.formula))]
-    parts = [np.array([node in inside for node in nodes]) for inside in insides]
-    levels = np.array([j for each in expression.constants for j in each.features or [-1]])
-    parts += [levels == j for j in np.unique(levels[levels >= 0])]
-    marks = np.unique(np.vstack([*parts, np.eye(len(nodes), dtype=bool)]) & searched, axis=0)
-    marks = marks[marks.any(axis=1)]
-    # A whole part is redrawn as often as all its values alone.
-    return np.repeat(marks, np.minimum(marks.sum(axis=1), 3), axis=0)
+    factors = np.full(len(z), 1 / spread)
+    return _problem(expression, z, y=curve / spread, factors=factors, heed_limits=True)
 
 
 def fit_of(expression: Expression, data: Prepared) -> Fit:
-    """The fit with these constants, whose covariance is that of the linearised formula."""
-    problem, count = problem_of(expression, data), expression.stored
-    outputs, jacobian = (each[0] for each in problem.model(expression.values[None], False))
-    sensitivity = Sensitivity.of(jacobian)
-    root = np.pad(sensitivity.root, ((0, 0), (0, 2)))
+    """Return the fit with these constants, whose covariance is that of the linearised formula."""
+    problem = problem_of(expression, data)
+    count = expression.stored
+    outputs, jacobian = problem.linearised(expression.values)
+    root = np.pad(Sensitivity.of(jacobian).root, ((0, 0), (0, _READ_OUT_COLUMNS)))
+    rank = len(root)
     function = Function((Branch((expression,), True),), np.array([1 / unit_of(data)]), 0.0)
     squares = float(np.sum((outputs - problem.y) ** 2))
     evidence = schwarz_evidence(squares, len(data), count)
-    return Fit(
-        data, function, count, Posterior(root), len(root), root.T, evidence, least_squares=True
-    )
+    return Fit(data, function, count, Posterior(root), rank, root.T, evidence, least_squares=True)

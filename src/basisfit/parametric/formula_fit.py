@@ -3,52 +3,61 @@
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from msgspec.structs import replace as changed
 
 from basisfit.arrays import Floats
 from basisfit.data.dataset import Dataset
-from basisfit.data.formulas import link_of, rows_named
+from basisfit.data.encoder import Encoder
+from basisfit.data.formulas import link_of
 from basisfit.data.prepared import Prepared
 from basisfit.data.ranges import ends_of
 from basisfit.errors import InputError, NotApplicable
-from basisfit.expr.parsing import as_typed, parse
+from basisfit.expr.parsing import parse
 from basisfit.messages import Note
 from basisfit.model.expression import Expression
 from basisfit.model.fit import Fit, Settings
 from basisfit.numerics.nonlinear import multistart
+from basisfit.numerics.nonlinear.polishing import newton_step, polish
 from basisfit.numerics.nonlinear.retreat import retreated
-from basisfit.numerics.nonlinear.separable import descend, newton_step, polish
+from basisfit.numerics.nonlinear.separable import descend, solve_linear
 from basisfit.parametric import expressions
+from basisfit.parametric.formula_messages import date_notes, shifted_origin_notes, undefined_error
 from basisfit.parametric.formula_search import RANKING_ROWS, minima_of, with_clues_followed
 from basisfit.parametric.jumps import with_jumps_settled
+from basisfit.parametric.origin_shifts import for_own_origin, moved_constants
 from basisfit.parametric.origins import (
     counted_from,
     far_origins,
-    for_own_origin,
-    moved_constants,
 )
-from basisfit.parametric.starts import drawing, is_far
+from basisfit.parametric.starts import is_far
 from basisfit.parametric.twins import preferred
-from basisfit.seeds import generator
 
-_NEAR_STEPS = 12
-# The solvers copy the Jacobian many times, so on more rows they get a sample. From its minimum,
-# two steps on all rows come far within a standard error of theirs.
-MOST_POLISHED, _STEPS_ON_ALL = 100_000, 2
+# The solvers copy the Jacobian many times, so on more rows than this they get a sample.
+MOST_POLISHED = 100_000
+# From the sample's minimum, this many steps on all rows come far within a standard error of theirs.
+_STEPS_ON_ALL_ROWS = 2
+# An inexact fit from nearby values takes up to this many steps, while they gain this share.
+_INEXACT_STEPS = 12
+_INEXACT_TOLERANCE = 1e-5
 
 
 class FormulaSettings(Settings, frozen=True):
-    """A limit is `low:high` or a pair, either end of which may be empty."""
+    """The starts and the limits that the user gave to constants, by name.
+
+    A limit is `low:high` or a pair, either end of which may be empty.
+    """
 
     start: dict[str, float] | None = None
     limits: dict[str, str | tuple[float | None, float | None]] | None = None
 
 
 class Given(FormulaSettings, frozen=True):
-    """With the formula. A refit has `minima`: the constants, by name, of each one found so far.
+    """The user's settings, with the formula and with what earlier fits of it have found.
 
+    A fit on a fold has `minima`: the constants, by name, of each minimum of the fit to all rows.
     A fit like an earlier one has that one's `origins`, and keeps those that are near its rows.
     """
 
@@ -57,131 +66,147 @@ class Given(FormulaSettings, frozen=True):
     origins: dict[str, float] | None = None
 
 
-def _limits(settings: Given) -> expressions.Limits:
-    given = (settings.limits or {}).items()
-    return {name: ends_of(ends, f"The range of {name!r}") for name, ends in given}
+def _bound(source: Dataset, settings: Given) -> tuple[Expression, Encoder]:
+    """Return the formula of the settings with the user's limits, and the encoder of its inputs."""
+    given = settings.limits or {}
+    limits = {name: ends_of(ends, f"The range of {name!r}") for name, ends in given.items()}
+    return expressions.bound(settings.formula, source, limits)
 
 
-def _start(expression: Expression, settings: Given) -> Floats:
-    """The values that the user gave, and NaN for the others."""
-    given, plain = settings.start or {}, [each.name for each in expression.constants]
-    unknown = (given.keys() - expression.names | (settings.limits or {}).keys()) - set(plain)
+def _check_names(expression: Expression, settings: Given) -> None:
+    """Refuse a start or a limit of no constant. Only a start may name a single level."""
+    constants = [each.name for each in expression.constants]
+    unknown_starts = set(settings.start or {}) - {*constants, *expression.names}
+    unknown_limits = set(settings.limits or {}) - set(constants)
+    unknown = unknown_starts | unknown_limits
     if unknown:
         raise InputError(
-            f"The formula has no constant {min(unknown)!r}. It has {', '.join(plain) or 'none'}.",
+            f"The formula has no constant {min(unknown)!r}. "
+            f"It has {', '.join(constants) or 'none'}.",
             code="unknown-constant",
         )
+
+
+def _users_start(expression: Expression, settings: Given) -> Floats:
+    """Return the starting values that the user gave, and NaN for the others."""
+    _check_names(expression, settings)
+    given = settings.start or {}
     values = []
-    for each in expression.constants:
-        for name in each.names:
-            values.append(value := given.get(name, given.get(each.name, np.nan)))
-            low, high = np.array([each.low, each.high], float)
+    for constant in expression.constants:
+        low = -math.inf if constant.low is None else constant.low
+        high = math.inf if constant.high is None else constant.high
+        for name in constant.names:
+            value = given.get(name, given.get(constant.name, np.nan))
             if value < low or value > high or math.isinf(value):
                 raise InputError(
                     f"The start of {name!r} is beyond its limits. Change either.",
                     code="start-beyond-limits",
                 )
+            values.append(value)
     return np.array(values)
 
 
-def _undefined(expression: Expression, data: Prepared, seed: int) -> InputError:
-    """Names the rows that fail with the constants that suit the most."""
-    some = data.sample(RANKING_ROWS, seed)
-    problem = expressions.problem_of(expression, some)
-    points = expression.values[None]
-    if not problem.linear.all():
-        points = drawing(expression, some, problem, len(some), generator("starts", seed))(300)
-    points = np.where(problem.linear, 1, points)
-    best = points[np.argmax(np.isfinite(expression.at(some.z, points)[0]).sum(axis=1))]
-    failing = ~np.isfinite(expression.at(data.z, best[None])[0][0])
-    if not failing.any():
-        return NotApplicable(
-            "The formula overflows for all constants tried. Give some a start.",
-            code="formula-overflows",
-        )
-    row = data.z[np.argmax(failing)]
-    where = " and ".join(f"{name!r} is {row[j]:g}" for name, j in expression.inputs.items())
-    return NotApplicable(
-        f"The formula is undefined in {rows_named(data.source, failing)}"
-        f"{f', where {where},' if where else ''} for all constants tried. Leave out such rows, or "
-        "change the formula: it may divide by 0, or take a logarithm or root of too little.",
-        code="formula-undefined",
-    )
-
-
 def _polished(expression: Expression, data: Prepared, point: Floats) -> Floats:
+    """Return the minimum on all rows that is near a point, to the last digits that matter."""
     point = polish(expressions.problem_of(expression, data.sample(MOST_POLISHED, 0)), point)
     if len(data) > MOST_POLISHED:
         problem = expressions.problem_of(expression, data)
-        for _ in range(_STEPS_ON_ALL):
+        for _ in range(_STEPS_ON_ALL_ROWS):
             point = newton_step(problem, point)
     return point
 
 
 def _as_points(expression: Expression, minima: Iterable[Mapping[str, float]]) -> Floats:
+    """Return constants that are given by name as an array (minima, values)."""
     rows = [[values.get(name, 0) for name in expression.names] for values in minima]
     return np.array(rows, float).reshape(len(rows), expression.stored)
 
 
-def _searched(
-    expression: Expression, data: Prepared, start: Floats, known: Floats, seed: int
+def _by_name(expression: Expression, point: Floats) -> dict[str, float]:
+    return dict(zip(expression.names, point.tolist(), strict=True))
+
+
+def _ranked_minima(
+    expression: Expression, data: Prepared, *, start: Floats, known: Floats, seed: int
 ) -> Floats:
     """Return the minima of a sample of the rows, with the best of them on many rows first."""
     problem = expressions.problem_of(expression, data.sample(RANKING_ROWS, seed))
-    points = minima_of(expression, data, start, known, seed, heed_limits=False).points
+    search = partial(minima_of, expression, data, start=start, known=known, seed=seed)
+    # The search is far easier with all linear constants solved, and their limits seldom bind.
+    points = search(heed_limits=False).points
     if not len(points) or ((points[0] < problem.low) | (points[0] > problem.high)).any():
-        within = minima_of(expression, data, start, known, seed, heed_limits=True).points
-        points = np.vstack([points, within])
+        points = np.vstack([points, search(heed_limits=True).points])
     return multistart.follow(problem, points).points if len(points) else points
+
+
+def _best_of(
+    expression: Expression, data: Prepared, *, found: Floats, guesses: Floats
+) -> Floats | None:
+    """Return the first of the minima `found`, or a guess that fits better. Either may be empty."""
+    if not len(guesses):
+        return found[0] if len(found) else None
+    # The search's sample may have missed a narrow feature that an earlier fit has.
+    rivals = np.vstack([found[:1], guesses])
+    solution = solve_linear(expressions.problem_of(expression, data), rivals)
+    best = np.argmin(solution.costs)
+    return solution.points[best] if np.isfinite(solution.costs[best]) else None
+
+
+def _for_reporting(expression: Expression, data: Prepared, start: Floats) -> Expression:
+    """Return the formula with the same curve, and with modest constants of the usual form."""
+    if len(data) <= RANKING_ROWS:
+        problem = expressions.problem_of(expression, data)
+        expression = expression.with_values(retreated(problem, expression.values))
+    return expression.with_values(preferred(expression, data, start))
 
 
 def _fit_as_written(
     source: Dataset, settings: Given, seed: int, guess: Floats | None = None
 ) -> Fit:
     """Fit the formula's text as it stands. A `guess` competes with what the search finds."""
-    expression, encoder = expressions.bound(settings.formula, source, _limits(settings))
-    start, known = _start(expression, settings), _as_points(expression, settings.minima or ())
+    expression, encoder = _bound(source, settings)
+    start = _users_start(expression, settings)
+    known = _as_points(expression, settings.minima or ())
+    is_first_fit = not settings.minima
     data = expressions.prepared(source, encoder, link_of(settings.formula, source))
-    many = data.sample(MOST_POLISHED, 0)
-    points = _searched(expression, data, start, known, seed)
-    rivals = np.vstack([points[:1], known[:1] if guess is None else guess])
-    if len(rivals) > len(points[:1]):
-        # A sample may miss a narrow feature that the earlier fit has.
-        rivals, costs = descend(expressions.problem_of(expression, many), rivals, 0)
-        rivals = rivals[np.argsort(costs, kind="stable")[: np.isfinite(costs).sum()]]
-    if not len(rivals):
-        raise _undefined(expression, data, seed)
-    expression = expression.with_values(rivals[0])
-    if not settings.minima:
-        expression = expression.with_values(with_clues_followed(expression, many, seed))
+    large_sample = data.sample(MOST_POLISHED, 0)
+
+    found = _ranked_minima(expression, data, start=start, known=known, seed=seed)
+    guesses = known[:1] if guess is None else guess[None]
+    best = _best_of(expression, large_sample, found=found, guesses=guesses)
+    if best is None:
+        raise undefined_error(expression, data, seed)
+    expression = expression.with_values(best)
+    if is_first_fit:
+        expression = expression.with_values(with_clues_followed(expression, large_sample, seed))
     expression = expression.with_values(_polished(expression, data, expression.values))
     expression = expression.with_values(with_jumps_settled(expression, data))
     if not np.isfinite(expression(data.z)).all():
-        raise _undefined(expression, data, seed)
-    if not settings.minima:
-        if len(data) <= RANKING_ROWS:
-            problem = expressions.problem_of(expression, data)
-            expression = expression.with_values(retreated(problem, expression.values))
-        expression = expression.with_values(preferred(expression, data, start))
-    minima = tuple(
-        dict(zip(expression.names, point.tolist(), strict=True))
-        for point in [expression.values, *points[1:]]
+        raise undefined_error(expression, data, seed)
+    if is_first_fit:
+        expression = _for_reporting(expression, data, start)
+
+    minima = tuple(_by_name(expression, point) for point in [expression.values, *found[1:]])
+    refit_settings = Given(
+        start=settings.start, limits=settings.limits, formula=settings.formula, minima=minima
     )
-    again = Given(settings.start, settings.limits, settings.formula, minima)
-    return replace(expressions.fit_of(expression, data), refit_settings=again)
+    return replace(expressions.fit_of(expression, data), refit_settings=refit_settings)
 
 
 def _without(settings: Given, constants: set[str]) -> Given:
-    """Return the settings less the starts and limits of some constants."""
-    start = {k: v for k, v in (settings.start or {}).items() if k.split("[")[0] not in constants}
-    limits = {k: v for k, v in (settings.limits or {}).items() if k not in constants}
+    """Return the settings less the starts and limits of some constants, at any of their levels."""
+    starts = (settings.start or {}).items()
+    start = {name: value for name, value in starts if name.split("[")[0] not in constants}
+    limits = {name: ends for name, ends in (settings.limits or {}).items() if name not in constants}
     return changed(settings, start=start or None, limits=limits or None)
 
 
 def _movable_origins(settings: Given, source: Dataset) -> tuple[dict[str, float], set[str]]:
     """Return origins for the far inputs that may be shifted, and the constants that they move."""
-    origins, moved = {}, set[str]()
-    text, earlier = parse(settings.formula).right_text, settings.origins or {}
+    text = parse(settings.formula).right_text
+    earlier = settings.origins or {}
+    origins = {}
+    moved: set[str] = set()
     for column, origin in far_origins(source).items():
         values = source.x[:, source.schema.names.index(column)]
         if column in earlier and not is_far(earlier[column], values):
@@ -193,85 +218,51 @@ def _movable_origins(settings: Given, source: Dataset) -> tuple[dict[str, float]
     return origins, moved
 
 
-def _origin_notes(settings: Given, origins: Mapping[str, float], moved: set[str]) -> list[Note]:
-    """Say why the formula is not as the user wrote it."""
-    constants = ", ".join(sorted(moved))
-    notes = [
-        Note(
-            "origin-moved",
-            f"Counted from 0, {' and '.join(map(repr, origins))} would make {constants} overflow "
-            "or lose its digits. So the form below counts from an origin at the rows. It is the "
-            f"same curve, and only the value of {constants} depends on that origin.",
-        )
-    ]
-    for column, earlier in (settings.origins or {}).items():
-        if origins.get(column, earlier) != earlier:
-            notes.append(
-                Note(
-                    "origin-differs",
-                    f"The old model's origin of {column!r} is far from these rows, so this model "
-                    f"has its own. Old and new values of {constants} each refer to their own "
-                    "origin.",
-                )
-            )
-    return notes
-
-
 def _fit_shifted(
-    source: Dataset, settings: Given, seed: int, origins: dict[str, float], moved: set[str]
+    source: Dataset, settings: Given, seed: int, *, origins: dict[str, float], moved: set[str]
 ) -> Fit:
     """Fit with inputs counted from these origins, then go back to the user's own if possible."""
-    equation = parse(settings.formula)
-    left = settings.formula[: settings.formula.rindex(equation.right_text)]
-    shifted = changed(settings, formula=left + counted_from(equation.right_text, origins))
+    right_side = parse(settings.formula).right_text
+    left_side = settings.formula[: settings.formula.rindex(right_side)]
+    shifted = changed(settings, formula=left_side + counted_from(right_side, origins))
     # The user's starts and limits are meant for the constants that will be reported.
     unguided = _without(shifted, moved)
     fit = _fit_as_written(source, unguided, seed)
     values = np.array(list(values_of(fit).values()))
-    own = None
+
+    unshifted_values = None
+    # A fit like an earlier one stays shifted, so that the constants of the two can be compared.
     if not settings.origins:
-        own = for_own_origin(equation.right_text, origins, values, moved, source)
-    final = shifted if own is None else settings
-    expression = expressions.bound(final.formula, source, _limits(settings))[0]
-    problem = expressions.problem_of(expression, fit.data)
-    if own is not None:
-        values = preferred(expression.with_values(own), fit.data, _start(expression, settings))
-    is_within_limits = ((problem.low <= values) & (values <= problem.high)).all()
-    if is_within_limits and (settings.start or None) == unguided.start:
-        found = expressions.fit_of(expression.with_values(values), fit.data)
-        fit = replace(found, refit_settings=fit.refit_settings)
+        unshifted_values = for_own_origin(
+            right_side, source, origins=origins, values=values, moved=moved
+        )
+    reported = shifted if unshifted_values is None else settings
+    expression, _ = _bound(source, reported)
+    notes: tuple[Note, ...] = ()
+    if unshifted_values is None:
+        notes = shifted_origin_notes(origins, earlier_origins=settings.origins or {}, moved=moved)
     else:
-        fit = _fit_as_written(source, final, seed, values)
-    notes = _origin_notes(settings, origins, moved) if own is None else []
-    return replace(fit, notes=tuple(notes))
+        start = _users_start(expression, settings)
+        values = preferred(expression.with_values(unshifted_values), fit.data, start)
 
-
-def _date_notes(expression: Expression, source: Dataset) -> tuple[Note, ...]:
-    """Warn of dates that a formula counts from 1970, when that origin matters to its curve."""
-    notes = []
-    for column, origin in far_origins(source).items():
-        is_date = source.schema.columns[source.schema.names.index(column)].kind == "date"
-        if is_date and counted_from(expression.text, {column: origin}) != expression.text:
-            name = as_typed(column)
-            notes.append(
-                Note(
-                    "date-origin",
-                    f"The formula counts {column!r} in seconds from 1970, and its curve depends on "
-                    f"that origin. To count from the first row, write "
-                    f"{counted_from(name, {column: origin})} for {name}.",
-                )
-            )
-    return tuple(notes)
+    problem = expressions.problem_of(expression, fit.data)
+    is_within_limits = ((problem.low <= values) & (values <= problem.high)).all()
+    has_used_all_starts = (settings.start or None) == unguided.start
+    if not (is_within_limits and has_used_all_starts):
+        return replace(_fit_as_written(source, reported, seed, guess=values), notes=notes)
+    result = expressions.fit_of(expression.with_values(values), fit.data)
+    return replace(result, refit_settings=fit.refit_settings, notes=notes)
 
 
 def constant_count(source: Dataset, settings: Given) -> int:
     """Return how many numbers the formula fits to these rows, counting each level of a constant."""
-    return expressions.bound(settings.formula, source, _limits(settings))[0].stored
+    expression, _ = _bound(source, settings)
+    return expression.stored
 
 
 def fit_formula(source: Dataset, settings: Given, seed: int) -> Fit:
-    """Find the constants of the user's formula."""
-    expression = expressions.bound(settings.formula, source, _limits(settings))[0]
+    """Return the least-squares fit of the user's formula, found without any need for starts."""
+    expression, _ = _bound(source, settings)
     if expression.stored > len(source):
         raise NotApplicable(
             f"The formula has {expression.stored} constants, but there are only {len(source)} "
@@ -282,32 +273,37 @@ def fit_formula(source: Dataset, settings: Given, seed: int) -> Fit:
         return _fit_as_written(source, settings, seed)
     origins, moved = _movable_origins(settings, source)
     if origins:
-        return _fit_shifted(source, settings, seed, origins, moved)
-    return replace(_fit_as_written(source, settings, seed), notes=_date_notes(expression, source))
+        return _fit_shifted(source, settings, seed, origins=origins, moved=moved)
+    return replace(_fit_as_written(source, settings, seed), notes=date_notes(expression, source))
 
 
 def values_of(fit: Fit) -> dict[str, float]:
+    """Return the constants of a fitted formula, by name."""
     expression = fit.function.expression
     assert expression is not None
-    return dict(zip(expression.names, expression.values.tolist(), strict=True))
+    return _by_name(expression, expression.values)
 
 
 def fit_from(text: str, values: Mapping[str, float], source: Dataset, exact: bool) -> Fit:
-    """The minimum nearest to these values. One that is not given by level is given for all.
+    """Return the fit at the minimum that is nearest to these values, with no global search.
 
-    Unless it is to be `exact`, the descent stops where predictions hardly change any more.
+    A value that is not given by level is given for all levels, and one that is missing starts at 1.
+    Unless the fit is to be `exact`, the descent stops where predictions hardly change any more.
     """
-    expression, encoder = expressions.bound(text, source, {})
-    start = [
-        values.get(name, values.get(c.name, 1)) for c in expression.constants for name in c.names
+    expression, encoder = expressions.bound(text, source, limits={})
+    starts = [
+        values.get(name, values.get(constant.name, 1))
+        for constant in expression.constants
+        for name in constant.names
     ]
-    data = expressions.prepared(source, encoder, None)
-    point = np.array(start, float)
+    data = expressions.prepared(source, encoder, link=None)
+    point = np.array(starts, float)
     if exact:
         point = _polished(expression, data, point)
     else:
         problem = expressions.problem_of(expression, data)
-        point = descend(problem, point[None], _NEAR_STEPS, 1e-5)[0][0]
+        solution = descend(problem, point[None], steps=_INEXACT_STEPS, tolerance=_INEXACT_TOLERANCE)
+        point = solution.point
     expression = expression.with_values(point)
     if not np.isfinite(expression(data.z)).all():
         raise ArithmeticError("the formula is undefined in some rows")

@@ -5,9 +5,9 @@ import re
 import numpy as np
 
 from basisfit.arrays import Floats
-from basisfit.parametric.anatomy import Anatomy
+from basisfit.parametric.anatomy import WAVES, Anatomy
 
-# These are plain only in pairs: a lone Emax may well be a fall.
+# These are unambiguous only in pairs: a lone Emax may well be a fall.
 _PAIRS = (("max", "min"), ("upper", "lower"), ("high", "low"), ("hi", "lo"), ("large", "small"))
 _TOP = re.compile(r"(y|e|r|log)?_?top(_.*|\d*)")
 _BOTTOM = re.compile(r"(y|e|r|log)?_?bot(tom)?(_.*|\d*)")
@@ -29,6 +29,7 @@ def _level(name: str, names: list[str]) -> int:
 
 
 def _speed(name: str) -> int:
+    """Return 1 for the name of a fast rate, -1 for that of a slow one, and otherwise 0."""
     if _FAST.fullmatch(name):
         return 1
     return -1 if _SLOW.fullmatch(name) else 0
@@ -38,11 +39,13 @@ def suggested_sizes(anatomy: Anatomy) -> tuple[Floats, Floats]:
     """Return what the names ask of each value, and of its magnitude: 1 is high, and -1 is low."""
     expression = anatomy.expression
     names = [each.name.lower() for each in expression.constants]
-    rates = anatomy.within("exp", "power", "sin", "cos")
-    levels, magnitudes = np.zeros((2, len(names)))
+    rates = anatomy.within("exp", "power", *WAVES)
+    levels = np.zeros(len(names))
+    magnitudes = np.zeros(len(names))
     for k, (name, node) in enumerate(zip(names, anatomy.constants, strict=True)):
         levels[k] = _level(name, names)
         if node in rates:
+            # A fast process has a short lifetime or period.
             speed = -_speed(name) if node in anatomy.divisors else _speed(name)
             # The logarithm of a rate is ordered with its sign.
             if node in anatomy.logarithms:

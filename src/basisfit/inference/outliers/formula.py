@@ -1,4 +1,4 @@
-"""Rows that lie far from the user's formula. It can judge them better than any flexible fit."""
+"""Rows that lie far from the user's formula, which shows them better than any flexible fit."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -15,112 +15,139 @@ from basisfit.messages import Note, Option
 from basisfit.model.expression import Expression
 from basisfit.model.fit import Fit
 from basisfit.numerics.nonlinear.separable import descend
+from basisfit.numerics.nonlinear.solution import Stop
 from basisfit.numerics.points.neighbours import adjacent_rows
 from basisfit.parametric import expressions
 
-# With fewer rows to spare, a robust deviation is mostly chance.
-_FEWEST_SPARE = 5
+# With fewer residual degrees of freedom, a robust deviation is mostly chance.
+_MIN_RESIDUAL_DOF = 5
 # Cauchy's weights at this many deviations keep 95% of least squares' efficiency.
-_CAUCHY = 2.385
-_ROUNDS, _ROWS = 12, 4_000
-# In robust deviations: to be left out if robust, and else to be worth a note.
-_FAR, _GROSS = 5.0, 8.0
-# The noise may be even, or grow with the root or the size of the target, if that is likelier by
-# this much on a log scale.
-_POWERS, _WORTH_A_POWER = (0.0, 0.5, 1.0), 2.0
+_CAUCHY_SCALE = 2.385
+# The robust fit reweights the rows this many times, with this many solver steps after each.
+_REWEIGHTINGS = 12
+_STEPS_PER_REWEIGHTING = 2
+# It sees a sample of this many rows, since more would hardly move it.
+_ROBUST_FIT_ROWS = 4_000
+# A robust fit leaves out a row that is this many robust deviations from the formula.
+_OUTLIER_DEVIATIONS = 5.0
+# Any other fit has a note on a row that is this many away.
+_GROSS_OUTLIER_DEVIATIONS = 8.0
+# The noise may be even, or grow with the root or with the size of the target.
+_NOISE_POWERS = (0.0, 0.5, 1.0)
+# Noise that grows must be likelier than even noise by this much in the log-likelihood.
+_GROWING_NOISE_PENALTY = 2.0
 # Residuals under this share of the target's spread are rounding.
 _LEAST_DEVIATION = 1e-9
 # Where the noise seems small, an outlier must still reach this share of the limit in units of the
 # RMS residual of all other rows.
 _SHARE_OF_THE_LIMIT = 0.75
-# A jump may be misplaced by this many rows, and is this share of all the formula's change there.
+# A jump may be misplaced by this many rows.
 _ROWS_FROM_A_JUMP = 3
+# A step between two rows is a jump if it is this share of all the formula's change around them.
 _SHARE_OF_A_JUMP = 0.8
 # Each look for a jump passes over the whole table, and few rows can be beside one.
-_MOST_LOOKS = 50
+_MAX_JUMP_CHECKS = 50
 
 
-def _scores(expression: Expression, data: Prepared) -> tuple[Floats, Floats]:
-    """Each residual's size in robust deviations, and those deviations."""
-    fitted = expression(data.z)[:, 0] / expressions.unit_of(data)
+def _robust_scores(expression: Expression, data: Prepared) -> tuple[Floats, Floats]:
+    """Return the size of each residual in robust deviations, and those deviations."""
+    fitted = expressions.fitted_values(expression, data)
     sizes = np.nan_to_num(np.abs(fitted - data.y), nan=np.inf) * np.sqrt(data.weights)
-    heights, options = np.fmax(np.abs(fitted), np.abs(data.y)) + _LEAST_DEVIATION, []
+    heights = np.fmax(np.abs(fitted), np.abs(data.y)) + _LEAST_DEVIATION
     # A formula that is 0 by its form, as at time 0, says nothing of how small the noise is there.
     heights[fitted == 0] = np.median(heights)
-    for power in _POWERS:
+    options = []
+    for power in _NOISE_POWERS:
         # A robust fit passes through about as many rows as it has constants.
-        middle = np.median(np.sort(sizes / heights**power)[expression.stored :])
-        deviations = np.maximum(MAD_TO_SD * middle * heights**power, _LEAST_DEVIATION)
-        cost = np.log(deviations).sum() + np.sum(np.minimum(sizes / deviations, _FAR) ** 2) / 2
-        options.append((cost + _WORTH_A_POWER * (power > 0), deviations))
-    deviations = min(options, key=lambda option: option[0])[1]
+        median = np.median(np.sort(sizes / heights**power)[expression.stored :])
+        deviations = np.maximum(MAD_TO_SD * median * heights**power, _LEAST_DEVIATION)
+        capped_scores = np.minimum(sizes / deviations, _OUTLIER_DEVIATIONS)
+        loss = np.log(deviations).sum() + np.sum(capped_scores**2) / 2
+        if power > 0:
+            loss += _GROWING_NOISE_PENALTY
+        options.append((loss, deviations))
+    _, deviations = min(options, key=lambda option: option[0])
     return sizes / deviations, deviations
+
+
+def _robustly_refitted(expression: Expression, data: Prepared) -> Expression:
+    """Refit by iteratively reweighted least squares, so that outliers do not hide each other."""
+    rows = data.sample(_ROBUST_FIT_ROWS, 0)
+    for _ in range(_REWEIGHTINGS):
+        scores, deviations = _robust_scores(expression, rows)
+        weights = rows.weights / deviations**2 / (1 + (scores / _CAUCHY_SCALE) ** 2)
+        reweighted = replace(rows, source=replace(rows.source, weights=weights / weights.mean()))
+        problem = expressions.problem_of(expression, reweighted)
+        solution = descend(problem, expression.values[None], steps=_STEPS_PER_REWEIGHTING)
+        if solution.stop is not Stop.NOT_FINITE:
+            expression = expression.with_values(solution.point)
+    return expression
 
 
 def _is_large(expression: Expression, data: Prepared, suspects: Bools, limit: float) -> Bools:
     """Flag the residuals that are large for the whole table, as least squares sees it."""
-    residuals = expression(data.z)[:, 0] / expressions.unit_of(data) - data.y
+    residuals = expressions.fitted_values(expression, data) - data.y
     squares = np.nan_to_num(residuals**2 * data.weights, nan=np.inf)
-    spare = max(int(np.sum(~suspects)) - expression.stored, 1)
-    return squares > (_SHARE_OF_THE_LIMIT * limit) ** 2 * squares[~suspects].sum() / spare
+    residual_dof = max(int(np.sum(~suspects)) - expression.stored, 1)
+    return squares > (_SHARE_OF_THE_LIMIT * limit) ** 2 * squares[~suspects].sum() / residual_dof
 
 
-def _has_slipped(fitted: Floats, data: Prepared, deviations: Floats) -> Bools:
+def _is_decimal_slip(fitted: Floats, data: Prepared, tolerances: Floats) -> Bools:
     """Flag the rows that another place of the decimal point would put on the formula."""
-    reach = BACK_IN_LINE * deviations / np.sqrt(data.weights)
     corrected = np.outer(list(CORRECTIONS), data.y)
-    return (np.abs(corrected - fitted) < reach).any(axis=0) & (np.abs(fitted) > 2 * reach)
+    can_be_corrected = (np.abs(corrected - fitted) < tolerances).any(axis=0)
+    # Near 0, dividing by a power of ten would put any value on the formula.
+    is_clear_of_zero = np.abs(fitted) > 2 * tolerances
+    return can_be_corrected & is_clear_of_zero
 
 
-def _is_across_a_jump(fitted: Floats, data: Prepared, row: int, reach: float) -> bool:
-    """Return whether the formula jumps near this row, to within `reach` of the row's value."""
-    around = {row}
+def _is_across_a_jump(fitted: Floats, data: Prepared, row: int, tolerance: float) -> bool:
+    """Return whether the formula jumps near this row, to within `tolerance` of the row's value."""
     # With several inputs, the rows that are two steps away are already a large part of the table.
-    for _ in range(_ROWS_FROM_A_JUMP if data.inputs == 1 else 1):
-        around.update(*[adjacent_rows(data.z, each).tolist() for each in around])
+    max_steps = _ROWS_FROM_A_JUMP if data.inputs == 1 else 1
+    around = {row}
+    for _ in range(max_steps):
+        neighbours = [adjacent_rows(data.z, each).tolist() for each in around]
+        around.update(*neighbours)
         values = np.sort(fitted[list(around)])
-        jumps = np.diff(values).max() > _SHARE_OF_A_JUMP * np.ptp(values)
-        if jumps and np.abs(values - data.y[row]).min() < reach:
+        has_jump = np.diff(values).max() > _SHARE_OF_A_JUMP * np.ptp(values)
+        if has_jump and np.abs(values - data.y[row]).min() < tolerance:
             return True
     return False
 
 
-def _far(expression: Expression, data: Prepared, limit: float) -> Bools:
-    """By iteratively reweighted least squares, so that outliers do not hide each other."""
-    if len(data) < expression.stored + _FEWEST_SPARE or not expression.stored:
+def _outliers(expression: Expression, data: Prepared, limit: float) -> Bools:
+    """Flag the rows that are more than `limit` robust deviations from a robust fit."""
+    if not expression.stored or len(data) < expression.stored + _MIN_RESIDUAL_DOF:
         return np.zeros(len(data), bool)
-    rows = data.sample(_ROWS, 0)
-    for _ in range(_ROUNDS):
-        scores, deviations = _scores(expression, rows)
-        weights = rows.weights / deviations**2 / (1 + (scores / _CAUCHY) ** 2)
-        trusted = replace(rows, source=replace(rows.source, weights=weights / weights.mean()))
-        points, costs = descend(
-            expressions.problem_of(expression, trusted), expression.values[None], 2
-        )
-        expression = expression.with_values(points[0]) if np.isfinite(costs[0]) else expression
-    scores, deviations = _scores(expression, data)
-    fitted = expression(data.z)[:, 0] / expressions.unit_of(data)
-    far = scores > limit
-    far &= _is_large(expression, data, far, limit) | _has_slipped(fitted, data, deviations)
-    for row in np.flatnonzero(far)[:_MOST_LOOKS].tolist():
-        reach = BACK_IN_LINE * deviations[row] / np.sqrt(data.weights[row])
-        far[row] = not _is_across_a_jump(fitted, data, row, reach)
-    return far
+    expression = _robustly_refitted(expression, data)
+    scores, deviations = _robust_scores(expression, data)
+    fitted = expressions.fitted_values(expression, data)
+    tolerances = BACK_IN_LINE * deviations / np.sqrt(data.weights)
+    suspects = scores > limit
+    is_large = _is_large(expression, data, suspects, limit)
+    is_outlier = suspects & (is_large | _is_decimal_slip(fitted, data, tolerances))
+    for row in np.flatnonzero(is_outlier)[:_MAX_JUMP_CHECKS].tolist():
+        if _is_across_a_jump(fitted, data, row, tolerances[row]):
+            is_outlier[row] = False
+    return is_outlier
 
 
 def with_outlier_note(fit: Fit) -> Fit:
-    expression, source = fit.function.expression, fit.data.source
-    if (
-        not expression
-        or source.spec.robust
-        or not (far := _far(expression, fit.data, _GROSS)).any()
-    ):
+    """Return the fit with a note on any gross outliers from its formula that have none yet."""
+    expression = fit.function.expression
+    source = fit.data.source
+    if expression is None or source.spec.robust:
         return fit
-    if any(f"outlier in {rows_named(source, far)}" in note for note in source.notes):
+    is_outlier = _outliers(expression, fit.data, _GROSS_OUTLIER_DEVIATIONS)
+    if not is_outlier.any():
+        return fit
+    rows = rows_named(source, is_outlier)
+    if any(f"outlier in {rows}" in note for note in source.notes):
         return fit
     note = Note(
         "gross-outlier",
-        f"{source.target!r} is a gross outlier from the formula in {rows_named(source, far)}. "
+        f"{source.target!r} is a gross outlier from the formula in {rows}. ",
         "Correct it, or withstand it with ",
         Option("robust", True),
         ".",
@@ -129,15 +156,19 @@ def with_outlier_note(fit: Fit) -> Fit:
 
 
 def without_formula_outliers(data: Dataset, fit_to: Callable[[Dataset], Fit]) -> Dataset:
-    """The first fit lacks the rows that any model would reject; the formula decides."""
+    """Return the data less the rows that are outliers from the formula that `fit_to` fits.
+
+    The first fit lacks the rows that any model would reject, but the formula then tests them all.
+    """
     first = fit_to(without_outliers(data)[0])
     expression = first.function.expression
     assert expression is not None
     rows = expressions.prepared(data, first.data.encoder, first.data.output.link)
-    if not (far := _far(expression, rows, _FAR)).any():
+    is_outlier = _outliers(expression, rows, _OUTLIER_DEVIATIONS)
+    if not is_outlier.any():
         return data
     note = Note(
         "outliers-left-out",
-        f"Left out {rows_named(data, far)}: {data.target!r} is an outlier there.",
+        f"Left out {rows_named(data, is_outlier)}: {data.target!r} is an outlier there.",
     )
-    return replace(data[~far], notes=(*data.notes, note))
+    return replace(data[~is_outlier], notes=(*data.notes, note))

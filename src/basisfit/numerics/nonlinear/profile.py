@@ -10,48 +10,86 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from basisfit.arrays import Bools, Floats, Ints
-from basisfit.numerics.nonlinear.separable import Problem, descend, rounding_of_costs
+from basisfit.numerics.nonlinear.separable import (
+    SeparableProblem,
+    cost_at,
+    descend,
+    pessimistic_costs,
+    rounding_of_costs,
+)
 
 # Steps outwards grow by at most this factor, so that the other parameters can follow.
-_GROWTH = 3.0
+_MAX_GROWTH = 3.0
 # A step aims this far past the end, so as to bracket it.
 _OVERSHOOT = 1.02
 # Past this height, a line through the bracket says little of where the end is.
-_STEEP = 3.0
+_STEEP_HEIGHT = 3.0
 # On its way through many decades towards 0, a parameter shrinks by this factor in a step.
-_SHRINKING = 8.0
-# This many first steps away, or times the value itself, a parameter has no end in sight.
-_ENDLESS = 1e5
-# Nor has it one if rounding blurs the cost by this share of the rise before the end is reached.
-_BLURRED = 0.1
+_SHRINK_FACTOR = 8.0
+# One in so many steps within a bracket is a bisection, since false position can crawl.
+_BISECTION_PERIOD = 3
+# This many times its scale away from the estimate, a parameter has no end in sight.
+_ENDLESS_SCALES = 1e5
+# That scale is the estimate or the linearised half-width, up to this many times the estimate.
+_MAX_SCALE_RATIO = 1e3
+# Nor is there an end if rounding reaches this share of the rise before the profile does.
+_MAX_ROUNDING_SHARE = 0.1
 # A cost that is within this share of the rise above the least is that of a twin solution.
-_TWIN = 1e-3
-# Enough for a dozen decades and then a bisection.
-_MOST_ROUNDS = 100
-# Of Levenberg-Marquardt, for the other parameters at each point of a profile.
-_STEPS = 25
-# Of a height, and of an end's position.
-_TOLERANCE = 1e-5
+_TWIN_SHARE = 1e-3
+# A parameter goes to infinity with the profiled one if it has grown by this factor.
+_DIVERGED_FACTOR = 10
+# This many rounds are enough for a dozen decades and then a bisection.
+_MAX_ROUNDS = 100
+# At each point of a profile, the other parameters get this many Levenberg-Marquardt steps.
+_REFIT_STEPS = 25
+# They stop sooner once the cost changes by less than this share.
+_REFIT_TOLERANCE = 1e-8
+# An end is found when its height, or its position, is known to this relative precision.
+_END_TOLERANCE = 1e-5
+# Heights and relative positions count as at least this, so that none is exactly 0.
+_TINY = 1e-9
 
 
-@dataclass
+@dataclass(kw_only=True)
 class _Walk:
-    """The search for one end of parameter `own`, from its `estimate`, on the `side` -1 or 1.
+    """The search for one end of one parameter's interval.
 
-    `inner` is the farthest point known to be within the interval, and `way` the direction in which
-    the valley goes on from it. `outer` is the nearest value known to be beyond. `trial` is next.
+    Attributes
+    ----------
+    parameter
+        The position of the profiled parameter.
+    side
+        -1 for the lower end, and 1 for the upper.
+    rise
+        The rise of the cost that marks the end.
+    estimate, limit
+        The parameter's fitted value, and its limit on this side.
+    max_distance
+        Further than this from the estimate, the end counts as infinite.
+    inner, previous_inner
+        The farthest point that is known to be within the interval, and the one before it.
+    direction
+        How all parameters change along the valley, for a unit change in the profiled one.
+    outer
+        The nearest value that is known to be beyond the end.
+    trial
+        The value to try next.
+    is_rechecking
+        Whether the trial is `outer` again, now approached from close by.
+    end
+        The result, once it is known.
     """
 
-    own: int
+    parameter: int
     side: float
     rise: float
     estimate: float
     limit: float
-    endless: float
+    max_distance: float
     inner: Floats
-    way: Floats
+    direction: Floats
     trial: float
-    behind: Floats | None = None
+    previous_inner: Floats | None = None
     inner_height: float = 0.0
     outer: float | None = None
     outer_height: float = np.inf
@@ -60,169 +98,251 @@ class _Walk:
 
     def starts(self) -> Floats:
         """Return guesses at the trial's point: along a line, along a power law, and unmoved."""
-        here = self.inner[self.own]
-        straight = self.inner + (self.trial - here) * self.way
+        here = self.inner[self.parameter]
+        straight = self.inner + (self.trial - here) * self.direction
         curved = straight
-        if self.behind is not None:
-            ratios = self.inner / self.behind
-            curved = self.inner * ratios ** (np.log(self.trial / here) / np.log(ratios[self.own]))
+        if self.previous_inner is not None:
+            ratios = self.inner / self.previous_inner
+            exponent = np.log(self.trial / here) / np.log(ratios[self.parameter])
+            curved = self.inner * ratios**exponent
         starts = np.vstack([straight, np.where(np.isfinite(curved), curved, straight), self.inner])
-        starts[:, self.own] = self.trial
+        starts[:, self.parameter] = self.trial
         return starts
 
-    def record(self, found: Floats, height: float, turn: int) -> None:
+    def record(self, point: Floats, height: float, round_number: int) -> None:
         """Take in the best point at the trial, and choose either the next trial or the end."""
-        was_rechecking, self.is_rechecking = self.is_rechecking, False
-        if abs(height - 1) < _TOLERANCE or (height > 1 and was_rechecking):
+        was_rechecking = self.is_rechecking
+        self.is_rechecking = False
+        if abs(height - 1) < _END_TOLERANCE or (height > 1 and was_rechecking):
             self.end = self.trial
             return
         if height > 1:
-            self.outer, self.outer_height = self.trial, height
+            self.outer = self.trial
+            self.outer_height = height
         elif self.trial == self.limit:
             self.end = self.limit
             return
         else:
-            self.way = (found - self.inner) / (self.trial - self.inner[self.own])
-            self.behind, self.inner, self.inner_height = self.inner, found, height
-            self.outer = None if was_rechecking else self.outer
-        self._choose_trial(turn)
-
-    def _choose_trial(self, turn: int) -> None:
-        here = float(self.inner[self.own])
-        distance = abs(here - self.estimate)
-        if self.outer is None:
-            if distance > self.endless:
-                self.end = self.side * np.inf
-            growth = np.clip(_OVERSHOOT / max(self.inner_height, 1e-9), _OVERSHOOT, _GROWTH)
-            self.go_to(self.estimate + self.side * distance * growth)
-        elif abs(self.outer - here) <= _TOLERANCE * min(distance, max(abs(here), 1e-9 * distance)):
-            # Either the profile jumps here, or the others could not follow a long step.
-            self.trial, self.is_rechecking = self.outer, True
-        else:
-            self.trial = self._within_bracket(here, self.outer, turn)
+            self.direction = (point - self.inner) / (self.trial - self.inner[self.parameter])
+            self.previous_inner = self.inner
+            self.inner = point
+            self.inner_height = height
+            if was_rechecking:
+                self.outer = None
+        self._choose_trial(round_number)
 
     def go_to(self, value: float) -> None:
         """Make a value the trial, or the limit if that comes first."""
         self.trial = min(value, self.limit) if self.side > 0 else max(value, self.limit)
 
-    def _within_bracket(self, here: float, outer: float, turn: int) -> float:
-        is_steep = self.outer_height > _STEEP
-        # Every third step is a bisection, since false position can crawl.
-        if not is_steep and turn % 3 != 2:
+    def _choose_trial(self, round_number: int) -> None:
+        """Step outwards until the end is bracketed, and then narrow the bracket."""
+        here = float(self.inner[self.parameter])
+        distance = abs(here - self.estimate)
+        resolution = _END_TOLERANCE * min(distance, max(abs(here), _TINY * distance))
+        if self.outer is None:
+            if distance > self.max_distance:
+                self.end = self.side * np.inf
+            growth = np.clip(_OVERSHOOT / max(self.inner_height, _TINY), _OVERSHOOT, _MAX_GROWTH)
+            self.go_to(self.estimate + self.side * distance * growth)
+        elif abs(self.outer - here) <= resolution:
+            # Either the profile jumps here, or the others could not follow a long step.
+            self.trial = self.outer
+            self.is_rechecking = True
+        else:
+            self.trial = self._within_bracket(here, self.outer, round_number)
+
+    def _within_bracket(self, here: float, outer: float, round_number: int) -> float:
+        """Return the next trial by false position, by a step towards 0, or by bisection."""
+        is_steep = self.outer_height > _STEEP_HEIGHT
+        must_bisect = (round_number + 1) % _BISECTION_PERIOD == 0
+        if not is_steep and not must_bisect:
             share = (1 - self.inner_height) / (self.outer_height - self.inner_height)
             return here + share * (outer - here)
-        if is_steep and here * self.side < 0 and self.side * (outer - here / _SHRINKING) > 0:
-            # The end may lie many decades nearer to 0, or just across it.
-            if turn % 2 == 0:
-                return here / _SHRINKING
-            if self.side * (outer + _GROWTH * here) > 0:
-                return -_GROWTH * here
+        heads_for_zero = here * self.side < 0
+        shrunk = here / _SHRINK_FACTOR
+        if is_steep and heads_for_zero and self.side * (outer - shrunk) > 0:
+            # The end may lie many decades nearer to 0, or just across it, so both are tried.
+            if round_number % 2 == 0:
+                return shrunk
+            across_zero = -_MAX_GROWTH * here
+            if self.side * (outer - across_zero) > 0:
+                return across_zero
         return (here + outer) / 2
 
 
-def _walk(
-    problem: Problem, point: Floats, own: int, side: float, rise: float, covariance: Floats
+def _start_walk(
+    problem: SeparableProblem,
+    point: Floats,
+    covariance: Floats,
+    *,
+    parameter: int,
+    side: float,
+    rise: float,
 ) -> _Walk:
-    value, first = float(point[own]), float(np.sqrt(rise * covariance[own, own]))
-    endless = _ENDLESS * (max(abs(value), min(first, 1e3 * abs(value))) or first)
-    limit = float(problem.low[own] if side < 0 else problem.high[own])
-    way = covariance[own] / covariance[own, own]
-    walk = _Walk(own, side, rise, value, limit, endless, point, way, value)
-    distance = first / 4 if problem.linear[own] else min(first, abs(value) or first) / 2
-    walk.go_to(value + side * distance)
-    if walk.trial == value:
-        walk.end = value
+    """Return a walk whose first trial is part of the way to the linearised end."""
+    estimate = float(point[parameter])
+    size = abs(estimate)
+    variance = covariance[parameter, parameter]
+    half_width = float(np.sqrt(rise * variance))
+    scale = max(size, min(half_width, _MAX_SCALE_RATIO * size)) if size else half_width
+    limits = problem.low if side < 0 else problem.high
+    walk = _Walk(
+        parameter=parameter,
+        side=side,
+        rise=rise,
+        estimate=estimate,
+        limit=float(limits[parameter]),
+        max_distance=_ENDLESS_SCALES * scale,
+        inner=point,
+        direction=covariance[parameter] / variance,
+        trial=estimate,
+    )
+    if problem.linear[parameter]:
+        distance = half_width / 4
+    elif size:
+        # The first step keeps the sign, since many formulas have a pole where a parameter is 0.
+        distance = min(half_width, size) / 2
+    else:
+        distance = half_width / 2
+    walk.go_to(estimate + side * distance)
+    if walk.trial == estimate:
+        walk.end = estimate
     return walk
 
 
-def _advance(problem: Problem, walks: list[_Walk], least: float, turn: int) -> None:
-    """Take one step of each walk."""
+def _advance(
+    problem: SeparableProblem, walks: list[_Walk], least_cost: float, round_number: int
+) -> None:
+    """Take one step of each walk, with all their refits in one descent."""
     starts = np.array([walk.starts() for walk in walks])
     count, guesses, width = starts.shape
-    free = np.repeat([np.arange(width) != walk.own for walk in walks], guesses, axis=0)
-    points, costs = descend(problem, starts.reshape(-1, width), _STEPS, 1e-8, free)
-    blurs = rounding_of_costs(problem, points, costs)
-    best = np.argmin((costs + blurs).reshape(count, guesses), axis=1) + guesses * np.arange(count)
-    for walk, k in zip(walks, best, strict=True):
-        risen = costs[k] - least
+    free = np.repeat([np.arange(width) != walk.parameter for walk in walks], guesses, axis=0)
+    solution = descend(
+        problem,
+        starts.reshape(-1, width),
+        steps=_REFIT_STEPS,
+        tolerance=_REFIT_TOLERANCE,
+        free=free,
+    )
+    rounding = rounding_of_costs(problem, solution.points, solution.costs)
+    best_guesses = np.argmin((solution.costs + rounding).reshape(count, guesses), axis=1)
+    for walk, best in zip(walks, best_guesses + guesses * np.arange(count), strict=True):
+        risen = solution.costs[best] - least_cost
         is_outwards = walk.outer is None and abs(walk.trial) > abs(walk.estimate)
-        if is_outwards and blurs[k] > _BLURRED * walk.rise and risen < walk.rise:
+        has_lost_digits = rounding[best] > _MAX_ROUNDING_SHARE * walk.rise
+        if is_outwards and has_lost_digits and risen < walk.rise:
             walk.end = walk.side * np.inf
         else:
-            walk.record(points[k], float(np.sqrt(max(risen, 0) / walk.rise)), turn)
+            height = float(np.sqrt(max(risen, 0) / walk.rise))
+            walk.record(solution.points[best], height, round_number)
 
 
-def _comes_back(problem: Problem, point: Floats, walk: _Walk, least: float) -> bool:
+def _wraps_around(problem: SeparableProblem, point: Floats, walk: _Walk, least_cost: float) -> bool:
     """Return whether what fits towards one infinity fits from the other, as a/(k + x) does in k.
 
     The mirror image of a twin solution does not count: it has the same curves under other names.
     """
-    free = np.arange(len(point)) != walk.own
-    grown = (np.abs(walk.inner) > 10 * np.abs(point)) | ~free
-    mirrored = np.where(grown, -1, 1) * np.vstack([walk.inner, point])
-    found, costs = descend(problem, mirrored, _STEPS, 1e-8, np.tile(free, (2, 1)))
-    far, near = costs + rounding_of_costs(problem, found, costs) - least
-    return bool(far < walk.rise and near > _TWIN * walk.rise)
+    free = np.arange(len(point)) != walk.parameter
+    has_diverged = (np.abs(walk.inner) > _DIVERGED_FACTOR * np.abs(point)) | ~free
+    mirrored = np.where(has_diverged, -1, 1) * np.vstack([walk.inner, point])
+    solution = descend(
+        problem,
+        mirrored,
+        steps=_REFIT_STEPS,
+        tolerance=_REFIT_TOLERANCE,
+        free=np.tile(free, (len(mirrored), 1)),
+    )
+    rise_far_out, rise_at_estimate = pessimistic_costs(problem, solution) - least_cost
+    return bool(rise_far_out < walk.rise and rise_at_estimate > _TWIN_SHARE * walk.rise)
+
+
+def _finish(problem: SeparableProblem, walks: list[_Walk], least_cost: float) -> None:
+    """Advance the walks until each has an end. One that runs out of rounds takes a wide end."""
+    with np.errstate(all="ignore"):
+        for round_number in range(_MAX_ROUNDS):
+            unfinished = [walk for walk in walks if walk.end is None]
+            if not unfinished:
+                break
+            _advance(problem, unfinished, least_cost, round_number)
+    for walk in walks:
+        if walk.end is None:
+            walk.end = walk.side * np.inf if walk.outer is None else walk.outer
 
 
 def profile_limits(
-    problem: Problem, point: Floats, which: Ints, covariance: Floats, rises: Floats
+    problem: SeparableProblem, point: Floats, which: Ints, covariance: Floats, rises: Floats
 ) -> Floats:
     """Return the ends of some parameters, as (len(which), 2); infinite where there is none.
 
     `covariance` is the linearised one for a noise of variance 1. It gives the first steps.
+    `rises` has the rise of the cost that marks the ends of each of the parameters `which`.
     """
-    least = float(descend(problem, point[None], 0)[1][0])
+    least_cost = cost_at(problem, point)
     pairs = [
-        [_walk(problem, point, own, side, rise, covariance) for side in (-1.0, 1.0)]
-        for own, rise in zip(which.tolist(), rises.tolist(), strict=True)
+        [
+            _start_walk(problem, point, covariance, parameter=parameter, side=side, rise=rise)
+            for side in (-1.0, 1.0)
+        ]
+        for parameter, rise in zip(which.tolist(), rises.tolist(), strict=True)
     ]
     walks = [walk for pair in pairs for walk in pair]
-    with np.errstate(all="ignore"):
-        for turn in range(_MOST_ROUNDS):
-            if going := [walk for walk in walks if walk.end is None]:
-                _advance(problem, going, least, turn)
-    for walk in walks:
-        if walk.end is None:
-            walk.end = walk.side * np.inf if walk.outer is None else walk.outer
+    _finish(problem, walks, least_cost)
     ends = np.array([walk.end for walk in walks], float).reshape(-1, 2)
     for k, side in np.argwhere(np.isinf(ends)):
-        other = pairs[k][1 - side]
-        if np.isinf(other.limit) and _comes_back(problem, point, pairs[k][side], least):
-            ends[k, 1 - side] = other.limit
+        opposite = pairs[k][1 - side]
+        if np.isinf(opposite.limit) and _wraps_around(problem, point, pairs[k][side], least_cost):
+            ends[k, 1 - side] = opposite.limit
     return ends.clip(problem.low[which, None], problem.high[which, None])
 
 
+def _in_log_ratios(problem: SeparableProblem, point: Floats, scales: Bools) -> SeparableProblem:
+    """Return the problem with each of the `scales` replaced by the log of its ratio to `point`."""
+
+    def original(points: Floats) -> Floats:
+        return np.where(scales, point * np.exp(np.where(scales, points, 0)), points)
+
+    def model(points: Floats, *, only_linear: bool) -> tuple[Floats, Floats]:
+        outputs, jacobian = problem.model(original(points), only_linear=only_linear)
+        if only_linear:
+            return outputs, jacobian[:, ~scales[problem.linear]]
+        return outputs, jacobian * np.where(scales, original(points), 1)[:, :, None]
+
+    limits = np.array([problem.low, problem.high])
+    log_limits = np.log((limits / np.where(scales, point, 1)).clip(0))
+    low, high = np.where(scales, np.sort(log_limits, axis=0), limits)
+    return replace(
+        problem,
+        model=model,
+        linear=problem.linear & ~scales,
+        low=low,
+        high=high,
+        rounding=lambda points: problem.rounding(original(points)),
+    )
+
+
 def profile_limits_by_ratios(
-    problem: Problem, point: Floats, which: Ints, covariance: Floats, rises: Floats, scales: Bools
+    problem: SeparableProblem,
+    point: Floats,
+    *,
+    which: Ints,
+    covariance: Floats,
+    rises: Floats,
+    scales: Bools,
 ) -> Floats:
-    """Return the same ends, where the parameters `scales` are walked in their logarithms.
+    """Return the ends of `profile_limits`, with the parameters `scales` walked in logarithms.
 
     The valley of `a*exp(b*x)` far from x = 0 is straight in log a, and spans many decades of a.
     """
     units = np.where(scales, point, 1)
-
-    def plain(points: Floats) -> Floats:
-        return np.where(scales, point * np.exp(np.where(scales, points, 0)), points)
-
-    def model(points: Floats, only_linear: bool) -> tuple[Floats, Floats]:
-        outputs, jacobian = problem.model(plain(points), only_linear)
-        if only_linear:
-            return outputs, jacobian[:, ~scales[problem.linear]]
-        return outputs, jacobian * np.where(scales, plain(points), 1)[:, :, None]
-
     with np.errstate(all="ignore"):
-        limits = np.array([problem.low, problem.high])
-        low, high = np.where(scales, np.sort(np.log((limits / units).clip(0)), axis=0), limits)
-        logarithmic = replace(
-            problem,
-            model=model,
-            linear=problem.linear & ~scales,
-            low=low,
-            high=high,
-            rounding=lambda points: problem.rounding(plain(points)),
+        ends = profile_limits(
+            _in_log_ratios(problem, point, scales),
+            np.where(scales, 0, point),
+            which=which,
+            covariance=covariance / units / units[:, None],
+            rises=rises,
         )
-        start, covariance = np.where(scales, 0, point), covariance / units / units[:, None]
-        ends = profile_limits(logarithmic, start, which, covariance, rises)
-        ratios = np.exp(ends)
-        return np.sort(np.where(scales[which, None], point[which, None] * ratios, ends), axis=1)
+        ends = np.where(scales[which, None], point[which, None] * np.exp(ends), ends)
+    # The ends of a negative scale have changed places.
+    return np.sort(ends, axis=1)

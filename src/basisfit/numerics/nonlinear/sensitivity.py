@@ -10,14 +10,37 @@ from basisfit.arrays import Floats, Ints
 # Between exact aliasing, at 1e-16, and the worst of NIST's well-posed problems, at 1e-10.
 _RANK_TOLERANCE = 1e-12
 # A parameter with less of a share in a null direction is only there by rounding.
-_INVOLVED = 1e-6
+_LEAST_SHARE = 1e-6
+# A parameter with smaller derivatives counts as having no effect: its variance could overflow.
+_LEAST_EFFECT = 1e-140
+# Double precision cannot show a larger condition number than this.
+_MAX_CONDITION = 1e16
+# Nor can it show a singular value below this share of the largest.
+_LEAST_SINGULAR_SHARE = 1e-16
+
+
+def _aliased_sets(null_directions: Floats) -> list[Ints]:
+    """Return the sets of parameters that the null directions link, directly or through others."""
+    is_linked = np.abs(null_directions.T @ null_directions) > _LEAST_SHARE
+    # Each squaring doubles the length of the chains of links that are followed.
+    for _ in range(len(is_linked).bit_length()):
+        is_linked = is_linked @ is_linked
+    sets = {tuple(np.flatnonzero(row).tolist()) for row in is_linked if row.any()}
+    return [np.array(members) for members in sorted(sets)]
 
 
 @dataclass(frozen=True, eq=False)
 class Sensitivity:
-    """The covariance is the noise's variance times root' root; `root` is (rank, parameters).
+    """How well the rows determine each parameter, whatever its unit.
 
-    Each of `aliased` lists parameters that can change together without any effect.
+    Attributes
+    ----------
+    root
+        An array (rank, parameters). The covariance is the noise variance times `root.T @ root`.
+    aliased
+        Each entry lists parameters that can change together without any effect.
+    condition
+        The condition number of the Jacobian, once each parameter has a like effect.
     """
 
     root: Floats
@@ -26,19 +49,19 @@ class Sensitivity:
 
     @classmethod
     def of(cls, jacobian: Floats) -> Self:
-        """`jacobian` is weighted, and (parameters, rows). No unit of a parameter matters."""
+        """Return the sensitivity of a weighted Jacobian, which is (parameters, rows)."""
         if not len(jacobian):
-            return cls(np.zeros((0, 0)), [], 1.0)
+            return cls(root=np.zeros((0, 0)), aliased=[], condition=1.0)
         # A parameter whose slopes overflow can be given no error, like one without any effect.
         jacobian = np.where(np.isfinite(jacobian).all(axis=1, keepdims=True), jacobian, 0)
         sizes = np.abs(jacobian).max(axis=1)
-        sizes[sizes < 1e-140] = np.inf
-        _, singular, right = np.linalg.svd(np.linalg.qr((jacobian / sizes[:, None]).T, mode="r"))
+        sizes[sizes < _LEAST_EFFECT] = np.inf
+        triangle = np.linalg.qr((jacobian / sizes[:, None]).T, mode="r")
+        _, singular, right = np.linalg.svd(triangle)
         rank = int(np.sum(singular > _RANK_TOLERANCE * singular[0]))
-        linked = np.abs(right[rank:].T @ right[rank:]) > _INVOLVED
-        for _ in range(len(linked).bit_length()):
-            linked = linked @ linked
-        sets = sorted({tuple(np.flatnonzero(row).tolist()) for row in linked if row.any()})
-        condition = singular[0] / max(singular[-1], 1e-16 * singular[0]) if rank else 1e16
-        root = right[:rank] / singular[:rank, None] / sizes
-        return cls(root, [np.array(each) for each in sets], float(condition))
+        smallest = max(singular[-1], _LEAST_SINGULAR_SHARE * singular[0])
+        return cls(
+            root=right[:rank] / singular[:rank, None] / sizes,
+            aliased=_aliased_sets(right[rank:]),
+            condition=float(singular[0] / smallest) if rank else _MAX_CONDITION,
+        )
