@@ -1,4 +1,5 @@
 import io
+import re
 import warnings
 from itertools import combinations
 
@@ -11,9 +12,12 @@ from msgspec.structs import replace
 
 from basisfit.contest.running.folder import read_results
 from basisfit.methods.catalogue import METHODS
+from basisfit.plot.axes import set_axis
+from basisfit.plot.canvas import figure_of, house_style
 from basisfit.plot.chapters import all_figures, chapters
 from basisfit.plot.palette import colour_of
-from basisfit.plot.scales import date_ticks, linear_ticks, log_ticks, span_of
+from basisfit.plot.panels import MEDIUM, Panel
+from basisfit.plot.spans import span_of
 
 
 def with_method(folder, name, **drawn):
@@ -104,27 +108,65 @@ def test_each_method_has_its_own_colour():
     assert len({colour_of(name) for name in [*METHODS, "added"]}) == len(METHODS) + 1
 
 
+def drawn_axis(span, kind="linear"):
+    """The places and labels of a horizontal axis's ticks, and its name."""
+    panel = Panel("", "", lambda ax: set_axis(ax, "x", "name", span, kind))
+    with house_style(), warnings.catch_warnings(action="error"):
+        (ax,) = figure_of([panel], MEDIUM).axes
+    labels = [label.get_text().replace("\N{MINUS SIGN}", "-") for label in ax.get_xticklabels()]
+    return list(ax.get_xticks()), labels, ax.get_xlabel().replace("\N{MINUS SIGN}", "-")
+
+
 @pytest.mark.parametrize(
-    "ends", [(0, 1), (-3e-15, 2e-15), (1e9, 1e9 + 0.5), (-7e30, 1e30), (5, 5), (1999.2, 2001.1)]
+    "ends",
+    [
+        (0, 1),
+        (-1e9 - 2e-3, -1e9),
+        (1, 1 + 3e-9),
+        (-3e-15, 2e-15),
+        (1e9, 1e9 + 0.5),
+        (-7e30, 1e30),
+        (5, 5),
+        (1999.2, 2001.1),
+    ],
 )
 def test_tick_labels_are_short_and_true(ends):
     span = span_of(np.array(ends, dtype=float))
-    ticks = linear_ticks(span, 4)
-    offset = -float(ticks.remark.replace(" ", "") or 0)
-    read = [float(label.replace("\N{MINUS SIGN}", "-")) + offset for label in ticks.labels]
-    assert read == pytest.approx(ticks.places, rel=0, abs=1e-4 * np.ptp(span))
-    assert len(set(ticks.labels)) == len(read) >= 2
-    assert max(map(len, ticks.labels)) <= 7
+    places, labels, name = drawn_axis(span)
+    remark = r"name(?: \((?:\N{MULTIPLICATION SIGN}(1e-?\d+))?([+-].+)?\))?"
+    factor, offset = re.fullmatch(remark, name).groups()
+    read = [float(label) * float(factor or 1) + float(offset or 0) for label in labels]
+    assert read == pytest.approx(places, rel=0, abs=1e-4 * np.ptp(span))
+    assert len(set(labels)) == len(read) >= 2
+    assert max(map(len, labels)) <= 7
 
 
 def test_logarithmic_ticks_thin_out():
-    assert log_ticks((0.9, 12), 4).labels == ["1", "3", "10"]
-    assert 3 <= len(log_ticks((1e-16, 1e12), 4).labels) <= 5
+    assert drawn_axis((0.9, 12), "log")[1] == ["1", "3", "10"]
+    places, labels, name = drawn_axis((1e-16, 1e12), "log")
+    assert 3 <= len(labels) <= 6
+    assert [float(label) for label in labels] == pytest.approx(places, rel=1e-9, abs=0)
+    assert name == "name"
+    assert drawn_axis((51.8, 55.2), "log")[1] == ["52", "53", "54", "55"]
 
 
 @pytest.mark.parametrize(
-    ("days", "label"), [(4_000, "2021"), (200, "2020-02"), (9, "01-02"), (0.3, "01:00")]
+    ("days", "label", "day", "name"),
+    [
+        (4_000, "2024", 1_461, "name"),
+        (200, "2020", 0, "name"),
+        (200, "Mar", 60, "name"),
+        (9, "05", 4, "name (2020-Jan)"),
+        (0.3, "02:00", 2 / 24, "name (2020-Jan-01)"),
+    ],
 )
-def test_dates_are_labelled_in_a_unit_that_suits_their_range(days, label):
+def test_dates_are_labelled_in_a_unit_that_suits_their_range(days, label, day, name):
     new_year_2020 = 1_577_836_800
-    assert date_ticks((new_year_2020, new_year_2020 + days * 86_400), 4).labels[0] == label
+    places, labels, shown = drawn_axis((new_year_2020, new_year_2020 + days * 86_400), "date")
+    assert places[labels.index(label)] == pytest.approx(new_year_2020 + day * 86_400, abs=1e-3)
+    assert shown == name
+
+
+@pytest.mark.parametrize("seconds", np.geomspace(1, 4e11, 25))
+def test_any_range_of_dates_has_ticks(seconds):
+    assert len(drawn_axis((1.6e9 - 0.3 * seconds, 1.6e9 + 0.7 * seconds), "date")[0]) >= 2

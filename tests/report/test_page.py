@@ -118,6 +118,14 @@ def test_a_redraw_removes_only_our_stale_figures(copy, awkward):
     assert {"kept-copy", "mine", "fits"} <= figure_names(copy)
 
 
+def test_a_redraw_replaces_the_figures_of_version_2(copy):
+    for name in ("fits", "size"):
+        (copy / "figures" / f"{name}.svg").write_text(f"<!-- basisfit figure: {name} -->\n<svg/>")
+    page.write_report(copy, *read_results(copy))
+    assert "size" not in figure_names(copy)
+    assert ElementTree.parse(copy / "figures" / "fits.svg").findall(".//{*}text")
+
+
 def test_a_file_in_the_way_of_the_figures_is_named(copy):
     shutil.rmtree(copy / "figures")
     (copy / "figures").write_text("")

@@ -16,7 +16,7 @@ from basisfit.methods.shared.method import Task
 from basisfit.model.fit import Fit, Predictor
 from basisfit.model.model import stored_numbers
 from basisfit.seeds import generator
-from basisfit.selection.cross_validation import FoldFit
+from basisfit.selection.fold_fit import FoldFit
 
 # The training error is measured on a sample of at most this many rows, which bounds its time.
 _MAX_TRAINING_ROWS_SCORED = 20_000

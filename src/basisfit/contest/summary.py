@@ -28,6 +28,7 @@ from basisfit.errors import InputError, RunError
 from basisfit.methods import catalogue
 from basisfit.model.explanation import Formula
 from basisfit.model.model import ModelRecord
+from basisfit.selection.choice import is_mostly_degenerate
 from basisfit.selection.paired import LEVEL, Pairing, against_best
 from basisfit.selection.standing import Residuals, standings
 from basisfit.selection.verdict import CLOSE, Entrant, Verdict, verdict_of
@@ -50,8 +51,9 @@ def origin_of(
 def _entrant(name: str, result: MethodResult, records: list[Record]) -> Entrant:
     """Return what the verdict must know of a method that finished every repeat."""
     method = catalogue.find(name)
-    degenerate = [record for record in records if record.scores and record.scores.is_degenerate]
-    is_degenerate = len(degenerate) > len(records) / 2
+    is_degenerate = is_mostly_degenerate(
+        [record.scores is not None and record.scores.is_degenerate for record in records]
+    )
     basis = method.basis or f"the basis of {name}"
     if is_degenerate:
         basis = "a few polynomial terms"

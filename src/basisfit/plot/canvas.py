@@ -1,6 +1,7 @@
 """Drawing panels on Matplotlib figures, without pyplot and without a lasting change of style."""
 
 import io
+import math
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -11,12 +12,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.transforms import offset_copy
 
-from basisfit.plot.marks import FONT_SIZE, extent
+from basisfit.plot.axes import extent
+from basisfit.plot.labels import FONT, FONT_SIZE, shortened, text_width
 from basisfit.plot.palette import INK, MUTED, RULE
-from basisfit.plot.panels import Panel, Shape
-from basisfit.plot.scales import shortened, text_width
+from basisfit.plot.panels import POINTS_PER_INCH, Panel, Shape
 
-FONT = "DejaVu Sans"
+# Fonts for the scripts that the main one lacks, on Linux, macOS and Windows.
 _FALLBACK_FONTS = (
     "Noto Sans CJK SC",
     "Noto Sans CJK JP",
@@ -39,20 +40,47 @@ _STYLE = {
     # A fixed place spares Matplotlib a search for one, which costs as much as the drawing.
     "axes.titley": 1.0,
     "lines.linewidth": 1.5,
+    "xtick.color": RULE,
+    "xtick.labelcolor": MUTED,
+    "xtick.major.size": 2,
+    # This keeps the labels clear of the lowest one of the other axis.
+    "xtick.major.pad": 4,
+    "ytick.color": RULE,
+    "ytick.labelcolor": MUTED,
+    "ytick.major.size": 2,
+    "ytick.major.pad": 2,
+    # An SVG file names these fonts and then the generic family, for a viewer who lacks them.
+    "font.sans-serif": [FONT],
+    # Text stays text, and the identifiers within a file are the same in every run.
     "svg.fonttype": "none",
     "svg.hashsalt": "basisfit",
-} | {
-    f"{side}tick.{key}": value
-    for side in "xy"
-    for key, value in {"color": RULE, "labelcolor": MUTED, "major.size": 2, "major.pad": 2}.items()
 }
-_STYLE["xtick.major.pad"] = 4  # Clear of the lowest label of the other axis.
-_TOP, _BOTTOM, _LEFT, _RIGHT = 33, 31, 40, 12
+# A figure that is shown or saved as pixels is sharp on a dense screen.
+_DPI = 144
+
+# All lengths below are in points. These are the margins around a panel's axes.
+_TOP = 33
+_BOTTOM = 31
+_RIGHT = 12
+# The left margin grows from this until the labels of the ticks and the axis's name fit.
+_MIN_LEFT = 34
+_ROOM_FOR_TICKS = 6
+_ROOM_FOR_NAME = 14
+# Text keeps this far from the edge of its panel.
+_PADDING = 3
+# The baselines of the title and the note lie this far below the top of the panel.
+_TITLE_DROP = 13
+_NOTE_DROP = 24
+_TITLE_SIZE = 9.5
+# The name of the horizontal axis lies this far below it.
+_X_NAME_DROP = 16
+# That of the vertical axis ends this far from the left of the panel.
+_Y_NAME_INSET = 12
 
 
 @contextmanager
 def _no_glyph_warnings() -> Iterator[None]:
-    """An SVG file keeps text as text, so it needs no glyphs from this machine's fonts."""
+    """Ignore missing glyphs: an SVG file keeps text as text, for its viewer's fonts to draw."""
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", r"Glyph \d+ |Matplotlib currently does not support")
         yield
@@ -60,9 +88,10 @@ def _no_glyph_warnings() -> Iterator[None]:
 
 @contextmanager
 def house_style() -> Iterator[None]:
+    """Draw in the style of reports, whatever the user's own settings of Matplotlib are."""
     installed = set(font_manager.get_font_names())
-    fonts = {"font.family": [FONT, *(name for name in _FALLBACK_FONTS if name in installed)]}
-    with style.context(["default", _STYLE | fonts]), _no_glyph_warnings():
+    fonts = ["sans-serif", *(name for name in _FALLBACK_FONTS if name in installed)]
+    with style.context(["default", _STYLE, {"font.family": fonts}]), _no_glyph_warnings():
         yield
 
 
@@ -80,49 +109,67 @@ class ReportFigure(Figure):
 
 
 def _place_names(figure: Figure, ax: Axes, left: float, right: float) -> None:
-    """A name longer than its axis slides towards the origin, where the margins have room."""
-    across, up = extent(ax)
-    back = max((text_width(ax.get_xlabel(), FONT_SIZE) - across) / 2 - right + 2, 0)
-    down = max((text_width(ax.get_ylabel(), FONT_SIZE) - up) / 2 - 2, 0)
-    ax.xaxis.set_label_coords(0.5, 0, offset_copy(ax.transAxes, figure, -back, -16, "points"))
-    ax.yaxis.set_label_coords(0, 0.5, offset_copy(ax.transAxes, figure, 12 - left, -down, "points"))
+    """Place the names of the axes, given the margins on the `left` and `right`.
+
+    A name longer than its axis slides towards the origin, where the margins have room.
+    """
+    width, height = extent(ax)
+    x_overhang = (text_width(ax.get_xlabel()) - width) / 2
+    y_overhang = (text_width(ax.get_ylabel()) - height) / 2
+    leftward = max(x_overhang - (right - _PADDING), 0)
+    downward = max(y_overhang - _PADDING, 0)
+    below = offset_copy(ax.transAxes, figure, x=-leftward, y=-_X_NAME_DROP, units="points")
+    beside = offset_copy(ax.transAxes, figure, x=_Y_NAME_INSET - left, y=-downward, units="points")
+    ax.xaxis.set_label_coords(0.5, 0, below)
+    ax.yaxis.set_label_coords(0, 0.5, beside)
 
 
-def _draw(figure: Figure, panel: Panel, shape: Shape, corner: tuple[float, float]) -> None:
-    """`corner` is the panel's lower left, in points. Margins are set by hand, for speed."""
-    width, height = figure.get_size_inches() * 72
+def _left_margin(ax: Axes) -> float:
+    """Return the room that the vertical axis needs for its labels and its name."""
+    labels = ax.yaxis.get_major_formatter().format_ticks(list(ax.get_yticks()))
+    margin = _ROOM_FOR_TICKS + max(map(text_width, labels), default=0)
+    margin += _ROOM_FOR_NAME if ax.get_ylabel() else _PADDING
+    return max(margin, _MIN_LEFT)
 
-    def box(left: float) -> tuple[float, float, float, float]:
-        across, up = shape.width - left - _RIGHT - panel.right, shape.height - _TOP - _BOTTOM
+
+def _draw(figure: Figure, panel: Panel, shape: Shape, x: float, y: float) -> None:
+    """Draw a panel with its lower left corner at `x` and `y` points.
+
+    The margins are set by hand, because a layout engine would take longer than the drawing.
+    """
+    figure_width, figure_height = figure.get_size_inches() * POINTS_PER_INCH
+    right = _RIGHT + panel.right
+
+    def axes_box(left: float) -> tuple[float, float, float, float]:
         return (
-            (corner[0] + left) / width,
-            (corner[1] + _BOTTOM) / height,
-            across / width,
-            up / height,
+            (x + left) / figure_width,
+            (y + _BOTTOM) / figure_height,
+            (shape.width - left - right) / figure_width,
+            (shape.height - _TOP - _BOTTOM) / figure_height,
         )
 
-    ax = figure.add_axes(box(_LEFT))
+    # The ticks are chosen for a usual margin, and then decide the true one.
+    ax = figure.add_axes(axes_box(_MIN_LEFT + _ROOM_FOR_TICKS))
     panel.draw(ax)
-    labels = ax.yaxis.get_major_formatter().format_ticks(list(ax.get_yticks()))
-    beside = 6 + max((text_width(label, FONT_SIZE) for label in labels), default=0)
-    left = max(beside + (14 if ax.get_ylabel() else 2), _LEFT - 6)
-    ax.set_position(box(left))
-    _place_names(figure, ax, left, _RIGHT + panel.right)
-    x, top, room = (corner[0] + 3) / width, corner[1] + shape.height, shape.width - 6
-    figure.text(x, (top - 13) / height, shortened(panel.title, room, 10.8), size=9.5, weight="bold")
-    figure.text(x, (top - 24) / height, shortened(panel.note, room, FONT_SIZE - 0.3), color=MUTED)
+    left = _left_margin(ax)
+    ax.set_position(axes_box(left))
+    _place_names(figure, ax, left, right)
+
+    room = shape.width - 2 * _PADDING
+    start = (x + _PADDING) / figure_width
+    top = y + shape.height
+    title = shortened(panel.title, room, _TITLE_SIZE, "bold")
+    figure.text(start, (top - _TITLE_DROP) / figure_height, title, size=_TITLE_SIZE, weight="bold")
+    figure.text(start, (top - _NOTE_DROP) / figure_height, shortened(panel.note, room), color=MUTED)
 
 
-def grid_of(count: int, shape: Shape) -> tuple[int, int]:
-    """Rows and columns for so many panels."""
-    return -(-count // shape.columns), min(count, shape.columns)
-
-
-def figure_of(panels: Sequence[Panel], shape: Shape) -> ReportFigure:
-    """Call this within `house_style`."""
-    rows, columns = grid_of(len(panels), shape)
-    figure = ReportFigure((columns * shape.width / 72, rows * shape.height / 72), dpi=144)
+def figure_of(panels: Sequence[Panel], shape: Shape, dpi: float = _DPI) -> ReportFigure:
+    """Draw panels row by row on a new figure. Call this within `house_style`."""
+    rows = math.ceil(len(panels) / shape.columns)
+    columns = min(len(panels), shape.columns)
+    inches = (columns * shape.width / POINTS_PER_INCH, rows * shape.height / POINTS_PER_INCH)
+    figure = ReportFigure(inches, dpi=dpi)
     for index, panel in enumerate(panels):
         row, column = divmod(index, columns)
-        _draw(figure, panel, shape, (column * shape.width, (rows - 1 - row) * shape.height))
+        _draw(figure, panel, shape, x=column * shape.width, y=(rows - 1 - row) * shape.height)
     return figure

@@ -1,122 +1,172 @@
-"""What panels draw alike: labelled axes, dots, and names at the ends of lines."""
+"""What many panels draw alike: dots, curves with bands, bars, and names at the ends of lines."""
 
-from collections.abc import Callable, Sequence
-from typing import Any, Literal
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import NullLocator
 
 from basisfit.arrays import Floats
-from basisfit.contest.records import Axis
-from basisfit.plot.palette import INK, RULE
-from basisfit.plot.panels import floats, with_unit
-from basisfit.plot.scales import (
-    Span,
-    Ticks,
-    date_ticks,
-    linear_ticks,
-    log_ticks,
-    shortened,
-    span_of,
-    text_width,
-)
+from basisfit.plot.axes import extent, name_rows, set_axis
+from basisfit.plot.labels import FONT_SIZE, shortened, text_width
+from basisfit.plot.palette import RULE
+from basisfit.plot.spans import Span
 
-FONT_SIZE = 8.5
-DOTS = "dots"
-_TICKS = {"linear": linear_ticks, "log": log_ticks, "date": date_ticks}
-Kind = Literal["linear", "log", "date"]
+# The label of every line that `dots` draws. Legends pass over one that starts with an underscore.
+DOTS = "_dots"
+# Dots lie over bands and guide lines, which Matplotlib draws at 1, and under curves, at 2.
+_DOTS_LAYER = 1.5
+# More arrowheads than these along an edge would only merge.
+_MAX_ARROWHEADS = 40
+# A curve is followed this many heights of its panel beyond it, which keeps its slope at the edge.
+_HEIGHTS_BEYOND = 20
+# The room in points for the name at the end of a line, and for a category's level beside its row.
+_LINE_NAME_ROOM = 90
+LEVEL_NAME_ROOM = 95
 
 
-def extent(ax: Axes) -> tuple[float, float]:
-    """The width and height of the axes in points."""
-    points = 72 / ax.figure.dpi
-    return ax.bbox.width * points, ax.bbox.height * points
+class LineEnd(NamedTuple):
+    """The last point of a line, and the name to write beside it."""
+
+    name: str
+    colour: str
+    x: float
+    y: float
 
 
-def _crowded(ticks: Ticks, spacing: Callable[[Any], Floats], span: Span, length: float) -> bool:
-    gaps = np.diff(spacing(ticks.places)) / np.ptp(spacing(span)) * length
-    widths = np.array([text_width(label, FONT_SIZE) for label in ticks.labels])
-    return bool((gaps < (widths[1:] + widths[:-1]) / 2 + 4).any())
+def zero_line(ax: Axes) -> None:
+    ax.axhline(0, color=RULE, linewidth=0.7, zorder=1)
 
 
-def set_axis(ax: Axes, side: str, name: str, span: Span, kind: Kind = "linear") -> None:
-    """Give the `side`, "x" or "y", its limits, ticks and name."""
-    axis, length = (ax.xaxis, extent(ax)[0]) if side == "x" else (ax.yaxis, extent(ax)[1])
-    if kind == "log":
-        ax.set(**{f"{side}scale": "log"})
-        axis.set_minor_locator(NullLocator())
-    ticks = _TICKS[kind](span, 4 if length < 200 else 5)
-    crowded = side == "x" and _crowded(ticks, np.log if kind == "log" else np.asarray, span, length)
-    every = slice(None, None, 2 if crowded else 1)
-    axis.set_ticks(ticks.places[every], ticks.labels[every])
-    (ax.set_xlim if side == "x" else ax.set_ylim)(*span)
-    room = length + 30 - text_width(ticks.remark, FONT_SIZE)
-    axis.set_label_text(shortened(name, room, FONT_SIZE) + ticks.remark)
-
-
-def name_rows(ax: Axes, names: Sequence[str], room: float = 135) -> None:
-    """Names down the side, for rows at 0, 1, 2 and so on from the top."""
-    labels = [shortened(name, room, FONT_SIZE) for name in names]
-    ax.set_yticks(range(len(names)), labels, color=INK)
-    ax.set_ylim(len(names) - 0.4, -0.6)
-    ax.tick_params(axis="y", length=0, pad=4)
-    ax.grid(axis="y", color=RULE, alpha=0.3, linewidth=0.5)
-    ax.set_axisbelow(True)
-    ax.spines["left"].set_visible(False)
-
-
-def level(ax: Axes, height: float = 0.0) -> None:
-    ax.axhline(height, color=RULE, linewidth=0.7, zorder=1)
+def _dot_size(count: int) -> float:
+    """Return a diameter in points, which is larger where the dots are few."""
+    if count > 150:
+        return 2.0
+    return 3.0 if count > 30 else 3.8
 
 
 def dots(
-    ax: Axes, x: Floats, y: Floats, colour: str, opacity: float = 0.6, size: float | None = None
+    ax: Axes, x: Floats, y: Floats, colour: str, *, opacity: float = 0.6, size: float | None = None
 ) -> None:
-    """By default, larger where they are few. The label lets an SVG file hold them compactly."""
-    size = size or (2.0 if len(x) > 150 else 3.0 if len(x) > 30 else 3.8)
-    label = f"{DOTS} {size} {colour} {opacity}"
-    ax.plot(x, y, "o", color=colour, alpha=opacity, markersize=size, markeredgewidth=0, gid=label)
+    size = size or _dot_size(len(x))
+    ax.plot(
+        x,
+        y,
+        "o",
+        color=colour,
+        alpha=opacity,
+        markersize=size,
+        markeredgewidth=0,
+        label=DOTS,
+        zorder=_DOTS_LAYER,
+    )
 
 
-def dots_within(ax: Axes, x: Floats, y: Floats, span: Span, colour: str) -> None:
-    """Dots, with an arrowhead at the edge for each that is off the vertical scale."""
-    dots(ax, x, np.where((span[0] <= y) & (y <= span[1]), y, np.nan), colour)
-    for beyond, edge, marker in ((y < span[0], span[0], "v"), (y > span[1], span[1], "^")):
-        if len(places := x[beyond][:40]):
+def _dots_within(ax: Axes, x: Floats, y: Floats, span: Span, colour: str) -> None:
+    """Draw dots, with an arrowhead at the edge for each that is off the vertical scale."""
+    low, high = span
+    dots(ax, x, np.where((low <= y) & (y <= high), y, np.nan), colour)
+    for is_beyond, edge, marker in ((y < low, low, "v"), (y > high, high, "^")):
+        places = x[is_beyond][:_MAX_ARROWHEADS]
+        if len(places):
             heights = np.full(len(places), edge)
             ax.plot(places, heights, marker, color=colour, markersize=3, clip_on=False)
 
 
 def clipped(values: Floats, span: Span) -> Floats:
-    """Values far off the scale brought nearer, where no renderer overflows."""
-    width = span[1] - span[0]
-    return np.clip(values, span[0] - 20 * width, span[1] + 20 * width)
+    """Return the values with those far off the scale brought nearer, so no renderer overflows."""
+    reach = _HEIGHTS_BEYOND * (span[1] - span[0])
+    return np.clip(values, span[0] - reach, span[1] + reach)
+
+
+def curve_with_band(
+    ax: Axes, x: Floats, y: Floats, band: tuple[Floats, Floats] | None, span: Span, colour: str
+) -> None:
+    """Draw a fitted curve, over the lower and upper ends of any `band`."""
+    if band is not None:
+        lower, upper = (clipped(end, span) for end in band)
+        ax.fill_between(x, lower, upper, color=colour, alpha=0.18, linewidth=0)
+    ax.plot(x, clipped(y, span), color=colour)
+
+
+def predicted_against_measured(
+    ax: Axes, *, measured: Floats, predicted: Floats, span: Span, colour: str, x_name: str
+) -> None:
+    """Draw predictions against measurements, with the diagonal on which the two agree."""
+    ax.plot(span, span, color=RULE, linewidth=0.8, zorder=1)
+    _dots_within(ax, measured, predicted, span, colour)
+    set_axis(ax, "x", x_name, span)
+    set_axis(ax, "y", "predicted", span)
+
+
+def residuals_against_predicted(
+    ax: Axes,
+    *,
+    predicted: Floats,
+    residuals: Floats,
+    x_span: Span,
+    y_span: Span,
+    colour: str,
+    x_name: str,
+    y_name: str,
+) -> None:
+    """Draw residuals against predictions. One that is off either scale stands at its edge."""
+    zero_line(ax)
+    _dots_within(ax, np.clip(predicted, *x_span), residuals, y_span, colour)
+    set_axis(ax, "x", x_name, x_span)
+    set_axis(ax, "y", y_name, y_span)
+
+
+def share_bars(
+    ax: Axes,
+    names: Sequence[str],
+    shares: Sequence[float],
+    *,
+    colour: str,
+    full_scale: float,
+    name_room: float = 135,
+) -> None:
+    """Draw shares of the variance as bars, on an axis from zero to the share `full_scale`."""
+    percentages = [100 * share for share in shares]
+    bars = ax.barh(range(len(shares)), percentages, height=0.6, color=colour)
+    ax.bar_label(bars, [f"{percentage:.1f}%" for percentage in percentages], padding=3)
+    name_rows(ax, names, name_room)
+    set_axis(ax, "x", "% of the variance", (0, 100 * full_scale))
 
 
 def room_for(names: Sequence[str]) -> float:
-    """What `name_ends` needs beside the axes."""
-    return 8 + min(max(text_width(name, FONT_SIZE) for name in names), 90)
+    """Return the points that `name_ends` needs beside the axes."""
+    return 8 + min(max(map(text_width, names)), _LINE_NAME_ROOM)
 
 
-def name_ends(ax: Axes, ends: Sequence[tuple[str, str, float, float]]) -> None:
-    """Name lines beside the axes, clear of each other. An end is a name, a colour, x and y."""
+def _spread_apart(heights: Floats, gap: float) -> Floats:
+    """Return rising heights between 0 and 1, moved until they are `gap` apart."""
+    steps = np.arange(len(heights)) * gap
+    wanted = heights - steps
+    pushed_up = np.maximum.accumulate(wanted)
+    pushed_down = np.minimum.accumulate(wanted[::-1])[::-1]
+    # The mean of the two keeps a crowd of names centred on its lines.
+    return np.clip((pushed_up + pushed_down) / 2, 0.02, 1 - steps[-1]) + steps
+
+
+def name_ends(ax: Axes, ends: Sequence[LineEnd]) -> None:
+    """Name lines beside the axes, clear of each other, with a dotted leader to each."""
     width, height = extent(ax)
     to_axes = ax.transScale + ax.transLimits
-    points = np.clip(to_axes.transform([end[2:] for end in ends]), 0, 1)
+    points = np.clip(to_axes.transform([(end.x, end.y) for end in ends]), 0, 1)
     order = np.argsort(points[:, 1], kind="stable")
-    steps = np.arange(len(ends)) * min((FONT_SIZE + 2) / height, 1 / len(ends))
-    wanted = points[order, 1] - steps
-    # The mean of pushing up and pushing down keeps a crowd centred on its lines.
-    pushed = (np.maximum.accumulate(wanted) + np.minimum.accumulate(wanted[::-1])[::-1]) / 2
-    for index, place in zip(order, np.clip(pushed, 0.02, 1 - steps[-1]) + steps, strict=True):
-        (name, colour, *_), (x, y) = ends[index], points[index]
-        leader = [x, 1, 1 + 9 / width], [y, y, place]
-        ax.plot(*leader, ":", color=colour, linewidth=0.8, transform=ax.transAxes, clip_on=False)
-        label = shortened(name, 90, FONT_SIZE)
+    gap = min((FONT_SIZE + 2) / height, 1 / len(ends))
+    for index, place in zip(order, _spread_apart(points[order, 1], gap), strict=True):
+        end = ends[index]
+        x, y = points[index]
+        ax.plot(
+            [x, 1, 1 + 9 / width],
+            [y, y, place],
+            ":",
+            color=end.colour,
+            linewidth=0.8,
+            transform=ax.transAxes,
+            clip_on=False,
+        )
+        label = shortened(end.name, _LINE_NAME_ROOM)
         ax.text(1 + 11 / width, place, label, va="center_baseline", transform=ax.transAxes)
-
-
-def set_input_axis(ax: Axes, side: str, axis: Axis, margin: float = 0.0) -> None:
-    span = span_of(floats(axis.values), margin=margin)
-    set_axis(ax, side, with_unit(axis.name, axis.unit), span, "date" if axis.is_date else "linear")

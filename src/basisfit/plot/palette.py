@@ -5,7 +5,11 @@ So many colours are not distinct to every eye, so a method's name stands beside 
 
 from zlib import crc32
 
-INK, MUTED, RULE, WASH = "#1f2933", "#5b6672", "#b4bcc5", "#eef1f4"
+INK = "#1f2933"  # Titles and names.
+MUTED = "#5b6672"  # Labels of axes, notes, and the rows of data.
+RULE = "#b4bcc5"  # Axes and guide lines.
+WASH = "#eef1f4"  # Shaded backgrounds.
+ACCENT = "#1d5a8a"  # The model, on a page that has only one.
 
 _COLOURS = {
     "polynomial": "#d55e00",
@@ -28,5 +32,5 @@ _SPARE = ("#cc6677", "#6699cc", "#997700", "#225555", "#ee7733")
 
 
 def colour_of(method: str) -> str:
-    """An added method's colour follows from its name, so it is the same in every report."""
+    """Return a method's colour. An added one's follows from its name, so it never changes."""
     return _COLOURS.get(method) or _SPARE[crc32(method.encode()) % len(_SPARE)]

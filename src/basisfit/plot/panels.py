@@ -15,6 +15,13 @@ from basisfit.wording import figure
 
 Section = Literal["ranking", "size", "fits", "errors", "intervals", "audit", "kernels"]
 
+POINTS_PER_INCH = 72
+# A panel that lists names is this many points high, and a line more for each name.
+_LISTING_MARGINS = 66
+_LISTING_LINE = 15
+# A fit is remarked on if it leaves its panel by this share of the scale.
+_NOTABLE_OVERSHOOT = 0.1
+
 
 @dataclass(frozen=True)
 class Shape:
@@ -25,18 +32,23 @@ class Shape:
     columns: int
 
 
-SMALL, MAP = Shape(156, 162, 5), Shape(164, 176, 4)
-MEDIUM, LARGE = Shape(264, 186, 3), Shape(320, 270, 2)
+SMALL = Shape(width=156, height=162, columns=5)
+MAP = Shape(width=164, height=176, columns=4)
+MEDIUM = Shape(width=264, height=186, columns=3)
+LARGE = Shape(width=320, height=270, columns=2)
 
 
 def listing(shape: Shape, rows: int) -> Shape:
-    """The shape of a panel that has a line for each of some names."""
-    return Shape(shape.width, 66 + 15 * max(rows, 2), shape.columns)
+    """Return the shape of a panel that has a line for each of `rows` names."""
+    return Shape(shape.width, _LISTING_MARGINS + _LISTING_LINE * max(rows, 2), shape.columns)
 
 
 @dataclass(frozen=True)
 class Panel:
-    """`note` stands under the title. `right` is room for labels beside the axes, in points."""
+    """One pair of axes, which `draw` fills.
+
+    `note` stands under the title. `right` is room for labels beside the axes, in points.
+    """
 
     title: str
     note: str
@@ -70,25 +82,29 @@ class Subject:
         return with_unit(self.shared.target, self.shared.unit)
 
     def score(self, name: str) -> str:
+        """Return a method's error and standing, as the note of its panel."""
         error = f"RMSE {figure(rmse(self.result.methods[name]))}"
-        return ", ".join(filter(None, [error, standing(name, self.result)]))
+        tag = standing(name, self.result)
+        return f"{error}, {tag}" if tag else error
 
     def remark(self, name: str, span: tuple[float, float]) -> str:
-        """A method's score, or how far its fit on the grid strays where that is off the scale."""
+        """Return a method's score, or the furthest value of its fit if that is off the scale."""
         values = floats(self.plot_data[name].grid)
         beyond = np.nan_to_num(np.maximum(span[0] - values, values - span[1]))
-        if beyond.max() < 0.1 * (span[1] - span[0]):
+        if beyond.max() < _NOTABLE_OVERSHOOT * (span[1] - span[0]):
             return self.score(name)
-        error, furthest = rmse(self.result.methods[name]), values[np.argmax(beyond)]
+        error = rmse(self.result.methods[name])
+        furthest = values[np.argmax(beyond)]
         return f"RMSE {figure(error)}, reaches {figure(furthest, 2)}"
 
 
 def with_unit(name: str, unit: str | None) -> str:
-    return (
-        f"{name} ({unit})" if unit and f"({unit})" not in name and f"[{unit}]" not in name else name
-    )
+    """Return a name with its unit in brackets, unless it has none or shows it already."""
+    if not unit or f"({unit})" in name or f"[{unit}]" in name:
+        return name
+    return f"{name} ({unit})"
 
 
 def floats(values: Numbers) -> Floats:
-    """None becomes NaN."""
+    """Return stored numbers as an array, with NaN for None."""
     return np.array(values, dtype=float)

@@ -1,86 +1,74 @@
-"""Panels as compact SVG. Each is drawn once, for both the page and its figure's file."""
+"""Figures as SVG: a whole one for a file, and each panel by itself for a page."""
 
 import io
-import re
 from base64 import b64encode
-from collections.abc import Sequence
-from html import escape
-from xml.etree import ElementTree
-from xml.etree.ElementTree import Element
 
-from matplotlib.backends.backend_svg import FigureCanvasSVG
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import PathPatch
+from matplotlib.path import Path
+from matplotlib.transforms import IdentityTransform
 
-from basisfit.plot.canvas import FONT, figure_of, grid_of
+from basisfit.plot.canvas import figure_of, house_style
 from basisfit.plot.marks import DOTS
-from basisfit.plot.panels import FigureSpec, Panel, Shape
+from basisfit.plot.panels import POINTS_PER_INCH, FigureSpec, Panel, Shape
 
-_NAMESPACES = 'xmlns="http://www.w3.org/2000/svg" xmlns:xlink="http://www.w3.org/1999/xlink"'
-_LINK = "{http://www.w3.org/1999/xlink}href"
-_DECIMAL = re.compile(r"-?\d+\.\d{2,}")
-
-
-def _rounded(numbers: str) -> str:
-    """To a tenth of a point."""
-    return _DECIMAL.sub(lambda number: f"{float(number[0]):.1f}", numbers)
+# Without a date or a version, the same results always give the same bytes.
+_NO_METADATA = {"Creator": None, "Date": None, "Format": None, "Type": None}
+# On a page, dots are placed to this many points.
+_DOT_PRECISION = 0.1
 
 
-def _dots(group: Element) -> Element:
-    """Markers as one stroke of round caps, in an eighth of the space."""
-    _, size, colour, opacity = group.attrib["id"].split()
-    moves = "".join(f"M{use.get('x')} {use.get('y')}h.1" for use in group.findall(".//{*}use"))
-    stroke = f"stroke:{colour};stroke-width:{size};stroke-opacity:{opacity};stroke-linecap:round"
-    return Element("path", d=moves, style=stroke)
-
-
-def _written(element: Element) -> str:
-    if element.get("id", "").startswith(DOTS):
-        element = _dots(element)
-    tag, attributes = element.tag.rpartition("}")[2], dict(element.attrib)
-    if tag in ("metadata", "style"):
-        return ""
-    inside = escape(element.text or "") if tag == "text" else "".join(map(_written, element))
-    if tag == "svg" or (tag == "g" and set(attributes) <= {"id"}):
-        return inside
-    for key in {"d", "x", "y"} & set(attributes):
-        attributes[key] = re.sub(r"\s*([A-Za-z])\s*", r"\1", _rounded(attributes[key]))
-    if style := attributes.get("style"):
-        style = style.replace(f"'{FONT}'", "system-ui,sans-serif").replace("'", '"')
-        # A surface is smooth, so its image may be too.
-        attributes["style"] = re.sub(r"image-rendering:[^;]*;?|(?<=[:;]) ", "", style)
-    listed = "".join(
-        f" {'xlink:href' if key == _LINK else key}='{escape(value, quote=False)}'"
-        for key, value in attributes.items()
-        if not key.startswith("{") or key == _LINK
-    )
-    return f"<{tag}{listed}>{inside}</{tag}>" if inside else f"<{tag}{listed}/>"
-
-
-def panel_markup(panel: Panel, shape: Shape) -> str:
-    """What stands inside a panel's `svg` element. Call this within `house_style`."""
+def _svg(figure: Figure, metadata: dict[str, str]) -> str:
     stream = io.StringIO()
-    FigureCanvasSVG(figure_of([panel], shape)).print_svg(stream)
-    return _written(ElementTree.fromstring(stream.getvalue()))
+    figure.savefig(stream, format="svg", metadata=_NO_METADATA | metadata)
+    return stream.getvalue()
 
 
-def document(markup: str, width: float, height: float) -> str:
-    size = f'width="{width:g}pt" height="{height:g}pt" viewBox="0 0 {width:g} {height:g}"'
-    return f'<svg {_NAMESPACES} {size} stroke-linejoin="round">{markup}</svg>'
+def figure_document(spec: FigureSpec, identifier: str) -> str:
+    """Return the text of a figure's file, whose metadata hold its title and `identifier`."""
+    with house_style():
+        figure = figure_of(spec.panels, spec.shape)
+        return _svg(figure, {"Title": spec.title, "Identifier": identifier})
 
 
-def image_address(markup: str, shape: Shape) -> str:
-    content = document(markup, shape.width, shape.height).encode()
-    return f"data:image/svg+xml;base64,{b64encode(content).decode()}"
+def _join_dots(ax: Axes, markers: Line2D) -> None:
+    """Replace markers by one path of very short strokes with round caps.
+
+    They look the same, and take a quarter of the bytes. The figure must have one pixel per point.
+    """
+    centres = markers.get_transform().transform(markers.get_xydata())
+    centres = centres[np.isfinite(centres).all(axis=1)]
+    starts = np.round(centres / _DOT_PRECISION) * _DOT_PRECISION
+    ends = starts + np.array([_DOT_PRECISION, 0])
+    strokes = Path(np.hstack([starts, ends]).reshape(-1, 2), [Path.MOVETO, Path.LINETO] * len(ends))
+    strokes.should_simplify = False
+    patch = PathPatch(
+        strokes,
+        transform=IdentityTransform(),
+        fill=False,
+        color=markers.get_color(),
+        alpha=markers.get_alpha(),
+        linewidth=markers.get_markersize(),
+        capstyle="round",
+        zorder=markers.get_zorder(),
+    )
+    ax.add_artist(patch)
+    markers.remove()
 
 
-def tiled(spec: FigureSpec, markups: Sequence[str]) -> str:
-    """A whole figure, from the markup of each of its panels."""
-    shape, (rows, columns) = spec.shape, grid_of(len(markups), spec.shape)
-    width, height = columns * shape.width, rows * shape.height
-    parts = [f'<title>{escape(spec.title)}</title><path d="M0 0H{width}V{height}H0" fill="#fff"/>']
-    for index, markup in enumerate(markups):
-        row, column = divmod(index, columns)
-        # Panels repeat each other's identifiers, which one document must not.
-        markup = re.sub(r"""( id='|href='#|='url\(#)""", rf"\1n{index}", markup)
-        place = f"translate({column * shape.width:g} {row * shape.height:g})"
-        parts.append(f'<g transform="{place}">{markup}</g>')
-    return document("".join(parts), width, height)
+def _panel_address(panel: Panel, shape: Shape) -> str:
+    figure = figure_of([panel], shape, dpi=POINTS_PER_INCH)
+    for ax in figure.axes:
+        for line in list(ax.lines):
+            if line.get_label() == DOTS:
+                _join_dots(ax, line)
+    return f"data:image/svg+xml;base64,{b64encode(_svg(figure, {}).encode()).decode()}"
+
+
+def panel_addresses(spec: FigureSpec) -> list[str]:
+    """Return each panel of a figure as the address of an inline image."""
+    with house_style():
+        return [_panel_address(panel, spec.shape) for panel in spec.panels]

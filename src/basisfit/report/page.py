@@ -12,45 +12,51 @@ from basisfit.files import FileKind, check_replaceable, starting_with, write_tex
 from basisfit.plot.canvas import house_style
 from basisfit.plot.chapters import chapters
 from basisfit.plot.panels import FigureSpec
-from basisfit.plot.svg import image_address, panel_markup, tiled
+from basisfit.plot.svg import figure_document, panel_addresses
 from basisfit.report.markup import render
 
+# A page stays under 3 MB, so that it can be mailed and opens at once.
 MOST_BYTES = 2_900_000
+# An upper bound on the tag and the alternative text around an image's address.
 _BYTES_BESIDE_AN_IMAGE = 600
 
 
 def _signature(name: str) -> str:
-    """Opens a figure's file. It holds the name, so a copy that a user renamed is not ours."""
-    return f"<!-- basisfit figure: {name} -->\n"
+    """Return the mark of a figure's file. It holds the name, so a renamed copy is not ours."""
+    return f"basisfit figure: {name}"
 
 
 def _figure_kind(name: str) -> FileKind:
-    return FileKind("a figure", starting_with(re.escape(_signature(name).strip().encode())))
+    signature = re.escape(_signature(name))
+    in_metadata = rf"<\?xml.*?<dc:identifier>{signature}</dc:identifier>"
+    # The figures in result folders of versions 1 and 2 open with a comment.
+    in_comment = f"<!-- {signature} -->"
+    return FileKind("a figure", starting_with(f"{in_metadata}|{in_comment}".encode()))
 
 
 def _remove_stale(place: Path, current: Collection[str]) -> None:
+    """Delete the figures that an earlier report wrote and this one lacks."""
     for path in place.glob("*.svg"):
         with suppress(OSError, UnicodeError):
             if path.stem not in current and _figure_kind(path.stem).recognises(path):
                 path.unlink()
 
 
-def _draw(spec: FigureSpec, place: Path) -> list[str]:
-    """Write a figure's file, and give each of its panels as the address of an inline image."""
-    markups = [panel_markup(panel, spec.shape) for panel in spec.panels]
-    content = _signature(spec.name) + tiled(spec, markups)
-    write_text(place / f"{spec.name}.svg", content, _figure_kind(spec.name))
-    return [image_address(markup, spec.shape) for markup in markups]
+def _write_figure(spec: FigureSpec, place: Path) -> None:
+    document = figure_document(spec, identifier=_signature(spec.name))
+    write_text(place / f"{spec.name}.svg", document, _figure_kind(spec.name))
 
 
-def _fitting(images: dict[str, list[str]], room: int) -> dict[str, list[str]]:
-    """The first figures that the page has room for."""
-    kept = {}
-    for name, addresses in images.items():
+def _images_within(figures: Sequence[FigureSpec], room: int) -> dict[str, list[str]]:
+    """Return the images of the panels of each figure, in order, that fits into `room` bytes."""
+    images = {}
+    for spec in figures:
+        addresses = panel_addresses(spec)
         size = sum(len(address) + _BYTES_BESIDE_AN_IMAGE for address in addresses)
         if size <= room:
-            kept[name], room = addresses, room - size
-    return kept
+            images[spec.name] = addresses
+            room -= size
+    return images
 
 
 def _export_command(result: Result) -> str | None:
@@ -59,21 +65,30 @@ def _export_command(result: Result) -> str | None:
 
 
 def write_report(folder: Path, results: Results, plots: Sequence[ResultPlots]) -> None:
+    """Write the page and the figures' files into a result folder, in place of any earlier ones."""
+    place = folder / FIGURES
     check_replaceable(folder / REPORT, REPORT_FILE)
-    with writing(folder / FIGURES):
-        (folder / FIGURES).mkdir(exist_ok=True)
-    parts = chapters(results, plots)
-    # Rankings come first, so they are the last that a full page gives up.
-    figures = [p for part in parts for p in part.rankings] + [p for c in parts for p in c.figures]
-    for spec in figures:
-        check_replaceable(folder / FIGURES / f"{spec.name}.svg", _figure_kind(spec.name))
+    with writing(place):
+        place.mkdir(exist_ok=True)
     with house_style():
-        images = {spec.name: _draw(spec, folder / FIGURES) for spec in figures}
+        parts = chapters(results, plots)
+    # Rankings come first, so they are the last that a full page gives up.
+    figures = [spec for chapter in parts for spec in chapter.rankings]
+    figures += [spec for chapter in parts for spec in chapter.figures]
+    for spec in figures:
+        check_replaceable(place / f"{spec.name}.svg", _figure_kind(spec.name))
+    for spec in figures:
+        _write_figure(spec, place)
 
-    def page(shown: dict[str, list[str]]) -> str:
-        values = {"results": results, "chapters": parts, "export_command": _export_command}
-        return render("page.html", images=shown, **values)
+    def page(images: dict[str, list[str]]) -> str:
+        return render(
+            "page.html",
+            results=results,
+            chapters=parts,
+            images=images,
+            export_command=_export_command,
+        )
 
     room = MOST_BYTES - len(page({}).encode())
-    write_text(folder / REPORT, page(_fitting(images, room)), REPORT_FILE)
-    _remove_stale(folder / FIGURES, images)
+    write_text(folder / REPORT, page(_images_within(figures, room)), REPORT_FILE)
+    _remove_stale(place, current={spec.name for spec in figures})

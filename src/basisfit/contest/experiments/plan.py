@@ -31,7 +31,7 @@ from basisfit.methods.shared.method import Task
 from basisfit.model.fit import Fit
 from basisfit.model.model import ModelRecord
 from basisfit.seeds import derive
-from basisfit.selection.cross_validation import FoldFit
+from basisfit.selection.fold_fit import FoldFit
 from basisfit.selection.probes import probes_of
 
 

@@ -5,75 +5,90 @@ from functools import partial
 import numpy as np
 from matplotlib.axes import Axes
 
-from basisfit.arrays import Floats
-from basisfit.contest.phrases import counted, finished
-from basisfit.plot.marks import FONT_SIZE, dots_within, level, name_rows, set_axis
-from basisfit.plot.palette import INK, RULE, colour_of
+from basisfit.contest.phrases import finished
+from basisfit.plot.axes import name_rows, set_axis
+from basisfit.plot.labels import text_width
+from basisfit.plot.marks import (
+    predicted_against_measured,
+    residuals_against_predicted,
+)
+from basisfit.plot.palette import INK, colour_of
 from basisfit.plot.panels import MEDIUM, SMALL, FigureSpec, Panel, Subject, floats, listing
-from basisfit.plot.scales import Span, span_of, text_width
-from basisfit.wording import figure
+from basisfit.plot.spans import Span, span_of
+from basisfit.wording import counted, figure
 
-_PROMISES = (0.5, 0.9, 0.99)
+# The levels of the intervals whose coverage is drawn.
+_LEVELS_DRAWN = (0.5, 0.9, 0.99)
+# The points that a small panel has for the name of its horizontal axis.
+_NAME_ROOM = SMALL.width - 22
 
 
 def _qualified(word: str, subject: Subject) -> str:
-    """The word gives way to the user's name where both do not fit. Captions say it too."""
+    """Return the target's name after a word, or alone if there is no room for both."""
     both = f"{word} {subject.target}"
-    return both if text_width(both, FONT_SIZE) < SMALL.width - 22 else subject.target
+    return both if text_width(both) < _NAME_ROOM else subject.target
 
 
-def _predicted(subject: Subject, name: str, span: Span, ax: Axes) -> None:
-    ax.plot(span, span, color=RULE, linewidth=0.8)
-    predicted = floats(subject.plot_data[name].predicted)
-    dots_within(ax, floats(subject.shared.actual), predicted, span, colour_of(name))
-    set_axis(ax, "x", _qualified("true" if subject.against_truth else "actual", subject), span)
-    set_axis(ax, "y", "predicted", span)
+def _word_for_values(subject: Subject) -> str:
+    return "true" if subject.against_truth else "actual"
 
 
-def _residuals(subject: Subject, name: str, errors: Floats, spans: list[Span], ax: Axes) -> None:
-    level(ax)
-    predicted = np.clip(floats(subject.plot_data[name].predicted), *spans[0])
-    dots_within(ax, predicted, errors, spans[1], colour_of(name))
-    set_axis(ax, "x", _qualified("predicted", subject), spans[0])
-    set_axis(ax, "y", "residual", spans[1])
-
-
-def prediction_figures(subject: Subject) -> list[FigureSpec]:
+def _predicted_figure(subject: Subject, span: Span) -> FigureSpec:
     actual = floats(subject.shared.actual)
-    span, what = span_of(actual, margin=0.1), "true" if subject.against_truth else "actual"
-    panels = [
-        Panel(name, subject.score(name), partial(_predicted, subject, name, span))
-        for name in subject.plot_data
-    ]
+    word = _word_for_values(subject)
+    panels = []
+    for name, own in subject.plot_data.items():
+        draw = partial(
+            predicted_against_measured,
+            measured=actual,
+            predicted=floats(own.predicted),
+            span=span,
+            colour=colour_of(name),
+            x_name=_qualified(word, subject),
+        )
+        panels.append(Panel(name, subject.score(name), draw))
     caption = (
         f"Each dot is one of {counted(len(actual), 'held-out row')} of the first repeat, and a "
         "perfect model puts them all on the diagonal. An arrowhead is a prediction off the scale."
     )
-    title = f"Predicted against {what}"
-    figures = [FigureSpec("predicted", "errors", title, caption, SMALL, panels)]
+    return FigureSpec("predicted", "errors", f"Predicted against {word}", caption, SMALL, panels)
 
-    errors = {name: actual - floats(own.predicted) for name, own in subject.plot_data.items()}
-    largest = {name: float(np.abs(np.nan_to_num(own)).max()) for name, own in errors.items()}
-    # The middling method sets the scale, so that a wild one cannot flatten the others.
+
+def _residual_figure(subject: Subject, span: Span) -> FigureSpec:
+    actual = floats(subject.shared.actual)
+    residuals = {name: actual - floats(own.predicted) for name, own in subject.plot_data.items()}
+    largest = {name: float(np.abs(np.nan_to_num(own)).max()) for name, own in residuals.items()}
+    # The median method sets the scale, so that a wild one cannot flatten the others.
     reach = 1.2 * float(np.quantile(list(largest.values()), 0.5, method="lower"))
-    spans = [span, span_of(np.array([-reach, reach]), margin=0)]
-    panels = [
-        Panel(
-            name,
-            f"largest {figure(largest[name], 2)}",
-            partial(_residuals, subject, name, own, spans),
+    panels = []
+    for name, own in subject.plot_data.items():
+        draw = partial(
+            residuals_against_predicted,
+            predicted=floats(own.predicted),
+            residuals=residuals[name],
+            x_span=span,
+            y_span=span_of(np.array([-reach, reach]), margin=0),
+            colour=colour_of(name),
+            x_name=_qualified("predicted", subject),
+            y_name="residual",
         )
-        for name, own in errors.items()
-    ]
+        panels.append(Panel(name, f"largest {figure(largest[name], 2)}", draw))
     caption = (
-        f"The {what} value minus the prediction, against the prediction, on one scale. An even "
-        "cloud about zero is good; a curve is structure that the method missed, and a funnel is "
-        "error that grows with the prediction."
+        f"The {_word_for_values(subject)} value minus the prediction, against the prediction, on "
+        "one scale. An even cloud about zero is good; a curve is structure that the method "
+        "missed, and a funnel is error that grows with the prediction."
     )
-    return [*figures, FigureSpec("residuals", "errors", "Residuals", caption, SMALL, panels)]
+    return FigureSpec("residuals", "errors", "Residuals", caption, SMALL, panels)
 
 
-def _coverage(covered: dict[str, float], promised: float, ax: Axes) -> None:
+def prediction_figures(subject: Subject) -> list[FigureSpec]:
+    """Return the figures of each method's predictions and residuals on the held-out rows."""
+    span = span_of(floats(subject.shared.actual), margin=0.1)
+    return [_predicted_figure(subject, span), _residual_figure(subject, span)]
+
+
+def _draw_coverage(covered: dict[str, float], promised: float, ax: Axes) -> None:
+    """Draw each method's coverage against the promised one, both in percent."""
     for row, (name, share) in enumerate(covered.items()):
         ax.plot([promised, share], [row, row], "o-", color=colour_of(name), ms=5, markevery=[1])
     ax.axvline(promised, color=INK, linewidth=0.8, zorder=1)
@@ -85,20 +100,24 @@ def _coverage(covered: dict[str, float], promised: float, ax: Axes) -> None:
 
 
 def coverage_figures(subject: Subject) -> list[FigureSpec]:
-    measured = {n: m.coverages for n, m in finished(subject.result).items() if m.coverages}
+    """Return the figure of how often each method's intervals held, if any has intervals."""
+    methods = finished(subject.result)
+    measured = {name: method.coverages for name, method in methods.items() if method.coverages}
     if not measured:
         return []
     panels = []
-    for promise in _PROMISES:
-        covered = {name: 100 * own[str(promise)] for name, own in measured.items()}
-        ends = dict.fromkeys(f"{end(covered.values()):.0f}%" for end in (min, max))
-        note = f"measured {' to '.join(ends)}"
-        draw = partial(_coverage, covered, 100 * promise)
-        panels.append(Panel(f"Promised {promise:.0%}", note, draw))
+    for level in _LEVELS_DRAWN:
+        covered = {name: 100 * own[str(level)] for name, own in measured.items()}
+        lowest = f"{min(covered.values()):.0f}%"
+        highest = f"{max(covered.values()):.0f}%"
+        note = f"measured {lowest}" if lowest == highest else f"measured {lowest} to {highest}"
+        draw = partial(_draw_coverage, covered, 100 * level)
+        panels.append(Panel(f"Promised {level:.0%}", note, draw))
     caption = (
         "The line is the share of new rows that an interval promises to hold, and a dot is the "
         "share that it held over all repeats. Left of the line is overconfident and right of it "
         "is cautious; with few rows, some points either way are chance."
     )
-    title, shape = "Promised against measured coverage", listing(MEDIUM, len(measured))
+    title = "Promised against measured coverage"
+    shape = listing(MEDIUM, len(measured))
     return [FigureSpec("coverage", "intervals", title, caption, shape, panels)]

@@ -7,36 +7,51 @@ from matplotlib.axes import Axes
 
 from basisfit.arrays import Floats
 from basisfit.contest.records import Axis, Numbers
-from basisfit.plot.marks import level, set_axis, set_input_axis
+from basisfit.plot.axes import set_axis, set_input_axis
+from basisfit.plot.marks import (
+    zero_line,
+)
 from basisfit.plot.palette import RULE, colour_of
 from basisfit.plot.panels import SMALL, FigureSpec, Panel, Subject, floats
-from basisfit.plot.scales import span_of
+from basisfit.plot.spans import span_of
 from basisfit.wording import figure
 
-_FLAT = 1e-3
+# A kernel that varies by less than this along its input is flat, and gets no panel.
+_LEAST_KERNEL_RANGE = 1e-3
+# With fewer terms than these, each has a tick, as automatic ones would fall between them.
+_FEW_TERMS = 5
 
 
-def _coefficients(name: str, values: Floats, spread: float, ax: Axes) -> None:
-    count, reach = len(values), max(float(np.abs(values).max()), spread)
-    ax.axhspan(-spread, spread, color=RULE, alpha=0.35, linewidth=0)
-    level(ax)
+def _draw_coefficients(name: str, values: Floats, deviation: float, ax: Axes) -> None:
+    """Draw a bar for each coefficient, over a band of the target's standard `deviation`."""
+    count = len(values)
+    ax.axhspan(-deviation, deviation, color=RULE, alpha=0.35, linewidth=0)
+    zero_line(ax)
     # One broken line holds all the bars, in far less space than a shape for each.
+    places = np.repeat(np.arange(1, count + 1), 3)
     heights = np.column_stack([np.zeros(count), values, np.full(count, np.nan)]).ravel()
-    places, width = np.repeat(np.arange(1, count + 1), 3), float(np.clip(70 / count, 0.4, 7))
+    width = float(np.clip(70 / count, 0.4, 7))
     ax.plot(places, heights, color=colour_of(name), linewidth=width, solid_capstyle="butt")
     set_axis(ax, "x", "term", (0.4 - 0.02 * count, 1.02 * count + 0.6))
-    if count < 5:
+    if count < _FEW_TERMS:
         ax.set_xticks(range(1, count + 1), map(str, range(1, count + 1)))
+    reach = max(float(np.abs(values).max()), deviation)
     set_axis(ax, "y", "coefficient", span_of(np.array([-reach, reach])))
 
 
 def coefficient_figures(subject: Subject) -> list[FigureSpec]:
-    spread, panels = float(np.nanstd(floats(subject.shared.actual))), []
+    """Return the figure of each method's coefficients, if any has some."""
+    deviation = float(np.nanstd(floats(subject.shared.actual)))
+    panels = []
     for name, own in subject.plot_data.items():
-        if own.coefficients and (audit := subject.result.methods[name].audit):
-            values = np.nan_to_num(floats(own.coefficients))
-            note = f"max |w| {figure(audit.max_abs_coefficient)}" + ", readable" * audit.readable
-            panels.append(Panel(name, note, partial(_coefficients, name, values, spread)))
+        audit = subject.result.methods[name].audit
+        if not own.coefficients or audit is None:
+            continue
+        note = f"max |w| {figure(audit.max_abs_coefficient)}"
+        if audit.readable:
+            note += ", readable"
+        values = np.nan_to_num(floats(own.coefficients))
+        panels.append(Panel(name, note, partial(_draw_coefficients, name, values, deviation)))
     caption = (
         "A bar is one coefficient, in the target's units, and the grey band is the target's own "
         "standard deviation. Each panel has its own scale. A few bars near the band can be read; "
@@ -46,10 +61,12 @@ def coefficient_figures(subject: Subject) -> list[FigureSpec]:
     return [spec] if panels else []
 
 
-def _kernel(name: str, axis: Axis, values: Numbers, dashes: str, other: Numbers, ax: Axes) -> None:
-    """`other` is a kernel that must have the same scale."""
+def _draw_kernel(
+    name: str, axis: Axis, values: Numbers, dashes: str, other: Numbers, ax: Axes
+) -> None:
+    """Draw a kernel along an input, on a scale that also holds the `other` one."""
     x, y = floats(axis.values), floats(values)
-    level(ax)
+    zero_line(ax)
     ax.axvline(x[len(x) // 2], color=RULE, linewidth=0.7, zorder=1)
     ax.plot(x, y, dashes, color=colour_of(name))
     set_input_axis(ax, "x", axis)
@@ -57,18 +74,23 @@ def _kernel(name: str, axis: Axis, values: Numbers, dashes: str, other: Numbers,
 
 
 def kernel_figures(subject: Subject) -> list[FigureSpec]:
-    if (axis := subject.shared.kernel_axis) is None:
+    """Return the figure of each method's kernel along one input, if any varies along it."""
+    axis = subject.shared.kernel_axis
+    if axis is None:
         return []
-    panels, flat, moves = [], [], ""
+    panels = []
+    flat = []
+    moves = ""
     for name, own in subject.plot_data.items():
         after, before = own.kernel, own.kernel_before
-        if not (after and (view := subject.result.methods[name].kernel)):
+        view = subject.result.methods[name].kernel
+        if not after or view is None:
             continue
-        if np.ptp(floats(after)) < _FLAT and not before:
+        if np.ptp(floats(after)) < _LEAST_KERNEL_RANGE and not before:
             flat.append(name)
             continue
         if before and view.alignment_before is not None:
-            draw = partial(_kernel, name, axis, before, "--", after)
+            draw = partial(_draw_kernel, name, axis, before, "--", after)
             note = f"alignment {view.alignment_before:.2f}"
             panels.append(Panel(f"{name} before training", note, draw))
             moves += (
@@ -76,13 +98,15 @@ def kernel_figures(subject: Subject) -> list[FigureSpec]:
                 "all and 1 is beyond recognition."
             )
         title = f"{name} after training" if before else name
-        draw = partial(_kernel, name, axis, after, "-", before)
+        draw = partial(_draw_kernel, name, axis, after, "-", before)
         panels.append(Panel(title, f"alignment {view.alignment:z.2f}", draw))
     caption = (
         "How alike each method finds two rows: one fixed at the vertical line, and one moving "
         f"along {axis.name}. A narrow peak means that a row informs only its neighbours; "
         "each panel has its own scale. "
         f"Alignment, from 0 to 1, is how far rows called alike have like targets.{moves}"
-    ) + f" Flat along this input, and not drawn: {', '.join(flat)}." * bool(flat)
+    )
+    if flat:
+        caption += f" Flat along this input, and not drawn: {', '.join(flat)}."
     spec = FigureSpec("kernels", "kernels", "Each kernel about one point", caption, SMALL, panels)
     return [spec] if panels else []

@@ -7,26 +7,33 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from basisfit.arrays import Floats
-from basisfit.contest.phrases import counted, finished, rmse, standing
+from basisfit.contest.phrases import finished, rmse, standing
 from basisfit.contest.results import MethodResult, Result
-from basisfit.plot.marks import Kind, name_ends, name_rows, room_for, set_axis
+from basisfit.plot.axes import Kind, name_rows, set_axis
+from basisfit.plot.marks import (
+    LineEnd,
+    name_ends,
+    room_for,
+)
 from basisfit.plot.palette import INK, WASH, colour_of
 from basisfit.plot.panels import LARGE, FigureSpec, Panel, floats, listing
-from basisfit.plot.scales import Span, log_span
+from basisfit.plot.spans import Span, log_span
+from basisfit.wording import counted
 
+# The scale of the paired errors reaches at most this far either side of 1.
 _WIDEST_RATIO = 10.0
 
 
 def _error_scale(errors: Floats) -> tuple[Span, Kind]:
-    """Logarithmic, so that one wild method leaves room for the rest, unless an error is zero."""
+    """Return a log scale, so that a wild method leaves room for the rest, unless an error is 0."""
     if errors.min() > 0:
         return log_span(errors), "log"
     top = float(errors.max()) or 1
     return (-0.04 * top, 1.06 * top), "linear"
 
 
-def _rows(ax: Axes, result: Result, values: dict[str, Floats], span: Span) -> None:
-    """A row for each method, with a dot for each repeat."""
+def _draw_repeats(ax: Axes, result: Result, values: dict[str, Floats], span: Span) -> None:
+    """Draw a row for each method, with a dot for each repeat."""
     for row, (name, own) in enumerate(values.items()):
         colour = colour_of(name)
         if standing(name, result) in ("best", "tied"):
@@ -42,29 +49,32 @@ def _rows(ax: Axes, result: Result, values: dict[str, Floats], span: Span) -> No
     name_rows(ax, [f"{name} ({tag})" if tag else name for name, tag in tags.items()])
 
 
-def _errors(result: Result, errors: dict[str, Floats], target: str, ax: Axes) -> None:
+def _draw_errors(result: Result, errors: dict[str, Floats], target: str, ax: Axes) -> None:
     span, kind = _error_scale(np.array(list(errors.values())))
-    _rows(ax, result, errors, span)
+    _draw_repeats(ax, result, errors, span)
     means = [rmse(result.methods[name]) for name in errors]
     ax.plot(means, range(len(means)), "|", color=INK, markersize=11, markeredgewidth=1.2)
     set_axis(ax, "x", f"RMSE of {target}", span, kind)
 
 
-def _paired(result: Result, ratios: dict[str, Floats], ax: Axes) -> None:
+def _draw_ratios(result: Result, ratios: dict[str, Floats], ax: Axes) -> None:
+    """Draw each method's errors over those of the best on the same splits."""
     # The scale serves the close calls: the ties, and the better half of the field.
-    close = [result.verdict.best, *result.verdict.tied, *list(ratios)[: len(ratios) // 2 + 1]]
+    better_half = list(ratios)[: len(ratios) // 2 + 1]
+    close = [result.verdict.best, *result.verdict.tied, *better_half]
     shown = np.concatenate([[0.98, 1.05], *(ratios[name] for name in close)])
     span = log_span(np.clip(shown, 1 / _WIDEST_RATIO, _WIDEST_RATIO))
-    _rows(ax, result, ratios, span)
+    _draw_repeats(ax, result, ratios, span)
     ax.axvline(1, color=INK, linewidth=0.8, zorder=1)
     set_axis(ax, "x", f"RMSE over that of {result.verdict.best}", span, "log")
 
 
 def ranking_figure(result: Result, target: str) -> FigureSpec:
+    """Return the figure of every method's error in every repeat."""
     errors = {name: floats(method.test_mse) ** 0.5 for name, method in finished(result).items()}
     best = errors[result.verdict.best]
     note = f"{counted(len(best), 'repeat')}; further left is better"
-    panels = [Panel("Error in each repeat", note, partial(_errors, result, errors, target))]
+    panels = [Panel("Error in each repeat", note, partial(_draw_errors, result, errors, target))]
     caption = (
         "Each dot is one repeat, and the bar is the error over all of them. Shaded rows are the "
         "best contender and any that tie with it."
@@ -72,7 +82,7 @@ def ranking_figure(result: Result, target: str) -> FigureSpec:
     if len(errors) > 1 and best.min() > 0:
         ratios: dict[str, Floats] = {name: own / best for name, own in errors.items()}
         note = "left of the line beats the best in that repeat"
-        panels.append(Panel("Paired with the best", note, partial(_paired, result, ratios)))
+        panels.append(Panel("Paired with the best", note, partial(_draw_ratios, result, ratios)))
         caption += (
             " Pairing divides each error by the best method's on the same rows, which removes the "
             "luck of the draw; an arrowhead stands for repeats beyond the scale."
@@ -81,8 +91,8 @@ def ranking_figure(result: Result, target: str) -> FigureSpec:
     return FigureSpec("ranking", "ranking", "Errors, repeat by repeat", caption, shape, panels)
 
 
-def _sizes(tracks: dict[str, list[MethodResult]], size: str, target: str, ax: Axes) -> None:
-    """`size` is the field to draw along the bottom."""
+def _draw_sizes(tracks: dict[str, list[MethodResult]], size: str, target: str, ax: Axes) -> None:
+    """Draw each method's error against the field of its results that `size` names."""
     lines = {
         name: np.array([(getattr(method, size) or 1, rmse(method)) for method in track])
         for name, track in tracks.items()
@@ -92,18 +102,18 @@ def _sizes(tracks: dict[str, list[MethodResult]], size: str, target: str, ax: Ax
     sizes, errors = np.concatenate(list(lines.values())).T
     set_axis(ax, "x", size, log_span(sizes), "log")
     set_axis(ax, "y", f"RMSE of {target}", *_error_scale(errors))
-    name_ends(ax, [(n, colour_of(n), line[-1, 0], line[-1, 1]) for n, line in lines.items()])
+    name_ends(ax, [LineEnd(name, colour_of(name), *line[-1]) for name, line in lines.items()])
 
 
 def size_figure(results: Sequence[Result], target: str) -> FigureSpec:
-    """The results are one target's, by rising budget."""
+    """Return the figure of error against size, from one target's results by rising budget."""
     tracks: dict[str, list[MethodResult]] = {}
     for result in results:
         for name, method in finished(result).items():
             if method.kind != "reference":
                 tracks.setdefault(name, []).append(method)
     panels = [
-        Panel(title, note, partial(_sizes, tracks, size, target), room_for(list(tracks)))
+        Panel(title, note, partial(_draw_sizes, tracks, size, target), room_for(list(tracks)))
         for size, title, note in (
             ("parameters", "By parameters", "the numbers fitted to the target"),
             ("stored", "By numbers stored", "all that a prediction needs"),
