@@ -37,7 +37,8 @@ _ROUNDING = 1e-14
 _MAX_DATE_TICKS = 6
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 # Python's dates run from the year 1 to 9999, and a locator looks a little beyond its limits.
-_DATE_LIMITS = [(datetime(year, 1, 1, tzinfo=UTC) - _EPOCH).total_seconds() for year in (2, 9999)]
+_FIRST_SECOND = datetime(2, 1, 1, tzinfo=UTC).timestamp()
+_LAST_SECOND = datetime(9999, 1, 1, tzinfo=UTC).timestamp()
 
 
 def extent(ax: Axes) -> tuple[float, float]:
@@ -65,7 +66,7 @@ class _LogFormatter(ticker.ScalarFormatter):
 
 
 def _date(seconds: float) -> datetime:
-    return _EPOCH + timedelta(seconds=float(np.clip(seconds, *_DATE_LIMITS)))
+    return _EPOCH + timedelta(seconds=min(max(seconds, _FIRST_SECOND), _LAST_SECOND))
 
 
 def _inside(places: Sequence[float] | Floats, span: Span) -> Floats:

@@ -94,7 +94,8 @@ def _profile(model: ModelRecord, moving: Input, rows: Rows | None, level: float)
         x = axis.at(np.linspace(0, 1, _CURVE_POINTS))
     points = _typical_rows(model, column, x)
     lower, upper = model.interval(points, level)
-    rows_x = partial_residuals = np.empty(0)
+    rows_x: Floats = np.empty(0)
+    partial_residuals: Floats = np.empty(0)
     if rows is not None:
         inputs, measured = rows
         rows_x = inputs[:, column]
@@ -105,7 +106,7 @@ def _profile(model: ModelRecord, moving: Input, rows: Rows | None, level: float)
 
 def _shared_span(profiles: list[_Profile]) -> Span:
     """Return one scale for all curves. A band counts by its median, as it may flare at an end."""
-    heights = [np.empty(0)]
+    heights: list[Floats] = [np.empty(0)]
     for profile in profiles:
         band = np.nanmedian([profile.lower, profile.upper], axis=1)
         heights += [profile.predicted, band, profile.partial_residuals]
