@@ -15,20 +15,25 @@ from basisfit.expr.operations import ELEMENTWISE
 
 _MONOTONE = ("negative", "exp", "log", "log10", "sqrt", "asin", "acos", "atan", "sinh", "tanh")
 _DOMAINS = {"sqrt": (0, np.inf), "asin": (-1, 1), "acos": (-1, 1)}
-# Halving stops at this many open boxes, or after this many rounds.
-_MOST_BOXES, _MOST_ROUNDS = 4_000, 60
+# Halving stops once this many boxes are open, which bounds the time that a proof takes.
+_MOST_BOXES = 4_000
+# It also stops after this many rounds, when one range is as thin as floating point allows.
+_MOST_ROUNDS = 60
 
 
 def _hull(*values: Floats) -> Floats:
+    """Return the narrowest bounds that hold all of these values."""
     both = np.concatenate(np.broadcast_arrays(*values))
     return np.array([both.min(axis=0), both.max(axis=0)])
 
 
 def _sizes(a: Floats) -> Floats:
+    """Return the bounds of the absolute value."""
     return np.array([np.maximum(a[0], -a[1]).clip(0), np.abs(a).max(axis=0)])
 
 
 def _passes(a: Floats, at: float, period: float) -> Floats:
+    """Return whether the bounds hold `at` plus some whole number of periods."""
     return np.floor((a[1] - at) / period) >= np.ceil((a[0] - at) / period)
 
 
@@ -44,7 +49,7 @@ def _power(a: Floats, b: Floats) -> Floats:
 
 
 def _bounds(op: str, a: Floats, b: Floats) -> Floats:
-    """`b` is the second argument, if there is one."""
+    """Return the bounds of an operation's result. `b` is its second argument, if it has one."""
     value = ELEMENTWISE[op].value
     match op:
         case "add" | "minimum" | "maximum":
@@ -62,21 +67,22 @@ def _bounds(op: str, a: Floats, b: Floats) -> Floats:
         case "abs" | "cosh":
             return value(_sizes(a))
         case "sin" | "cos":
-            top = np.pi / 2 * (op == "sin")
+            top = np.pi / 2 if op == "sin" else 0.0
             reached = [_passes(a, top + np.pi, 2 * np.pi), _passes(a, top, 2 * np.pi)]
             return np.where(reached, [[-1], [1]], _hull(value(a)))
         case "tan":
             return np.where(_passes(a, np.pi / 2, np.pi), [[-np.inf], [np.inf]], value(a))
         case "less" | "less_equal":
-            return 1.0 * value(a[::-1], b)
+            return value(a[::-1], b).astype(float)
         case "equal":
-            return 1.0 * np.array([(a == b[::-1]).all(axis=0) & (a[0] == a[1]), ~_apart(a, b)])
+            surely = (a == b[::-1]).all(axis=0) & (a[0] == a[1])
+            return np.array([surely, ~_apart(a, b)], float)
     assert op in _MONOTONE, op
     return _hull(value(a))
 
 
 def bounds(order: Sequence[Node], given: Mapping[Node, Floats], lenient: bool = False) -> Floats:
-    """Of the last node. If `lenient`, arguments are taken to stay within their domains."""
+    """Return the last node's bounds. If `lenient`, arguments are taken to stay in their domains."""
     found = dict(given)
     with np.errstate(all="ignore"):
         for y in order:
@@ -96,15 +102,26 @@ def bounds(order: Sequence[Node], given: Mapping[Node, Floats], lenient: bool = 
     return found[order[-1]]
 
 
+def halves(boxes: Floats, k: int) -> Floats:
+    """Return boxes (symbols, 2, count) cut in two along symbol k, with the lower halves first."""
+    count = boxes.shape[2]
+    middle = boxes[k].mean(axis=0)
+    both = np.tile(boxes, 2)
+    both[k, 1, :count] = middle
+    both[k, 0, count:] = middle
+    return both
+
+
 def is_finite_on(
     formula: Node, box: Mapping[Node, tuple[float, float]], most: float = np.inf
 ) -> bool:
-    """Whether the formula is defined, and under `most` in size, for all symbols in their ranges.
+    """Return whether the formula is defined, and under `most` in size, throughout the box.
 
     Boxes are halved until their bounds show it. That may never happen where a root's argument
     just touches 0, so boxes that are left pass if the formula is defined at their middles.
     """
-    order, symbols = ordered([formula]), list(box)
+    order = ordered([formula])
+    symbols = list(box)
     boxes = np.array(list(box.values()), float)[:, :, None]
     varying = np.flatnonzero(boxes[:, 0, 0] < boxes[:, 1, 0])
     for turn in range(_MOST_ROUNDS):
@@ -112,11 +129,10 @@ def is_finite_on(
         if not (np.abs(all_values(order, middles)[formula]) < most).all():
             return False
         found = bounds(order, dict(zip(symbols, boxes, strict=True)))
-        boxes = boxes[:, :, np.broadcast_to(~(np.abs(found) < most).all(axis=0), boxes.shape[2])]
+        is_proved = (np.abs(found) < most).all(axis=0)
+        boxes = boxes[:, :, np.broadcast_to(~is_proved, boxes.shape[2])]
         if not (boxes.size and len(varying)) or boxes.shape[2] > _MOST_BOXES:
             break
-        k, count = varying[turn % len(varying)], boxes.shape[2]
-        middle, boxes = boxes[k].mean(axis=0), np.tile(boxes, 2)
-        boxes[k, 1, :count], boxes[k, 0, count:] = middle, middle
+        boxes = halves(boxes, varying[turn % len(varying)])
     left = dict(zip(symbols, boxes, strict=True))
     return not boxes.size or bool((np.abs(bounds(order, left, lenient=True)) < most).all())

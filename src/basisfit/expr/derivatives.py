@@ -18,7 +18,8 @@ def derivatives(result: Node, by: Sequence[Node], singular: Collection[Node] = (
 
     A `singular` node that has no effect on the result adds nothing, even if its slope is infinite.
     """
-    order, moving = ordered([result]), set(by)
+    order = ordered([result])
+    moving = set(by)
     for y in order:
         if y.type.startswith("float") and not moving.isdisjoint(y.arguments):
             moving.add(y)

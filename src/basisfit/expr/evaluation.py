@@ -10,7 +10,7 @@ from basisfit.expr.operations import OPERATIONS
 
 
 def all_values(order: Sequence[Node], inputs: Mapping[Node, Floats]) -> dict[Node, np.ndarray]:
-    """Each node as (size, rows), or as (size, 1) where it does not vary. Inputs are so too."""
+    """Return each node's values as (size, rows), or (size, 1) if all rows agree, as inputs are."""
     values: dict[Node, np.ndarray] = dict(inputs)
     # A branch that is not selected may overflow.
     with np.errstate(all="ignore"):
@@ -20,18 +20,22 @@ def all_values(order: Sequence[Node], inputs: Mapping[Node, Floats]) -> dict[Nod
             elif node.op != "input":
                 operation = OPERATIONS[node.op]
                 arguments = [values[argument] for argument in node.arguments]
-                values[node] = operation.value(*arguments, *[node.size] * operation.sized)
+                if operation.sized:
+                    values[node] = operation.value(*arguments, node.size)
+                else:
+                    values[node] = operation.value(*arguments)
     return values
 
 
 def width(order: Sequence[Node]) -> int:
-    """How many numbers one row's values take."""
+    """Return how many numbers one row's values take."""
     return sum(node.size for node in order if node.varies)
 
 
 def evaluate(output: Node, x: Node, rows: Floats) -> np.ndarray:
-    """The output as (rows, size), for rows of the input x."""
-    order, result = ordered([output]), np.empty((len(rows), output.size), output.type)
+    """Return the output as (rows, size), for rows of the input x."""
+    order = ordered([output])
+    result = np.empty((len(rows), output.size), output.type)
     for some in chunks(len(rows), width(order)):
         result[some] = all_values(order, {x: rows[some].T.astype(x.type, copy=False)})[output].T
     return result

@@ -15,25 +15,28 @@ _RANGES = {"asin": (-np.pi / 2, np.pi / 2), "acos": (0, np.pi), "atan": (-np.pi 
 
 
 class Inverse(NamedTuple):
-    """`exact` is the plain inverse. `clipped` is defined everywhere: it is level past its range."""
+    """The `exact` inverse, and a `clipped` one that is level past its range and always defined."""
 
     exact: Node
     clipped: Node
 
 
 def _side(values: Floats) -> float:
+    """Return the sign that all of the values share."""
     if values.min() < 0 < values.max():
         raise ValueError("it cannot tell positive values from negative ones")
     return -1.0 if values.min() < 0 else 1.0
 
 
 def _within_range(y: Node, t: Node, values: dict[Node, Floats]) -> Node:
-    """t, kept among the values that y takes on this branch."""
+    """Return t, kept among the values that y takes on this branch."""
     first = y.arguments[0]
     if y.op in _RANGES:
         return clip(t, *_RANGES[y.op])
-    if y.op in ("tanh", "sin", "cos"):
-        return clip(t, _NEAR_POLE - 1, 1 - _NEAR_POLE) if y.op == "tanh" else clip(t, -1, 1)
+    if y.op == "tanh":
+        return clip(t, _NEAR_POLE - 1, 1 - _NEAR_POLE)
+    if y.op in ("sin", "cos"):
+        return clip(t, -1, 1)
     if y.op in ("exp", "sqrt", "power", "abs") or (y.op == "divide" and not first.varies):
         side = _side(values[y])
         edge = side * _NEAR_POLE * float(np.abs(values[y]).min())
@@ -46,8 +49,9 @@ def _signed(sign: float, node: Node) -> Node:
 
 
 def _undone(y: Node, t: Node, values: dict[Node, Floats]) -> Node:
-    """What y's varying argument is if y is t."""
-    first, (inner,) = y.arguments[0], [a for a in y.arguments if a.varies]
+    """Return what y's varying argument is if y is t."""
+    first = y.arguments[0]
+    (inner,) = [a for a in y.arguments if a.varies]
     other = next((a for a in y.arguments if not a.varies), t)
     match y.op:
         case "add":
@@ -62,12 +66,15 @@ def _undone(y: Node, t: Node, values: dict[Node, Floats]) -> Node:
             return -t
         case "exp":
             return apply("log", t)
-        case "log10" | "sqrt":
-            return apply("power", 10, t) if y.op == "log10" else apply("power", t, 2)
+        case "log10":
+            return apply("power", 10, t)
+        case "sqrt":
+            return apply("power", t, 2)
         case "abs":
             return _signed(_side(values[inner]), t)
         case "power" if first is inner:
-            size, exponent = _signed(_side(values[y]), t), 1 / float(values[other][0, 0])
+            size = _signed(_side(values[y]), t)
+            exponent = 1 / float(values[other][0, 0])
             root = apply("sqrt", size) if exponent == 0.5 else apply("power", size, exponent)
             return _signed(_side(values[inner]), root)
         case "power":
@@ -84,19 +91,18 @@ def _undone(y: Node, t: Node, values: dict[Node, Floats]) -> Node:
 
 
 def inverse(function: Node, variable: Node, data: Floats) -> Inverse:
-    """As functions of the same variable. A ValueError says why there is none for these data."""
+    """Return the inverse, in the same variable. A ValueError says why these data allow none."""
     values = all_values(ordered([function]), {variable: data[None]})
-    y, exact, clipped = function, variable, variable
+    y = function
+    exact = clipped = variable
     while y is not variable:
         inners = [argument for argument in y.arguments if argument.varies]
         if len(inners) != 1:
             raise ValueError("the target occurs in it more than once")
         if not all(values[a].all() for a in y.arguments if y.op == "power" and not a.varies):
             raise ValueError("it is constant")
-        exact, clipped = (
-            _undone(y, exact, values),
-            _undone(y, _within_range(y, clipped, values), values),
-        )
+        exact = _undone(y, exact, values)
+        clipped = _undone(y, _within_range(y, clipped, values), values)
         y = inners[0]
     back = all_values(ordered([clipped]), {variable: values[function]})[clipped][0]
     if not np.allclose(back, data, rtol=1e-6, atol=1e-6 * np.abs(data).max()):

@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
-from basisfit.arrays import Bools, Floats
-from basisfit.expr.bounds import bounds
+from basisfit.arrays import Bools, Floats, Ints
+from basisfit.expr.bounds import bounds, halves
 from basisfit.expr.derivatives import derivatives
 from basisfit.expr.node import Node, ordered
 
@@ -13,70 +13,107 @@ from basisfit.expr.node import Node, ordered
 _ROUNDING = 1e-13
 # Where a slope is infinite or just touches 0, a box stays open until it is this thin.
 _SLIVER = 2.0**-40
-_MOST_BOXES = 100_000
+# The proof is given up after this many cuts of boxes have been tried.
+_MOST_CUTS = 100_000
+# Only the first cuts set the largest slope. Slopes near a root's end would excuse too much.
+_CUTS_THAT_SET_THE_SCALE = 100
+# The slope jumps at these operations, so the mean value theorem does not bound it.
 _KINKS = ("abs", "minimum", "maximum")
 
 
-def _halves(boxes: Floats, k: int) -> Floats:
-    """Boxes are (symbols, 2, count). The lower halves come first."""
-    middle, count, both = boxes[k].mean(axis=0), boxes.shape[2], np.tile(boxes, 2)
-    both[k, 1, :count], both[k, 0, count:] = middle, middle
-    return both
-
-
 def _bounder(node: Node, symbols: list[Node]) -> Callable[[Floats], Floats]:
+    """Return a function from boxes (symbols, 2, count) to the node's bounds on each."""
     order = ordered([node])
     return lambda boxes: np.broadcast_to(
         bounds(order, dict(zip(symbols, boxes, strict=True))), boxes.shape[1:]
     )
 
 
+class _SlopeBounds:
+    """Lower bounds of a slope on boxes, whose `varying` sides are those that matter."""
+
+    def __init__(
+        self, slope: Node, symbols: list[Node], varying: list[int], is_smooth: bool
+    ) -> None:
+        self._slope = _bounder(slope, symbols)
+        self._curvatures = {}
+        if is_smooth:
+            graphs = derivatives(slope, [symbols[k] for k in varying])
+            for k, graph in zip(varying, graphs, strict=True):
+                self._curvatures[k] = _bounder(graph, symbols)
+
+    def __call__(self, boxes: Floats) -> tuple[Floats, Floats]:
+        """Return a lower bound on each box, and the slope at its middle.
+
+        The bound is the better of interval arithmetic's and the mean value theorem's.
+        """
+        middle = self._slope(boxes.mean(axis=1, keepdims=True).repeat(2, axis=1))[0]
+        lowest = self._slope(boxes)[0]
+        if self._curvatures:
+            largest_fall = sum(
+                np.abs(curvature(boxes)).max(axis=0) * np.ptp(boxes[k], axis=0) / 2
+                for k, curvature in self._curvatures.items()
+            )
+            lowest = np.fmax(lowest, middle - largest_fall)
+        return np.nan_to_num(lowest, nan=-np.inf, neginf=-np.inf), middle
+
+
+def _may_be_negative(slopes: Floats, largest: float) -> Bools:
+    """Return which slopes are undefined, or negative beyond the rounding of the largest."""
+    return ~(slopes >= -_ROUNDING * largest)
+
+
+def _best_cuts(lowest: Floats, of_halves: Floats, shares: Floats, largest: float) -> Ints:
+    """Return for each box the cut that proves a half of it, or else raises its bounds most.
+
+    `of_halves` are the lower bounds as (cuts, 2, boxes). The `shares` of their full ranges that
+    the sides still have settle near ties in favour of a long side.
+    """
+    mean_bounds = np.minimum(of_halves, 0).mean(axis=1)
+    gains = np.nan_to_num(1 - mean_bounds / lowest, nan=0, neginf=0).clip(0)
+    proves_a_half = ~_may_be_negative(of_halves, largest).all(axis=1)
+    gains[proves_a_half] += 1
+    return np.argmax(gains + shares / 10, axis=0)
+
+
 def is_monotone_on(
     formula: Node, by: Node, sign: int, box: Mapping[Node, tuple[float, float]]
 ) -> bool:
-    """For a formula that is finite there. False may also mean that no proof was found."""
-    symbols, boxes = list(box), np.array(list(box.values()), float)[:, :, None]
+    """Return whether the slope by one symbol keeps its `sign` throughout the box.
+
+    The formula must be finite there. False may also mean that no proof was found.
+    """
+    symbols = list(box)
+    boxes = np.array(list(box.values()), float)[:, :, None]
     widths = boxes[:, 1, 0] - boxes[:, 0, 0]
     slope = sign * derivatives(formula, [by])[0]
     needed = set(ordered([slope]))
     varying = [k for k in np.flatnonzero(widths).tolist() if symbols[k] in needed]
-    plain, curvatures = _bounder(slope, symbols), {}
-    if not any(node.op in _KINKS for node in ordered([formula])):
-        graphs = derivatives(slope, [symbols[k] for k in varying])
-        curvatures = {k: _bounder(each, symbols) for k, each in zip(varying, graphs, strict=True)}
-
-    def least(boxes: Floats) -> tuple[Floats, Floats]:
-        """The better of the plain bound and the mean value theorem's; and the middle's slope."""
-        middle = plain(boxes.mean(axis=1, keepdims=True).repeat(2, axis=1))[0]
-        falls = [
-            np.abs(curvature(boxes)).max(axis=0) * np.ptp(boxes[k], axis=0) / 2
-            for k, curvature in curvatures.items()
-        ]
-        lowest = np.fmax(plain(boxes)[0], middle - sum(falls) if falls else -np.inf)
-        return np.nan_to_num(lowest, nan=-np.inf, neginf=-np.inf), middle
-
-    def is_negative(slopes: Floats) -> Bools:
-        return ~(slopes >= -_ROUNDING * largest)
-
+    is_smooth = not any(node.op in _KINKS for node in ordered([formula]))
+    slope_bounds = _SlopeBounds(slope, symbols, varying, is_smooth)
+    largest = 0.0
+    cuts_tried = 0
     with np.errstate(all="ignore"):
-        (lowest, middle), largest, tried = least(boxes), 0.0, 0
+        lowest, middle = slope_bounds(boxes)
         while True:
-            # Slopes near a root's end are huge, and would excuse too much.
-            largest = float(np.fmax.reduce(middle, initial=largest)) if tried < 100 else largest
-            if is_negative(middle).any():
+            if cuts_tried < _CUTS_THAT_SET_THE_SCALE:
+                largest = float(np.fmax.reduce(middle, initial=largest))
+            if _may_be_negative(middle, largest).any():
                 return False
             shares = np.ptp(boxes[varying], axis=1) / widths[varying, None]
-            unproved = is_negative(lowest) & (shares > _SLIVER).all(axis=0)
-            boxes, shares, count = boxes[:, :, unproved], shares[:, unproved], int(unproved.sum())
-            tried += count * len(varying)
-            if not count or tried > _MOST_BOXES:
-                return not count
-            # Each box is cut where that proves a half, or else raises its bounds most.
-            cut = np.array([_halves(boxes, k) for k in varying])
-            lows, middles = np.transpose([least(each) for each in cut], (1, 0, 2))
-            gains = np.minimum(lows, 0).reshape(len(varying), 2, count).mean(axis=1)
-            gains = np.nan_to_num(1 - gains / lowest[unproved], nan=0, neginf=0).clip(0)
-            gains += ~is_negative(lows).reshape(len(varying), 2, count).all(axis=1)
-            best, own = np.tile(np.argmax(gains + shares / 10, axis=0), 2), np.arange(2 * count)
-            boxes = cut[best, :, :, own].transpose(1, 2, 0)
-            lowest, middle = lows[best, own], middles[best, own]
+            unproved = _may_be_negative(lowest, largest) & (shares > _SLIVER).all(axis=0)
+            count = int(unproved.sum())
+            if not count:
+                return True
+            cuts_tried += count * len(varying)
+            if cuts_tried > _MOST_CUTS:
+                return False
+            cuts = np.array([halves(boxes[:, :, unproved], k) for k in varying])
+            lows, middles = np.transpose([slope_bounds(each) for each in cuts], (1, 0, 2))
+            of_halves = lows.reshape(len(varying), 2, count)
+            best = _best_cuts(lowest[unproved], of_halves, shares[:, unproved], largest)
+            cut_of_half = np.tile(best, 2)
+            half = np.arange(2 * count)
+            boxes = cuts[cut_of_half, :, :, half].transpose(1, 2, 0)
+            lowest = lows[cut_of_half, half]
+            middle = middles[cut_of_half, half]

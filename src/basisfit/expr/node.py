@@ -15,7 +15,10 @@ import numpy as np
 Type: TypeAlias = Literal["float64", "float32", "int64", "bool"]
 Operand: TypeAlias = "Node | float"
 
+# The operations that give true or false.
 _TESTS = frozenset({"less", "less_equal", "equal", "isnan", "and", "or", "not"})
+# The right operand with which each of these operations changes nothing.
+_NEUTRAL_OPERANDS = {"add": 0, "subtract": 0, "or": 0, "multiply": 1, "divide": 1, "and": 1}
 _NO_VALUE = np.empty(0)
 
 
@@ -29,7 +32,7 @@ class Label(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Node:
-    """`op` is "input", "constant" or a key of `operations.OPERATIONS`."""
+    """A value in a graph. `op` is "input", "constant" or a key of `operations.OPERATIONS`."""
 
     op: str
     arguments: tuple["Node", ...] = field(repr=False)
@@ -61,7 +64,7 @@ class Node:
         return self.op == "constant" and not (self.is_literal or is_run)
 
     def named(self, name: str, about: str = "", items: Iterable[str] = ()) -> "Node":
-        """With a label, unless it has one or was not computed."""
+        """Return the node with a label, unless it has one or was not computed."""
         if self.label or not self.arguments:
             return self
         label = Label(name, about, tuple(items))
@@ -110,7 +113,7 @@ class Node:
         return apply("not", self)
 
     def __matmul__(self, other: "Node") -> "Node":
-        """A constant matrix times a vector, or a vector times a constant matrix or vector."""
+        """Multiply a constant matrix by a vector, or a vector by a constant matrix or vector."""
         if len(self.shape) == 2:
             return node("matvec", (_like(self, other), other), self.shape[:1], other.type)
         if self.shape == other.shape == (1,):
@@ -129,6 +132,7 @@ def node(
     label: Label | None = None,
     value: np.ndarray = _NO_VALUE,
 ) -> Node:
+    """Return the one node that has these fields, without simplifying anything."""
     digest = hashlib.sha256(value.data).digest() if value.size else None
     varies = op == "input" or any(argument.varies for argument in arguments)
     made = Node(op, tuple(arguments), shape, type, label, value, varies)
@@ -136,10 +140,12 @@ def node(
 
 
 def variable(name: str, size: int, items: Iterable[str] = ()) -> Node:
+    """Return an input of the graph. `items` names its elements."""
     return node("input", (), (size,), "float64", Label(name, "", tuple(items)))
 
 
 def constant(values: Any, name: str = "", about: str = "", items: Iterable[str] = ()) -> Node:
+    """Return a number, a vector or a matrix, which has a label if it is given a name."""
     array = np.atleast_1d(values)
     types: dict[str, Type] = {"f": "float64", "i": "int64", "b": "bool"}
     label = Label(name, about, tuple(items)) if name else None
@@ -156,7 +162,7 @@ def _constant(array: np.ndarray, type: Type, label: Label | None) -> Node:
 
 
 def _like(operand: Operand, other: Node) -> Node:
-    """A constant takes the precision of what it meets."""
+    """Return an operand as a node. A constant takes the precision of the `other` node."""
     if not isinstance(operand, Node):
         return _constant(np.array([operand]), other.type, None)
     if (operand.op, operand.type, other.type) == ("constant", "float64", "float32"):
@@ -168,26 +174,37 @@ def _is(candidate: Node, number: float) -> bool:
     return candidate.is_literal and candidate.value[0] == number
 
 
+def _leading_operand(operands: Sequence[Operand]) -> Node:
+    """Return the operand whose precision the constants among them take."""
+    numeric = [a for a in operands if isinstance(a, Node) and a.type != "bool"]
+    firm = [a for a in numeric if a.op != "constant" or a.type != "float64"]
+    return firm[0] if firm else constant(0.0)
+
+
 def apply(op: str, *operands: Operand) -> Node:
-    """An operation on each element."""
-    nodes = [a for a in operands if isinstance(a, Node) and a.type != "bool"] or [constant(0.0)]
-    lead = min(nodes, key=lambda a: a.op == "constant" and a.type == "float64")
+    """Return an operation on each element. A factor of 1, a term of 0 and the like are dropped."""
+    lead = _leading_operand(operands)
     arguments = [_like(operand, lead) for operand in operands]
     size = max(argument.size for argument in arguments)
     assert all(argument.shape in ((1,), (size,)) for argument in arguments), "sizes differ"
+    # A repeated scalar broadcasts by itself.
     arguments = [a.arguments[0] if a.op == "repeat" else a for a in arguments]
-    neutral = {"add": 0, "subtract": 0, "or": 0, "multiply": 1, "divide": 1, "and": 1}.get(op)
-    if neutral is not None and _is(arguments[1], neutral):
-        return repeat(arguments[0], size)
-    if neutral is not None and _is(arguments[0], neutral) and op not in ("subtract", "divide"):
-        return repeat(arguments[1], size)
-    if op == "add" and arguments[1].op == "negative" and not arguments[1].label:
-        op, arguments[1] = "subtract", arguments[1].arguments[0]
+    if op in _NEUTRAL_OPERANDS:
+        left, right = arguments
+        if _is(right, _NEUTRAL_OPERANDS[op]):
+            return repeat(left, size)
+        if _is(left, _NEUTRAL_OPERANDS[op]) and op not in ("subtract", "divide"):
+            return repeat(right, size)
+        if op == "add" and right.op == "negative" and not right.label:
+            op = "subtract"
+            arguments = [left, right.arguments[0]]
     shape = (max(argument.size for argument in arguments),)
-    return repeat(node(op, arguments, shape, "bool" if op in _TESTS else arguments[-1].type), size)
+    result_type: Type = "bool" if op in _TESTS else arguments[-1].type
+    return repeat(node(op, arguments, shape, result_type), size)
 
 
 def select(condition: Node, chosen: Operand, otherwise: Operand) -> Node:
+    """Return `chosen` where the condition holds, and `otherwise` elsewhere."""
     return apply("select", condition, chosen, otherwise)
 
 
@@ -204,7 +221,7 @@ def cast(values: Node, type: Type) -> Node:
 
 
 def repeat(values: Node, size: int) -> Node:
-    """A scalar as a vector. What has that size already stays as it is."""
+    """Return a scalar as a vector. What has that size already stays as it is."""
     return values if values.size == size else node("repeat", (values,), (size,), values.type)
 
 
@@ -223,7 +240,7 @@ def _is_all(positions: Node, size: int) -> bool:
 
 
 def gather(values: Node, positions: Any) -> Node:
-    """values[positions]."""
+    """Return values[positions]."""
     positions = _positions(positions)
     if values.size == 1 or _is_all(positions, values.size):
         return repeat(values, positions.size)
@@ -237,7 +254,7 @@ def gather(values: Node, positions: Any) -> Node:
 
 
 def scatter(values: Node, positions: Any, size: int) -> Node:
-    """Zeros, with each value added at its position."""
+    """Return zeros, with each value added at its position."""
     positions = _positions(positions)
     values = repeat(values, positions.size)
     if size == 1 or _is_all(positions, size):
@@ -246,24 +263,29 @@ def scatter(values: Node, positions: Any, size: int) -> Node:
 
 
 def concatenate(parts: Sequence[Node]) -> Node:
+    """Return the parts as one vector, in the precision of the first that is no constant."""
     lead = min(parts, key=lambda part: part.op == "constant")
-    size, arguments = sum(part.size for part in parts), [_like(part, lead) for part in parts]
+    size = sum(part.size for part in parts)
+    arguments = [_like(part, lead) for part in parts]
     return parts[0] if len(parts) == 1 else node("concatenate", arguments, (size,), lead.type)
 
 
 def distances(point: Node, centers: Node, *inverse_scales: Node) -> Node:
-    """|(point - center) * inverse_scales|^2 for each row of centers, which may share scales."""
+    """Return |(point - center) * inverse_scales|^2 for each center. They may share scales."""
     tables = [_like(table, point) for table in (centers, *inverse_scales)]
     return node("distances", (point, *tables), centers.shape[:1], point.type)
 
 
 def search(values: Node, knots: Node, first: Node, last: Node) -> Node:
-    """For each value, the last position up to `last` whose knot is not above it, or `first`."""
+    """Return the last position up to `last` whose knot is not above each value, or `first`."""
     return node("search", (values, _like(knots, values), first, last), values.shape, "int64")
 
 
 def polynomials(z: Node, alpha: Node, beta: Node) -> Node:
-    """p[1] of each z, then p[2] of each, ...: p[k + 1] = alpha[k] z p[k] - beta[k] p[k - 1]."""
+    """Return p[1] of each z, then p[2] of each, and so on.
+
+    The recurrence is p[k + 1] = alpha[k] z p[k] - beta[k] p[k - 1].
+    """
     if alpha.size == 1:
         return alpha * z
     arguments = z, _like(alpha, z), _like(beta, z)
@@ -271,7 +293,7 @@ def polynomials(z: Node, alpha: Node, beta: Node) -> Node:
 
 
 def ordered(outputs: Iterable[Node], known: Collection[Node] = ()) -> list[Node]:
-    """All that the outputs need, each after its arguments. What is `known` needs nothing."""
+    """Return all nodes that the outputs need, each after its arguments, stopping at `known`."""
     done: dict[Node, None] = {}
     stack = [(output, False) for output in reversed(list(outputs))]
     while stack:

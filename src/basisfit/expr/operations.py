@@ -20,10 +20,15 @@ Derivative: TypeAlias = Callable[..., Node] | None
 
 
 class Operation:
-    """The value function of a `sized` operation is told the size of its result."""
+    """A value function, and the derivative `by` each argument.
+
+    The value function of a `sized` operation is also told the size of its result.
+    """
 
     def __init__(self, value: Callable[..., Any], *by: Derivative, sized: bool = False) -> None:
-        self.value, self.derivatives, self.sized = value, by, sized
+        self.value = value
+        self.derivatives = by
+        self.sized = sized
 
 
 def _is_zero(a: Node) -> Node:
@@ -31,7 +36,10 @@ def _is_zero(a: Node) -> Node:
 
 
 def _power_by_base(g: Node, y: Node, a: Node, b: Node) -> Node:
-    """At 0 a root's slope is infinite. It counts as 0, or (x/c)^b would have none by c at x = 0."""
+    """Carry g back to the base of a power.
+
+    At 0 a root's slope is infinite. It counts as 0, or (x/c)^b would have none by c at x = 0.
+    """
     if b.is_literal and b.value[0] >= 1:
         return g * b * (a if b.value[0] == 2 else apply("power", a, float(b.value[0]) - 1))
     return select(_is_zero(a), select(apply("equal", b, 1), g, 0), g * b * y / a)
@@ -104,13 +112,13 @@ def _smallest(values: Floats) -> Floats:
 
 
 def _smallest_by_values(g: Node, y: Node, values: Node) -> Node:
-    """Ties share it."""
+    """Carry g back to the smallest value. Tied values share it equally."""
     tied = apply("equal", values, y)
     return select(tied, g / build.reduce("sum", build.cast(select(tied, 1, 0), g.type)), 0)
 
 
 def _outer(matrix: Node, by_row: Node, by_column: Node) -> Node:
-    """Derivatives by a matrix are listed row by row."""
+    """Return an outer product row by row, as derivatives by a matrix are listed."""
     rows, columns = np.indices(matrix.shape).reshape(2, -1)
     return build.gather(by_row, rows) * build.gather(by_column, columns)
 
@@ -178,6 +186,7 @@ def _distances_by_table(position: int) -> Derivative:
 
 
 def flattened(matrix: Node) -> Node:
+    """Return a constant matrix as a vector, row by row."""
     name = matrix.label.name if matrix.label else "table"
     return constant(matrix.value.ravel(), f"flat_{name}", f"The table of {name}, row by row.")
 
@@ -197,8 +206,9 @@ def _polynomials(z: Floats, alpha: Floats, beta: Floats) -> Floats:
 
 
 def _polynomials_by_z(g: Node, y: Node, z: Node, alpha: Node, beta: Node) -> Node:
-    """The slope of each polynomial is a sum of lower ones."""
-    a, b = alpha.value.astype(float), beta.value.astype(float)
+    """Carry g back to z, writing the slope of each polynomial as a sum of lower ones."""
+    a = alpha.value.astype(float)
+    b = beta.value.astype(float)
     times_z = np.diag(1 / a[:-1], 1) + np.diag(b[1:] / a[1:], -1)
     slopes = np.zeros((alpha.size + 2, alpha.size))
     for k, own in enumerate(np.eye(alpha.size)):
@@ -231,7 +241,8 @@ def by_argument(y: Node, position: int, g: Node) -> Node:
     """Carry g back to one of y's arguments, undoing any broadcast."""
     if y.op == "concatenate":
         return _part(position, g, y, *y.arguments)
-    rule, argument = OPERATIONS[y.op].derivatives[position], y.arguments[position]
+    rule = OPERATIONS[y.op].derivatives[position]
+    argument = y.arguments[position]
     assert rule is not None
     carried = rule(g, y, *y.arguments)
     if argument.shape == (1,) and (y.op in ELEMENTWISE or y.op == "repeat"):

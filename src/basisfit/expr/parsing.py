@@ -14,8 +14,10 @@ from basisfit.expr.node import Node, apply, constant, ordered, variable
 from basisfit.expr.operations import ELEMENTWISE
 from basisfit.limits import MAX_FORMULA_CHARACTERS, MAX_FORMULA_DEPTH
 
-_OF_ONE = "exp log log10 sqrt abs sin cos tan asin acos atan sinh cosh tanh"
-FUNCTIONS = {name: name for name in _OF_ONE.split()} | {"min": "minimum", "max": "maximum"}
+_FUNCTIONS_OF_ONE = "exp log log10 sqrt abs sin cos tan asin acos atan sinh cosh tanh"
+_FUNCTIONS_OF_SEVERAL = {"min": "minimum", "max": "maximum"}
+# The operation of each function that a formula may call.
+FUNCTIONS = {name: name for name in _FUNCTIONS_OF_ONE.split()} | _FUNCTIONS_OF_SEVERAL
 _OPERATORS = {
     ast.Add: "add",
     ast.Sub: "subtract",
@@ -33,6 +35,39 @@ _TOKEN = re.compile(
 _SIGNS = {"^": "**", "\u2212": "-", "\u00d7": "*", "\u00b7": "*"}
 _OTHER_NAMES = {"ln": "log", "lg": "log10", "arctan": "atan", "arcsin": "asin", "arccos": "acos"}
 _ALLOWED = f"Use numbers, names, + - * / ^ and the functions {', '.join(FUNCTIONS)}."
+# Python sees every token this wide, so a column of its syntax tree gives the token's position.
+_TOKEN_WIDTH = 3
+# An error quotes this many characters of the formula, which fit on one line of a terminal.
+_QUOTED_CHARACTERS = 74
+# Up to this many of them come before the fault.
+_QUOTED_BEFORE = 50
+
+
+def _cure_for_character(character: str) -> str:
+    """Return what to write in place of a character that is not arithmetic."""
+    if re.match(f"[{_SUPERSCRIPTS}]", character):
+        return "Write a power like x^2."
+    return f"{_ALLOWED} Put a column's name in backticks if it has other signs."
+
+
+def _lacks_operator(before: re.Match[str], token: re.Match[str]) -> bool:
+    """Return whether one operand follows another, as in 2x or (a)(b)."""
+    ends_operand = before.lastgroup != "sign" or before[0] in ")]"
+    starts_operand = token.lastgroup != "sign" or token[0] == "("
+    is_call = before.lastgroup == "name" and token[0] == "("
+    return ends_operand and starts_operand and not is_call
+
+
+def _cure_for_operator(before: re.Match[str], token: re.Match[str]) -> str:
+    """Return what to write where an operator is missing between two tokens."""
+    if "sign" in (before.lastgroup, token.lastgroup):
+        return "For a product, put * there."
+    if before[0] in FUNCTIONS:
+        return f"Write {before[0]}({token[0]})."
+    cure = f"For a product, write {before[0]}*{token[0]}."
+    if before.lastgroup == token.lastgroup == "name":
+        cure += f" For one column, write `{before[0]} {token[0]}`."
+    return cure
 
 
 class Symbol(NamedTuple):
@@ -52,7 +87,7 @@ class Symbol(NamedTuple):
 
 @dataclass(frozen=True)
 class Equation:
-    """`quoted` are the names in backticks, which must be columns."""
+    """A formula's right side and any left one. The `quoted` names, in backticks, are columns."""
 
     left: Node | None
     right: Node
@@ -62,19 +97,20 @@ class Equation:
 
 
 def as_typed(name: str) -> str:
-    """A column's name as a formula has it."""
+    """Return a column's name as a formula has it, in backticks if it needs them."""
     token = _TOKEN.fullmatch(name)
     return name if token and token.lastgroup == "name" else f"`{name}`"
 
 
 def symbols(expression: Node) -> list[Symbol]:
-    """In the order in which they first appear."""
+    """Return an expression's symbols in the order in which they first appear."""
     return [Symbol.of(node) for node in ordered([expression]) if node.op == "input"]
 
 
 def substituted(
     expression: Node, value_of: Callable[[Symbol], Node], build: Callable[..., Node] = apply
 ) -> Node:
+    """Return the expression with a node for each symbol. `build` makes each operation anew."""
     new: dict[Node, Node] = {}
     for y in ordered([expression]):
         if y.arguments:
@@ -85,16 +121,22 @@ def substituted(
 
 
 class _Reader:
-    """Python parses the structure alone: names such as `lambda` or µ would not survive it."""
+    """Reads one side of a formula.
+
+    Python parses the structure alone, since names such as `lambda` or µ would not survive it.
+    """
 
     def __init__(self, text: str, start: int, end: int) -> None:
-        self._text, self._end = text, end
+        self._text = text
+        self._end = end
         self._tokens = list(_TOKEN.finditer(text, start, end))
 
     def _refuse(self, position: int, problem: str, cure: str) -> NoReturn:
+        """Raise an error that quotes the formula and points at the token at `position`."""
         at = self._tokens[position].start() if position < len(self._tokens) else self._end
-        first = max(0, at - 50)
-        shown = "".join(c if c.isprintable() else " " for c in self._text[first : first + 74])
+        first = max(0, at - _QUOTED_BEFORE)
+        quoted = self._text[first : first + _QUOTED_CHARACTERS]
+        shown = "".join(c if c.isprintable() else " " for c in quoted)
         pointer = " " * (at - first) + "^"
         raise InputError(
             f"The formula {problem} at character {at + 1}. {cure}\n{shown}\n{pointer}",
@@ -102,28 +144,23 @@ class _Reader:
         )
 
     def _words(self) -> Iterator[str]:
-        """Each token as Python's, three characters wide."""
+        """Yield each token as Python is to see it: a sign, or "x" for any name or number."""
         depth = 0
         for i, token in enumerate(self._tokens):
-            kind, text, before = token.lastgroup, token[0], self._tokens[i - 1] if i else None
-            if kind == "other":
-                cure = "Write a power like x^2." if re.match(f"[{_SUPERSCRIPTS}]", text) else ""
-                cure = cure or f"{_ALLOWED} Put a column's name in backticks if it has other signs."
+            text = token[0]
+            if token.lastgroup == "other":
+                cure = _cure_for_character(text)
                 self._refuse(i, f"has {text!r}, which is not arithmetic,", cure)
-            ended = before and (before.lastgroup != "sign" or before[0] in ")]")
-            called = before and before.lastgroup == "name" and text == "("
-            if before and ended and (kind != "sign" or text == "(") and not called:
-                cure = f"For a product, write {before[0]}*{text}."
-                if "sign" in (kind, before.lastgroup):
-                    cure = "For a product, put * there."
-                elif before[0] in FUNCTIONS:
-                    cure = f"Write {before[0]}({text})."
-                elif before.lastgroup == kind == "name":
-                    cure += f" For one column, write `{before[0]} {text}`."
-                self._refuse(i, "lacks an operator", cure)
-            if (depth := depth + (text in "([") - (text in ")]")) > MAX_FORMULA_DEPTH:
+            if i > 0 and _lacks_operator(self._tokens[i - 1], token):
+                self._refuse(i, "lacks an operator", _cure_for_operator(self._tokens[i - 1], token))
+            if text in ("(", "["):
+                depth += 1
+            elif text in (")", "]"):
+                depth -= 1
+            if depth > MAX_FORMULA_DEPTH:
                 self._too_deep(i)
-            yield f"{_SIGNS.get(text, text) if kind == 'sign' else 'x':<3}"
+            word = _SIGNS.get(text, text) if token.lastgroup == "sign" else "x"
+            yield word.ljust(_TOKEN_WIDTH)
 
     def _too_deep(self, position: int) -> NoReturn:
         self._refuse(position, f"is more than {MAX_FORMULA_DEPTH} operations deep", "Simplify it.")
@@ -132,7 +169,7 @@ class _Reader:
         try:
             tree = ast.parse("".join(self._words()), mode="eval").body
         except SyntaxError as error:
-            position = (error.offset - 1) // 3 if error.offset else len(self._tokens)
+            position = (error.offset - 1) // _TOKEN_WIDTH if error.offset else len(self._tokens)
             if re.search("never closed|unmatched|does not match", error.msg):
                 self._refuse(position, "has a bracket without its partner", "Pair them up.")
             self._refuse(position, "has a syntax error", "A number or a name may be missing.")
@@ -141,13 +178,13 @@ class _Reader:
         return self._node(tree, 0)
 
     def _name(self, tree: ast.expr, cure: str) -> str:
-        token = self._tokens[tree.col_offset // 3]
+        token = self._tokens[tree.col_offset // _TOKEN_WIDTH]
         if not isinstance(tree, ast.Name) or token.lastgroup != "name":
-            self._refuse(tree.col_offset // 3, "has a syntax error", cure)
+            self._refuse(tree.col_offset // _TOKEN_WIDTH, "has a syntax error", cure)
         return token[0].strip("`")
 
     def _node(self, tree: ast.expr, depth: int) -> Node:
-        position = tree.col_offset // 3
+        position = tree.col_offset // _TOKEN_WIDTH
         if depth > MAX_FORMULA_DEPTH:
             self._too_deep(position)
         match tree:
@@ -160,9 +197,9 @@ class _Reader:
                 return Symbol(self._name(value, cure), self._name(index, cure)).node
             case ast.UnaryOp(sign, operand):
                 inner = self._node(operand, depth + 1)
-                return (
-                    self._apply("negative", [inner], position) if type(sign) is ast.USub else inner
-                )
+                if isinstance(sign, ast.USub):
+                    return self._apply("negative", [inner], position)
+                return inner
             case ast.BinOp(left, operator, right):
                 sides = [self._node(side, depth + 1) for side in (left, right)]
                 return self._apply(_OPERATORS[type(operator)], sides, position)
@@ -170,8 +207,10 @@ class _Reader:
                 name = self._name(function, "For a product, put * before the bracket.")
                 op = self._function(name, len(arguments), position)
                 result, *others = (self._node(argument, depth + 1) for argument in arguments)
-                for operands in [[other] for other in others] or [[]]:
-                    result = self._apply(op, [result, *operands], position)
+                if not others:
+                    return self._apply(op, [result], position)
+                for other in others:
+                    result = self._apply(op, [result, other], position)
                 return result
         self._refuse(position, "has a syntax error", f"{_ALLOWED} Decimals take a point.")
 
@@ -180,13 +219,16 @@ class _Reader:
             near = _OTHER_NAMES.get(name.lower(), name.lower())
             cure = f"Write {near}." if near in FUNCTIONS else f"{_ALLOWED} A product needs its *."
             self._refuse(position, f"calls {name!r}, which is none of its functions,", cure)
-        if not (2 <= count <= 10 if name in ("min", "max") else count == 1):
-            wanted = "from two to ten" if name in ("min", "max") else "one"
-            self._refuse(position, f"gives {name} the wrong number of arguments", f"Give {wanted}.")
+        wrong_count = f"gives {name} the wrong number of arguments"
+        if name in _FUNCTIONS_OF_SEVERAL:
+            if not 2 <= count <= 10:
+                self._refuse(position, wrong_count, "Give from two to ten.")
+        elif count != 1:
+            self._refuse(position, wrong_count, "Give one.")
         return FUNCTIONS[name]
 
     def _apply(self, op: str, operands: list[Node], position: int) -> Node:
-        """Numbers alone are worked out at once, in floating point."""
+        """Return an operation's node. One on numbers alone is worked out at once."""
         if not all(operand.is_literal for operand in operands):
             return apply(op, *operands)
         with np.errstate(all="ignore"):
@@ -201,14 +243,21 @@ class _Reader:
 @lru_cache(maxsize=64)
 def _parsed(text: str) -> Equation:
     tokens = list(_TOKEN.finditer(text))
-    equals = next((token.start() for token in tokens if token[0] == "="), -1)
-    left = _Reader(text, 0, equals).expression() if equals >= 0 else None
-    right = _Reader(text, equals + 1, len(text)).expression()
     quoted = frozenset(token[0][1:-1] for token in tokens if re.fullmatch("`.+`", token[0]))
-    return Equation(left, right, text[: max(equals, 0)].strip(), text[equals + 1 :].strip(), quoted)
+    equals = next((token.start() for token in tokens if token[0] == "="), None)
+    if equals is None:
+        return Equation(None, _Reader(text, 0, len(text)).expression(), "", text.strip(), quoted)
+    return Equation(
+        left=_Reader(text, 0, equals).expression(),
+        right=_Reader(text, equals + 1, len(text)).expression(),
+        left_text=text[:equals].strip(),
+        right_text=text[equals + 1 :].strip(),
+        quoted=quoted,
+    )
 
 
 def parse(text: str) -> Equation:
+    """Return the graphs of a typed formula, or raise an InputError that points at its fault."""
     if not isinstance(text, str) or not text.strip():
         raise InputError(
             f'A formula is a text such as "a*exp(-x/tau)"; not {text!r}.', code="bad-formula"

@@ -13,7 +13,7 @@ Rule: TypeAlias = Callable[..., Node]
 
 
 def rewritten(outputs: Mapping[str, Node], rules: Mapping[str, Rule]) -> dict[str, Node]:
-    """With each node replaced by what its operation's rule makes of it, under the same label."""
+    """Return the outputs with each node replaced by its operation's rule, under its own label."""
     new: dict[Node, Node] = {}
     for y in build.ordered(outputs.values()):
         arguments = [new[argument] for argument in y.arguments]
@@ -25,7 +25,7 @@ def rewritten(outputs: Mapping[str, Node], rules: Mapping[str, Rule]) -> dict[st
 
 
 def in_float32(outputs: Iterable[Node]) -> dict[Node, Node]:
-    """The equal of each node that the outputs need, in a graph that has no float64."""
+    """Return the equal of each node that the outputs need, in a graph that has no float64."""
     new: dict[Node, Node] = {}
     for y in build.ordered(outputs):
         type: build.Type = "float32" if y.type == "float64" else y.type
@@ -44,7 +44,7 @@ def _is_nan(a: Node) -> Node:
 
 
 def _minimum(a: Node, b: Node) -> Node:
-    """NaN if either is, which the Min and Max of ONNX leave to each runtime."""
+    """Return the smaller, or NaN if either is. ONNX's own Min leaves that to each runtime."""
     return select((a <= b) | _is_nan(a), a, b)
 
 
@@ -53,7 +53,7 @@ def _maximum(a: Node, b: Node) -> Node:
 
 
 def _smallest(y: Node, values: Node) -> Node:
-    """NaN if any value is."""
+    """Return the smallest value, or NaN if any value is."""
     return y + reduce("sum", select(_is_nan(values), values, 0))
 
 
@@ -61,7 +61,8 @@ def _polynomials(y: Node, z: Node, alpha: Node, beta: Node) -> Node:
     values = [constant(1.0)]
     for k in range(alpha.size):
         value = gather(alpha, [k]) * z * values[-1]
-        value = value - gather(beta, [k]) * values[-2] if k else value
+        if k > 0:
+            value = value - gather(beta, [k]) * values[-2]
         values.append(value.named("polynomial", items=y.items[k * z.size : (k + 1) * z.size]))
     return build.concatenate(values[1:])
 
@@ -71,7 +72,8 @@ def _distances(y: Node, point: Node, centers: Node, *inverse_scales: Node) -> No
     scales = inverse_scales[0].value if inverse_scales else np.ones((1, point.size))
     if len(scales) == 1 and point.size > 2:
         # By one matrix product, so that memory does not grow with centres times columns.
-        point, at = point * constant(scales[0]), at * scales
+        point = point * constant(scales[0])
+        at = at * scales
         squared = constant(-2 * at) @ point + reduce("sum", point * point)
         return _maximum(squared + constant((at * at).sum(axis=1)), constant(0.0))
     squared = constant(0.0)
@@ -82,7 +84,7 @@ def _distances(y: Node, point: Node, centers: Node, *inverse_scales: Node) -> No
 
 
 def _search(y: Node, values: Node, knots: Node, first: Node, last: Node) -> Node:
-    """By counting the knots that each value has passed."""
+    """Return the positions by counting the knots that each value has passed."""
     runs = [np.arange(a + 1, b + 1) for a, b in zip(first.value, last.value, strict=True)]
     owner = np.repeat(np.arange(y.size), list(map(len, runs)))
     if not len(owner):
@@ -100,7 +102,7 @@ def _cosh(a: Node) -> Node:
 
 
 def _atan(a: Node) -> Node:
-    """From the float32 one: the tangent of what that misses is the miss itself, to 1e-21."""
+    """Refine the float32 arctangent. The tangent of its error is that error, to 1e-21."""
     a = _minimum(_maximum(a, constant(-1e30)), constant(1e30))
     rough = build.cast(apply("atan", build.cast(a, "float32")), "float64")
     sine, cosine = apply("sin", rough), _cos(rough)
