@@ -1,4 +1,6 @@
-"""Can a person read these coefficients? docs/choosing.md gives the reason for each threshold."""
+"""Whether a person can read a model's coefficients. docs/choosing.md explains each threshold."""
+
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,61 +23,80 @@ _RESAMPLES = 40
 _ROWS = 2_000
 
 
+class _Measures(NamedTuple):
+    """How hard coefficients are to read, in measures that depend on no unit."""
+
+    condition: float
+    cancellation: float
+    instability: float
+
+
 def coefficients_of(fit: Fit) -> Floats:
-    """The read-out, in the target's units; or a formula's constants."""
+    """Return the terms' coefficients in the target's units, or a formula's constants."""
     if expression := fit.function.expression:
         return expression.values
     return fit.function.coefficients * fit.data.sd * fit.data.output.scale
 
 
 def _resampled(fit: Fit, z: Floats, residuals: Floats) -> Floats:
-    """How the read-out moves when rows are drawn anew, to first order, as (resamples, count)."""
+    """Return how the coefficients move in a bootstrap, to first order, as (resamples, count)."""
     counts = generator("resample").poisson(1, (_RESAMPLES, len(z))) - 1
     pulls = (counts * residuals) @ fit.function.tangent(z) * np.sqrt(len(fit.data) / len(z))
-    root, count = fit.posterior.root, len(fit.function.coefficients)
+    root = fit.posterior.root
+    count = len(fit.function.coefficients)
     if fit.posterior.prior is not None:
         # An exact kernel has a coefficient for each row, which comes and goes with its row.
         return np.resize(counts, (_RESAMPLES, count)) * fit.function.coefficients
     return (pulls @ root.T) @ root[:, -count - 1 : -1]
 
 
-def _measures(fit: Fit) -> tuple[float, float, float]:
-    """Conditioning, cancellation and instability, none of which depends on any unit."""
-    rows, coefficients = fit.data.sample(_ROWS, 0), fit.function.coefficients
+def _measures_of_terms(fit: Fit) -> _Measures:
+    """Return the measures of a sum of terms, each scaled to a standard deviation of 1."""
+    coefficients = fit.function.coefficients
     if not len(coefficients):
-        return 1.0, 0.0, 0.0
+        return _Measures(condition=1.0, cancellation=0.0, instability=0.0)
+    rows = fit.data.sample(_ROWS, 0)
     columns = basis(fit.function.branches, rows.z)
     columns -= columns.mean(axis=0)
     sizes = np.sqrt(np.mean(columns**2, axis=0)) + 1e-150
-    values = np.linalg.svd(columns / sizes, compute_uv=False)
-    smallest = values[-1] if len(rows) > len(coefficients) else 0
-    condition = values[0] / max(smallest, 1e-16 * values[0], 1e-300)
-    terms = np.linalg.norm(coefficients * sizes) + 1e-300
-    moves = _resampled(fit, rows.z, rows.weights * (rows.y - fit.function(rows.z))) * sizes
-    instability = np.sqrt(np.sum(moves**2) / _RESAMPLES) / terms
-    cancellation = terms / max(np.std(columns @ coefficients), 1e-16 * terms)
-    return float(condition), float(cancellation), float(instability)
+    singular_values = np.linalg.svd(columns / sizes, compute_uv=False)
+    largest = singular_values[0]
+    smallest = singular_values[-1] if len(rows) > len(coefficients) else 0
+    condition = largest / max(smallest, 1e-16 * largest, 1e-300)
+    size_of_terms = np.linalg.norm(coefficients * sizes) + 1e-300
+    residuals = rows.weights * (rows.y - fit.function(rows.z))
+    moves = _resampled(fit, rows.z, residuals) * sizes
+    instability = np.sqrt(np.sum(moves**2) / _RESAMPLES) / size_of_terms
+    cancellation = size_of_terms / max(np.std(columns @ coefficients), 1e-16 * size_of_terms)
+    return _Measures(float(condition), float(cancellation), float(instability))
 
 
-def _of_formula(fit: Fit, constants: Floats) -> Audit:
-    """It can be read, since a person wrote it. Each constant's effect stands for a term."""
+def _audit_of_formula(fit: Fit) -> Audit:
+    """Return the audit of a formula, which is always readable. A constant stands for a term."""
+    constants = coefficients_of(fit)
     rows = fit.data.sample(_ROWS, 0)
     effects = fit.function.tangent(rows.z)[:, : len(constants)]
     sizes = np.sqrt(np.mean(effects**2, axis=0))
-    terms = float(np.linalg.norm(constants * sizes)) + 1e-300
+    size_of_terms = float(np.linalg.norm(constants * sizes)) + 1e-300
     noise = np.sqrt(rows.source.mean_square(rows.y - fit.function(rows.z)))
     moves = noise * np.linalg.norm(fit.posterior.root[:, : len(constants)] * sizes)
-    largest, norm = float(np.abs(constants).max(initial=0)), float(np.hypot.reduce([0, *constants]))
-    measures = Sensitivity.of(effects.T).condition, terms, float(moves / terms)
-    return Audit(True, (), len(constants), largest, norm, float(fit.degrees_of_freedom), *measures)
+    return Audit(
+        readable=True,
+        reasons=(),
+        count=len(constants),
+        max_abs_coefficient=float(np.abs(constants).max(initial=0)),
+        coefficient_norm=float(np.hypot.reduce([0, *constants])),
+        effective_degrees_of_freedom=float(fit.degrees_of_freedom),
+        condition_number=Sensitivity.of(effects.T).condition,
+        cancellation=size_of_terms,
+        instability=float(moves / size_of_terms),
+    )
 
 
-def audit(fit: Fit) -> Audit:
-    if fit.function.expression:
-        return _of_formula(fit, coefficients_of(fit))
-    coefficients, (condition, cancellation, instability) = coefficients_of(fit), _measures(fit)
-    # The classic bases have no intercept.
-    count, reasons = min(len(coefficients) + 1, fit.parameters), []
+def _reasons(fit: Fit, count: int, measures: _Measures) -> tuple[str, ...]:
+    """Return each reason why a sum of `count` terms cannot be read."""
+    condition, cancellation, instability = measures
+    reasons = []
     if count > MOST_COEFFICIENTS:
         reasons.append(f"it has {count} coefficients (at most {MOST_COEFFICIENTS} can be read)")
     elif fit.parameters > MOST_PARAMETERS:
@@ -88,14 +109,26 @@ def audit(fit: Fit) -> Audit:
         reasons.append(f"resampling moves its coefficients by {instability:.0%}")
     if problem := obstacle(fit):
         reasons.append(problem)
+    return tuple(reasons)
+
+
+def audit(fit: Fit) -> Audit:
+    """Return whether a fit's coefficients can be read, with the measures behind that answer."""
+    if fit.function.expression:
+        return _audit_of_formula(fit)
+    coefficients = coefficients_of(fit)
+    measures = _measures_of_terms(fit)
+    # The classic bases have no intercept.
+    count = min(len(coefficients) + 1, fit.parameters)
+    reasons = _reasons(fit, count, measures)
     return Audit(
-        not reasons,
-        tuple(reasons),
-        count,
-        float(np.abs(coefficients).max(initial=0)),
-        float(np.linalg.norm(coefficients)),
-        float(fit.degrees_of_freedom),
-        condition,
-        cancellation,
-        instability,
+        readable=not reasons,
+        reasons=reasons,
+        count=count,
+        max_abs_coefficient=float(np.abs(coefficients).max(initial=0)),
+        coefficient_norm=float(np.linalg.norm(coefficients)),
+        effective_degrees_of_freedom=float(fit.degrees_of_freedom),
+        condition_number=measures.condition,
+        cancellation=measures.cancellation,
+        instability=measures.instability,
     )

@@ -39,6 +39,7 @@ class _Curve(NamedTuple):
 
 
 def _with(x: Floats, column: int, values: Floats | float) -> Floats:
+    """Return a copy of the rows with other values in one column."""
     changed = x.copy()
     changed[:, column] = values
     return changed
@@ -69,7 +70,8 @@ def _accumulated(model: ModelRecord, x: Floats, column: int, places: Floats) -> 
 
 def _curve(model: ModelRecord, population: Population, values: Floats, column: int) -> _Curve:
     """Return the effect of the column whose training rows hold these `values`."""
-    x, values = population.samples[0], values[~np.isnan(values)]
+    x = population.samples[0]
+    values = values[~np.isnan(values)]
     is_sole = len(model.encoder.features) == 1
     if model.schema.columns[column].kind == "category" or np.ptp(values) == 0:
         places = np.unique(values)
@@ -142,6 +144,22 @@ def _second_order(
     return variances
 
 
+def _effect(model: ModelRecord, j: int, curve: _Curve, share: float, middle: float) -> Effect:
+    """Return the record of column j's curve, raised to the mean prediction, `middle`."""
+    column = model.schema.columns[j]
+    labels: tuple[str, ...] = ()
+    if column.labels:
+        labels = tuple(column.labels[column.codes.index(code)] for code in curve.places)
+    return Effect(
+        input=column.name,
+        share=share,
+        x=tuple(curve.places.tolist()),
+        y=tuple((curve.heights + middle).tolist()),
+        labels=labels,
+        is_date=column.kind == "date",
+    )
+
+
 def effects_of(model: ModelRecord, x: Floats) -> tuple[tuple[Effect, ...], tuple[Interaction, ...]]:
     """Return effects and interactions, the largest first, from a random sample of training rows."""
     read = sorted({feature.column for feature in model.encoder.features})
@@ -157,13 +175,10 @@ def effects_of(model: ModelRecord, x: Floats) -> tuple[tuple[Effect, ...], tuple
     variance = _mean((predictions - middle) ** 2) + (1e-12 * model.output.scale) ** 2
     # The parts are estimates, whose sum may exceed the whole.
     whole = max(variance, sum(alone.values()) + sum(paired.values()))
-    effects = []
-    for j, curve in curves.items():
-        column = model.schema.columns[j]
-        labels = tuple(column.labels[column.codes.index(p)] for p in curve.places if column.labels)
-        points = tuple(curve.places.tolist()), tuple((curve.heights + middle).tolist())
-        is_date = column.kind == "date"
-        effects.append(Effect(column.name, alone[j] / whole, *points, labels, is_date))
+    effects = [
+        _effect(model, j, curve, share=alone[j] / whole, middle=middle)
+        for j, curve in curves.items()
+    ]
     names = model.schema.names
     pairs = [
         Interaction((names[j], names[k]), part / whole)

@@ -15,21 +15,28 @@ from basisfit.model.function import Branch
 from basisfit.model.layers import Dense, Polynomials, Product, Radial
 from basisfit.numerics.linear.terms import Powers, degree
 
+# A Gaussian with a smaller inverse width along a feature does not depend on that feature.
+_FLAT_AXIS = 1e-9
+
 
 @dataclass(frozen=True)
 class Monomial:
+    """A product of powers of features."""
+
     powers: Powers
 
 
 @dataclass(frozen=True)
 class Gaussian:
-    """(feature, center, width) for each feature that it depends on."""
+    """A peak, with (feature, center, width) for each feature that it depends on."""
 
     axes: tuple[tuple[int, float, float], ...]
 
 
 @dataclass(frozen=True)
 class Cosine:
+    """The wave cos(2*pi*x/period + phase) in one feature."""
+
     feature: int
     period: float
     phase: float
@@ -47,8 +54,10 @@ Shape: TypeAlias = Monomial | Gaussian | Cosine | Factored
 
 @dataclass(frozen=True)
 class Piece:
-    """`direction` is the coefficient's column of the posterior's root: its norm is the standard
-    error for each unit of the noise's deviation.
+    """One term of an expansion: a coefficient times a shape.
+
+    `direction` is the coefficient's column of the posterior's root. Its norm is the standard error
+    for each unit of the noise's deviation.
     """
 
     coefficient: float
@@ -57,6 +66,7 @@ class Piece:
 
 
 def _writable(branch: Branch) -> bool:
+    """Return whether a branch's terms are polynomials, Gaussians, or waves in single features."""
     layer = branch.layers[0]
     if len(branch.layers) > 1 or isinstance(layer, Expression):
         return False
@@ -68,14 +78,14 @@ def _writable(branch: Branch) -> bool:
 
 
 def obstacle(fit: Fit) -> str | None:
-    """Why the function has no expansion, or None if it has one."""
+    """Return why the function has no expansion, or None if it has one."""
     if not all(map(_writable, fit.function.branches)):
         return "its terms are not powers, Gaussians or sinusoids of single inputs"
     return "its terms act on transformed columns" if fit.data.warps else None
 
 
 def _in_powers(factor: Polynomials, feature: Feature, origin: float) -> list[Floats]:
-    """Each of the factor's polynomials by its coefficients of the powers of x - origin."""
+    """Return each of a factor's polynomials as its coefficients of the powers of x - origin."""
     z = np.array([origin - feature.center, 1]) / feature.scale
     rows: list[Floats] = [np.zeros(1), np.ones(1)]
     for alpha, beta in zip(factor.alpha, factor.beta, strict=True):
@@ -88,7 +98,7 @@ def _in_powers(factor: Polynomials, feature: Feature, origin: float) -> list[Flo
 def _monomials(
     layer: Product, features: tuple[Feature, ...], origins: Floats
 ) -> list[list[tuple[Powers, float]]]:
-    """What each output of the layer multiplies out to."""
+    """Return the monomials, with their weights, that each output of a layer multiplies out to."""
     listed: list[list[tuple[int, int, float]]] = [[(0, 0, 1.0)]]
     for factor in layer.factors:
         assert isinstance(factor, Polynomials)
@@ -103,19 +113,23 @@ def _monomials(
     ]
 
 
-def _shapes(layer: Radial | Dense, features: tuple[Feature, ...], origins: Floats) -> list[Shape]:
+def _gaussians(layer: Radial, features: tuple[Feature, ...]) -> list[Shape]:
+    """Return each output of a radial layer in the features' own units."""
+    all_inverse_scales = np.broadcast_to(layer.inverse_scales, layer.centers.shape)
     shapes: list[Shape] = []
-    if isinstance(layer, Radial):
-        for center, inverse_scales in zip(
-            layer.centers, layer.inverse_scales + 0 * layer.centers, strict=True
-        ):
-            axes = [
-                (j, float(f.center + f.scale * center[j]), float(f.scale / inverse_scales[j]))
-                for j, f in enumerate(features)
-                if inverse_scales[j] > 1e-9
-            ]
-            shapes.append(Gaussian(tuple(axes)))
-        return shapes
+    for center, inverse_scales in zip(layer.centers, all_inverse_scales, strict=True):
+        axes = [
+            (j, float(f.center + f.scale * center[j]), float(f.scale / inverse_scales[j]))
+            for j, f in enumerate(features)
+            if inverse_scales[j] > _FLAT_AXIS
+        ]
+        shapes.append(Gaussian(tuple(axes)))
+    return shapes
+
+
+def _cosines(layer: Dense, features: tuple[Feature, ...], origins: Floats) -> list[Shape]:
+    """Return each sine of a layer as a cosine with a positive period and a phase within ±pi."""
+    shapes: list[Shape] = []
     for weights, bias in zip(layer.weights, layer.bias, strict=True):
         j = int(np.flatnonzero(weights)[0])
         rate = weights[j] / features[j].scale
@@ -126,44 +140,55 @@ def _shapes(layer: Radial | Dense, features: tuple[Feature, ...], origins: Float
 
 
 def expand(fit: Fit, origins: Floats) -> list[Piece]:
-    """Monomials by rising degree, then the rest. Powers and phases count from `origins`."""
-    function, data = fit.function, fit.data
-    features, count = data.encoder.features, len(function.coefficients) + 1
+    """Return monomials by rising degree, then the rest. Powers and phases count from `origins`."""
+    function = fit.function
+    data = fit.data
+    features = data.encoder.features
     values = np.append(function.coefficients, function.intercept)
-    root, unit = fit.posterior.root[:, -count:], data.sd * data.output.scale
-    sums: dict[Powers, dict[int, float]] = defaultdict(dict, {(): {count - 1: 1.0}})
-    others, first = [], 0
+    root = fit.posterior.root[:, -len(values) :]
+    unit = data.sd * data.output.scale
+    # For each monomial, the weight with which each of the fitted values enters its coefficient.
+    sums: dict[Powers, dict[int, float]] = defaultdict(dict)
+    sums[()][len(values) - 1] = 1.0
+    shapes: dict[int, Shape] = {}
+    first = 0
     for branch in function.branches:
         layer = branch.layers[0]
         if isinstance(layer, Product):
             for place, expansion in enumerate(_monomials(layer, features, origins), first):
                 for powers, weight in expansion:
                     sums[powers][place] = weight
-        elif not isinstance(layer, Expression):
-            for place, shape in enumerate(_shapes(layer, features, origins), first):
-                others.append(Piece(float(unit * values[place]), root[:, place], shape))
+        elif isinstance(layer, Radial):
+            shapes.update(enumerate(_gaussians(layer, features), first))
+        elif isinstance(layer, Dense):
+            shapes.update(enumerate(_cosines(layer, features, origins), first))
         first += branch.outputs
-    monomials = []
+    pieces = []
     for powers in sorted(sums, key=lambda term: (degree(term), len(term), term)):
-        places, weights = list(sums[powers]), np.array(list(sums[powers].values()))
+        places = list(sums[powers])
+        weights = np.array(list(sums[powers].values()))
         offset = 0.0 if powers else data.output.center + data.output.scale * data.mean
         coefficient = float(offset + unit * (values[places] @ weights))
-        monomials.append(Piece(coefficient, root[:, places] @ weights, Monomial(powers)))
-    return monomials + others
+        pieces.append(Piece(coefficient, root[:, places] @ weights, Monomial(powers)))
+    for place, shape in shapes.items():
+        pieces.append(Piece(float(unit * values[place]), root[:, place], shape))
+    return pieces
 
 
 def factored(fit: Fit) -> list[Piece] | None:
-    """A polynomial about its inputs' middles, with a piece for each fitted term; else None."""
-    function, data = fit.function, fit.data
-    origins = [feature.center for feature in data.encoder.features]
+    """Return a polynomial about its inputs' middles with a piece for each fitted term, or None."""
+    function = fit.function
+    data = fit.data
     layers = [branch.layers[0] for branch in function.branches]
-    if len(layers) != 1 or not isinstance(layer := layers[0], Product):
+    if len(layers) != 1 or not isinstance(layers[0], Product):
         return None
+    layer = layers[0]
+    features = data.encoder.features
     listed = [
         (factor.input, row)
         for factor in layer.factors
         if isinstance(factor, Polynomials)
-        for row in _in_powers(factor, data.encoder.features[factor.input], origins[factor.input])
+        for row in _in_powers(factor, features[factor.input], features[factor.input].center)
     ]
     constant = data.output.center + data.output.scale * (data.mean + data.sd * function.intercept)
     pieces = [Piece(constant, np.empty(0), Monomial(()))]

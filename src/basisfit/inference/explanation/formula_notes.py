@@ -18,12 +18,16 @@ from basisfit.wording import joined_by_and
 _MOST_TWINS = 3
 # A note names so many of the values that differ.
 _MOST_NAMED = 4
+# A smaller relative change does not show in the four digits that a note gives.
+_LEAST_CHANGE = 1e-4
 
 
 def _twin_note(expression: Expression, twin: Floats, is_users_formula: bool) -> Note:
-    values, names = expression.values, expression.names
+    """Return the note on a twin: the values that differ, and the start that leads to it."""
+    values = expression.values
+    names = expression.names
     changes = np.abs(twin - values) / (np.abs(twin) + np.abs(values) + np.finfo(float).tiny)
-    differing = np.flatnonzero(changes > 1e-4)
+    differing = np.flatnonzero(changes > _LEAST_CHANGE)
     pairs = [f"{names[k]} = {twin[k]:.4g}" for k in differing[:_MOST_NAMED]]
     if len(differing) > _MOST_NAMED:
         pairs.append(f"{len(differing) - _MOST_NAMED} more")
@@ -64,18 +68,19 @@ def with_twins(
     return constants, tuple(_twin_note(expression, twin, is_users_formula) for twin in twins)
 
 
-def median_notes(fit: Fit, found: Inference | None) -> tuple[Note, ...]:
+def median_notes(fit: Fit, inference: Inference | None) -> tuple[Note, ...]:
     """Return a note that predictions are medians, if the formula's left side is not linear."""
-    link, y = fit.data.output.link, fit.data.source.y
-    if link is None or np.allclose(link.slopes(y), link.slopes(y[:1]), 1e-9, 0):
+    link = fit.data.output.link
+    y = fit.data.source.y
+    if link is None or np.allclose(link.slopes(y), link.slopes(y[:1]), rtol=1e-9, atol=0):
         return ()
     text = (
         "The formula is fitted on the scale of its left side, so it predicts the median of "
         f"{fit.data.source.target!r}, not the mean."
     )
     relative_slopes = link.slopes(y) * y
-    is_logarithm = np.allclose(relative_slopes, relative_slopes[0], 1e-9, 0)
-    if is_logarithm and found and found.noise:
-        deviation = found.noise * unit_of(fit.data) / relative_slopes[0]
+    is_logarithm = np.allclose(relative_slopes, relative_slopes[0], rtol=1e-9, atol=0)
+    if is_logarithm and inference and inference.noise:
+        deviation = inference.noise * unit_of(fit.data) / relative_slopes[0]
         text += f" With normal errors, the mean is {np.exp(deviation**2 / 2):.4g} times the median."
     return (Note("predicts-median", text),)

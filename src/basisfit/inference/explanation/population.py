@@ -55,7 +55,7 @@ class Population:
 
     @classmethod
     def of(cls, model: ModelRecord, x: Floats, columns: list[int]) -> Self:
-        """From training rows `x` in random order, of which the model reads these `columns`."""
+        """Return the population of shuffled training rows `x`, whose `columns` the model reads."""
         families = _families(model, x, columns) if len(columns) > 1 else [columns]
         if len(families) > 1:
             samples = _recombined(x, families)
