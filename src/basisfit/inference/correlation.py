@@ -6,6 +6,7 @@ The noise is then taken for a first-order autoregression plus independent noise,
 are estimated by restricted maximum likelihood. The fit itself stays that of least squares.
 """
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -29,8 +30,10 @@ MIN_CORRELATION_IN_FILE = 0.5
 MIN_PLACES = 10
 # A file whose target rises or falls in this share of its steps was sorted by it, not by time.
 SORTED_SHARE = 0.9
-# An input is a clock or a counter if this share of its steps are of one size.
+# An input is a clock or a counter if this share of its steps are of one size,
 EVEN_SHARE = 0.75
+# give or take this share of that size.
+EVEN_TOLERANCE = 0.1
 # Longer series are cut into windows of this many rows, which are taken to be independent.
 WINDOW_ROWS = 5_000
 # The candidates for the autoregression's memory run from one row to twice the window's length.
@@ -51,21 +54,20 @@ class Order:
     """An order of the rows, and its `name` for the user.
 
     It `is_series` if the rows were recorded one after another in this order, as far as can be told.
-    Only its `telling` steps count towards the correlation of neighbours.
+    Only its `counted_steps` count towards the correlation of neighbours.
     """
 
     name: str
     rows: Ints
     is_series: bool
-    least_correlation: float = MIN_CORRELATION
-    telling: Bools | slice = field(default_factory=lambda: slice(None))
+    min_correlation: float = MIN_CORRELATION
+    counted_steps: Bools | slice = field(default_factory=lambda: slice(None))
 
     def correlation(self, scores: Floats) -> tuple[float, int]:
         """Return von Neumann's measure of how alike neighbours are, and the steps behind it."""
-        steps = np.diff(scores[self.rows])[self.telling]
-        return 1 - float(steps @ steps * len(scores) / len(steps) / (2 * scores @ scores)), len(
-            steps
-        )
+        steps = np.diff(scores[self.rows])[self.counted_steps]
+        ratio = float(steps @ steps * len(scores) / len(steps) / (2 * scores @ scores))
+        return 1 - ratio, len(steps)
 
 
 class Correlated(NamedTuple):
@@ -76,13 +78,16 @@ class Correlated(NamedTuple):
 
 
 def _is_sorted(values: Floats) -> bool:
+    """Tell whether nearly all steps between the values go the same way."""
     steps = np.diff(values)
     return bool(max(np.mean(steps >= 0), np.mean(steps <= 0)) >= SORTED_SHARE)
 
 
 def _has_even_steps(distinct: Floats) -> bool:
+    """Tell whether most steps between sorted, distinct values are of one size."""
     steps = np.diff(distinct)
-    return bool(np.mean(np.isclose(steps, np.median(steps), rtol=0.1, atol=0)) >= EVEN_SHARE)
+    is_usual = np.isclose(steps, np.median(steps), rtol=EVEN_TOLERANCE, atol=0)
+    return bool(np.mean(is_usual) >= EVEN_SHARE)
 
 
 def _orders(data: Dataset) -> Iterator[Order]:
@@ -98,12 +103,14 @@ def _orders(data: Dataset) -> Iterator[Order]:
     if data.time is not None and len(np.unique(data.time)) >= MIN_PLACES:
         yield Order("time", by(data.time), is_series=True)
     for position in data.numeric:
-        column, values = data.schema.columns[position], data.x[:, position]
+        column = data.schema.columns[position]
+        values = data.x[:, position]
         distinct = np.unique(values[~np.isnan(values)])
         if len(distinct) >= MIN_PLACES:
             is_series = column.kind == "date" or _has_even_steps(distinct)
             yield Order(repr(column.name), by(values), is_series)
-            if (np.diff(values[as_in_file]) >= 0).all() or (np.diff(values[as_in_file]) <= 0).all():
+            steps_in_file = np.diff(values[as_in_file])
+            if (steps_in_file >= 0).all() or (steps_in_file <= 0).all():
                 file_has_own_order = False
     # Replicates that stand together are alike wherever the model lacks fit, which has its own test.
     changes_setting = np.diff(data.points[as_in_file]) != 0
@@ -112,8 +119,8 @@ def _orders(data: Dataset) -> Iterator[Order]:
             "the order of the rows",
             as_in_file,
             is_series=True,
-            least_correlation=MIN_CORRELATION_IN_FILE,
-            telling=changes_setting,
+            min_correlation=MIN_CORRELATION_IN_FILE,
+            counted_steps=changes_setting,
         )
 
 
@@ -127,14 +134,17 @@ def correlated_order(data: Dataset, residuals: Floats) -> Correlated | None:
         return None
     ranks = np.argsort(np.argsort(residuals, kind="stable"), kind="stable")
     scores = ndtri((ranks + 0.5) / len(residuals))
-    strongest, strongest_z, tried = None, 0.0, 0
+    strongest = None
+    strongest_z = 0.0
+    tried = 0
     for order in _orders(data):
         tried += 1
         correlation, steps = order.correlation(scores)
         # By chance alone, the correlation has about this standard error.
         z = correlation * np.sqrt(steps + 3)
-        if correlation > order.least_correlation and z > strongest_z:
-            strongest, strongest_z = Correlated(order, correlation), z
+        if correlation > order.min_correlation and z > strongest_z:
+            strongest = Correlated(order, correlation)
+            strongest_z = z
     if strongest is None or strongest_z < -ndtri(FALSE_ALARM_RATE / tried):
         return None
     return strongest
@@ -142,8 +152,10 @@ def correlated_order(data: Dataset, residuals: Floats) -> Correlated | None:
 
 @dataclass(frozen=True)
 class Drift:
-    """Noise u + e, where u[k] = `persistence` u[k - 1] + a step of variance 1, and e is independent
-    with the variance `noise_ratio`.
+    """A first-order autoregression plus independent noise.
+
+    The noise is u + e, where u[k] is `persistence` times u[k - 1] plus a step of variance 1, and e
+    is independent with the variance `noise_ratio`.
     """
 
     persistence: float
@@ -191,6 +203,7 @@ class Candidate(NamedTuple):
 
 
 def _likely_among(memories: Floats, basis: Floats, residuals: Floats) -> list[Candidate]:
+    """Return the likely drifts among those with these memories, which are counted in rows."""
     drifts = [
         Drift(float(np.exp(-1 / memory)), ratio)
         for memory in memories
@@ -223,7 +236,7 @@ def covariance_under_drift(order: Order, scores: Scores, residuals: Floats) -> F
 
     It is averaged over the likely drifts, because few rows leave the memory very uncertain.
     """
-    windows = np.array_split(order.rows, -(-len(order.rows) // WINDOW_ROWS))
+    windows = np.array_split(order.rows, math.ceil(len(order.rows) / WINDOW_ROWS))
     middle = windows[len(windows) // 2]
     drifts = _likely_drifts(scores(middle), residuals[middle])
     covariances = (

@@ -14,13 +14,14 @@ from basisfit.model.explanation import LackOfFit, Statistics
 from basisfit.model.fit import Fit
 from basisfit.parametric.expressions import unit_of
 
+# The conventional level of a confidence interval.
 LEVEL = 0.95
 # A row whose leverage is this near 1 cannot be predicted from the others.
 _SATURATED = 1e-9
 # Scatter under this share of the target's is rounding.
 _ROUNDING = 1e-13
 # Where the residuals are that, a value of this many errors is still clearly not 0.
-_CLEAR = 1e3
+_ERRORS_CLEAR_OF_ZERO = 1e3
 # Residuals under this share of the target's deviation are the solver's own, and follow no noise.
 _NOISELESS = 1e-9
 # Under this share, R² is above 0.99. A pattern along an input that is no series is then the misfit
@@ -33,8 +34,11 @@ _SHARED_ERROR_LEVEL = 0.01
 
 
 def _residuals(fit: Fit) -> Floats:
-    data, link = fit.data, fit.data.output.link
-    if not (expression := fit.function.expression):
+    """Return the residuals on the scale that was fitted, in units of the target's deviation."""
+    data = fit.data
+    link = data.output.link
+    expression = fit.function.expression
+    if not expression:
         return data.y - fit.function(data.z)
     # Scaled after the subtraction, so that a nearly exact fit keeps what digits it has.
     left = link.sign * link.encode(data.source.y) if link else data.source.y
@@ -85,19 +89,24 @@ class Inference:
 
     @classmethod
     def of(cls, fit: Fit) -> "Inference":
+        """Estimate the noise, and allow for groups or correlation where the residuals need it."""
         data = fit.data
-        residuals, rows = _residuals(fit), round(data.source.counts.sum())
+        residuals = _residuals(fit)
+        rows = round(data.source.counts.sum())
         dof = max(rows - round(fit.degrees_of_freedom), 0)
         noise = float(np.sqrt(data.weights @ residuals**2 / dof)) if dof else None
         exact = bool(np.abs(residuals).max() <= _ROUNDING * np.abs(data.y).max())
-        independent = cls(residuals, rows, dof, noise, dof, exact)
+        independent = cls(
+            residuals=residuals, rows=rows, residual_dof=dof, noise=noise, free=dof, is_exact=exact
+        )
         if not noise or not len(fit.posterior.root):
             return independent
         return independent._with_groups(fit) or independent._with_correlation(fit) or independent
 
     def _with_groups(self, fit: Fit) -> Self | None:
         """Use the cluster-robust sandwich, with the usual correction for few groups."""
-        data, source = fit.data, fit.data.source
+        data = fit.data
+        source = data.source
         if source.groups is None:
             return None
         groups = np.unique(source.groups, return_inverse=True)[1]
@@ -119,6 +128,7 @@ class Inference:
         return replace(self, sandwich=correction * sums.T @ sums, free=free, by_groups=True)
 
     def _with_correlation(self, fit: Fit) -> Self | None:
+        """Allow for residuals that resemble their neighbours, or return None if they do not."""
         spare_rows = len(fit.data) - len(fit.posterior.root)
         if self.noise is None or self.noise < _NOISELESS or spare_rows < _MIN_SPARE_ROWS:
             return None
@@ -156,7 +166,10 @@ class Inference:
         return (Note("correlated-residuals", f"{finding}: {meaning}"),)
 
     def std_error(self, direction: Floats) -> float | None:
-        """Of the quantity with this column of the posterior's root. It is never below the usual."""
+        """Return the standard error of the quantity with this column of the posterior's root.
+
+        It is never below the error that independent residuals would give.
+        """
         if self.noise is None:
             return None
         size = float(np.linalg.norm(direction))
@@ -184,15 +197,17 @@ class Inference:
         return self.quantile_at(LEVEL)
 
     def p_value(self, value: float, error: float) -> float | None:
-        """Of Student's t test that the value is 0. There is none for what is only rounding."""
+        """Return the p-value of Student's t test that a value is 0, or None if it is rounding."""
         if self.is_exact or not error:
-            return 0.0 if abs(value) > _CLEAR * error else None
+            return 0.0 if abs(value) > _ERRORS_CLEAR_OF_ZERO * error else None
         return float(2 * stdtr(self.free, -abs(value / error)))
 
 
 def _lack_of_fit(fit: Fit, found: Inference) -> LackOfFit | None:
-    """Replicates are rows that the model cannot tell apart."""
-    data, point = fit.data, np.zeros(len(fit.data), int)
+    """Test the model against the scatter of replicates: rows that it cannot tell apart."""
+    data = fit.data
+    # The distinct rows are numbered one column at a time, so that the numbers stay small.
+    point = np.zeros(len(data), int)
     for column in data.z.T:
         point = point * len(data) + np.unique(column, return_inverse=True)[1]
         point = np.unique(point, return_inverse=True)[1]
@@ -200,23 +215,34 @@ def _lack_of_fit(fit: Fit, found: Inference) -> LackOfFit | None:
 
 
 def statistics_of(fit: Fit, found: Inference, searched: bool) -> Statistics:
-    data, source, dof = fit.data, fit.data.source, found.residual_dof
+    """Return the summary of a fit. If its terms were `searched` for, p-values are optimistic."""
+    data = fit.data
+    source = data.source
+    dof = found.residual_dof
     squares = data.weights * found.residuals**2
-    total = float(data.weights @ (data.y - np.average(data.y, weights=data.weights)) ** 2)
+    total_squares = float(data.weights @ (data.y - np.average(data.y, weights=data.weights)) ** 2)
     rss = float(squares.sum() * source.weight_unit * (data.sd * data.output.scale) ** 2)
-    spare = 1 - data.weights * fit.leverage(source.x) / source.counts
-    r2 = 1 - float(squares.sum()) / total if total > len(data) * _ROUNDING**2 else None
-    can_predict = r2 is not None and spare.min() > _SATURATED
+
+    r2 = adjusted_r2 = predicted_r2 = None
+    if total_squares > len(data) * _ROUNDING**2:
+        r2 = 1 - float(squares.sum()) / total_squares
+        if dof:
+            adjusted_r2 = 1 - (1 - r2) * (found.rows - 1) / dof
+        freedom = 1 - data.weights * fit.leverage(source.x) / source.counts
+        if freedom.min() > _SATURATED:
+            press = float(np.sum(squares / freedom**2))
+            predicted_r2 = 1 - press / total_squares
+
     return Statistics(
-        found.rows,
-        dof,
-        rss,
-        float(np.sqrt(rss / dof)) if dof else None,
-        float(np.abs(fit.predict(source.x) - source.y).max()),
-        r2,
-        1 - (1 - r2) * (found.rows - 1) / dof if dof and r2 is not None else None,
-        1 - float(np.sum(squares / spare**2)) / total if can_predict else None,
-        _lack_of_fit(fit, found),
-        searched,
-        found.by_groups,
+        rows=found.rows,
+        residual_dof=dof,
+        rss=rss,
+        residual_sd=float(np.sqrt(rss / dof)) if dof else None,
+        max_abs_residual=float(np.abs(fit.predict(source.x) - source.y).max()),
+        r2=r2,
+        adjusted_r2=adjusted_r2,
+        predicted_r2=predicted_r2,
+        lack_of_fit=_lack_of_fit(fit, found),
+        searched=searched,
+        by_groups=found.by_groups,
     )

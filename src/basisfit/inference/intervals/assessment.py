@@ -1,4 +1,4 @@
-"""From the errors of refits to the error that a model claims, and to its intervals."""
+"""From the errors on the folds to a model's estimated prediction error, and to its intervals."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,19 +11,23 @@ from basisfit.inference.intervals.noise import fit_noise
 from basisfit.inference.intervals.residuals import Scale
 from basisfit.model.fit import Fit
 from basisfit.model.uncertainty import Calibration, Noise
-from basisfit.selection.fold_fit import FoldFit, disagreement, mean_square
+from basisfit.selection.fold_fit import FoldFit, disagreement, mean_square, median_at_probes
 
 # With fewer rows than this for each input, most of the inputs' ranges is far from all of them.
-_FEW_ROWS_AN_INPUT = 10
-# A fit through every row still has held-out errors, so at least one in this many counts as free.
-_FREE_ONE_IN = 3
-# An interval of this level must reach the median of the refits at the same share of the probes.
-_LEVEL = 0.9
+_FEW_ROWS_PER_INPUT = 10
+# A fit through every row still has held-out errors, so this many give one degree of freedom.
+_MAX_ERRORS_PER_DOF = 3
+# An interval of this level must reach the median of the folds at the same share of the probes.
+_COVERING_LEVEL = 0.9
 
 
 @dataclass(frozen=True, eq=False)
 class Assessment:
-    """`mean_square` is the error to expect on a new row, in the user's units."""
+    """What cross-validation says of a fit.
+
+    `mean_square` is the squared error to expect on a new row, in the user's units. The other fields
+    size the intervals, as in `Uncertainty`.
+    """
 
     mean_square: float
     noise: Noise
@@ -48,60 +52,73 @@ def _noise(
     errors = sizes * np.sqrt(optimism)
     total = data.output.encode(np.clip(predicted, data.source.y.min(), data.source.y.max()))
     # Rows of a group share their error. Other rows are as many trials, less what the fit used up.
-    count = len(np.unique(blocks)) if fold_fits[0].test.grouped else len(errors)
-    free = min(max(len(data) - fit.degrees_of_freedom, count / _FREE_ONE_IN), count)
+    trials = len(np.unique(blocks)) if fold_fits[0].test.grouped else len(errors)
+    residual_dof = len(data) - fit.degrees_of_freedom
+    dof = min(max(residual_dof, trials / _MAX_ERRORS_PER_DOF), trials)
     z = data.encoder.encode(x)
-    found = fit_noise(z, total, errors / np.sqrt(scale.unit), blocks, free, groups=count)
-    return *found, float(np.mean(errors**2))
+    noise, calibration = fit_noise(
+        z, total, errors / np.sqrt(scale.unit), blocks, free=dof, groups=trials
+    )
+    return noise, calibration, float(np.mean(errors**2))
 
 
-def _covering_refits(
+def _covering_fold_fits(
     noise: Noise,
     calibration: Calibration,
     scale: Scale,
     fold_fits: Sequence[FoldFit],
     probes: Floats,
 ) -> Noise:
-    """Return the noise, raised if need be so that intervals reach the median of the refits.
+    """Return the noise, raised if need be so that intervals reach the median of the folds.
 
     Fits that agree on every row may yet differ between the rows, and nothing says which is right.
     """
     data = scale.fit.data
-    z, total = data.encoder.encode(probes), data.output.encode(scale.fit.predict(probes))
-    gaps = (
-        data.output.encode(np.median([fold_fit.probed for fold_fit in fold_fits], axis=0)) - total
-    )
+    z = data.encoder.encode(probes)
+    total = data.output.encode(scale.fit.predict(probes))
+    gaps = data.output.encode(median_at_probes(fold_fits)) - total
     variances = noise(z, total) * scale.row_variance(z, total) * scale.at_probes
-    ratios = (gaps / calibration.multiplier(_LEVEL)) ** 2 / variances
+    ratios = (gaps / calibration.multiplier(_COVERING_LEVEL)) ** 2 / variances
     ratios = ratios[np.isfinite(ratios)]
-    shortfall = np.quantile(ratios, _LEVEL) if len(ratios) else 1.0
+    shortfall = np.quantile(ratios, _COVERING_LEVEL) if len(ratios) else 1.0
     return Noise(noise.variance * max(float(shortfall), 1.0), noise.ramps)
+
+
+def _implied_mean_square(fit: Fit, at_probes: Floats, variances: Floats) -> float:
+    """Return the mean variance in the user's units, given `variances` before the output map."""
+    output = fit.data.output
+    middle = output.encode(at_probes)
+    upper = output.decode(middle + np.sqrt(variances))
+    lower = output.decode(middle - np.sqrt(variances))
+    return float(np.nanmean(((upper - lower) / 2) ** 2))
 
 
 def assess(
     fit: Fit,
     fold_fits: Sequence[FoldFit],
     probes: Floats,
-    middles: Sequence[FoldFit] = (),
+    level_fits: Sequence[FoldFit] = (),
     optimism: float = 1.0,
 ) -> Assessment:
-    """Return the error that a fit claims, and the noise and quantiles of its intervals.
+    """Return a fit's estimated prediction error, and the noise and quantiles of its intervals.
 
-    `middles` are further refits that lacked inner levels of a grid, and had no part in choosing
+    `level_fits` are further fits that lacked inner levels of a grid, and had no part in choosing
     the fit. `optimism` multiplies squared errors.
     """
-    data, scale = fit.data, Scale.of(fit, probes)
-    by_rows = [fold_fit for fold_fit in fold_fits if fold_fit.factor is None]
-    noise, calibration, typical = _noise(fit, by_rows, scale, optimism)
-    extra = variance_between_levels([*fold_fits, *middles], typical, scale)
-    at_probes, expected = fit.predict(probes), 0.0
-    if data.factors or len(data) < _FEW_ROWS_AN_INPUT * data.inputs:
-        # Such rows are unlike new ones, so the posterior has a say in the claim.
-        variances = typical * scale.at_probes / scale.unit + sum(extra.values())
-        middle = data.output.encode(at_probes)
-        ends = (data.output.decode(middle + sign * np.sqrt(variances)) for sign in (1, -1))
-        expected = float(np.nanmean((np.subtract(*ends) / 2) ** 2))
-    claim = max(optimism * mean_square(fold_fits), expected, disagreement(fold_fits, at_probes))
-    noise = widened(data, noise, typical, extra)
-    noise = _covering_refits(noise, calibration, scale, fold_fits, probes)
-    return Assessment(claim, noise, calibration, scale.row_variance)
+    data = fit.data
+    scale = Scale.of(fit, probes)
+    row_fits = [fold_fit for fold_fit in fold_fits if fold_fit.factor is None]
+    noise, calibration, typical = _noise(fit, row_fits, scale, optimism)
+    between_levels = variance_between_levels([*fold_fits, *level_fits], typical, scale)
+
+    at_probes = fit.predict(probes)
+    implied = 0.0
+    if data.factors or len(data) < _FEW_ROWS_PER_INPUT * data.inputs:
+        # Such rows are unlike new ones, so the posterior has a say in the estimate.
+        variances = typical * scale.at_probes / scale.unit + sum(between_levels.values())
+        implied = _implied_mean_square(fit, at_probes, variances)
+    estimate = max(optimism * mean_square(fold_fits), implied, disagreement(fold_fits, at_probes))
+
+    noise = widened(data, noise, typical, between_levels)
+    noise = _covering_fold_fits(noise, calibration, scale, fold_fits, probes)
+    return Assessment(estimate, noise, calibration, scale.row_variance)

@@ -1,6 +1,6 @@
 """The error between the levels of a design, which no held-out row can show.
 
-It is inferred from refits that lacked whole levels, and so had to bridge two steps at once.
+It is inferred from fits that lacked whole levels, and so had to bridge two steps at once.
 """
 
 from collections.abc import Sequence
@@ -13,21 +13,24 @@ from basisfit.model.uncertainty import Noise, Ramp
 from basisfit.selection.fold_fit import FoldFit
 
 # The error of linear interpolation falls as the square of the step, so the fit to all levels keeps
-# this share of a refit's error. A smoother fit keeps less.
-_AT_HALF_THE_STEP = 0.25
+# this share of the error of a fit that lacks one. A smoother fit keeps less.
+_ERROR_SHARE_AT_HALF_STEP = 0.25
 # The squared error on a few held-out levels is often this many times what is expected.
-_BY_CHANCE = 2.0
-# Three levels show a parabola and no more. Where its bow is this many times the noise on a
-# level, the next term of the series would show too.
+_EXCESS_BY_CHANCE = 2.0
+# Three levels show a parabola and no more. Where its curvature is this many times the noise on
+# a level, the next term of the series would show too.
 _CLEAR_CURVATURE = 30.0
-# That term is taken for this share of the bow.
-_NEXT_TERM = 0.2
+# That term is taken for this share of the curvature.
+_NEXT_TERM_SHARE = 0.2
 # Shares of the step between two levels at which the variance is given.
 _ALONG_A_STEP = np.array([0, 0.01, 0.05, 0.2, 0.5, 0.8, 0.95, 0.99])
 # Without noise, the variance on a level is held to this share of that between levels.
-_LEAST_ON_LEVELS = 1e-3
+_MIN_SHARE_ON_LEVELS = 1e-3
 # A variance that rises by a smaller factor between levels is not worth a ramp in the model.
-_WORTH_A_RAMP = 1.1
+_MIN_RISE_FOR_RAMP = 1.1
+# The ramps of the noise describe the rows' errors. They are dropped once the variance on the levels
+# is this many times those errors, since they say nothing of what outweighs them.
+_MAX_RISE_TO_KEEP_RAMPS = 2
 
 
 def variance_between_levels(
@@ -37,18 +40,21 @@ def variance_between_levels(
 
     `typical` is the squared error on a typical held-out row.
     """
-    extra, factors = {}, scale.fit.data.source.design.factors
+    factors = scale.fit.data.source.design.factors
+    extra = {}
     for column in {fold_fit.factor for fold_fit in fold_fits if fold_fit.factor is not None}:
         residuals = [
             scale.residuals(fold_fit) for fold_fit in fold_fits if fold_fit.factor == column
         ]
-        found = float(np.mean(np.concatenate([each.standardised for each in residuals]) ** 2))
+        observed = float(np.mean(np.concatenate([each.standardised for each in residuals]) ** 2))
         if len(factors.get(column, ())) == 3:
-            is_clear = found > _CLEAR_CURVATURE**2 * typical / scale.unit
-            extra[column] = _NEXT_TERM**2 * found if is_clear else 0.0
+            is_clear = observed > _CLEAR_CURVATURE**2 * typical / scale.unit
+            extra[column] = _NEXT_TERM_SHARE**2 * observed if is_clear else 0.0
         else:
             expected = typical * np.concatenate([each.relative for each in residuals]).mean()
-            extra[column] = _AT_HALF_THE_STEP**2 * max(found - _BY_CHANCE * expected, 0)
+            extra[column] = _ERROR_SHARE_AT_HALF_STEP**2 * max(
+                observed - _EXCESS_BY_CHANCE * expected, 0
+            )
     return extra
 
 
@@ -67,11 +73,10 @@ def widened(data: Prepared, noise: Noise, typical: float, extra: dict[int, float
     """Return the noise with the largest `extra` between its levels, and the others everywhere."""
     variance = typical + sum(extra.values())
     stepped = [column for column in extra if column in data.source.design.factors]
-    if variance < _WORTH_A_RAMP * typical or not stepped:
+    if variance < _MIN_RISE_FOR_RAMP * typical or not stepped:
         return Noise(noise.variance * variance / typical, noise.ramps)
     widest = max(stepped, key=extra.__getitem__)
-    even = max(variance - extra[widest], variance * _LEAST_ON_LEVELS)
-    # Ramps describe the rows' errors, and say nothing of what has come to outweigh them.
-    ramps = noise.ramps if even < 2 * typical else ()
-    between = _ramp(data, widest, variance / even - 1)
-    return Noise(noise.variance * even / typical, (*ramps, between))
+    on_levels = max(variance - extra[widest], variance * _MIN_SHARE_ON_LEVELS)
+    ramps = noise.ramps if on_levels < _MAX_RISE_TO_KEEP_RAMPS * typical else ()
+    between = _ramp(data, widest, variance / on_levels - 1)
+    return Noise(noise.variance * on_levels / typical, (*ramps, between))

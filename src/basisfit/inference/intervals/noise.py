@@ -7,120 +7,167 @@ from basisfit.arrays import Floats, Ints
 from basisfit.model.uncertainty import Calibration, Noise, Ramp
 
 # More ramps follow more inputs, but give chance more to fit and the model more to store.
-_MOST_RAMPS = 7
-# The usual number. Each costs a fit at every strength.
+_MAX_RAMPS = 7
+# The usual number of folds. Each costs a fit at every strength.
 _FOLDS = 5
 # With fewer degrees of freedom, uneven noise cannot be told from chance.
-_FEWEST_FOR_RAMPS = 40
-# Knots a ramp, for one input and for several, which share the same residuals.
-_KNOTS_OF_ONE, _KNOTS_OF_SEVERAL = 10, 6
-# Roughness penalties from nearly flat to supple, for validation to choose among.
+_MIN_DOF_FOR_RAMPS = 40
+# The knots of each ramp where there is one input.
+_KNOTS_FOR_ONE_INPUT = 10
+# Several inputs share the same residuals, so each gets fewer.
+_KNOTS_FOR_SEVERAL_INPUTS = 6
+# Columns are ranked by how the residuals' size differs between the bins that these quantiles part.
+_BIN_QUANTILES = (0.2, 0.4, 0.6, 0.8)
+# Roughness penalties from nearly flat to supple, for cross-validation to choose among.
 _STRENGTHS = (50.0, 8.0, 1.2)
 # A slight pull towards zero, without which the ramps' levels could trade with the constant.
 _SHRINKAGE = 0.02
-# Scoring ends at steps of a percent in the scale, which no interval would show.
-_MOST_STEPS, _TOLERANCE = 12, 0.01
+# Fisher scoring ends at steps of a percent in the scale, which no interval would show,
+_SCORING_TOLERANCE = 0.01
+# or else after this many steps.
+_MAX_SCORING_STEPS = 12
 # A residual counts as at most this many times its scale: less is more robust, and more biased.
-_MOST_RELATIVE = 8
+_MAX_RELATIVE_SIZE = 8
 # Added to sizes before their logarithm, so that residuals near zero do not decide the ranking.
 _SIZE_OFFSET = 0.1
 # At these degrees of freedom, the residuals' own quantiles and Student's t weigh the same.
-_EVEN_TRUST = 20
+_DOF_OF_EVEN_TRUST = 20
+# Quantiles are stored for the levels of normal intervals from 0 to this many deviations,
+_MAX_NORMAL_QUANTILE = 4.5
+# in steps of a tenth.
+_QUANTILE_COUNT = 46
+# Residuals of a smaller mean size are taken to have this one, whose square is still positive.
+_MIN_RESIDUAL_SIZE = 1e-100
 
 
-def _hats(along: Floats, knots: Floats) -> Floats:
-    return np.array([np.interp(along, knots, unit) for unit in np.eye(len(knots))]).T
+def _hats(values: Floats, knots: Floats) -> Floats:
+    """Return the basis of broken lines with these knots, one column for each."""
+    return np.array([np.interp(values, knots, unit) for unit in np.eye(len(knots))]).T
 
 
 def _log_scales(design: Floats, sizes: Floats, penalty: Floats) -> Floats:
-    """Coefficients of log E|residual|, by Fisher scoring of a penalised Laplace likelihood."""
+    """Return the coefficients of the log of the residuals' expected size.
+
+    They come from Fisher scoring of a penalised Laplace likelihood.
+    """
     inverse = np.linalg.inv(design.T @ design + penalty)
     coefficients = np.zeros(design.shape[1])
-    for _ in range(_MOST_STEPS):
-        score = np.minimum(sizes * np.exp(-design @ coefficients), _MOST_RELATIVE) - 1
+    for _ in range(_MAX_SCORING_STEPS):
+        score = np.minimum(sizes * np.exp(-design @ coefficients), _MAX_RELATIVE_SIZE) - 1
         step = inverse @ (score @ design - penalty @ coefficients)
         coefficients += step
-        if np.abs(step).max() < _TOLERANCE:
+        if np.abs(step).max() < _SCORING_TOLERANCE:
             break
     return coefficients
 
 
-def _least_gap(along: Floats) -> float:
-    """Values that are closer differ by rounding. A formula's features may be in tiny units."""
-    return 1e-9 * min(float(np.abs(along).max()), 1)
+def _rounding_gap(values: Floats) -> float:
+    """Return the gap under which values differ by rounding. A formula's may be in tiny units."""
+    return 1e-9 * min(float(np.abs(values).max()), 1)
 
 
-def _uneven(columns: Floats, sizes: Floats) -> list[int]:
-    """The columns along which the residuals' size changes most."""
-    centred, spreads = np.log(sizes + _SIZE_OFFSET) - np.log(sizes + _SIZE_OFFSET).mean(), []
-    for along in columns.T:
-        bins = np.searchsorted(np.quantile(along, [0.2, 0.4, 0.6, 0.8]), along)
-        spreads.append(np.sum(np.bincount(bins, centred) ** 2 / np.maximum(np.bincount(bins), 1)))
-    ranked = np.argsort(spreads, kind="stable")[::-1]
-    return sorted(
-        [int(j) for j in ranked if np.ptp(columns[:, j]) > _least_gap(columns[:, j])][:_MOST_RAMPS]
-    )
+def _most_uneven(columns: Floats, sizes: Floats) -> list[int]:
+    """Return the columns along which the residuals' size changes most, in their own order."""
+    log_sizes = np.log(sizes + _SIZE_OFFSET)
+    centred = log_sizes - log_sizes.mean()
+    squares_between_bins = []
+    for values in columns.T:
+        bins = np.searchsorted(np.quantile(values, _BIN_QUANTILES), values)
+        counts = np.maximum(np.bincount(bins), 1)
+        squares_between_bins.append(np.sum(np.bincount(bins, centred) ** 2 / counts))
+    ranked = np.argsort(squares_between_bins, kind="stable")[::-1]
+    varying = [int(j) for j in ranked if np.ptp(columns[:, j]) > _rounding_gap(columns[:, j])]
+    return sorted(varying[:_MAX_RAMPS])
 
 
-def _knots(along: Floats, count: int, least_gap: float) -> Floats:
-    kept = [along.min()]
-    for knot in np.quantile(along, np.linspace(0, 1, count)):
-        if knot - kept[-1] > least_gap:
+def _knots(values: Floats, count: int, min_gap: float) -> Floats:
+    """Return up to `count` quantiles of the values, each more than `min_gap` above the last."""
+    kept = [values.min()]
+    for knot in np.quantile(values, np.linspace(0, 1, count)):
+        if knot - kept[-1] > min_gap:
             kept.append(knot)
     return np.array(kept)
 
 
-def _ramps(
-    columns: Floats, sizes: Floats, typical: float, blocks: Ints
-) -> tuple[list[Ramp], Floats]:
-    """Ramps of log variance, if validation bears them out, and each row's held-out log scale."""
-    rows, followed = len(sizes), _uneven(columns, sizes)
-    # The last column, a held-out prediction, betrays its own row's residual in its fine detail.
-    gaps = np.r_[[_least_gap(along) for along in columns.T[:-1]], max(typical / 2, 1e-9)]
-    count = _KNOTS_OF_ONE if columns.shape[1] <= 2 else _KNOTS_OF_SEVERAL
-    knots = [_knots(columns[:, j], count, gaps[j]) for j in followed]
-    hats = [_hats(columns[:, j], k) for j, k in zip(followed, knots, strict=True)]
-    design = np.hstack([np.ones((rows, 1)), *hats])
-    owner = np.repeat(np.arange(len(knots) + 1), [1, *map(len, knots)])
-    steps = np.diff(np.eye(len(owner)), axis=0)[np.diff(owner) == 0]
-    roughness = steps.T @ steps + _SHRINKAGE * np.diag(owner > 0)
-    fold = np.random.default_rng(0).permutation(blocks.max() + 1)[blocks] % _FOLDS
-    best, best_gain, best_out_of_fold = None, 0.0, np.zeros(rows)
+def _best_strength(
+    design: Floats, sizes: Floats, roughness: Floats, blocks: Ints
+) -> tuple[float | None, Floats]:
+    """Return the penalty's strength that cross-validation prefers, and the held-out log scales.
+
+    The strength is None unless the likelihood beats that of even noise by a standard error.
+    """
+    block_count = blocks.max() + 1
+    fold = np.random.default_rng(0).permutation(block_count)[blocks] % _FOLDS
+    best = None
+    best_gain = 0.0
+    best_log_scales = np.zeros(len(sizes))
     for strength in _STRENGTHS:
-        out_of_fold = np.empty(rows)
+        log_scales = np.empty(len(sizes))
         for k in range(_FOLDS):
-            fitted = _log_scales(design[fold != k], sizes[fold != k], strength * roughness)
-            out_of_fold[fold == k] = design[fold == k] @ fitted
-        gains = sizes - out_of_fold - sizes * np.exp(-out_of_fold)
-        if gains.sum() > max(
-            best_gain, np.bincount(blocks, gains).std() * np.sqrt(blocks.max() + 1)
-        ):
-            best, best_gain, best_out_of_fold = strength, gains.sum(), out_of_fold
-    if best is None:
-        return [], best_out_of_fold
-    values = 2 * _log_scales(design, sizes, best * roughness)
-    values[owner == 1] += values[0]
-    return [
-        Ramp(None if j == columns.shape[1] - 1 else j, k, values[owner == i + 1])
-        for i, (j, k) in enumerate(zip(followed, knots, strict=True))
-    ], best_out_of_fold
+            coefficients = _log_scales(design[fold != k], sizes[fold != k], strength * roughness)
+            log_scales[fold == k] = design[fold == k] @ coefficients
+        gains = sizes - log_scales - sizes * np.exp(-log_scales)
+        standard_error = np.bincount(blocks, gains).std() * np.sqrt(block_count)
+        if gains.sum() > max(best_gain, standard_error):
+            best = strength
+            best_gain = gains.sum()
+            best_log_scales = log_scales
+    return best, best_log_scales
+
+
+def _ramps(
+    z: Floats, total: Floats, sizes: Floats, mean_size: float, blocks: Ints
+) -> tuple[list[Ramp], Floats]:
+    """Return any ramps of log variance that hold up, and each row's held-out log scale.
+
+    A ramp follows a feature or the prediction. `sizes` have been divided by their `mean_size`.
+    """
+    columns = np.column_stack([z, total])
+    prediction_column = z.shape[1]
+    followed = _most_uneven(columns, sizes)
+    # A held-out prediction betrays its own row's residual in its fine detail.
+    min_gaps = [*map(_rounding_gap, z.T), max(mean_size / 2, 1e-9)]
+    knot_count = _KNOTS_FOR_ONE_INPUT if z.shape[1] <= 1 else _KNOTS_FOR_SEVERAL_INPUTS
+    knots = {j: _knots(columns[:, j], knot_count, min_gaps[j]) for j in followed}
+    hats = [_hats(columns[:, j], knots[j]) for j in followed]
+    design = np.hstack([np.ones((len(sizes), 1)), *hats])
+
+    # The ramp to which each coefficient belongs, counted from 1. The constant has 0.
+    owner = np.repeat(np.arange(len(knots) + 1), [1, *map(len, knots.values())])
+    differences = np.diff(np.eye(len(owner)), axis=0)[np.diff(owner) == 0]
+    roughness = differences.T @ differences + np.diag(np.where(owner > 0, _SHRINKAGE, 0.0))
+    strength, held_out_log_scales = _best_strength(design, sizes, roughness, blocks)
+    if strength is None:
+        return [], held_out_log_scales
+
+    log_variances = 2 * _log_scales(design, sizes, strength * roughness)
+    # The first ramp takes up the constant.
+    log_variances[owner == 1] += log_variances[0]
+    ramps = [
+        Ramp(None if j == prediction_column else j, knots[j], log_variances[owner == number])
+        for number, j in enumerate(followed, start=1)
+    ]
+    return ramps, held_out_log_scales
 
 
 def calibrate(scores: Floats, free: float = np.inf, groups: int | None = None) -> Calibration:
-    """Conformal quantiles of scores of mean square 1, leaning on Student's t where they are few.
+    """Return conformal quantiles of scores of mean square 1. Few scores lean on Student's t.
 
     Residuals of overlapping fits may have fewer degrees of freedom, `free`, than they number.
     Where they come in `groups` that share an error, each group is one trial, and so is a new row.
     """
-    count, normal = groups or len(scores), np.linspace(0, 4.5, 46)
-    free = max(min(free, count), 1)
-    levels, reach = 2 * ndtr(normal) - 1, count / (count + 1)
-    student = stdtrit(free, ndtr(normal))
-    ranks = np.linspace(0, count, len(scores) + 1)
-    seen = np.interp(levels * (count + 1), ranks, np.r_[0, np.sort(scores)])
-    seen *= np.maximum(1, student / stdtrit(free, (1 + reach) / 2))
-    trust = free / (free + _EVEN_TRUST)
-    return Calibration(normal, trust * seen + (1 - trust) * student)
+    trials = groups or len(scores)
+    dof = max(min(free, trials), 1)
+    normal = np.linspace(0, _MAX_NORMAL_QUANTILE, _QUANTILE_COUNT)
+    levels = 2 * ndtr(normal) - 1
+    student = stdtrit(dof, ndtr(normal))
+    ranks = np.linspace(0, trials, len(scores) + 1)
+    empirical = np.interp(levels * (trials + 1), ranks, np.r_[0, np.sort(scores)])
+    # Beyond the level that the largest score can show, the quantiles grow as Student's do.
+    highest_level = trials / (trials + 1)
+    empirical *= np.maximum(1, student / stdtrit(dof, (1 + highest_level) / 2))
+    trust = dof / (dof + _DOF_OF_EVEN_TRUST)
+    return Calibration(normal, trust * empirical + (1 - trust) * student)
 
 
 def fit_noise(
@@ -131,19 +178,21 @@ def fit_noise(
     free: float = np.inf,
     groups: int | None = None,
 ) -> tuple[Noise, Calibration]:
-    """`residuals` were held out, and shrunk to the size of the noise; `total` is the fit there.
+    """Return the variance of the noise, and the quantiles of the standardised residuals.
 
-    Rows of one of `blocks` are no check on each other. `free` and `groups` are as for `calibrate`.
+    `residuals` were held out, and shrunk to the size of the noise. `total` is the prediction there,
+    before the output map. Rows of one of `blocks` are no check on each other. `free` and `groups`
+    are as for `calibrate`.
     """
-    typical = float(np.abs(residuals).mean())
-    if typical < 1e-100:
-        return Noise(1e-200), calibrate(np.ones(len(residuals)))
-    sizes = np.abs(residuals) / typical
+    mean_size = float(np.abs(residuals).mean())
+    if mean_size < _MIN_RESIDUAL_SIZE:
+        return Noise(_MIN_RESIDUAL_SIZE**2), calibrate(np.ones(len(residuals)))
+    sizes = np.abs(residuals) / mean_size
     ramps: list[Ramp] = []
     blocks = np.unique(blocks, return_inverse=True)[1]
-    if min(len(sizes), free) >= _FEWEST_FOR_RAMPS and blocks.max() >= _FOLDS:
-        ramps, out_of_fold = _ramps(np.column_stack([z, total]), sizes, typical, blocks)
-        sizes = sizes * np.exp(-out_of_fold)
+    if min(len(sizes), free) >= _MIN_DOF_FOR_RAMPS and blocks.max() >= _FOLDS:
+        ramps, held_out_log_scales = _ramps(z, total, sizes, mean_size, blocks)
+        sizes = sizes * np.exp(-held_out_log_scales)
     mean_square = float(np.mean(sizes**2))
     calibration = calibrate(sizes / np.sqrt(mean_square), free, groups)
-    return Noise(typical**2 * mean_square, tuple(ramps)), calibration
+    return Noise(mean_size**2 * mean_square, tuple(ramps)), calibration

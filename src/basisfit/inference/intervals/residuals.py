@@ -1,7 +1,7 @@
 """Held-out residuals, brought to the size that they would have on a typical new row.
 
-A residual is large if its row has a low weight, if the refit had few rows near it, or if the refit
-was a looser fit than the final one. None of these says that the final fit's noise is large.
+A residual is large if its row has a low weight, if the fit on its fold had few rows near it, or if
+that fit was looser than the final one. None of these says that the final fit's noise is large.
 """
 
 from dataclasses import dataclass
@@ -17,35 +17,35 @@ from basisfit.model.fit import Fit
 from basisfit.model.uncertainty import Noise
 from basisfit.selection.fold_fit import FoldFit, noise_deviations
 
-# A row that a refit expected to miss widely says little, so its error is shrunk no further.
-_MOST_RELATIVE = 9.0
+# A row that a fit expected to miss widely says little, so its error is shrunk no further.
+_MAX_RELATIVE_VARIANCE = 9.0
 # Fewer rows alone can change a fit's typical variance by up to this factor.
-_SAME_UNIT = 2.0
-# A refit that takes noise for signal is far surer than the final fit, whose intervals should not
-# pay for that. Its typical variance counts as at least this share of the final fit's.
-_SUREST_REFIT = 0.25
+_MAX_UNIT_RATIO = 2.0
+# A fold's fit that takes noise for signal is far surer than the final fit, whose intervals should
+# not pay for that. Its typical variance counts as at least this share of the final fit's.
+_MIN_FOLD_VARIANCE_SHARE = 0.25
 # Rescaling may raise an error to this many deviations of the target, and no further.
-_MOST_RESCALED = 1.5
+_MAX_RESCALED_DEVIATIONS = 1.5
 # No interval is narrower than the rounding of the prediction, which is this share of a deviation.
 _ROUNDING = 1e-13
 
 
 def relative_variances(variances: Floats, typical: float, unit: float) -> Floats:
-    """Return a refit's `variances` over that of a typical new row, which for the model is `unit`.
+    """Return a fold's `variances` over that of a typical new row, which for the model is `unit`.
 
     Both count in units of the noise. Without noise that is arbitrary, and may differ by orders
-    between fits, so the refit's own `typical` variance bounds the model's.
+    between fits, so the fold's own `typical` variance bounds the model's.
     """
-    return variances / np.clip(unit, typical / _SAME_UNIT, typical * _SAME_UNIT)
+    return variances / np.clip(unit, typical / _MAX_UNIT_RATIO, typical * _MAX_UNIT_RATIO)
 
 
 @dataclass(frozen=True, eq=False)
 class Residuals:
-    """The `errors` of one refit on its `test` rows, before the output map.
+    """The `errors` of one fold's fit on its `test` rows, before the output map.
 
-    `row_variances` are the inverses of the rows' weights. Beyond those, the refit expected each
+    `row_variances` are the inverses of the rows' weights. Beyond those, the fit expected each
     squared error to be `relative` times that of a typical new row, which is `unit` times the noise.
-    Those expectations are believed up to `most_relative`.
+    Those expectations are believed up to `max_relative`.
     """
 
     test: Dataset
@@ -53,7 +53,7 @@ class Residuals:
     row_variances: Floats
     relative: Floats
     unit: float
-    most_relative: float = _MOST_RELATIVE
+    max_relative: float = _MAX_RELATIVE_VARIANCE
 
     @property
     def standardised(self) -> Floats:
@@ -68,20 +68,21 @@ class Residuals:
         errors = self.standardised
         point = np.unique(self.test.points, return_inverse=True)[1]
         shared = (np.bincount(point, errors) / np.bincount(point))[point]
-        shrunk = shared / np.sqrt(np.minimum(self.relative, self.most_relative))
+        shrunk = shared / np.sqrt(np.minimum(self.relative, self.max_relative))
         typical = (errors - shared) * np.sqrt(self.unit) + shrunk
-        largest = np.maximum(np.abs(errors), _MOST_RESCALED * sd)
+        largest = np.maximum(np.abs(errors), _MAX_RESCALED_DEVIATIONS * sd)
         return np.clip(np.abs(typical), _ROUNDING * sd, largest)
 
 
 def _variances_at(fit: Fit, learnt: Noise, x: Floats) -> Floats:
+    """Return the row variances that were learnt from the weights, at the raw rows `x`."""
     z = fit.data.encoder.encode(x)
     return learnt(z, fit.data.mean + fit.data.sd * fit.function(z))
 
 
 @dataclass(frozen=True, eq=False)
 class Scale:
-    """What the final `fit` expects of new rows, with which the refits' residuals are compared.
+    """What the final `fit` expects of new rows, with which the folds' residuals are compared.
 
     `at_probes` holds the variance of a new observation over that of its own noise, and `unit` is
     their median.
@@ -102,33 +103,40 @@ class Scale:
         """Return one over each row's weight in the final fit, or what was learnt if it has none."""
         rows = self.fit.data.source
         order = np.argsort(rows.lines)
-        found = order[np.searchsorted(rows.lines, test.lines, sorter=order) % len(rows)]
-        was_fitted = (rows.lines[found] == test.lines) & (rows.y[found] == test.y)
+        positions = order[np.searchsorted(rows.lines, test.lines, sorter=order) % len(rows)]
+        was_fitted = (rows.lines[positions] == test.lines) & (rows.y[positions] == test.y)
         learnt = _variances_at(self.fit, self.row_variance, test.x)
-        return np.where(was_fitted, 1 / rows.precisions[found], learnt)
+        return np.where(was_fitted, 1 / rows.precisions[positions], learnt)
 
     def residuals(self, fold_fit: FoldFit) -> Residuals:
-        """Return the refit's residuals, with what it expected of them beside the final fit.
+        """Return a fold's residuals, with what its fit expected of them beside the final fit.
 
-        A Gaussian process states its errors in absolute terms. Its refits, each tuned afresh, then
-        show by what factor such statements are wrong, as they are when length scales are uncertain.
+        A Gaussian process states its errors in absolute terms. Its fits on the folds, each tuned
+        afresh, then show by what factor such statements are wrong, as they are when length scales
+        are uncertain.
         """
-        data, test = self.fit.data, fold_fit.test
+        data = self.fit.data
+        test = fold_fit.test
         errors = data.output.encode(test.y) - data.output.encode(fold_fit.predicted)
         if are_uneven(data.source.precisions):
-            own = self._row_variances(test)
+            row_variances = self._row_variances(test)
             leverage = (fold_fit.variances - 1) * data.source.weight_unit / fold_fit.weight_unit
-            variances: Floats = 1 + leverage / own
+            variances: Floats = 1 + leverage / row_variances
             relative: Floats = variances / self.unit
         else:
-            own, variances = np.ones(len(test)), fold_fit.variances
+            row_variances = np.ones(len(test))
+            variances = fold_fit.variances
             relative = relative_variances(variances, fold_fit.typical, self.unit)
-        final = noise_deviations(self.fit, fold_fit.predicted)
-        if final is None or fold_fit.deviations is None:
-            return Residuals(test, errors, own, relative, self.unit)
+        final_deviations = noise_deviations(self.fit, fold_fit.predicted)
+        if final_deviations is None or fold_fit.deviations is None:
+            return Residuals(test, errors, row_variances, relative, self.unit)
         noise_ratio = (
-            (fold_fit.deviations / final) ** 2 * fold_fit.weight_unit / data.source.weight_unit
+            (fold_fit.deviations / final_deviations) ** 2
+            * fold_fit.weight_unit
+            / data.source.weight_unit
         )
-        noise_ratio = np.maximum(noise_ratio, _SUREST_REFIT * self.unit / fold_fit.typical)
+        noise_ratio = np.maximum(
+            noise_ratio, _MIN_FOLD_VARIANCE_SHARE * self.unit / fold_fit.typical
+        )
         relative = noise_ratio * variances / self.unit
-        return Residuals(test, errors, own, relative, self.unit, np.inf)
+        return Residuals(test, errors, row_variances, relative, self.unit, max_relative=np.inf)

@@ -21,13 +21,13 @@ from basisfit.model.uncertainty import Noise, Ramp
 from basisfit.numerics.warp import unwarp, warp
 
 # Weights are known numbers, so this many rows show their pattern.
-_MOST_ROWS = 500
+_MAX_ROWS = 500
 # Each term costs a fit of every candidate, and a ramp in the model.
-_MOST_TERMS = 7
+_MAX_TERMS = 7
 # An error this small in the log variance would show in no interval.
 _TOLERANCE = 0.02
 # A term must raise the log likelihood of the rows left out by this: chance seldom does.
-_WORTH_A_TERM = 4.0
+_MIN_GAIN_PER_TERM = 4.0
 # A variance such as c^2 + x^2 levels off below c. These quantiles of |x| are tried for c.
 _FLOOR_QUANTILES = (0.1, 0.3, 0.5, 0.7)
 # The numbers of knots of the broken lines that are tried where no simple curve fits.
@@ -35,9 +35,9 @@ _KNOT_COUNTS = (2, 4, 7, 12)
 # A curve is computed at this many even steps, and as many steps by ratios, to find its ramp.
 _GRID_STEPS = 200
 # A row whose leverage is nearer to 1 than this decides its own fit, and cannot be left out.
-_ALONE = 1e-6
+_MIN_FREEDOM = 1e-6
 # A row that was all but switched off counts as this many times the median variance, and no more.
-_MOST_OVER_MEDIAN = 10.0
+_MAX_OVER_MEDIAN = 10.0
 
 Basis = Callable[[Floats], Floats]
 
@@ -61,7 +61,8 @@ class _Curve:
 
     def ramp(self, coefficients: Floats) -> Ramp:
         """Return the curve as a broken line that stays within its heights at the rows."""
-        grid, at_rows = _grid(self.values), self.columns @ coefficients
+        grid = _grid(self.values)
+        at_rows = self.columns @ coefficients
         heights = np.clip(self.basis(grid) @ coefficients, at_rows.min(), at_rows.max())
         encoded = warp((grid - self.scaling.center) / self.scaling.scale, self.scaling.warp)
         knots, first = np.unique(encoded, return_index=True)
@@ -70,7 +71,8 @@ class _Curve:
 
 def _grid(values: Floats) -> Floats:
     """Return points that span the values, with finer steps towards zero."""
-    low, high, sizes = values.min(), values.max(), np.abs(values[values != 0])
+    low, high = values.min(), values.max()
+    sizes = np.abs(values[values != 0])
     by_ratios = np.geomspace(sizes.min(), sizes.max(), _GRID_STEPS)
     return np.r_[values, np.linspace(low, high, _GRID_STEPS), by_ratios, -by_ratios].clip(low, high)
 
@@ -86,6 +88,7 @@ def _thinned(feature: int | None, knots: Floats, heights: Floats) -> Ramp:
 
 
 def _power(floor: float, values: Floats) -> Floats:
+    """Return the column in which a variance that is a power of hypot(floor, value) is linear."""
     return np.log(np.maximum(np.hypot(floor, values), 1e-300))[:, None]
 
 
@@ -127,34 +130,39 @@ def _candidates(data: Prepared, total: Floats) -> list[list[_Curve]]:
 
 
 def _design(curves: list[_Curve], rows: int) -> Floats:
+    """Return the columns of a regression on a constant and these curves."""
     return np.column_stack([np.ones(rows), *(curve.columns for curve in curves)])
 
 
-def _left_out(design: Floats, target: Floats, before: Floats) -> Floats:
+def _left_out(design: Floats, log_variances: Floats, before: Floats) -> Floats:
     """Return the residuals of leaving each row out; a row that cannot be keeps that of `before`."""
     left, singular, _ = np.linalg.svd(design, full_matrices=False)
     basis = left[:, singular > 1e-9 * singular[0]]
     freedom = 1 - np.sum(basis**2, axis=1)
-    residuals = target - basis @ (target @ basis)
-    return np.where(freedom > _ALONE, residuals / np.maximum(freedom, _ALONE), before)
+    residuals = log_variances - basis @ (log_variances @ basis)
+    return np.where(freedom > _MIN_FREEDOM, residuals / np.maximum(freedom, _MIN_FREEDOM), before)
 
 
 def _log_likelihood(residuals: Floats) -> float:
+    """Return the normal log likelihood, less a constant. Errors within the tolerance are alike."""
     return -len(residuals) / 2 * float(np.log(np.mean(residuals**2) + _TOLERANCE**2))
 
 
-def _selected(candidates: list[list[_Curve]], target: Floats) -> list[_Curve]:
-    """Return the curves that forward selection finds for the log variances `target`."""
+def _selected(candidates: list[list[_Curve]], log_variances: Floats) -> list[_Curve]:
+    """Return the curves that forward selection finds for the `log_variances`."""
     chosen: list[_Curve] = []
-    rows = len(target)
-    residuals = _left_out(_design(chosen, rows), target, target)
-    for _ in range(_MOST_TERMS):
-        tried = [_left_out(_design(chosen + term, rows), target, residuals) for term in candidates]
+    rows = len(log_variances)
+    residuals = _left_out(_design(chosen, rows), log_variances, log_variances)
+    for _ in range(_MAX_TERMS):
+        tried = [
+            _left_out(_design(chosen + term, rows), log_variances, residuals) for term in candidates
+        ]
         gains = np.array([_log_likelihood(each) for each in tried]) - _log_likelihood(residuals)
-        if gains.max(initial=0) < _WORTH_A_TERM:
+        if gains.max(initial=0) < _MIN_GAIN_PER_TERM:
             break
         best = int(gains.argmax())
-        chosen, residuals = chosen + candidates[best], tried[best]
+        chosen = chosen + candidates[best]
+        residuals = tried[best]
     return chosen
 
 
@@ -165,16 +173,17 @@ def row_variance(fit: Fit) -> Noise:
     """
     if not are_uneven(fit.data.source.precisions):
         return Noise(1.0)
-    positions = fit.data.sample_positions(_MOST_ROWS, 0)
-    data, target = fit.data[positions], -np.log(fit.data.source.precisions[positions])
+    positions = fit.data.sample_positions(_MAX_ROWS, 0)
+    data = fit.data[positions]
+    log_variances = -np.log(fit.data.source.precisions[positions])
     total = data.mean + data.sd * fit.function(data.z)
-    curves = _selected(_candidates(data, total), target)
-    coefficients = np.linalg.lstsq(_design(curves, len(data)), target)[0]
+    curves = _selected(_candidates(data, total), log_variances)
+    coefficients = np.linalg.lstsq(_design(curves, len(data)), log_variances)[0]
     ends = np.cumsum([1, *(curve.columns.shape[1] for curve in curves)])
     parts = np.split(coefficients, ends)[1:-1]
     ramps = [curve.ramp(own) for curve, own in zip(curves, parts, strict=True)]
     # A power of very large or small values would overflow, unless each ramp starts from zero.
     ramps = [Ramp(ramp.feature, ramp.knots, ramp.values - ramp.values[0]) for ramp in ramps]
-    unexplained = np.exp(target) / Noise(1.0, tuple(ramps))(data.z, total)
-    typical = np.minimum(unexplained, _MOST_OVER_MEDIAN * np.median(unexplained)).mean()
+    unexplained = np.exp(log_variances) / Noise(1.0, tuple(ramps))(data.z, total)
+    typical = np.minimum(unexplained, _MAX_OVER_MEDIAN * np.median(unexplained)).mean()
     return Noise(float(typical), tuple(ramps))

@@ -13,31 +13,32 @@ from basisfit.numerics.points.neighbours import adjacent_rows, is_beside_a_jump
 from basisfit.numerics.processes.left_out import LeftOut
 
 # With fewer rows, an outlier cannot be told from the shape of the curve.
-FEWEST_ROWS = 10
+_MIN_ROWS = 10
 # What a mistyped value must be multiplied by, and the share of slips that need each factor.
 CORRECTIONS = {10.0: 0.4, 0.1: 0.4, 100.0: 0.05, 0.01: 0.05, 1000.0: 0.05, 0.001: 0.05}
-# The odds of one slip in the table that are needed against normal noise to name a row, and against
-# heavy-tailed noise to leave it out. `benchmarks/outliers.py` measures both sides of each.
+# The odds of one slip in the table that are needed against normal noise to name a row.
 ODDS_TO_NAME = 20.0
+# Those that are needed against heavy-tailed noise to leave it out. `benchmarks/outliers.py`
+# measures false alarms and misses for both.
 ODDS_TO_LEAVE_OUT = 25.0
 # A corrected value is back among the others within this many deviations,
 BACK_IN_LINE = 4.0
 # or, on nearly exact rows, if it is at most this share as far from them as it was.
-NEARLY_ALL_THE_WAY = 0.03
+_MAX_SHARE_REMAINING = 0.03
 # An adjacent row within this factor of a value bears it out, as beside a tenfold step.
-AGREEING_FACTOR = 1.4
+_AGREEING_FACTOR = 1.4
 # That excuses this many times the root of the rows, in deviations. A step cannot put a row further
 # out, since the rows on its two sides make each other's noise seem large.
-MOST_BESIDE_A_STEP = 3.0
+_MAX_DISTANCE_BESIDE_A_STEP = 3.0
 # Deviations beyond which a value is named even if no decimal point explains it.
-GROSS = 10.0
+_GROSS_DEVIATIONS = 10.0
 # Such a value is also this share of the target's range from any that would be unremarkable.
-LEAST_SHARE_OF_RANGE = 0.05
+_MIN_SHARE_OF_RANGE = 0.05
 # A row stands alone if it is this many times as far out as any row is once it is gone. Rows on a
 # peak, beside a step or in heavy tails have company.
-ALONE = 2.5
+_ALONE_RATIO = 2.5
 # Each slip takes another fit. A table with more has a fault that needs its owner's eye.
-MOST_SLIPS = 3
+_MAX_SLIPS = 3
 
 
 class Mistyped(NamedTuple):
@@ -49,19 +50,22 @@ class Mistyped(NamedTuple):
 
 
 class _Suspect(NamedTuple):
-    """The likeliest mistyped row of a table, and the largest distance of any of its rows."""
+    """The likeliest mistyped row of a table, and the largest distance of any of its rows.
+
+    Distances are in predictive deviations. That of the row is 0 if it seems to be a real value.
+    """
 
     row: int
-    factor: float | None
-    odds_against_heavy_tails: float
     distance: float
     largest_distance: float
+    factor: float | None = None
+    odds_against_heavy_tails: float = 0.0
 
 
 def _is_borne_out(x: Floats, y: Floats, row: int) -> bool:
     """Return whether an adjacent row has about the same value."""
     ratios = y[adjacent_rows(x, row)] / y[row]
-    return bool(np.any((ratios > 1 / AGREEING_FACTOR) & (ratios < AGREEING_FACTOR)))
+    return bool(np.any((ratios > 1 / _AGREEING_FACTOR) & (ratios < _AGREEING_FACTOR)))
 
 
 def _odds_against_heavy_tails(factor: float, distance: float, remaining: float) -> float:
@@ -74,60 +78,80 @@ def _odds_against_heavy_tails(factor: float, distance: float, remaining: float) 
     return float(CORRECTIONS[factor] * factor * normal / heavy)
 
 
-def _suspect(x: Floats, y: Floats, weights: Floats, rows: Ints) -> _Suspect:
-    """Return the row among `rows` that a slip explains best, or else the one furthest out."""
-    x, y = x[rows], y[rows]
-    if not np.ptp(y):
-        return _Suspect(int(rows[0]), None, 0.0, 0.0, 0.0)
-    others = LeftOut.of(x, y, weights[rows])
-    distances = others.distances(y)
-    largest = float(distances.max())
+def _likeliest_slip(x: Floats, y: Floats, others: LeftOut, distances: Floats) -> _Suspect | None:
+    """Return the row that a slipped decimal point explains best, if that is likely at all."""
     corrected = [
         others.log_density(factor * y) + np.log(factor * share / len(y))
         for factor, share in CORRECTIONS.items()
     ]
     log_odds = np.where(y == 0, -np.inf, corrected - others.log_density(y))
-    which, k = np.unravel_index(np.argmax(log_odds), log_odds.shape)
-    factor = list(CORRECTIONS)[which]
-    remaining = others.distances(factor * y)[k]
-    is_explained = remaining < max(BACK_IN_LINE, NEARLY_ALL_THE_WAY * distances[k])
-    is_likely = log_odds[which, k] > np.log(ODDS_TO_NAME)
-    may_be_a_step = distances[k] < MOST_BESIDE_A_STEP * np.sqrt(len(y))
-    if is_explained and is_likely and not (may_be_a_step and _is_borne_out(x, y, int(k))):
-        odds = _odds_against_heavy_tails(factor, distances[k], remaining) / len(y)
-        return _Suspect(int(rows[k]), factor, odds, distances[k], largest)
-    k = np.argmax(distances)
-    reach = LEAST_SHARE_OF_RANGE * np.ptp(y)
-    nearer = np.fmin(*(others.distances(y + step)[k] for step in (-reach, reach)))
+    correction, row = map(int, np.unravel_index(np.argmax(log_odds), log_odds.shape))
+    factor = list(CORRECTIONS)[correction]
+    remaining = others.distances(factor * y)[row]
+    is_explained = remaining < max(BACK_IN_LINE, _MAX_SHARE_REMAINING * distances[row])
+    is_likely = log_odds[correction, row] > np.log(ODDS_TO_NAME)
+    if not (is_explained and is_likely):
+        return None
+    may_be_a_step = distances[row] < _MAX_DISTANCE_BESIDE_A_STEP * np.sqrt(len(y))
+    if may_be_a_step and _is_borne_out(x, y, row):
+        return None
+    return _Suspect(
+        row,
+        distance=distances[row],
+        largest_distance=float(distances.max()),
+        factor=factor,
+        odds_against_heavy_tails=_odds_against_heavy_tails(factor, distances[row], remaining)
+        / len(y),
+    )
+
+
+def _furthest_out(x: Floats, y: Floats, others: LeftOut, distances: Floats) -> _Suspect:
+    """Return the row that lies furthest from what the others predict."""
+    row = int(np.argmax(distances))
+    largest = float(distances.max())
+    shift = _MIN_SHARE_OF_RANGE * np.ptp(y)
+    nearer = np.fmin(others.distances(y - shift)[row], others.distances(y + shift)[row])
     # Nearly exact rows make a harmless wrinkle seem many deviations large.
     is_wrinkle = nearer > largest or nearer < BACK_IN_LINE
-    is_real = is_wrinkle or is_beside_a_jump(x, y, int(k))
-    return _Suspect(int(rows[k]), None, 0.0, 0.0 if is_real else largest, largest)
+    is_real = is_wrinkle or is_beside_a_jump(x, y, row)
+    return _Suspect(row, distance=0.0 if is_real else largest, largest_distance=largest)
+
+
+def _suspect(x: Floats, y: Floats, weights: Floats, rows: Ints) -> _Suspect:
+    """Return the row among `rows` that a slip explains best, or else the one furthest out."""
+    x, y = x[rows], y[rows]
+    if not np.ptp(y):
+        return _Suspect(int(rows[0]), distance=0.0, largest_distance=0.0)
+    others = LeftOut.of(x, y, weights[rows])
+    distances = others.distances(y)
+    found = _likeliest_slip(x, y, others, distances) or _furthest_out(x, y, others, distances)
+    return found._replace(row=int(rows[found.row]))
 
 
 def mistyped_rows(x: Floats, y: Floats, weights: Floats) -> list[Mistyped]:
     """Return the rows that seem mistyped. `weights` are inverse variances."""
-    if len(y) < FEWEST_ROWS:
+    if len(y) < _MIN_ROWS:
         return []
-    rows, slips = np.arange(len(y)), list[_Suspect]()
+    rows = np.arange(len(y))
+    slips: list[_Suspect] = []
     with np.errstate(all="ignore"):
         last = _suspect(x, y, weights, rows)
-        while last.factor and len(slips) < MOST_SLIPS and len(rows) >= FEWEST_ROWS:
+        while last.factor and len(slips) < _MAX_SLIPS and len(rows) >= _MIN_ROWS:
             slips.append(last)
             rows = rows[rows != last.row]
             last = _suspect(x, y, weights, rows)
-        if not slips and last.distance > GROSS:
+        if not slips and last.distance > _GROSS_DEVIATIONS:
             rest = _suspect(x, y, weights, rows[rows != last.row])
-            if last.distance > ALONE * rest.largest_distance:
-                return [Mistyped(last.row, None, False)]
-        # Each slip but the last was judged with later ones among the other rows.
+            if last.distance > _ALONE_RATIO * rest.largest_distance:
+                return [Mistyped(last.row, factor=None, certain=False)]
+        # Each slip but the last was examined with later ones among the other rows.
         for k, slip in enumerate(slips[:-1]):
             again = _suspect(x, y, weights, np.append(rows, slip.row))
             if again.row == slip.row and again.factor:
                 slips[k] = again
     found = []
     for slip in slips:
-        is_alone = slip.distance > ALONE * last.largest_distance
+        is_alone = slip.distance > _ALONE_RATIO * last.largest_distance
         is_certain = is_alone and slip.odds_against_heavy_tails > ODDS_TO_LEAVE_OUT
         found.append(Mistyped(slip.row, slip.factor, bool(is_certain)))
     return found

@@ -9,15 +9,17 @@ from basisfit.inference.support.margins import MARGIN, is_set
 from basisfit.model.support import Bands, Envelope
 
 # Correlations are shrunk by at least this share, so that a flat design's envelope has a thickness.
-_LEAST_SHRINKAGE = 0.05
-# Two inputs get a band from this correlation up, if chance is unlikely to have given it.
-_CORRELATED = 0.5
-_LEAST_T_STATISTIC = 4.0
-# A band reaches this many deviations of its difference, and this much further than any row.
+_MIN_SHRINKAGE = 0.05
+# Two inputs get a band from this correlation up,
+_MIN_CORRELATION = 0.5
+# if its t statistic is so large that chance is unlikely to have given it.
+_MIN_T_STATISTIC = 4.0
+# A band reaches this many deviations of its difference,
 _BAND_DEVIATIONS = 4.0
+# and this many times as far as any row.
 _BAND_WIDENING = 1.2
 # Enough for every pair of ten inputs. Every model and export stores them all.
-_MOST_BANDS = 45
+_MAX_BANDS = 45
 
 
 def envelope_of(data: Dataset, numbers: Sequence[int]) -> Envelope | None:
@@ -27,10 +29,11 @@ def envelope_of(data: Dataset, numbers: Sequence[int]) -> Envelope | None:
         return None
     runs = np.column_stack([data.design.evened(j, data.x[:, j]) for j in columns])
     runs = np.unique(np.where(np.isnan(runs), np.nanmean(runs, axis=0), runs), axis=0)
-    low, high, center = runs.min(axis=0), runs.max(axis=0), runs.mean(axis=0)
+    low, high = runs.min(axis=0), runs.max(axis=0)
+    center = runs.mean(axis=0)
     coded = (runs - center) / (high - low)
     # Many correlations from few runs would fit those runs, and flag others like them.
-    shrinkage = np.clip(len(columns) * (len(columns) - 1) / len(runs), _LEAST_SHRINKAGE, 1)
+    shrinkage = np.clip(len(columns) * (len(columns) - 1) / len(runs), _MIN_SHRINKAGE, 1)
     correlation = (1 - shrinkage) * np.corrcoef(coded.T) + shrinkage * np.eye(len(columns))
     values, vectors = np.linalg.eigh(correlation)
     whitening = (vectors / np.sqrt(values)).T / coded.std(axis=0)
@@ -56,14 +59,15 @@ def bands_of(data: Dataset, numbers: Sequence[int]) -> Bands | None:
         center, deviations = x.mean(axis=0), x.std(axis=0)
         correlation = np.asarray(np.nan_to_num(np.corrcoef(x.T)))
     sizes = np.abs(np.triu(correlation, 1))
-    by_chance = _LEAST_T_STATISTIC / np.sqrt(len(x) - 2 + _LEAST_T_STATISTIC**2)
-    pairs = np.argwhere(sizes >= max(_CORRELATED, by_chance))
-    pairs = pairs[np.argsort(-sizes[tuple(pairs.T)])[:_MOST_BANDS]]
+    by_chance = _MIN_T_STATISTIC / np.sqrt(len(x) - 2 + _MIN_T_STATISTIC**2)
+    pairs = np.argwhere(sizes >= max(_MIN_CORRELATION, by_chance))
+    pairs = pairs[np.argsort(-sizes[tuple(pairs.T)])[:_MAX_BANDS]]
     if not len(pairs):
         return None
     weights = np.zeros((len(pairs), len(columns)))
     for band, (j, k) in zip(weights, pairs, strict=True):
-        band[j], band[k] = 1 / deviations[j], -np.sign(correlation[j, k]) / deviations[k]
+        band[j] = 1 / deviations[j]
+        band[k] = -np.sign(correlation[j, k]) / deviations[k]
         differences = (x[:, [j, k]] - center[[j, k]]) @ band[[j, k]]
         margin = MARGIN * np.ptp(x[:, j]) / deviations[j]
         reach = _BAND_WIDENING * np.abs(differences).max() + margin

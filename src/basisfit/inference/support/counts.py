@@ -16,9 +16,12 @@ _MEASURE_WORDS = re.compile(
 )
 # Up to this many levels say little: they pass for a count only if they start as counting does.
 _FEW_LEVELS = 3
+# Counting starts at one of these.
 _FIRST_COUNTS = (0, 1, 2)
 # A wider run of whole numbers is more often a measure that was rounded.
-_WIDEST = 100
+_MAX_RANGE = 100
+# A count may skip some numbers, but its median step is no larger than this.
+_MAX_MEDIAN_STEP = 2
 
 
 def is_count(column: InputColumn, values: Floats) -> bool:
@@ -36,4 +39,6 @@ def is_count(column: InputColumn, values: Floats) -> bool:
     steps = np.diff(levels)
     if len(levels) <= _FEW_LEVELS:
         return bool(levels[0] in _FIRST_COUNTS and (steps == 1).all())
-    return bool(steps.min() == 1 and np.median(steps) <= 2 and np.ptp(levels) <= _WIDEST)
+    return bool(
+        steps.min() == 1 and np.median(steps) <= _MAX_MEDIAN_STEP and np.ptp(levels) <= _MAX_RANGE
+    )

@@ -9,12 +9,13 @@ from basisfit.model.function import Function
 from basisfit.model.model import ModelRecord
 
 # A feature that changes the prediction on none of so many rows is idle.
-_ROWS = 100
+_ROWS_TRIED = 100
 
 
 def _depends_on(function: Function, z: Floats, feature: int, settings: Floats) -> bool:
     """Tell whether the function changes on any row when the feature takes one of the settings."""
-    values, moved = function(z.copy()), z.copy()
+    values = function(z.copy())
+    moved = z.copy()
     for setting in settings:
         moved[:, feature] = setting
         if not np.array_equal(function(moved), values):
@@ -24,7 +25,8 @@ def _depends_on(function: Function, z: Floats, feature: int, settings: Floats) -
 
 def with_needed_inputs(model: ModelRecord, data: Prepared) -> ModelRecord:
     """Return the model, with each input marked as needed or idle. `data` are its training rows."""
-    z, needed = data.sample(_ROWS, 0).z, set()
+    z = data.sample(_ROWS_TRIED, 0).z
+    needed = set()
     with np.errstate(all="ignore"):
         for j, feature in enumerate(model.encoder.features):
             # One setting lies beyond the rows, since the feature may be the same in all of them.

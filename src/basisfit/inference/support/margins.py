@@ -10,21 +10,21 @@ from basisfit.data.screening import far_out
 # The usual margin, as a share of the range.
 MARGIN = 0.05
 # On fine regular steps it is half a step, but at least this share.
-_LEAST_MARGIN = 0.01
+_MIN_MARGIN = 0.01
 # No margin is wider, so a fifth of the range beyond the rows is always outside.
-_WIDEST_MARGIN = 0.19
+_MAX_MARGIN = 0.19
 # The share of new rows that may lie beyond the margins of all scattered inputs together.
-_FALSE_ALARMS = 0.015
+_FALSE_ALARM_RATE = 0.015
 # So many of the outermost values show how fast the rows thin out at an end.
 _TAIL_ROWS = 7
 # No standard design has more levels: Doehlert's has seven.
-_MOST_LEVELS = 7
+_MAX_LEVELS = 7
 # Nor more levels for each run than Doehlert's, which has five for seven runs.
-_LEVELS_PER_RUN = 0.75
+_MAX_LEVELS_PER_RUN = 0.75
 # Measured settings of one level are within this share of the range of each other.
 _LEVEL_WIDTH = 0.05
 # Equal steps that were rounded when they were typed differ by up to this factor.
-_EQUAL_STEPS = 1.1
+_MAX_RATIO_OF_EQUAL_STEPS = 1.1
 
 
 def _known(data: Dataset, position: int) -> Floats:
@@ -43,12 +43,15 @@ def is_set(data: Dataset, position: int) -> bool:
     factor = data.design.factors.get(position)
     if factor and factor.is_balanced:
         return True
-    steps, width = np.diff(levels), _LEVEL_WIDTH * np.ptp(levels)
+    steps = np.diff(levels)
+    width = _LEVEL_WIDTH * np.ptp(levels)
     # Rounding puts drawn values on equal steps too, but then they repeat unevenly.
-    if not factor and (steps.max() <= _EQUAL_STEPS * steps.min() or is_regular(levels)):
+    if not factor and (
+        steps.max() <= _MAX_RATIO_OF_EQUAL_STEPS * steps.min() or is_regular(levels)
+    ):
         return True
     clusters = np.split(levels, np.flatnonzero(steps > width) + 1)
-    are_few = len(clusters) <= min(_MOST_LEVELS, _LEVELS_PER_RUN * len(values))
+    are_few = len(clusters) <= min(_MAX_LEVELS, _MAX_LEVELS_PER_RUN * len(values))
     return are_few and all(np.ptp(cluster) <= width for cluster in clusters)
 
 
@@ -60,8 +63,8 @@ def _tail_margins(values: Floats, inputs: int) -> Floats:
     tail = min(_TAIL_ROWS, len(values) - 1)
     below = np.mean(values[tail] - values[:tail])
     above = np.mean(values[-tail:] - values[-tail - 1])
-    passing = 2 * inputs / (len(values) + 1)
-    return np.array([below, above]) * np.log(passing / _FALSE_ALARMS)
+    share_beyond_ends = 2 * inputs / (len(values) + 1)
+    return np.array([below, above]) * np.log(share_beyond_ends / _FALSE_ALARM_RATE)
 
 
 def allowed_range(data: Dataset, position: int, inputs: int) -> tuple[float, float]:
@@ -76,12 +79,12 @@ def allowed_range(data: Dataset, position: int, inputs: int) -> tuple[float, flo
     if is_set(data, position):
         factor = design.factors.get(position)
         levels = design.evened(position, factor.levels) if factor else np.unique(values)
-        margins = np.clip(np.diff(levels)[[0, -1]] / 2, _LEAST_MARGIN * span, MARGIN * span)
+        margins = np.clip(np.diff(levels)[[0, -1]] / 2, _MIN_MARGIN * span, MARGIN * span)
         widest = 2 * MARGIN
     else:
         margins = np.clip(_tail_margins(values, inputs), MARGIN * span, span)
-        widest = _WIDEST_MARGIN
+        widest = _MAX_MARGIN
     low, high = design.restored(position, values[[0, -1]] + margins * [-1, 1])
     # On a logarithmic scale, a small margin can be most of the range in the user's units.
-    most = widest * (raw[-1] - raw[0])
-    return float(max(low, raw[0] - most)), float(min(high, raw[-1] + most))
+    max_margin = widest * (raw[-1] - raw[0])
+    return float(max(low, raw[0] - max_margin)), float(min(high, raw[-1] + max_margin))

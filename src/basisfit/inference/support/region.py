@@ -17,19 +17,23 @@ from basisfit.numerics.points.spread import spread_out
 from basisfit.seeds import generator
 
 # More anchors show smaller holes, but every model and export stores them all.
-_ANCHORS = 128
+_MAX_ANCHORS = 128
 # Enough to place the anchors; more rows would only take longer.
-_ROWS = 3_000
-# Floors on a deviation and on an eigenvalue: lower ones flag rows just off a very thin cloud.
-_LEAST_DEVIATION = 0.02
-_LEAST_EIGENVALUE = 0.002
+_MAX_ROWS = 3_000
+# A floor on each feature's deviation. A lower one flags rows just off a very thin cloud.
+_MIN_DEVIATION = 0.02
+# A floor on the eigenvalues of the correlations, for the same reason.
+_MIN_EIGENVALUE = 0.002
 # The radius covers this share of held-out rows, so that under 1% of new ones are flagged.
-_COVERED = 0.995
+_COVERED_SHARE = 0.995
+# The rows are held out in this many folds, each of which places the anchors afresh.
 _FOLDS = 4
-# It is then widened, and by more on few rows: fewer false flags, at the cost of small holes.
+# The radius is then widened by this factor: fewer false flags, at the cost of small holes.
 _WIDENING = 1.05
+# This over the rows is added to that factor, since few rows give an uncertain quantile.
 _FEW_ROWS_WIDENING = 8
-_LEAST_RADIUS = 0.25
+# The smallest radius, in whitened units, so that rows close to an anchor are never flagged.
+_MIN_RADIUS = 0.25
 # Points between levels that the radius must cover: more would find a slightly farther one.
 _POINTS_BETWEEN = 500
 # Whole values that must also keep a relation are found by trial, which takes a narrow range.
@@ -37,45 +41,53 @@ _WIDEST_RELATED_COUNT = 12
 
 
 def _whitening_and_anchors(z: Floats, all_rows: int) -> tuple[Floats, Floats]:
-    """A whitening, so that a thin cloud's thin directions count, and anchors in its space."""
+    """Return a whitening, so that a cloud's thin directions count, and anchors in its space."""
     rows, inputs = z.shape
     centred = z - z.mean(axis=0)
-    deviations = np.maximum(centred.std(axis=0), _LEAST_DEVIATION)
-    values, vectors = np.linalg.eigh((centred / deviations).T @ (centred / deviations) / rows)
-    floor = _LEAST_EIGENVALUE + (inputs / all_rows) ** 2
+    deviations = np.maximum(centred.std(axis=0), _MIN_DEVIATION)
+    correlation = (centred / deviations).T @ (centred / deviations) / rows
+    values, vectors = np.linalg.eigh(correlation)
+    floor = _MIN_EIGENVALUE + (inputs / all_rows) ** 2
     whitening = (vectors / np.sqrt(np.maximum(values, 0) + floor)).T / deviations
     points = z @ whitening.T
-    return whitening, points[spread_out(points, _ANCHORS)]
+    return whitening, points[spread_out(points, _MAX_ANCHORS)]
 
 
 def _radius(z: Floats) -> float:
-    """A distance that rows held out from the cloud very seldom exceed."""
+    """Return a distance that rows held out from the cloud very seldom exceed."""
     fold = np.random.default_rng(0).permutation(len(z)) % _FOLDS
     distances: list[Floats] = [np.zeros(1)]
-    for k in range(min(_FOLDS, len(z)) if len(z) > 1 else 0):
+    fold_count = min(_FOLDS, len(z)) if len(z) > 1 else 0
+    for k in range(fold_count):
         whitening, anchors = _whitening_and_anchors(z[fold != k], len(z))
         distances.append(squared_distances(z[fold == k] @ whitening.T, anchors).min(axis=1))
-    rare = np.sqrt(np.quantile(np.concatenate(distances), _COVERED))
-    return max(_LEAST_RADIUS, float(rare) * (_WIDENING + _FEW_ROWS_WIDENING / len(z)))
+    rare = np.sqrt(np.quantile(np.concatenate(distances), _COVERED_SHARE))
+    return max(_MIN_RADIUS, float(rare) * (_WIDENING + _FEW_ROWS_WIDENING / len(z)))
 
 
 def _bounds(data: Dataset, position: int, inputs: int, relations: Sequence[Relation]) -> Bounds:
-    raw, column = data.x[:, position], data.schema.columns[position]
+    """Return what one column may hold, in a table with so many numeric `inputs`."""
+    raw = data.x[:, position]
+    column = data.schema.columns[position]
     missing = np.isnan(raw)
     values = np.zeros(1) if missing.all() else raw[~missing]
     seen = float(values.min()), float(values.max())
     if column.kind == "category":
-        return Bounds(position, seen, seen, tuple(np.unique(values).tolist()), bool(missing.any()))
+        codes = tuple(np.unique(values).tolist())
+        return Bounds(position, seen, allowed=seen, codes=codes, may_be_missing=bool(missing.any()))
     is_related = any(position in relation.columns for relation in relations)
     is_share = is_related and seen[1] - seen[0] > _WIDEST_RELATED_COUNT
     allowed = allowed_range(data, position, inputs)
     whole = is_count(column, values) and not is_share
-    return Bounds(position, seen, allowed, None, bool(missing.any()), is_count=whole)
+    return Bounds(
+        position, seen, allowed, codes=None, may_be_missing=bool(missing.any()), is_count=whole
+    )
 
 
 def _between_levels(data: Dataset, relations: Sequence[Relation]) -> Floats:
     """Return rows between the levels of the factors, and rows exactly halfway between them."""
-    rng, design = generator("between levels"), data.design
+    rng = generator("between levels")
+    design = data.design
     rows = data.x[rng.integers(len(data), size=_POINTS_BETWEEN)]
     halfway = rows.copy()
     for position, factor in design.factors.items():
@@ -93,12 +105,12 @@ def _balls(data: Prepared, relations: Sequence[Relation]) -> tuple[Floats, Float
     if not numeric.any():
         return np.zeros((1, data.inputs)), np.zeros((1, 1)), 1.0
     # Most features span [-1, 1], but a formula's are in the user's units.
-    halves = np.ptp(data.z[:, numeric], axis=0) / 2
-    halves = np.where((halves > 0) & ~np.isclose(halves, 1), halves, 1)
-    z = np.unique(data.sample(_ROWS, 0).z[:, numeric], axis=0) / halves
+    half_ranges = np.ptp(data.z[:, numeric], axis=0) / 2
+    half_ranges = np.where((half_ranges > 0) & ~np.isclose(half_ranges, 1), half_ranges, 1)
+    z = np.unique(data.sample(_MAX_ROWS, 0).z[:, numeric], axis=0) / half_ranges
     compact, anchors = _whitening_and_anchors(z, len(z))
     whitening = np.zeros((len(compact), data.inputs))
-    whitening[:, numeric] = compact / halves
+    whitening[:, numeric] = compact / half_ranges
     radius = _radius(z)
     if data.factors:
         # Between the levels is what a design is for, however far that is from any row.
@@ -110,10 +122,19 @@ def _balls(data: Prepared, relations: Sequence[Relation]) -> tuple[Floats, Float
 
 def support_of(data: Prepared) -> Support:
     """Return the region that the rows cover."""
-    source, columns = data.source, data.source.schema.columns
+    source = data.source
+    columns = source.schema.columns
     used = [i for i, column in enumerate(columns) if column.used]
     numbers = [i for i in used if columns[i].kind != "category"]
     relations = relations_of(source.x, numbers)
     bounds = [_bounds(source, position, len(numbers), relations) for position in used]
-    corners = envelope_of(source, numbers), bands_of(source, numbers)
-    return Support(tuple(bounds), *_balls(data, relations), relations, *corners)
+    whitening, anchors, radius = _balls(data, relations)
+    return Support(
+        bounds=tuple(bounds),
+        whitening=whitening,
+        anchors=anchors,
+        radius=radius,
+        relations=relations,
+        envelope=envelope_of(source, numbers),
+        bands=bands_of(source, numbers),
+    )

@@ -25,12 +25,14 @@ _SPARE_ROWS = 3
 # So many rows settle the weights. All rows are then tested against them.
 _FITTED_ROWS = 400
 # The search takes a regression for each input, which is too slow for more of them.
-_MOST_INPUTS = 100
+_MAX_INPUTS = 100
+# A total is rounded to at most this many digits of the range. Further ones are rounding error.
+_MAX_DIGITS = 13
 
 
 @dataclass(frozen=True, eq=False)
 class _Candidate:
-    """The claim that target + others @ weights is the same in every row."""
+    """The hypothesis that target + others @ weights is the same in every row."""
 
     target: Floats
     others: Floats
@@ -83,23 +85,28 @@ def _simplest(target: Floats, others: Floats) -> _Candidate | None:
     good_enough = _SLACK * found.worst + 1e-9
     for j in np.argsort(np.abs(found.weights) * np.ptp(others, axis=0))[:-1]:
         fewer = [k for k in kept if k != j]
-        if (shorter := _regression(target, others, fewer)).worst <= good_enough:
-            found, kept = shorter, fewer
-    halves = replace(found, weights=(2 * found.weights).round() / 2)
-    return halves if halves.worst <= good_enough else found
+        shorter = _regression(target, others, fewer)
+        if shorter.worst <= good_enough:
+            found = shorter
+            kept = fewer
+    in_halves = replace(found, weights=(2 * found.weights).round() / 2)
+    return in_halves if in_halves.worst <= good_enough else found
 
 
 def _total(found: _Candidate) -> float:
     """Return the roundest number that is as near to the rows' sums as they are to each other."""
-    middle, span = float(np.median(found.sums)), np.ptp(found.target)
+    middle = float(np.median(found.sums))
+    span = np.ptp(found.target)
     first = -int(np.ceil(np.log10(span)))
-    roundings = (round(middle, digits) for digits in range(first, first + 13))
+    roundings = (round(middle, digits) for digits in range(first, first + _MAX_DIGITS))
     near = (value for value in roundings if abs(value - middle) <= (found.worst + 1e-11) * span)
-    return (found.whole or next(near, middle)) + 0.0
+    total = found.whole or next(near, middle)
+    # Adding zero turns -0.0 into 0.0.
+    return total + 0.0
 
 
 def _relation(found: _Candidate, columns: Sequence[int], logarithmic: bool) -> Relation:
-    """`columns` are those of the others, and then that of the target."""
+    """Return a candidate as a relation. `columns` are those of the others, then the target's."""
     terms = sorted((j, w) for j, w in zip(columns, [*found.weights, 1.0], strict=True) if w)
     total = _total(found)
     tolerance = max(_TOLERANCE * np.ptp(found.target), _SLACK * np.abs(found.sums - total).max())
@@ -107,38 +114,43 @@ def _relation(found: _Candidate, columns: Sequence[int], logarithmic: bool) -> R
     return Relation(tuple(j for j, _ in terms), weights, total, float(tolerance), logarithmic)
 
 
-def _relation_for(x: Floats, column: int, free: list[int]) -> Relation | None:
-    """Return the sum or the product of `free` columns that gives a column, whichever is closer."""
+def _relation_for(x: Floats, column: int, independent: list[int]) -> Relation | None:
+    """Return the closer of a sum and a product of `independent` columns that gives a column."""
     options = []
-    if free and (found := _simplest(x[:, column], x[:, free])):
+    found = _simplest(x[:, column], x[:, independent]) if independent else None
+    if found:
         if found.whole:
-            return _relation(found, [*free, column], logarithmic=False)
-        options.append((found.worst, _relation(found, [*free, column], logarithmic=False)))
-    positive = [j for j in [*free, column] if x[:, j].min() > 0 and np.ptp(np.log(x[:, j])) > 0]
+            return _relation(found, [*independent, column], logarithmic=False)
+        options.append((found.worst, _relation(found, [*independent, column], logarithmic=False)))
+    positive = [
+        j for j in [*independent, column] if x[:, j].min() > 0 and np.ptp(np.log(x[:, j])) > 0
+    ]
     if column in positive and len(positive) > 1:
         logarithms = np.log(x[:, positive])
-        if found := _simplest(logarithms[:, -1], logarithms[:, :-1]):
-            # Where both are exact, as for a multiple, the sum is the plainer one.
+        found = _simplest(logarithms[:, -1], logarithms[:, :-1])
+        if found:
+            # Where both are exact, as for a multiple, the sum is the simpler one.
             options.append((found.worst + 1e-9, _relation(found, positive, logarithmic=True)))
     return min(options, key=lambda option: option[0])[1] if options else None
 
 
 def relations_of(x: Floats, columns: Sequence[int]) -> tuple[Relation, ...]:
     """Return the relations between these columns of numbers that every complete row keeps."""
-    if not 1 < len(columns) <= _MOST_INPUTS:
+    if not 1 < len(columns) <= _MAX_INPUTS:
         return ()
     x = x[np.isfinite(x[:, columns]).all(axis=1)]
     x = x[np.unique(x[:, columns], axis=0, return_index=True)[1]]
     if len(x) < 2:
         return ()
     spans = {j: np.ptp(x[:, j]) for j in columns}
-    relations, free = [], list[int]()
+    relations = []
+    independent: list[int] = []
     # The widest column of a relation comes last, where the others' rounding matters least.
     for column in sorted((j for j in columns if spans[j] > 0), key=spans.__getitem__):
         with np.errstate(over="ignore", invalid="ignore"):
-            relation = _relation_for(x, column, free)
+            relation = _relation_for(x, column, independent)
         if relation:
             relations.append(relation)
         else:
-            free.append(column)
+            independent.append(column)
     return tuple(relations)
