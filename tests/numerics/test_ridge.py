@@ -76,7 +76,7 @@ def test_chunks_give_what_one_block_gives(factorise, monkeypatch):
     x, y, weights = problem(2, 300, 8)
     whole = design_of(x, y, weights)
     wanted = left_out(factorise(whole), whole, 0.5)
-    monkeypatch.setattr(ridge, "_CELLS_KEPT", 0)
+    monkeypatch.setattr(ridge, "_MAX_CELLS_KEPT", 0)
     monkeypatch.setattr("basisfit.arrays._CELLS_AT_ONCE", 1)
     parted = design_of(x, y, weights)
     assert len(list(parted.pieces())) == 5

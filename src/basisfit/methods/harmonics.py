@@ -10,6 +10,7 @@ from basisfit.arrays import Floats
 from basisfit.data.prepared import Prepared
 from basisfit.errors import InputError
 from basisfit.limits import MAX_BUDGET
+from basisfit.messages import Note
 from basisfit.methods.shared.linear_fit import fit_basis
 from basisfit.methods.shared.linearised import linearised
 from basisfit.methods.shared.method import Method, Task
@@ -30,19 +31,27 @@ from basisfit.numerics.linear.terms import Powers
 from basisfit.numerics.nonlinear import marquardt, periodogram
 
 # Higher powers would compete with slow waves.
-_HIGHEST_TREND = 3
+_MAX_TREND_DEGREE = 3
 # More waves are a basis for some other shape, and each slows every later step.
-_MOST_WAVES = 12
+_MAX_WAVES = 12
 # The search runs on a sample for speed, and the frequencies are then refined on more rows.
-_ROWS, _QUICK_ROWS, _FINAL_ROWS = 8_000, 3_000, 50_000
+_SEARCH_ROWS = 8_000
+_QUICK_SEARCH_ROWS = 3_000
+_FINAL_ROWS = 50_000
 # With many inputs, trend terms alone could keep the search going for long.
-_MOST_PARAMETERS = 150
+_MAX_PARAMETERS = 150
 # Terms added past the best score: some pay only together, but each costs a step.
 _PATIENCE = 2
 # The tallest peak of the periodogram may be an alias, so a few are scored exactly.
-_PEAKS = 3
-# Marquardt steps: few to rank a new term, more to judge dropping one, and many for the result.
-_RANKING_STEPS, _STEPS, _FINAL_STEPS = 4, 8, 30
+_PEAKS_PER_INPUT = 3
+# Marquardt steps: few to rank a new term, more to test dropping one, and many for the result.
+_RANKING_STEPS = 4
+_PRUNING_STEPS = 8
+_FINAL_STEPS = 30
+# A refinement ends at gains below this share of the cost: in the search, before pruning, and last.
+_SEARCH_TOLERANCE = 1e-3
+_PRUNING_TOLERANCE = 1e-6
+_FINAL_TOLERANCE = 1e-8
 
 
 class HarmonicsSettings(Settings, frozen=True):
@@ -73,39 +82,52 @@ class _Sum:
         return replace(self, waves=tuple(zip(self.inputs, frequencies.tolist(), strict=True)))
 
     def columns(self, z: Floats) -> Floats:
-        """Cosines, sines, the trend and the constant."""
-        angles, trend = z[:, self.inputs] * self.frequencies, product(self.trend)(z)
+        """Return the columns of the cosines, the sines, the trend and the constant."""
+        angles = z[:, self.inputs] * self.frequencies
+        trend = product(self.trend)(z)
         return np.column_stack([np.cos(angles), np.sin(angles), trend, np.ones(len(z))])
 
 
 @dataclass(frozen=True, eq=False)
 class _Search:
+    """A stepwise search for the sum that scores best on these rows, within a budget."""
+
     rows: Prepared
     budget: int
 
     @cached_property
     def highest(self) -> Floats:
-        """A wave with the period of a factor's steps could turn set points into a staircase."""
+        """Return the highest angular frequency that is sought in each input.
+
+        A wave with the period of a factor's steps could turn set points into a staircase.
+        """
         values = dict(enumerate(self.rows.z.T)) | self.rows.factors
         return np.array([periodogram.highest_frequency(each) for each in values.values()])
 
     def solve(self, model: _Sum) -> tuple[Floats, float, Floats]:
+        """Return the coefficients, the sum of squares, and its rise without each column."""
         return least_squares(model.columns(self.rows.z), self.rows.y, self.rows.weights)
 
     def score(self, model: _Sum) -> float:
-        """The BIC, and a price for the search that found each term's input and frequency."""
-        count, inputs = len(self.rows), self.rows.inputs
+        """Return the BIC, plus a price for the search that found each term and frequency."""
+        count = len(self.rows)
+        inputs = self.rows.inputs
         searched = 0 if model.pinned else np.log(inputs * self.highest[model.inputs]).sum()
         linear = len(model.trend) + 2 * len(model.waves)
         price = linear * np.log(count) + 2 * searched + 2 * len(model.trend) * np.log(inputs)
         price *= (count / max(count - model.parameters - 1, 1e-9)) ** CROWDING_POWER
         misfit = count * np.log(self.solve(model)[1] / count + 1e-24)
-        return misfit + price + FIRST_TERM_PRICE * bool(linear)
+        return misfit + price + (FIRST_TERM_PRICE if linear else 0)
 
-    def refined(self, model: _Sum, steps: int = _STEPS, tolerance: float = 1e-3) -> _Sum:
+    def refined(
+        self, model: _Sum, steps: int = _PRUNING_STEPS, tolerance: float = _SEARCH_TOLERANCE
+    ) -> _Sum:
+        """Return the model with its frequencies fitted by nonlinear least squares."""
         if model.pinned or not model.waves:
             return model
-        z, root, count = self.rows.z, np.sqrt(self.rows.weights), len(model.waves)
+        z = self.rows.z
+        root = np.sqrt(self.rows.weights)
+        count = len(model.waves)
 
         def residuals(point: Floats) -> Floats:
             return root * (model.tuned_to(point[:count]).columns(z) @ point[count:] - self.rows.y)
@@ -122,71 +144,105 @@ class _Search:
 
         start = np.r_[model.frequencies, self.solve(model)[0]]
         problem = marquardt.PenalisedSquares(residuals, jacobian)
-        tuned = model.tuned_to(
-            marquardt.minimise(problem, start, steps, tolerance, project=project).point[:count]
-        )
+        solution = marquardt.minimise(problem, start, steps, tolerance, project=project)
+        tuned = model.tuned_to(solution.point[:count])
         # Two waves that drift together only cancel, to mimic a change of amplitude.
-        return tuned if _apart(tuned.waves) else model
+        return tuned if _are_apart(tuned.waves) else model
 
-    def extensions(self, model: _Sum) -> list[_Sum]:
-        """The model with its best further trend term, and with its best further wave."""
-        z, root = self.rows.z, np.sqrt(self.rows.weights)
-        columns = model.columns(z) * root[:, None]
-        residuals = root * self.rows.y - columns @ self.solve(model)[0]
-        tops = np.minimum(self.rows.levels - 1, _HIGHEST_TREND)
-        terms: list[Powers] = [((j, p),) for j, top in enumerate(tops) for p in range(1, top + 1)]
-        found = []
-        if terms := [term for term in terms if term not in model.trend]:
-            best = np.argmax(orthogonal_gains(columns, product(terms)(z).T * root, residuals))
-            found.append(replace(model, trend=(*model.trend, terms[best])))
+    def _unused_trend_terms(self, model: _Sum) -> list[Powers]:
+        """Return the powers of single inputs that the rows can show and the model lacks."""
+        highest_powers = np.minimum(self.rows.levels - 1, _MAX_TREND_DEGREE)
+        terms: list[Powers] = [
+            ((position, power),)
+            for position, highest in enumerate(highest_powers)
+            for power in range(1, highest + 1)
+        ]
+        return [term for term in terms if term not in model.trend]
+
+    def _candidate_waves(self, model: _Sum, residuals: Floats) -> list[tuple[int, float]]:
+        """Return the peaks of the residuals' periodograms that lie apart from the model's waves."""
+        if model.pinned or len(model.waves) >= _MAX_WAVES:
+            return []
+        z = self.rows.z
         waves = [
             (int(j), float(frequency))
             for j in np.flatnonzero(self.highest > periodogram.LOWEST)
-            if not model.pinned and len(model.waves) < _MOST_WAVES
-            for frequency in periodogram.peaks(z[:, j], residuals * root, self.highest[j], _PEAKS)
+            for frequency in periodogram.peaks(
+                z[:, j], residuals, self.highest[j], _PEAKS_PER_INPUT
+            )
         ]
-        if waves := [wave for wave in waves if _apart((*model.waves, wave))]:
+        return [wave for wave in waves if _are_apart((*model.waves, wave))]
+
+    def extensions(self, model: _Sum) -> list[_Sum]:
+        """Return the model with its best further trend term, and with its best further wave."""
+        z = self.rows.z
+        root = np.sqrt(self.rows.weights)
+        columns = model.columns(z) * root[:, None]
+        residuals = root * self.rows.y - columns @ self.solve(model)[0]
+        found = []
+        if terms := self._unused_trend_terms(model):
+            best = np.argmax(orthogonal_gains(columns, product(terms)(z).T * root, residuals))
+            found.append(replace(model, trend=(*model.trend, terms[best])))
+        if waves := self._candidate_waves(model, residuals * root):
             pairs = _Sum(waves=tuple(waves)).columns(z).T[:-1] * root
-            best = np.argmax(orthogonal_gains(columns, pairs, residuals).reshape(2, -1).sum(axis=0))
+            gains = orthogonal_gains(columns, pairs, residuals)
+            # A wave gains what its cosine and its sine do.
+            best = np.argmax(gains.reshape(2, -1).sum(axis=0))
             found.append(replace(model, waves=(*model.waves, waves[best])))
         most = min(MOST_PARAMETERS_A_ROW * len(z), self.rows.distinct)
         room = min(self.budget, max(most, model.parameters))
         return [self.refined(other, _RANKING_STEPS) for other in found if other.parameters <= room]
 
     def reductions(self, model: _Sum) -> list[_Sum]:
-        """The model without its idlest trend term, and without its idlest wave."""
-        count, rises, found = len(model.waves), self.solve(model)[2], []
+        """Return the model less its least useful trend term, and less its least useful wave."""
+        count = len(model.waves)
+        rises = self.solve(model)[2]
+        found = []
         if model.trend:
-            idlest = model.trend[np.argmin(rises[2 * count : -1])]
-            found.append(replace(model, trend=tuple(t for t in model.trend if t != idlest)))
+            least_useful = model.trend[np.argmin(rises[2 * count : -1])]
+            found.append(replace(model, trend=tuple(t for t in model.trend if t != least_useful)))
         if count and not model.pinned:
             place = int(np.argmin(rises[:count] + rises[count : 2 * count]))
             found.append(replace(model, waves=model.waves[:place] + model.waves[place + 1 :]))
         return [self.refined(other) for other in found]
 
     def run(self, model: _Sum) -> _Sum:
-        best, best_score, misses = model, self.score(model), 0
-        while misses < _PATIENCE and (scored := {m: self.score(m) for m in self.extensions(model)}):
-            model, misses = min(scored, key=scored.__getitem__), misses + 1
+        """Return the best model found by adding terms to this one, and then dropping some."""
+        best = model
+        best_score = self.score(model)
+        misses = 0
+        while misses < _PATIENCE:
+            scored = {larger: self.score(larger) for larger in self.extensions(model)}
+            if not scored:
+                break
+            model = min(scored, key=scored.__getitem__)
+            misses += 1
             if scored[model] < best_score:
-                best, best_score, misses = model, scored[model], 0
-        best = self.refined(best, _FINAL_STEPS, 1e-6)
-        while (fewer := min(self.reductions(best), key=self.score, default=None)) is not None:
+                best = model
+                best_score = scored[model]
+                misses = 0
+        best = self.refined(best, _FINAL_STEPS, _PRUNING_TOLERANCE)
+        while reductions := self.reductions(best):
+            fewer = min(reductions, key=self.score)
             if self.score(fewer) > self.score(best):
                 break
             best = fewer
-        return self.refined(best, _FINAL_STEPS, 1e-8)
+        return self.refined(best, _FINAL_STEPS, _FINAL_TOLERANCE)
 
 
-def _apart(waves: tuple[tuple[int, float], ...]) -> bool:
+def _are_apart(waves: tuple[tuple[int, float], ...]) -> bool:
+    """Return whether the frequencies in each input differ by enough to be told apart."""
     pairs = pairwise(sorted(waves))
     return all(j != k or high - low > periodogram.LOWEST for (j, low), (k, high) in pairs)
 
 
 def _fit_of(data: Prepared, model: _Sum) -> Fit:
+    """Return the fit to all rows, with each wave as one sine that has a phase."""
     trend = [Branch((product(sorted(model.trend)),))] if model.trend else []
     if not model.waves:
-        note = "harmonics found no sinusoid, so its model is only a polynomial trend."
+        note = Note(
+            "no-sinusoid", "harmonics found no sinusoid, so its model is only a polynomial trend."
+        )
         return replace(fit_basis(data, trend, penalty=0), is_degenerate=True, notes=(note,))
     model = replace(model, waves=tuple(sorted(model.waves)))
     count = len(model.waves)
@@ -197,36 +253,48 @@ def _fit_of(data: Prepared, model: _Sum) -> Fit:
     waves = Branch((Dense(weights, np.arctan2(cos, sin), "sin"),), trained=True)
     function = Function((waves, *trend), np.r_[np.hypot(cos, sin), rest], linear.intercept)
     free = np.ones(function.tangent_size, bool)
-    free[: weights.size] = (weights != 0).ravel() & (not model.pinned)
+    free[: weights.size] = False if model.pinned else (weights != 0).ravel()
     return linearised(data, function, np.eye(len(free))[:, free])
 
 
-def fit_harmonics(task: Task, settings: HarmonicsSettings) -> Fit:
-    start = _Sum()
-    if settings.periods is not None:
-        periods, features = (
-            by_input(task.data, settings.periods, "periods"),
-            task.data.encoder.features,
+def _check_date_periods(data: Prepared, position: int, periods: Floats) -> None:
+    """Refuse a period of dates that is so short that it must have been given in other units."""
+    feature = data.encoder.features[position]
+    if data.source.schema.columns[feature.column].kind != "date":
+        return
+    shortest_step = feature.scale * np.diff(np.unique(data.z[:, position])).min()
+    if periods.min() < shortest_step:
+        raise InputError(
+            f"A period of {periods.min():g} seconds is shorter than any step of "
+            f"{data.names[position]!r}. Dates count in seconds: a week is 604800.",
+            code="bad-setting",
         )
-        if any((values <= 0).any() for values in periods.values()):
-            raise InputError("`periods` must be positive, and in the input's own units.")
-        for j, values in periods.items():
-            dated = task.data.source.schema.columns[features[j].column].kind == "date"
-            if (
-                dated
-                and values.min() < features[j].scale * np.diff(np.unique(task.data.z[:, j])).min()
-            ):
-                raise InputError(
-                    f"A period of {values.min():g} seconds is shorter than any step of "
-                    f"{task.data.names[j]!r}. Dates count in seconds: a week is 604800."
-                )
-        waves = [(j, 2 * np.pi * features[j].scale / p) for j in periods for p in set(periods[j])]
-        start = _Sum(waves=tuple(waves), pinned=True)
-        task.allow_pinned(start.parameters, f"A sum of {len(waves)} sinusoids", MAX_BUDGET)
+
+
+def _pinned_waves(task: Task, given: ByInput) -> _Sum:
+    """Return the sum of waves with the periods that the user gave."""
+    periods = by_input(task.data, given, "periods")
+    if any((values <= 0).any() for values in periods.values()):
+        raise InputError(
+            "`periods` must be positive, and in the input's own units.", code="bad-setting"
+        )
+    waves = []
+    for position, values in periods.items():
+        _check_date_periods(task.data, position, values)
+        scale = task.data.encoder.features[position].scale
+        waves += [(position, 2 * np.pi * scale / period) for period in set(values)]
+    model = _Sum(waves=tuple(waves), pinned=True)
+    task.allow_pinned(model.parameters, f"A sum of {len(waves)} sinusoids", MAX_BUDGET)
+    return model
+
+
+def fit_harmonics(task: Task, settings: HarmonicsSettings) -> Fit:
+    """Return the trend and the sinusoids that score best, starting from any pinned periods."""
+    start = _Sum() if settings.periods is None else _pinned_waves(task, settings.periods)
 
     def select(data: Prepared, budget: int) -> Fit:
-        rows = data.sample(_ROWS if task.thorough else _QUICK_ROWS, task.seed)
-        search = _Search(rows, min(budget, _MOST_PARAMETERS))
+        rows = data.sample(_SEARCH_ROWS if task.thorough else _QUICK_SEARCH_ROWS, task.seed)
+        search = _Search(rows, min(budget, _MAX_PARAMETERS))
         model = search.run(start)
         if not start.pinned and len(model.waves) == 1:
             # Part of one slow wave is a parabola, and gets in first by having it in one step.
@@ -239,10 +307,10 @@ def fit_harmonics(task: Task, settings: HarmonicsSettings) -> Fit:
 
 
 HARMONICS = Method(
-    "harmonics",
-    "sparse",
-    fit_harmonics,
-    HarmonicsSettings,
-    "a few sinusoids",
+    name="harmonics",
+    kind="sparse",
+    fit=fit_harmonics,
+    settings=HarmonicsSettings,
+    basis="a few sinusoids",
     log_odds_against=SEARCH_LOG_ODDS,
 )

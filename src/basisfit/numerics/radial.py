@@ -8,20 +8,31 @@ from basisfit.arrays import Floats
 
 RadialShape: TypeAlias = Literal["gaussian", "matern52", "matern32"]
 
+# An exponential decays no further than exp(-this), well short of the slow, subnormal numbers.
+_MAX_DECAY = 500.0
+
 
 def profile(shape: RadialShape, squared: Floats) -> Floats:
-    """A radial function of the squared distance."""
+    """Return the radial function of the squared distance."""
     if shape == "gaussian":
-        exponent = np.minimum(squared, 1000.0)
+        exponent = np.minimum(squared, 2 * _MAX_DECAY)
         exponent *= -0.5
         return np.exp(exponent, out=exponent)
-    r = np.sqrt((5 if shape == "matern52" else 3) * squared)
-    return (1 + r + r * r / 3 if shape == "matern52" else 1 + r) * np.exp(-np.minimum(r, 500))
+    if shape == "matern52":
+        r = np.sqrt(5 * squared)
+        polynomial = 1 + r + r * r / 3
+    else:
+        r = np.sqrt(3 * squared)
+        polynomial = 1 + r
+    return polynomial * np.exp(-np.minimum(r, _MAX_DECAY))
 
 
 def profile_decline(shape: RadialShape, squared: Floats, values: Floats) -> Floats:
-    """Minus twice the derivative of `profile` by the squared distance, given its values."""
+    """Return minus twice the derivative of `profile` by the squared distance, given its values."""
     if shape == "gaussian":
         return values
-    r = np.sqrt((5 if shape == "matern52" else 3) * squared)
-    return values * (5 * (1 + r) / (3 + r * (3 + r)) if shape == "matern52" else 3 / (1 + r))
+    if shape == "matern52":
+        r = np.sqrt(5 * squared)
+        return values * (5 * (1 + r) / (3 + r * (3 + r)))
+    r = np.sqrt(3 * squared)
+    return values * (3 / (1 + r))

@@ -15,11 +15,12 @@ LARGEST_WARP = 10.4
 
 
 def log_warp(center: float, scale: float) -> float:
-    """The h for which warp(z) follows log(center + scale z), or comes as near as is allowed."""
+    """Return the h for which warp(z) follows log(center + scale z) as nearly as is allowed."""
     return float(np.arctanh(min(scale / center, np.tanh(LARGEST_WARP - 1e-6))))
 
 
 def warp(z: Floats, h: float) -> Floats:
+    """Return the warp of z, which goes on along its tangents outside [-1, 1]."""
     if h == 0:
         return z
     inside = np.clip(z, -1, 1)
@@ -28,6 +29,7 @@ def warp(z: Floats, h: float) -> Floats:
 
 
 def unwarp(w: Floats, h: float) -> Floats:
+    """Return the z whose warp is w."""
     if h == 0:
         return w
     inside = np.clip(w, -1, 1)
@@ -35,7 +37,7 @@ def unwarp(w: Floats, h: float) -> Floats:
 
 
 def warp_sensitivity(z: Floats, h: float) -> Floats:
-    """The derivative of warp(z, h) by h, for z in [-1, 1]."""
+    """Return the derivative of warp(z, h) by h, for z in [-1, 1]."""
     if abs(h) < 1e-4:
         return (1 - z * z) / 2
     return ((np.sinh(h) + z * np.cosh(h)) / (np.cosh(h) + z * np.sinh(h)) - warp(z, h)) / h

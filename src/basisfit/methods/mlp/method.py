@@ -10,10 +10,11 @@ from typing import Annotated
 import numpy as np
 from msgspec import Meta
 
+from basisfit.arrays import Floats
 from basisfit.data.prepared import Prepared
 from basisfit.data.splits import FOLDS, folds
 from basisfit.limits import MAX_BUDGET
-from basisfit.methods.mlp.effort import CLEAN, MANY_ROWS, Effort
+from basisfit.methods.mlp.effort import CLEAN_NOISE_SHARE, MANY_ROWS, Effort
 from basisfit.methods.mlp.shapes import shapes_within
 from basisfit.methods.mlp.teachers import bagged, helped, process_teacher
 from basisfit.methods.mlp.training import Hyperparameters, Network, Scaling, Search
@@ -24,28 +25,37 @@ from basisfit.methods.shared.method import Method, Purpose, Task
 from basisfit.methods.shared.networks import network_function
 from basisfit.methods.shared.pinning import Penalty
 from basisfit.model.fit import Fit, Settings
+from basisfit.model.function import Function
 from basisfit.numerics.networks.network import Shape
 from basisfit.numerics.rows import Rows
 
 Width = Annotated[int, Meta(ge=1, le=MAX_BUDGET)]
 # Multiples of a teacher's passes: the search only ranks, and a student is the model itself.
-_SEARCH_PASSES, _STUDENT_PASSES = 0.2, 1.5
+_SEARCH_PASSES = 0.2
+_STUDENT_PASSES = 1.5
 # Without a teacher to pay for, one network gets this multiple of the work, and some whole epochs.
-_DIRECT_WORK, _DIRECT_EPOCHS = 2, 20
+_DIRECT_WORK = 2
+_DIRECT_EPOCHS = 20
 # Rows for a first guess of the noise, and moves of the penalty from there: each costs training.
-_GUESS_ROWS, _PENALTY_MOVES = 500, 4
+_GUESS_ROWS = 500
+_PENALTY_MOVES = 4
 # Shapes within this of the best log error join the teacher: variety helps an average.
-_CLOSE, _MOST_CLOSE = 0.15, 3
+_CLOSE_LOG_ERROR = 0.15
+_MAX_CLOSE_SHAPES = 3
 # With fewer rows a weight, second-order steps on the rows would fit their noise.
-_ROWS_A_WEIGHT_TO_POLISH = 4
+_MIN_ROWS_PER_WEIGHT_TO_POLISH = 4
 # A teacher's labels have no noise, so a student's penalty only keeps its weights bounded.
-_MOST_STUDENT_PENALTY, _STUDENT_PENALTY_A_NOISE = 1e-7, 1e-5
+_MAX_STUDENT_PENALTY = 1e-7
+_STUDENT_PENALTY_PER_NOISE = 1e-5
 # Shares of the second-order work: a little to rank each finalist, and most for the best.
-_FINALISTS, _FINALIST_SHARE, _WINNER_SHARE = 3, 0.15, 0.7
+_FINALISTS = 3
+_FINALIST_SHARE = 0.15
+_WINNER_SHARE = 0.7
 # A teacher may have this many weights, if that is so many times the student's: more is slower.
-_TEACHER_SIZE, _WORTH_A_LARGER_TEACHER = 300, 1.5
-# Networks on each fold of `auto`.
-_RACED = 3
+_TEACHER_SIZE = 300
+_WORTH_A_LARGER_TEACHER = 1.5
+# On each fold of `auto`, the mean of this many networks stands in for the student.
+_NETWORKS_PER_FOLD = 3
 
 
 class MlpSettings(Settings, frozen=True):
@@ -54,11 +64,13 @@ class MlpSettings(Settings, frozen=True):
 
 
 def _signed(shapes: list[Shape], data: Prepared) -> list[Shape]:
+    """Return the shapes, made monotone in the inputs for which the data ask that."""
     signs = tuple(data.signs.get(j, 0) for j in range(data.inputs)) if data.signs else ()
     return [replace(shape, signs=signs) for shape in shapes]
 
 
 def _shapes(task: Task, data: Prepared, settings: MlpSettings) -> list[Shape]:
+    """Return the shapes that fill the budget, or else the one that the user pinned."""
     if settings.hidden is None:
         task.require(data.inputs + 3 + data.warps, f"A network of {data.inputs} inputs")
         return shapes_within(data.inputs, task.budget - data.warps)
@@ -71,12 +83,14 @@ def _shapes(task: Task, data: Prepared, settings: MlpSettings) -> list[Shape]:
 def _searched(
     task: Task, shapes: list[Shape], penalty: float | None, effort: Effort
 ) -> list[Hyperparameters]:
-    """The best way found to train on these rows, and others that came close."""
+    """Return the best hyperparameters found for these rows, and others that came close."""
     pilot = task.pilot
     data = pilot.data.sample(MANY_ROWS, task.seed)
     splits = folds(data.source, FOLDS, task.seed)[-effort.search_folds :]
     search = Search(
-        [(data[a], data[b]) for a, b in splits], _SEARCH_PASSES * effort.passes, task.seed, {}
+        splits=[(data[train], data[test]) for train, test in splits],
+        passes=_SEARCH_PASSES * effort.passes,
+        seed=task.seed,
     )
     few = data.sample(_GUESS_ROWS, task.seed)
     noise = expected_error(process_teacher(few, pilot), few.weights)
@@ -88,10 +102,11 @@ def _searched(
         relevant = Scaling.of(data, pilot.kernels[0].inverse_scales)
         best = search.best_of(best, [replace(best, scaling=relevant)])
     ranked = sorted((replace(best, shape=shape) for shape in shapes), key=search.error)
-    close = [r for r in ranked[:_MOST_CLOSE] if search.error(r) < search.error(ranked[0]) + _CLOSE]
-    if len(data) > _ROWS_A_WEIGHT_TO_POLISH * best.shape.size or noise < CLEAN:
+    limit = search.error(ranked[0]) + _CLOSE_LOG_ERROR
+    close = [config for config in ranked[:_MAX_CLOSE_SHAPES] if search.error(config) < limit]
+    if len(data) > _MIN_ROWS_PER_WEIGHT_TO_POLISH * best.shape.size or noise < CLEAN_NOISE_SHARE:
         polished = [replace(config, polished=True) for config in close]
-        if search.best_of(close[0], polished[:1], 0) is polished[0]:
+        if search.best_of(close[0], polished[:1], margin=0) is polished[0]:
             return polished
     return close
 
@@ -99,7 +114,7 @@ def _searched(
 def _configs(
     task: Task, shapes: list[Shape], penalty: float | None, effort: Effort
 ) -> list[Hyperparameters]:
-    """Within `auto`, the first fold's search serves the others."""
+    """Return hyperparameters for these shapes. In `auto`, one fold's search serves the others."""
     if task.purpose is not Purpose.AUTO:
         return _searched(task, shapes, penalty, effort)
     known = task.search_once(_searched, task, shapes, penalty, effort)
@@ -119,17 +134,21 @@ def _configs(
     return [replace(config, shape=nearest(config.shape), scaling=scaling) for config in known]
 
 
-def _raced(task: Task, configs: list[Hyperparameters], effort: Effort) -> Fit:
-    """The mean of a few networks stands in for the student, who would come close to that."""
-    data, networks = task.pilot.data, []
-    for k in range(_RACED):
+def _function(network: Network, parameters: Floats) -> Function:
+    """Return the function of unscaled features that a network has with these parameters."""
+    config = network.config
+    return network_function(config.shape, config.scaling.folded(config.shape, parameters))
+
+
+def _ensemble_for_fold(task: Task, configs: list[Hyperparameters], effort: Effort) -> Fit:
+    """Return a few networks, whose mean is close to what a student would learn, for less work."""
+    data = task.pilot.data
+    networks = []
+    for k in range(_NETWORKS_PER_FOLD):
         config = configs[k % len(configs)]
         networks.append(config.train(config.scaling.rows(data), effort.passes, task.seed + k))
     noise = data.source.mean_square(networks[0](data.z) - data.y)
-    others = (
-        network_function(n.config.shape, n.config.scaling.folded(n.config.shape, n.flat))
-        for n in networks[1:]
-    )
+    others = (_function(network, network.flat) for network in networks[1:])
     return replace(_fit_of(data, networks[0], noise), others=tuple(others))
 
 
@@ -141,10 +160,10 @@ def _students(
     passes: float,
     seed: int,
 ) -> list[Network]:
-    """A fresh network of each shape, and the teacher's first members where they fit the budget."""
+    """Return a new network of each shape, and the teacher's first members of those shapes."""
     scaling = members[0].config.scaling
     noise = expected_error(labelled.teacher, data.weights)
-    penalty = min(_MOST_STUDENT_PENALTY, _STUDENT_PENALTY_A_NOISE * noise)
+    penalty = min(_MAX_STUDENT_PENALTY, _STUDENT_PENALTY_PER_NOISE * noise)
     rows = _rows(labelled, scaling)
     fresh = [Hyperparameters(shape, scaling, penalty).train(rows, passes, seed) for shape in shapes]
     return fresh + [
@@ -159,7 +178,7 @@ def _rows(labelled: DistillationRows, scaling: Scaling) -> Rows:
 
 
 def _distilled(task: Task, students: list[Network], labelled: DistillationRows, work: float) -> Fit:
-    """The students nearest to the teacher are polished a little, and the best of them more."""
+    """Return the best student. Those nearest the teacher are polished a little, and it more."""
 
     def gap(network: Network) -> float:
         return labelled.gap(network(labelled.check_z))
@@ -171,7 +190,7 @@ def _distilled(task: Task, students: list[Network], labelled: DistillationRows, 
     student = polished(min(finalists, key=gap), _WINNER_SHARE)
     data = task.pilot.data
     noise = expected_error(labelled.teacher, data.weights) + gap(student)
-    fit = _fit_of(data, student, noise, bool(task.helpers))
+    fit = _fit_of(data, student, noise, of_blend=bool(task.helpers))
     own, taught = (
         data.output.decode(data.mean + data.sd * y)
         for y in (student(labelled.check_z), labelled.check_y)
@@ -179,42 +198,50 @@ def _distilled(task: Task, students: list[Network], labelled: DistillationRows, 
     return with_settings(fit, rmse_from_teacher=float(np.sqrt(np.mean((own - taught) ** 2))))
 
 
-def _fit_of(data: Prepared, network: Network, noise: float, of_blend: bool = False) -> Fit:
-    """With the Laplace posterior, under a prior as wide as the trained weights are.
+def _fit_of(data: Prepared, network: Network, noise: float, *, of_blend: bool = False) -> Fit:
+    """Return the fit with its Laplace posterior, under a prior as wide as the trained weights.
 
     A blend varies far less than one network would, so of its student only the last layer does.
     """
-    shape, scaling = network.config.shape, network.config.scaling
-    function, start = (
-        network_function(shape, scaling.folded(shape, w)) for w in (network.flat, network.start)
-    )
+    shape = network.config.shape
+    scaling = network.config.scaling
+    function = _function(network, network.flat)
+    start = _function(network, network.start)
     free = np.ones(shape.size)
-    shape.split(free)[0][0][:] = scaling.factor
-    free[: (shape.size - shape.hidden[-1] - 1) * of_blend] = 0
+    first_weights, _ = shape.split(free)[0]
+    first_weights[:] = scaling.factor
+    if of_blend:
+        last_layer_size = shape.hidden[-1] + 1
+        free[:-last_layer_size] = 0
     penalty = max(noise, 1e-14) / (float(np.mean(network.flat**2)) + 1e-6)
     fit = linearised(data, function, free, np.full(shape.size, penalty))
     return replace(fit, start=start, settings={"hidden": shape.hidden})
 
 
 def _from_rows(task: Task, config: Hyperparameters, effort: Effort) -> Fit:
-    data, config = task.pilot.data, replace(config, polished=False)
-    config = replace(config, penalty=config.penalty * MANY_ROWS / len(data))
-    rows, some = config.scaling.rows(data), data.sample(MANY_ROWS, 0)
+    """Return a network trained on the rows themselves, which are too many to need a teacher."""
+    data = task.pilot.data
+    # The penalty was tuned on a sample, and the same prior weighs less against more rows.
+    config = replace(config, polished=False, penalty=config.penalty * MANY_ROWS / len(data))
+    rows = config.scaling.rows(data)
+    sample = data.sample(MANY_ROWS, 0)
     network = config.train(
         rows, _DIRECT_WORK * effort.passes + _DIRECT_EPOCHS * len(rows), task.seed
     )
     network = network.polished(rows, _DIRECT_WORK * effort.polish)
-    return _fit_of(data, network, some.source.mean_square(network(some.z) - some.y))
+    return _fit_of(data, network, sample.source.mean_square(network(sample.z) - sample.y))
 
 
 def fit_mlp(task: Task, settings: MlpSettings) -> Fit:
-    pilot, data = task.pilot, task.pilot.data
+    """Return a tanh network that fills the budget, or one of the pinned shape."""
+    pilot = task.pilot
+    data = task.pilot.data
     shapes = _signed(_shapes(task, data, settings), data)
     effort = Effort.of(task, shapes[0].size)
     if len(data) > MANY_ROWS:
         return _from_rows(task, _configs(task, shapes, settings.penalty, effort)[0], effort)
     if task.purpose is Purpose.AUTO and not task.is_final:
-        return _raced(task, _configs(task, shapes, settings.penalty, effort), effort)
+        return _ensemble_for_fold(task, _configs(task, shapes, settings.penalty, effort), effort)
     # Only the student is bound by the budget.
     room = min(len(data), _TEACHER_SIZE)
     larger = room > _WORTH_A_LARGER_TEACHER * shapes[0].size
@@ -223,7 +250,8 @@ def fit_mlp(task: Task, settings: MlpSettings) -> Fit:
     teacher, members = bagged(data, configs, effort.passes, task.seed)
     if len(data) <= effort.process_rows:
         teacher = blend(teacher, process_teacher(data, pilot), data.weights)
-    teacher = helped(teacher, data, task.helpers) if task.helpers else teacher
+    if task.helpers:
+        teacher = helped(teacher, data, task.helpers)
     labelled = DistillationRows.of(teacher, data, effort.distillation_rows, task.seed)
     students = _students(
         data, labelled, members, shapes, _STUDENT_PASSES * effort.passes, task.seed
@@ -233,4 +261,12 @@ def fit_mlp(task: Task, settings: MlpSettings) -> Fit:
     )
 
 
-MLP = Method("mlp", "dense", fit_mlp, MlpSettings, advice="mlp", monotone=True, kernel="adam")
+MLP = Method(
+    name="mlp",
+    kind="dense",
+    fit=fit_mlp,
+    settings=MlpSettings,
+    advice="mlp",
+    monotone=True,
+    kernel="adam",
+)

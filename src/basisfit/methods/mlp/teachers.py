@@ -18,33 +18,42 @@ from basisfit.methods.shared.pilot import Pilot
 from basisfit.numerics.processes.process import Process
 
 # Shares of a member's passes: more before its test gives truer residuals, more after a better fit.
-_BEFORE_TEST, _AFTER_TEST = 0.6, 0.4
+_SHARE_BEFORE_TEST = 0.6
+_SHARE_AFTER_TEST = 0.4
 # The most that tuning is taken to have flattered the process: more would shut it out of a blend.
-_MOST_OPTIMISM = 0.5
+_MAX_OPTIMISM = 0.5
 
 
 def bagged(
     data: Prepared, configs: Sequence[Hyperparameters], passes: float, seed: int
 ) -> tuple[Teacher, list[Network]]:
-    """Two rounds of a network for each fold. Each is tested on its fold, then learns that too."""
+    """Return the mean of several networks as a teacher, and the networks.
+
+    There are two rounds of a network for each fold. Each is tested on its fold, and then learns
+    that too.
+    """
     members: list[Network] = []
     residuals = np.full((2, len(data)), np.nan)
     for turn in range(2):
         for train, test in folds(data.source, FOLDS, seed + 1 + turn):
-            config, own_seed = configs[len(members) % len(configs)], seed + len(members)
+            config = configs[len(members) % len(configs)]
+            own_seed = seed + len(members)
             rows = config.scaling.rows(data)
-            network = config.train(rows[train], _BEFORE_TEST * passes, own_seed)
+            network = config.train(rows[train], _SHARE_BEFORE_TEST * passes, own_seed)
             residuals[turn, test] = data.y[test] - network(data.z[test])
-            members.append(network.continued(rows, _AFTER_TEST * passes, own_seed))
-    between = known_mean((residuals[0] - residuals[1]) ** 2 / 2, data.weights)
-    return Teacher(
-        lambda z: np.mean([member(z) for member in members], axis=0),
-        residuals.mean(axis=0),
-        between * (1 / 2 - 1 / len(members)),
-    ), members
+            members.append(network.continued(rows, _SHARE_AFTER_TEST * passes, own_seed))
+    member_variance = known_mean((residuals[0] - residuals[1]) ** 2 / 2, data.weights)
+    # The residuals are those of a mean of two members, which varies more than the mean of all.
+    excess_variance = member_variance * (1 / 2 - 1 / len(members))
+
+    def predict(z: Floats) -> Floats:
+        return np.mean([member(z) for member in members], axis=0)
+
+    return Teacher(predict, residuals.mean(axis=0), excess_variance), members
 
 
 def process_teacher(data: Prepared, pilot: Pilot) -> Teacher:
+    """Return the pilot's Gaussian process on these rows as a teacher."""
     kernel = pilot.kernels[0]
     matrix = kernel(data.z, data.z)
     process = Process(matrix, kernel.noise, data.weights)
@@ -55,26 +64,28 @@ def process_teacher(data: Prepared, pilot: Pilot) -> Teacher:
         return np.concatenate(parts) + constant
 
     # Its length scales were tuned on these rows, which flatters leaving one out.
-    optimism = 1 + min((data.inputs + data.warps) / len(data), _MOST_OPTIMISM)
+    optimism = 1 + min((data.inputs + data.warps) / len(data), _MAX_OPTIMISM)
     return Teacher(predict, optimism * (data.y - left_out_predictions(data, matrix, kernel.noise)))
 
 
 def helped(
     teacher: Teacher, data: Prepared, helpers: Sequence[tuple[float, Callable[[Floats], Floats]]]
 ) -> Teacher:
-    """The teacher keeps the share that they leave, and a helper's where that is undefined."""
-    low, high = data.source.y.min(), data.source.y.max()
+    """Return the teacher mixed with other models, which are given as (share, predictor).
+
+    The teacher keeps the share that they leave, and a helper's share wherever that is undefined.
+    """
+    low = data.source.y.min()
+    high = data.source.y.max()
+    # Beyond its curve, a warp would magnify the labels.
+    ends = data.output.decode(np.array([-1.0, 1.0])) if data.output.warp else (-np.inf, np.inf)
 
     def predict(z: Floats) -> Floats:
-        own, x = (
-            data.output.decode(data.mean + data.sd * teacher.predict(z)),
-            data.encoder.decode(z, data.source.x),
-        )
+        own = data.output.decode(data.mean + data.sd * teacher.predict(z))
+        x = data.encoder.decode(z, data.source.x)
         # A formula or a polynomial may run away between the rows.
         others = [(share, each(x).clip(2 * low - high, 2 * high - low)) for share, each in helpers]
         mixed = own + sum(share * np.nan_to_num(values - own) for share, values in others)
         return (data.output.encode(mixed.clip(*ends)) - data.mean) / data.sd
 
-    # Beyond its curve, a warp would magnify the labels.
-    ends = data.output.decode(np.array([-1.0, 1.0])) if data.output.warp else (-np.inf, np.inf)
     return replace(teacher, predict=predict)

@@ -1,7 +1,7 @@
 """Ways to train a network, and the search for the one that validates best."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -16,21 +16,23 @@ from basisfit.numerics.rows import Rows
 from basisfit.seeds import generator
 
 # A change must gain this in log error: less follows the seeds' luck, more misses real gains.
-_MARGIN = 0.08
+_MIN_LOG_ERROR_GAIN = 0.08
 # Smaller batches take more steps a pass, and larger ones use the kernel's vectors better.
-_BATCH = 128
+_MIN_BATCH_ROWS = 128
 # Adam's peak rate: higher gets further in a short run, at the risk of saturating units.
-_RATE = 0.05
+_PEAK_RATE = 0.05
 # The multiplications of second-order steps that go with each row passed through Adam.
-_POLISH = 5_000
+_POLISH_WORK_PER_PASS = 5_000
 # Batches grow as the root of the rows over this, up to a multiple, so that steps are less noisy.
-_ROWS_FOR_SMALLEST_BATCH, _MOST_BATCH_MULTIPLE = 1_500, 8
+_ROWS_FOR_SMALLEST_BATCH = 1_500
+_MAX_BATCH_MULTIPLE = 8
 # Beyond this many weights the rate falls, since a step then moves the output further.
 _SIZE_AT_FULL_RATE = 600
 # Lower rates give a finer fit: with larger batches, and for a network that is already trained.
-_LARGE_BATCH_RATE, _CONTINUED_RATE = 0.5, 0.6
+_LARGE_BATCH_RATE_FACTOR = 0.5
+_CONTINUED_RATE_FACTOR = 0.6
 # The schedule needs a start, a middle and an end.
-_FEWEST_EPOCHS = 3
+_MIN_EPOCHS = 3
 # The L2 penalty over the L1 penalty, which switches idle inputs off but biases the other weights.
 _L2_OVER_L1 = 4
 # The search's errors are too noisy to tell finer steps of the penalty apart.
@@ -49,13 +51,15 @@ class Scaling:
 
     @classmethod
     def of(cls, data: Prepared, inverse_scales: Floats | None = None) -> Self:
-        """With a kernel's `inverse_scales`, inputs that matter less get less spread."""
+        """Return the scaling of these rows.
+
+        With a kernel's `inverse_scales`, inputs that matter less get less spread.
+        """
         z = data.sample(_SCALING_ROWS, 0).z
         spread = np.maximum(z.std(axis=0), LEAST_SPREAD)
         share = np.ones(data.inputs) if inverse_scales is None else np.sqrt(inverse_scales * spread)
-        return cls(
-            z.mean(axis=0), share / np.sqrt(np.mean(share**2)) / spread, inverse_scales is not None
-        )
+        factor = share / np.sqrt(np.mean(share**2)) / spread
+        return cls(z.mean(axis=0), factor, by_relevance=inverse_scales is not None)
 
     def __call__(self, z: Floats) -> Floats:
         return (z - self.mean) * self.factor
@@ -64,7 +68,7 @@ class Scaling:
         return Rows(self(data.z), data.y, data.weights)
 
     def folded(self, shape: Shape, flat: Floats) -> Floats:
-        """The network with this map made part of its first layer."""
+        """Return a network's parameters with this scaling made part of its first layer."""
         flat = flat.copy()
         weights, bias = shape.split(flat)[0]
         weights *= self.factor
@@ -74,7 +78,11 @@ class Scaling:
 
 @dataclass(frozen=True)
 class Hyperparameters:
-    """`penalty` weighs the squares of the weights, and under Adam a quarter of it their sizes."""
+    """A way to train a network.
+
+    `penalty` weighs the squares of the weights, and under Adam a share of it weighs their sizes. A
+    `polished` network takes second-order steps after Adam.
+    """
 
     shape: Shape
     scaling: Scaling
@@ -83,16 +91,20 @@ class Hyperparameters:
 
     @property
     def penalties(self) -> Floats:
-        return self.penalty * ~self.shape.is_bias()
+        """Return the L2 penalty of each parameter, which is zero for a bias."""
+        return np.where(self.shape.is_bias(), 0.0, self.penalty)
 
     def train(self, rows: Rows, passes: float, seed: int) -> "Network":
+        """Return a network trained from a random start, with about `passes` rows sent through."""
         start = self.shape.uniform_start(generator("start", seed))
         network = Network(self, start, start).after_adam(rows, passes, seed)
-        return network.polished(rows, _POLISH * passes) if self.polished else network
+        return network.polished(rows, _POLISH_WORK_PER_PASS * passes) if self.polished else network
 
 
 @dataclass(frozen=True, eq=False)
 class Network:
+    """A network's parameters as one `flat` vector, and those at the `start` of its training."""
+
     config: Hyperparameters
     flat: Floats
     start: Floats
@@ -101,27 +113,29 @@ class Network:
         return predictions(self.config.shape, self.flat, self.config.scaling(z))
 
     def after_adam(self, rows: Rows, passes: float, seed: int, rate_factor: float = 1.0) -> Self:
-        """After Adam has sent about `passes` scaled rows through the network."""
-        shape, l2 = self.config.shape, self.config.penalties
+        """Return the network after Adam has sent about `passes` scaled rows through it."""
+        shape = self.config.shape
+        l2 = self.config.penalties
         growth = np.sqrt(len(rows) / _ROWS_FOR_SMALLEST_BATCH)
-        batch = _BATCH * int(np.clip(growth, 1, _MOST_BATCH_MULTIPLE))
-        rate = _RATE * min(1, (_SIZE_AT_FULL_RATE / shape.size) ** 0.5)
-        rate *= 1 if batch == _BATCH else _LARGE_BATCH_RATE
-        rates = adam.cosine_rates(
-            rate_factor * rate, max(_FEWEST_EPOCHS, round(passes / max(len(rows), _BATCH)))
-        )
+        batch = _MIN_BATCH_ROWS * int(np.clip(growth, 1, _MAX_BATCH_MULTIPLE))
+        rate = _PEAK_RATE * min(1, (_SIZE_AT_FULL_RATE / shape.size) ** 0.5)
+        if batch > _MIN_BATCH_ROWS:
+            rate *= _LARGE_BATCH_RATE_FACTOR
+        epochs = max(_MIN_EPOCHS, round(passes / max(len(rows), _MIN_BATCH_ROWS)))
+        rates = adam.cosine_rates(rate_factor * rate, epochs)
         trained = adam.train(
             shape, self.flat, rows, rates, l2=l2, l1=l2 / _L2_OVER_L1, batch=batch, seed=seed
         )
         return replace(self, flat=trained.parameters)
 
     def continued(self, rows: Rows, passes: float, seed: int) -> Self:
-        """After further training, in the way that it ended."""
+        """Return the network after further training, by the optimiser that it ended with."""
         if self.config.polished:
-            return self.polished(rows, _POLISH * passes)
-        return self.after_adam(rows, passes, seed, _CONTINUED_RATE)
+            return self.polished(rows, _POLISH_WORK_PER_PASS * passes)
+        return self.after_adam(rows, passes, seed, _CONTINUED_RATE_FACTOR)
 
     def polished(self, rows: Rows, work: float) -> Self:
+        """Return the network after the second-order steps that `work` multiplications pay for."""
         config = self.config
         return replace(self, flat=polish(config.shape, self.flat, rows, config.penalties, work))
 
@@ -133,37 +147,44 @@ class Search:
     splits: Sequence[tuple[Prepared, Prepared]]
     passes: float
     seed: int
-    errors: dict[Hyperparameters, float]
+    errors: dict[Hyperparameters, float] = field(default_factory=dict)
 
     def error(self, config: Hyperparameters) -> float:
-        """The log error of an average of four such networks, estimated from two."""
+        """Return the log error of an average of four such networks, estimated from two."""
         if config not in self.errors:
             logs = []
             for k, (train, test) in enumerate(self.splits):
-                rows, seeds = config.scaling.rows(train), (self.seed + 2 * k + i for i in (0, 1))
-                a, b = (config.train(rows, self.passes, seed)(test.z) - test.y for seed in seeds)
-                both = test.source.mean_square((a + b) / 2)
-                logs.append(
-                    np.log(max(both - test.source.mean_square(a - b) / 8, both / 2, 1e-300))
-                )
+                rows = config.scaling.rows(train)
+                seed = self.seed + 2 * k
+                first = config.train(rows, self.passes, seed)(test.z) - test.y
+                second = config.train(rows, self.passes, seed + 1)(test.z) - test.y
+                of_two = test.source.mean_square((first + second) / 2)
+                # Two more networks would remove a quarter of one's variance, which is half the
+                # mean squared difference of two.
+                of_four = of_two - test.source.mean_square(first - second) / 8
+                logs.append(np.log(max(of_four, of_two / 2, 1e-300)))
             self.errors[config] = float(np.mean(logs))
         return self.errors[config]
 
     def best_of(
-        self, config: Hyperparameters, others: Sequence[Hyperparameters], margin: float = _MARGIN
+        self,
+        config: Hyperparameters,
+        others: Sequence[Hyperparameters],
+        margin: float = _MIN_LOG_ERROR_GAIN,
     ) -> Hyperparameters:
-        """The best of `others` if it is clearly better: these errors are noisy."""
+        """Return the best of `others` if it beats `config` by the margin, or else `config`."""
         best = min(others, key=self.error, default=config)
         return best if best == config or self.error(best) < self.error(config) - margin else config
 
     def with_best_penalty(self, config: Hyperparameters, moves: int) -> Hyperparameters:
-        """The penalty is moved step by step for as long as that clearly helps."""
+        """Return `config` with its penalty moved in steps, while that clearly helps."""
         for _ in range(moves):
             near = [
                 replace(config, penalty=config.penalty * factor)
                 for factor in (1 / _PENALTY_STEP, _PENALTY_STEP)
             ]
-            if (moved := self.best_of(config, near)) is config:
+            moved = self.best_of(config, near)
+            if moved is config:
                 break
             config = moved
         return config

@@ -8,18 +8,18 @@ from basisfit.arrays import Floats
 # Faster growth saves factorisations, but overshoots the least jitter that would do.
 _JITTER_GROWTH = 30
 # Up to this size, halving would add more calls than its products save.
-_MOST_FOR_LAPACK = 48
+_MAX_SIZE_FOR_LAPACK = 48
 
 
 def factor(matrix: Floats) -> Floats | None:
-    """The lower Cholesky factor, or None if the matrix is not positive definite."""
+    """Return the lower Cholesky factor, or None if the matrix is not positive definite."""
     potrf = lapack.spotrf if matrix.dtype == np.float32 else lapack.dpotrf
     lower, status = potrf(matrix.T, lower=True)
     return lower if status == 0 and np.isfinite(np.diagonal(lower)).all() else None
 
 
 def factor_with_jitter(matrix: Floats, jitter: float = 1e-14) -> Floats:
-    """The factor of the matrix with its diagonal raised by as little as makes it exist."""
+    """Return the factor of the matrix with its diagonal raised just enough for it to exist."""
     diagonal = np.diag(np.diagonal(matrix) + 1e-300)
     while (lower := factor(matrix + jitter * diagonal)) is None:
         if jitter > 1:
@@ -29,17 +29,19 @@ def factor_with_jitter(matrix: Floats, jitter: float = 1e-14) -> Floats:
 
 
 def solve(lower: Floats, right: Floats) -> Floats:
+    """Return x such that L L' x = right, given the lower factor L."""
     potrs = lapack.spotrs if lower.dtype == np.float32 else lapack.dpotrs
     return potrs(lower, right, lower=True)[0]
 
 
 def inverse_root(lower: Floats) -> Floats:
-    """R = L^-1, so that R'R is the inverse of L L'."""
+    """Return R = L^-1, so that R'R is the inverse of L L'."""
     size = len(lower)
-    if size <= _MOST_FOR_LAPACK:
+    if size <= _MAX_SIZE_FOR_LAPACK:
         return lapack.dtrtri(lower, lower=True)[0] if size else lower
     # Halving puts nearly all the work in matrix products, which outrun LAPACK's own routine.
-    half, root = size // 2, np.zeros(lower.shape)
+    half = size // 2
+    root = np.zeros(lower.shape)
     top = root[:half, :half] = inverse_root(lower[:half, :half])
     bottom = root[half:, half:] = inverse_root(lower[half:, half:])
     root[half:, :half] = -bottom @ (lower[half:, :half] @ top)
@@ -47,9 +49,11 @@ def inverse_root(lower: Floats) -> Floats:
 
 
 def inverse(lower: Floats) -> Floats:
+    """Return the inverse of L L', given the lower factor L."""
     root = inverse_root(lower)
     return root.T @ root
 
 
 def log_determinant(lower: Floats) -> float:
+    """Return the log determinant of L L', given the lower factor L."""
     return 2 * float(np.log(np.diagonal(lower)).sum())

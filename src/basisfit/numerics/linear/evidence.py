@@ -11,45 +11,50 @@ from basisfit.arrays import Floats
 from basisfit.numerics.linear import cholesky
 
 Cost = Callable[[Floats], tuple[float, Floats]]
+# The cost of a point where the evidence cannot be computed. L-BFGS needs a finite one.
 REFUSED = 1e30
 # The part of the target's variance that a Gram matrix can still tell from rounding.
-_FLOOR = 1e-12
+_ROUNDING_SHARE = 1e-12
 # A cost is capped this far above the best, so that one wild point does not stall a line search.
-_MOST_EXCESS = 1e4
+_MAX_EXCESS_COST = 1e4
 # Short line searches save evaluations, and a long memory costs little beside one of them.
-_LINE_SEARCH_STEPS, _MEMORY = 6, 30
+_LINE_SEARCH_STEPS = 6
+_LBFGS_MEMORY = 30
 # A search ends once this many iterations gain so little log evidence: more would change no choice.
-_PLATEAU_ITERATIONS, _PLATEAU_GAIN = 3, 0.1
+_PLATEAU_ITERATIONS = 3
+_PLATEAU_GAIN = 0.1
 # The prior deviation of a rate about its start: it holds only those that the rows leave open.
 _RATE_DEVIATION = 5
 
 
 def minimise(cost: Cost, start: Floats, low: Floats, high: Floats, steps: int) -> Floats:
-    """The best point within the bounds that L-BFGS finds in about `steps` evaluations."""
+    """Return the best point within the bounds that L-BFGS finds in about `steps` evaluations."""
     from scipy.optimize import minimize
 
-    best_value, best = REFUSED, np.clip(start, low, high)
+    best_value = REFUSED
+    best = np.clip(start, low, high)
     scale = None
 
     def scaled(point: Floats) -> tuple[float, Floats]:
         nonlocal best_value, best, scale
         value, gradient = cost(point)
         if value < best_value:
-            best_value, best = value, point.copy()
+            best_value = value
+            best = point.copy()
         # With bounds, the first step is the gradient itself: keep it to a unit or so.
-        scale = scale or max(float(np.abs(gradient).max(initial=0)), 1.0)
-        return min(value, best_value + _MOST_EXCESS) / scale, gradient / scale
+        if scale is None:
+            scale = max(float(np.abs(gradient).max(initial=0)), 1.0)
+        return min(value, best_value + _MAX_EXCESS_COST) / scale, gradient / scale
 
     options = {"maxfun": steps, "maxiter": steps, "ftol": 0, "gtol": 0}
-    options |= {"maxls": _LINE_SEARCH_STEPS, "maxcor": _MEMORY}
+    options |= {"maxls": _LINE_SEARCH_STEPS, "maxcor": _LBFGS_MEMORY}
     history: list[float] = []
 
     def stop_on_plateau(_: Floats) -> None:
         history.append(best_value)
-        if (
-            len(history) > _PLATEAU_ITERATIONS
-            and history[-1 - _PLATEAU_ITERATIONS] - best_value < _PLATEAU_GAIN
-        ):
+        if len(history) <= _PLATEAU_ITERATIONS:
+            return
+        if history[-1 - _PLATEAU_ITERATIONS] - best_value < _PLATEAU_GAIN:
             raise StopIteration
 
     bounds = np.column_stack([low, high])
@@ -58,18 +63,19 @@ def minimise(cost: Cost, start: Floats, low: Floats, high: Floats, steps: int) -
 
 
 def variance_cost(gram: Floats, rows: int, log_variances: Floats) -> tuple[float, Floats]:
-    """The cost of a prior variance for each coefficient, in units of the noise, and its gradient.
+    """Return the cost of a prior variance for each coefficient, and its gradient.
 
-    `gram` is the centred Gram matrix of [features, target].
+    Variances are in units of the noise's. `gram` is the centred Gram matrix of [features, target].
     """
     deviations = np.exp(np.clip(log_variances, -60, 40) / 2)
     system = gram[:-1, :-1] * np.outer(deviations, deviations)
     system[np.diag_indices_from(system)] += 1
-    if (lower := cholesky.factor(system)) is None:
+    lower = cholesky.factor(system)
+    if lower is None:
         return REFUSED, np.zeros(len(deviations))
     against = gram[-1, :-1] * deviations
     solution = cholesky.solve(lower, against)
-    squares = max(gram[-1, -1] - against @ solution, 0) + _FLOOR * gram[-1, -1] + 1e-300
+    squares = max(gram[-1, -1] - against @ solution, 0) + _ROUNDING_SHARE * gram[-1, -1] + 1e-300
     root = cholesky.inverse_root(lower)
     determined = 1 - np.einsum("ij,ij->j", root, root)
     value = (rows - 1) * np.log(squares) + cholesky.log_determinant(lower)
@@ -85,10 +91,10 @@ def tune_variances(
     high: Floats,
     steps: int,
 ) -> Floats:
-    """Rates such that log prior variance = traits @ rates, held loosely to `start`."""
-    units = np.sqrt(
-        np.maximum((covariates**2).sum(axis=0) / np.maximum((covariates != 0).sum(axis=0), 1), 1)
-    )
+    """Return the best rates near `start`, where log prior variances are `covariates @ rates`."""
+    # The search runs in units of the root mean square of each covariate, where that is not zero.
+    nonzero_counts = np.maximum(np.count_nonzero(covariates, axis=0), 1)
+    units = np.sqrt(np.maximum((covariates**2).sum(axis=0) / nonzero_counts, 1))
 
     def cost(point: Floats) -> tuple[float, Floats]:
         rates = point / units
@@ -100,13 +106,14 @@ def tune_variances(
 
 
 def feature_cost(features: Floats, y: Floats, weights: Floats) -> tuple[float, Floats]:
-    """The cost of features whose coefficients have the noise's variance, and its gradient."""
+    """Return the cost and its gradient by the features, under a prior as wide as the noise."""
     root_weights = np.sqrt(weights)
     x = (features - weights @ features / weights.sum()) * root_weights[:, None]
     y = (y - weights @ y / weights.sum()) * root_weights
     system = x.T @ x
     system[np.diag_indices_from(system)] += 1
-    if (lower := cholesky.factor(system)) is None:
+    lower = cholesky.factor(system)
+    if lower is None:
         return REFUSED, np.zeros_like(features)
     solution = cholesky.solve(lower, y @ x)
     residuals = y - x @ solution
@@ -118,6 +125,6 @@ def feature_cost(features: Floats, y: Floats, weights: Floats) -> tuple[float, F
 
 
 def schwarz_evidence(squares: float, rows: int, parameters: int) -> float:
-    """Minus half the BIC, which stands in for the evidence where there is no proper prior."""
+    """Return minus half the BIC, which stands in for the log evidence without a proper prior."""
     variance = max(squares / rows, 1e-300)
     return float(-((rows - 1) * (np.log(2 * np.pi * variance) + 1) + parameters * np.log(rows)) / 2)

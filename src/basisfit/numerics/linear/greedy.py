@@ -6,7 +6,7 @@ from basisfit.arrays import Floats, Ints
 from basisfit.numerics.linear.ridge import triangle_of
 
 # Products are redone once the squares fall to this share: sooner is slower, later less exact.
-_STALE = 1e-3
+_STALE_SQUARES_SHARE = 1e-3
 
 
 class Pursuit:
@@ -15,9 +15,11 @@ class Pursuit:
     def __init__(self, y: Floats, weights: Floats, pool: int, most: int) -> None:
         self._root = np.sqrt(weights)
         self._chosen = np.empty((most + 1, len(y)))
-        self._chosen[0], self.size = self._root / np.linalg.norm(self._root), 1
+        self._chosen[0] = self._root / np.linalg.norm(self._root)
+        self.size = 1
         self.residuals = self._orthogonal(y * self._root)
-        self._pool, self._used = np.empty((pool, len(y))), 0
+        self._pool = np.empty((pool, len(y)))
+        self._used = 0
         self._norms, self._floors, self._along = np.zeros((3, pool))
         self._squares_when_fresh = self.squares
 
@@ -26,7 +28,9 @@ class Pursuit:
         return float(self.residuals @ self.residuals)
 
     def _orthogonal(self, vector: Floats) -> Floats:
+        """Return the part of a vector that the chosen columns do not span."""
         chosen = self._chosen[: self.size]
+        # A second pass removes what rounding has left of the first.
         for _ in range(2):
             vector = vector - (chosen @ vector) @ chosen
         return vector
@@ -41,29 +45,33 @@ class Pursuit:
         self._used = max(self._used, int(slots.max(initial=-1)) + 1)
 
     def gains(self) -> Floats:
-        """By how much each candidate would lower the sum of squares."""
-        norms, floors = self._norms[: self._used], self._floors[: self._used]
+        """Return by how much each candidate would lower the sum of squares."""
+        norms = self._norms[: self._used]
+        floors = self._floors[: self._used]
         gains = np.where(norms > floors, self._along[: self._used] ** 2, 0)
         return np.minimum(gains / np.maximum(norms, floors), self.squares)
 
     def take(self, slot: int) -> None:
+        """Add the candidate in this slot to the chosen columns, and update all the others."""
         direction = self._orthogonal(self._pool[slot])
         direction /= np.linalg.norm(direction)
-        self._chosen[self.size], self.size = direction, self.size + 1
-        share, pool = direction @ self.residuals, self._pool[: self._used]
+        self._chosen[self.size] = direction
+        self.size += 1
+        share = direction @ self.residuals
+        pool = self._pool[: self._used]
         self.residuals = self._orthogonal(self.residuals)
         products = pool @ direction
         self._norms[: self._used] -= products**2
         self._norms[slot] = 0
         self._along[: self._used] -= share * products
         # Such updates keep the rounding errors of the larger residuals that they started from.
-        if self.squares < _STALE * self._squares_when_fresh:
+        if self.squares < _STALE_SQUARES_SHARE * self._squares_when_fresh:
             self._along[: self._used] = pool @ self.residuals
             self._squares_when_fresh = self.squares
 
 
 def least_squares(columns: Floats, y: Floats, weights: Floats) -> tuple[Floats, float, Floats]:
-    """Coefficients, the sum of squares, and how far it would rise without each column."""
+    """Return the coefficients, the sum of squares, and its rise without each column."""
     root = np.sqrt(weights)
     triangle = triangle_of(np.column_stack([columns, y]) * root[:, None])
     count = columns.shape[1]
@@ -79,20 +87,21 @@ def least_squares(columns: Floats, y: Floats, weights: Floats) -> tuple[Floats, 
 
 
 def robust_t_squares(columns: Floats, y: Floats, weights: Floats, floor: float) -> Floats:
-    """Each coefficient's square over its jackknife (HC3) variance, which allows any noise.
+    """Return each coefficient's square over its jackknife (HC3) variance.
 
-    Squared residuals under `floor` count as rounding.
+    That variance allows any noise. Squared residuals under `floor` count as rounding.
     """
     root = np.sqrt(weights)
     basis, triangle = np.linalg.qr(columns * root[:, None])
-    influence, y = np.linalg.pinv(triangle) @ basis.T, y * root
+    influence = np.linalg.pinv(triangle) @ basis.T
+    y = y * root
     one_minus_leverage = np.maximum(1 - np.einsum("ij,ij->i", basis, basis), 1e-12)
     squares = ((y - basis @ (y @ basis)) / one_minus_leverage) ** 2 + floor / len(y)
     return (influence @ y) ** 2 / (influence**2 @ squares)
 
 
 def orthogonal_gains(basis: Floats, candidates: Floats, residuals: Floats) -> Floats:
-    """By how much each of `candidates` (candidates, rows) would lower |residuals|^2."""
+    """Return by how much each of `candidates` (candidates, rows) would lower |residuals|^2."""
     span = np.linalg.qr(basis)[0]
     residuals = residuals - span @ (residuals @ span)
     whole = np.einsum("ij,ij->i", candidates, candidates)
@@ -101,8 +110,9 @@ def orthogonal_gains(basis: Floats, candidates: Floats, residuals: Floats) -> Fl
 
 
 def likelihood_ratio_statistic(before: float, after: float, free: float, floor: float) -> float:
-    """Twice the log likelihood ratio of two sums of squares, with `free` degrees of freedom left.
+    """Return twice the log likelihood ratio of two sums of squares.
 
-    Squares under `floor` count as rounding, so that exact data ends a search.
+    `free` is the degrees of freedom left. Squares under `floor` count as rounding, so that exact
+    data ends a search.
     """
     return max(free, 0) * float(np.log((before + floor) / (after + floor)))

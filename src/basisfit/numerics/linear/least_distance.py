@@ -6,7 +6,7 @@ from basisfit.arrays import Bools, Floats
 
 
 def least_distance(matrix: Floats, least: Floats) -> tuple[Floats, Bools]:
-    """Minimises |u| with matrix @ u >= least, and marks the inequalities that bind."""
+    """Return the shortest u with matrix @ u >= least, and which of the inequalities bind."""
     from scipy.optimize import nnls
 
     norms = np.linalg.norm(matrix, axis=1) + 1e-300

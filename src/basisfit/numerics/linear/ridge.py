@@ -19,11 +19,13 @@ from basisfit.arrays import Floats, Ints, chunks
 # A Gram matrix is rounded at 1e-16 of its largest eigenvalue, so this leaves six digits.
 SAFE = 1e-10
 # Features up to 64 MB are kept; larger ones are rebuilt, which trades time for memory.
-_CELLS_KEPT = 2**23
+_MAX_CELLS_KEPT = 2**23
 # U is kept up to this many rows a column: it costs time, and matters only near interpolation.
-_NEAR_INTERPOLATION = 3
+_NEAR_INTERPOLATION_ROWS_PER_COLUMN = 3
 # LAPACK takes its block sizes from the workspace, in columns. Small matrices gain nothing by it.
-_FEWEST_TO_BLOCK, _REDUCTION_BLOCK, _REFLECTOR_BLOCK = 64, 12, 64
+_MIN_SIZE_TO_BLOCK = 64
+_REDUCTION_BLOCK = 12
+_REFLECTOR_BLOCK = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,14 +40,14 @@ class Design:
 
     @property
     def fits_in_memory(self) -> bool:
-        return len(self.y) * self.width <= _CELLS_KEPT
+        return len(self.y) * self.width <= _MAX_CELLS_KEPT
 
     @cached_property
     def _kept(self) -> Floats:
         return self.features(self.z)
 
     def pieces(self, rows: Ints | None = None) -> Iterator[tuple[Ints | slice, Floats]]:
-        """Positions of some rows, and their features, until all of `rows` have been given."""
+        """Yield the positions of some rows and their features, until `rows` are all given."""
         if self.fits_in_memory:
             yield (slice(None), self._kept) if rows is None else (rows, self._kept[rows])
             return
@@ -73,33 +75,41 @@ class Spectrum:
 
     @property
     def largest(self) -> float:
-        """The largest eigenvalue of the Gram matrix: the natural unit for a penalty."""
+        """Return the largest eigenvalue of the Gram matrix, the natural unit for a penalty."""
         return float(self.singular.max(initial=0) ** 2) or 1.0
 
     def _inverse(self, penalties: Floats | float) -> Floats:
-        """1 / (singular^2 + penalty), with penalties along the last axis."""
+        """Return 1 / (singular^2 + penalty), with penalties along the last axis."""
         return 1 / np.add.outer(self.singular**2, penalties)
 
     def solution(self, penalty: float) -> tuple[Floats, float]:
-        """The coefficients and the intercept."""
+        """Return the coefficients and the intercept."""
         coefficients = self.right @ (self.singular * self.along * self._inverse(penalty))
         return coefficients, self.target_mean - float(self.feature_means @ coefficients)
 
     def degrees_of_freedom(self, penalty: float) -> float:
+        """Return the trace of the hat matrix, in which the intercept counts as one."""
         return 1 + float(self.singular**2 @ self._inverse(penalty))
 
     def penalised_squares(self, penalty: float) -> float:
+        """Return the least value of the sum of squares plus the penalty term."""
         return self.unexplained + float(self.along**2 @ self._inverse(penalty)) * penalty
 
     def log_evidence(self, penalty: float) -> float:
-        """log p(y) at the best noise variance, for a positive penalty and a flat prior on b."""
+        """Return log p(y) at the best noise variance, for a positive penalty.
+
+        The intercept has a flat prior.
+        """
         free = max(self.rows - 1, 1)
         variance = max(self.penalised_squares(penalty) / free, 1e-300)
         volume = np.log1p(self.singular**2 / penalty).sum() + np.log(self.weight)
         return float(-(free * (np.log(2 * np.pi * variance) + 1) + volume) / 2)
 
     def posterior_root(self, penalty: float) -> Floats:
-        """R such that the covariance of (coefficients, intercept) is the noise's times R'R."""
+        """Return R such that R'R times the noise variance is the posterior covariance.
+
+        The intercept comes after the coefficients.
+        """
         root = self.right.T * np.sqrt(self._inverse(penalty))[:, None]
         width, rank = self.right.shape
         if rank < width:
@@ -111,7 +121,10 @@ class Spectrum:
         return np.vstack([np.column_stack([root, -root @ self.feature_means]), last])
 
     def _aliased(self, untouched: Floats) -> Floats:
-        """With no penalty for a prior: any of a set of aliased terms may own their whole effect."""
+        """Return the rows of the posterior root for aliased terms, where there is no penalty.
+
+        They let any term of an aliased set own the whole effect of the set.
+        """
         projector = untouched @ untouched.T
         involved = np.diagonal(projector) > 1e-12
         effects = (np.abs(projector[involved]) > 1e-6) @ np.abs(self.solution(0)[0])
@@ -123,12 +136,14 @@ class Spectrum:
     def residuals(
         self, design: Design, penalties: Floats, rows: Ints | None = None
     ) -> tuple[Floats, Floats]:
-        """Residuals, and one minus the leverages, each as (rows, penalties)."""
+        """Return the residuals, and one minus the leverages, each as (rows, penalties)."""
         inverse = self._inverse(penalties)
         if self.left is not None:
             return self._residuals_near_interpolation(design, inverse * penalties, rows)
         gains = (self.singular * self.along)[:, None] * inverse
-        offset, residuals, one_minus_leverage = self.feature_means @ self.right, [], []
+        offset = self.feature_means @ self.right
+        residuals = []
+        one_minus_leverage = []
         for chosen, features in design.pieces(rows):
             turned = features @ self.right
             turned -= offset
@@ -140,14 +155,16 @@ class Spectrum:
     def _residuals_near_interpolation(
         self, design: Design, shrinkage: Floats, rows: Ints | None
     ) -> tuple[Floats, Floats]:
-        """Sums of small terms, where a difference of large ones would leave only rounding."""
+        """Return what `residuals` does, from sums of small terms.
+
+        Near interpolation, a difference of large terms would leave only rounding.
+        """
         assert self.left is not None
         chosen = slice(None) if rows is None else rows
-        left, weights = self.left[chosen], design.weights[chosen]
-        residuals, one_minus_leverage = (
-            left @ (self.along[:, None] * shrinkage),
-            left**2 @ shrinkage,
-        )
+        left = self.left[chosen]
+        weights = design.weights[chosen]
+        residuals = left @ (self.along[:, None] * shrinkage)
+        one_minus_leverage = left**2 @ shrinkage
         if len(self.singular) < self.rows - 1:
             target = np.sqrt(weights) * (design.y[chosen] - self.target_mean)
             residuals += (target - left @ self.along)[:, None]
@@ -156,14 +173,18 @@ class Spectrum:
 
 
 def moments(design: Design, rows: Ints | None = None) -> tuple[Floats, Floats, float]:
-    """The centred Gram matrix of [features, target], their means, and the total weight."""
+    """Return the centred Gram matrix of [features, target], their means and the total weight."""
     gram: Floats | None = None
-    origin, sums, weight = np.zeros(design.width + 1), np.zeros(design.width + 1), 0.0
+    origin = np.zeros(design.width + 1)
+    sums = np.zeros(design.width + 1)
+    weight = 0.0
     for chosen, features in design.pieces(rows):
-        weights, y = design.weights[chosen], design.y[chosen]
+        weights = design.weights[chosen]
+        y = design.y[chosen]
         if gram is None:
             origin = np.append(weights @ features, weights @ y) / weights.sum()
-        block, root = np.empty((len(y), design.width + 1)), np.sqrt(weights)
+        block = np.empty((len(y), design.width + 1))
+        root = np.sqrt(weights)
         np.subtract(features, origin[:-1], out=block[:, :-1])
         block[:, -1] = y - origin[-1]
         if (weights != 1).any():
@@ -181,9 +202,9 @@ def moments(design: Design, rows: Ints | None = None) -> tuple[Floats, Floats, f
 
 
 def _eigenpairs(matrix: Floats) -> tuple[Floats, Floats]:
-    """The steps of `eigh`, with block sizes that suit a few hundred columns better than its own."""
+    """Return what `eigh` does, with block sizes that better suit a few hundred columns."""
     size = len(matrix)
-    if size < _FEWEST_TO_BLOCK or not hasattr(lapack, "dstevd"):
+    if size < _MIN_SIZE_TO_BLOCK or not hasattr(lapack, "dstevd"):
         return np.linalg.eigh(matrix)
     reflectors, diagonal, beside, scales, _ = lapack.dsytrd(
         matrix.T, lower=True, lwork=_REDUCTION_BLOCK * size
@@ -197,49 +218,61 @@ def _eigenpairs(matrix: Floats) -> tuple[Floats, Floats]:
 
 
 def factorise_quickly(design: Design, rows: Ints | None = None) -> Spectrum:
+    """Return the spectrum from the eigenvalues of the Gram matrix."""
     gram, means, weight = moments(design, rows)
     values, vectors = _eigenpairs(gram[:-1, :-1])
     singular = np.sqrt(np.maximum(values, 1e-16 * values.max(initial=0) + 1e-300))
     along = gram[-1, :-1] @ vectors / singular
     unexplained = max(float(gram[-1, -1] - along @ along), 0)
     count = len(design.y if rows is None else rows)
-    return Spectrum(singular, vectors, along, unexplained, means[:-1], means[-1], weight, count)
+    return Spectrum(
+        singular=singular,
+        right=vectors,
+        along=along,
+        unexplained=unexplained,
+        feature_means=means[:-1],
+        target_mean=means[-1],
+        weight=weight,
+        rows=count,
+    )
 
 
 def triangle_of(matrix: Floats) -> Floats:
-    """R of a QR decomposition, which stands for all the rows in a regression on these columns."""
+    """Return R of a QR decomposition, which can replace the rows in any regression on them."""
     return np.asarray(np.linalg.qr(matrix, mode="r"))
 
 
 def factorise_carefully(design: Design, rows: Ints | None = None) -> Spectrum:
-    """A QR decomposition of [1, features, target], whose first column centres the others."""
+    """Return the spectrum from a QR decomposition of [1, features, target].
+
+    The first column centres the others.
+    """
     triangle: Floats = np.zeros((0, design.width + 2))
     orthogonal = None
+    is_near_interpolation = len(design.y) <= _NEAR_INTERPOLATION_ROWS_PER_COLUMN * design.width
+    keeps_left = rows is None and is_near_interpolation and design.fits_in_memory
     for chosen, features in design.pieces(rows):
         block = np.column_stack([np.ones(len(features)), features, design.y[chosen]])
         block *= np.sqrt(design.weights[chosen])[:, None]
-        if (
-            rows is None
-            and len(design.y) <= _NEAR_INTERPOLATION * design.width
-            and design.fits_in_memory
-        ):
+        if keeps_left:
             orthogonal, triangle = np.linalg.qr(block)
         else:
             triangle = triangle_of(np.vstack([triangle, block]))
-    means, target = triangle[0, 1:] / triangle[0, 0], triangle[1:, -1]
+    means = triangle[0, 1:] / triangle[0, 0]
+    target = triangle[1:, -1]
     left, singular, right = _svd(triangle[1:, 1:-1])
     kept = singular > 2e-15 * np.linalg.norm(triangle[:, 1:-1])
     left, along = left[:, kept], target @ left[:, kept]
     return Spectrum(
-        singular[kept],
-        right[kept].T,
-        along,
-        float(np.sum((target - left @ along) ** 2)),
-        means[:-1],
-        means[-1],
-        triangle[0, 0] ** 2,
-        len(design.y if rows is None else rows),
-        None if orthogonal is None else orthogonal[:, 1:] @ left,
+        singular=singular[kept],
+        right=right[kept].T,
+        along=along,
+        unexplained=float(np.sum((target - left @ along) ** 2)),
+        feature_means=means[:-1],
+        target_mean=means[-1],
+        weight=triangle[0, 0] ** 2,
+        rows=len(design.y if rows is None else rows),
+        left=None if orthogonal is None else orthogonal[:, 1:] @ left,
     )
 
 
@@ -254,7 +287,10 @@ def _svd(matrix: Floats) -> tuple[Floats, Floats, Floats]:
 def leave_out(
     residuals: Floats, one_minus_leverage: Floats, weights: Floats, blocks: Ints
 ) -> tuple[Floats, Floats]:
-    """Both figures, exactly, with each run of equal `blocks`, which share inputs, left out."""
+    """Return the exact residuals and one minus the leverages when each block is left out.
+
+    A block is a run of equal values in `blocks`, and its rows have the same inputs.
+    """
     starts = np.flatnonzero(np.diff(blocks, prepend=blocks[0] - 1))
     if len(starts) == len(blocks):
         one_minus_leverage = np.maximum(one_minus_leverage, 1e-30)
@@ -264,5 +300,6 @@ def leave_out(
     mean /= np.add.reduceat(weights, starts)[:, None]
     shared = np.add.reduceat(one_minus_leverage, starts) - (sizes - 1)[:, None]
     shared = np.maximum(shared, np.where(sizes > 1, 1e-14, 1e-30)[:, None])
-    mean, shared = np.repeat(mean, sizes, axis=0), np.repeat(shared, sizes, axis=0)
+    mean = np.repeat(mean, sizes, axis=0)
+    shared = np.repeat(shared, sizes, axis=0)
     return residuals - mean + mean / shared, shared

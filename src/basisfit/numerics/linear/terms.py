@@ -16,14 +16,14 @@ def degree(term: Powers) -> int:
 
 
 def shifted(term: Powers, position: int, by: int) -> Powers:
-    """The term with one input's power changed, and never below zero."""
+    """Return the term with one input's power changed, and never below zero."""
     powers = dict(term)
     powers[position] = powers.get(position, 0) + by
     return tuple(sorted(pair for pair in powers.items() if pair[1] > 0))
 
 
 def graded(highest: Ints, cost: Callable[[Powers], float] = degree) -> Iterator[Powers]:
-    """Terms from the cheapest up, without the constant, and never listed ahead of need.
+    """Yield terms lazily from the cheapest up, without the constant.
 
     `highest` limits each input's power. `cost` must not fall when a power rises.
     """
@@ -43,7 +43,7 @@ def graded(highest: Ints, cost: Callable[[Powers], float] = degree) -> Iterator[
 
 
 def count_up_to(highest: Ints, total: int) -> int:
-    """How many terms, with the constant, have a degree of at most `total`."""
+    """Return how many terms, with the constant, have a degree of at most `total`."""
     total = min(total, int(highest.sum()))
     counts = np.array([1] + [0] * total, dtype=object)
     for limit in highest:
@@ -54,7 +54,7 @@ def count_up_to(highest: Ints, total: int) -> int:
 
 
 def power_table(terms: Sequence[Powers], inputs: int) -> Floats:
-    """Each term's power of each input, as (terms, inputs)."""
+    """Return each term's power of each input, as (terms, inputs)."""
     table = np.zeros((len(terms), inputs))
     for row, term in enumerate(terms):
         for position, power in term:

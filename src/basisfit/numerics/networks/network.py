@@ -12,8 +12,8 @@ from basisfit.arrays import Bools, Floats
 class Shape:
     """The number of inputs and the width of each hidden layer.
 
-    With `signs`, one an input, it rises with those of 1 and falls with those of -1: their weights
-    have that sign, and no later weight is negative.
+    With `signs`, the network rises with inputs marked 1 and falls with those marked -1. Their
+    weights have that sign, and no later weight is negative.
     """
 
     inputs: int
@@ -22,6 +22,7 @@ class Shape:
 
     @property
     def fans(self) -> list[tuple[int, int]]:
+        """Return the numbers of inputs and outputs of each layer."""
         return list(pairwise((self.inputs, *self.hidden, 1)))
 
     @property
@@ -29,8 +30,9 @@ class Shape:
         return sum(outs * (ins + 1) for ins, outs in self.fans)
 
     def split(self, flat: Floats) -> list[tuple[Floats, Floats]]:
-        """Views of each layer's weights (outs, ins) and biases (outs,)."""
-        layers, at = [], 0
+        """Return views of each layer's weights (outs, ins) and biases (outs,)."""
+        layers = []
+        at = 0
         for ins, outs in self.fans:
             end = at + outs * ins
             layers.append((flat[at:end].reshape(outs, ins), flat[end : end + outs]))
@@ -44,21 +46,22 @@ class Shape:
         return marks > 0
 
     def limits(self) -> tuple[Floats, Floats]:
-        """The lowest and the highest value of each parameter."""
+        """Return the lowest and the highest value of each parameter."""
         signs = np.zeros(self.size)
-        for depth, (weights, _) in enumerate(self.split(signs) if self.signs else ()):
-            weights[:] = 1 if depth else self.signs
+        if self.signs:
+            for depth, (weights, _) in enumerate(self.split(signs)):
+                weights[:] = self.signs if depth == 0 else 1
         return np.where(signs > 0, 0, -np.inf), np.where(signs < 0, 0, np.inf)
 
     def uniform_start(self, rng: np.random.Generator) -> Floats:
-        """Weights and biases uniform within 1 / sqrt(fan-in), as PyTorch starts a linear layer."""
+        """Return parameters uniform within 1 / sqrt(fan-in), as PyTorch starts a layer."""
         parts = [rng.uniform(-1, 1, outs * (ins + 1)) / np.sqrt(ins) for ins, outs in self.fans]
         start = np.concatenate(parts)
         # A weight of the wrong sign is mirrored.
         return 2 * start.clip(*self.limits()) - start
 
     def activations(self, flat: Floats, x: Floats) -> list[Floats]:
-        """The inputs and each hidden layer's outputs, as (units, rows)."""
+        """Return the inputs and each hidden layer's outputs, as (units, rows)."""
         values = [x.T]
         for weights, bias in self.split(flat)[:-1]:
             values.append(np.tanh(weights @ values[-1] + bias[:, None]))
@@ -71,8 +74,10 @@ class Shape:
     def _backward(
         self, flat: Floats, values: list[Floats], seed: Floats
     ) -> list[tuple[Floats, Floats]]:
-        """For each layer, its inputs and the derivative of seed x output by its sums."""
-        layers, delta, pairs = self.split(flat), seed[None, :], []
+        """Return each layer's inputs, and the derivative of seed * output by its sums."""
+        layers = self.split(flat)
+        delta = seed[None, :]
+        pairs = []
         for depth in reversed(range(len(layers))):
             pairs.append((values[depth], delta))
             if depth:
@@ -80,9 +85,10 @@ class Shape:
         return pairs[::-1]
 
     def jacobian(self, flat: Floats, x: Floats, scale: Floats) -> Floats:
-        """Derivatives of scale x output by the parameters, as (rows, size), in the type of x."""
+        """Return the derivatives of scale * output, as (rows, size) in the type of `x`."""
         flat = flat.astype(x.dtype)
-        result, at = np.empty((self.size, len(x)), x.dtype), 0
+        result = np.empty((self.size, len(x)), x.dtype)
+        at = 0
         values = self.activations(flat, np.asfortranarray(x))
         for below, delta in self._backward(flat, values, scale.astype(x.dtype)):
             end = at + len(delta) * len(below)
@@ -93,7 +99,7 @@ class Shape:
         return result.T
 
     def loss(self, flat: Floats, x: Floats, y: Floats, weights: Floats) -> tuple[float, Floats]:
-        """The weighted sum of squared errors, and its gradient."""
+        """Return the weighted sum of squared errors, and its gradient."""
         values = self.activations(flat, x)
         last, bias = self.split(flat)[-1]
         residual = last[0] @ values[-1] + bias[0] - y

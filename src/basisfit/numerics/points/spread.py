@@ -6,14 +6,15 @@ from basisfit.arrays import Floats, Ints
 
 
 def spread_out(points: Floats, count: int, rng: np.random.Generator | None = None) -> Ints:
-    """Up to `count` distinct rows, each far from those before it.
+    """Return the positions of up to `count` distinct rows, each far from those before it.
 
     With `rng`, a row is drawn by its squared distance, which follows the density too. Without,
     it is the farthest.
     """
     columns = np.ascontiguousarray(points.T)
     chosen: list[int] = []
-    nearest, row = np.full(len(points), np.inf), 0
+    nearest = np.full(len(points), np.inf)
+    row = 0
     if rng is not None:
         row = int(rng.integers(len(points)))
     while len(chosen) < count and nearest[row] > 0:
