@@ -92,19 +92,6 @@ class Task:
     progress: Tell = lambda _: None
     searches: SharedSearches | None = None
     helpers: tuple[tuple[float, Callable[[Floats], Floats]], ...] = ()
-    named: bool = False
-    memo: dict[str, Any] | None = None
-
-    def __post_init__(self) -> None:
-        """Keep `named` and `memo` in step with the fields that replace them."""
-        if self.memo is not None and self.searches is None:
-            vars(self).update(searches=SharedSearches(self.memo), is_fold=not self.is_final)
-            if self.purpose is Purpose.COMPARISON:
-                vars(self).update(purpose=Purpose.AUTO)
-        if self.named or self.purpose is Purpose.NAMED:
-            vars(self).update(named=True, purpose=Purpose.NAMED)
-        if self.searches is not None:
-            vars(self).update(memo=self.searches.results)
 
     @classmethod
     def of(cls, data: Prepared, budget: int, seed: int, thorough: bool) -> Self:

@@ -17,7 +17,6 @@ from basisfit.methods.shared.kernel_scores import (
     CLEAR_ERROR_RATIO,
     FOLD_ROWS,
     left_out_error,
-    left_out_predictions,  # noqa: F401
     log_evidence,
     unexplained_share,
 )
