@@ -1,12 +1,12 @@
 """An optimum, and what changed between two fits, as text."""
 
 from basisfit.report.text import columns, paragraph
-from basisfit.use.answers import Answer
+from basisfit.use.answers import Optimum
 from basisfit.use.changes import Changes
 from basisfit.wording import figure
 
 
-def optimum_text(answer: Answer) -> str:
+def optimum_text(answer: Optimum) -> str:
     """Return the best settings of the inputs, and the predictions there."""
     inputs = [
         [name, value if isinstance(value, str) else f"{value:.7g}"]

@@ -40,9 +40,6 @@ class Optimum(Plain, frozen=True, omit_defaults=True):
     desirability: float | None = None
 
 
-Answer = Optimum
-
-
 class Inverse(Optimum, frozen=True, kw_only=True):
     """An inverse prediction. `inputs` has the first solution, or else the nearest input."""
 
