@@ -10,7 +10,8 @@ from basisfit.data.dataset import Dataset
 from basisfit.data.formulas import rows_named
 from basisfit.data.prepared import Prepared
 from basisfit.inference.outliers.mistyped import BACK_IN_LINE, CORRECTIONS
-from basisfit.inference.outliers.screen import MAD_TO_SD, without_outliers
+from basisfit.inference.outliers.robust_process import MAD_TO_SD
+from basisfit.inference.outliers.screen import without_outliers
 from basisfit.messages import Note, Option
 from basisfit.model.expression import Expression
 from basisfit.model.fit import Fit
