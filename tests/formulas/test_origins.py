@@ -130,3 +130,12 @@ def test_a_fit_like_another_keeps_an_origin_that_is_near(tmp_path):
     (_, a, tau), (_, own, _) = ([c["value"] for c in each["constants"]] for each in (near, far))
     assert a == pytest.approx(own * np.exp(600 / tau))
     assert "each refer to their own origin" in " ".join(far["notes"])
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_a_constant_with_a_huge_effect_does_not_overflow_the_audit():
+    y = 55 * (1 - np.exp(-SECONDS / 1300)) + noise(0.2, 40)
+    found = explained("a*(1 - exp(-time/tau))", {"time": dates("2025-02-11 08:00")}, y)
+    assert "in seconds from 1970" in found["said"]
+    assert 0 < found["audit"]["cancellation"] < np.inf
+    assert 0 <= found["audit"]["instability"] < np.inf

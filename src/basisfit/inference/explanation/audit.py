@@ -76,7 +76,9 @@ def _audit_of_formula(fit: Fit) -> Audit:
     constants = coefficients_of(fit)
     rows = fit.data.sample(_ROWS, 0)
     effects = fit.function.tangent(rows.z)[:, : len(constants)]
-    sizes = np.sqrt(np.mean(effects**2, axis=0))
+    # An effect may be too large to square. Scaling it by a power of 2 first changes no digit.
+    _, exponents = np.frexp(np.abs(effects).max(axis=0))
+    sizes = np.ldexp(np.sqrt(np.mean(np.ldexp(effects, -exponents) ** 2, axis=0)), exponents)
     size_of_terms = float(np.linalg.norm(constants * sizes)) + 1e-300
     noise = np.sqrt(rows.source.mean_square(rows.y - fit.function(rows.z)))
     moves = noise * np.linalg.norm(fit.posterior.root[:, : len(constants)] * sizes)
