@@ -94,7 +94,8 @@ def test_the_fitter_reaches_scipy_s_minimum():
     y = value(saturating(2, 1.7, 0.8, 0.5), X) + 0.01 * np.random.default_rng(1).normal(size=37)
     oracle = least_squares(lambda c: value(saturating(*c), X) - y, [2, 1.7, 0.8, 0.5], ftol=1e-14)
     start = saturating(1, 1.1, 0.3, 1)
-    (matrix,), (squares,) = fitter_of(rows_for(y)).fit([flat(start)], p.UNSNAPPED, 100)
+    solution = fitter_of(rows_for(y)).solve([flat(start)], p.UNSNAPPED, 100)
+    (matrix,), (squares,) = solution.points, solution.costs
     assert squares == pytest.approx(2 * oracle.cost, rel=1e-3)
     assert np.sum((value(with_values(start, matrix), X) - y) ** 2) == pytest.approx(squares)
 
@@ -102,7 +103,8 @@ def test_the_fitter_reaches_scipy_s_minimum():
 @pytest.mark.parametrize(("truth", "snapped"), [(1.5, True), (1.72, False)])
 def test_an_exponent_is_snapped_only_where_the_rows_allow(truth, snapped):
     y = X[0] ** truth * (1 + 0.002 * np.random.default_rng(2).normal(size=37))
-    (matrix,), _ = fitter_of(rows_for(y)).fit([flat((number(1.0, 2),))], p.INPUTS, 30, snap=True)
+    solution = fitter_of(rows_for(y)).solve([flat((number(1.0, 2),))], p.INPUTS, 30, snap=True)
+    (matrix,) = solution.points
     own, idle = matrix[0, p.POWERS :]
     assert (own == truth, idle) == (snapped, 0)
     assert own == pytest.approx(truth, abs=0.01)

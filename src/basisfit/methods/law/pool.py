@@ -157,17 +157,19 @@ class Pool:
         snap: bool = False,
         name: str | None = None,
     ) -> list[Candidate]:
-        """Fit the forms as `Fitter.fit` does, and return the candidates that they give.
+        """Fit the forms as `Fitter.solve` does, and return the candidates that they give.
 
         With a `name`, the forms are those of that named law.
         """
-        matrices, squares = self.fitter.fit([flat(form) for form in forms], moving, steps, snap)
+        solution = self.fitter.solve([flat(form) for form in forms], moving, steps, snap)
         entered = []
-        for form, matrix, own_squares in zip(forms, matrices, squares.tolist(), strict=True):
-            if not np.isfinite(own_squares):
+        for form, matrix, squares in zip(
+            forms, solution.points, solution.costs.tolist(), strict=True
+        ):
+            if not np.isfinite(squares):
                 continue
             # Tidying overflows or divides by 0 where a fit has run away.
             with suppress(ArithmeticError, ValueError):
-                if candidate := self._enter(with_values(form, matrix), own_squares, name):
+                if candidate := self._enter(with_values(form, matrix), squares, name):
                     entered.append(candidate)
         return entered

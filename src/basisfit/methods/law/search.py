@@ -172,9 +172,9 @@ class Search:
         self._seeded_inputs.add(j)
         for law in LAWS.values():
             form, matrices = seeds.starts(law, self._screening_rows, j, _STARTS_DRAWN, self._rng)
-            squares = self._screen.fit_matrices(matrices, UNSNAPPED, steps=0)
+            squares = self._screen.solve_in_place(matrices, UNSNAPPED, steps=0).costs
             matrices = matrices[np.argsort(squares)[:_STARTS_FITTED]]
-            squares = self._screen.fit_matrices(matrices, UNSNAPPED, _FIT_STEPS)
+            squares = self._screen.solve_in_place(matrices, UNSNAPPED, _FIT_STEPS).costs
             best = with_values(form, matrices[np.argmin(squares)])
             self.pool.add([best], UNSNAPPED, _NAMED_LAW_STEPS, name=law.name)
         if levels := set(range(self._rows.inputs)).difference(self._rows.numeric):
@@ -197,9 +197,9 @@ class Search:
     def _best_variants(self, forms: list[Form]) -> list[Form]:
         """Return the few forms that fit the screening rows best, with their fitted values."""
         flats = [flat(form) for form in forms]
-        matrices, squares = self._screen.fit(flats, UNSNAPPED, _VARIANT_STEPS)
-        best = np.argsort(squares)[:_VARIANTS_KEPT].tolist()
-        return [with_values(forms[k], matrices[k]) for k in best]
+        solution = self._screen.solve(flats, UNSNAPPED, _VARIANT_STEPS)
+        best = np.argsort(solution.costs)[:_VARIANTS_KEPT].tolist()
+        return [with_values(forms[k], solution.points[k]) for k in best]
 
     def _refine(self, candidates: list[Candidate]) -> None:
         """Fit the best candidates again with every exponent free, and then simplify them."""
@@ -220,7 +220,9 @@ class Search:
         growth = Growth(parent, linearised, self._screening_rows, self._pieces)
         forms = list(growth.forms())
         flats = [flat(form, growth.settled) for form in forms]
-        matrices, squares = self._screen.fit(flats, INPUTS, _FIRST_STEPS)
+        solution = self._screen.solve(flats, INPUTS, _FIRST_STEPS)
+        matrices = solution.points
+        squares = solution.costs
 
         parts = np.array([len(matrix) for matrix in matrices])
         log_errors = np.log(squares + 1e-300)
@@ -230,7 +232,7 @@ class Search:
         chosen = [k for k in shortlist if squares[k] < np.inf]
 
         flats = [matrices[k].ravel().tolist() for k in chosen]
-        snapped, _ = self._screen.fit(flats, INPUTS, _FIT_STEPS, snap=True)
+        snapped = self._screen.solve(flats, INPUTS, _FIT_STEPS, snap=True).points
         return [with_values(forms[k], matrix) for k, matrix in zip(chosen, snapped, strict=True)]
 
     def _grow(self, parent: Candidate) -> None:
