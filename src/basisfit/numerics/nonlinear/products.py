@@ -173,17 +173,6 @@ class Fitter:
         squares, stops, _ = self._run(matrix, bounds, layout.FIT, moving, steps)
         return Solution(matrices, squares, stops)
 
-    def fit(
-        self, formulas: Sequence[Sequence[float]], moving: int, steps: int, snap: bool = False
-    ) -> tuple[list[Floats], Floats]:
-        """Return the points and the costs of `solve`."""
-        solution = self.solve(formulas, moving, steps, snap)
-        return solution.points, solution.costs
-
-    def fit_matrices(self, matrices: Floats, moving: int, steps: int) -> Floats:
-        """Return the costs of `solve_in_place`."""
-        return self.solve_in_place(matrices, moving, steps).costs
-
     def linearised(self, formula: Sequence[float], moving: int) -> Linearised:
         """Return the residuals and the derivatives of a formula, given as a flattened matrix."""
         matrix, bounds = self._stacked([formula])
