@@ -42,6 +42,7 @@ def output_of(command, folder):
     return done.stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", RUNNABLE)
 def test_examples_run(name, tmp_path):
     page = ROOT / "docs" / f"{name}.md"

@@ -14,6 +14,7 @@ def compare(x, y, **options):
     return basisfit.compare(x, y, **({"n_jobs": 1, "repeats": 5, "budget": 40} | options))
 
 
+@pytest.mark.slow
 def test_every_method_reports_in_strict_json():
     comparison = compare(*surface())
     (result,) = json.loads(json.dumps(comparison.to_dict(), allow_nan=False))["results"]
@@ -46,6 +47,7 @@ def test_a_failed_method_stays_with_its_reason(monkeypatch):
     assert "rbf failed" in repr(comparison)
 
 
+@pytest.mark.slow
 def test_several_budgets_name_the_smallest_model_that_ties():
     comparison = compare(
         *surface(rows=300), budget=[10, 30, 100], methods=["linear", "polynomial"], repeats=10

@@ -60,6 +60,7 @@ def test_no_jobs_are_refused():
         Regressor("linear", n_jobs=0).fit(*surface())
 
 
+@pytest.mark.slow
 def test_auto_is_the_same_on_any_number_of_jobs_and_pickles(capfd):
     x, y = surface(rows=120)
     one, two = (Regressor(budget=50, n_jobs=jobs).fit(x, y) for jobs in (1, 2))

@@ -34,6 +34,7 @@ def table(seed=0, rows=70):
     return x, truth(x) + 0.15 * rng.normal(size=rows), points
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "method", [name for name, each in METHODS.items() if each.monotone and each.saves]
 )
@@ -44,6 +45,7 @@ def test_no_slope_has_the_wrong_sign(method):
     assert not any("contradict" in note for note in model.notes)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["polynomial", "spline"])
 def test_a_true_constraint_removes_wiggles_and_lowers_the_error(method):
     errors, slopes = np.empty((2, 3, 2))
@@ -79,6 +81,7 @@ def test_a_formula_takes_the_best_constants_that_keep_it_monotone():
     assert [c["std_error"] for c in fitted.model_.explain().to_dict()["constants"]] == [None] * 3
 
 
+@pytest.mark.slow
 def test_a_formula_that_cannot_be_monotone_is_refused():
     x = np.linspace(0, 9, 30)[:, None]
     with pytest.raises(basisfit.InputError, match="proved to be monotone in 'x1'"):
@@ -137,6 +140,7 @@ def test_a_contest_keeps_the_methods_that_cannot_take_part_with_their_reason():
     assert any("does not always fall with 'x1'" in note for note in found.notes)
 
 
+@pytest.mark.slow
 def test_a_contradicted_constraint_is_kept_saved_and_costed(tmp_path):
     x, y, points = table()
     pd.DataFrame(x, columns=list("abc")).assign(y=y).to_csv(tmp_path / "t.csv", index=False)
@@ -149,6 +153,7 @@ def test_a_contradicted_constraint_is_kept_saved_and_costed(tmp_path):
     assert saved["decreasing"] == ["a", "b"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("flags", "message"),
     [

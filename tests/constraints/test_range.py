@@ -13,6 +13,7 @@ def counts(seed, rows):
     return x, rng.poisson(np.exp(0.7 * x[:, 0] - 4)).astype(float)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["linear", "spline", "rbf"])
 def test_counts_stay_positive_and_their_intervals_cover(method):
     fitted = basisfit.Regressor(method, target_range=(0, None)).fit(*counts(0, 300))

@@ -1,6 +1,7 @@
 import re
 
 import numpy as np
+import pytest
 from export.readers import run_c
 from hypothesis import given
 from hypothesis import strategies as st
@@ -48,6 +49,7 @@ def test_a_formula_is_fitted_for_its_worst_error():
     np.testing.assert_allclose(fitted.predict(x), x[:, 0] - 1 / 8, atol=2e-3)
 
 
+@pytest.mark.slow
 def test_an_impossible_tolerance_gives_one_that_works(tmp_path):
     x = np.linspace(0, 1, 40)
     y = np.exp(x) + 0.01 * np.random.default_rng(0).normal(size=40)
@@ -66,6 +68,7 @@ def test_an_impossible_tolerance_gives_one_that_works(tmp_path):
     assert f"about {operations} operations" in header
 
 
+@pytest.mark.slow
 def test_the_inverse_of_a_thermocouple_is_small_and_holds_between_the_rows():
     def volts(t):
         return (0.039 * t + 1e-5 * t**2 - 1e-8 * t**3 + 0.1 * np.exp(-(((t - 130) / 90) ** 2)))[
@@ -78,6 +81,7 @@ def test_the_inverse_of_a_thermocouple_is_small_and_holds_between_the_rows():
     assert np.abs(fitted.predict(volts(fine)) - fine).max() <= 0.05
 
 
+@pytest.mark.slow
 def test_a_thermistor_keeps_its_tolerance_in_pure_float(tmp_path):
     flags = "--inputs", "adc", "--decreasing", "adc", "--tolerance", 0.05, "-o", tmp_path / "m"
     run("fit", public("studies/thermistor.csv"), "--target", "temp", *flags)

@@ -37,15 +37,16 @@ def experiment(*arguments):
     return json.loads(run("experiment", *arguments, "--json").stdout)["results"][0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("problem", PUBLISHED)
 def test_classic_protocol_gives_the_published_outcome(problem):
-    methods = experiment(problem, "--protocol", "classic", "--seeds", 10)["methods"]
+    methods = experiment(problem, "--protocol", "classic", "--seeds", 30)["methods"]
     medians = {name: np.median(method["test_mse"]) for name, method in methods.items()}
     assert sorted(medians, key=medians.get) == ORDER[problem]
     for name, (parameters, error) in PUBLISHED[problem].items():
         assert methods[name]["parameters"] == parameters
         assert 1 / 2.5 < medians[name] / error < 2.5
-    assert methods[ORDER[problem][0]]["wins"][ORDER[problem][2]] >= 8
+    assert methods[ORDER[problem][0]]["wins"][ORDER[problem][2]] >= 24
 
 
 @pytest.mark.parametrize("flag", [("--budget", 50), ("--effort", "full"), ("--methods", "spline")])
@@ -65,6 +66,7 @@ def test_classic_rbf_is_plain_ridge_without_an_intercept():
     np.testing.assert_allclose(outcome.predict(split.train.x), features @ weights, atol=1e-7)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("problem", "limits"),
     [
@@ -91,7 +93,7 @@ def test_classic_rbf_is_plain_ridge_without_an_intercept():
     ],
 )
 def test_tuned_protocol_reaches_its_errors(problem, limits):
-    result = experiment(problem, "--methods", ",".join(limits), "--seeds", 2)
+    result = experiment(problem, "--methods", ",".join(limits))
     for name, limit in limits.items():
         assert np.mean(result["methods"][name]["test_mse"]) < limit, name
         assert 0.87 < result["methods"][name]["coverage"] < 0.93, name

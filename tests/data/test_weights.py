@@ -27,6 +27,7 @@ def test_weights_in_whole_ratios_give_weighted_least_squares(weights):
     assert found["statistics"]["rss"] == pytest.approx(oracle.ssr)
 
 
+@pytest.mark.slow
 @given(st.floats(1e-9, 1e9))
 def test_a_common_factor_changes_nothing(factor):
     plain, scaled = (Regressor("linear").fit(X[:, None], Y, k / X**1.7) for k in (1, factor))
@@ -40,3 +41,11 @@ def test_rows_that_differ_only_in_weight_stay_two_rows():
     found = Regressor("linear").fit(x[:, None], y, weights).model_.explain().to_dict()
     oracle = sm.WLS(y, sm.add_constant(x), weights).fit()
     assert [term["std_error"] for term in found["terms"]] == pytest.approx(oracle.bse)
+
+
+def test_a_check_expects_the_error_of_its_own_rows():
+    model = Regressor("linear").fit(X[:, None], Y, 1 / X**2).model_
+    assert "weighted like the rows" in " ".join(repr(model.explain()).split())
+    x = np.full(200, 100.0)
+    check = model.check(x, 2 * x * (1 + 0.05 * np.random.default_rng(1).normal(size=200)))
+    assert check.claimed_rmse == pytest.approx(10, rel=0.4)

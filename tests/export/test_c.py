@@ -33,6 +33,7 @@ def stated_loss(header):
     return float(re.search(r"loses up to (\S+)", header.read_text())[1])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", NAMES)
 def test_compiled_code_matches_the_library(name, tmp_path):
     case(name).model.export(tmp_path / "m.c", **EVERYTHING)
@@ -102,6 +103,7 @@ def test_only_what_was_asked_for_is_written_and_nothing_is_allocated(tmp_path):
     assert symbols["full"] - symbols["plain"] - allowed == {"model_gradient", "model_interval"}
 
 
+@pytest.mark.slow
 def test_the_code_does_not_grow_with_the_model(tmp_path):
     x = np.random.default_rng(0).random((200, 2))
     for method in ("rbf", "spline", "fourier"):
@@ -201,6 +203,7 @@ def test_quoted_text_reads_back_and_cannot_act_as_c(text):
     assert not re.search(r"/\*|\*/|\?\?", literal)
 
 
+@pytest.mark.slow
 def test_no_name_makes_a_variable_hide_a_table(tmp_path):
     case("every layer").model.export(tmp_path / "m.c", **EVERYTHING)
     names = set(re.findall(r"\b([a-z]+)_\w+", (tmp_path / "m.c").read_text()))

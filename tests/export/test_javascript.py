@@ -9,6 +9,7 @@ from .readers import in_node, run_javascript
 pytestmark = pytest.mark.usefixtures("one_fold")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", NAMES)
 def test_node_matches_the_library(name, tmp_path):
     case(name).model.export(tmp_path / "m.js", **EVERYTHING)

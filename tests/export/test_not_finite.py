@@ -46,6 +46,7 @@ def through_every_reader(exported, x, folder):
     return answers | {".xlsx": named | {"gradient": cells[:, 4:]}}
 
 
+@pytest.mark.slow
 def test_every_operation_agrees_on_values_that_are_not_finite(tmp_path):
     x = variable("x", len(BINARY + UNARY) + 3)
     a, b = gather(x, [0]) / gather(x, [1]), gather(x, [2]) / gather(x, [3])
@@ -87,6 +88,7 @@ def fitted(formula, x, y):
     return basisfit.Regressor(formula=formula).fit(pd.DataFrame({"x": x}), noisy).model_
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("formula", LAWS)
 def test_a_dose_of_zero_gives_the_limit_in_every_export(formula, tmp_path):
     model, x = fitted(formula, DOSES, LAWS[formula]), np.array([[0.0], [0.5]])
@@ -99,6 +101,7 @@ def test_a_dose_of_zero_gives_the_limit_in_every_export(formula, tmp_path):
         np.testing.assert_allclose(answers[key], expected[key], 1e-8, 1e-9, err_msg=ending + key)
 
 
+@pytest.mark.slow
 def test_an_undefined_root_under_min_is_no_number_and_outside_in_every_export(tmp_path):
     inputs = np.linspace(0.5, 8, 12)
     model = fitted("min(c,a*sqrt(x-b))", inputs, np.minimum(4, 2 * np.sqrt(inputs - 0.48)))

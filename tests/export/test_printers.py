@@ -48,7 +48,8 @@ def check(answers, expected, name):
         np.testing.assert_allclose(answers[key], values, 1e-10, 1e-11, err_msg=f"{name} {key}")
 
 
-@settings(max_examples=8)
+@pytest.mark.slow
+@settings(max_examples=12)
 @example(seed=89749)  # A matrix times a vector that is one sum, which needs brackets.
 @given(seed=st.integers(0, 2**32))
 def test_random_graphs_agree_in_every_language(described, tmp_path_factory, seed):
@@ -58,9 +59,10 @@ def test_random_graphs_agree_in_every_language(described, tmp_path_factory, seed
         check(run(folder / f"m{ending}", ROWS), expected, ending)
 
 
+@pytest.mark.slow
 def test_random_graphs_agree_in_a_spreadsheet(described, tmp_path):
     """Seeded by hand, so that LibreOffice starts once."""
-    paths = [tmp_path / f"{seed}.xlsx" for seed in range(4)]
+    paths = [tmp_path / f"{seed}.xlsx" for seed in range(12)]
     expected = [printed(seed, described, path) for seed, path in enumerate(paths)]
     sheets = readers.recalculated([readers.filled_down(p, ROWS, p) for p in paths], tmp_path)
     for seed, sheet in enumerate(sheets):

@@ -12,16 +12,15 @@ openpyxl = pytest.importorskip("openpyxl")
 workbook = pytest.importorskip("basisfit.export.xlsx.workbook")
 
 
+@pytest.mark.slow
 def test_recalculated_workbooks_match_the_library_and_their_stored_values(tmp_path):
     """One test for all, so that LibreOffice starts once however the tests are spread."""
-    # "every layer" and "formula" stand for these, which are slow to recalculate.
-    names = [n for n in NAMES if n not in ("gp", "polynomial", "fourier", "harmonics", "law")]
     paths = []
-    for number, name in enumerate(names):
+    for number, name in enumerate(NAMES):
         case(name).model.export(tmp_path / f"{name}.xlsx", **EVERYTHING)
         rows = case(name).frame.astype(object).to_numpy().tolist()
         paths.append(filled_down(tmp_path / f"{name}.xlsx", rows, tmp_path / f"{number}.xlsx"))
-    for name, sheet in zip(names, recalculated(paths, tmp_path), strict=True):
+    for name, sheet in zip(NAMES, recalculated(paths, tmp_path), strict=True):
         case(name).check(sheet_answers(sheet, case(name).plain.schema), name)
         stored = first_sheet(tmp_path / f"{name}.xlsx")[1]
         numbers = {k: v for k, v in enumerate(stored) if isinstance(v, int | float)}

@@ -28,6 +28,7 @@ def covered(fit, x, y):
     return np.mean(((lower <= y) & (y <= upper))[~fit.outside(x)])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "planted"),
     [
@@ -57,6 +58,7 @@ def test_a_winner_that_is_sure_of_nothing_gives_way():
     assert 0.5 < outcome.error / outcome.claim < 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("family", "truth"),
     [
@@ -170,6 +172,7 @@ def test_a_contest_runs_on_eight_rows():
     assert {method.status for method in result.methods.values()} == {"ok"}
 
 
+@pytest.mark.slow
 def test_twelve_rows_of_the_example_get_intervals_that_hold():
     table = pl.read_csv(ROOT / "examples" / "road_load.csv")
     x, y = table.drop("force"), table["force"].to_numpy()
@@ -177,6 +180,7 @@ def test_twelve_rows_of_the_example_get_intervals_that_hold():
     assert covered(fit, x[12:], y[12:]) > 0.75
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "inputs", "target"),
     [

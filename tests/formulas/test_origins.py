@@ -111,6 +111,7 @@ def test_a_phase_at_a_julian_day_of_zero_is_within_a_turn():
     assert np.std(c + A * np.sin(2 * np.pi * jd / P + phi) - y) < 0.035
 
 
+@pytest.mark.slow
 def test_a_fit_like_another_keeps_an_origin_that_is_near(tmp_path):
     for name, first in {
         "a": "2025-02-11 08:00",

@@ -71,6 +71,7 @@ def uneven(count, span):
     return np.sort(np.random.default_rng(1).uniform(0, span, count))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("x", "periods", "size"),
     [
@@ -106,6 +107,7 @@ def test_a_jump_is_placed_between_the_right_rows(count, unit):
     assert "outlier" not in found["said"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("step", ["abs(x - {0})/(x - {0})", "tanh(1e4*(x - {0}))"])
 def test_two_jumps_on_a_decay(step):
     x = np.arange(800.0)
@@ -117,6 +119,7 @@ def test_two_jumps_on_a_decay(step):
     assert found["by name"]["tau"]["value"] == pytest.approx(150, 0.05)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("count", [2000, 30000])
 def test_a_peak_that_few_rows_show_needs_no_start(count):
     x = np.linspace(0, count, count)

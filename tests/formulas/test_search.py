@@ -26,6 +26,7 @@ def test_certified_values(name):
     np.testing.assert_allclose(values(found, names, "std_error"), problem["std_errors"], 1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", PLANTED)
 def test_the_search_is_as_good_as_starting_from_the_truth(name):
     problem = PLANTED[name]
@@ -41,6 +42,7 @@ def test_the_search_is_as_good_as_starting_from_the_truth(name):
         assert (np.abs(values(found, problem.truth) - best.x) < 0.01 * errors).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "powers"), [("Vogel", [0, 1, 1]), ("damped wave", [0, 1, -1, 0, 0])]
 )

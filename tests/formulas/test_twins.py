@@ -20,6 +20,7 @@ def twins(found):
     return [each.get("twins", []) for each in found["constants"]]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(2))
 def test_absorption_is_the_faster_rate_and_the_note_says_how_to_get_the_twin(seed):
     arguments = ORAL, {"t": TIME}, oral(1.5, 0.08, 0.5) + noise(0.01, 12)

@@ -80,6 +80,7 @@ def test_intervals_include_the_uncertainty_of_the_constants():
     assert (upper - lower)[1] / (upper - lower)[0] == pytest.approx(expected)
 
 
+@pytest.mark.slow
 def test_the_error_claimed_for_a_wave_in_noise_is_not_flattered():
     ratios = []
     for seed in range(4):
@@ -166,6 +167,7 @@ def test_robust_leaves_out_what_the_formula_rejects_and_nothing_else(one_fold):
     )
 
 
+@pytest.mark.slow
 def test_a_contest_says_whether_each_formula_is_good_enough_and_where_not(tmp_path):
     x = np.random.default_rng(0).uniform(0, 10, 90)
     y = 2 * x + 4 * np.maximum(x - 8, 0) + 0.2 * np.random.default_rng(1).normal(size=90)

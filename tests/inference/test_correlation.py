@@ -49,6 +49,7 @@ def test_the_error_of_a_trend_is_that_of_the_planted_noise(rows, options):
     assert found["std_error"] == pytest.approx(wanted, rel=0.3)
 
 
+@pytest.mark.slow
 def test_unrelated_walks_are_seldom_significant():
     walks = np.random.default_rng(0).normal(size=(40, 2, 100)).cumsum(axis=2)
     assert sum(slope_of(x, y)["p_value"] < 0.001 for x, y in walks) <= 2

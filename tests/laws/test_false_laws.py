@@ -90,6 +90,7 @@ def test_tiny_units_may_have_a_tiny_constant():
     assert law_of(frequency[:, None], y)[2]["k"]["value"] == pytest.approx(6.626e-34, rel=0.002)
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("one_fold")
 @pytest.mark.parametrize(("row", "error"), [(20, -30), (8, 6), (29, 25)])
 def test_one_wrong_row_gets_no_notch_or_pole(row, error):
@@ -108,6 +109,7 @@ def test_a_peak_on_a_few_rows_is_kept():
     assert law_of(x[:, None], y)[0] == "gaussian-offset"
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("one_fold")
 @pytest.mark.parametrize("order", ["input", "file", "time"])
 def test_a_random_walk_has_no_law(order):
@@ -124,6 +126,7 @@ def test_a_random_walk_has_no_law(order):
     np.testing.assert_allclose(fit.predict(data.x), y.mean())
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("one_fold")
 def test_a_law_that_is_only_nearly_true_is_kept_despite_its_smooth_residuals():
     x = np.linspace(0, 12, 60)

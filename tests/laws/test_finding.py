@@ -51,6 +51,7 @@ def test_a_planted_law_is_written_as_a_person_would(law, ranges, form):
     assert (form_of(found), found["law"]) == (form, None)
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("one_fold")
 @pytest.mark.parametrize(
     ("name", "x", "truth"),
@@ -102,6 +103,7 @@ def test_the_printed_form_and_formula_can_be_pasted(tmp_path):
     np.testing.assert_allclose(again.predict(x), law.predict(x), rtol=1e-7)
 
 
+@pytest.mark.slow
 def test_auto_takes_a_law_with_a_constant_for_each_category():
     rows = pl.read_csv(ROOT / "examples" / "enzyme.csv")
     fit, found = explained(rows.drop("rate"), rows["rate"], "auto")
@@ -110,6 +112,7 @@ def test_auto_takes_a_law_with_a_constant_for_each_category():
     assert found["provenance"]["held_out_rmse"] == pytest.approx(2.5, rel=0.4)
 
 
+@pytest.mark.slow
 def test_forms_that_the_rows_cannot_tell_apart_are_listed_as_tied():
     x = np.linspace(0.2, 3, 12)[:, None]
     fit, found = explained(x, noisy(5 * x[:, 0] / (2 + x[:, 0]), 0.02))
@@ -123,6 +126,7 @@ def test_forms_that_the_rows_cannot_tell_apart_are_listed_as_tied():
         assert np.std(curve - fit.predict(x)) < 3 * claim
 
 
+@pytest.mark.slow
 def test_no_law_is_claimed_where_a_flexible_method_is_clearly_better():
     x, centers = RNG(0).uniform(1, 2, (200, 2)), RNG(1).uniform(1, 2, (25, 2))
     bumps = np.exp(-np.sum((x[:, None] - centers) ** 2, axis=2) / 0.03) @ RNG(2).normal(size=25)
@@ -131,6 +135,7 @@ def test_no_law_is_claimed_where_a_flexible_method_is_clearly_better():
     assert any(note.startswith("No law was found") for note in fit.model_.notes)
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("one_fold")
 def test_a_pole_between_the_rows_is_never_taken():
     x = np.r_[np.linspace(1, 1.8, 15), np.linspace(2.2, 3, 15)]

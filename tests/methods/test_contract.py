@@ -23,16 +23,9 @@ def fitted(method):
     return Regressor(method, budget=80).fit(*surface())
 
 
-@pytest.mark.parametrize(
-    ("method", "inputs", "budget"),
-    [
-        (method, inputs, budget)
-        for method in CONTENDERS
-        for inputs, budget in [(1, 12), (7, 30), (7, 150), (30, 200)]
-        # Only the smallest budget can bind a law.
-        if method != "quadratic" and (method != "law" or budget < 20)
-    ],
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("method", [name for name in CONTENDERS if name != "quadratic"])
+@pytest.mark.parametrize(("inputs", "budget"), [(1, 12), (2, 40), (7, 30), (7, 150), (30, 200)])
 def test_budget_is_kept_and_a_dense_method_fills_it(method, inputs, budget):
     rng = np.random.default_rng(inputs)
     x = rng.random((120, inputs))
@@ -45,6 +38,7 @@ def test_budget_is_kept_and_a_dense_method_fills_it(method, inputs, budget):
         assert "cannot carry more" in " ".join(fit.model_.notes)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", SAVED)
 def test_order_of_rows_and_repetition_change_nothing(method):
     x, y = surface()
@@ -88,6 +82,7 @@ def test_kernel_is_symmetric_and_positive(method):
     assert np.isfinite(fitted(method).log_evidence_)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", FLEXIBLE)
 def test_categories_dates_and_gaps_are_learnt(method):
     rng = np.random.default_rng(0)

@@ -32,6 +32,7 @@ def assert_like_base(method, fit, grid=GRID, shift=0.0, scale=1.0):
     np.testing.assert_allclose(widths[0] / scale, widths[1], rtol=0.05)
 
 
+@pytest.mark.slow
 @flexible_methods
 def test_base_is_fitted_well(method):
     assert rms(fit_of_base(method).predict(GRID) - wave(GRID)) < 0.05 * SIGNAL
@@ -43,6 +44,7 @@ def test_units_of_x(method):
     assert_like_base(method, Regressor(method).fit(1.7e9 + 86400 * u, y), 1.7e9 + 86400 * GRID)
 
 
+@pytest.mark.slow
 @every_method
 @pytest.mark.parametrize(("shift", "scale"), [(0, 1e-9), (0, 1e12), (1e6, 1)])
 def test_units_of_y(method, shift, scale):
@@ -50,6 +52,7 @@ def test_units_of_y(method, shift, scale):
     assert_like_base(method, Regressor(method).fit(u, shift + scale * y), GRID, shift, scale)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["linear", *FLEXIBLE, "auto"])
 def test_mixed_scales(method):
     x, new = np.random.default_rng(0).normal(size=(2, 80, 2)) * [1e5, 1e-2]
@@ -59,6 +62,7 @@ def test_mixed_scales(method):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["sparse-polynomial", "harmonics", "auto"])
 def test_off_centre_powers_have_an_exact_formula(method):
     x, new = np.arange(2000.0, 2021)[:, None], np.linspace(2000, 2020, 33)
@@ -68,6 +72,7 @@ def test_off_centre_powers_have_an_exact_formula(method):
     np.testing.assert_allclose(written, (new - 2010) ** 3, atol=1e-7)
 
 
+@pytest.mark.slow
 @flexible_methods
 def test_off_centre_powers(method):
     x, new = np.arange(2000.0, 2021)[:, None], np.linspace(2000, 2020, 33)
@@ -87,6 +92,7 @@ def test_idle_columns(method):
     assert "'x3': it is a copy" in " ".join(fit.model_.notes)
 
 
+@pytest.mark.slow
 @every_method
 def test_copied_rows_and_even_weights_change_nothing(method):
     u, y = base()
@@ -113,6 +119,7 @@ def test_constant_target(method):
     assert "constant" in " ".join(fit.model_.notes)
 
 
+@pytest.mark.slow
 @flexible_methods
 @pytest.mark.parametrize("seed", [0, 1])
 def test_no_noise(method, seed):
@@ -143,6 +150,7 @@ def test_exact_kernels_are_skipped_on_many_rows():
         assert "100,000 rows" in methods[name].reason
 
 
+@pytest.mark.slow
 @flexible_methods
 def test_outlier_is_named_and_withstood(method):
     u, y = base()

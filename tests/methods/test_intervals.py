@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from samples import FLEXIBLE, SAVED, base, surface
+from samples import CONTENDERS, FLEXIBLE, SAVED, base, surface
 from scipy import stats
 from support import public
 
@@ -14,8 +14,8 @@ def covered(fit, x, y, level=0.9):
     return np.mean((lower <= y) & (y <= upper))
 
 
-# One of each kind of posterior: least squares, chosen terms, ridge, linearised, and a process.
-@pytest.mark.parametrize("method", ["linear", "sparse-polynomial", "rbf", "mlp", "gp"])
+@pytest.mark.slow
+@pytest.mark.parametrize("method", [*CONTENDERS, "gp"])
 def test_intervals_hold_their_share_of_new_rows(method):
     rows, seeds = (150, 4) if METHODS[method].kind in ("dense", "reference") else (300, 3)
     fits = [Regressor(method, budget=60).fit(*surface(seed, rows)) for seed in range(seeds)]
@@ -52,6 +52,7 @@ def test_intervals_follow_uneven_noise():
         assert covered(fit, x[part], y[part]) == pytest.approx(0.9, abs=0.05)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "method",
     [
@@ -99,17 +100,13 @@ def design(rng, rows, levels, as_text):
 DESIGNS = [((2,), False), ((12,), True), ((4, 3), True), ((4, 3), False), ((30,), False)]
 
 
-@pytest.mark.parametrize(
-    ("method", "levels", "as_text"),
-    [
-        *((name, *case) for name in ("linear", "rbf") for case in DESIGNS),
-        ("polynomial", (4, 3), False),
-    ],
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("method", ["linear", "polynomial", "rbf", "gp", "mlp"])
+@pytest.mark.parametrize(("levels", "as_text"), DESIGNS)
 def test_intervals_cover_on_replicated_designs(method, levels, as_text):
     """Intervals allow for rows between numeric levels, so on the levels they may hold more."""
     rng = np.random.default_rng(1)
-    fits = [Regressor(method, budget=40).fit(*design(rng, 240, levels, as_text)) for _ in range(2)]
+    fits = [Regressor(method, budget=40).fit(*design(rng, 240, levels, as_text)) for _ in range(3)]
     new = design(rng, 2_000, levels, as_text)
     assert 0.85 < np.mean([covered(fit, *new) for fit in fits]) < 0.99
 
@@ -119,6 +116,7 @@ def test_a_fit_through_every_row_claims_no_certainty():
     assert np.mean([covered(fit, *surface(99, 500, 0.3)) for fit in fits]) > 0.75
 
 
+@pytest.mark.slow
 def test_fresh_rows_are_seldom_outside_in_many_inputs():
     x = np.random.default_rng(0).random((2_150, 100))
     assert Regressor("linear").fit(x[:150], x[:150, 0]).outside(x[150:]).mean() <= 0.03
@@ -143,10 +141,11 @@ def test_replicates_show_real_noise(method):
     assert 0.3 < deviation[0] < 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", [name for name in [*SAVED, "auto"] if name != "quadratic"])
 def test_wide_table_gets_honest_intervals_or_a_reason(method):
     rng = np.random.default_rng(0)
-    x = rng.normal(size=(420, 40))
+    x = rng.normal(size=(420, 100))
     y = x[:, 0] + 0.5 * x[:, 1] + 0.3 * rng.normal(size=420)
     lower, upper = Regressor(method).fit(x[:20], y[:20]).predict_interval(x[20:])
     assert np.mean((lower < y[20:]) & (y[20:] < upper)) > 0.7

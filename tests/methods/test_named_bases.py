@@ -89,6 +89,7 @@ def test_sparse_polynomial_finds_three_terms_among_thirty_inputs():
     assert sorted(large, key=str) == [{"x12": 1, "x28": 1}, {"x20": 2}, {"x5": 1}]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("problem", "method", "error", "size"),
     [("friedman", "sparse-polynomial", 0.07, 20), ("bumps", "gaussians", 0.00025, 45)],
@@ -128,13 +129,14 @@ def test_pure_noise_has_no_structure(method):
     )
 
 
+@pytest.mark.slow
 def test_a_planted_network_calls_for_the_mlp():
     rng = np.random.default_rng(0)
-    x = rng.uniform(-1, 1, (500, 8))
+    x = rng.uniform(-1, 1, (700, 8))
     y = np.tanh(x @ rng.normal(size=(8, 6)) + rng.normal(size=6)) @ rng.normal(size=6)
-    rivals = ["polynomial", "rbf", "mlp"]
+    rivals = ["polynomial", "rbf", "sparse-polynomial", "mlp"]
     result = basisfit.compare(
-        x, y + 0.02 * rng.normal(size=500), budget=120, methods=rivals, repeats=5, n_jobs=1
+        x, y + 0.02 * rng.normal(size=700), budget=120, methods=rivals, repeats=5, n_jobs=1
     )
     assert result.verdict.advice == "mlp"
 

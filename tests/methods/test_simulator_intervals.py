@@ -19,6 +19,7 @@ def full_grid(*sizes):
     return np.array(list(product(*(np.linspace(0, 1, size) for size in sizes))))
 
 
+@pytest.mark.slow
 def test_kriging_intervals_are_neither_too_narrow_nor_too_wide():
     assert 0.85 < np.mean([coverages("kriging", seed)["kriging"] for seed in range(5)]) < 0.97
 

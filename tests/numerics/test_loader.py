@@ -178,6 +178,7 @@ def test_another_processor_has_a_folder_of_its_own(monkeypatch):
     assert compiling.cache_folder() != ours
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("lanes", "strip"), [(16, 4), (8, 3), (4, 4)])
 def test_the_kernel_is_right_in_the_shapes_of_other_processors(tmp_path, lanes, strip):
     if (lanes, strip) == (processor.LANES, processor.STRIP):

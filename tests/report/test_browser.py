@@ -63,6 +63,7 @@ def faults(browser, path, width):
     return {kind: listed for kind, listed in found.items() if listed}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("width", [360, 1280])
 @pytest.mark.parametrize("contest", ["awkward", "curve", "surface"])
 def test_the_page_loads_alone_and_fits(browser, request, contest, width):
@@ -83,6 +84,7 @@ def model_page(folder, name, *flags):
     return example, folder / "m.html"
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("one_fold")
 @pytest.mark.parametrize("name", ["awkward text", "no feature", "only categories", "seven decades"])
 def test_a_model_page_loads_alone_fits_and_keeps_text_as_text(browser, name, tmp_path):
@@ -94,6 +96,7 @@ def test_a_model_page_loads_alone_fits_and_keeps_text_as_text(browser, name, tmp
     assert float(browser.find_element("id", "prediction").text)
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("one_fold")
 def test_the_profiler_follows_the_keyboard_and_agrees_with_predict(browser, tmp_path):
     from selenium.webdriver import Keys

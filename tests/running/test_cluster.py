@@ -75,6 +75,7 @@ def cluster(tmp_path_factory):
         yield cluster
 
 
+@pytest.mark.slow
 def test_trials_run_on_the_workers_and_give_local_results(cluster, monkeypatch):
     options = {"methods": ["linear", "rbf", "spline"], "budget": 15, "repeats": 4}
     local = basisfit.compare(*rows(), **options, n_jobs=1)
@@ -115,6 +116,7 @@ def test_a_worker_without_this_basisfit_is_named(cluster, tmp_path, source, mess
         cluster.wait_for_workers(2)
 
 
+@pytest.mark.slow
 def test_a_cluster_that_loses_one_part_after_another(tmp_path, monkeypatch, caplog):
     with Cluster(tmp_path) as cluster:
         with monkeypatch.context() as hasty:
@@ -131,7 +133,7 @@ def test_a_cluster_that_loses_one_part_after_another(tmp_path, monkeypatch, capl
                 only.kill()
                 cluster.add_worker()
 
-        study = contest(repeats=20)
+        study = contest(repeats=40)
         survived = hold(study, cluster=cluster.address, watch=replace_worker, tell=news.append)
         assert substance(survived) == substance(hold(study))
         assert "is gone" in news[0]

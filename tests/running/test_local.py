@@ -21,6 +21,7 @@ def eager(monkeypatch):
     monkeypatch.setattr(local, "_MAX_ROWS_TO_MEASURE_PACE", 0)
 
 
+@pytest.mark.slow
 def test_workers_give_the_results_of_one_job(eager, monkeypatch):
     study = contest(methods=("linear", "rbf", "spline", "gp"))
     alone = hold(study)
@@ -35,7 +36,7 @@ def test_threads_give_the_results_of_one_job(monkeypatch):
 
 
 def test_a_killed_worker_changes_no_result(eager):
-    study, news = contest(repeats=20), []
+    study, news = contest(repeats=40), []
 
     def kill_worker(records):
         if len(records) == 1:

@@ -31,6 +31,7 @@ def saved_trials(folder):
     return sorted(folder.glob("trials/*.json"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("send", "number", "word"),
     [
@@ -68,6 +69,7 @@ with stopping_on_signals():
     assert process.communicate(timeout=DEADLINE)[1] == "Terminated.\n"
 
 
+@pytest.mark.slow
 def test_after_a_kill_workers_leave_and_the_same_command_goes_on(start, command, tmp_path):
     out = tmp_path / "out"
     process = start("-c", STALLING, *command, "--jobs", 2, "--out", out)

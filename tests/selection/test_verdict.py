@@ -39,6 +39,7 @@ def share_with_a_sole_winner(noises, runs=400):
     return np.mean([not verdict.tied for verdict in verdicts])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("methods", [2, 4])
 def test_equally_good_methods_seldom_have_a_sole_winner(methods):
     assert share_with_a_sole_winner([0.5] * methods) <= 0.06

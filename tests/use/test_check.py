@@ -46,6 +46,7 @@ def test_the_figures_are_those_of_the_predictions():
     assert "leaves out 1 row outside" in found["text"]
 
 
+@pytest.mark.slow
 def test_the_load_cell_holds_until_it_drifts(tmp_path):
     own, drifted = public("studies/load_cell.csv"), public("studies/load_cell_drifted.csv")
     run("fit", own, "--target", "kg", "--method", "quadratic", "-o", tmp_path / "m")
@@ -66,6 +67,7 @@ def enzyme(folder, name, gain):
     (folder / name).write_text("made by, a reader\n" + table.to_csv(index=False))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "how",
     [
@@ -94,6 +96,7 @@ def test_like_repeats_the_recipe_and_shows_the_change(how, tmp_path):
         assert changes == pytest.approx({"Vmax[fresh]": 0.8, "Vmax[stored]": 0.8, "Km": 1}, 1e-3)
 
 
+@pytest.mark.slow
 def test_a_file_of_version_1_says_what_it_lacks(tmp_path):
     shutil.copy(ROOT / "tests" / "model" / "version_1" / "bent-target.basisfit", tmp_path / "m")
     model = basisfit.load(tmp_path / "m")

@@ -95,6 +95,7 @@ def test_the_best_count_is_whole_and_the_other_inputs_suit_it():
     assert free == pytest.approx({"fins": 17.4, "gap": 1.74}, abs=1e-3)
 
 
+@pytest.mark.slow
 def test_limits_are_kept_beside_an_aim_that_cannot_be_met(tmp_path):
     table = pd.read_csv(public("hard/ccd.csv"))
     for name in "yield", "impurity", "visc":

@@ -144,6 +144,7 @@ def test_a_wrong_request_names_its_cure(options, message):
         basisfit.optimize([bowl()], **options)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("cells", "message"),
     [(("{} s", "{} min"), "in s in one model and in min"), (("p{}", "q{}"), "unlike categories")],
