@@ -35,7 +35,9 @@ def has_law(x, y, method):
         fit = fit_model(data)[1]
     else:
         task = task_of(screened(data), default_budget(data), 0, True)
-        fit = catalogue.run_saved(catalogue.find("law"), replace(task, purpose=Purpose.NAMED, is_final=True))
+        fit = catalogue.run_saved(
+            catalogue.find("law"), replace(task, purpose=Purpose.NAMED, is_final=True)
+        )
     return bool(fit.function.expression and fit.function.expression.inputs)
 
 

@@ -16,8 +16,9 @@ from basisfit.api.frames import column_from, from_memory
 from basisfit.api.options import READING_OPTIONS, reading_of
 from basisfit.data.dataset import Dataset
 from basisfit.data.formulas import NO_FORMULAS, Formulas
-from basisfit.data.roles import Extras, Roles, from_table, is_used
+from basisfit.data.roles import Roles, from_table, is_used
 from basisfit.data.spec import FitSpec
+from basisfit.data.usable_rows import Extras
 from basisfit.errors import InputError
 from basisfit.messages import Option
 from basisfit.tables.cells.convert import as_kind

@@ -110,6 +110,11 @@ class Uncertainty(Plain, frozen=True):
     spread: float
     row_variance: Noise = Noise(1.0)
 
+    @property
+    def follows_weights(self) -> bool:
+        """Whether the variance of a new row was learnt from the weights of the training rows."""
+        return bool(self.row_variance.ramps)
+
     def deviation(self, z: Floats, total: Floats, tangent: Floats, beyond: Floats) -> Floats:
         """Return the standard deviation of a new observation, on the scale of the total."""
         relative = self.row_variance(z, total) + self.posterior.leverage(tangent)

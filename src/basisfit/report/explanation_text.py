@@ -128,7 +128,8 @@ def summary_text(model: ModelRecord) -> str:
         size += f", which multiply out to {formula.term_count} terms"
     error = UNMEASURED
     if provenance.error_is_measured:
-        error = f"Held-out RMSE {figure(provenance.held_out_rmse)}."
+        manner = ", weighted like the rows" if model.uncertainty.follows_weights else ""
+        error = f"Held-out RMSE {figure(provenance.held_out_rmse)}{manner}."
     sentences = [
         f"{model.target}: {model.method} with {size} ({model.stored} numbers stored), fitted to "
         f"{provenance.rows:,} rows.",

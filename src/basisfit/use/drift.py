@@ -119,6 +119,13 @@ def _rows_set_aside(errors: Floats, outside: Bools, unpredicted: int) -> list[st
     return sentences
 
 
+def _expected_rmse(model: ModelRecord, x: Floats) -> float:
+    """Return the error to expect on these rows. A weighted RMSE describes only precise ones."""
+    if model.uncertainty.follows_weights:
+        return float(np.sqrt(np.mean(model.deviation(x) ** 2)))
+    return model.provenance.held_out_rmse
+
+
 def checked(model: ModelRecord, x: Floats, y: Floats) -> Check:
     """Test a model on raw rows and their measured targets."""
     if len(x) != len(y):
@@ -143,7 +150,7 @@ def checked(model: ModelRecord, x: Floats, y: Floats) -> Check:
     failure = _failure(model, x[tested], y[tested], predicted[tested])
 
     rmse = float(np.sqrt(np.mean(errors**2)))
-    expected_rmse = model.provenance.held_out_rmse
+    expected_rmse = _expected_rmse(model, x[tested])
     largest_error = float(np.abs(errors).max())
     lower, upper = model.interval(x, LEVEL)
     coverage = float(np.mean((lower <= y) & (y <= upper)))
