@@ -12,7 +12,6 @@ from basisfit.data.formulas import rows_named
 from basisfit.data.screening import far_out
 from basisfit.inference.outliers.mistyped import Mistyped, mistyped_rows
 from basisfit.inference.outliers.robust_process import GROSS, Screen, precisions_of, screen_of
-from basisfit.inference.outliers.robust_process import MAD_TO_SD as MAD_TO_SD
 from basisfit.messages import Note, Option
 from basisfit.numerics.points.neighbours import is_beside_a_jump
 from basisfit.numerics.processes.left_out import LeftOut
