@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from basisfit.api.sources import rows_of
 from basisfit.data.encoder import Encoder, Output
-from basisfit.data.screening import far_out
+from basisfit.data.screening import far_values
 from basisfit.data.spec import FitSpec
 from basisfit.errors import InputError
 from basisfit.numerics.warp import unwarp, warp
@@ -87,13 +87,13 @@ def test_a_warp_rises_and_is_undone(h):
 
 def test_a_warped_target_stays_a_logarithm_beyond_the_values_seen():
     y = np.array([0.7, 1, 3, np.exp(2), 11])
-    output = Output.roomy((1 + np.exp(2)) / 2, (np.exp(2) - 1) / 2, 1.0)
+    output = Output.with_headroom((1 + np.exp(2)) / 2, (np.exp(2) - 1) / 2, 1.0)
     np.testing.assert_allclose(output.encode(y), (np.log(y) - 1) / 1.5, atol=1e-12)
 
 
 @pytest.mark.parametrize("rows", [12, 40, 400])
 def test_skewed_and_log_spaced_inputs_are_seldom_taken_for_typos(rows):
     rng = np.random.default_rng(0)
-    assert not far_out(np.repeat(np.r_[0, 10.0 ** np.arange(-4, 5)], 3)).any()
+    assert not far_values(np.repeat(np.r_[0, 10.0 ** np.arange(-4, 5)], 3)).any()
     for draw in (rng.normal, rng.exponential, lambda size: rng.lognormal(0, 1, size)):
-        assert np.mean([far_out(draw(size=rows)).any() for _ in range(200)]) < 0.04
+        assert np.mean([far_values(draw(size=rows)).any() for _ in range(200)]) < 0.04

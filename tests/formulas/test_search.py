@@ -90,7 +90,7 @@ def test_many_rows_are_all_used_for_the_last_digits():
 
 
 def test_a_table_too_large_to_polish_still_gets_the_minimum_of_all_its_rows(monkeypatch, one_fold):
-    monkeypatch.setattr("basisfit.parametric.formula_fit.MOST_POLISHED", 1_000)
+    monkeypatch.setattr("basisfit.parametric.formula_fit.MAX_POLISHED_ROWS", 1_000)
     monkeypatch.setattr("basisfit.arrays._CELLS_AT_ONCE", 48_000)
     rng = np.random.default_rng(0)
     x = rng.uniform(0, 5, 10_000)

@@ -3,7 +3,7 @@
 import pytest
 
 from basisfit.errors import InputError
-from basisfit.tables.options import Habit, ReadOptions
+from basisfit.tables.options import ReadOptions, TrainingColumn
 from basisfit.tables.read import read_batches, read_table
 
 
@@ -131,7 +131,11 @@ def test_serial_dates_get_a_note(read):
 
 def test_forced_kinds(read, shown):
     text = "Code,x,y,z\n1,a,a,?\n1.0,b,2,?\n02,c,b,?\n"
-    habits = {" Y": Habit("number"), "z": Habit("date"), "gone": Habit("text")}
+    habits = {
+        " Y": TrainingColumn("number"),
+        "z": TrainingColumn("date"),
+        "gone": TrainingColumn("text"),
+    }
     table = read(text, categorical=("code",), habits=habits)
     assert shown(table)["Code"] == ["1", "1", "2"]
     assert shown(table)["y"] == [None, 2, None]

@@ -11,7 +11,7 @@ from basisfit.messages import Note
 from basisfit.model.model import ModelRecord
 from basisfit.tables.cells.convert import as_kind
 from basisfit.tables.naming import matching_names
-from basisfit.tables.options import Habit, ReadOptions
+from basisfit.tables.options import ReadOptions, TrainingColumn
 from basisfit.tables.table import Table
 
 
@@ -22,13 +22,14 @@ def as_in_training(
     schema = model.schema
     middles = {bounds.column: sum(bounds.seen) / 2 for bounds in model.support.bounds}
     habits = {
-        column.name: Habit(column.kind, column.unit, middles.get(position))
+        column.name: TrainingColumn(column.kind, column.unit, middles.get(position))
         for position, column in enumerate(schema.columns)
         if column.used
     }
     return replace(
         reading,
-        habits=habits | ({model.target: Habit("number", model.target_unit)} if with_target else {}),
+        habits=habits
+        | ({model.target: TrainingColumn("number", model.target_unit)} if with_target else {}),
         default_date_order=schema.date_order,
         default_decimal=schema.decimal or None,
         default_thousands=schema.thousands or None,

@@ -13,8 +13,9 @@ from basisfit.messages import Option
 from basisfit.model import file
 from basisfit.model.model import ModelRecord
 from basisfit.report.answer_text import optimum_text
+from basisfit.use.aims import Aim
 from basisfit.use.limits import InputOptions
-from basisfit.use.optimum import Aim, optimum
+from basisfit.use.optimum import optimum
 
 
 def _mapping(given: Any, name: str, example: str) -> Mapping[Any, Any]:

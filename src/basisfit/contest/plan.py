@@ -22,7 +22,7 @@ from basisfit.limits import MAX_REPEATS
 from basisfit.messages import Note
 from basisfit.methods import catalogue
 from basisfit.seeds import derive
-from basisfit.selection.cross_validation import too_few
+from basisfit.selection.cross_validation import shortfall_for_validation
 
 
 def _kind_of_split(data: Dataset) -> Literal["time", "groups", "rows"]:
@@ -77,7 +77,7 @@ class Contest(Study):
 
 
 def _require_enough_rows(data: Dataset) -> None:
-    shortage = too_few(data)
+    shortage = shortfall_for_validation(data)
     if shortage:
         raise InputError(
             "A contest needs ", shortage, " Add some, or fit one model.", code="too-few-rows"

@@ -228,23 +228,23 @@ class Design:
             factors, offsets=_log_offsets(columns, factors), is_grid=is_grid, reading=reading
         )
 
-    def evened(self, position: int, values: Floats) -> Floats:
+    def on_even_scale(self, position: int, values: Floats) -> Floats:
         """Return a column's values on the scale on which its steps are even."""
         if position not in self.offsets:
             return values
         return np.log(np.maximum(values + self.offsets[position], _TINY))
 
     def restored(self, position: int, values: Floats) -> Floats:
-        """Return values on the scale of `evened` in the column's own units."""
+        """Return values on the scale of `on_even_scale` in the column's own units."""
         return np.exp(values) - self.offsets[position] if position in self.offsets else values
 
     def between_levels(self, x: Floats, rng: np.random.Generator) -> Floats:
         """Return the rows with each factor moved by up to half a step, within its range."""
         x = x.copy()
         for position, factor in self.factors.items():
-            levels = self.evened(position, factor.levels)
+            levels = self.on_even_scale(position, factor.levels)
             steps = np.arange(len(factor))
-            places = np.interp(self.evened(position, x[:, position]), levels, steps)
+            places = np.interp(self.on_even_scale(position, x[:, position]), levels, steps)
             moved = places + rng.uniform(-0.5, 0.5, len(x))
             # A move beyond either end is reflected back.
             places = steps[-1] - np.abs(steps[-1] - np.abs(moved))

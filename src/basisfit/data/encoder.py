@@ -21,7 +21,7 @@ _ROUNDING = 2e-16
 # A range below this is too near to zero to divide by.
 _TINY = 1e-300
 # A warp of the target is followed this many times as far as the rows go.
-ROOM = 1.5
+WARP_HEADROOM = 1.5
 
 
 class Feature(Plain, frozen=True):
@@ -167,12 +167,12 @@ class Output(Plain, frozen=True):
         require(self.scale > 0 and abs(self.warp) <= LARGEST_WARP, "the output is out of range")
 
     @classmethod
-    def roomy(cls, center: float, scale: float, h: float) -> Self:
-        """Return an output of warp `h` that reaches `ROOM` times as far, for targets yet unseen."""
+    def with_headroom(cls, center: float, scale: float, h: float) -> Self:
+        """Return an output of warp `h` that reaches `WARP_HEADROOM` times as far, for targets yet unseen."""
         if h == 0:
             return cls(center, scale)
-        ends = (np.exp(ROOM * h * np.array([-1, 1])) - np.cosh(h)) / np.sinh(h)
-        return cls(*span(center + scale * ends), ROOM * h)
+        ends = (np.exp(WARP_HEADROOM * h * np.array([-1, 1])) - np.cosh(h)) / np.sinh(h)
+        return cls(*span(center + scale * ends), WARP_HEADROOM * h)
 
     @property
     def is_linear(self) -> bool:

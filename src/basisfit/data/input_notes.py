@@ -7,7 +7,7 @@ import numpy as np
 from basisfit.arrays import Bools, Floats, Ints
 from basisfit.data.design import at_set_points
 from basisfit.data.encoder import MOST_LEVELS
-from basisfit.data.screening import far_out, gives_away, near_twins, summary_labels
+from basisfit.data.screening import far_values, gives_away, near_twins, summary_labels
 from basisfit.messages import Note, Option
 from basisfit.tables.cells.convert import date_labels
 from basisfit.tables.table import Column
@@ -26,7 +26,7 @@ def input_notes(
     """Yield notes on likely typing errors, gaps, doubtful categories and leaks of the target."""
     for column in columns:
         if not column.labels:
-            far = far_out(column.values)
+            far = far_values(column.values)
             if far.any():
                 yield _far_value_note(column, far, lines, line_word)
         if missing := len(column.values) - column.valid:

@@ -48,7 +48,7 @@ class Prepared:
                 z=z,
                 y=np.zeros(len(data)),
             )
-        output = Output.roomy(center, scale, target_warp)
+        output = Output.with_headroom(center, scale, target_warp)
         total = output.encode(data.y)
         mean = float(np.average(total, weights=data.weights))
         sd = float(np.sqrt(data.mean_square(total - mean)))

@@ -177,7 +177,7 @@ def _scaled(values: Floats) -> Floats:
     return (values - center) / scale
 
 
-def far_out(values: Floats) -> Bools:
+def far_values(values: Floats) -> Bools:
     """Return which few values, if any, lie many times further out than the rest, as typos do.
 
     The long tail of a skewed or log-spaced input must be outdone by its own measure.

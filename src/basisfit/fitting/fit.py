@@ -35,7 +35,12 @@ from basisfit.methods.catalogue import Form
 from basisfit.methods.shared.method import Method, Purpose
 from basisfit.model.fit import Fit, Settings
 from basisfit.model.model import ModelRecord
-from basisfit.selection.cross_validation import CrossValidation, ValidatedFit, task_of, too_few
+from basisfit.selection.cross_validation import (
+    CrossValidation,
+    ValidatedFit,
+    shortfall_for_validation,
+    task_of,
+)
 from basisfit.selection.fold_fit import held_out_of
 from basisfit.selection.tolerance import within_tolerance
 
@@ -111,7 +116,7 @@ def _with_rows(model: ModelRecord, data: Dataset) -> ModelRecord:
     notes = model.provenance.notes
     notes += contradiction_notes(data, model.provenance.held_out_rmse)
     notes += negative_interval_notes(data, model)
-    lack = too_few(data)
+    lack = shortfall_for_validation(data)
     if lack is not None:
         text = f"Measuring the error takes {lack} The intervals are only a rough guide."
         notes += (Note("error-not-measured", text),)

@@ -33,7 +33,7 @@ from basisfit.methods.spline import SPLINE
 from basisfit.methods.trees import TREES
 from basisfit.model.fit import Fit, Predictor, Settings
 from basisfit.model.model import ModelRecord
-from basisfit.parametric.formula_fit import Given
+from basisfit.parametric.formula_fit import FormulaRequest
 
 METHODS = {
     method.name: method
@@ -129,7 +129,7 @@ def settings_for(
             )
     try:
         if formula is not None:
-            return msgspec.convert(values | {"formula": formula}, Given)
+            return msgspec.convert(values | {"formula": formula}, FormulaRequest)
         return msgspec.convert(values, method.settings)
     except msgspec.ValidationError as error:
         problem = str(error).replace(" - at `$.", " for `")

@@ -3,10 +3,15 @@
 from basisfit.limits import MAX_CONSTANTS
 from basisfit.methods.shared.method import Method, Task
 from basisfit.model.fit import Fit
-from basisfit.parametric.formula_fit import FormulaSettings, Given, constant_count, fit_formula
+from basisfit.parametric.formula_fit import (
+    FormulaRequest,
+    FormulaSettings,
+    constant_count,
+    fit_formula,
+)
 
 
-def _fit_given_formula(task: Task, settings: Given) -> Fit:
+def _fit_given_formula(task: Task, settings: FormulaRequest) -> Fit:
     """Return the fit of the formula, if the budget allows for its constants."""
     source = task.data.source
     task.allow_pinned(constant_count(source, settings), "The formula", MAX_CONSTANTS)

@@ -21,7 +21,7 @@ from basisfit.methods.shared.pinning import (
 from basisfit.methods.shared.sizing import (
     CROWDING_POWER,
     FIRST_TERM_PRICE,
-    MOST_PARAMETERS_A_ROW,
+    MAX_PARAMETERS_PER_ROW,
     SEARCH_LOG_ODDS,
     sized,
 )
@@ -120,7 +120,7 @@ class _Search:
 
     def _affords(self, bumps: Bumps) -> bool:
         return bumps.parameters <= min(
-            self.budget, MOST_PARAMETERS_A_ROW * len(self.rows), self.rows.distinct
+            self.budget, MAX_PARAMETERS_PER_ROW * len(self.rows), self.rows.distinct
         )
 
     def optimised(self, bumps: Bumps, effort: int = 1) -> Bumps:

@@ -19,7 +19,7 @@ from basisfit.methods.shared.polynomials import product
 from basisfit.methods.shared.sizing import (
     CROWDING_POWER,
     FIRST_TERM_PRICE,
-    MOST_PARAMETERS_A_ROW,
+    MAX_PARAMETERS_PER_ROW,
     SEARCH_LOG_ODDS,
     sized,
 )
@@ -189,7 +189,7 @@ class _Search:
             # A wave gains what its cosine and its sine do.
             best = np.argmax(gains.reshape(2, -1).sum(axis=0))
             found.append(replace(model, waves=(*model.waves, waves[best])))
-        most = min(MOST_PARAMETERS_A_ROW * len(z), self.rows.distinct)
+        most = min(MAX_PARAMETERS_PER_ROW * len(z), self.rows.distinct)
         room = min(self.budget, max(most, model.parameters))
         return [self.refined(other, _RANKING_STEPS) for other in found if other.parameters <= room]
 

@@ -36,7 +36,7 @@ from basisfit.parametric.starts import is_far
 from basisfit.parametric.twins import preferred
 
 # The solvers copy the Jacobian many times, so on more rows than this they get a sample.
-MOST_POLISHED = 100_000
+MAX_POLISHED_ROWS = 100_000
 # From the sample's minimum, this many steps on all rows come far within a standard error of theirs.
 _STEPS_ON_ALL_ROWS = 2
 # An inexact fit from nearby values takes up to this many steps, while they gain this share.
@@ -54,7 +54,7 @@ class FormulaSettings(Settings, frozen=True):
     limits: dict[str, str | tuple[float | None, float | None]] | None = None
 
 
-class Given(FormulaSettings, frozen=True):
+class FormulaRequest(FormulaSettings, frozen=True):
     """The user's settings, with the formula and with what earlier fits of it have found.
 
     A fit on a fold has `minima`: the constants, by name, of each minimum of the fit to all rows.
@@ -66,14 +66,14 @@ class Given(FormulaSettings, frozen=True):
     origins: dict[str, float] | None = None
 
 
-def _bound(source: Dataset, settings: Given) -> tuple[Expression, Encoder]:
+def _bound(source: Dataset, settings: FormulaRequest) -> tuple[Expression, Encoder]:
     """Return the formula of the settings with the user's limits, and the encoder of its inputs."""
     given = settings.limits or {}
     limits = {name: ends_of(ends, f"The range of {name!r}") for name, ends in given.items()}
     return expressions.bound(settings.formula, source, limits)
 
 
-def _check_names(expression: Expression, settings: Given) -> None:
+def _check_names(expression: Expression, settings: FormulaRequest) -> None:
     """Refuse a start or a limit of no constant. Only a start may name a single level."""
     constants = [each.name for each in expression.constants]
     unknown_starts = set(settings.start or {}) - {*constants, *expression.names}
@@ -87,7 +87,7 @@ def _check_names(expression: Expression, settings: Given) -> None:
         )
 
 
-def _users_start(expression: Expression, settings: Given) -> Floats:
+def _users_start(expression: Expression, settings: FormulaRequest) -> Floats:
     """Return the starting values that the user gave, and NaN for the others."""
     _check_names(expression, settings)
     given = settings.start or {}
@@ -108,8 +108,8 @@ def _users_start(expression: Expression, settings: Given) -> Floats:
 
 def _polished(expression: Expression, data: Prepared, point: Floats) -> Floats:
     """Return the minimum on all rows that is near a point, to the last digits that matter."""
-    point = polish(expressions.problem_of(expression, data.sample(MOST_POLISHED, 0)), point)
-    if len(data) > MOST_POLISHED:
+    point = polish(expressions.problem_of(expression, data.sample(MAX_POLISHED_ROWS, 0)), point)
+    if len(data) > MAX_POLISHED_ROWS:
         problem = expressions.problem_of(expression, data)
         for _ in range(_STEPS_ON_ALL_ROWS):
             point = newton_step(problem, point)
@@ -161,7 +161,7 @@ def _for_reporting(expression: Expression, data: Prepared, start: Floats) -> Exp
 
 
 def _fit_as_written(
-    source: Dataset, settings: Given, seed: int, guess: Floats | None = None
+    source: Dataset, settings: FormulaRequest, seed: int, guess: Floats | None = None
 ) -> Fit:
     """Fit the formula's text as it stands. A `guess` competes with what the search finds."""
     expression, encoder = _bound(source, settings)
@@ -169,7 +169,7 @@ def _fit_as_written(
     known = _as_points(expression, settings.minima or ())
     is_first_fit = not settings.minima
     data = expressions.prepared(source, encoder, link_of(settings.formula, source))
-    large_sample = data.sample(MOST_POLISHED, 0)
+    large_sample = data.sample(MAX_POLISHED_ROWS, 0)
 
     found = _ranked_minima(expression, data, start=start, known=known, seed=seed)
     guesses = known[:1] if guess is None else guess[None]
@@ -187,13 +187,13 @@ def _fit_as_written(
         expression = _for_reporting(expression, data, start)
 
     minima = tuple(_by_name(expression, point) for point in [expression.values, *found[1:]])
-    refit_settings = Given(
+    refit_settings = FormulaRequest(
         start=settings.start, limits=settings.limits, formula=settings.formula, minima=minima
     )
     return replace(expressions.fit_of(expression, data), refit_settings=refit_settings)
 
 
-def _without(settings: Given, constants: set[str]) -> Given:
+def _without(settings: FormulaRequest, constants: set[str]) -> FormulaRequest:
     """Return the settings less the starts and limits of some constants, at any of their levels."""
     starts = (settings.start or {}).items()
     start = {name: value for name, value in starts if name.split("[")[0] not in constants}
@@ -201,7 +201,9 @@ def _without(settings: Given, constants: set[str]) -> Given:
     return changed(settings, start=start or None, limits=limits or None)
 
 
-def _movable_origins(settings: Given, source: Dataset) -> tuple[dict[str, float], set[str]]:
+def _movable_origins(
+    settings: FormulaRequest, source: Dataset
+) -> tuple[dict[str, float], set[str]]:
     """Return origins for the far inputs that may be shifted, and the constants that they move."""
     text = parse(settings.formula).right_text
     earlier = settings.origins or {}
@@ -219,7 +221,12 @@ def _movable_origins(settings: Given, source: Dataset) -> tuple[dict[str, float]
 
 
 def _fit_shifted(
-    source: Dataset, settings: Given, seed: int, *, origins: dict[str, float], moved: set[str]
+    source: Dataset,
+    settings: FormulaRequest,
+    seed: int,
+    *,
+    origins: dict[str, float],
+    moved: set[str],
 ) -> Fit:
     """Fit with inputs counted from these origins, then go back to the user's own if possible."""
     right_side = parse(settings.formula).right_text
@@ -254,13 +261,13 @@ def _fit_shifted(
     return replace(result, refit_settings=fit.refit_settings, notes=notes)
 
 
-def constant_count(source: Dataset, settings: Given) -> int:
+def constant_count(source: Dataset, settings: FormulaRequest) -> int:
     """Return how many numbers the formula fits to these rows, counting each level of a constant."""
     expression, _ = _bound(source, settings)
     return expression.stored
 
 
-def fit_formula(source: Dataset, settings: Given, seed: int) -> Fit:
+def fit_formula(source: Dataset, settings: FormulaRequest, seed: int) -> Fit:
     """Return the least-squares fit of the user's formula, found without any need for starts."""
     expression, _ = _bound(source, settings)
     if expression.stored > len(source):
@@ -284,7 +291,7 @@ def values_of(fit: Fit) -> dict[str, float]:
     return _by_name(expression, expression.values)
 
 
-def fit_from(text: str, values: Mapping[str, float], source: Dataset, exact: bool) -> Fit:
+def fit_near_values(text: str, values: Mapping[str, float], source: Dataset, exact: bool) -> Fit:
     """Return the fit at the minimum that is nearest to these values, with no global search.
 
     A value that is not given by level is given for all levels, and one that is missing starts at 1.

@@ -117,10 +117,10 @@ def interval_table(result: Result, notation: Notation = PAGE) -> Table:
 def _audit_row(name: str, audit: Audit) -> Row:
     # Each measure's text, and whether it is past its limit.
     measures = [
-        (f"{audit.count:,}", audit.count > limits.MOST_COEFFICIENTS),
+        (f"{audit.count:,}", audit.count > limits.MAX_READABLE_TERMS),
         (figure(audit.max_abs_coefficient), False),
         (f"{audit.effective_degrees_of_freedom:.1f}", False),
-        (figure(audit.condition_number, 2), audit.condition_number > limits.WORST_CONDITION),
+        (figure(audit.condition_number, 2), audit.condition_number > limits.MAX_CONDITION_NUMBER),
         (figure(audit.cancellation), audit.cancellation > limits.WORST_CANCELLATION),
         (f"{audit.instability:.0%}", audit.instability > limits.WORST_INSTABILITY),
     ]
@@ -142,8 +142,8 @@ def audit_table(result: Result) -> Table:
     rows = [_audit_row(name, audit) for name, audit in _audits(result).items()]
     key = (
         f"▲ marks a measure past its limit. A readable model has at most "
-        f"{limits.MOST_COEFFICIENTS} terms and {limits.MOST_PARAMETERS} parameters; an overlap "
-        f"(condition number) of at most {limits.WORST_CONDITION:,.0f}; terms that cancel to no "
+        f"{limits.MAX_READABLE_TERMS} terms and {limits.MOST_PARAMETERS} parameters; an overlap "
+        f"(condition number) of at most {limits.MAX_CONDITION_NUMBER:,.0f}; terms that cancel to no "
         f"less than 1/{limits.WORST_CANCELLATION:g} of their size; and coefficients that drift "
         f"by at most {limits.WORST_INSTABILITY:.0%} when the rows are resampled. Dof is the "
         "effective degrees of freedom. All are from the first repeat."

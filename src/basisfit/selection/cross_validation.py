@@ -30,7 +30,7 @@ _MAX_ROWS = 60_000
 _MAX_TEST_ROWS_PER_FOLD = 3_000
 
 
-def too_few(data: Dataset) -> str | None:
+def shortfall_for_validation(data: Dataset) -> str | None:
     """Return, in words, what it takes to measure an error, if the rows fall short of that."""
     if len(data) < _MIN_ROWS:
         return (

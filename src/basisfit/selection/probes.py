@@ -40,7 +40,7 @@ def probes_of(data: Dataset) -> Floats:
     probes = sample[drawn]
     movable = [j for j in data.numeric if _can_move(data, j, sample[:, j])]
     if movable:
-        rows = np.column_stack([design.evened(j, sample[:, j]) for j in movable])
+        rows = np.column_stack([design.on_even_scale(j, sample[:, j]) for j in movable])
         low = rows.min(axis=0)
         span = np.ptp(rows, axis=0) + 1e-300
         in_unit_cube = (rows - low) / span
@@ -58,8 +58,8 @@ def _weights(data: Dataset, probes: Floats) -> Floats:
     sample = _sample(data)
     both = np.vstack([probes, data.x[sample]])
     used = [j for j, column in enumerate(data.schema.columns) if column.used]
-    evened = [data.design.evened(j, both[:, j]) for j in used]
-    columns = np.nan_to_num(evened).reshape(-1, len(both))
+    on_even_scale = [data.design.on_even_scale(j, both[:, j]) for j in used]
+    columns = np.nan_to_num(on_even_scale).reshape(-1, len(both))
     scaled = (columns.T - columns.mean(axis=1)) / (columns.std(axis=1) + 1e-300)
     nearest = squared_distances(scaled[: len(probes)], scaled[len(probes) :]).argmin(axis=1)
     weights = data.precisions[sample][nearest]

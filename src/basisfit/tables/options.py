@@ -29,7 +29,7 @@ _MARKS = {"point": ".", "dot": ".", "comma": ",", "space": " ", "none": ""}
 
 
 @dataclass(frozen=True)
-class Habit:
+class TrainingColumn:
     """How a model's training file had a column. `middle` is that of its range."""
 
     kind: "Kind"
@@ -154,12 +154,12 @@ class ReadOptions(ReadingSpec):
     leaves open.
     """
 
-    habits: Mapping[str, Habit] = field(default_factory=dict)
+    habits: Mapping[str, TrainingColumn] = field(default_factory=dict)
     default_date_order: str | None = None
     default_decimal: str | None = None
     default_thousands: str | None = None
 
-    def habit(self, name: str) -> Habit | None:
+    def habit(self, name: str) -> TrainingColumn | None:
         """Return how the training file had the column of this name, if it had one."""
         known = list(self.habits)
         return next((self.habits[known[i]] for i in matching_names(name, known)), None)

@@ -12,9 +12,9 @@ from basisfit.model.function import basis
 from basisfit.numerics.nonlinear.sensitivity import Sensitivity
 from basisfit.seeds import generator
 
-MOST_COEFFICIENTS = 25
+MAX_READABLE_TERMS = 25
 MOST_PARAMETERS = 60
-WORST_CONDITION = 1e4
+MAX_CONDITION_NUMBER = 1e4
 WORST_CANCELLATION = 10.0
 WORST_INSTABILITY = 0.5
 # Enough to give the instability to about a tenth, which is all that its threshold needs.
@@ -99,11 +99,11 @@ def _reasons(fit: Fit, count: int, measures: _Measures) -> tuple[str, ...]:
     """Return each reason why a sum of `count` terms cannot be read."""
     condition, cancellation, instability = measures
     reasons = []
-    if count > MOST_COEFFICIENTS:
-        reasons.append(f"it has {count} coefficients (at most {MOST_COEFFICIENTS} can be read)")
+    if count > MAX_READABLE_TERMS:
+        reasons.append(f"it has {count} coefficients (at most {MAX_READABLE_TERMS} can be read)")
     elif fit.parameters > MOST_PARAMETERS:
         reasons.append(f"it has {fit.parameters} parameters (at most {MOST_PARAMETERS})")
-    if condition > WORST_CONDITION:
+    if condition > MAX_CONDITION_NUMBER:
         reasons.append(f"its terms overlap (condition number {condition:.1e})")
     if cancellation > WORST_CANCELLATION:
         reasons.append(f"its terms cancel (they are {cancellation:.3g} times their sum)")

@@ -10,7 +10,7 @@ from basisfit.model.explanation import Estimate
 from basisfit.model.expression import Expression
 from basisfit.model.fit import Fit
 from basisfit.parametric.expressions import unit_of
-from basisfit.parametric.formula_fit import Given
+from basisfit.parametric.formula_fit import FormulaRequest
 from basisfit.parametric.twins import twins_of
 from basisfit.wording import joined_by_and
 
@@ -52,7 +52,7 @@ def with_twins(
     """Return the constants with their values in any twin solutions, and a note on each twin."""
     expression = fit.function.expression
     assert expression is not None
-    is_users_formula = isinstance(fit.refit_settings, Given)
+    is_users_formula = isinstance(fit.refit_settings, FormulaRequest)
     # The constants of a form that a search made up have no meanings to confuse.
     if not (is_users_formula or fit.settings.get("law")):
         return constants, ()

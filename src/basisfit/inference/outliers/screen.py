@@ -9,7 +9,7 @@ from basisfit.arrays import Bools, Floats
 from basisfit.data.dataset import Dataset
 from basisfit.data.encoder import Encoder
 from basisfit.data.formulas import rows_named
-from basisfit.data.screening import far_out
+from basisfit.data.screening import far_values
 from basisfit.inference.outliers.mistyped import Mistyped, mistyped_rows
 from basisfit.inference.outliers.robust_process import GROSS, Screen, precisions_of, screen_of
 from basisfit.messages import Note, Option
@@ -75,7 +75,7 @@ def _examined(data: Dataset) -> tuple[list[Mistyped], Bools]:
     # A mistyped input has a note of its own, and would get the target blamed.
     far = np.zeros(len(data), bool)
     for column in data.numeric:
-        far |= far_out(data.x[:, column])
+        far |= far_values(data.x[:, column])
     positions = np.flatnonzero(~far)
     gross = np.zeros(len(data), bool)
     data = data[positions]

@@ -27,7 +27,7 @@ def envelope_of(data: Dataset, numbers: Sequence[int]) -> Envelope | None:
     columns = [j for j in numbers if is_set(data, j)]
     if len(columns) < 2:
         return None
-    runs = np.column_stack([data.design.evened(j, data.x[:, j]) for j in columns])
+    runs = np.column_stack([data.design.on_even_scale(j, data.x[:, j]) for j in columns])
     runs = np.unique(np.where(np.isnan(runs), np.nanmean(runs, axis=0), runs), axis=0)
     low, high = runs.min(axis=0), runs.max(axis=0)
     center = runs.mean(axis=0)

@@ -5,7 +5,7 @@ import numpy as np
 from basisfit.arrays import Floats
 from basisfit.data.dataset import Dataset
 from basisfit.data.design import is_regular
-from basisfit.data.screening import far_out
+from basisfit.data.screening import far_values
 
 # The usual margin, as a share of the range.
 MARGIN = 0.05
@@ -31,12 +31,12 @@ def _known(data: Dataset, position: int) -> Floats:
     """Return a column's values in order, without gaps and without the far ones that are typos."""
     raw = data.x[:, position]
     values = np.sort(raw[~np.isnan(raw)])
-    return values[~far_out(values)]
+    return values[~far_values(values)]
 
 
 def is_set(data: Dataset, position: int) -> bool:
     """Tell whether someone chose an input's values, and so its ends, rather than drew them."""
-    values = data.design.evened(position, _known(data, position))
+    values = data.design.on_even_scale(position, _known(data, position))
     levels = np.unique(values)
     if len(levels) < 2:
         return False
@@ -74,11 +74,11 @@ def allowed_range(data: Dataset, position: int, inputs: int) -> tuple[float, flo
         only = float(raw[0]) if len(raw) else 0.0
         return only, only
     design = data.design
-    values = design.evened(position, raw)
+    values = design.on_even_scale(position, raw)
     span = values[-1] - values[0]
     if is_set(data, position):
         factor = design.factors.get(position)
-        levels = design.evened(position, factor.levels) if factor else np.unique(values)
+        levels = design.on_even_scale(position, factor.levels) if factor else np.unique(values)
         margins = np.clip(np.diff(levels)[[0, -1]] / 2, _MIN_MARGIN * span, MARGIN * span)
         widest = 2 * MARGIN
     else:

@@ -91,9 +91,9 @@ def _between_levels(data: Dataset, relations: Sequence[Relation]) -> Floats:
     rows = data.x[rng.integers(len(data), size=_POINTS_BETWEEN)]
     halfway = rows.copy()
     for position, factor in design.factors.items():
-        levels = design.evened(position, factor.levels)
+        levels = design.on_even_scale(position, factor.levels)
         middles = (levels[:-1] + levels[1:]) / 2
-        below = np.searchsorted(middles, design.evened(position, rows[:, position])) - 1
+        below = np.searchsorted(middles, design.on_even_scale(position, rows[:, position])) - 1
         halfway[:, position] = design.restored(position, middles[below.clip(0)])
     x = np.vstack([design.between_levels(rows, rng), halfway])
     return onto(relations, x, np.fmin.reduce(data.x), np.fmax.reduce(data.x))

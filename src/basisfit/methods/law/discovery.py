@@ -19,7 +19,7 @@ from basisfit.methods.law.settings import FixedForm
 from basisfit.methods.law.walk import walk_note, wandering_order
 from basisfit.methods.shared.method import Task
 from basisfit.model.fit import Fit
-from basisfit.parametric.formula_fit import MOST_POLISHED, fit_from
+from basisfit.parametric.formula_fit import MAX_POLISHED_ROWS, fit_near_values
 from basisfit.seeds import generator
 
 _NO_FORM_PAYS = Note(
@@ -52,7 +52,7 @@ def _mean_as_formula(task: Task, note: Note) -> Fit:
     source = task.data.source
     name = next(f"c{k}" for k in count(1) if f"c{k}" not in taken_names(source))
     values = {name: float(source.y.mean())}
-    fit = fit_from(name, values, source, exact=task.is_final)
+    fit = fit_near_values(name, values, source, exact=task.is_final)
     settings = FixedForm(formula=name, values=tuple(values.items()))
     return replace(fit, notes=(note,), is_degenerate=True, refit_settings=settings)
 
@@ -87,7 +87,7 @@ def discover_law(task: Task) -> Fit:
             return _mean_as_formula(task, walk_note(source.target, order))
         if source.constraints.tolerance:
             alternatives = with_shorter(fitter, front, chosen)
-        elif task.is_final and len(source) <= MOST_POLISHED:
+        elif task.is_final and len(source) <= MAX_POLISHED_ROWS:
             alternatives = with_runners_up(fitter, ranked, chosen)
         else:
             # A fold needs none, and each would hold its own copy of a large table.

@@ -22,7 +22,7 @@ from basisfit.methods.law.writing import written
 from basisfit.methods.shared.method import Task
 from basisfit.model.expression import Expression
 from basisfit.model.fit import Fit
-from basisfit.parametric.formula_fit import fit_from
+from basisfit.parametric.formula_fit import fit_near_values
 
 # This many candidates are tried in search of one that is admissible. Each costs a full fit.
 MAX_CANDIDATES_TRIED = 12
@@ -66,7 +66,7 @@ class CandidateFitter:
         values = {name: each.value for name, each in constants.items()}
         for name, each in constants.items():
             values |= {f"{name}[{level}]": each.value * ratio for level, ratio in each.ratios}
-        return fit_from(text, values, data, exact=self.task.is_final)
+        return fit_near_values(text, values, data, exact=self.task.is_final)
 
     def _named(self, law: Law, candidate: Candidate, data: Dataset) -> Fit:
         """Fit a named law in the input and the categories that a candidate uses."""

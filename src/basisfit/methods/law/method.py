@@ -11,7 +11,7 @@ from basisfit.methods.law.settings import FixedForm, LawSettings
 from basisfit.methods.shared.method import Method, Task
 from basisfit.model.fit import Fit, Settings
 from basisfit.model.model import ModelRecord
-from basisfit.parametric.formula_fit import fit_from
+from basisfit.parametric.formula_fit import fit_near_values
 
 
 def same_law(model: ModelRecord) -> Settings | None:
@@ -34,7 +34,7 @@ def fit_law(task: Task, settings: LawSettings) -> Fit:
     """Fit the form or the named law that the settings give, or else search for a law."""
     source = task.data.source
     if isinstance(settings, FixedForm):
-        return fit_from(settings.formula, dict(settings.values), source, exact=task.is_final)
+        return fit_near_values(settings.formula, dict(settings.values), source, exact=task.is_final)
     if settings.name is not None:
         return fit_pinned(task, settings.name)
     fit = discover_law(task)

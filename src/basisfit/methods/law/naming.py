@@ -17,7 +17,13 @@ from basisfit.methods.law.inputs import MOST_LEVELS, Input, backtick_note, origi
 from basisfit.methods.law.named import Law, law_named
 from basisfit.methods.shared.method import Task
 from basisfit.model.fit import Fit
-from basisfit.parametric.formula_fit import Given, constant_count, fit_formula, fit_from, values_of
+from basisfit.parametric.formula_fit import (
+    FormulaRequest,
+    constant_count,
+    fit_formula,
+    fit_near_values,
+    values_of,
+)
 from basisfit.parametric.origins import counted_from
 
 # A mean squared residual below this share of the target's mean square is rounding.
@@ -51,7 +57,7 @@ def _by_levels(fit: Fit, categories: Sequence[str], task: Task) -> Fit:
         options = [fit]
         for name, category in product(shared, categories):
             text = _with_category(fit.settings["formula"], name, category)
-            option = fit_from(text, values, fit.data.source, exact=task.is_final)
+            option = fit_near_values(text, values, fit.data.source, exact=task.is_final)
             if option.parameters <= most_parameters:
                 options.append(option)
         best = min(options, key=bic)
@@ -89,9 +95,9 @@ def fit_named(task: Task, law: Law, x: Input, categories: Sequence[str]) -> Fit:
 
     handbook_text = re.sub(r"\w+", renamed, law.formula)
     if x.origin and not is_shifted_date:
-        given = Given(formula=counted_from(handbook_text, {x.column: x.origin}))
+        given = FormulaRequest(formula=counted_from(handbook_text, {x.column: x.origin}))
     else:
-        given = Given(formula=handbook_text)
+        given = FormulaRequest(formula=handbook_text)
     task.allow_pinned(constant_count(source, given), "The formula", MAX_CONSTANTS)
     fit = fit_formula(source, given, task.seed)
     assert fit.function.expression is not None

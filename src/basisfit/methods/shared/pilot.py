@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from basisfit.arrays import Bools, Floats
-from basisfit.data.encoder import ROOM
+from basisfit.data.encoder import WARP_HEADROOM
 from basisfit.data.prepared import Prepared
 from basisfit.methods.shared.kernel_scores import (
     CLEAR_ERROR_RATIO,
@@ -241,7 +241,7 @@ def _warped_like(other: Prepared, data: Prepared) -> Prepared:
     """Return the data with the warps that the same columns and the target have in `other`."""
     by_column = {f.column: f.warp for f in other.encoder.features if f.kind == "number"}
     warps = [by_column.get(f.column, 0) if f.kind == "number" else 0 for f in data.encoder.features]
-    return data.warped(np.array(warps, float), other.output.warp / ROOM)
+    return data.warped(np.array(warps, float), other.output.warp / WARP_HEADROOM)
 
 
 def _fit_like(other: Pilot, data: Prepared, seed: int, *, shared: bool) -> Pilot:

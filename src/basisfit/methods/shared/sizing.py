@@ -20,7 +20,7 @@ CROWDING_POWER = 0.7
 # What any term at all must earn beyond its price: more spares pure noise, but misses faint terms.
 FIRST_TERM_PRICE = 4
 # A search may spend this share of the rows on parameters; the rest must show the noise.
-MOST_PARAMETERS_A_ROW = 0.8
+MAX_PARAMETERS_PER_ROW = 0.8
 
 # Between levels, a fit may leave the target's range by this share of that range.
 _MAX_OVERSHOOT = 0.25

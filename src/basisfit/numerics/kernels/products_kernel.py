@@ -50,7 +50,7 @@ def entry(
     count = 0
     for k in range(len(squares)):
         nodes = matrix[bounds[k] : bounds[k + 1]]
-        squares[k] = evaluate(space, nodes) if len(nodes) <= layout.MOST_NODES else np.inf
+        squares[k] = evaluate(space, nodes) if len(nodes) <= layout.MAX_NODES else np.inf
         stop = Stop.STEP_LIMIT
         if squares[k] < np.inf:
             count = choose_parameters(space, nodes, moving)

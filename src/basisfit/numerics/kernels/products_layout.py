@@ -39,7 +39,7 @@ FIT_AND_SNAP = 1
 LINEARISE = 2
 
 # A formula of more nodes than this counts as undefined.
-MOST_NODES = 48
+MAX_NODES = 48
 # This many parameters can move, and any further ones are held.
 MAX_MOVING_PARAMETERS = 92
 # A Gram matrix also has the residuals' column, and is filled four columns at a time.
@@ -105,9 +105,9 @@ def new_workspace(
         result[:] = values[:, np.arange(padded) % rows]
         return result
 
-    by_node = (MOST_NODES, padded)
+    by_node = (MAX_NODES, padded)
     square = (_GRAM_SIZE, _GRAM_SIZE)
-    formula = (MOST_NODES, POWERS + inputs)
+    formula = (MAX_NODES, POWERS + inputs)
     return Workspace(
         rows=rows,
         logs=with_padding(logs),

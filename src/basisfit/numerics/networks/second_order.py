@@ -11,7 +11,7 @@ from basisfit.numerics.nonlinear import marquardt
 from basisfit.numerics.rows import Rows
 
 # Marquardt needs far fewer steps than L-BFGS, but each costs the cube of the parameters.
-MOST_FOR_MARQUARDT = 1_200
+MAX_PARAMETERS_FOR_MARQUARDT = 1_200
 # Below this mean squared error, a Jacobian in single precision would be the limit.
 _MIN_ERROR_FOR_FLOAT32 = 1e-4
 # A rough model of a step's cost in multiplications, so that effort never depends on the clock:
@@ -71,7 +71,7 @@ def by_lbfgs(shape: Shape, start: Floats, rows: Rows, l2: Floats, steps: int) ->
 
 def polish(shape: Shape, start: Floats, rows: Rows, l2: Floats, work: float) -> Floats:
     """Return the parameters after as many steps as `work` multiplications pay for."""
-    if shape.size > MOST_FOR_MARQUARDT:
+    if shape.size > MAX_PARAMETERS_FOR_MARQUARDT:
         steps = int(
             np.clip(
                 work / (_LBFGS_COST * shape.size * len(rows)), _MIN_LBFGS_STEPS, _MAX_LBFGS_STEPS

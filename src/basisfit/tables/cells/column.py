@@ -20,7 +20,7 @@ from basisfit.tables.cells.planner import Plan, Planner
 from basisfit.tables.cells.sentinels import Extremes
 from basisfit.tables.cells.spellings import FAILED_VALUE, MISSING_VALUE, TRUTH
 from basisfit.tables.cells.survey import Survey, flags, stripped
-from basisfit.tables.options import Habit, ReadOptions
+from basisfit.tables.options import ReadOptions, TrainingColumn
 from basisfit.tables.remarks import Remarks, quoted
 from basisfit.tables.table import Column, Kind
 from basisfit.wording import EXAMPLES_SHOWN, counted, listed
@@ -157,7 +157,7 @@ def column_of_text(
     name: str, cells: list[str | None], kind: Kind | None, remarks: Remarks
 ) -> Column:
     """Return strings in memory as a column, read as the cells of a file are."""
-    options = ReadOptions(habits={name: Habit(kind)} if kind else {})
+    options = ReadOptions(habits={name: TrainingColumn(kind)} if kind else {})
     text = pl.Series(cells, dtype=pl.String)
     survey = Survey()
     survey.add(text, options)
