@@ -168,7 +168,7 @@ class Output(Plain, frozen=True):
 
     @classmethod
     def with_headroom(cls, center: float, scale: float, h: float) -> Self:
-        """Return an output of warp `h` that reaches `WARP_HEADROOM` times as far, for targets yet unseen."""
+        """Return an output of warp `h` that reaches further, for targets yet unseen."""
         if h == 0:
             return cls(center, scale)
         ends = (np.exp(WARP_HEADROOM * h * np.array([-1, 1])) - np.cosh(h)) / np.sinh(h)

@@ -143,8 +143,8 @@ def audit_table(result: Result) -> Table:
     key = (
         f"▲ marks a measure past its limit. A readable model has at most "
         f"{limits.MAX_READABLE_TERMS} terms and {limits.MOST_PARAMETERS} parameters; an overlap "
-        f"(condition number) of at most {limits.MAX_CONDITION_NUMBER:,.0f}; terms that cancel to no "
-        f"less than 1/{limits.WORST_CANCELLATION:g} of their size; and coefficients that drift "
+        f"(condition number) of at most {limits.MAX_CONDITION_NUMBER:,.0f}; terms that cancel to "
+        f"no less than 1/{limits.WORST_CANCELLATION:g} of their size; and coefficients that drift "
         f"by at most {limits.WORST_INSTABILITY:.0%} when the rows are resampled. Dof is the "
         "effective degrees of freedom. All are from the first repeat."
     )
