@@ -24,6 +24,11 @@ _TINY = 1e-300
 WARP_HEADROOM = 1.5
 
 
+def gap_name(column: str) -> str:
+    """Return the name of the flag that is 1 where a column is missing, and else 0."""
+    return f"{column} is missing"
+
+
 class Feature(Plain, frozen=True):
     """warp((reading - center) / scale), where the reading of a raw value x is, by `kind`:
 
@@ -55,7 +60,7 @@ class Feature(Plain, frozen=True):
         if self.kind == "number":
             return column.name
         if self.kind == "missing":
-            return f"{column.name} is missing"
+            return gap_name(column.name)
         return f"{column.name} is {column.labels[column.codes.index(self.value)]}"
 
 

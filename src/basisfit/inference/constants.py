@@ -1,6 +1,6 @@
 """A formula's constants with their errors and intervals, and the reason where one has none."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -64,7 +64,7 @@ class _Linearisation:
 
     errors: Floats
     is_determined: Bools
-    aliased: list[Ints]
+    aliased: Sequence[Ints]
     at_limit: Bools
     any_phase: Bools
     jumps: list[Jump]

@@ -8,7 +8,7 @@ import numpy as np
 
 from basisfit.arrays import Floats
 from basisfit.data.dataset import Dataset
-from basisfit.data.encoder import Encoder, Feature, Output
+from basisfit.data.encoder import Encoder, Feature, Output, gap_name
 from basisfit.data.formulas import column_named
 from basisfit.data.link import Link
 from basisfit.data.prepared import Prepared
@@ -43,15 +43,17 @@ def _present_rows(data: Dataset, column: int) -> tuple[Floats, Floats]:
 def bound(text: str, data: Dataset, limits: Limits) -> tuple[Expression, Encoder]:
     """Return a formula's right side with its constants at 0, and an encoder that scales nothing.
 
-    A name in the formula is an input if the data has such a column, and otherwise a constant.
+    A name in the formula is an input if the data has such a column, or if it is the flag of a
+    column's gaps, which a law may use. Any other name is a constant.
     """
     equation = parse(text)
     names = data.schema.names
-    positions: dict[tuple[int, Literal["number", "level"], float], int] = {}
+    positions: dict[tuple[int, Literal["number", "level", "missing"], float], int] = {}
+    gap_flags = {gap_name(name): j for j, name in enumerate(names)}
     inputs = {}
     constants = []
 
-    def feature(column: int, kind: Literal["number", "level"], value: float) -> int:
+    def feature(column: int, kind: Literal["number", "level", "missing"], value: float) -> int:
         return positions.setdefault((column, kind, value), len(positions))
 
     for symbol in symbols(equation.right):
@@ -76,6 +78,8 @@ def bound(text: str, data: Dataset, limits: Limits) -> tuple[Expression, Encoder
             values, weights = _present_rows(data, j)
             fill_value = float(np.average(values, weights=weights))
             inputs[symbol.name] = feature(j, "number", fill_value)
+        elif symbol.name in gap_flags:
+            inputs[symbol.name] = feature(gap_flags[symbol.name], "missing", 0.0)
         elif symbol != Symbol("pi"):
             constants.append(Constant(symbol.name, values=(0.0,), low=low, high=high))
     features = tuple(Feature(column, kind, value, 0.0, 1.0) for column, kind, value in positions)

@@ -7,7 +7,7 @@ import numpy as np
 
 from basisfit.arrays import Floats, Ints
 from basisfit.data.dataset import Dataset
-from basisfit.data.encoder import varies
+from basisfit.data.encoder import gap_name, varies
 from basisfit.expr.node import Node
 from basisfit.expr.parsing import Symbol
 from basisfit.expr.verbatim import shifted
@@ -68,7 +68,7 @@ def backtick_note(name: str) -> Note:
 
 
 def _all_inputs(data: Dataset, sample: Floats) -> dict[Input, Floats]:
-    """Return each usable input's values. As in a typed formula, a missing number is the mean."""
+    """Return each usable input's values. A missing number is the mean, beside a flag of gaps."""
     origins = origins_of(data)
     skipped = unwritable(data)
     found = {}
@@ -80,6 +80,8 @@ def _all_inputs(data: Dataset, sample: Floats) -> dict[Input, Floats]:
             origin = origins.get(column.name, 0.0)
             filled = np.nan_to_num(values, nan=present.mean())
             found[Input(column.name, origin=origin)] = filled - origin
+            if len(present) < len(values):
+                found[Input(gap_name(column.name))] = np.isnan(values).astype(float)
             continue
         codes = np.unique(present).tolist()
         if len(codes) <= MOST_LEVELS:

@@ -86,7 +86,7 @@ def fit_named(task: Task, law: Law, x: Input, categories: Sequence[str]) -> Fit:
     origin, since nobody reads seconds since 1970.
     """
     source = task.data.source
-    is_shifted_date = source.schema.kinds[x.column] == "date" and x.origin != 0
+    is_shifted_date = source.schema.kinds.get(x.column) == "date" and x.origin != 0
     x_text = f"({as_formula(x.node)})" if is_shifted_date else as_typed(x.column)
     names = _names_in_table(law, x_text, source)
 
