@@ -69,6 +69,7 @@ def test_each_target_has_its_own_scale_and_result():
     )
 
 
+@pytest.mark.slow
 def test_a_straight_line_is_enough_where_it_is_the_truth():
     x, _ = surface()
     y = x @ [1, 2, 3] + 0.3 * np.random.default_rng(1).normal(size=150)

@@ -33,6 +33,7 @@ def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
 
+@pytest.mark.slow
 def test_works_in_a_pipeline_a_grid_search_and_cross_validation(capfd):
     x, y = surface()
     pipeline = make_pipeline(StandardScaler(), Regressor(budget=40))
@@ -69,6 +70,7 @@ def test_auto_is_the_same_on_any_number_of_jobs_and_pickles(capfd):
     assert capfd.readouterr() == ("", "")
 
 
+@pytest.mark.slow
 def test_auto_takes_a_line_where_a_line_is_the_truth():
     x, _ = surface()
     fit = Regressor(budget=50).fit(x, x @ [1, 2, 3] + np.random.default_rng(1).normal(size=150))

@@ -44,6 +44,7 @@ def insert_before(path, line, text):
     path.write_text(source.replace(line, text + line))
 
 
+@pytest.mark.slow
 def test_the_option_of_the_architecture_page_needs_one_definition_and_its_use(table, tmp_path):
     page = (ROOT / "docs" / "architecture.md").read_text()
     definition, use = re.findall(r"(?s)```python\n(.*?)```", page)
@@ -116,12 +117,17 @@ def calls_of(path, *names):
     return [call for call in nodes_of(path, ast.Call) if getattr(call.func, "id", "") in names]
 
 
+@pytest.mark.slow
 def test_no_message_of_the_library_spells_a_flag():
     found = []
     for path in LIBRARY:
-        docstrings = {id(statement.value) for statement in nodes_of(path, ast.Expr)}
+        docstrings = {
+            statement.value.lineno
+            for statement in nodes_of(path, ast.Expr)
+            if isinstance(statement.value, ast.Constant)
+        }
         for constant in nodes_of(path, ast.Constant):
-            if isinstance(constant.value, str) and id(constant) not in docstrings:
+            if isinstance(constant.value, str) and constant.lineno not in docstrings:
                 flags = set(re.findall(r"--[a-z][a-z0-9-]*", constant.value)) & FLAGS
                 found += [f"{path.name}:{constant.lineno} {flag}" for flag in flags]
     assert found == []

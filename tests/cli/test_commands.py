@@ -39,6 +39,7 @@ def rows_of(text):
     return list(csv.DictReader(io.StringIO(text)))
 
 
+@pytest.mark.slow
 def test_predict_matches_columns_by_name_and_keeps_the_users(folder):
     text = "kind,C,prediction,b,a\nsteel,0.1,mine,0.2,0.3\nzinc,0,=A1,0,0\nbrass,0,,0,40\n"
     done = run("predict", "m", "-", "--interval", 0.9, input=text, cwd=folder)
@@ -68,6 +69,7 @@ def test_predict_gives_every_digit_of_the_library(folder):
     np.testing.assert_array_equal(written, basisfit.load(folder / "m").predict(given))
 
 
+@pytest.mark.slow
 def test_explain(folder):
     document = json.loads(run("explain", "m", "--json", cwd=folder).stdout)
     assert document["readable"]
@@ -79,6 +81,7 @@ def test_explain(folder):
     assert run("explain", "m", "--latex", cwd=folder).stdout.strip() == document["latex"]
 
 
+@pytest.mark.slow
 def test_compare_keeps_one_target_out_of_the_inputs_of_another(folder):
     arguments = ["--target", "y", "--target", "a", "--methods", "mean,linear", "--json"]
     document = json.loads(run("compare", "t.csv", *arguments, cwd=folder).stdout)
@@ -86,6 +89,7 @@ def test_compare_keeps_one_target_out_of_the_inputs_of_another(folder):
     assert document["setup"]["inputs"] == ["b", "c", "kind"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
@@ -134,6 +138,7 @@ def test_settings_are_read_as_people_type_them():
     }
 
 
+@pytest.mark.slow
 def test_predict_remembers_how_the_training_file_was_read(tmp_path):
     lengths = [*(f"{k / 3:.3f} m" for k in range(30)), *["-999"] * 5]
     write_table(tmp_path / "t.csv", length=lengths, y=[*np.arange(30) / 3, *[4] * 5])

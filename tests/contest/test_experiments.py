@@ -102,6 +102,7 @@ def test_tuned_protocol_reaches_its_errors(problem, limits):
     assert 0.03 < result["methods"]["mlp"]["kernel"]["movement"] < 0.5
 
 
+@pytest.mark.slow
 def test_training_aligns_the_kernel_of_a_network_of_two_layers():
     """Pinned: one layer hardly aligns, and the shapes are so close that rounding picks one."""
     split, mlp = plan_experiment("friedman").split(0, 0), catalogue.find("mlp")

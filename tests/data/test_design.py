@@ -110,6 +110,7 @@ def test_aliased_terms_are_named(x, named):
     assert named in design_notes(dataset(x))[1]
 
 
+@pytest.mark.slow
 def test_inspect_and_fit_say_what_they_saw(tmp_path):
     table = write_table(tmp_path / "t.csv", dose=DOSES, signal=np.log(DOSES) + np.arange(21) / 99)
     line = "Design: 'dose' at 7 levels; each setting in 3 rows;"

@@ -73,6 +73,7 @@ def test_pure_float_has_no_double_and_states_its_loss(name, tmp_path):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["every layer", "every function", "formula", "spline"])
 def test_pure_float_compiles_for_every_operation(name, tmp_path, monkeypatch):
     monkeypatch.setattr("basisfit.export.c.files.precision_notes", lambda *_: ())
@@ -117,6 +118,7 @@ def test_the_code_does_not_grow_with_the_model(tmp_path):
         assert lengths[1] < 1.5 * lengths[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", NAMES)
 def test_the_stated_float32_loss_is_true_of_the_compiled_code(name, tmp_path, monkeypatch):
     plain, x = case(name).plain, case(name).x

@@ -48,6 +48,7 @@ def test_only_a_header_of_ours_is_replaced(tmp_path):
     assert "new_predict" in (tmp_path / "fan.h").read_text()
 
 
+@pytest.mark.slow
 def test_exporting_loads_no_heavy_library(saved):
     pytest.importorskip("onnx"), pytest.importorskip("xlsxwriter")
     script = """

@@ -28,6 +28,7 @@ def test_recalculated_workbooks_match_the_library_and_their_stored_values(tmp_pa
         assert {k: sheet[1][k] for k in numbers} == pytest.approx(numbers, rel=1e-8, abs=1e-5), name
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:Cell A3 is marked as a date")
 def test_mistakes_give_no_number_and_seconds_serve_as_a_date(tmp_path):
     example, source = case("spline"), tmp_path / "m.xlsx"

@@ -115,6 +115,7 @@ def test_weights_are_inverse_variances(formula):
     assert "Left out row 5:" in notes(y)
 
 
+@pytest.mark.slow
 def test_a_formula_with_many_constants_names_only_large_residuals():
     rng = np.random.default_rng(0)
     time, subject = np.tile([0, 0.3, 0.6, 1, 2, 4, 6, 9, 12, 24], 6), np.repeat(range(6), 10)

@@ -51,6 +51,7 @@ def test_auto_picks_the_planted_family_and_its_claim_is_true(kind, planted):
     assert np.mean([outcome.coverage for outcome in outcomes]) > 0.78
 
 
+@pytest.mark.slow
 def test_a_winner_that_is_sure_of_nothing_gives_way():
     """On this draw a polynomial through all nine settings has the least error on the folds."""
     outcome = outcome_of(draw("composite", 3007))
@@ -122,6 +123,7 @@ def test_an_aliased_effect_widens_the_interval(method):
     assert upper[1] - lower[1] < 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["rbf", "spline", "sparse-polynomial"])
 def test_groups_of_near_copies_are_as_good_as_their_means(method):
     rows = draw("batches", 0)
@@ -133,6 +135,7 @@ def test_groups_of_near_copies_are_as_good_as_their_means(method):
     assert grouped.model_.explain().to_dict()["provenance"]["rows"] == 240
 
 
+@pytest.mark.slow
 def test_the_pilot_does_not_learn_the_offsets_of_groups():
     """Each group has its own value of one input, and sweeps the other."""
     rng = np.random.default_rng(0)
@@ -164,6 +167,7 @@ def test_too_few_rows_get_words_and_no_number():
     assert "at least 8 distinct rows" in " ".join(model.notes)
 
 
+@pytest.mark.slow
 def test_a_contest_runs_on_eight_rows():
     x = np.arange(8.0)[:, None]
     y = 2 * x[:, 0] + 0.1 * np.random.default_rng(0).normal(size=8)
@@ -201,6 +205,7 @@ def test_standard_errors_count_every_replicate():
     assert errors == [pytest.approx(5.63, abs=0.005)]
 
 
+@pytest.mark.slow
 def test_a_load_cell_is_no_staircase():
     fit = Regressor().fit(*study("studies/load_cell", ["counts", "temp"], "kg"))
     x, y = study("studies/load_cell_truth", ["counts", "temp"], "kg")

@@ -26,6 +26,7 @@ def constants(model):
     return {each["name"]: each for each in model.explain().to_dict()["constants"]}
 
 
+@pytest.mark.slow
 def test_the_commands_fit_explain_and_predict(tmp_path):
     X.assign(level=Y).to_csv(tmp_path / "t.csv", index=False)
     flags = ["--formula", DECAY, "--set", "start.tau=3", "--set", "limits.tau=0:"]

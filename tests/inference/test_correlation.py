@@ -55,6 +55,7 @@ def test_unrelated_walks_are_seldom_significant():
     assert sum(slope_of(x, y)["p_value"] < 0.001 for x, y in walks) <= 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("layout", ["scattered", "replicated", "sorted by the target"])
 def test_independent_noise_keeps_the_usual_errors(layout):
     rng, kept = np.random.default_rng(0), 0

@@ -29,6 +29,7 @@ def wanders(notes):
     return any("No law was found" in note and "random walk" in note for note in notes)
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("one_fold")
 @pytest.mark.parametrize("settings", [None, {"name": "exponential-plateau"}])
 def test_a_law_of_dates_counts_from_the_first(settings):
@@ -44,6 +45,7 @@ def test_a_law_of_dates_counts_from_the_first(settings):
     assert constants["tau"]["std_error"] == pytest.approx(np.sqrt(covariance[2, 2]), rel=0.01)
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("one_fold")
 def test_a_logistic_of_years_has_a_year_as_its_midpoint():
     def curve(year, plateau, rate, midpoint):
@@ -74,6 +76,7 @@ def test_kelvin_keeps_its_own_zero():
     assert law_of(x, y)[1] == "c1*T/V"
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("one_fold")
 def test_no_form_has_a_constant_that_its_units_cannot_explain():
     x = RNG(0).uniform([1000, 1100], [1100, 1700], (50, 2))
@@ -102,6 +105,7 @@ def test_one_wrong_row_gets_no_notch_or_pole(row, error):
     assert f"in row {row + 1}" in " ".join(model.notes)
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("one_fold")
 def test_a_peak_on_a_few_rows_is_kept():
     x = np.arange(30.0)

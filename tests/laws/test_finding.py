@@ -34,6 +34,7 @@ def form_of(explanation):
     return explanation["provenance"]["settings"]["formula"]
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("one_fold")
 @pytest.mark.parametrize(
     ("law", "ranges", "form"),
@@ -91,6 +92,7 @@ def test_every_constant_of_a_named_law_has_a_meaning():
         assert sorted(name for names in named for name in names) == sorted(law.constants), law.name
 
 
+@pytest.mark.slow
 def test_the_printed_form_and_formula_can_be_pasted(tmp_path):
     x = table(60, **{"flow rate": (1, 9), "c1": (2, 5)})
     x.with_columns(y=noisy(2 * x["flow rate"] ** 1.8 / x["c1"])).write_csv(tmp_path / "t.csv")
@@ -143,6 +145,7 @@ def test_a_pole_between_the_rows_is_never_taken():
     assert np.abs(fit.predict(np.linspace(1, 3, 200_001)[:, None])).max() < 25 * 1e5
 
 
+@pytest.mark.slow
 def test_noise_that_grows_with_the_target_is_weighted_and_covered():
     x, new = table(150, a=(1, 10), b=(1, 10)), table(4000, 1, a=(1, 10), b=(1, 10))
     y, observed = (

@@ -46,6 +46,7 @@ def test_order_of_rows_and_repetition_change_nothing(method):
     np.testing.assert_array_equal(again.predict(NEW[0]), fitted(method).predict(NEW[0]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", [name for name in SAVED if name != "law"])
 @settings(max_examples=3)
 @given(st.integers(0, 3), st.floats(1e-6, 1e6), st.floats(-1e3, 1e3))

@@ -38,6 +38,7 @@ def test_base_is_fitted_well(method):
     assert rms(fit_of_base(method).predict(GRID) - wave(GRID)) < 0.05 * SIGNAL
 
 
+@pytest.mark.slow
 @every_method
 def test_units_of_x(method):
     u, y = base()
@@ -138,6 +139,7 @@ def test_a_polynomial_that_would_blow_up_is_refused():
         Regressor("quadratic").fit(x, x[:, 0])
 
 
+@pytest.mark.slow
 def test_exact_kernels_are_skipped_on_many_rows():
     u, y = base(rows=125_000)
     methods = (

@@ -27,6 +27,7 @@ def test_intervals_hold_their_share_of_new_rows(method):
     assert fits[0].outside(x).mean() <= 0.03
 
 
+@pytest.mark.slow
 def test_deviation_is_that_of_a_new_observation():
     u, y = base(rows=2_000)
     assert np.median(

@@ -49,6 +49,7 @@ def test_a_grid_that_a_model_fits_exactly_keeps_narrow_intervals():
     assert np.ptp(fit.predict_interval(new), axis=0).max() < 1e-6
 
 
+@pytest.mark.slow
 def test_intervals_hold_where_only_the_last_step_of_a_grid_is_steep():
     def truth(x):
         return x[:, 0] + x[:, 1] + np.maximum(x[:, 2] - 0.5, 0) ** 3

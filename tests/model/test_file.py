@@ -111,6 +111,7 @@ def places_in(value):
             yield from places_in(value[key])
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @settings(max_examples=400)
 @given(

@@ -79,12 +79,14 @@ def refitted(old_path, folder):
     return file.load(new_path)
 
 
+@pytest.mark.slow
 def test_fit_like_a_file_of_version_1_takes_its_method_and_inputs(tmp_path):
     new = refitted(VERSION_1 / "polynomial.basisfit", tmp_path)
     assert new.method == "polynomial"
     assert new.spec.inputs == ("when", "size", "kind")
 
 
+@pytest.mark.slow
 def test_fit_like_a_file_of_version_2_takes_its_options(tmp_path):
     new = refitted(VERSION_2 / "monotone-bounded.basisfit", tmp_path)
     assert (new.method, new.provenance.budget) == ("spline", 14)

@@ -108,6 +108,7 @@ def install(tmp_path, monkeypatch):
     return folder
 
 
+@pytest.mark.slow
 def test_the_first_process_compiles_and_the_next_does_not(tmp_path, monkeypatch):
     monkeypatch.setenv("NUMBA_DISABLE_JIT", "1")
     said, parameters = run(tmp_path, TRAIN)
@@ -115,6 +116,7 @@ def test_the_first_process_compiles_and_the_next_does_not(tmp_path, monkeypatch)
     assert run(tmp_path, TRAIN) == [parameters]
 
 
+@pytest.mark.slow
 def test_an_edit_in_a_file_that_the_kernel_calls_is_compiled(tmp_path, install):
     assert run(tmp_path / "cache", CALL) == ["compiling", "14"]
     assert run(tmp_path / "cache", CALL) == ["14"]
@@ -143,6 +145,7 @@ def test_a_full_disk_only_costs_time(tmp_path, install):
     assert not list(tmp_path.rglob("*.nbc"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("pattern", "bytes_left"), [("*.nbi", 0), ("*.nbc", 500)])
 def test_a_file_that_was_cut_short_is_replaced(tmp_path, install, pattern, bytes_left):
     run(tmp_path / "cache", CALL)

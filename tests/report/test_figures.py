@@ -35,6 +35,7 @@ def texts(figure):
     return [text.get_text() for text in figure.findobj(Text)]
 
 
+@pytest.mark.slow
 def test_figures_match_the_files_and_leave_matplotlib_as_it_was(awkward):
     before = dict(dict.items(matplotlib.rcParams))
     figures = all_figures(*read_results(awkward))
@@ -45,6 +46,7 @@ def test_figures_match_the_files_and_leave_matplotlib_as_it_was(awkward):
     assert dict(dict.items(matplotlib.rcParams)) == before
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:Glyph")
 def test_no_text_overlaps_or_is_cut_off(awkward, surface):
     figures = all_figures(*read_results(awkward)) | all_figures(*read_results(surface))
@@ -60,6 +62,7 @@ def test_no_text_overlaps_or_is_cut_off(awkward, surface):
         assert not [(a[0], b[0]) for a, b in combinations(boxes, 2) if a[1].overlaps(b[1])], name
 
 
+@pytest.mark.slow
 def test_a_wild_curve_runs_off_its_panel_and_flattens_no_other(curve):
     grid, predicted = (None, 1e12, *[1.0] * 238), (1e12, None, *[1.0] * 398)
     figures = all_figures(*with_method(curve, "added", grid=grid, predicted=predicted))

@@ -3,6 +3,8 @@ import subprocess
 import sys
 from html import escape, unescape
 
+import pytest
+
 import basisfit
 from basisfit.contest.running.folder import read_results
 from basisfit.report.notebook import results_html
@@ -17,6 +19,7 @@ def test_a_comparison_shows_its_verdicts_and_every_method(awkward):
     assert not re.search("<(script|i|u|em)>", html)
 
 
+@pytest.mark.slow
 def test_an_explanation_shows_its_formula_terms_and_audit(awkward, awkward_names):
     model = basisfit.load(awkward / read_results(awkward)[0].results[-1].recommended_model)
     html = model.explain()._repr_html_()
@@ -25,6 +28,7 @@ def test_an_explanation_shows_its_formula_terms_and_audit(awkward, awkward_names
     assert "<script" not in html
 
 
+@pytest.mark.slow
 def test_styles_stay_inside_the_view_and_take_the_notebooks_colours(curve):
     style = re.search("<style>(.*)</style>", results_html(read_results(curve)[0]), re.DOTALL)[1]
     selectors = [part for rule in re.findall(r"([^{}]+)\{", style) for part in rule.split(",")]

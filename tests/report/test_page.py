@@ -77,6 +77,7 @@ def test_every_image_has_an_alt_text(awkward):
     assert min(len(image["alt"]) for image in Page(awkward).images) > 20
 
 
+@pytest.mark.slow
 def test_the_figures_follow_the_data(awkward, curve, surface):
     common = {"predicted", "residuals", "coverage", "coefficients"}
     assert figure_names(curve) - {"kernels"} == {"ranking", "fits", *common}
@@ -133,6 +134,7 @@ def test_a_file_in_the_way_of_the_figures_is_named(copy):
         page.write_report(copy, *read_results(copy))
 
 
+@pytest.mark.slow
 def test_the_command_draws_the_same_page_quietly_whatever_the_style(awkward, tmp_path):
     folder = shutil.copytree(awkward, tmp_path / "again")
     (folder / "report.html").unlink()

@@ -88,6 +88,7 @@ def test_trials_run_on_the_workers_and_give_local_results(cluster, monkeypatch):
     wait_until(lambda: not any(cluster.client.has_what().values()))
 
 
+@pytest.mark.slow
 def test_the_command_line_takes_an_address(cluster, table):
     before = sum(cluster.tasks_run("trials").values())
     study = ["--target", "y", "--methods", "mean,linear", "--repeats", 3, "--json"]

@@ -35,6 +35,7 @@ def test_threads_give_the_results_of_one_job(monkeypatch):
     assert substance(hold(study, jobs=2, tell=pytest.fail)) == substance(hold(study))
 
 
+@pytest.mark.slow
 def test_a_killed_worker_changes_no_result(eager):
     study, news = contest(repeats=40), []
 
@@ -83,6 +84,7 @@ def test_a_users_method_stays_in_this_process(eager, monkeypatch):
     assert set(places) == {os.getpid()}
 
 
+@pytest.mark.slow
 def test_a_script_without_a_guard_and_its_daemon_can_ask_for_jobs(start, tmp_path):
     script = tmp_path / "script.py"
     script.write_text("""
@@ -101,6 +103,7 @@ work()
     assert start(script).communicate(timeout=DEADLINE)[0] == "top\nlinear\nlinear\n"
 
 
+@pytest.mark.slow
 def test_a_plain_fit_loads_nothing_that_runs_trials(start, table, tmp_path):
     script = """
 import atexit, sys

@@ -1,6 +1,7 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
 from running.helpers import DEADLINE, contest
 from threadpoolctl import threadpool_info, threadpool_limits
 
@@ -42,6 +43,7 @@ def test_threads_do_not_evict_each_others_repeat(monkeypatch):
     assert made == [(0, 0), (0, 1)]
 
 
+@pytest.mark.slow
 def test_a_pool_that_a_method_loads_is_limited_too(start):
     script = """
 import os; os.environ["OMP_NUM_THREADS"] = "3"

@@ -224,6 +224,7 @@ def test_only_a_percent_sign_that_scales_a_cell_makes_it_a_percentage(shown_as, 
     assert read_table(tmp_path / "t.xlsx").column("y").values.tolist() == [value] * 4
 
 
+@pytest.mark.slow
 def test_a_percentage_in_an_ods_sheet_is_read_as_it_is_shown(tmp_path):
     if not shutil.which("soffice"):
         pytest.skip("LibreOffice is absent")

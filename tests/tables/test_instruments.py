@@ -185,6 +185,7 @@ WORDS = st.sampled_from(["Operator", "Gain", "mode", "Cell four", "fast", "Lab",
 SETTINGS = st.lists(st.tuples(WORDS, st.lists(WORDS | st.integers(0, 99).map(str), max_size=8)))
 
 
+@pytest.mark.slow
 @settings(max_examples=150)
 @given(SETTINGS, SETTINGS, st.sampled_from("\t,;|"), st.booleans())
 def test_no_settings_above_or_below_change_the_table(tmp_path_factory, above, below, mark, units):

@@ -107,6 +107,7 @@ def test_a_file_of_version_1_says_what_it_lacks(tmp_path):
     assert "--like" in run("report", "m", "t.csv", "-o", "m.html", cwd=tmp_path).stderr
 
 
+@pytest.mark.slow
 def test_like_fits_rows_whose_labels_are_all_new(tmp_path):
     table = pd.read_csv(ROOT / "examples" / "enzyme.csv")
     table.to_csv(tmp_path / "old.csv", index=False)

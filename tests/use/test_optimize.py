@@ -74,6 +74,7 @@ def test_it_goes_through_categories_and_finds_the_higher_of_two_peaks():
     assert basisfit.optimize(model, fix={"mix": "p"}).inputs["x"] == pytest.approx(2, abs=1e-4)
 
 
+@pytest.mark.slow
 def test_it_names_what_is_in_the_way():
     alone = basisfit.optimize(keep={bowl(): (0, 9), total(): (5, 6)})
     assert (alone.feasible, alone.in_the_way) == (False, ["total"])

@@ -95,6 +95,7 @@ RUNNERS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ending", RUNNERS)
 def test_exports_know_relations_designs_correlations_and_gaps(ending, tmp_path):
     rng = np.random.default_rng(0)
