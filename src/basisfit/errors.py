@@ -10,6 +10,10 @@ from basisfit.messages import Note, Part, Spelling
 Tell = Callable[[str], None]
 
 
+def say_nothing(_: object) -> None:
+    """Take news or progress for a caller that wants none."""
+
+
 class BasisfitError(Exception):
     """An error whose message is a `Note`: texts and options, under a `code`."""
 

@@ -20,7 +20,7 @@ from basisfit.contest.study import Study
 from basisfit.contest.summary import Records, origin_of, plots_of, summarise
 from basisfit.data.formulas import Formulas
 from basisfit.data.spec import FitSpec
-from basisfit.errors import InputError, Tell, errors_spelled
+from basisfit.errors import InputError, Tell, errors_spelled, say_nothing
 from basisfit.files import writing
 from basisfit.fitting.threads import job_count
 from basisfit.messages import Note, Spelling
@@ -29,10 +29,6 @@ from basisfit.selection.verdict import Verdict
 
 if TYPE_CHECKING:
     from basisfit.contest.running.store import Store
-
-
-def _silence(_: object) -> None:
-    pass
 
 
 def _opened(path: Path, study: Study, tell: Tell) -> AbstractContextManager["Store"]:
@@ -105,7 +101,7 @@ class Comparison:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a result folder, for which the best method is fitted again on all rows."""
-        with _opened(Path(path), self._study, _silence) as store:
+        with _opened(Path(path), self._study, say_nothing) as store:
             for record in self._records.values():
                 store.keep(record)
             self._write(store)
@@ -146,8 +142,8 @@ def conduct(
     jobs: int | None = None,
     cluster: Any = None,
     out: Path | None = None,
-    watch: Callable[[Records], None] = _silence,
-    tell: Tell = _silence,
+    watch: Callable[[Records], None] = say_nothing,
+    tell: Tell = say_nothing,
     spelling: Spelling = as_estimator_keyword,
 ) -> Comparison:
     """Run every trial that `out` does not hold yet.

@@ -16,7 +16,7 @@ from basisfit.api.result import FitResult
 from basisfit.api.sources import COLUMN_OPTIONS, Rows, is_path, rows_of
 from basisfit.data.formulas import Formulas, named_columns
 from basisfit.data.spec import FitSpec
-from basisfit.errors import InputError, Tell, errors_spelled
+from basisfit.errors import InputError, Tell, errors_spelled, say_nothing
 from basisfit.files import check_destination
 from basisfit.messages import Note, Option, Spelling, as_keyword
 from basisfit.model import file
@@ -24,10 +24,6 @@ from basisfit.model.model import ModelRecord
 from basisfit.plain import respelled
 
 PathLike = str | os.PathLike[str]
-
-
-def _say_nothing(_: str) -> None:
-    pass
 
 
 @dataclass(frozen=True)
@@ -39,8 +35,8 @@ class Front:
     """
 
     spelling: Spelling = as_keyword
-    news: Tell = _say_nothing
-    progress: Tell = _say_nothing
+    news: Tell = say_nothing
+    progress: Tell = say_nothing
 
 
 def _split_columns(options: Given) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -86,7 +82,7 @@ def fit_for(
     output: PathLike | None = None,
     n_jobs: int | None = None,
 ) -> FitResult:
-    """Fit a model for any front. Everything that can be refused is refused before the fit."""
+    """Fit a model for any front. A wrong `output` is refused before anything is read or fitted."""
     with errors_spelled(front.spelling):
         given, columns = _split_columns(options)
         if output is not None:

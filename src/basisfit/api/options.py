@@ -81,7 +81,9 @@ def _converted(option: OptionField, value: Any) -> Any:
 
 def checked_options(given: Given, known: Mapping[str, OptionField] = FIT_OPTIONS) -> dict[str, Any]:
     """Return the options that are not None, each in the type of its field."""
-    for name in given.keys() - known.keys():
+    unknown = [name for name in given if name not in known]
+    if unknown:
+        name = unknown[0]
         near = difflib.get_close_matches(name, known, n=1)
         cure = f"Did you mean {near[0]!r}?" if near else f"The options are {', '.join(known)}."
         raise InputError(f"There is no option {name!r}. {cure}", code="unknown-option")

@@ -12,7 +12,7 @@ from basisfit.data.design_notes import design_notes
 from basisfit.data.encoder import Encoder
 from basisfit.data.formulas import link_of, narrowed
 from basisfit.data.spec import FitSpec
-from basisfit.errors import InputError, Tell
+from basisfit.errors import InputError, Tell, say_nothing
 from basisfit.fitting.auto import fit_auto
 from basisfit.fitting.checks import checked_budget
 from basisfit.fitting.finish import finish
@@ -92,7 +92,7 @@ def _screened_by_formula(
     return without_formula_outliers(data, fit_to) if data.spec.robust else data
 
 
-def load_kernels(methods: Iterable[str], tell: Tell = lambda _: None) -> None:
+def load_kernels(methods: Iterable[str], tell: Tell = say_nothing) -> None:
     """Load or compile the kernels that are needed, so that no fit is charged for it."""
     for name in methods:
         needed = catalogue.contenders() if name == "auto" else [catalogue.find(name, ["auto"])]
@@ -205,7 +205,7 @@ def fit_model(
     *,
     jobs: int = 1,
     thorough: bool = True,
-    progress: Tell = lambda _: None,
+    progress: Tell = say_nothing,
 ) -> Fitted:
     """Fit one model to all the rows, as `data.spec` asks.
 

@@ -140,7 +140,7 @@ def correlated_order(data: Dataset, residuals: Floats) -> Correlated | None:
     for order in _orders(data):
         tried += 1
         correlation, steps = order.correlation(scores)
-        # By chance alone, the correlation has about this standard error.
+        # By chance alone, the correlation has a standard error of about 1 / sqrt(steps + 3).
         z = correlation * np.sqrt(steps + 3)
         if correlation > order.min_correlation and z > strongest_z:
             strongest = Correlated(order, correlation)

@@ -7,7 +7,7 @@ from typing import Any, Literal, ParamSpec, Self, TypeVar
 
 from basisfit.arrays import Floats
 from basisfit.data.prepared import Prepared
-from basisfit.errors import NotApplicable, Tell
+from basisfit.errors import NotApplicable, Tell, say_nothing
 from basisfit.messages import Option
 from basisfit.methods.shared.pilot import Pilot, Pilots
 from basisfit.model.fit import Fit, Predictor, Settings
@@ -89,7 +89,7 @@ class Task:
     purpose: Purpose = Purpose.COMPARISON
     is_final: bool = False
     is_fold: bool = False
-    progress: Tell = lambda _: None
+    progress: Tell = say_nothing
     searches: SharedSearches | None = None
     helpers: tuple[tuple[float, Callable[[Floats], Floats]], ...] = ()
 
