@@ -1,6 +1,7 @@
 """From the options that a front was given to checked records. It is quick to import."""
 
 import difflib
+import re
 from collections.abc import Mapping
 from numbers import Real
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 import msgspec
 
 from basisfit.data.ranges import Ends, ends_of
-from basisfit.data.spec import FitSpec, Names
+from basisfit.data.spec import FitSpec, Names, Pairs
 from basisfit.errors import InputError
 from basisfit.messages import Option, as_keyword
 from basisfit.options import OptionField, option_fields
@@ -24,6 +25,7 @@ FIT_OPTIONS = {
 
 # The types that a front must read from text in a way of its own.
 NAMES = Names
+PAIRS = Pairs
 SETTINGS = dict[str, Any]
 
 _WANTED = {
@@ -32,6 +34,7 @@ _WANTED = {
     int | None: "a whole number",
     float | None: "a number",
     NAMES: "a name or a list of names",
+    PAIRS: "text of the form NAME=TEXT, a list of such, or a dict",
     SETTINGS: "a dict",
 }
 # What `Regressor`, `compare` and `suggest` call an option. None is for one that they lack.
@@ -59,6 +62,22 @@ def _without_numpy(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else list(value)
 
 
+def _as_pairs(value: Any) -> Any:
+    """Turn texts of the form NAME=TEXT into a dict. A text without a name is its own name."""
+    if not isinstance(value, str | list | tuple):
+        return value
+    pairs = {}
+    for text in [value] if isinstance(value, str) else value:
+        # The sign in <= or >= is part of a comparison.
+        parts = [part.strip() for part in re.split(r"(?<![<>])=", text, maxsplit=1)]
+        if parts[0] in pairs:
+            raise InputError(
+                f"The name {parts[0]!r} is given twice. Change one.", code="conflicting-options"
+            )
+        pairs[parts[0]] = parts[-1]
+    return pairs
+
+
 def _converted(option: OptionField, value: Any) -> Any:
     if option.kind == Ends:
         return ends_of(value, f"The {option.name.replace('_', ' ')}")
@@ -68,6 +87,8 @@ def _converted(option: OptionField, value: Any) -> Any:
             items = plain if isinstance(plain, list | tuple) else [plain]
             # A column's name, or a value that stands for a gap, may be given as a number.
             plain = [str(item) if isinstance(item, Real) else item for item in items]
+        if option.kind == PAIRS:
+            plain = _as_pairs(plain)
         if option.kind is bool and plain in (0, 1):
             return bool(plain)
         return msgspec.convert(plain, option.kind)

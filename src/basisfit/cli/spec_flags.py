@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from basisfit.api.options import FIT_OPTIONS, NAMES, READING_OPTIONS, SETTINGS
+from basisfit.api.options import FIT_OPTIONS, NAMES, PAIRS, READING_OPTIONS, SETTINGS
 from basisfit.cli.spelling import flag_of
 from basisfit.errors import InputError
 from basisfit.options import OptionField
@@ -23,6 +23,7 @@ _ARGUMENT_TYPES: dict[Any, Any] = {
     float: float,
     float | None: float,
     NAMES: list[str],
+    PAIRS: list[str],
     SETTINGS: list[str],
 }
 

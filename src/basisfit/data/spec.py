@@ -14,6 +14,9 @@ from basisfit.options import about
 from basisfit.tables.options import ReadingSpec
 
 Names = tuple[str, ...]
+Pairs = dict[str, str]
+
+NOISE_KINDS = ("auto", "constant", "proportional", "lognormal", "poisson", "binomial")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,7 +32,10 @@ class FitSpec(ReadingSpec):
     ] = None
     settings: Annotated[
         dict[str, Any],
-        about("KEY=VALUE", "Settings of the method to pin, such as start or limits."),
+        about("KEY=VALUE", "Settings of the method to pin, such as start, limits or fixed."),
+    ] = field(default_factory=dict)
+    derive: Annotated[
+        Pairs, about("NAME=TEXT", 'A quantity to report, such as "half_life=log(2)/k".')
     ] = field(default_factory=dict)
     tolerance: Annotated[
         float | None, about("E", "Find the smallest model whose worst error is at most this.")
@@ -47,6 +53,21 @@ class FitSpec(ReadingSpec):
         str | None, about("COL", "One over each row's variance, up to a common factor.")
     ] = None
 
+    noise: Annotated[
+        str | None,
+        about(
+            "KIND",
+            "auto, constant, proportional, lognormal, poisson or binomial. "
+            "Default: auto, but constant for a formula.",
+        ),
+    ] = None
+    sigma: Annotated[str | None, about("COL", "Each row's known standard deviation.")] = None
+    input_sigma: Annotated[
+        Pairs, about("INPUT=COL", "The known standard deviation of an input.")
+    ] = field(default_factory=dict)
+    trials: Annotated[
+        str | None, about("COL", "The number of trials, of which the target counts successes.")
+    ] = None
     robust: Annotated[bool, about("", "Withstand outliers in the target.")] = False
     keep_outliers: Annotated[
         bool, about("", "Fit every row, even one whose decimal point seems to have slipped.")
@@ -70,3 +91,16 @@ class FitSpec(ReadingSpec):
                 " keeps them. Give one of the two.",
                 code="conflicting-options",
             )
+        if self.noise not in (None, *NOISE_KINDS):
+            raise InputError(
+                Option("noise"),
+                f" takes one of {', '.join(NOISE_KINDS)}; not {self.noise!r}.",
+                code="bad-option",
+            )
+
+    @property
+    def noise_kind(self) -> str:
+        """The kind of noise that is asked for, with the default filled in."""
+        if self.trials is not None and self.noise in (None, "auto"):
+            return "binomial"
+        return self.noise or ("auto" if self.formula is None else "constant")
