@@ -32,6 +32,7 @@ def _growths(rng, a, b):
         lambda: apply(rng.choice(["asin", "acos"]), 0.9 * apply("sin", a)),
         lambda: apply("power", 1.5 + apply("sin", a), apply("tanh", b)) - apply("power", a, 2),
         lambda: apply("exp", -(a * a)),
+        lambda: b * apply("round", 3 * a + 0.123),
         lambda: apply(rng.choice(["log", "log10", "sqrt"]), 1 + a * a),
         lambda: apply(rng.choice(["minimum", "maximum"]), a, 0.9 * b + 0.01),
         lambda: select((a < 0.123) & ~(b <= -0.321) | apply("isnan", a), a, -b),

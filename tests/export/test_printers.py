@@ -13,7 +13,7 @@ from basisfit.export.artefact import Request
 from basisfit.export.formats import TARGETS
 from basisfit.expr.derivatives import derivatives
 from basisfit.expr.evaluation import evaluate
-from basisfit.expr.node import apply, variable
+from basisfit.expr.node import apply, gather, variable
 from basisfit.model.lowering.program import Program
 
 from . import readers
@@ -38,6 +38,11 @@ def printed(seed, model, path):
     z = apply("sin", x).named("features")
     y, lower, upper = (random_scalar([seed, k], z if k else x) for k in range(3))
     program = Program(x, z, y + lower, upper < 0, derivatives(y + lower, [x])[0], (lower, upper))
+    return written(program, model, path)
+
+
+def written(program, model, path):
+    x = program.x
     printer = import_module(f"basisfit.export.{TARGETS[path.suffix].module}")
     printer.write(Request(model, path, gradient=True, level=0.8), program).write()
     return {key: evaluate(output, x, ROWS).squeeze() for key, output in program.outputs.items()}
@@ -67,3 +72,20 @@ def test_random_graphs_agree_in_a_spreadsheet(described, tmp_path):
     sheets = readers.recalculated([readers.filled_down(p, ROWS, p) for p in paths], tmp_path)
     for seed, sheet in enumerate(sheets):
         check(readers.sheet_answers(sheet, described.schema), expected[seed], seed)
+
+
+@pytest.mark.parametrize("ending", [*READERS, pytest.param(".xlsx", marks=pytest.mark.slow)])
+def test_halves_are_rounded_to_the_even_number(described, tmp_path, ending):
+    x = variable("x", INPUTS)
+    y = apply("round", gather(x, [0]) + gather(x, [1]))
+    path = tmp_path / f"m{ending}"
+    written(Program(x, None, y, y < 0, derivatives(y, [x])[0], (y, y + 1)), described, path)
+    rows = np.zeros((9, INPUTS))
+    rows[:, 0] = [-2.5, -1.5, -0.6, -0.5, 0.49, 0.5, 1.5, 2.5, 1e12 + 0.75]
+    if ending == ".xlsx":
+        (sheet,) = readers.recalculated([readers.filled_down(path, rows, path)], tmp_path)
+        answers = readers.sheet_answers(sheet, described.schema)
+    else:
+        answers = READERS[ending](path, rows)
+    assert answers["prediction"].tolist() == [-2, -2, -1, 0, 0, 0, 2, 2, 1e12 + 1]
+    assert not answers["gradient"].any()

@@ -25,7 +25,7 @@ def test_equal_nodes_are_one_object():
 
 
 def test_the_random_graphs_use_every_operation():
-    used = {y.op for seed in range(60) for y in ordered([random_scalar(seed, X)])}
+    used = {y.op for seed in range(150) for y in ordered([random_scalar(seed, X)])}
     assert OPERATIONS.keys() - used == {"float32", "float64", "int64"}
 
 

@@ -20,6 +20,7 @@ _FORMS = FORMS | {
     "equal": "{} === {}",
     "isnan": "Number.isNaN({})",
     "power": "raised({}, {})",
+    "round": "rounded({})",
     "minimum": "Math.min({}, {})",
     "maximum": "Math.max({}, {})",
 }
@@ -55,6 +56,12 @@ function raised(base, exponent) {
     const isOne = base === 1 || (base === -1 && Math.abs(exponent) === Infinity);
     return isOne ? 1 : Math.pow(base, exponent);
 }"""
+_ROUND = """/** Math.round takes every half up, where C and NumPy take it to the even number. */
+function rounded(value) {
+    return Math.abs(value % 1) === 0.5 ? 2 * Math.round(value / 2) : Math.round(value);
+}"""
+# The functions that a module defines if it has their operations.
+_HELPERS = {"power": _POWER, "round": _ROUND}
 
 
 def _inert(text: str) -> str:
@@ -188,8 +195,8 @@ def write(request: Request, program: Program) -> Artefact:
         _READER,
         *functions,
     ]
-    if any(y.op == "power" for y in ordered(program.outputs.values())):
-        parts.append(_POWER)
+    used = {y.op for y in ordered(program.outputs.values())}
+    parts += [helper for op, helper in _HELPERS.items() if op in used]
     return Artefact({request.path: "\n\n".join(parts).encode() + b"\n"})
 
 

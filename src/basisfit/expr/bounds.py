@@ -13,7 +13,10 @@ from basisfit.expr.evaluation import all_values
 from basisfit.expr.node import Node, ordered
 from basisfit.expr.operations import ELEMENTWISE
 
-_MONOTONE = ("negative", "exp", "log", "log10", "sqrt", "asin", "acos", "atan", "sinh", "tanh")
+_MONOTONE = (
+    *("negative", "exp", "log", "log10", "sqrt", "asin", "acos", "atan", "sinh", "tanh"),
+    "round",
+)
 _DOMAINS = {"sqrt": (0, np.inf), "asin": (-1, 1), "acos": (-1, 1)}
 # Halving stops once this many boxes are open, which bounds the time that a proof takes.
 _MOST_BOXES = 4_000

@@ -35,6 +35,11 @@ def _is_zero(a: Node) -> Node:
     return apply("equal", a, 0)
 
 
+def _flat(g: Node, *_: Node) -> Node:
+    """Carry g back through a function that is constant between its steps."""
+    return build.cast(constant(0.0), g.type)
+
+
 def _power_by_base(g: Node, y: Node, a: Node, b: Node) -> Node:
     """Carry g back to the base of a power.
 
@@ -72,6 +77,8 @@ ELEMENTWISE = {
     "sin": Operation(np.sin, lambda g, y, a: g * apply("cos", a)),
     "cos": Operation(np.cos, lambda g, y, a: -g * apply("sin", a)),
     "tanh": Operation(np.tanh, lambda g, y, a: g * (1 - y * y)),
+    # To the nearest whole number. A half goes to the even one.
+    "round": Operation(np.rint, _flat),
     # A tie goes to the first argument, so a clipped value has its slope at the limits too.
     "minimum": Operation(
         np.minimum, lambda g, y, a, b: select(b < a, 0, g), lambda g, y, a, b: select(b < a, g, 0)

@@ -19,6 +19,8 @@ _FORMS = {op: form.replace(" ", "").replace("==", "=") for op, form in OPERATORS
     "maximum": "MAX({},{})",
     "select": "IF({},{},{})",
     "isnan": '{}=""',
+    # ROUND alone would take every half away from 0.
+    "round": "IF(ABS({0}-TRUNC({0}))=0.5,2*ROUND(({0})/2,0),ROUND({0},0))",
     **{op: f"{op.upper()}({{}},{{}})" for op in ("and", "or", "power")},
 }
 _REDUCTIONS = {"sum": "SUM", "any": "OR", "smallest": "MIN"}
@@ -111,7 +113,7 @@ class Formulas:
         repeated = {y for y, count in uses.items() if count > 1}
         for y in order:
             # A form that allows for infinities tests its arguments before it uses them.
-            repeats_all = y.op == "gather" or y in self._infinities.special
+            repeats_all = y.op in ("gather", "round") or y in self._infinities.special
             repeated.update(each for each in y.arguments if repeats_all or each.size < y.size)
         # An answer that may be infinite is tested too.
         return repeated | self._infinities.encoded.intersection(self._outputs.values())

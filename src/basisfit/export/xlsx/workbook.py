@@ -94,7 +94,7 @@ def _check_limits(model: ModelRecord, plan: Plan, answers: list[Step]) -> None:
     labels = [label for column in model.schema.columns for label in column.labels]
     needs = (
         (plan.steps[-1].column + 1, MOST_COLUMNS, "columns"),
-        (plan.tables[-1].end, MOST_ROWS, "rows"),
+        (max((table.end for table in plan.tables), default=0), MOST_ROWS, "rows"),
         (longest, MOST_FORMULA_CHARACTERS, "characters a formula"),
         (max(map(len, labels), default=0), MOST_CELL_CHARACTERS, "characters in a label"),
     )
@@ -163,7 +163,7 @@ def _write_formulas(sheet: _Sheet, answers: list[Step], plan: Plan) -> None:
 
 def _write_tables(sheet: _Sheet, plan: Plan) -> None:
     sheet.cells.set_column(0, 0, 36)
-    sheet.cells.set_column(1, max(len(table.headings) for table in plan.tables), 14)
+    sheet.cells.set_column(1, max((len(table.headings) for table in plan.tables), default=1), 14)
     for table in plan.tables:
         sheet.put(table.top, 0, table.title, "title")
         for column, heading in enumerate(["", *table.headings]):
