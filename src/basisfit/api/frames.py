@@ -302,7 +302,9 @@ def _object_column(name: str, cells: list[Any], kind: Kind | None, remarks: Rema
     )
 
     text = [None if cell is None else _text(cell) for cell in cells]
-    return replace(column_of_text(name, text, kind, remarks), cells=None)
+    column = column_of_text(name, text, kind, remarks)
+    # The text of numbers tells which of their gaps and limits were written in words.
+    return column if column.kind == "number" else replace(column, cells=None)
 
 
 def _is_missing(cell: Any) -> bool:

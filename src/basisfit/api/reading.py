@@ -12,7 +12,8 @@ from basisfit.data.design_notes import table_design
 from basisfit.messages import Spelling
 from basisfit.plain import respelled
 from basisfit.tables import read
-from basisfit.tables.cells.convert import date_labels, plain_cells
+from basisfit.tables.cells.convert import as_kind, censored_cells, date_labels, plain_cells
+from basisfit.tables.censoring import with_classes_as_labels
 from basisfit.tables.table import Column
 
 # A category is described by this many of its labels.
@@ -23,6 +24,8 @@ _HUGE_SCALE = 2.0**64
 
 
 def _series(column: Column) -> pl.Series:
+    if column.censoring is not None:
+        return pl.Series(column.name, censored_cells(column), pl.String)
     if column.kind == "number":
         return pl.Series(column.name, column.values, nan_to_null=True)
     if column.kind == "date":
@@ -51,7 +54,8 @@ def read_table(path: str | os.PathLike[str], **options: Any) -> pl.DataFrame:
     Returns
     -------
     polars.DataFrame
-        Numbers are Float64, dates are Datetime in UTC, and a gap is null.
+        Numbers are Float64, dates are Datetime in UTC, and a gap is null. A column with censored
+        cells, such as <0.05, is String, and `fit` reads it as it reads the file.
 
     Examples
     --------
@@ -60,7 +64,8 @@ def read_table(path: str | os.PathLike[str], **options: Any) -> pl.DataFrame:
     >>> basisfit.read_table("export.txt", skip=1, decimal="comma")["level"].to_list()
     [1.5, 2.5, 3.25]
     """
-    table = read.read_table(path, read_options(options))
+    reading = read_options(options)
+    table = with_classes_as_labels(read.read_table(path, reading), reading.missing)
     for note in table.notes:
         warn_caller(note)
     return pl.DataFrame([_series(column) for column in table.columns])
@@ -71,6 +76,13 @@ def _summary(column: Column) -> dict[str, Any]:
     summary["mean"] = None
     if column.unit:
         summary["unit"] = column.unit
+    if column.censoring is not None:
+        summary["censored"] = {
+            "below": int(np.count_nonzero(column.censoring < 0)),
+            "above": int(np.count_nonzero(column.censoring > 0)),
+        }
+        # The mean and the range are those of the values that were measured.
+        column = as_kind(column, "number")
     values = column.values[~np.isnan(column.values)]
     if column.kind in ("category", "text"):
         summary |= {"distinct": len(column.labels), "examples": list(column.labels[:_EXAMPLES])}
@@ -85,7 +97,8 @@ def _summary(column: Column) -> dict[str, Any]:
 
 def inspection(path: str, options: Given, spelling: Spelling) -> dict[str, Any]:
     """Return the JSON of `basisfit inspect`. A doubt about the file is a note, not an error."""
-    table = read.read_table(path, read_options(options), strict=False)
+    reading = read_options(options)
+    table = with_classes_as_labels(read.read_table(path, reading, strict=False), reading.missing)
     return {
         "rows": table.rows,
         "columns": [_summary(column) for column in table.columns],

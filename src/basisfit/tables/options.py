@@ -30,11 +30,15 @@ _MARKS = {"point": ".", "dot": ".", "comma": ",", "space": " ", "none": ""}
 
 @dataclass(frozen=True)
 class TrainingColumn:
-    """How a model's training file had a column. `middle` is that of its range."""
+    """How a model's training file had a column. `middle` is that of its range.
+
+    Only a column that `is_target` may have censored cells.
+    """
 
     kind: "Kind"
     unit: str | None = None
     middle: float | None = None
+    is_target: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -151,13 +155,14 @@ class ReadOptions(ReadingSpec):
     """The user's options, and what a model knows of the file that it was fitted to.
 
     `habits` force the kinds of the columns that they name. The defaults settle only what this file
-    leaves open.
+    leaves open. Without `censored`, a cell such as <0.05 is a label or an unreadable cell.
     """
 
     habits: Mapping[str, TrainingColumn] = field(default_factory=dict)
     default_date_order: str | None = None
     default_decimal: str | None = None
     default_thousands: str | None = None
+    censored: bool = True
 
     def habit(self, name: str) -> TrainingColumn | None:
         """Return how the training file had the column of this name, if it had one."""

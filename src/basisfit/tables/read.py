@@ -26,7 +26,7 @@ from basisfit.tables.size import check_shape
 from basisfit.tables.sources.file import Source, opened
 from basisfit.tables.sources.parquet import parquet_grid
 from basisfit.tables.sources.text import text_grid
-from basisfit.tables.table import Column, Table
+from basisfit.tables.table import Column, Table, joined_censoring
 
 _DETECT_ALL = ReadOptions()
 
@@ -268,5 +268,6 @@ def _joined_column(parts: list[Column]) -> Column:
         parts[0],
         values=np.concatenate(values),
         labels=labels,
+        censoring=joined_censoring(parts),
         cells=pl.concat(cells) if cells else None,
     )

@@ -1,5 +1,6 @@
 """A typed table: what every reader gives and every later layer takes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal
 
@@ -22,6 +23,10 @@ class Column:
     A date is seconds since 1970-01-01 UTC. A category or a text is an index into `labels`,
     which are sorted and distinct. `cells` is the text to write back, where `values` would lose
     some of it.
+
+    A censored cell, such as <0.05, has its limit in `values`. `censoring` is then -1 where the
+    true value is below the limit, +1 where it is above, and 0 elsewhere. It is None if no cell is
+    censored.
     """
 
     name: str
@@ -30,11 +35,23 @@ class Column:
     labels: tuple[str, ...] = ()
     unit: str | None = None
     cells: "pl.Series | None" = None
+    censoring: Ints | None = None
 
     @property
     def valid(self) -> int:
         """The number of cells that are not missing."""
         return int(np.count_nonzero(~np.isnan(self.values)))
+
+
+def joined_censoring(parts: Sequence[Column]) -> Ints | None:
+    """Return the censoring of columns that are put end to end."""
+    if all(part.censoring is None for part in parts):
+        return None
+    sides = [
+        np.zeros(len(part.values), int) if part.censoring is None else part.censoring
+        for part in parts
+    ]
+    return np.concatenate(sides)
 
 
 @dataclass(frozen=True, eq=False)

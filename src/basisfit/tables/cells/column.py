@@ -12,6 +12,8 @@ from basisfit.tables.cells.labels import canonical_label, relabelled
 from basisfit.tables.cells.numerals import (
     clock_seconds,
     floats,
+    limit_sides,
+    limit_texts,
     number_text,
     plain_numbers,
     symbols,
@@ -47,19 +49,40 @@ class ColumnReader:
         plan = self.plan
         if plan.kind in ("category", "text"):
             return self._labels(cells)
-        if plan.kind == "date":
+        censoring = None
+        if plan.censored:
+            values, cells, censoring = self._censored_numbers(cells)
+        elif plan.kind == "date":
             cells = stripped(cells)
             values = date_seconds(cells, (plan.date_order,), plan.middle_year)[plan.date_order]
         else:
             values, cells = self._numbers(cells)
         if np.isnan(values).sum() > cells.null_count():
             self._record_bad(cells, values, lines)
+        is_exact = np.full(len(values), True) if censoring is None else censoring == 0
         if self.options.missing:
-            named = flags(cells.cast(pl.String).is_in(self.options.missing))
-            values[named | np.isin(values, self.missing_numbers)] = np.nan
+            named = flags(stripped(cells).is_in(self.options.missing))
+            values[named | (is_exact & np.isin(values, self.missing_numbers))] = np.nan
         if plan.kind == "number":
-            self.extremes.add(values)
-        return Column(plan.name, plan.kind, values, cells=cells)
+            self.extremes.add(values[is_exact])
+        if censoring is not None:
+            censoring[np.isnan(values)] = 0
+            censoring = censoring if censoring.any() else None
+        return Column(plan.name, plan.kind, values, cells=cells, censoring=censoring)
+
+    def _censored_numbers(self, cells: pl.Series) -> tuple[Floats, pl.Series, Ints]:
+        """Return the values or limits, the cells to write back, and each cell's censoring."""
+        values, respelled = self._numbers(cells)
+        text = stripped(cells)
+        limit_text = limit_texts(text)
+        limits = floats(self._plain(limit_text))
+        if self.plan.symbol:
+            # A limit may lack the unit of its column, but cannot have another.
+            limits[flags(symbols(limit_text) != self.plan.symbol)] = np.nan
+        is_limit = ~np.isnan(limits)
+        values[is_limit] = limits[is_limit]
+        censoring = np.where(is_limit, limit_sides(text), 0)
+        return values, cells if self.plan.may_be_labels else respelled, censoring
 
     def _numbers(self, cells: pl.Series) -> tuple[Floats, pl.Series]:
         """Return the values, and the cells with every number spelled as programs write it."""
@@ -158,11 +181,15 @@ def column_of_text(
 ) -> Column:
     """Return strings in memory as a column, read as the cells of a file are."""
     options = ReadOptions(habits={name: TrainingColumn(kind)} if kind else {})
-    text = pl.Series(cells, dtype=pl.String)
+    return column_of_cells(name, pl.Series(cells, dtype=pl.String), options, remarks)
+
+
+def column_of_cells(name: str, cells: pl.Series, options: ReadOptions, remarks: Remarks) -> Column:
+    """Return all the cells of one column, surveyed and read apart from any other column."""
     survey = Survey()
-    survey.add(text, options)
+    survey.add(cells, options)
     (plan,) = Planner([survey], options, remarks).plans([name])
     reader = ColumnReader(plan, options, place="row")
-    column = reader.read(text, np.arange(1, len(text) + 1))
+    column = reader.read(cells, np.arange(1, len(cells) + 1))
     reader.report(remarks)
     return column

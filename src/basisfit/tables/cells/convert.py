@@ -17,7 +17,10 @@ def as_kind(column: Column, kind: Kind) -> Column:
     """Return a column as one of `kind`. A label that is no number or date becomes missing.
 
     A number may stand for a date, as seconds since 1970; a date for a number is a mistake.
+    A censored cell becomes a label or is missing, so that no limit passes for a value.
     """
+    if column.censoring is not None:
+        column = _without_censoring(column, kind)
     if column.kind == "date" and kind == "number":
         raise InputError(
             f"Column {column.name!r} holds dates, but the model was fitted on numbers there. "
@@ -31,6 +34,16 @@ def as_kind(column: Column, kind: Kind) -> Column:
     if column.kind in _LABELLED and kind not in _LABELLED:
         return _labels_as_values(column, kind)
     return replace(column, kind=kind)
+
+
+def _without_censoring(column: Column, kind: Kind) -> Column:
+    if kind not in _LABELLED:
+        exact = np.where(column.censoring == 0, column.values, np.nan)
+        return replace(column, values=exact, censoring=None)
+    from basisfit.tables.cells.column import column_of_text
+
+    assert column.cells is not None
+    return column_of_text(column.name, column.cells.to_list(), kind, Remarks())
 
 
 def _values_as_labels(column: Column, kind: Kind) -> Column:
@@ -73,3 +86,13 @@ def plain_cells(column: Column) -> list[float | str | None]:
     if column.labels:
         return [None if np.isnan(code) else column.labels[int(code)] for code in values]
     return [None if np.isnan(value) else value for value in values]
+
+
+def censored_cells(column: Column) -> list[str | None]:
+    """Return the cells of a censored column as text such as 1.5 and <0.05, with None for a gap."""
+    assert column.censoring is not None
+    signs = {-1: "<", 0: "", 1: ">"}
+    return [
+        None if np.isnan(value) else signs[side] + number_label(value)
+        for value, side in zip(column.values.tolist(), column.censoring.tolist(), strict=True)
+    ]

@@ -3,8 +3,8 @@
 import numpy as np
 import polars as pl
 
-from basisfit.arrays import Floats
-from basisfit.tables.cells.spellings import UNIT
+from basisfit.arrays import Floats, Ints
+from basisfit.tables.cells.spellings import BELOW, LIMIT_SIGN, UNIT
 
 SYMBOL = rf" {UNIT}$|[$€£¥₹%]|°[CF]?"
 # By decimal mark, the characters that may group thousands.
@@ -49,6 +49,16 @@ def _without_decoration(text: pl.Series, decimal: str, thousands: str | None) ->
     bare = bare.str.replace(",", ".", literal=True)
     is_number &= bare.cast(pl.Float64, strict=False).is_finite()
     return pl.select(pl.when(is_number).then(bare)).to_series()
+
+
+def limit_texts(text: pl.Series) -> pl.Series:
+    """Return what follows the sign in cells such as <0.05, and null for all other cells."""
+    return text.str.extract(rf"^{LIMIT_SIGN}(.+)$")
+
+
+def limit_sides(text: pl.Series) -> Ints:
+    """Return -1 for each cell that starts with a sign such as <, and +1 for the others."""
+    return np.where(text.str.contains(f"^[{BELOW}]").fill_null(False).to_numpy(), -1, 1)
 
 
 def symbols(text: pl.Series) -> pl.Series:

@@ -36,6 +36,10 @@ class Plan:
     # The one unit that cells may carry. It is empty if most have none, and None if all have none.
     symbol: str | None = None
     missing_labels: tuple[str, ...] = MISSING_LABELS
+    # Whether cells such as <0.05 are read as censored numbers.
+    censored: bool = False
+    # Whether those are so many that the column, as an input, would be one of labels.
+    may_be_labels: bool = False
 
 
 class Planner:
@@ -82,6 +86,8 @@ class Planner:
         values = max(numbers, survey.any_order_dates)
         if _are_values_with_bad_cells(survey, values, value_kind):
             return value_kind
+        if self.options.censored and _are_censored_numbers(survey):
+            return "number"
         kind = label_kind(len(survey.distinct - set(MISSING_LABELS)), survey.present)
         if values > _MIXED_SHARE * survey.present:
             word = min(filter(is_word, survey.distinct), default=min(survey.distinct))
@@ -121,9 +127,13 @@ class Planner:
                 column=name,
             )
             return Plan(name, kind, form="stopwatch" if _is_stopwatch(survey) else "clock")
+        habit = self.options.habit(name)
+        censored = survey.limits > 0 and (habit.is_target if habit else self.options.censored)
         return Plan(
             name,
             kind,
+            censored=censored,
+            may_be_labels=censored and not _are_values_with_bad_cells(survey, survey.numbers, kind),
             form="truth" if survey.truths else "numeral",
             decimals=self.decimal_marks.choose(name, survey),
             symbol=self._symbol(name, survey),
@@ -153,6 +163,15 @@ def _are_values_with_bad_cells(survey: Survey, values: int, kind: Kind) -> bool:
     has_decimals = survey.decisive.total() > values / 2
     is_measured = is_varied or has_decimals or kind == "date"
     return values > others and (others == 1 or is_measured)
+
+
+def _are_censored_numbers(survey: Survey) -> bool:
+    """Tell whether a column holds numbers and limits, and not classes such as <18, 18-65, >65."""
+    values = survey.numbers + survey.limits
+    if values == survey.present:
+        return True
+    has_both = survey.numbers > 0 and survey.limits > 0
+    return has_both and _are_values_with_bad_cells(survey, values, "number")
 
 
 def _is_stopwatch(survey: Survey) -> bool:

@@ -22,6 +22,11 @@ FAILED_VALUE = (
 # How text starts that a spreadsheet would run, after any apostrophes that guard against it.
 FORMULA = "'*(?:[\\s\\x00\ufeff]*[-+=@\uff0b\uff0d\uff1d\uff20]|[\t\r])"
 
+# What stands before the limit of a censored value, as in <0.05 or >= 8064.
+BELOW = "<\u2264\u2266\u2a7d\uff1c"
+ABOVE = ">\u2265\u2267\u2a7e\uff1e"
+LIMIT_SIGN = rf"[{BELOW}{ABOVE}]=?\s*"
+
 TRUTH = {"true": 1.0, "false": 0.0}
 
 _BASE_UNIT = (
@@ -45,13 +50,24 @@ _VALUE = re.compile(rf"{_NUMBER}(?: {UNIT})?|{_DATE}|{_CLOCK}|true|false", re.IG
 # A cell this long is no value, and need not be matched against the pattern.
 _LONG_CELL = 60
 # What stands in for a value: a missing one, a failed one, or a limit such as <0.05.
-_GAP = (re.compile(MISSING_VALUE), re.compile(FAILED_VALUE), re.compile(r"[<>≤≥] ?[\w.,]+$"))
+_LIMIT = re.compile(rf"{LIMIT_SIGN}{_NUMBER}(?: ?{UNIT})?$", re.IGNORECASE)
+_GAP = (
+    re.compile(MISSING_VALUE),
+    re.compile(FAILED_VALUE),
+    _LIMIT,
+    re.compile(rf"{LIMIT_SIGN}[\w.,]+$"),
+)
 
 
 @lru_cache(maxsize=4096)
 def is_value(cell: str) -> bool:
     """Tell whether a cell looks like a number or a date, well enough to find a table by."""
     return len(cell) < _LONG_CELL and _VALUE.fullmatch(cell) is not None
+
+
+def is_limit(cell: str) -> bool:
+    """Tell whether a cell is a censored number, such as <0.05."""
+    return len(cell) < _LONG_CELL and _LIMIT.match(cell) is not None
 
 
 def is_word(cell: str) -> bool:

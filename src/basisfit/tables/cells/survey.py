@@ -9,7 +9,13 @@ import polars as pl
 from basisfit.arrays import Bools, Floats
 from basisfit.tables.cells.dates import date_seconds
 from basisfit.tables.cells.labels import MAX_CATEGORIES
-from basisfit.tables.cells.numerals import clock_seconds, floats, plain_numbers, symbols
+from basisfit.tables.cells.numerals import (
+    clock_seconds,
+    floats,
+    limit_texts,
+    plain_numbers,
+    symbols,
+)
 from basisfit.tables.cells.spellings import FAILED_VALUE, MISSING_VALUE, PADDING, TRUTH
 from basisfit.tables.options import DATE_ORDERS, ReadOptions
 
@@ -41,6 +47,8 @@ class Survey:
 
     present: int = 0
     numbers: int = 0
+    # Censored numbers, such as <0.05.
+    limits: int = 0
     truths: int = 0
     clocks: int = 0
     # The first fields of times such as 57:00.
@@ -127,26 +135,44 @@ class Survey:
         is_number = self._add_numbers(text)
         if not is_number.all():
             others = text.filter(~is_number)
+            self._add_limits(others)
             self.truths += int(others.str.to_lowercase().is_in(list(TRUTH)).sum())
             self._add_clocks(others)
             self._add_dates(others)
 
     def _add_numbers(self, text: pl.Series) -> Bools:
         """Count the cells that are numbers with either decimal mark, and return which they are."""
-        with_point = floats(plain_numbers(text, "."))
-        with_comma = floats(plain_numbers(text, ","))
-        point_fits = ~np.isnan(with_point)
-        comma_fits = ~np.isnan(with_comma)
-        is_number = point_fits | comma_fits
+        is_number, is_two_way = self._add_decimal_marks(text)
         if is_number.any():
             self.numbers += int(is_number.sum())
-            self.decisive["."] += int((point_fits & ~comma_fits).sum())
-            self.decisive[","] += int((comma_fits & ~point_fits).sum())
-            self._add_two_way(text.filter(point_fits & comma_fits & (with_point != with_comma)))
+            self._add_two_way(text.filter(is_two_way))
             self.grouping.update(text.str.extract(r"([.,])[0-9]{3}[.,][0-9]").drop_nulls().unique())
             decorated = text.filter(is_number & flags(text.str.contains(r"[^-+.,0-9]")))
             self.symbols.update(symbols(decorated).drop_nulls().to_list())
         return is_number
+
+    def _add_limits(self, text: pl.Series) -> None:
+        limits = limit_texts(text).drop_nulls()
+        if limits.is_empty():
+            return
+        is_number, is_two_way = self._add_decimal_marks(limits)
+        self.limits += int(is_number.sum())
+        # Without any number beside them, <1,000 and >1,000 are labels, and raise no doubt.
+        if self.numbers:
+            self._add_two_way(limits.filter(is_two_way))
+
+    def _add_decimal_marks(self, text: pl.Series) -> tuple[Bools, Bools]:
+        """Count the cells that need one decimal mark.
+
+        Return which cells are numbers, and which are a different number with each mark.
+        """
+        with_point = floats(plain_numbers(text, "."))
+        with_comma = floats(plain_numbers(text, ","))
+        point_fits = ~np.isnan(with_point)
+        comma_fits = ~np.isnan(with_comma)
+        self.decisive["."] += int((point_fits & ~comma_fits).sum())
+        self.decisive[","] += int((comma_fits & ~point_fits).sum())
+        return point_fits | comma_fits, point_fits & comma_fits & (with_point != with_comma)
 
     def _add_distinct(self, text: pl.Series) -> None:
         if len(self.distinct) <= MAX_CATEGORIES:

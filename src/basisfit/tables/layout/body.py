@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import filterfalse, pairwise
 from statistics import median_low
 
-from basisfit.tables.cells.spellings import FAILED_VALUE, is_value, is_word
+from basisfit.tables.cells.spellings import FAILED_VALUE, is_limit, is_value, is_word
 from basisfit.tables.layout.grid import Row
 
 # A row of `key, value` is probably a setting, and counts for little towards the length of a run.
@@ -41,7 +41,7 @@ def is_comment(row: Row) -> bool:
 
 
 def has_value(row: Row) -> bool:
-    return any(map(is_value, row.cells))
+    return any(map(is_value, row.cells)) or any(map(is_limit, row.cells))
 
 
 def pattern(cell: str) -> str:

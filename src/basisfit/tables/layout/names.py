@@ -5,6 +5,7 @@ from collections import Counter
 from itertools import accumulate, pairwise
 
 from basisfit.messages import Option
+from basisfit.tables.cells.spellings import is_limit
 from basisfit.tables.layout.body import (
     Run,
     has_value,
@@ -131,6 +132,8 @@ def _numbered(rows: list[Row], first: int, shape: Shape, remarks: Remarks) -> Ro
     near = first > 0 and rows[first].line - row.line <= shape.step
     if not (near and alone and shape.could_name(row) and not is_comment(row)):
         row = rows[first]
+        if _are_classes(row, rows[first + 1 :], shape):
+            return row
         if first + 1 == len(rows) or not _are_numbered_names(row, rows[first + 1], shape):
             return None
     if shape.count_values(row) >= len(shape.misplaced_words(row)):
@@ -140,6 +143,14 @@ def _numbered(rows: list[Row], first: int, shape: Shape, remarks: Remarks) -> Ro
             cure=["If it is data, give ", Option("header_row", 0), "."],
         )
     return row
+
+
+def _are_classes(row: Row, below: list[Row], shape: Shape) -> bool:
+    """Tell whether a row has names such as <2 mm and >2 mm, above columns without any limit."""
+    names = [row.cell(i) for i in shape.value_columns]
+    if not row.words or not all(map(is_limit, names)):
+        return False
+    return not any(is_limit(cell) for other in below for cell in other.filled)
 
 
 def _are_numbered_names(row: Row, following: Row, shape: Shape) -> bool:
