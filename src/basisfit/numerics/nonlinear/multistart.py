@@ -68,13 +68,18 @@ class Minima:
         return float(self.costs[0]) if len(self) else np.inf
 
 
-def _penalised_descent(
-    problem: SeparableProblem, starts: Floats, *, steps: int, tolerance: float
+def penalised_descent(
+    problem: SeparableProblem,
+    starts: Floats,
+    *,
+    steps: int,
+    tolerance: float,
+    free: Bools | None = None,
 ) -> tuple[Floats, Floats]:
     """Return where the starts lead, and their costs with penalties for rounding and for poles."""
-    solution = descend(problem, starts, steps=steps, tolerance=tolerance)
+    solution = descend(problem, starts, steps=steps, tolerance=tolerance, free=free)
     costs = pessimistic_costs(problem, solution)
-    pole_factor = 1 + _POLE_PENALTY / len(problem.y)
+    pole_factor = 1 + _POLE_PENALTY / problem.y.shape[-1]
     return solution.points, costs * np.where(problem.has_pole(solution.points), pole_factor, 1.0)
 
 
@@ -92,7 +97,7 @@ def _distinct(problem: SeparableProblem, points: Floats, costs: Floats) -> Minim
 
 def follow(problem: SeparableProblem, starts: Floats) -> Minima:
     """Return the minima of starts that are near them already."""
-    points, costs = _penalised_descent(problem, starts, steps=_FOLLOW_STEPS, tolerance=1e-8)
+    points, costs = penalised_descent(problem, starts, steps=_FOLLOW_STEPS, tolerance=1e-8)
     return _distinct(problem, points, costs)
 
 
@@ -110,12 +115,12 @@ def explore(problem: SeparableProblem, starts: Floats, descents: int = _SHORT_DE
     """Descend from the best starts, and from some that are only fair, which may lie elsewhere."""
     screened = solve_linear(problem, starts)
     chosen = screened.points[_promising(screened.costs, descents)]
-    points, costs = _penalised_descent(problem, chosen, steps=_SHORT_DESCENT_STEPS, tolerance=1e-7)
+    points, costs = penalised_descent(problem, chosen, steps=_SHORT_DESCENT_STEPS, tolerance=1e-7)
     # Starts that have met already need only one of them to go on.
     order = np.argsort(costs)
     is_apart = np.r_[True, costs[order[1:]] > costs[order[:-1]] * _MET_COST_RATIO]
     best = order[is_apart][: _LONG_DESCENTS * descents // _SHORT_DESCENTS]
-    points[best], costs[best] = _penalised_descent(
+    points[best], costs[best] = penalised_descent(
         problem, points[best], steps=_LONG_DESCENT_STEPS, tolerance=1e-9
     )
     return _distinct(problem, points[np.argsort(costs)], np.sort(costs))

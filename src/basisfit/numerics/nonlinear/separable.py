@@ -5,6 +5,9 @@
 Whatever the other parameters are, those that enter linearly are solved exactly. A step of the
 others is Levenberg and Marquardt's, with Kaufman's Jacobian. Points are (starts, parameters), and
 the cost of a point is its weighted sum of squares.
+
+Usually all starts are fitted to the same rows. In a stack of problems each start has rows of its
+own, so that many curves of one formula take their steps together.
 """
 
 from collections.abc import Callable
@@ -65,7 +68,7 @@ class SeparableProblem:
     model
         Gives the weighted outputs and their derivatives.
     y
-        The weighted targets.
+        The weighted targets, as (rows,), or in a stack as (starts, rows).
     linear
         Flags the parameters in which the model is linear, all at once.
     low, high
@@ -74,6 +77,8 @@ class SeparableProblem:
         Tells for each point whether the model divides by 0 somewhere between the rows.
     rounding
         Gives for each point a bound on the norm of the rounding error in its outputs.
+    restrict
+        In a stack, gives the stack of the problems at some positions.
     """
 
     model: WeightedModel
@@ -83,11 +88,22 @@ class SeparableProblem:
     high: Floats
     has_pole: Callable[[Floats], Bools]
     rounding: Callable[[Floats], Floats]
+    restrict: Callable[[Ints], "SeparableProblem"] | None = None
+
+    def of(self, positions: Ints) -> "SeparableProblem":
+        """Return the problem of the starts at these positions, which may repeat."""
+        return self if self.restrict is None else self.restrict(positions)
+
+    @property
+    def cost_floors(self) -> Floats:
+        """Return the cost that rounding alone gives to an exact fit of each problem of a stack."""
+        squares = np.einsum("...i,...i->...", self.y, self.y)
+        return np.asarray(_RELATIVE_COST_FLOOR * squares + _ABSOLUTE_COST_FLOOR)
 
     @property
     def cost_floor(self) -> float:
         """Return the cost that rounding alone gives to an exact fit."""
-        return _RELATIVE_COST_FLOOR * float(self.y @ self.y) + _ABSOLUTE_COST_FLOOR
+        return float(self.cost_floors.item())
 
     def outputs(self, point: Floats) -> Floats:
         """Return the weighted outputs at one point."""
@@ -115,7 +131,7 @@ def rounding_of_costs(problem: SeparableProblem, points: Floats, costs: Floats) 
     Without this allowance, a search would end where rounding happens to fit the noise.
     """
     with np.errstate(all="ignore"):
-        excess = problem.rounding(points) - _USUAL_ROUNDING * np.linalg.norm(problem.y)
+        excess = problem.rounding(points) - _USUAL_ROUNDING * np.linalg.norm(problem.y, axis=-1)
         allowances = _ROUNDING_MARGIN * excess * (2 * np.sqrt(costs) + excess)
     return np.where((excess > 0) & np.isfinite(costs), allowances, 0)
 
@@ -197,8 +213,9 @@ class _Descent:
     def _step(self) -> None:
         """Try one step from each active point, keep those that gain, and adjust the damping."""
         active = self.active
-        trials, residuals, costs = _projected(self.problem, self._trials(), self.free[active])
-        least_gains = self.tolerance * self.costs[active] + self.problem.cost_floor
+        problem = self.problem.of(active)
+        trials, residuals, costs = _projected(problem, self._trials(problem), self.free[active])
+        least_gains = self.tolerance * self.costs[active] + problem.cost_floors
         gains = self.costs[active] - costs
         is_rounding, is_stuck = self._drifts(trials, costs, gains)
         gains[is_rounding] = 0
@@ -215,9 +232,8 @@ class _Descent:
         has_converged = self.small_steps[active] >= _SMALL_STEPS_TO_CONVERGE
         self.active = active[~has_converged & (self.damping[active] < _MAX_DAMPING)]
 
-    def _trials(self) -> Floats:
+    def _trials(self, problem: SeparableProblem) -> Floats:
         """Return each active point after a damped step, in which no parameter presses a limit."""
-        problem = self.problem
         points = self.points[self.active]
         residuals = self.residuals[self.active]
         jacobians = problem.jacobians(points)
@@ -237,7 +253,7 @@ class _Descent:
             return is_drifting, is_drifting
         rounding = np.zeros(len(trials))
         rounding[is_drifting] = rounding_of_costs(
-            self.problem, trials[is_drifting], costs[is_drifting]
+            self.problem.of(self.active[is_drifting]), trials[is_drifting], costs[is_drifting]
         )
         is_rounding = is_drifting & (rounding > gains)
         # A shorter step would only creep on towards where the cost has no digits left.
@@ -261,12 +277,13 @@ def descend(
     if free is None:
         free = np.ones(starts.shape, bool)
     columns = starts.shape[1] // 2 if steps else int(problem.linear.sum())
-    batch_size = max(1, _CELLS_PER_BATCH // (len(problem.y) * (1 + columns)))
+    batch_size = max(1, _CELLS_PER_BATCH // (problem.y.shape[-1] * (1 + columns)))
     solutions = []
     with np.errstate(all="ignore"):
         for first in range(0, len(starts), batch_size):
-            batch = slice(first, first + batch_size)
-            solutions.append(_Descent(problem, starts[batch], free[batch], tolerance).run(steps))
+            batch = np.arange(first, min(first + batch_size, len(starts)))
+            descent = _Descent(problem.of(batch), starts[batch], free[batch], tolerance)
+            solutions.append(descent.run(steps))
     return Solution(
         np.vstack([solution.points for solution in solutions]),
         np.concatenate([solution.costs for solution in solutions]),
