@@ -26,10 +26,11 @@ def as_in_training(
         for position, column in enumerate(schema.columns)
         if column.used
     }
+    if with_target:
+        habits[model.target] = TrainingColumn("number", model.target_unit, is_target=True)
     return replace(
         reading,
-        habits=habits
-        | ({model.target: TrainingColumn("number", model.target_unit)} if with_target else {}),
+        habits=habits,
         default_date_order=schema.date_order,
         default_decimal=schema.decimal or None,
         default_thousands=schema.thousands or None,
