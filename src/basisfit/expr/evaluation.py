@@ -1,12 +1,13 @@
 """A graph's values in NumPy."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from operator import itemgetter
 
 import numpy as np
 
 from basisfit.arrays import Floats, chunks
 from basisfit.expr.node import Node, ordered
-from basisfit.expr.operations import OPERATIONS
+from basisfit.expr.operations import ELEMENTWISE, OPERATIONS
 
 
 def all_values(order: Sequence[Node], inputs: Mapping[Node, Floats]) -> dict[Node, np.ndarray]:
@@ -25,6 +26,41 @@ def all_values(order: Sequence[Node], inputs: Mapping[Node, Floats]) -> dict[Nod
                 else:
                     values[node] = operation.value(*arguments)
     return values
+
+
+class Evaluator:
+    """Works out some scalars of a graph again and again, with little work beside the arithmetic.
+
+    It is called with the values of the `inputs`, in their order. These broadcast as NumPy's do, so
+    an output that depends on no input is a plain number.
+    """
+
+    def __init__(self, inputs: Sequence[Node], outputs: Sequence[Node]) -> None:
+        order = ordered(outputs)
+        numbers = [y for y in order if y.op == "constant"]
+        steps = [y for y in order if y.arguments]
+        position = {y: k for k, y in enumerate([*inputs, *numbers, *steps])}
+        self._numbers = [y.value.reshape(()) for y in numbers]
+        self._steps = [
+            (ELEMENTWISE[y.op].value, _getter([position[argument] for argument in y.arguments]))
+            for y in steps
+        ]
+        self._outputs = _getter([position[y] for y in outputs])
+
+    def __call__(self, inputs: Sequence[np.ndarray]) -> Sequence[np.ndarray]:
+        values = [*inputs, *self._numbers]
+        # A branch that is not selected may overflow.
+        with np.errstate(all="ignore"):
+            for function, arguments_in in self._steps:
+                values.append(function(*arguments_in(values)))
+        return self._outputs(values)
+
+
+def _getter(positions: Sequence[int]) -> Callable[[list[np.ndarray]], Sequence[np.ndarray]]:
+    """Return a function that takes the items at these positions from a list, as a sequence."""
+    if len(positions) > 1:
+        return itemgetter(*positions)
+    return itemgetter(slice(positions[0], positions[0] + 1) if positions else slice(0))
 
 
 def width(order: Sequence[Node]) -> int:

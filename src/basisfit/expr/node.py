@@ -134,9 +134,11 @@ def node(
 ) -> Node:
     """Return the one node that has these fields, without simplifying anything."""
     digest = hashlib.sha256(value.data).digest() if value.size else None
+    key = (op, *arguments, shape, type, label, digest)
+    if known := _NODES.get(key):
+        return known
     varies = op == "input" or any(argument.varies for argument in arguments)
-    made = Node(op, tuple(arguments), shape, type, label, value, varies)
-    return _NODES.setdefault((op, *arguments, shape, type, label, digest), made)
+    return _NODES.setdefault(key, Node(op, tuple(arguments), shape, type, label, value, varies))
 
 
 def variable(name: str, size: int, items: Iterable[str] = ()) -> Node:
@@ -301,5 +303,7 @@ def ordered(outputs: Iterable[Node], known: Collection[Node] = ()) -> list[Node]
         if ready or top in known:
             done[top] = None
         elif top not in done:
-            stack += [(top, True), *((argument, False) for argument in reversed(top.arguments))]
+            stack.append((top, True))
+            for argument in reversed(top.arguments):
+                stack.append((argument, False))
     return list(done)

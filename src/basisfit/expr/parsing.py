@@ -14,6 +14,9 @@ from basisfit.expr.node import Node, apply, constant, ordered, variable
 from basisfit.expr.operations import ELEMENTWISE
 from basisfit.limits import MAX_FORMULA_CHARACTERS, MAX_FORMULA_DEPTH
 
+# What is derived from a formula is kept for this many, since a search returns to each of its laws.
+CACHED_FORMULAS = 1_024
+
 _FUNCTIONS_OF_ONE = "exp log log10 sqrt abs sin cos tan asin acos atan sinh cosh tanh"
 _FUNCTIONS_OF_SEVERAL = {"min": "minimum", "max": "maximum"}
 # The operation of each function that a formula may call.
@@ -78,11 +81,16 @@ class Symbol(NamedTuple):
 
     @property
     def node(self) -> Node:
-        return variable("symbol", 1, filter(None, self))
+        return _node_of(self)
 
     @classmethod
     def of(cls, node: Node) -> "Symbol":
         return cls(*node.items)
+
+
+@lru_cache(maxsize=CACHED_FORMULAS)
+def _node_of(symbol: Symbol) -> Node:
+    return variable("symbol", 1, filter(None, symbol))
 
 
 @dataclass(frozen=True)
@@ -240,7 +248,7 @@ class _Reader:
         return constant(float(value))
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=CACHED_FORMULAS)
 def _parsed(text: str) -> Equation:
     tokens = list(_TOKEN.finditer(text))
     quoted = frozenset(token[0][1:-1] for token in tokens if re.fullmatch("`.+`", token[0]))

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Self
 
 import numpy as np
@@ -10,13 +10,19 @@ from msgspec.structs import replace
 
 from basisfit.arrays import Bools, Floats, chunks
 from basisfit.expr.derivatives import derivatives
-from basisfit.expr.evaluation import all_values
+from basisfit.expr.evaluation import Evaluator, all_values
 from basisfit.expr.node import Node, apply, constant, ordered
-from basisfit.expr.parsing import Symbol, parse, substituted, symbols
+from basisfit.expr.parsing import CACHED_FORMULAS, Symbol, parse, substituted, symbols
 from basisfit.plain import Plain, require
 
 # About so many nodes of a formula and of its derivatives each hold a value for every row.
 _NODES = 16
+# More rows than this are evaluated in parts, so that those values take little memory.
+_ROWS_AT_ONCE = 2**16
+# The largest relative error of one operation.
+_ROUNDING_UNIT = np.finfo(float).epsneg
+_PI = Symbol("pi")
+_PI_VALUE = np.full((1, 1), np.pi)
 # A slope is tested for being 0 at this many random points.
 _TEST_POINTS = 32
 # Below this share of the terms that cancel in it, a slope is only their rounding error.
@@ -85,32 +91,58 @@ def _only_jumps(value: Node, symbol: Node) -> bool:
     return bool(typical_slope < _ROUNDING_SHARE * np.median(np.abs(found[by_size])))
 
 
-@lru_cache(maxsize=64)
-def _graph(text: str, by: tuple[Symbol, ...]) -> tuple[list[Node], list[Node]]:
-    """Return the value and its derivatives by some symbols, and all their nodes in order."""
-    value = substituted(parse(text).right, lambda symbol: symbol.node, guarded)
-    slopes = derivatives(value, [symbol.node for symbol in by])
-    outputs = [value]
-    for symbol, slope in zip(by, slopes, strict=True):
-        outputs.append(constant(0.0) if _only_jumps(value, symbol.node) else slope)
-    return outputs, ordered(outputs)
+@lru_cache(maxsize=CACHED_FORMULAS)
+def _symbols_in(text: str) -> frozenset[Symbol]:
+    return frozenset(symbols(parse(text).right))
 
 
-@lru_cache(maxsize=64)
-def _rounding_graph(text: str, fitted: tuple[Symbol, ...]) -> tuple[list[Node], list[Node]]:
-    """Return the effect on the value of a relative error in each step that the constants reach."""
-    (value,), nodes = _graph(text, ())
-    reached = {symbol.node for symbol in fitted}
-    steps = []
-    for y in nodes:
-        if not reached.isdisjoint(y.arguments):
-            reached.add(y)
-            steps.append(y)
-    effects = [slope * y for slope, y in zip(derivatives(value, steps), steps, strict=True)]
-    return effects, ordered(effects)
+class _Graphs:
+    """A formula's value, slopes, divisors and rounding errors, each made ready when first needed.
+
+    Their evaluators take pi, then the `columns`, then the constants that are `fitted`.
+    """
+
+    def __init__(self, text: str, columns: tuple[str, ...], fitted: tuple[Symbol, ...]) -> None:
+        self._value = substituted(parse(text).right, lambda symbol: symbol.node, guarded)
+        self._constants = [symbol.node for symbol in fitted]
+        self.symbols = [_PI.node, *(Symbol(name).node for name in columns), *self._constants]
+        self._with_slopes: dict[tuple[int, ...], Evaluator] = {}
+
+    def with_slopes(self, by: tuple[int, ...]) -> Evaluator:
+        """Return the value, and then its derivatives by the constants at some positions."""
+        if by not in self._with_slopes:
+            nodes = [self._constants[k] for k in by]
+            outputs = [self._value]
+            for node, slope in zip(nodes, derivatives(self._value, nodes), strict=True):
+                outputs.append(constant(0.0) if _only_jumps(self._value, node) else slope)
+            self._with_slopes[by] = Evaluator(self.symbols, outputs)
+        return self._with_slopes[by]
+
+    @cached_property
+    def divisors(self) -> Evaluator:
+        """Return the divisors that differ from row to row."""
+        by_row = set(self.symbols[1:]) - {y for y in self._constants if not Symbol.of(y).by}
+        divisors = [y.arguments[1] for y in ordered([self._value]) if y.op == "divide"]
+        varying = [y for y in divisors if not by_row.isdisjoint(ordered([y]))]
+        return Evaluator(self.symbols, varying)
+
+    @cached_property
+    def rounding_effects(self) -> Evaluator:
+        """Return the effect on the value of a relative error in each step that constants reach."""
+        reached = set(self._constants)
+        steps = []
+        for y in ordered([self._value]):
+            if not reached.isdisjoint(y.arguments):
+                reached.add(y)
+                steps.append(y)
+        slopes = derivatives(self._value, steps)
+        return Evaluator(self.symbols, [slope * y for slope, y in zip(slopes, steps, strict=True)])
 
 
-class Expression(Plain, frozen=True, tag="expression", tag_field="kind"):
+_graphs_of = lru_cache(maxsize=CACHED_FORMULAS)(_Graphs)
+
+
+class Expression(Plain, frozen=True, dict=True, tag="expression", tag_field="kind"):
     """A formula's right side as `text`. `inputs` has the feature for each column's name."""
 
     text: str
@@ -119,9 +151,9 @@ class Expression(Plain, frozen=True, tag="expression", tag_field="kind"):
 
     def __post_init__(self) -> None:
         known = [*map(Symbol, self.inputs), *(each.symbol for each in self.constants)]
-        used = set(symbols(self.formula))
+        used = _symbols_in(self.text)
         require(len(known) == len(set(known)) and used >= set(known), "a name is not used once")
-        require(used <= {*known, Symbol("pi")}, "a name in the formula has no value")
+        require(used <= {*known, _PI}, "a name in the formula has no value")
 
     @property
     def formula(self) -> Node:
@@ -163,39 +195,48 @@ class Expression(Plain, frozen=True, tag="expression", tag_field="kind"):
         read = [*self.inputs.values(), *(j for each in self.constants for j in each.features)]
         return all(0 <= j < inputs for j in read)
 
+    @cached_property
+    def _graphs(self) -> _Graphs:
+        fitted = tuple(each.symbol for each in self.constants)
+        return _graphs_of(self.text, tuple(self.inputs), fitted)
+
+    def _known_values(self, z: Floats) -> list[Floats]:
+        """Return pi and each column, as (1, rows)."""
+        return [_PI_VALUE, *[z[None, :, j] for j in self.inputs.values()]]
+
+    def _symbol_values(self, z: Floats, values: Floats) -> list[Floats]:
+        """Return pi, each column and each constant, in shapes that broadcast to (sets, rows)."""
+        found = self._known_values(z)
+        start = 0
+        for each in self.constants:
+            end = start + len(each.values)
+            found.append(values[:, start:end] @ each.shares(z) if each.by else values[:, start:end])
+            start = end
+        return found
+
     def known(self, z: Floats) -> dict[Node, Floats]:
         """Return the value of each symbol that is not fitted, as (1, rows)."""
-        columns = {Symbol(name).node: z[None, :, j] for name, j in self.inputs.items()}
-        return {Symbol("pi").node: constant(np.pi).value[None]} | columns
+        return dict(zip(self._graphs.symbols, self._known_values(z), strict=False))
 
     def given(self, z: Floats, values: Floats) -> dict[Node, Floats]:
         """Return the value of every symbol, for several sets of values as (sets, values)."""
-        given = self.known(z)
-        start = 0
-        for each in self.constants:
-            given[each.symbol.node] = values[:, start : start + len(each.values)] @ each.shares(z)
-            start += len(each.values)
-        return given
+        return dict(zip(self._graphs.symbols, self._symbol_values(z, values), strict=True))
 
     def has_pole(self, z: Floats, values: Floats) -> Bools:
         """Tell for each set of values whether some divisor takes both signs among the rows."""
-        _, nodes = _graph(self.text, ())
-        divisors = [y.arguments[1] for y in nodes if y.op == "divide"]
-        found = all_values(ordered(divisors), self.given(z, values))
         flags = np.zeros(len(values), bool)
-        for divisor in divisors:
-            flags |= (found[divisor] < 0).any(axis=1) & (found[divisor] > 0).any(axis=1)
+        for divisor in self._graphs.divisors(self._symbol_values(z, values)):
+            flags |= (divisor < 0).any(axis=1) & (divisor > 0).any(axis=1)
         return flags
 
     def rounding(self, z: Floats, values: Floats) -> Floats:
         """Return a bound on the rounding error of the outputs, as (sets of values, rows)."""
-        effects, order = _rounding_graph(self.text, tuple(each.symbol for each in self.constants))
         total = np.zeros((len(values), len(z)))
         for rows in chunks(len(z), _NODES * len(values)):
-            found = all_values(order, self.given(z[rows], values))
-            for effect in effects:
-                total[:, rows] += np.where(np.isfinite(found[effect]), np.abs(found[effect]), 0)
-        return total * np.finfo(float).epsneg
+            part = total[:, rows]
+            for effect in self._graphs.rounding_effects(self._symbol_values(z[rows], values)):
+                np.add(part, np.abs(effect), out=part, where=np.isfinite(effect))
+        return total * _ROUNDING_UNIT
 
     def at(self, z: Floats, values: Floats, by: Sequence[int] = ()) -> tuple[Floats, Floats]:
         """Return the outputs and their Jacobian, for several sets of values.
@@ -203,22 +244,33 @@ class Expression(Plain, frozen=True, tag="expression", tag_field="kind"):
         The outputs are (sets, rows). The Jacobian is (sets, values, rows), with the derivatives by
         the values of the constants at the positions `by`. A slope that is undefined counts as 0.
         """
-        row_chunks = list(chunks(len(z), _NODES))
-        if len(row_chunks) > 1:
-            parts = [self.at(z[rows], values, by) for rows in row_chunks]
+        if len(z) > _ROWS_AT_ONCE:
+            starts = range(0, len(z), _ROWS_AT_ONCE)
+            parts = [self.at(z[start : start + _ROWS_AT_ONCE], values, by) for start in starts]
             outputs, jacobian = (np.concatenate(own, axis=-1) for own in zip(*parts, strict=True))
             return outputs, jacobian
-        (value, *slopes), order = _graph(self.text, tuple(self.constants[k].symbol for k in by))
-        found = all_values(order, self.given(z, values))
-        shares = [self.constants[k].shares(z) for k in by]
-        jacobian = np.empty((len(values), sum(map(len, shares)), len(z)))
+        outputs, *slopes = self._graphs.with_slopes(tuple(by))(self._symbol_values(z, values))
+        shape = len(values), len(z)
+        if outputs.shape != shape:
+            outputs = np.full(shape, outputs)
+        return outputs, self._jacobian(z, len(values), by, slopes)
+
+    def _jacobian(self, z: Floats, sets: int, by: Sequence[int], slopes: list[Floats]) -> Floats:
+        """Return the slopes by some constants as one array, with a slope for each level."""
+        constants = [self.constants[k] for k in by]
+        jacobian = np.empty((sets, sum([len(each.values) for each in constants]), len(z)))
         start = 0
-        with np.errstate(invalid="ignore"):
-            for slope, own in zip(slopes, shares, strict=True):
-                np.multiply(found[slope][:, None], own, out=jacobian[:, start : start + len(own)])
-                start += len(own)
-        jacobian[~np.isfinite(jacobian)] = 0
-        return np.broadcast_to(found[value], (len(values), len(z))), jacobian
+        for each, slope in zip(constants, slopes, strict=True):
+            if each.by:
+                finite = np.atleast_2d(np.where(np.isfinite(slope), slope, 0))
+                jacobian[:, start : start + len(each.values)] = finite[:, None] * each.shares(z)
+            else:
+                jacobian[:, start] = slope
+            start += len(each.values)
+        is_finite = np.isfinite(jacobian)
+        if np.count_nonzero(is_finite) < jacobian.size:
+            jacobian[~is_finite] = 0
+        return jacobian
 
     def __call__(self, z: Floats) -> Floats:
         outputs, _ = self.at(z, self.values[None])

@@ -1,13 +1,15 @@
 """What part each constant plays in a formula, as far as its graph shows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
 from basisfit.arrays import Bools
+from basisfit.expr.derivatives import derivatives
 from basisfit.expr.node import Node, ordered
-from basisfit.expr.parsing import Symbol
+from basisfit.expr.parsing import CACHED_FORMULAS, Symbol
 from basisfit.model.expression import Expression
 
 WAVES = ("sin", "cos")
@@ -51,6 +53,22 @@ def parts_of(expression: Expression, searched: Bools) -> Bools:
     parts = parts[parts.any(axis=1)]
     # A whole part is redrawn as often as all its values alone.
     return np.repeat(parts, np.minimum(parts.sum(axis=1), _MAX_PART_REPEATS), axis=0)
+
+
+@lru_cache(maxsize=CACHED_FORMULAS)
+def _nodes_in_slopes(formula: Node, constants: tuple[Node, ...]) -> list[set[Node]]:
+    return [set(ordered([slope])) for slope in derivatives(formula, constants)]
+
+
+def linear_constants(expression: Expression, among: Sequence[int]) -> list[int]:
+    """Return the positions of constants in which the formula is linear, all at once."""
+    nodes = tuple(each.symbol.node for each in expression.constants)
+    in_slope = _nodes_in_slopes(expression.formula, nodes)
+    found: list[int] = []
+    for k in among:
+        if not any(nodes[k] in in_slope[j] or nodes[j] in in_slope[k] for j in [*found, k]):
+            found.append(k)
+    return found
 
 
 def _factors(node: Node) -> list[Node]:

@@ -12,7 +12,7 @@ from basisfit.expr.derivatives import derivatives
 from basisfit.expr.evaluation import all_values
 from basisfit.expr.node import Node, ordered
 from basisfit.model.expression import Expression
-from basisfit.numerics.nonlinear.separable import SMALLEST_DERIVATIVE, descend
+from basisfit.numerics.nonlinear.separable import SMALLEST_DERIVATIVE, SeparableProblem, descend
 from basisfit.parametric import expressions
 from basisfit.parametric.anatomy import WAVES, Anatomy, level_masks, value_nodes
 from basisfit.parametric.name_order import suggested_sizes
@@ -57,10 +57,17 @@ class Curve:
         self.expression = expression
         self.data = data
         self.anatomy = Anatomy(expression)
-        self.problem = expressions.curve_problem(expression, data, _COMPARED_ROWS)
-        self.searched = ~self.problem.linear
         self.level_masks = level_masks(expression)
         self._suggested_levels, self._suggested_magnitudes = suggested_sizes(self.anatomy)
+
+    @cached_property
+    def problem(self) -> SeparableProblem:
+        """Return the problem of matching the curve, on the rows and between them."""
+        return expressions.curve_problem(self.expression, self.data, _COMPARED_ROWS)
+
+    @cached_property
+    def searched(self) -> Bools:
+        return ~self.problem.linear
 
     def canonical(self, point: Floats) -> Floats:
         """Return constants that are positive where the sign is free, with phases within ±pi.

@@ -4,8 +4,9 @@ A drug's absorption and elimination can change places, and so can the plateaus o
 curve. Constants that differ only in signs, whole turns or the order of like terms are no twins.
 """
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from itertools import combinations
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -44,6 +45,8 @@ _MAX_CONDITION = 1e5
 _LEAST_DIFFERENCE = 1e-2
 # Distances from the user's start are rounded to this many decimals, so that rounding breaks no tie.
 _DISTANCE_DECIMALS = 4
+
+_FOUND: WeakKeyDictionary[Prepared, dict[Hashable, list[Floats]]] = WeakKeyDictionary()
 
 
 def _constant_masks(curve: Curve) -> list[Bools]:
@@ -114,7 +117,7 @@ def _differs(curve: Curve, point: Floats, other: Floats) -> Bools:
     return ~np.isclose(point, other, rtol=_LEAST_DIFFERENCE, atol=negligible)
 
 
-def _twins(curve: Curve, point: Floats) -> list[Floats]:
+def _search(curve: Curve, point: Floats) -> list[Floats]:
     """Return the twins of a point that is in its canonical form."""
     if not curve.searched.any():
         return []
@@ -128,6 +131,29 @@ def _twins(curve: Curve, point: Floats) -> list[Floats]:
         if all(_differs(curve, twin, other).any() for other in [point, *twins]):
             twins.append(twin)
     return twins
+
+
+def _solutions(curve: Curve, values: Floats) -> list[Floats]:
+    """Return some values in their canonical form, and then their twins.
+
+    The fit asks in order to choose among them, and its explanation asks again in order to list the
+    others. So the solutions are kept for as long as the rows are, under each one of them.
+    """
+    found = _FOUND.setdefault(curve.data, {})
+    key = _key(curve.expression, values)
+    if key in found:
+        return found[key]
+    point = curve.canonical(values)
+    solutions = [point, *_search(curve, point)]
+    for own in solutions:
+        others = [other for other in solutions if other is not own]
+        found[_key(curve.expression, own)] = [own, *others]
+    return solutions
+
+
+def _key(expression: Expression, values: Floats) -> Hashable:
+    limits = tuple((each.low, each.high) for each in expression.constants)
+    return expression.text, limits, values.tobytes()
 
 
 def _is_preferred(curve: Curve, point: Floats, other: Floats) -> bool:
@@ -148,8 +174,8 @@ def _is_preferred(curve: Curve, point: Floats, other: Floats) -> bool:
 
 def _most_usual(curve: Curve) -> Floats:
     """Return the most usual of the formula's own constants and their twins."""
-    best = curve.canonical(curve.expression.values)
-    for twin in _twins(curve, best):
+    best, *twins = _solutions(curve, curve.expression.values)
+    for twin in twins:
         # The search may have left each level of a category at another twin.
         for level in curve.level_masks:
             mixed = np.where(level, twin, best)
@@ -176,7 +202,7 @@ def preferred(expression: Expression, data: Prepared, start: Floats) -> Floats:
     curve = Curve(expression, data)
     best = _most_usual(curve)
     if not np.isnan(start).all():
-        choices = [best, *_twins(curve, best), expression.values]
+        choices = [*_solutions(curve, best), expression.values]
         best = min(choices, key=lambda point: _distance(point, start))
     # The curves were compared on a sample, which may have missed a narrow feature.
     (old, new), _ = expression.at(data.z, np.vstack([expression.values, best]))
@@ -187,10 +213,10 @@ def preferred(expression: Expression, data: Prepared, start: Floats) -> Floats:
 def twins_of(expression: Expression, data: Prepared) -> list[Floats]:
     """Return the twins of a fitted formula's constants. A twin changes all levels alike."""
     curve = Curve(expression, data)
-    point = curve.canonical(expression.values)
+    point, *others = _solutions(curve, expression.values)
     masks = _constant_masks(curve)
     twins = []
-    for twin in _twins(curve, point):
+    for twin in others:
         changes = _differs(curve, twin, point)
         if any(changes[mask].all() for mask in masks):
             twins.append(twin)
