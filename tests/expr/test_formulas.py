@@ -7,6 +7,7 @@ from basisfit import InputError
 from basisfit.data.link import Link, Y, values_of
 from basisfit.expr.parsing import Symbol, parse, symbols
 from basisfit.expr.printing import as_formula, as_latex, as_python
+from basisfit.model.expression import Constant, Expression
 
 PYTHON = {"min": np.minimum, "max": np.maximum, "sin": np.sin, "tanh": np.tanh, "abs": abs}
 POINTS = np.array([0.3, 1.1, 2.5])
@@ -145,3 +146,17 @@ def test_what_has_no_inverse_on_the_data_is_refused(text):
         ValueError, match=r"cannot tell|more than once|no inverse|same value|constant"
     ):
         Link.of(parse(text).right, np.array([-0.5, 0.2, 0.9]))
+
+
+def test_each_set_of_values_may_have_rows_of_its_own():
+    by_level = Constant("a", (0.0, 0.0), "lot", ("p", "q"), (1, 2))
+    expression = Expression("a[lot]*exp(-k*x)", {"x": 0}, (by_level, Constant("k", (0.0,))))
+    rng = np.random.default_rng(0)
+    z = np.concatenate([rng.random((4, 5, 1)), np.eye(2)[rng.integers(2, size=(4, 5))]], axis=2)
+    values = rng.random((4, 3))
+    outputs, jacobian = expression.at(z, values, [0, 1])
+    decay = np.exp(-values[:, 2:] * z[..., 0])
+    expected = (values[:, :1] * z[..., 1] + values[:, 1:2] * z[..., 2]) * decay
+    slopes = [z[..., 1] * decay, z[..., 2] * decay, -z[..., 0] * expected]
+    np.testing.assert_allclose(outputs, expected)
+    np.testing.assert_allclose(jacobian, np.stack(slopes, axis=1))

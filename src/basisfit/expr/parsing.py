@@ -128,7 +128,7 @@ def substituted(
     return new[expression]
 
 
-class _Reader:
+class Reader:
     """Reads one side of a formula.
 
     Python parses the structure alone, since names such as `lambda` or µ would not survive it.
@@ -254,10 +254,10 @@ def _parsed(text: str) -> Equation:
     quoted = frozenset(token[0][1:-1] for token in tokens if re.fullmatch("`.+`", token[0]))
     equals = next((token.start() for token in tokens if token[0] == "="), None)
     if equals is None:
-        return Equation(None, _Reader(text, 0, len(text)).expression(), "", text.strip(), quoted)
+        return Equation(None, Reader(text, 0, len(text)).expression(), "", text.strip(), quoted)
     return Equation(
-        left=_Reader(text, 0, equals).expression(),
-        right=_Reader(text, equals + 1, len(text)).expression(),
+        left=Reader(text, 0, equals).expression(),
+        right=Reader(text, equals + 1, len(text)).expression(),
         left_text=text[:equals].strip(),
         right_text=text[equals + 1 :].strip(),
         quoted=quoted,

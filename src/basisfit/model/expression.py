@@ -60,8 +60,8 @@ class Constant(Plain, frozen=True, omit_defaults=True):
         """Return the weight of each value in each row, as (values, rows)."""
         if not self.by:
             return np.ones((1, 1))
-        flags = z[:, self.features].T
-        return flags + (1 - flags.sum(axis=0)) / len(flags)
+        flags = z[..., self.features].swapaxes(-1, -2)
+        return flags + (1 - flags.sum(axis=-2, keepdims=True)) / len(self.features)
 
 
 def guarded(op: str, *arguments: Node) -> Node:
@@ -143,7 +143,11 @@ _graphs_of = lru_cache(maxsize=CACHED_FORMULAS)(_Graphs)
 
 
 class Expression(Plain, frozen=True, dict=True, tag="expression", tag_field="kind"):
-    """A formula's right side as `text`. `inputs` has the feature for each column's name."""
+    """A formula's right side as `text`. `inputs` has the feature for each column's name.
+
+    The methods that take several sets of values take features `z` as (rows, features), or as
+    (sets, rows, features) where each set has rows of its own.
+    """
 
     text: str
     inputs: dict[str, int]
@@ -201,8 +205,9 @@ class Expression(Plain, frozen=True, dict=True, tag="expression", tag_field="kin
         return _graphs_of(self.text, tuple(self.inputs), fitted)
 
     def _known_values(self, z: Floats) -> list[Floats]:
-        """Return pi and each column, as (1, rows)."""
-        return [_PI_VALUE, *[z[None, :, j] for j in self.inputs.values()]]
+        """Return pi and each column, as (1, rows) or as (sets, rows)."""
+        by_set = z[None] if z.ndim == 2 else z
+        return [_PI_VALUE, *[by_set[:, :, j] for j in self.inputs.values()]]
 
     def _symbol_values(self, z: Floats, values: Floats) -> list[Floats]:
         """Return pi, each column and each constant, in shapes that broadcast to (sets, rows)."""
@@ -210,7 +215,8 @@ class Expression(Plain, frozen=True, dict=True, tag="expression", tag_field="kin
         start = 0
         for each in self.constants:
             end = start + len(each.values)
-            found.append(values[:, start:end] @ each.shares(z) if each.by else values[:, start:end])
+            own = values[:, start:end]
+            found.append((own[:, None] @ each.shares(z))[:, 0] if each.by else own)
             start = end
         return found
 
@@ -231,10 +237,11 @@ class Expression(Plain, frozen=True, dict=True, tag="expression", tag_field="kin
 
     def rounding(self, z: Floats, values: Floats) -> Floats:
         """Return a bound on the rounding error of the outputs, as (sets of values, rows)."""
-        total = np.zeros((len(values), len(z)))
-        for rows in chunks(len(z), _NODES * len(values)):
+        total = np.zeros((len(values), z.shape[-2]))
+        for rows in chunks(z.shape[-2], _NODES * len(values)):
             part = total[:, rows]
-            for effect in self._graphs.rounding_effects(self._symbol_values(z[rows], values)):
+            symbol_values = self._symbol_values(z[..., rows, :], values)
+            for effect in self._graphs.rounding_effects(symbol_values):
                 np.add(part, np.abs(effect), out=part, where=np.isfinite(effect))
         return total * _ROUNDING_UNIT
 
@@ -244,13 +251,14 @@ class Expression(Plain, frozen=True, dict=True, tag="expression", tag_field="kin
         The outputs are (sets, rows). The Jacobian is (sets, values, rows), with the derivatives by
         the values of the constants at the positions `by`. A slope that is undefined counts as 0.
         """
-        if len(z) > _ROWS_AT_ONCE:
-            starts = range(0, len(z), _ROWS_AT_ONCE)
-            parts = [self.at(z[start : start + _ROWS_AT_ONCE], values, by) for start in starts]
+        rows = z.shape[-2]
+        if rows > _ROWS_AT_ONCE:
+            starts = range(0, rows, _ROWS_AT_ONCE)
+            parts = [self.at(z[..., i : i + _ROWS_AT_ONCE, :], values, by) for i in starts]
             outputs, jacobian = (np.concatenate(own, axis=-1) for own in zip(*parts, strict=True))
             return outputs, jacobian
         outputs, *slopes = self._graphs.with_slopes(tuple(by))(self._symbol_values(z, values))
-        shape = len(values), len(z)
+        shape = len(values), rows
         if outputs.shape != shape:
             outputs = np.full(shape, outputs)
         return outputs, self._jacobian(z, len(values), by, slopes)
@@ -258,7 +266,7 @@ class Expression(Plain, frozen=True, dict=True, tag="expression", tag_field="kin
     def _jacobian(self, z: Floats, sets: int, by: Sequence[int], slopes: list[Floats]) -> Floats:
         """Return the slopes by some constants as one array, with a slope for each level."""
         constants = [self.constants[k] for k in by]
-        jacobian = np.empty((sets, sum([len(each.values) for each in constants]), len(z)))
+        jacobian = np.empty((sets, sum([len(each.values) for each in constants]), z.shape[-2]))
         start = 0
         for each, slope in zip(constants, slopes, strict=True):
             if each.by:
