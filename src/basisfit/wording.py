@@ -5,6 +5,9 @@ from collections.abc import Sequence
 # A message names this many examples of a fault, and counts the rest.
 EXAMPLES_SHOWN = 3
 
+# A message names this many rows, and counts the rest.
+_MAX_ROWS_NAMED = 8
+
 
 def counted(count: int, noun: str) -> str:
     """Return a count with its noun, such as "1 row" or "1,200 rows"."""
@@ -17,6 +20,15 @@ def listed(items: Sequence[object], total: int | None = None) -> str:
     text = ", ".join(str(item) for item in shown)
     more = (total or len(items)) - len(shown)
     return f"{text} and {more:,} more" if more else text
+
+
+def rows_listed(lines: Sequence[int], line_word: str) -> str:
+    """Return some rows of a table as a message names them, such as "lines 4, 9"."""
+    lines = sorted(set(lines))
+    noun = f"{line_word}s" if len(lines) > 1 else line_word
+    text = f"{noun} {', '.join(map(str, lines[:_MAX_ROWS_NAMED]))}"
+    more = len(lines) - _MAX_ROWS_NAMED
+    return f"{text} and {more:,} more" if more > 0 else text
 
 
 def joined_by_and(names: Sequence[str], most: int | None = None) -> str:

@@ -43,6 +43,15 @@ def test_files_of_version_1_open_and_answer_as_they_did(name, tmp_path):
     assert "model_predict" in (tmp_path / "model.h").read_text()
 
 
+def with_keys_of(old, new):
+    """Return a JSON value without the keys that have been added since `old` was written."""
+    if isinstance(old, dict):
+        return {key: with_keys_of(value, new[key]) for key, value in old.items()}
+    if isinstance(old, list):
+        return [with_keys_of(*pair) for pair in zip(old, new, strict=True)]
+    return new
+
+
 @pytest.mark.parametrize("name", ANSWERS_2)
 def test_files_of_version_2_open_and_answer_as_they_did(name, tmp_path):
     """Formulas, laws and constraints. Never write these again either."""
@@ -52,7 +61,9 @@ def test_files_of_version_2_open_and_answer_as_they_did(name, tmp_path):
     np.testing.assert_allclose(model.predict_interval(x), wanted["interval"], rtol=1e-6)
     assert model.outside(x).tolist() == wanted["outside"]
     explanation = model.explain().to_dict()
-    assert {key: explanation[key] for key in wanted["explanation"]} == wanted["explanation"]
+    assert with_keys_of(wanted["explanation"], explanation) == wanted["explanation"]
+    assert explanation["noise"]["kind"] == "constant"
+    assert explanation["noise"]["predicts"] == ("median" if name == "left-side" else "mean")
     model.export(tmp_path / "model.c", gradient=True, interval=0.9)
     assert "model_interval" in (tmp_path / "model.h").read_text()
 

@@ -50,6 +50,7 @@ class Explanation:
         provenance = to_builtins(model.provenance)
         del provenance["held_out"]
         notes = provenance.pop("notes")
+        noise = provenance.pop("noise")
         return to_builtins(
             {
                 "method": model.method,
@@ -69,6 +70,7 @@ class Explanation:
                 "alternatives": explanation.alternatives,
                 "constants": explanation.constants,
                 "statistics": explanation.statistics,
+                "noise": noise,
                 "constraints": model.constraints,
                 "cost": cost_of(lower(model).prediction)._asdict(),
                 "audit": explanation.audit,

@@ -8,12 +8,11 @@ from typing import Any
 
 from basisfit.api import like as refitting
 from basisfit.api.frames import is_one_column, is_series
-from basisfit.api.inputs import seed_of
 from basisfit.api.model import record_of
 from basisfit.api.new_rows import as_in_training, unit_doubts
-from basisfit.api.options import FIT_OPTIONS, Given, checked_options, reading_of
+from basisfit.api.options import FIT_OPTIONS, Given, reading_of
 from basisfit.api.result import FitResult
-from basisfit.api.sources import COLUMN_OPTIONS, Rows, is_path, rows_of
+from basisfit.api.sources import Rows, is_path, rows_of, split_columns
 from basisfit.data.formulas import Formulas, named_columns
 from basisfit.data.spec import FitSpec
 from basisfit.errors import InputError, Tell, errors_spelled, say_nothing
@@ -37,19 +36,6 @@ class Front:
     spelling: Spelling = as_keyword
     news: Tell = say_nothing
     progress: Tell = say_nothing
-
-
-def _split_columns(options: Given) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Part the options from the weights, groups or times that are given as values."""
-    columns = {
-        name: value
-        for name, value in options.items()
-        if name in COLUMN_OPTIONS and not isinstance(value, str | None)
-    }
-    others = {name: value for name, value in options.items() if name not in columns}
-    if "random_state" in others:
-        others["random_state"] = seed_of(others["random_state"])
-    return checked_options(others), columns
 
 
 def _check_output(output: Path, *sources: Any) -> None:
@@ -84,7 +70,7 @@ def fit_for(
 ) -> FitResult:
     """Fit a model for any front. A wrong `output` is refused before anything is read or fitted."""
     with errors_spelled(front.spelling):
-        given, columns = _split_columns(options)
+        given, columns = split_columns(options)
         if output is not None:
             _check_output(Path(output), source, like)
         old = None if like is None else record_of(like)
@@ -149,8 +135,8 @@ def fit(
         A table: a file, a pandas or Polars frame, or a dict of columns. Or only the inputs: a 1-D
         array is called x, and the columns of a 2-D one x1, x2 and so on.
     target : str or array
-        The name of the column to predict, or its values. `weights`, `group` and `order_by` also
-        take a column's name or its values.
+        The name of the column to predict, or its values. So too for `weights`, `sigma`, `trials`,
+        `group`, `order_by` and each entry of the dict `input_sigma`.
     like : Model or path
         Fit as this model was fitted. The result then has `changes`.
     output : path

@@ -1,19 +1,22 @@
 """From the data that a user gives, as a file or in memory, to the datasets of a fit."""
 
 import os
+import re
 import sys
 import traceback
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from numbers import Real
 from typing import Any
 
 import numpy as np
 from msgspec.structs import replace as changed
 
 from basisfit.api.frames import column_from, from_memory
-from basisfit.api.options import READING_OPTIONS, reading_of
+from basisfit.api.inputs import seed_of
+from basisfit.api.options import READING_OPTIONS, Given, checked_options, reading_of
 from basisfit.data.dataset import Dataset
 from basisfit.data.formulas import NO_FORMULAS, Formulas
 from basisfit.data.roles import Roles, from_table, is_used
@@ -22,12 +25,16 @@ from basisfit.data.usable_rows import Extras
 from basisfit.errors import InputError
 from basisfit.messages import Option
 from basisfit.tables.cells.convert import as_kind
-from basisfit.tables.naming import split_names
+from basisfit.tables.censoring import censored_only_in, uncensored
+from basisfit.tables.naming import matching_names, split_names
 from basisfit.tables.options import ReadOptions
 from basisfit.tables.table import Column, Table
 
-# The options that name a column, or else give its values, in the order of `Extras`.
-COLUMN_OPTIONS = ("weights", "group", "order_by")
+# The options that name a column, or else give its values.
+COLUMN_OPTIONS = ("weights", "group", "order_by", "sigma", "trials")
+# In place of a column's name, such an option takes one number for all rows.
+_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
+
 # The reading options that apply to columns in memory too.
 _IN_MEMORY = ("missing", "categorical")
 
@@ -121,13 +128,55 @@ def _with_lists_split(spec: FitSpec, known: Sequence[str]) -> FitSpec:
     return replace(spec, **split)
 
 
-def _extra_column(table: Table, spec: FitSpec, option: str, values: Any) -> Column | None:
-    if values is None:
-        name = getattr(spec, option)
-        return None if name is None else table.column(name)
-    if isinstance(values, int | float):
-        values = np.full(table.rows, values)
-    return column_from(values, option)
+def _given_column(table: Table, option: str, given: Any) -> Column:
+    """Return the column that an option gives by its name, by its values, or by one for all rows."""
+    if isinstance(given, str):
+        is_number = not matching_names(given, table.names) and _NUMBER.fullmatch(given)
+        if not is_number:
+            return table.column(given)
+        given = float(given)
+    if isinstance(given, Real):
+        given = np.full(table.rows, given)
+    return uncensored(column_from(given, option))
+
+
+def _extras(table: Table, spec: FitSpec, columns: Mapping[str, Any]) -> Extras:
+    found = []
+    for option in COLUMN_OPTIONS:
+        given = getattr(spec, option) if columns.get(option) is None else columns[option]
+        found.append(None if given is None else _given_column(table, option, given))
+    for name, given in spec.input_sigma.items():
+        if name == given:
+            raise InputError(
+                "Name both the input and the column of its deviations, as in ",
+                Option("input_sigma", {"x": "x_error"}),
+                ".",
+                code="bad-option",
+            )
+    input_sigmas = {
+        table.column(name).name: _given_column(table, f"sigma of {name}", given)
+        for name, given in (spec.input_sigma | columns.get("input_sigma", {})).items()
+    }
+    weights, groups, time, sigma, trials = found
+    return Extras(weights, groups, time, sigma, trials, input_sigmas)
+
+
+def split_columns(options: Given) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Part the options from the columns, such as weights, that are given as values."""
+    columns = {
+        name: value
+        for name, value in options.items()
+        if name in COLUMN_OPTIONS and not isinstance(value, str | None)
+    }
+    sigmas = options.get("input_sigma")
+    if isinstance(sigmas, Mapping) and not all(isinstance(each, str) for each in sigmas.values()):
+        columns["input_sigma"] = dict(sigmas)
+    others = {name: value for name, value in options.items() if name not in columns}
+    if "trials" in columns and others.get("noise") in (None, "auto"):
+        others["noise"] = "binomial"
+    if "random_state" in others:
+        others["random_state"] = seed_of(others["random_state"])
+    return checked_options(others), columns
 
 
 def rows_of(
@@ -162,7 +211,8 @@ def rows_of(
         target_columns = _target_columns(targets, spec.missing)
     if not target_columns:
         raise InputError("The target has no name. Name the column to predict.", code="no-target")
-    extras = Extras(*(_extra_column(table, spec, n, columns.get(n)) for n in COLUMN_OPTIONS))
+    table = censored_only_in(table, target_columns, spec.missing)
+    extras = _extras(table, spec, columns)
     roles = Roles(tuple(dict.fromkeys(target_columns)), extras, formulas)
     datasets = from_table(table, roles, _with_lists_split(spec, table.names))
     if is_path(source):

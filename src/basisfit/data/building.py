@@ -11,6 +11,13 @@ from basisfit.data.encoder import varies
 from basisfit.data.fingerprint import Fingerprint, sample_of
 from basisfit.data.formulas import Formulas
 from basisfit.data.input_notes import input_notes, summary_row_notes
+from basisfit.data.measurement import (
+    Measured,
+    check_noise_options,
+    input_sigmas,
+    target_and_weights,
+)
+from basisfit.data.noise_options import with_likelihood
 from basisfit.data.schema import InputColumn, Schema
 from basisfit.data.screening import unusable
 from basisfit.data.spec import FitSpec
@@ -29,6 +36,7 @@ def build_dataset(
 ) -> Dataset:
     """Return the dataset whose candidate inputs are all the columns of `table`."""
     _check_shapes(table, target)
+    check_noise_options(spec, extras)
     in_formulas = formulas.columns(table.names)
     selection = select_rows(target, extras)
     for column in table.columns:
@@ -37,10 +45,11 @@ def build_dataset(
             selection.require_value(column, "input")
     keep = selection.keep
     columns = [_with_rows(formulas.typed(column), keep) for column in table.columns]
-    target = _with_rows(target, keep)
-    _check_size(target)
     lines = np.flatnonzero(keep) + 1 if table.lines is None else table.lines[keep]
     line_word = "row" if table.lines is None else "line"
+    measured = Measured(keep, lines, line_word)
+    target, weights = target_and_weights(target, extras, spec, measured)
+    _check_size(target)
 
     notes = [*table.notes, *selection.notes]
     if formulas.alone:
@@ -74,10 +83,13 @@ def build_dataset(
         target.name,
         x,
         target.values,
-        weights=_values_in(extras.weights, keep),
+        weights=weights,
         groups=_values_in(extras.groups, keep),
         time=_values_in(extras.time, keep),
         lines=lines,
+        censoring=target.censoring,
+        input_sigmas=input_sigmas(columns, extras, measured),
+        keep_copies=_are_copies_natural(target, extras, spec),
     )
     if len(data) < len(x):
         notes.append(
@@ -95,15 +107,23 @@ def build_dataset(
         target_range=spec.target_range,
         tolerance=spec.tolerance,
     )
-    return replace(
+    data = replace(
         data,
         spec=spec,
+        has_sigma=extras.sigma is not None,
         constraints=constraints,
         fingerprint=Fingerprint(sample_of(target.values)),
         target_unit=target.unit,
         line_word=line_word,
         notes=tuple(notes),
     )
+    return with_likelihood(data)
+
+
+def _are_copies_natural(target: Column, extras: Extras, spec: FitSpec) -> bool:
+    """Tell whether equal rows are separate measurements, each of which adds evidence."""
+    is_count = spec.noise_kind in ("poisson", "binomial")
+    return is_count or target.censoring is not None or extras.sigma is not None
 
 
 def _check_shapes(table: Table, target: Column) -> None:

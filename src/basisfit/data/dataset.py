@@ -12,10 +12,12 @@ from basisfit.data.blocks import blocks_of_groups, blocks_of_points, clusters_of
 from basisfit.data.constraints import FREE, Constraints
 from basisfit.data.design import Design
 from basisfit.data.fingerprint import UNKNOWN_TABLE, Fingerprint
+from basisfit.data.likelihood import CONSTANT, AnyLikelihood
 from basisfit.data.merging import merge_rows, relative_weights
 from basisfit.data.schema import Schema
 from basisfit.data.spec import FitSpec
 from basisfit.messages import Note
+from basisfit.numerics.censoring import censored_errors
 from basisfit.plain import to_json
 
 # A group may be averaged if its rows scatter by less than this share of each input's deviation.
@@ -35,6 +37,11 @@ class Dataset:
     `points` numbers the distinct inputs, and rises. Rows of one of `groups` may share an error;
     unless the `groups_are_given` by the user, they are clusters of near copies. Rows of one of
     `blocks` are never parted by a split. `lines` has each row's place in the file, from 1.
+
+    The `likelihood` is the kind of noise that a fit assumes. If the dataset `has_sigma`, the user's
+    weights are exactly one over each variance. For binomial noise they are the trials, and `y` is
+    the share of successes. `censoring` is -1 where the true target is below `y`, and 1 where it is
+    above. `input_sigmas` has the known deviation of each entry of `x`.
     """
 
     schema: Schema
@@ -54,6 +61,10 @@ class Dataset:
     notes: tuple[Note, ...] = ()
     copies: Floats | None = None
     weight_unit: float = 1.0
+    likelihood: AnyLikelihood = CONSTANT
+    has_sigma: bool = False
+    censoring: Ints | None = None
+    input_sigmas: Floats | None = None
     constraints: Constraints = FREE
     spec: FitSpec = field(default_factory=FitSpec)
     fingerprint: Fingerprint = UNKNOWN_TABLE
@@ -75,6 +86,8 @@ class Dataset:
             time=None if self.time is None else self.time[rows],
             groups=None if self.groups is None else self.groups[rows],
             copies=None if self.copies is None else self.copies[rows],
+            censoring=None if self.censoring is None else _if_any(self.censoring[rows]),
+            input_sigmas=None if self.input_sigmas is None else self.input_sigmas[rows],
             weight_unit=self.weight_unit * float(weights.mean()) if len(weights) else 1.0,
         )
 
@@ -87,6 +100,17 @@ class Dataset:
     def precisions(self) -> Floats:
         """Each row's inverse variance, up to a common factor: its weight without its copies."""
         return self.weights / self.counts
+
+    @property
+    def is_least_squares(self) -> bool:
+        """Whether weighted least squares gives the greatest likelihood."""
+        is_exact = self.censoring is None and self.input_sigmas is None
+        return is_exact and self.likelihood.kind == "constant"
+
+    @property
+    def is_scale_known(self) -> bool:
+        """Whether the size of the noise is known without the residuals."""
+        return self.has_sigma or self.likelihood.is_for_counts
 
     @property
     def grouped(self) -> bool:
@@ -106,12 +130,20 @@ class Dataset:
     def design(self) -> Design:
         return Design.of({i: self.x[:, i] for i in self.numeric}, self.y)
 
+    def as_least_squares(self) -> Self:
+        """Return the rows with constant noise of unknown size. Censored ones are at the limit."""
+        return replace(
+            self, likelihood=CONSTANT, has_sigma=False, censoring=None, input_sigmas=None
+        )
+
     def condensed(self) -> Self:
         """Return one row for each group, its mean, if groups are near copies; or else all rows.
 
         Such rows share their error, which every method would otherwise learn as fine detail.
         """
         if self.groups is None or not self.may_average_groups:
+            return self
+        if self.is_scale_known or not self.is_least_squares:
             return self
         _, first, group = np.unique(self.groups, return_index=True, return_inverse=True)
         used = [i for i, column in enumerate(self.schema.columns) if column.used]
@@ -152,14 +184,25 @@ class Dataset:
     def sha256(self) -> str:
         """A digest of the rows and their roles, which ignores their order in the file."""
         digest = hashlib.sha256(to_json([self.schema, self.target, self.grouped, self.spec.robust]))
-        for array in (self.x, self.y, self.weights, self.blocks, self.time):
+        if self.is_scale_known or not self.is_least_squares:
+            digest.update(to_json([self.likelihood, self.has_sigma]))
+        arrays = self.x, self.y, self.weights, self.blocks, self.time
+        for array in (*arrays, self.censoring, self.input_sigmas):
             if array is not None:
                 digest.update(np.ascontiguousarray(array).data)
         return digest.hexdigest()
 
+    def errors_of(self, predicted: Floats) -> Floats:
+        """Return predicted less measured. A censored row has none where its limit is respected."""
+        return censored_errors(predicted - self.y, self.censoring)
+
     def mean_square(self, errors: Floats) -> float:
         """Return the weighted mean square of one error for each row."""
         return float(np.average(errors**2, weights=self.weights))
+
+
+def _if_any(censoring: Ints) -> Ints | None:
+    return censoring if censoring.any() else None
 
 
 def assemble(
@@ -172,13 +215,20 @@ def assemble(
     groups: Floats | None = None,
     time: Floats | None = None,
     lines: Ints | None = None,
+    censoring: Ints | None = None,
+    input_sigmas: Floats | None = None,
     seek_clusters: bool = True,
+    keep_copies: bool = False,
 ) -> Dataset:
     """Return a dataset of these rows, sorted and merged, with their groups and blocks."""
     relative = None if weights is None else relative_weights(weights)
     inputs = [x[:, i] for i, column in enumerate(schema.columns) if column.used]
     others = [key for key in (y, groups, time, relative) if key is not None]
-    rows = merge_rows(inputs, others)
+    if censoring is not None:
+        others.append(censoring.astype(float))
+    if input_sigmas is not None:
+        others += list(input_sigmas.T)
+    rows = merge_rows(inputs, others, keep_copies=keep_copies)
     kept = rows.positions
     x = x[kept]
     merged_weights = rows.copies * (1.0 if relative is None else relative[kept])
@@ -210,4 +260,6 @@ def assemble(
         groups_are_given=groups is not None,
         copies=None if (rows.copies == 1).all() else rows.copies.astype(float),
         weight_unit=largest_weight * float(merged_weights.mean()),
+        censoring=None if censoring is None else censoring[kept],
+        input_sigmas=None if input_sigmas is None else input_sigmas[kept],
     )

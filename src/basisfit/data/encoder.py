@@ -188,14 +188,15 @@ class Output(Plain, frozen=True):
         value = self.center + self.scale * unwarp(total, self.warp)
         return self.link.decode(value) if self.link else value
 
-    def _held(self, values: Floats) -> Floats:
+    def held(self, values: Floats) -> Floats:
+        """Return values in the target's units, bent onto any limits."""
         for limit in self.limits:
             values = limit.hold(values)
         return values
 
     def predict(self, total: Floats) -> Floats:
         """Return a model's sum in the target's units, held within the limits."""
-        return self._held(self.decode(total))
+        return self.held(self.decode(total))
 
     def interval_end(self, total: Floats, reach: Floats) -> Floats:
         """Return the end of an interval that lies `reach` from the model's sum.
@@ -206,7 +207,7 @@ class Output(Plain, frozen=True):
         if not self.limits:
             return end
         shift = self.predict(total) - self.decode(total)
-        return self._held(end + shift)
+        return self.held(end + shift)
 
     def encode(self, y: Floats) -> Floats:
         """Return targets on the scale of the model's sum."""

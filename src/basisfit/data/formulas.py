@@ -18,13 +18,12 @@ from basisfit.messages import Note
 from basisfit.tables.cells.convert import as_kind
 from basisfit.tables.naming import find_name, first_names, matching_names
 from basisfit.tables.table import Column
+from basisfit.wording import rows_listed
 
 # A constant this similar to a column's name, on difflib's scale up to 1, may be a typing error.
 _MIN_SIMILARITY = 0.75
 # Names shorter than this are similar by chance.
 _MIN_SIMILAR_LENGTH = 3
-# A message names this many rows, and counts the rest.
-_MAX_ROWS_NAMED = 8
 
 
 def column_named(name: str, names: Sequence[str]) -> str | None:
@@ -161,11 +160,7 @@ def _notes_on_constants(text: str, names: Sequence[str], targets: Sequence[str])
 
 def rows_named(data: Dataset, flags: np.ndarray) -> str:
     """Return the flagged rows as a message names them, such as "lines 4, 9"."""
-    lines = np.unique(data.lines[flags]).tolist()
-    noun = f"{data.line_word}s" if len(lines) > 1 else data.line_word
-    text = f"{noun} {', '.join(map(str, lines[:_MAX_ROWS_NAMED]))}"
-    more = len(lines) - _MAX_ROWS_NAMED
-    return f"{text} and {more:,} more" if more > 0 else text
+    return rows_listed(data.lines[flags].tolist(), data.line_word)
 
 
 def link_of(text: str, data: Dataset) -> Link | None:

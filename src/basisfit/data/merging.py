@@ -29,8 +29,11 @@ class MergedRows:
     planned: bool
 
 
-def merge_rows(inputs: list[Floats], others: list[Floats]) -> MergedRows:
-    """Sort rows by their inputs and then by the other columns, and merge those that are equal."""
+def merge_rows(inputs: list[Floats], others: list[Floats], keep_copies: bool = False) -> MergedRows:
+    """Sort rows by their inputs and then by the other columns, and merge those that are equal.
+
+    Counts and censored values are often equal by nature, so for those one should `keep_copies`.
+    """
     keys = inputs + others
     order = np.argsort(keys[0], kind="stable")
     has_ties = not _run_starts(keys[:1], order).all()
@@ -42,9 +45,10 @@ def merge_rows(inputs: list[Floats], others: list[Floats]) -> MergedRows:
     planned = _is_planned(inputs, points)
 
     copies = np.diff(firsts, append=len(order))
-    # Copies of the whole table say nothing.
-    copies //= np.gcd.reduce(copies)
-    if _are_replicates(copies, points, planned=planned):
+    if not keep_copies:
+        # Copies of the whole table say nothing.
+        copies //= np.gcd.reduce(copies)
+    if keep_copies or _are_replicates(copies, points, planned=planned):
         place_among_copies = np.arange(copies.sum()) - np.repeat(np.cumsum(copies) - copies, copies)
         firsts = np.repeat(firsts, copies) + place_among_copies
         points = np.repeat(points, copies)

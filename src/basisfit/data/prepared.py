@@ -21,7 +21,11 @@ _SD_OF_CONSTANT_TARGET = 1e-9
 
 @dataclass(frozen=True, eq=False)
 class Prepared:
-    """Features `z` and a target `y`, which in the user's units is `output.decode(mean + sd*y)`."""
+    """Features `z` and a target `y`, which in the user's units is `output.decode(mean + sd*y)`.
+
+    Where the noise changes with the curve, a weight of 1 is that of a row at which the likelihood's
+    `deviations` are `deviation_unit`.
+    """
 
     source: Dataset
     encoder: Encoder
@@ -30,6 +34,7 @@ class Prepared:
     sd: float
     z: Floats
     y: Floats
+    deviation_unit: float = 1.0
 
     @classmethod
     def of(cls, data: Dataset, encoder: Encoder | None = None, target_warp: float = 0.0) -> Self:
@@ -68,6 +73,12 @@ class Prepared:
     @property
     def weights(self) -> Floats:
         return self.source.weights
+
+    @property
+    def unit(self) -> float:
+        """The change in the target, or in a formula's left side, for a change of 1 in `y`."""
+        sign = self.output.link.sign if self.output.link else 1
+        return self.sd * self.output.scale * sign
 
     @property
     def warps(self) -> int:

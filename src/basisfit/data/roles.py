@@ -30,7 +30,8 @@ def is_used(name: str, targets: Sequence[str], spec: FitSpec, formulas: Formulas
     def among(names: Sequence[str | None]) -> bool:
         return any(matching_names(other, [name]) for other in names if other is not None)
 
-    if among([*targets, spec.group, spec.order_by, spec.weights]) or formulas.columns([name]):
+    of_noise = [spec.weights, spec.sigma, spec.trials, *spec.input_sigma.values()]
+    if among([*targets, spec.group, spec.order_by, *of_noise]) or formulas.columns([name]):
         return True
     if formulas.alone:
         return False
@@ -44,7 +45,7 @@ def _input_columns(table: Table, roles: Roles, spec: FitSpec) -> tuple[Column, .
     inputs = [table.column(name) for name in spec.inputs]
     ignored = [table.column(name) for name in spec.ignore]
     for target in roles.targets:
-        if target in (*inputs, extras.weights, extras.groups, extras.time):
+        if target in (*inputs, *extras.of_noise, extras.groups, extras.time):
             raise InputError(
                 f"{target.name!r} is a target, so it can play no other part.",
                 code="conflicting-options",
@@ -62,7 +63,7 @@ def _input_columns(table: Table, roles: Roles, spec: FitSpec) -> tuple[Column, .
     if formulas.alone and roles.targets[0] in table.columns:
         return tuple(in_formulas)
     if not inputs:
-        others = (*roles.targets, extras.weights, extras.groups)
+        others = (*roles.targets, *extras.of_noise, extras.groups)
         inputs = [column for column in table.columns if column not in others]
     return tuple(c for c in dict.fromkeys([*inputs, *in_formulas]) if c not in ignored)
 

@@ -1,6 +1,6 @@
 """Which rows of a table can be fitted, and notes on those that are left out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -21,6 +21,15 @@ class Extras:
     weights: Column | None = None
     groups: Column | None = None
     time: Column | None = None
+    sigma: Column | None = None
+    trials: Column | None = None
+    input_sigmas: dict[str, Column] = field(default_factory=dict)
+
+    @property
+    def of_noise(self) -> list[Column]:
+        """The columns that say how precise a row is."""
+        given = [self.weights, self.sigma, self.trials, *self.input_sigmas.values()]
+        return [column for column in given if column is not None]
 
 
 class RowSelection:
@@ -84,6 +93,11 @@ def select_rows(target: Column, extras: Extras) -> RowSelection:
     selection.require_number(target, "target")
     if extras.weights is not None:
         selection.require_number(extras.weights, "weight")
+    for sigma in (extras.sigma, *extras.input_sigmas.values()):
+        if sigma is not None:
+            selection.require_number(sigma, "sigma")
+    if extras.trials is not None:
+        selection.require_number(extras.trials, "trial count")
     if extras.groups is not None:
         selection.require_value(extras.groups, "group")
     if extras.time is not None:

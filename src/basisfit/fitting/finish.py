@@ -11,6 +11,7 @@ from basisfit.model.fit import Fit
 from basisfit.model.function import Function
 from basisfit.model.model import ModelRecord
 from basisfit.model.uncertainty import Posterior, Uncertainty
+from basisfit.numerics.censoring import censored_errors
 
 # This many rows give the noise's deviation to about a quarter of a percent.
 _MAX_ROWS_FOR_NOISE = 100_000
@@ -30,6 +31,8 @@ def _uncertainty(fit: Fit, function: Function, assessment: Assessment) -> Uncert
         calibration=assessment.calibration,
         spread=fit.data.sd,
         row_variance=assessment.row_variance,
+        likelihood=fit.data.source.likelihood,
+        deviation_unit=fit.data.deviation_unit,
     )
 
 
@@ -58,7 +61,8 @@ def _noise_sd(fit: Fit, assessment: Assessment) -> float:
     if residual_dof < _MIN_RESIDUAL_DOF:
         return float(np.sqrt(assessment.mean_square))
     rows = fit.data.sample(_MAX_ROWS_FOR_NOISE, 0)
-    sum_of_squares = rows.error(fit.function(rows.z)) * fit.data.weights.sum()
+    errors = censored_errors(rows.errors(fit.function(rows.z)), rows.source.censoring)
+    sum_of_squares = rows.source.mean_square(errors) * fit.data.weights.sum()
     return float(np.sqrt(sum_of_squares / residual_dof))
 
 

@@ -136,8 +136,12 @@ def _profile_problem(fit: Fit, expression: Expression) -> tuple[SeparableProblem
     """
     rows = min(_MAX_PROFILE_CELLS // expression.stored**2, _MAX_PROFILE_ROWS)
     sample = fit.data.sample(max(rows, _MIN_ROWS_PER_CONSTANT * expression.stored), 0)
+    if fit.data.source.censoring is not None:
+        # Rows on the curve would leave censored ones no noise to be measured against.
+        sample = fit.data
     if len(sample) < len(fit.data):
-        sample = replace(sample, y=fit.function(sample.z))
+        on_curve = replace(sample.source, y=fit.predict(sample.source.x))
+        sample = replace(sample, source=on_curve, y=fit.function(sample.z))
     return problem_of(expression, sample), float(sample.weights.sum() / fit.data.weights.sum())
 
 
@@ -171,7 +175,7 @@ def _profile_ends(fit: Fit, expression: Expression, inference: Inference, wanted
     if wanted.any() and is_noisy and not problem.linear.all():
         # Groups widen a constant's profile as they widen its standard error.
         root_rises = half_widths[wanted] / np.linalg.norm(root[:, wanted], axis=0)
-        rises = weight_share * root_rises**2
+        rises = weight_share * inference.cost_factor * root_rises**2
         ends[wanted] = profile_limits_by_ratios(
             problem,
             values,
@@ -196,7 +200,7 @@ def _intervals(
     ends = _profile_ends(fit, expression, inference, wanted=is_profiled)
     ends[~is_profiled] = np.nan
     if inference.noise is not None:
-        rise = _JUMP_WIDENING * (inference.quantile * inference.noise) ** 2
+        rise = _JUMP_WIDENING * inference.cost_factor * (inference.quantile * inference.noise) ** 2
         for jump in linear.jumps:
             ends[jump.position] = jump.interval(problem, expression.values, rise)
     return ends
@@ -240,7 +244,7 @@ def _notes(
     names = expression.names
     for members in linear.aliased:
         yield constant_notes.aliased([names[k] for k in members])
-    if inference.residual_dof == 0:
+    if inference.noise is None:
         yield constant_notes.NO_SPARE_ROW
     for k in np.flatnonzero(linear.at_limit):
         yield constant_notes.at_limit(names[k], expression.values[k])

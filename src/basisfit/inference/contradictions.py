@@ -143,7 +143,11 @@ def range_notes(data: Dataset) -> tuple[Note, ...]:
 
 def negative_interval_notes(data: Dataset, model: ModelRecord) -> tuple[Note, ...]:
     """Return a note if intervals reach below zero, though no row does and no limit is set."""
-    if data.y.min() < 0 or data.constraints.target_range[0] is not None:
+    if (
+        data.y.min() < 0
+        or data.censoring is not None
+        or data.constraints.target_range[0] is not None
+    ):
         return ()
     stride = math.ceil(len(data) / _MAX_ROWS)
     lower = model.interval(data.x[::stride], _INTERVAL_LEVEL)[0]

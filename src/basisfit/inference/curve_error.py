@@ -64,6 +64,13 @@ def confidence_band(
             else:
                 half_width[rows] = _least_squares_half_width(fit, inference, z, level)
         centre[model.support.unknown(x)] = np.nan
+        likelihood = model.uncertainty.likelihood
+        if likelihood.kind != "constant":
+            output = model.output
+            curve = output.predict(centre)
+            reach = output.scale * half_width
+            lower, upper = likelihood.band_end(curve, -reach), likelihood.band_end(curve, reach)
+            return output.held(lower), output.held(upper)
         lower = model.output.interval_end(centre, -half_width)
         upper = model.output.interval_end(centre, half_width)
     return lower, upper

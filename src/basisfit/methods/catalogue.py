@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 import msgspec
 import numpy as np
 
+from basisfit.data.dataset import Dataset
 from basisfit.data.spec import FitSpec
 from basisfit.errors import InputError, NotApplicable
-from basisfit.messages import Note, Option
+from basisfit.messages import Note, Option, Part
 from basisfit.methods.formula import FORMULA
 from basisfit.methods.fourier import FOURIER
 from basisfit.methods.gaussians import GAUSSIANS
@@ -100,6 +101,9 @@ def contenders() -> list[Method]:
 
 def able_contenders(task: Task) -> tuple[list[Method], tuple[Note, ...]]:
     """Return the contenders that can keep the constraints, and a note that names any others."""
+    if unmet := _unmet_noise(task.data.source):
+        text = "auto tried only laws, since the other methods cannot honour "
+        return [LAW], (Note("noise-not-honoured", text, *unmet, "."),)
     able = [method for method in contenders() if method.monotone or not task.data.signs]
     skipped = ", ".join(method.name for method in contenders() if method not in able)
     if not skipped:
@@ -228,8 +232,32 @@ def constrained(fit: Fit) -> Fit:
     return within_range(fit)
 
 
+def _unmet_noise(data: Dataset) -> list[Part]:
+    """Return what the rows have that only a formula or a law can honour, if they have any."""
+    if data.likelihood.kind != "constant":
+        return [Option("noise", data.likelihood.kind)]
+    if data.censoring is not None:
+        return ["censored values"]
+    return [] if data.input_sigmas is None else [Option("input_sigma")]
+
+
+def _honours_noise(method: Method, data: Dataset) -> bool:
+    return method is LAW or is_formula(method) or not _unmet_noise(data)
+
+
 def run(method: Method, task: Task, settings: Settings | None = None) -> Fit | Predictor:
     """Fit any method to the task's rows, within the constraints that they carry."""
+    if not _honours_noise(method, task.data.source):
+        raise NotApplicable(
+            f"{method.name} is fitted by least squares, and cannot honour ",
+            *_unmet_noise(task.data.source),
+            ". Give a ",
+            Option("formula"),
+            ", or let ",
+            Option("method", "law"),
+            " find one.",
+            code="noise-not-honoured",
+        )
     if task.data.signs and not method.monotone:
         able, _ = able_contenders(task)
         names = ", ".join(each.name for each in able)

@@ -6,6 +6,7 @@ from msgspec import field
 
 from basisfit.arrays import Floats
 from basisfit.messages import Note
+from basisfit.model.noise_summary import NoiseSummary
 from basisfit.plain import Plain, require
 
 UNMEASURED = "The rows are too few to measure its error."
@@ -85,6 +86,11 @@ class Statistics(Plain, frozen=True):
     lack_of_fit: LackOfFit | None
     searched: bool = field(name="p_values_are_optimistic")
     by_groups: bool
+    log_likelihood: float | None = None
+    aicc: float | None = None
+    chi2: float | None = None
+    chi2_p_value: float | None = None
+    deviance: float | None = None
 
 
 class Coding(Plain, frozen=True):
@@ -218,3 +224,4 @@ class Provenance(Plain, frozen=True):
     error_is_measured: bool = True
     worst_error: WorstError | None = None
     held_out: HeldOut | None = None
+    noise: NoiseSummary = NoiseSummary()

@@ -34,7 +34,7 @@ class Fit:
     is_named_form
         Whether it is a named law or the like, and so likelier than other forms of a search.
     least_squares
-        Whether it was fitted without a penalty.
+        Whether it was fitted without a penalty, so that the usual inference holds.
     refit_settings
         Settings for the fits on the folds, by which a search may go on from what it found.
     alternatives
@@ -69,10 +69,18 @@ class Fit:
         return self.data.output.predict(self.data.mean + self.data.sd * total)
 
     def leverage(self, x: Floats) -> Floats:
-        """Return the variance of the fit at raw rows, divided by the noise variance."""
+        """Return the variance of the fit at raw rows, divided by the noise variance there."""
         z = self.data.encoder.encode(x)
         parts = chunks(len(z), self.function.tangent_size)
-        return np.concatenate([self.posterior.leverage(self.function.tangent(z[p])) for p in parts])
+        pieces = [self.posterior.leverage(self.function.tangent(z[part])) for part in parts]
+        leverage = np.concatenate(pieces)
+        if self.data.source.likelihood.kind == "constant":
+            return leverage
+        return leverage / self.relative_deviations(self.predict(x)) ** 2
+
+    def relative_deviations(self, curve: Floats) -> Floats:
+        """Return the noise at these heights of the curve, over that at a typical height."""
+        return self.data.source.likelihood.deviations(curve) / self.data.deviation_unit
 
     def kernel(self, z: Floats, other: Floats, function: Function | None = None) -> Floats:
         """Return the inner products of the features of the fit, or of another such `function`."""

@@ -27,6 +27,9 @@ def migrated(body: msgspec.Raw, version: int) -> bytes | msgspec.Raw:
     if version != 2:
         return body
     model = from_json(body, dict[str, msgspec.Raw])
+    if from_json(model.get("output", b"{}"), dict[str, Any]).get("link"):
+        provenance = from_json(model.get("provenance", b"{}"), dict[str, Any])
+        model["provenance"] = msgspec.Raw(to_json(provenance | {"noise": {"predicts": "median"}}))
     recipe = msgspec.json.decode(model.pop("recipe", b"null"), type=dict[str, Any] | None)
     if recipe is None:
         return to_json(model)

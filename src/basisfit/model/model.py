@@ -1,6 +1,7 @@
 """A fitted model as plain data, and what it answers about a raw matrix (rows, columns)."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from msgspec import field
@@ -13,6 +14,7 @@ from basisfit.data.schema import Schema
 from basisfit.data.spec import FitSpec
 from basisfit.model.explanation import ExplanationRecord, Provenance
 from basisfit.model.function import Function
+from basisfit.model.likelihood_interval import Scatter
 from basisfit.model.support import Support
 from basisfit.model.uncertainty import Uncertainty
 from basisfit.plain import Plain, require
@@ -65,6 +67,8 @@ class ModelRecord(Plain, frozen=True):
         ramps = self.uncertainty.noise.ramps + self.uncertainty.row_variance.ramps
         followed = [ramp.feature or 0 for ramp in ramps]
         require(all(0 <= i < max(len(features), 1) for i in followed), "a ramp follows no feature")
+        is_plain = self.output.is_linear or self.uncertainty.likelihood.kind == "constant"
+        require(is_plain, "the noise does not suit the output")
         width = self.uncertainty.posterior.root.shape[1]
         require(width == self.function.tangent_size, "the posterior does not match the function")
 
@@ -103,8 +107,31 @@ class ModelRecord(Plain, frozen=True):
         result[self.support.unknown(x)] = np.nan
         return result
 
+    def scatter(self, x: Floats) -> Scatter:
+        """Return the curve and the deviations about it, for a model whose noise changes with it."""
+        parts = np.empty((len(Scatter._fields), len(x)))
+        with np.errstate(over="ignore", invalid="ignore"):
+            for rows in chunks(len(x), self.function.tangent_size + len(self.support.anchors)):
+                z = self.encoder.encode(x[rows])
+                parts[:, rows] = Scatter.of(
+                    self.uncertainty,
+                    self.output,
+                    z,
+                    self.function(z),
+                    tangent=self.function.tangent(z),
+                    beyond=self.support.beyond(z),
+                )
+        parts[:, self.support.unknown(x)] = np.nan
+        return Scatter(*parts)
+
     def bands(self, x: Floats, multipliers: list[float]) -> list[tuple[Floats, Floats]]:
         """Return the lower and upper ends at each of several numbers of standard deviations."""
+        likelihood = self.uncertainty.likelihood
+        if likelihood.kind != "constant":
+            quantile = partial(self.scatter(x).quantile, likelihood, self.output)
+            with np.errstate(over="ignore", invalid="ignore"):
+                return [(quantile(-k), quantile(k)) for k in multipliers]
+
         total, deviation = np.empty(len(x)), np.empty(len(x))
         with np.errstate(over="ignore", invalid="ignore"):
             for rows in chunks(len(x), self.function.tangent_size + len(self.support.anchors)):
@@ -123,6 +150,8 @@ class ModelRecord(Plain, frozen=True):
 
     def deviation(self, x: Floats) -> Floats:
         """Return the standard deviation of a new observation."""
+        if self.uncertainty.likelihood.kind != "constant":
+            return self.scatter(x).deviation
         lower, upper = self.bands(x, [1.0])[0]
         return (upper - lower) / 2
 

@@ -3,7 +3,8 @@
     variance = noise(z) * (row_variance(z) + leverage(z)) + (spread * e^2 / (1 + e))^2
 
 where e is the distance beyond the support of the training data. The row variance is what the
-weights of the training rows imply for a new row, and is 1 where they had none.
+weights of the training rows imply for a new row, and is 1 where they had none. A likelihood whose
+noise changes with the curve multiplies it, and shapes the interval: see `likelihood_interval.py`.
 """
 
 from statistics import NormalDist
@@ -11,6 +12,7 @@ from statistics import NormalDist
 import numpy as np
 
 from basisfit.arrays import Floats
+from basisfit.data.likelihood import CONSTANT, AnyLikelihood
 from basisfit.errors import InputError
 from basisfit.plain import Plain, require
 
@@ -109,6 +111,11 @@ class Uncertainty(Plain, frozen=True):
     calibration: Calibration
     spread: float
     row_variance: Noise = Noise(1.0)
+    likelihood: AnyLikelihood = CONSTANT
+    deviation_unit: float = 1.0
+
+    def __post_init__(self) -> None:
+        require(self.deviation_unit > 0, "the noise has no unit")
 
     @property
     def follows_weights(self) -> bool:
@@ -128,4 +135,8 @@ class Uncertainty(Plain, frozen=True):
 
     def _with_distance(self, variance: Floats, beyond: Floats) -> Floats:
         """Return the deviation from a variance and from the distance `beyond` the support."""
-        return np.hypot(np.sqrt(variance), self.spread * beyond**2 / (1 + beyond))
+        return np.hypot(np.sqrt(variance), self.drift(beyond))
+
+    def drift(self, beyond: Floats) -> Floats:
+        """Return the deviation that is added at a distance `beyond` the support."""
+        return self.spread * beyond**2 / (1 + beyond)

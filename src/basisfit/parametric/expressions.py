@@ -1,6 +1,7 @@
 """A formula set against rows: its inputs, its least-squares problem, and the resulting `Fit`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Literal
 
@@ -12,9 +13,10 @@ from basisfit.data.encoder import Encoder, Feature, Output, gap_name
 from basisfit.data.formulas import column_named
 from basisfit.data.link import Link
 from basisfit.data.prepared import Prepared
-from basisfit.expr.derivatives import derivatives
-from basisfit.expr.node import Node, ordered
+from basisfit.errors import InputError
+from basisfit.expr.node import Node
 from basisfit.expr.parsing import Symbol, parse, symbols
+from basisfit.messages import Option
 from basisfit.model.expression import Constant, Expression
 from basisfit.model.fit import Fit
 from basisfit.model.function import Branch, Function
@@ -22,6 +24,8 @@ from basisfit.model.uncertainty import Posterior
 from basisfit.numerics.linear.evidence import schwarz_evidence
 from basisfit.numerics.nonlinear.sensitivity import Sensitivity
 from basisfit.numerics.nonlinear.separable import SeparableProblem
+from basisfit.parametric import deviance
+from basisfit.parametric.anatomy import linear_constants
 from basisfit.seeds import generator
 
 Limits = Mapping[str, tuple[float | None, float | None]]
@@ -86,22 +90,57 @@ def bound(text: str, data: Dataset, limits: Limits) -> tuple[Expression, Encoder
     return Expression(equation.right_text, inputs, tuple(constants)), Encoder(features)
 
 
+def deviation_unit_of(data: Dataset) -> float:
+    """Return the root mean square of the deviations that the likelihood gives the rows."""
+    deviations = data.likelihood.starting_deviations(data.y, data.precisions * data.weight_unit)
+    largest = deviations.max()
+    return float(largest * np.sqrt(np.mean((deviations / largest) ** 2)))
+
+
+def _on_left_side(data: Dataset, link: Link) -> Dataset:
+    """Return the rows with their known sigmas carried over to the formula's left side."""
+    if data.likelihood.kind != "constant":
+        raise InputError(
+            "With ",
+            Option("noise", data.likelihood.kind),
+            f" the formula gives {data.target!r} itself. Solve it for that, so that it has no left "
+            "side: log(y) = a + b*x becomes exp(a + b*x).",
+            code="conflicting-options",
+        )
+    if not data.has_sigma:
+        return data
+    weights = data.weights / link.slopes(data.y) ** 2
+    mean = float(weights.mean())
+    return replace(data, weights=weights / mean, weight_unit=data.weight_unit * mean)
+
+
 def prepared(data: Dataset, encoder: Encoder, link: Link | None) -> Prepared:
     """Return the rows scaled but not centred, so that a formula keeps all digits near 0."""
-    linked = link.encode(data.y) if link else data.y
+    linked = data.y
+    if link:
+        data = _on_left_side(data, link)
+        linked = link.encode(data.y)
     spread = np.sqrt(data.mean_square(linked - np.average(linked, weights=data.weights)))
     magnitude = spread or np.abs(linked).max() or 1
     # Scaling by a power of 2 loses no digit.
     scale = 2 ** np.round(np.log2(magnitude))
     sd = float(spread / scale) or _SPREAD_OF_A_CONSTANT
     output = Output(0.0, float(scale), link=link)
-    return Prepared(data, encoder, output, 0.0, sd, encoder.encode(data.x), linked / scale / sd)
+    return Prepared(
+        data,
+        encoder,
+        output,
+        mean=0.0,
+        sd=sd,
+        z=encoder.encode(data.x),
+        y=linked / scale / sd,
+        deviation_unit=deviation_unit_of(data),
+    )
 
 
 def unit_of(data: Prepared) -> float:
     """Return the factor that turns `data.y` into values of the formula's right side."""
-    sign = data.output.link.sign if data.output.link else 1
-    return data.sd * data.output.scale * sign
+    return data.unit
 
 
 def fitted_values(expression: Expression, data: Prepared) -> Floats:
@@ -124,25 +163,16 @@ def box_of(expression: Expression, data: Prepared) -> dict[Node, tuple[float, fl
     return box
 
 
-def linear_constants(expression: Expression, among: Sequence[int]) -> list[int]:
-    """Return the positions of constants in which the formula is linear, all at once."""
-    nodes = [each.symbol.node for each in expression.constants]
-    in_slope = [set(ordered([slope])) for slope in derivatives(expression.formula, nodes)]
-    found: list[int] = []
-    for k in among:
-        if not any(nodes[k] in in_slope[j] or nodes[j] in in_slope[k] for j in [*found, k]):
-            found.append(k)
-    return found
-
-
 def problem_of(
     expression: Expression, data: Prepared, *, heed_limits: bool = True
 ) -> SeparableProblem:
-    """Return the weighted least-squares problem of fitting a formula to the rows.
+    """Return the least-squares problem whose minimum is the formula's greatest likelihood.
 
     A linear constant with limits is searched like any other. Without `heed_limits`, it is solved
     exactly and loses its limits.
     """
+    if not data.source.is_least_squares:
+        return _deviance_problem(expression, data)
     root_weights = np.sqrt(data.weights)
     return _problem(
         expression,
@@ -153,14 +183,47 @@ def problem_of(
     )
 
 
+def _limits(expression: Expression) -> Floats:
+    """Return the limits of each constant as (constants, 2), with NaN for one that is missing."""
+    limits = np.array([(each.low, each.high) for each in expression.constants], float)
+    return limits.reshape(-1, 2)
+
+
+def _deviance_problem(expression: Expression, data: Prepared) -> SeparableProblem:
+    """Return the problem whose residuals are the likelihood's. No constant is linear in those."""
+    limits = _limits(expression)
+    low, high = np.where(np.isnan(limits), [-np.inf, np.inf], limits)[expression.owners].T
+    factors = deviance.starting_factors(data)
+    # The solver compares rounding with the size of the targets, so the residuals are set off them.
+    y = deviance.targets_of(data) * factors
+
+    def model(points: Floats, *, only_linear: bool) -> tuple[Floats, Floats]:
+        with np.errstate(all="ignore"):
+            residuals, jacobian = deviance.residuals_at(
+                expression, data, points, with_jacobian=not only_linear
+            )
+        return y - residuals, -jacobian
+
+    def rounding(points: Floats) -> Floats:
+        return np.asarray(np.linalg.norm(expression.rounding(data.z, points) * factors, axis=1))
+
+    return SeparableProblem(
+        model=model,
+        y=y,
+        linear=np.zeros(expression.stored, bool),
+        low=low,
+        high=high,
+        has_pole=partial(expression.has_pole, data.z),
+        rounding=rounding,
+    )
+
+
 def _problem(
     expression: Expression, z: Floats, *, y: Floats, factors: Floats, heed_limits: bool
 ) -> SeparableProblem:
     """Return the problem of matching `y` by the formula's outputs times the `factors`."""
     everything = range(len(expression.constants))
-    # A missing limit becomes NaN here.
-    limits = np.array([(each.low, each.high) for each in expression.constants], float)
-    limits = limits.reshape(-1, 2)
+    limits = _limits(expression)
     unlimited = np.flatnonzero(np.isnan(limits).all(axis=1)).tolist()
     linear = linear_constants(expression, among=unlimited if heed_limits else everything)
     limits[linear] = np.nan
@@ -220,12 +283,19 @@ def curve_problem(expression: Expression, data: Prepared, count: int) -> Separab
 
 def fit_of(expression: Expression, data: Prepared) -> Fit:
     """Return the fit with these constants, whose covariance is that of the linearised formula."""
-    problem = problem_of(expression, data)
     count = expression.stored
-    outputs, jacobian = problem.linearised(expression.values)
-    root = np.pad(Sensitivity.of(jacobian).root, ((0, 0), (0, _READ_OUT_COLUMNS)))
-    rank = len(root)
-    function = Function((Branch((expression,), True),), np.array([1 / unit_of(data)]), 0.0)
-    squares = float(np.sum((outputs - problem.y) ** 2))
-    evidence = schwarz_evidence(squares, len(data), count)
+    if data.source.is_least_squares:
+        problem = problem_of(expression, data)
+        outputs, information = problem.linearised(expression.values)
+        squares = float(np.sum((outputs - problem.y) ** 2))
+        evidence = schwarz_evidence(squares, len(data), count)
+    else:
+        information = deviance.linearised(expression, data).information
+        evidence = None
+
+    # The information may end in a row for the size of the noise, which is no constant.
+    root = Sensitivity.of(information).root
+    rank = len(root) - (len(information) - count)
+    root = np.pad(root[:, :count], ((0, 0), (0, _READ_OUT_COLUMNS)))
+    function = Function((Branch((expression,), True),), np.array([1 / data.unit]), 0.0)
     return Fit(data, function, count, Posterior(root), rank, root.T, evidence, least_squares=True)

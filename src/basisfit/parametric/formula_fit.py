@@ -12,6 +12,7 @@ from basisfit.arrays import Floats
 from basisfit.data.dataset import Dataset
 from basisfit.data.encoder import Encoder
 from basisfit.data.formulas import link_of
+from basisfit.data.likelihood import AnyLikelihood
 from basisfit.data.prepared import Prepared
 from basisfit.data.ranges import ends_of
 from basisfit.errors import InputError, NotApplicable
@@ -24,9 +25,17 @@ from basisfit.numerics.nonlinear.polishing import newton_step, polish
 from basisfit.numerics.nonlinear.retreat import retreated
 from basisfit.numerics.nonlinear.separable import descend, solve_linear
 from basisfit.parametric import expressions
+from basisfit.parametric.deviance import as_least_squares
+from basisfit.parametric.fixed import with_values_written
 from basisfit.parametric.formula_messages import date_notes, shifted_origin_notes, undefined_error
-from basisfit.parametric.formula_search import RANKING_ROWS, minima_of, with_clues_followed
+from basisfit.parametric.formula_search import (
+    RANKING_ROWS,
+    minima_of,
+    minima_under_noise,
+    with_clues_followed,
+)
 from basisfit.parametric.jumps import with_jumps_settled
+from basisfit.parametric.noise_fit import Minimum, with_likeliest_noise, with_target_noise_sized
 from basisfit.parametric.origin_shifts import for_own_origin, moved_constants
 from basisfit.parametric.origins import (
     counted_from,
@@ -45,25 +54,28 @@ _INEXACT_TOLERANCE = 1e-5
 
 
 class FormulaSettings(Settings, frozen=True):
-    """The starts and the limits that the user gave to constants, by name.
+    """The starts, limits and fixed values that the user gave to constants, by name.
 
     A limit is `low:high` or a pair, either end of which may be empty.
     """
 
     start: dict[str, float] | None = None
     limits: dict[str, str | tuple[float | None, float | None]] | None = None
+    fixed: dict[str, float] | None = None
 
 
 class FormulaRequest(FormulaSettings, frozen=True):
     """The user's settings, with the formula and with what earlier fits of it have found.
 
     A fit on a fold has `minima`: the constants, by name, of each minimum of the fit to all rows.
+    It also has that fit's `likelihood`.
     A fit like an earlier one has that one's `origins`, and keeps those that are near its rows.
     """
 
     formula: str = ""
     minima: tuple[dict[str, float], ...] | None = None
     origins: dict[str, float] | None = None
+    likelihood: AnyLikelihood | None = None
 
 
 def _bound(source: Dataset, settings: FormulaRequest) -> tuple[Expression, Encoder]:
@@ -160,6 +172,35 @@ def _for_reporting(expression: Expression, data: Prepared, start: Floats) -> Exp
     return expression.with_values(preferred(expression, data, start))
 
 
+def _search(
+    expression: Expression,
+    data: Prepared,
+    *,
+    start: Floats,
+    known: Floats,
+    guesses: Floats,
+    seed: int,
+) -> Minimum | None:
+    """Return the best minimum under the rows' likelihood, or None if the formula is undefined.
+
+    The search is short if some minima are `known`. The `guesses` compete with what it finds.
+    """
+    approximation = as_least_squares(data)
+    large_sample = approximation.sample(MAX_POLISHED_ROWS, 0)
+    found = _ranked_minima(expression, approximation, start=start, known=known, seed=seed)
+    best = _best_of(expression, large_sample, found=found, guesses=guesses)
+    if best is None:
+        return None
+    if not len(known):
+        best = with_clues_followed(expression.with_values(best), large_sample, seed)
+    if approximation is data:
+        return Minimum(expression.with_values(best), data, found[1:])
+
+    starts = np.vstack([best, guesses, known, found[1:]])
+    found = minima_under_noise(expression, data, starts, draw_more=not len(known), seed=seed).points
+    return Minimum(expression.with_values(found[0]), data, found[1:]) if len(found) else None
+
+
 def _fit_as_written(
     source: Dataset, settings: FormulaRequest, seed: int, guess: Floats | None = None
 ) -> Fit:
@@ -168,17 +209,18 @@ def _fit_as_written(
     start = _users_start(expression, settings)
     known = _as_points(expression, settings.minima or ())
     is_first_fit = not settings.minima
+    if settings.likelihood is not None:
+        source = replace(source, likelihood=settings.likelihood)
     data = expressions.prepared(source, encoder, link_of(settings.formula, source))
-    large_sample = data.sample(MAX_POLISHED_ROWS, 0)
 
-    found = _ranked_minima(expression, data, start=start, known=known, seed=seed)
-    guesses = known[:1] if guess is None else guess[None]
-    best = _best_of(expression, large_sample, found=found, guesses=guesses)
-    if best is None:
+    search = partial(_search, expression, start=start, seed=seed)
+    minimum = search(data, known=known, guesses=known[:1] if guess is None else guess[None])
+    if minimum is None:
         raise undefined_error(expression, data, seed)
-    expression = expression.with_values(best)
     if is_first_fit:
-        expression = expression.with_values(with_clues_followed(expression, large_sample, seed))
+        known = np.vstack([minimum.expression.values, minimum.others])
+        minimum = with_likeliest_noise(minimum, partial(search, known=known, guesses=known[:1]))
+    expression, data = with_target_noise_sized(minimum.expression, minimum.data)
     expression = expression.with_values(_polished(expression, data, expression.values))
     expression = expression.with_values(with_jumps_settled(expression, data))
     if not np.isfinite(expression(data.z)).all():
@@ -186,9 +228,13 @@ def _fit_as_written(
     if is_first_fit:
         expression = _for_reporting(expression, data, start)
 
-    minima = tuple(_by_name(expression, point) for point in [expression.values, *found[1:]])
+    minima = tuple(_by_name(expression, point) for point in [expression.values, *minimum.others])
     refit_settings = FormulaRequest(
-        start=settings.start, limits=settings.limits, formula=settings.formula, minima=minima
+        start=settings.start,
+        limits=settings.limits,
+        formula=settings.formula,
+        minima=minima,
+        likelihood=data.source.likelihood,
     )
     return replace(expressions.fit_of(expression, data), refit_settings=refit_settings)
 
@@ -261,14 +307,24 @@ def _fit_shifted(
     return replace(result, refit_settings=fit.refit_settings, notes=notes)
 
 
+def _with_fixed_values(source: Dataset, settings: FormulaRequest) -> FormulaRequest:
+    """Return settings whose formula has numbers in place of the fixed constants."""
+    if not settings.fixed:
+        return settings
+    expression, _ = _bound(source, settings)
+    text = with_values_written(settings.formula, expression, settings.fixed)
+    return changed(_without(settings, set(settings.fixed)), formula=text, fixed=None)
+
+
 def constant_count(source: Dataset, settings: FormulaRequest) -> int:
     """Return how many numbers the formula fits to these rows, counting each level of a constant."""
-    expression, _ = _bound(source, settings)
+    expression, _ = _bound(source, _with_fixed_values(source, settings))
     return expression.stored
 
 
 def fit_formula(source: Dataset, settings: FormulaRequest, seed: int) -> Fit:
-    """Return the least-squares fit of the user's formula, found without any need for starts."""
+    """Return the likeliest fit of the user's formula, found without any need for starts."""
+    settings = _with_fixed_values(source, settings)
     expression, _ = _bound(source, settings)
     if expression.stored > len(source):
         raise NotApplicable(
@@ -305,6 +361,11 @@ def fit_near_values(text: str, values: Mapping[str, float], source: Dataset, exa
     ]
     data = expressions.prepared(source, encoder, link=None)
     point = np.array(starts, float)
+    if not source.is_least_squares:
+        minima = minima_under_noise(expression, data, point[None], draw_more=False, seed=0)
+        point = minima.points[0] if len(minima) else point
+        expression, data = with_target_noise_sized(expression.with_values(point), data)
+        point = expression.values
     if exact:
         point = _polished(expression, data, point)
     else:

@@ -11,6 +11,7 @@ from basisfit.numerics.nonlinear.separable import cost_at, solve_linear
 from basisfit.parametric import expressions
 from basisfit.parametric.anatomy import parts_of
 from basisfit.parametric.clues import Clues
+from basisfit.parametric.deviance import as_least_squares
 from basisfit.parametric.starts import start_sampler
 from basisfit.seeds import generator
 
@@ -25,6 +26,10 @@ _FOLD_DRAWS = 100
 _FOLD_DESCENTS = 6
 # The other constants are drawn this many times, to go with those that the user gave a start.
 _DRAWS_BESIDE_A_START = 500
+# After the search by least squares, another kind of noise gets this many draws and descents.
+_NOISE_DRAWS = 300
+_NOISE_DESCENTS = 18
+
 # The search that follows clues sees more rows, since it needs far fewer draws and descents.
 _CLUE_ROWS = 1_500
 _CLUE_DRAWS = 200
@@ -69,6 +74,32 @@ def minima_of(
         found.append(multistart.explore(problem, starts))
     found.append(multistart.search(problem, draw, parts_of(expression, ~problem.linear), rng))
     return multistart.merged(problem, *found)
+
+
+def minima_under_noise(
+    expression: Expression, data: Prepared, starts: Floats, *, draw_more: bool, seed: int
+) -> Minima:
+    """Return the minima of the rows' likelihood, given `starts` that fit them in least squares.
+
+    Under wide noise those may lie in other valleys, which random starts find if they `draw_more`.
+    """
+    rows = data.sample(RANKING_ROWS, seed)
+    problem = expressions.problem_of(expression, rows)
+    approximation = expressions.problem_of(expression, as_least_squares(rows))
+    starts = np.vstack([starts, solve_linear(approximation, starts).points])
+    minima = multistart.follow(problem, starts)
+    if not draw_more or approximation.linear.all():
+        return minima
+
+    few = data.sample(max(_SEARCH_ROWS, _ROWS_PER_CONSTANT * expression.stored), seed)
+    approximation = expressions.problem_of(expression, as_least_squares(few))
+    rng = generator("starts under noise", seed)
+    draw = start_sampler(expression, few, approximation, distinct_values=len(few), rng=rng)
+    drawn = solve_linear(approximation, draw(_NOISE_DRAWS)).points
+    explored = multistart.explore(expressions.problem_of(expression, few), drawn, _NOISE_DESCENTS)
+    if not len(explored):
+        return minima
+    return multistart.merged(problem, minima, multistart.follow(problem, explored.points))
 
 
 def _minima_from_clues(

@@ -60,4 +60,7 @@ def _values(column: dict[str, Any]) -> str:
         return ""
     if column["kind"] == "date":
         return f"{column['min'][:_DATE_WIDTH]} to {column['max'][:_DATE_WIDTH]}"
-    return f"{column['min']:.5g} to {column['max']:.5g}, mean {column['mean']:.5g}"
+    text = f"{column['min']:.5g} to {column['max']:.5g}, mean {column['mean']:.5g}"
+    if "censored" in column:
+        text += f"; {sum(column['censored'].values()):,} censored"
+    return text

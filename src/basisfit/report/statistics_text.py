@@ -84,6 +84,20 @@ def statistic_rows(statistics: Statistics) -> list[list[str]]:
         ["adjusted R²", _r2_text(statistics.adjusted_r2)],
         ["predicted R²", _r2_text(statistics.predicted_r2)],
     ]
+    if statistics.chi2 is not None:
+        chi2 = figure(statistics.chi2, 4)
+        if statistics.chi2_p_value is not None:
+            chi2 += f", p {p_text(statistics.chi2_p_value)}"
+        # These would only repeat chi-squared.
+        del rows[2:4]
+        rows.append(["chi-squared", chi2])
+    for name, value in (
+        ("deviance", statistics.deviance),
+        ("log-likelihood", statistics.log_likelihood),
+        ("AICc", statistics.aicc),
+    ):
+        if value is not None:
+            rows.append([name, f"{value:z.2f}"])
     if test := statistics.lack_of_fit:
         rows.append(["lack of fit", f"F {figure(test.f)}, p {p_text(test.p_value)}"])
     return rows
@@ -93,6 +107,13 @@ def statistics_remarks(model: ModelRecord, statistics: Statistics) -> str:
     """Say how to read the statistics, and why any is missing."""
     remarks = []
     test = statistics.lack_of_fit
+    noise = model.provenance.noise
+    if described := noise.sentences():
+        remarks.append(described)
+    if noise.kind in ("proportional", "lognormal"):
+        remarks.append("The sum of squares and the sd are of relative residuals.")
+    if noise.kind != "constant" and statistics.r2 is not None:
+        remarks.append("R² is the share of the deviance that is explained.")
     if model.output.link:
         remarks.append(
             "The sums of squares, the sd and R² are on the scale of the formula's left side; the "
@@ -100,13 +121,15 @@ def statistics_remarks(model: ModelRecord, statistics: Statistics) -> str:
         )
     if test and test.p_value < _SIGNIFICANCE_LEVEL:
         remarks.append("The model misses by more than the replicates scatter: it lacks something.")
-    if not statistics.residual_dof:
+    if noise.censored:
+        remarks.append("With censored values there is no R² and no lack-of-fit test.")
+    elif not statistics.residual_dof and statistics.chi2 is None:
         remarks.append("The model passes through every row, so no error can be estimated.")
     elif statistics.r2 is None:
         remarks.append("The target is constant, so there is no R².")
-    elif statistics.predicted_r2 is None:
+    elif statistics.predicted_r2 is None and not noise.uncertain_inputs:
         remarks.append("There is no predicted R²: some row cannot be predicted from the others.")
-    if not test and statistics.residual_dof:
+    if not test and statistics.residual_dof and statistics.chi2 is None and not noise.censored:
         remarks.append(
             "There is no lack-of-fit test: it needs replicates that differ, and more distinct "
             "settings than parameters."

@@ -156,7 +156,8 @@ class CrossValidation:
         fit = catalogue.run_saved(method, self.task, settings)
         fold_fits = self.fold_fits(method, fit.refit_settings or settings, self.folds)
         if all(fold_fit.factor is not None for fold_fit in fold_fits):
-            fold_fits = self.fold_fits(MEAN, None, self.folds)
+            plain = replace(self, data=self.data.as_least_squares(), _tasks={})
+            fold_fits = plain.fold_fits(MEAN, None, self.folds)
         return ValidatedFit(method, fit, fold_fits)
 
     def without_middle_levels(self, method: Method, settings: Settings | None) -> list[FoldFit]:

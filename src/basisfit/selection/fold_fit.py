@@ -146,7 +146,7 @@ def without_fold(fold_fits: FoldFitsByMethod, position: int) -> FoldFitsByMethod
 
 def held_out_errors(fold_fits: Sequence[FoldFit]) -> Floats:
     """Return the prediction less the target for every held-out row, fold after fold."""
-    return np.concatenate([fold_fit.predicted - fold_fit.test.y for fold_fit in fold_fits])
+    return np.concatenate([fold_fit.test.errors_of(fold_fit.predicted) for fold_fit in fold_fits])
 
 
 def row_weights(fold_fits: Sequence[FoldFit]) -> Floats:

@@ -8,6 +8,7 @@ from basisfit.inference.explanation.constants_formula import written
 from basisfit.inference.explanation.effects import effects_of
 from basisfit.inference.explanation.formula_notes import median_notes, with_twins
 from basisfit.inference.explanation.terms import with_terms
+from basisfit.inference.noise_report import noise_notes, noise_summary
 from basisfit.inference.statistics import Inference, statistics_of
 from basisfit.messages import Note
 from basisfit.model.explanation import Alternative, Estimate, ExplanationRecord
@@ -77,5 +78,6 @@ def with_explanation(
         explanation = with_terms(explanation, model, fit, inference, list_terms=list_terms)
     if inference:
         notes += inference.notes
-    provenance = replace(model.provenance, notes=model.provenance.notes + notes)
+    notes = model.provenance.notes + notes + noise_notes(fit, inference)
+    provenance = replace(model.provenance, notes=notes, noise=noise_summary(fit, inference))
     return replace(model, explanation=explanation, provenance=provenance)

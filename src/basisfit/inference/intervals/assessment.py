@@ -7,8 +7,10 @@ import numpy as np
 
 from basisfit.arrays import Floats
 from basisfit.inference.intervals.between_levels import variance_between_levels, widened
-from basisfit.inference.intervals.noise import fit_noise
+from basisfit.inference.intervals.noise import fit_noise, student
 from basisfit.inference.intervals.residuals import Scale
+from basisfit.inference.intervals.row_variance import row_variance
+from basisfit.inference.statistics import Inference
 from basisfit.model.fit import Fit
 from basisfit.model.uncertainty import Calibration, Noise
 from basisfit.selection.fold_fit import FoldFit, disagreement, mean_square, median_at_probes
@@ -78,6 +80,7 @@ def _covering_fold_fits(
     total = data.output.encode(scale.fit.predict(probes))
     gaps = data.output.encode(median_at_probes(fold_fits)) - total
     variances = noise(z, total) * scale.row_variance(z, total) * scale.at_probes
+    variances = variances * scale.fit.relative_deviations(scale.fit.predict(probes)) ** 2
     ratios = (gaps / calibration.multiplier(_COVERING_LEVEL)) ** 2 / variances
     ratios = ratios[np.isfinite(ratios)]
     shortfall = np.quantile(ratios, _COVERING_LEVEL) if len(ratios) else 1.0
@@ -88,9 +91,33 @@ def _implied_mean_square(fit: Fit, at_probes: Floats, variances: Floats) -> floa
     """Return the mean variance in the user's units, given `variances` before the output map."""
     output = fit.data.output
     middle = output.encode(at_probes)
+    variances = variances * fit.relative_deviations(at_probes) ** 2
     upper = output.decode(middle + np.sqrt(variances))
     lower = output.decode(middle - np.sqrt(variances))
     return float(np.nanmean(((upper - lower) / 2) ** 2))
+
+
+def _from_likelihood(fit: Fit, mean_square: float) -> Assessment | None:
+    """Return intervals from the likelihood alone, where held-out residuals would add only chance.
+
+    That is where the size of the noise is known, or where some residuals are hidden by censoring.
+    """
+    data = fit.data
+    source = data.source
+    is_stated = source.is_scale_known or source.censoring is not None
+    is_stated |= source.input_sigmas is not None
+    if not is_stated or not fit.least_squares or data.warps:
+        return None
+    inference = Inference.of(fit)
+    if inference.noise is None:
+        return None
+
+    variance = (inference.noise * inference.widening * data.sd) ** 2
+    free = inference.free
+    if source.has_sigma and inference.is_overdispersed and inference.chi_squared:
+        variance *= inference.chi_squared.dispersion
+        free = inference.residual_dof
+    return Assessment(mean_square, Noise(variance), student(free), row_variance(fit))
 
 
 def assess(
@@ -105,6 +132,9 @@ def assess(
     `level_fits` are further fits that lacked inner levels of a grid, and had no part in choosing
     the fit. `optimism` multiplies squared errors.
     """
+    if stated := _from_likelihood(fit, optimism * mean_square(fold_fits)):
+        return stated
+
     data = fit.data
     scale = Scale.of(fit, probes)
     row_fits = [fold_fit for fold_fit in fold_fits if fold_fit.factor is None]

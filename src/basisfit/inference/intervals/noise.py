@@ -150,6 +150,12 @@ def _ramps(
     return ramps, held_out_log_scales
 
 
+def student(dof: float) -> Calibration:
+    """Return the quantiles of Student's t, which are the normal ones if `dof` is infinite."""
+    normal = np.linspace(0, _MAX_NORMAL_QUANTILE, _QUANTILE_COUNT)
+    return Calibration(normal, np.abs(stdtrit(max(dof, 1), ndtr(normal))))
+
+
 def calibrate(scores: Floats, free: float = np.inf, groups: int | None = None) -> Calibration:
     """Return conformal quantiles of scores of mean square 1. Few scores lean on Student's t.
 
@@ -158,16 +164,15 @@ def calibrate(scores: Floats, free: float = np.inf, groups: int | None = None) -
     """
     trials = groups or len(scores)
     dof = max(min(free, trials), 1)
-    normal = np.linspace(0, _MAX_NORMAL_QUANTILE, _QUANTILE_COUNT)
-    levels = 2 * ndtr(normal) - 1
-    student = stdtrit(dof, ndtr(normal))
+    theory = student(dof)
+    levels = 2 * ndtr(theory.normal) - 1
     ranks = np.linspace(0, trials, len(scores) + 1)
     empirical = np.interp(levels * (trials + 1), ranks, np.r_[0, np.sort(scores)])
     # Beyond the level that the largest score can show, the quantiles grow as Student's do.
     highest_level = trials / (trials + 1)
-    empirical *= np.maximum(1, student / stdtrit(dof, (1 + highest_level) / 2))
+    empirical *= np.maximum(1, theory.actual / stdtrit(dof, (1 + highest_level) / 2))
     trust = dof / (dof + _DOF_OF_EVEN_TRUST)
-    return Calibration(normal, trust * empirical + (1 - trust) * student)
+    return Calibration(theory.normal, trust * empirical + (1 - trust) * theory.actual)
 
 
 def fit_noise(

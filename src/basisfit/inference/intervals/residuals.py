@@ -74,6 +74,18 @@ class Residuals:
         return np.clip(np.abs(typical), _ROUNDING * sd, largest)
 
 
+def _errors(fit: Fit, y: Floats, predicted: Floats) -> Floats:
+    """Return errors before the output map, as they would be at a typical height of the curve."""
+    data = fit.data
+    likelihood = data.source.likelihood
+    if likelihood.kind == "constant":
+        return data.output.encode(y) - data.output.encode(predicted)
+    # A prediction near 0 would make one row's relative error outweigh all others.
+    low, high = data.source.y.min(), data.source.y.max()
+    curve = np.clip(predicted, low - abs(low) / 2, high + abs(high) / 2)
+    return likelihood.errors(y, curve) / fit.relative_deviations(curve) / data.output.scale
+
+
 def _variances_at(fit: Fit, learnt: Noise, x: Floats) -> Floats:
     """Return the row variances that were learnt from the weights, at the raw rows `x`."""
     z = fit.data.encoder.encode(x)
@@ -117,7 +129,7 @@ class Scale:
         """
         data = self.fit.data
         test = fold_fit.test
-        errors = data.output.encode(test.y) - data.output.encode(fold_fit.predicted)
+        errors = _errors(self.fit, test.y, fold_fit.predicted)
         if are_uneven(data.source.precisions):
             row_variances = self._row_variances(test)
             leverage = (fold_fit.variances - 1) * data.source.weight_unit / fold_fit.weight_unit

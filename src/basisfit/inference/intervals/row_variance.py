@@ -14,11 +14,13 @@ import numpy as np
 from basisfit.arrays import Floats
 from basisfit.data.design import log_offset
 from basisfit.data.encoder import Feature, Output
+from basisfit.data.likelihood import Binomial
 from basisfit.data.prepared import Prepared
 from basisfit.data.weighting import are_uneven
 from basisfit.model.fit import Fit
 from basisfit.model.uncertainty import Noise, Ramp
 from basisfit.numerics.warp import unwarp, warp
+from basisfit.parametric.deviance import linearised
 
 # Weights are known numbers, so this many rows show their pattern.
 _MAX_ROWS = 500
@@ -171,11 +173,18 @@ def row_variance(fit: Fit) -> Noise:
 
     It is 1 without weights, and a typical row's variance where the weights follow nothing.
     """
-    if not are_uneven(fit.data.source.precisions):
+    source = fit.data.source
+    if isinstance(source.likelihood, Binomial):
+        return Noise(source.weight_unit / source.likelihood.trials)
+    precisions = source.precisions
+    if source.input_sigmas is not None and fit.function.expression:
+        # A new row's inputs have errors too.
+        precisions = linearised(fit.function.expression, fit.data).weights / source.counts
+    elif not are_uneven(precisions):
         return Noise(1.0)
     positions = fit.data.sample_positions(_MAX_ROWS, 0)
     data = fit.data[positions]
-    log_variances = -np.log(fit.data.source.precisions[positions])
+    log_variances = -np.log(precisions[positions])
     total = data.mean + data.sd * fit.function(data.z)
     curves = _selected(_candidates(data, total), log_variances)
     coefficients = np.linalg.lstsq(_design(curves, len(data)), log_variances)[0]

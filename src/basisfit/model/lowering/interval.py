@@ -1,5 +1,7 @@
 """The prediction interval as a graph. `model/uncertainty.py` has it in NumPy."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from basisfit.data.encoder import Output
@@ -7,6 +9,7 @@ from basisfit.expr import node as build
 from basisfit.expr.derivatives import derivatives
 from basisfit.expr.node import Node, apply, clip, constant, gather, reduce, select
 from basisfit.expr.operations import flattened
+from basisfit.model.lowering.likelihood import LoweredScatter, deviation_at, quantile
 from basisfit.model.lowering.prediction import (
     LoweredFunction,
     decoded,
@@ -68,25 +71,74 @@ def _leverage(posterior: Posterior, tangent: Node) -> Node:
     return leverage.named("leverage")
 
 
-def _deviation(model: ModelRecord, z: Node, function: LoweredFunction) -> Node:
-    """Return the standard deviation of a new observation, on the scale of the total."""
-    uncertainty = model.uncertainty
+class _Parts(NamedTuple):
+    """The parts of the variance of a new observation, as `model/uncertainty.py` names them."""
+
+    noise: Node
+    row_variance: Node
+    leverage: Node
+    drift: Node
+
+
+def _drift(model: ModelRecord, z: Node) -> Node:
+    """Return the deviation that is added for the distance beyond the support."""
     support = model.support
-    total = function.total
-    variance = _variance(uncertainty.noise, z, total, "noise", "The variance of the noise.")
-    about = "The variance of a new row, over that of a row of weight 1."
-    row_variance = _variance(uncertainty.row_variance, z, total, "row_variance", about)
-    variance *= row_variance + _leverage(uncertainty.posterior, _tangent(model, function))
     squared = to_anchors(support, z)
-    if squared:
-        radius = constant(float(support.radius), "radius", "The radius of those balls.")
-        nearest = reduce("smallest", squared).named("nearest")
-        beyond = apply("maximum", apply("sqrt", nearest) - radius, 0)
-        beyond = beyond.named("beyond", "The distance past the training data.")
-        spread = constant(float(uncertainty.spread), "spread", "The spread of the target.")
-        drift = (spread * beyond * beyond / (1 + beyond)).named("drift")
-        variance += drift * drift
+    if not squared:
+        return constant(0.0)
+    radius = constant(float(support.radius), "radius", "The radius of those balls.")
+    nearest = reduce("smallest", squared).named("nearest")
+    beyond = apply("maximum", apply("sqrt", nearest) - radius, 0)
+    beyond = beyond.named("beyond", "The distance past the training data.")
+    spread = constant(float(model.uncertainty.spread), "spread", "The spread of the target.")
+    return (spread * beyond * beyond / (1 + beyond)).named("drift")
+
+
+def _parts(model: ModelRecord, z: Node, function: LoweredFunction) -> _Parts:
+    uncertainty = model.uncertainty
+    total = function.total
+    about = "The variance of a new row, over that of a row of weight 1."
+    return _Parts(
+        noise=_variance(uncertainty.noise, z, total, "noise", "The variance of the noise."),
+        row_variance=_variance(uncertainty.row_variance, z, total, "row_variance", about),
+        leverage=_leverage(uncertainty.posterior, _tangent(model, function)),
+        drift=_drift(model, z),
+    )
+
+
+def _fixed_parts(model: ModelRecord, total: Node) -> _Parts:
+    """Return the parts of the variance of a model that has no features."""
+    uncertainty = model.uncertainty
+    z = np.empty((1, 0))
+    return _Parts(
+        noise=constant(uncertainty.noise(z, total.value), "noise"),
+        row_variance=constant(uncertainty.row_variance(z, total.value)),
+        leverage=constant(uncertainty.posterior.leverage(model.function.tangent(z))),
+        drift=constant(uncertainty.drift(model.support.beyond(z))),
+    )
+
+
+def _deviation(parts: _Parts) -> Node:
+    """Return the standard deviation of a new observation, on the scale of the total."""
+    variance = parts.noise * (parts.row_variance + parts.leverage) + parts.drift * parts.drift
     return apply("sqrt", variance).named("deviation", "Of a new observation, on the total's scale.")
+
+
+def _scatter(model: ModelRecord, total: Node, parts: _Parts) -> LoweredScatter:
+    """Return the curve and the deviations about it, where the noise changes with the curve."""
+    output = model.output
+    uncertainty = model.uncertainty
+    curve = within_limits(output, decoded(output, total)).named("curve")
+    typical = float(output.scale) * apply("sqrt", parts.noise)
+    unit = constant(uncertainty.deviation_unit, "deviation_unit", "That of a typical row.")
+    relative = deviation_at(uncertainty.likelihood, curve) / unit
+    noise_sd = typical * relative * apply("sqrt", parts.row_variance)
+    return LoweredScatter(
+        curve=curve,
+        noise_sd=noise_sd.named("noise_sd", "The deviation of the noise at this height."),
+        curve_sd=(typical * apply("sqrt", parts.leverage)).named("curve_sd"),
+        drift=float(output.scale) * parts.drift,
+    )
 
 
 def _end(output: Output, total: Node, moved: Node) -> Node:
@@ -101,19 +153,19 @@ def _end(output: Output, total: Node, moved: Node) -> Node:
 
 def interval_ends(model: ModelRecord, z: Node | None, multiplier: Node) -> tuple[Node, Node]:
     """Return the lower and the upper end of an interval of `multiplier` deviations."""
+    likelihood = model.uncertainty.likelihood
     if z is None:
         total = fixed_total(model)
-        no_features = np.empty((1, 0))
-        fixed_deviation = model.uncertainty.deviation(
-            no_features,
-            total.value,
-            tangent=model.function.tangent(no_features),
-            beyond=model.support.beyond(no_features),
-        )
-        deviation = constant(fixed_deviation, "deviation")
+        parts = _fixed_parts(model, total)
     else:
         function = lower_function(model, z)
         total = function.total
-        deviation = _deviation(model, z, function)
-    margin = (multiplier * deviation).named("margin")
+        parts = _parts(model, z, function)
+
+    if likelihood.kind != "constant":
+        scatter = _scatter(model, total, parts)
+        lower = quantile(likelihood, scatter, multiplier, side=-1)
+        upper = quantile(likelihood, scatter, multiplier, side=1)
+        return within_limits(model.output, lower), within_limits(model.output, upper)
+    margin = (multiplier * _deviation(parts)).named("margin")
     return _end(model.output, total, total - margin), _end(model.output, total, total + margin)
