@@ -68,6 +68,11 @@ class FitSpec(ReadingSpec):
     trials: Annotated[
         str | None, about("COL", "The number of trials, of which the target counts successes.")
     ] = None
+    by: Annotated[Names, about("COLS", "Fit a curve for each label in these columns.")] = ()
+    shared: Annotated[Names, about("NAMES", "Constants that have one value for all curves.")] = ()
+    reference: Annotated[
+        str | None, about("CURVE", "Give each curve's constants as ratios to this curve's.")
+    ] = None
     robust: Annotated[bool, about("", "Withstand outliers in the target.")] = False
     keep_outliers: Annotated[
         bool, about("", "Fit every row, even one whose decimal point seems to have slipped.")
