@@ -12,7 +12,7 @@ from basisfit.messages import Note
 from basisfit.model.explanation import Estimate
 from basisfit.model.expression import Expression
 from basisfit.model.fit import Fit
-from basisfit.numerics.nonlinear.profile import profile_limits_by_ratios
+from basisfit.numerics.nonlinear.profile import Profiled, stacked_profile_limits
 from basisfit.numerics.nonlinear.sensitivity import Sensitivity
 from basisfit.numerics.nonlinear.separable import SeparableProblem, cost_at, descend
 from basisfit.parametric.anatomy import WAVES, Anatomy
@@ -161,51 +161,6 @@ def _wide_scales(
     return is_wide
 
 
-def _profile_ends(fit: Fit, expression: Expression, inference: Inference, wanted: Bools) -> Floats:
-    """Return the ends (values, 2), which are the profile limits of the `wanted` values.
-
-    For a formula that is linear in all its constants, they are the usual ones of Student's t.
-    """
-    values = expression.values
-    root = _root_of(fit, expression)
-    half_widths = inference.quantile * _std_errors(root, inference)
-    problem, weight_share = _profile_problem(fit, expression)
-    ends = np.column_stack([values - half_widths, values + half_widths])
-    is_noisy = inference.noise is not None and inference.noise > _NEAR_EXACT_NOISE
-    if wanted.any() and is_noisy and not problem.linear.all():
-        # Groups widen a constant's profile as they widen its standard error.
-        root_rises = half_widths[wanted] / np.linalg.norm(root[:, wanted], axis=0)
-        rises = weight_share * inference.cost_factor * root_rises**2
-        ends[wanted] = profile_limits_by_ratios(
-            problem,
-            values,
-            which=np.flatnonzero(wanted),
-            covariance=root.T @ root / weight_share,
-            rises=rises,
-            scales=_wide_scales(expression, problem, np.where(wanted, half_widths, 0), rises.max()),
-        )
-        ends = np.where(np.abs(ends) > _OVERFLOW, np.copysign(np.inf, ends), ends)
-    return ends.clip(problem.low[:, None], problem.high[:, None])
-
-
-def _intervals(
-    fit: Fit,
-    expression: Expression,
-    problem: SeparableProblem,
-    inference: Inference,
-    linear: _Linearisation,
-) -> Floats:
-    """Return the ends (values, 2): infinite where an interval is open, NaN where there is none."""
-    is_profiled = linear.is_determined & ~linear.any_phase
-    ends = _profile_ends(fit, expression, inference, wanted=is_profiled)
-    ends[~is_profiled] = np.nan
-    if inference.noise is not None:
-        rise = _JUMP_WIDENING * inference.cost_factor * (inference.quantile * inference.noise) ** 2
-        for jump in linear.jumps:
-            ends[jump.position] = jump.interval(problem, expression.values, rise)
-    return ends
-
-
 def _far_from_linear(
     values: Floats, ends: Floats, inference: Inference, linear: _Linearisation
 ) -> Bools:
@@ -261,30 +216,102 @@ def _notes(
             yield note_on([names[k] for k in np.flatnonzero(flags)])
 
 
+class Estimation:
+    """A formula's constants on their way to estimates: all but the walks of their profiles.
+
+    Those are left to the caller, who may walk the profiles of many curves together. A `problem`
+    stands in for the fit's own, where other curves also bear on the constants.
+    """
+
+    def __init__(
+        self, fit: Fit, inference: Inference, problem: SeparableProblem | None = None
+    ) -> None:
+        expression = fit.function.expression
+        assert expression is not None
+        self._expression = expression
+        self._inference = inference
+        self._root = _root_of(fit, expression)
+        self._problem = problem or problem_of(expression, fit.data)
+        self._linear = _linearise(fit, expression, self._problem, inference)
+        self._half_widths = inference.quantile * _std_errors(self._root, inference)
+        self._has_interval = self._linear.is_determined & ~self._linear.any_phase
+        self.profile_problem, self._weight_share = (
+            (problem, 1.0) if problem else _profile_problem(fit, expression)
+        )
+
+    def profiled(self) -> Profiled | None:
+        """Return what is to be profiled, or None if the ends are the usual ones of Student's t."""
+        wanted = self._has_interval
+        noise = self._inference.noise
+        is_noisy = noise is not None and noise > _NEAR_EXACT_NOISE
+        if not (wanted.any() and is_noisy) or self._problem.linear.all():
+            return None
+        root = self._root
+        # Groups widen a constant's profile as they widen its standard error.
+        root_rises = self._half_widths[wanted] / np.linalg.norm(root[:, wanted], axis=0)
+        rises = self._weight_share * self._inference.cost_factor * root_rises**2
+        half_widths = np.where(wanted, self._half_widths, 0)
+        return Profiled(
+            point=self._expression.values,
+            which=np.flatnonzero(wanted),
+            rises=rises,
+            covariance=root.T @ root / self._weight_share,
+            scales=_wide_scales(self._expression, self.profile_problem, half_widths, rises.max()),
+        )
+
+    def _intervals(self, profile_ends: Floats | None) -> Floats:
+        """Return the ends (values, 2): infinite where an interval is open, NaN without one."""
+        values = self._expression.values
+        inference = self._inference
+        ends = np.column_stack([values - self._half_widths, values + self._half_widths])
+        if profile_ends is not None:
+            ends[self._has_interval] = profile_ends
+            ends = np.where(np.abs(ends) > _OVERFLOW, np.copysign(np.inf, ends), ends)
+        ends = ends.clip(self._problem.low[:, None], self._problem.high[:, None])
+        ends[~self._has_interval] = np.nan
+        if inference.noise is not None:
+            rise = inference.cost_factor * (inference.quantile * inference.noise) ** 2
+            for jump in self._linear.jumps:
+                ends[jump.position] = jump.interval(self._problem, values, _JUMP_WIDENING * rise)
+        return ends
+
+    def finished(
+        self, profile_ends: Floats | None
+    ) -> tuple[tuple[Estimate, ...], tuple[Note, ...]]:
+        """Return the estimates and the notes, given the ends of whatever was `profiled`."""
+        expression = self._expression
+        inference = self._inference
+        linear = self._linear
+        values = expression.values
+        ends = self._intervals(profile_ends)
+        far_from_linear = _far_from_linear(values, ends, inference, linear)
+        at_infinity = _at_infinity(values, ends, linear.errors)
+        has_error = linear.is_determined & ~(linear.at_limit | far_from_linear | at_infinity)
+
+        estimates = []
+        for k, name in enumerate(expression.names):
+            error = float(linear.errors[k]) if has_error[k] else None
+            estimates.append(_estimate(name, float(values[k]), error, ends[k], inference))
+        notes = _notes(
+            expression,
+            inference,
+            linear,
+            ends=ends,
+            at_infinity=at_infinity,
+            far_from_linear=far_from_linear,
+        )
+        return tuple(estimates), tuple(notes)
+
+
 def estimates_of(fit: Fit, inference: Inference) -> tuple[tuple[Estimate, ...], tuple[Note, ...]]:
     """Return a formula's constants with their errors and intervals, and notes on what they lack."""
     expression = fit.function.expression
     assert expression is not None
     if not expression.stored:
         return (), ()
-    values = expression.values
-    problem = problem_of(expression, fit.data)
-    linear = _linearise(fit, expression, problem, inference)
-    ends = _intervals(fit, expression, problem, inference, linear)
-    far_from_linear = _far_from_linear(values, ends, inference, linear)
-    at_infinity = _at_infinity(values, ends, linear.errors)
-    has_error = linear.is_determined & ~(linear.at_limit | far_from_linear | at_infinity)
-
-    estimates = []
-    for k, name in enumerate(expression.names):
-        error = float(linear.errors[k]) if has_error[k] else None
-        estimates.append(_estimate(name, float(values[k]), error, ends[k], inference))
-    notes = _notes(
-        expression,
-        inference,
-        linear,
-        ends=ends,
-        at_infinity=at_infinity,
-        far_from_linear=far_from_linear,
-    )
-    return tuple(estimates), tuple(notes)
+    estimation = Estimation(fit, inference)
+    profiled = estimation.profiled()
+    if profiled is None:
+        return estimation.finished(None)
+    (ends,) = stacked_profile_limits(estimation.profile_problem, [profiled])
+    return estimation.finished(ends)

@@ -2,20 +2,23 @@
 
 An end is where the least cost, with one parameter fixed and the others refitted, has risen by a
 given amount. A height is the root of the rise as a share of that amount, so an end has a height of
-1, and heights are linear in a linear parameter. All ends are sought side by side.
+1, and heights are linear in a linear parameter. All ends are sought side by side, also those of
+all the problems in a stack.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from basisfit.arrays import Bools, Floats, Ints
 from basisfit.numerics.nonlinear.separable import (
     SeparableProblem,
-    cost_at,
     descend,
     pessimistic_costs,
     rounding_of_costs,
+    solve_linear,
 )
 
 # Steps outwards grow by at most this factor, so that the other parameters can follow.
@@ -50,12 +53,38 @@ _END_TOLERANCE = 1e-5
 _TINY = 1e-9
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Profiled:
+    """The parameters of one problem whose ends are wanted.
+
+    Attributes
+    ----------
+    point
+        The minimum.
+    which, rises
+        The positions of the parameters, and the rise of the cost that marks the ends of each.
+    covariance
+        The linearised covariance for a noise of variance 1. It gives the first steps.
+    scales
+        Flags the parameters to walk in logarithms. The valley of `a*exp(b*x)` far from x = 0 is
+        straight in log a, and spans many decades of a.
+    """
+
+    point: Floats
+    which: Ints
+    rises: Floats
+    covariance: Floats
+    scales: Bools
+
+
 @dataclass(kw_only=True)
 class _Walk:
     """The search for one end of one parameter's interval.
 
     Attributes
     ----------
+    owner
+        The position of the walk's problem in the stack.
     parameter
         The position of the profiled parameter.
     side
@@ -80,6 +109,7 @@ class _Walk:
         The result, once it is known.
     """
 
+    owner: int
     parameter: int
     side: float
     rise: float
@@ -176,6 +206,7 @@ def _start_walk(
     point: Floats,
     covariance: Floats,
     *,
+    owner: int,
     parameter: int,
     side: float,
     rise: float,
@@ -186,8 +217,9 @@ def _start_walk(
     variance = covariance[parameter, parameter]
     half_width = float(np.sqrt(rise * variance))
     scale = max(size, min(half_width, _MAX_SCALE_RATIO * size)) if size else half_width
-    limits = problem.low if side < 0 else problem.high
+    limits = (problem.low if side < 0 else problem.high).ravel()
     walk = _Walk(
+        owner=owner,
         parameter=parameter,
         side=side,
         rise=rise,
@@ -212,12 +244,13 @@ def _start_walk(
 
 
 def _advance(
-    problem: SeparableProblem, walks: list[_Walk], least_cost: float, round_number: int
+    problem: SeparableProblem, walks: list[_Walk], least_costs: Floats, round_number: int
 ) -> None:
     """Take one step of each walk, with all their refits in one descent."""
     starts = np.array([walk.starts() for walk in walks])
     count, guesses, width = starts.shape
     free = np.repeat([np.arange(width) != walk.parameter for walk in walks], guesses, axis=0)
+    problem = problem.of(np.repeat([walk.owner for walk in walks], guesses))
     solution = descend(
         problem,
         starts.reshape(-1, width),
@@ -228,7 +261,7 @@ def _advance(
     rounding = rounding_of_costs(problem, solution.points, solution.costs)
     best_guesses = np.argmin((solution.costs + rounding).reshape(count, guesses), axis=1)
     for walk, best in zip(walks, best_guesses + guesses * np.arange(count), strict=True):
-        risen = solution.costs[best] - least_cost
+        risen = solution.costs[best] - least_costs[walk.owner]
         is_outwards = walk.outer is None and abs(walk.trial) > abs(walk.estimate)
         has_lost_digits = rounding[best] > _MAX_ROUNDING_SHARE * walk.rise
         if is_outwards and has_lost_digits and risen < walk.rise:
@@ -246,6 +279,7 @@ def _wraps_around(problem: SeparableProblem, point: Floats, walk: _Walk, least_c
     free = np.arange(len(point)) != walk.parameter
     has_diverged = (np.abs(walk.inner) > _DIVERGED_FACTOR * np.abs(point)) | ~free
     mirrored = np.where(has_diverged, -1, 1) * np.vstack([walk.inner, point])
+    problem = problem.of(np.full(len(mirrored), walk.owner))
     solution = descend(
         problem,
         mirrored,
@@ -257,50 +291,54 @@ def _wraps_around(problem: SeparableProblem, point: Floats, walk: _Walk, least_c
     return bool(rise_far_out < walk.rise and rise_at_estimate > _TWIN_SHARE * walk.rise)
 
 
-def _finish(problem: SeparableProblem, walks: list[_Walk], least_cost: float) -> None:
+def _finish(problem: SeparableProblem, walks: list[_Walk], least_costs: Floats) -> None:
     """Advance the walks until each has an end. One that runs out of rounds takes a wide end."""
     with np.errstate(all="ignore"):
         for round_number in range(_MAX_ROUNDS):
             unfinished = [walk for walk in walks if walk.end is None]
             if not unfinished:
                 break
-            _advance(problem, unfinished, least_cost, round_number)
+            _advance(problem, unfinished, least_costs, round_number)
     for walk in walks:
         if walk.end is None:
             walk.end = walk.side * np.inf if walk.outer is None else walk.outer
 
 
-def profile_limits(
-    problem: SeparableProblem, point: Floats, which: Ints, covariance: Floats, rises: Floats
-) -> Floats:
-    """Return the ends of some parameters, as (len(which), 2); infinite where there is none.
-
-    `covariance` is the linearised one for a noise of variance 1. It gives the first steps.
-    `rises` has the rise of the cost that marks the ends of each of the parameters `which`.
-    """
-    least_cost = cost_at(problem, point)
-    pairs = [
-        [
-            _start_walk(problem, point, covariance, parameter=parameter, side=side, rise=rise)
-            for side in (-1.0, 1.0)
-        ]
-        for parameter, rise in zip(which.tolist(), rises.tolist(), strict=True)
+def _pairs_of_walks(problem: SeparableProblem, asked: Profiled, owner: int) -> list[list[_Walk]]:
+    """Return the walks to the lower and to the upper end of each parameter of one problem."""
+    start = partial(_start_walk, problem, asked.point, asked.covariance, owner=owner)
+    return [
+        [start(parameter=parameter, side=side, rise=rise) for side in (-1.0, 1.0)]
+        for parameter, rise in zip(asked.which.tolist(), asked.rises.tolist(), strict=True)
     ]
-    walks = [walk for pair in pairs for walk in pair]
-    _finish(problem, walks, least_cost)
-    ends = np.array([walk.end for walk in walks], float).reshape(-1, 2)
-    for k, side in np.argwhere(np.isinf(ends)):
-        opposite = pairs[k][1 - side]
-        if np.isinf(opposite.limit) and _wraps_around(problem, point, pairs[k][side], least_cost):
-            ends[k, 1 - side] = opposite.limit
-    return ends.clip(problem.low[which, None], problem.high[which, None])
 
 
-def _in_log_ratios(problem: SeparableProblem, point: Floats, scales: Bools) -> SeparableProblem:
-    """Return the problem with each of the `scales` replaced by the log of its ratio to `point`."""
+def _ends_of(problem: SeparableProblem, pair: list[_Walk], point: Floats, cost: float) -> Floats:
+    """Return the two ends of a parameter whose walks have finished. `cost` is the least."""
+    ends = np.array([walk.end for walk in pair], float)
+    for side in np.flatnonzero(np.isinf(ends)):
+        opposite = pair[1 - side]
+        if np.isinf(opposite.limit) and _wraps_around(problem, point, pair[side], cost):
+            ends[1 - side] = opposite.limit
+    return ends.clip(pair[0].limit, pair[1].limit)
+
+
+def _walked_ends(stack: SeparableProblem, asked: Sequence[Profiled]) -> list[Floats]:
+    """Return the ends for each problem of a stack, with all parameters walked as they are."""
+    least_costs = solve_linear(stack, np.array([each.point for each in asked])).costs
+    pairs = [_pairs_of_walks(stack.of(np.array([k])), each, k) for k, each in enumerate(asked)]
+    _finish(stack, [walk for own in pairs for pair in own for walk in pair], least_costs)
+    return [
+        np.array([_ends_of(stack, pair, each.point, cost) for pair in own]).reshape(-1, 2)
+        for own, each, cost in zip(pairs, asked, least_costs.tolist(), strict=True)
+    ]
+
+
+def _in_log_ratios(problem: SeparableProblem, origins: Floats, scales: Bools) -> SeparableProblem:
+    """Return a stack with each of the `scales` replaced by the log of its ratio to its origin."""
 
     def original(points: Floats) -> Floats:
-        return np.where(scales, point * np.exp(np.where(scales, points, 0)), points)
+        return np.where(scales, origins * np.exp(np.where(scales, points, 0)), points)
 
     def model(points: Floats, *, only_linear: bool) -> tuple[Floats, Floats]:
         outputs, jacobian = problem.model(original(points), only_linear=only_linear)
@@ -308,8 +346,8 @@ def _in_log_ratios(problem: SeparableProblem, point: Floats, scales: Bools) -> S
             return outputs, jacobian[:, ~scales[problem.linear]]
         return outputs, jacobian * np.where(scales, original(points), 1)[:, :, None]
 
-    limits = np.array([problem.low, problem.high])
-    log_limits = np.log((limits / np.where(scales, point, 1)).clip(0))
+    limits = np.array([problem.low, problem.high])[:, None]
+    log_limits = np.log((limits / np.where(scales, origins, 1)).clip(0))
     low, high = np.where(scales, np.sort(log_limits, axis=0), limits)
     return replace(
         problem,
@@ -318,31 +356,40 @@ def _in_log_ratios(problem: SeparableProblem, point: Floats, scales: Bools) -> S
         low=low,
         high=high,
         rounding=lambda points: problem.rounding(original(points)),
+        restrict=lambda some: _in_log_ratios(problem.of(some), origins[some], scales),
     )
 
 
-def profile_limits_by_ratios(
-    problem: SeparableProblem,
-    point: Floats,
-    *,
-    which: Ints,
-    covariance: Floats,
-    rises: Floats,
-    scales: Bools,
-) -> Floats:
-    """Return the ends of `profile_limits`, with the parameters `scales` walked in logarithms.
-
-    The valley of `a*exp(b*x)` far from x = 0 is straight in log a, and spans many decades of a.
-    """
-    units = np.where(scales, point, 1)
-    with np.errstate(all="ignore"):
-        ends = profile_limits(
-            _in_log_ratios(problem, point, scales),
-            np.where(scales, 0, point),
-            which=which,
-            covariance=covariance / units / units[:, None],
-            rises=rises,
+def _ends_by_ratios(stack: SeparableProblem, asked: Sequence[Profiled]) -> list[Floats]:
+    """Return the ends for problems that all walk the same parameters in logarithms."""
+    scales = asked[0].scales
+    if not scales.any():
+        return _walked_ends(stack, asked)
+    origins = np.array([each.point for each in asked])
+    in_logs = [
+        replace(
+            each,
+            point=np.where(scales, 0, each.point),
+            covariance=each.covariance / units / units[:, None],
         )
-        ends = np.where(scales[which, None], point[which, None] * np.exp(ends), ends)
-    # The ends of a negative scale have changed places.
-    return np.sort(ends, axis=1)
+        for each, units in zip(asked, np.where(scales, origins, 1), strict=True)
+    ]
+    log_ends = _walked_ends(_in_log_ratios(stack, origins, scales), in_logs)
+    found = []
+    for each, ends in zip(asked, log_ends, strict=True):
+        restored = each.point[each.which, None] * np.exp(ends)
+        # The ends of a negative scale have changed places.
+        found.append(np.sort(np.where(scales[each.which, None], restored, ends), axis=1))
+    return found
+
+
+def stacked_profile_limits(stack: SeparableProblem, asked: Sequence[Profiled]) -> list[Floats]:
+    """Return for each problem the ends (len(which), 2), which are infinite where there is none."""
+    patterns = [each.scales.tobytes() for each in asked]
+    found: dict[int, Floats] = {}
+    with np.errstate(all="ignore"):
+        for pattern in dict.fromkeys(patterns):
+            alike = [k for k, own in enumerate(patterns) if own == pattern]
+            ends = _ends_by_ratios(stack.of(np.array(alike)), [asked[k] for k in alike])
+            found.update(zip(alike, ends, strict=True))
+    return [found[k] for k in range(len(asked))]
