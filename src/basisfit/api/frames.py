@@ -14,7 +14,9 @@ from basisfit.errors import InputError
 from basisfit.tables.cells.convert import as_kind
 from basisfit.tables.cells.labels import number_label
 from basisfit.tables.naming import distinct_names, matching_names
+from basisfit.tables.options import ReadOptions
 from basisfit.tables.remarks import MemoryRemarks, Remarks
+from basisfit.tables.replicates import headings_of_frame, series_names
 from basisfit.tables.size import check_shape
 from basisfit.tables.table import Column, Kind, Table
 
@@ -72,11 +74,31 @@ def from_memory(
         if len(matches := matching_names(name, names)) == 1
     }
     remarks = MemoryRemarks(strict=True, used=forced.__contains__ if kinds else None)
+    series = series_names(headings_of_frame(given))
     columns = tuple(
-        _column(name, source, forced.get(name), remarks, missing)
-        for name, source in zip(names, sources, strict=True)
+        replace(_column(name, source, forced.get(name), remarks, missing), series=shared)
+        for name, source, shared in zip(names, sources, series, strict=True)
     )
     return Table(columns, notes + remarks.take(), named=has_names(X))
+
+
+def turned_from_memory(X: Any, missing: Sequence[str] = ()) -> Table:
+    """Return X, whose series run across, as a table with a column for each series.
+
+    The names of X's columns, such as times, are the first series.
+    """
+    from basisfit.tables.layout.grid import Row
+    from basisfit.tables.read import read_turned
+
+    if hasattr(X, "iloc") and X.index.dtype.kind == "O":
+        X = X.reset_index()
+    names, sources = _named_sources(X)
+    columns = [s if isinstance(s, np.ndarray) else _series_values(s)[0] for s in sources]
+    texts = [["" if _is_missing(cell) else _text(cell) for cell in cells] for cells in columns]
+    rows = [Row(line, list(cells)) for line, cells in enumerate(zip(*texts, strict=True), 1)]
+    if has_names(X):
+        rows.insert(0, Row(0, names))
+    return read_turned(rows, ReadOptions(missing=tuple(missing), transpose=True))
 
 
 def column_from(values: Any, default_name: str, missing: Sequence[str] = ()) -> Column:

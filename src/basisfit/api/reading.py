@@ -49,7 +49,7 @@ def read_table(path: str | os.PathLike[str], **options: Any) -> pl.DataFrame:
         The file.
     **options
         Any of `missing`, `categorical`, `sheet`, `encoding`, `separator`, `decimal`, `thousands`,
-        `header_row`, `skip`, `skip_footer` and `date_order`, as for `fit`.
+        `header_row`, `skip`, `skip_footer`, `date_order` and `transpose`, as for `fit`.
 
     Returns
     -------

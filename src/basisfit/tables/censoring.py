@@ -10,7 +10,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from basisfit.arrays import Ints
 from basisfit.errors import InputError
 from basisfit.messages import Note, Option
 from basisfit.tables.cells.convert import as_kind
@@ -46,7 +45,7 @@ def censored_only_in(
         as_input = uncensored(column, missing)
         columns.append(as_input)
         if as_input.kind == "number":
-            notes.append(_gaps_note(column, table.lines))
+            notes.append(_gaps_note(column, table))
         elif not np.all(column.censoring[~np.isnan(column.values)]):
             notes.append(_labels_note(column))
     return replace(table, columns=tuple(columns), notes=(*table.notes, *notes))
@@ -78,23 +77,23 @@ def uncensored(column: Column, missing: Sequence[str] = ()) -> Column:
     return reread if reread.labels else as_kind(column, "number")
 
 
-def _examples(column: Column, lines: Ints | None) -> str:
+def _examples(column: Column, table: Table) -> str:
     """Return the first few censored cells of a column, each with its place."""
     assert column.censoring is not None
     assert column.cells is not None
     rows = np.flatnonzero(column.censoring).tolist()
     shown = []
     for row in rows[:EXAMPLES_SHOWN]:
-        place = f"row {row + 1}" if lines is None else f"line {lines[row]}"
-        shown.append(f"{quoted(column.cells[row])} ({place})")
+        line = row + 1 if table.lines is None else table.lines[row]
+        shown.append(f"{quoted(column.cells[row])} ({table.line_word} {line})")
     return listed(shown, len(rows))
 
 
-def _gaps_note(column: Column, lines: Ints | None) -> Note:
+def _gaps_note(column: Column, table: Table) -> Note:
     return Note(
         "censored-input",
         f"Only a target can be censored, so the limits in column {column.name!r} are read as "
-        f"missing: {_examples(column, lines)}.",
+        f"missing: {_examples(column, table)}.",
     )
 
 

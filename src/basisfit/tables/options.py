@@ -162,6 +162,8 @@ class ReadOptions(ReadingSpec):
     default_date_order: str | None = None
     default_decimal: str | None = None
     default_thousands: str | None = None
+    transpose: bool = False
+    default_transpose: bool = False
     censored: bool = True
 
     def habit(self, name: str) -> TrainingColumn | None:

@@ -12,21 +12,23 @@ from basisfit.arrays import Floats, Ints
 from basisfit.errors import InputError
 from basisfit.messages import Option
 from basisfit.tables.cells.column import ColumnReader
-from basisfit.tables.cells.labels import looked_up
 from basisfit.tables.cells.numerals import floats
 from basisfit.tables.cells.planner import Plan, Planner
 from basisfit.tables.cells.survey import Survey
-from basisfit.tables.layout.grid import Block, Grid
+from basisfit.tables.layout.across import turned_grid
+from basisfit.tables.layout.grid import Block, Grid, Row
 from basisfit.tables.layout.header import no_rows
 from basisfit.tables.layout.index import find_index
 from basisfit.tables.naming import distinct_names
 from basisfit.tables.options import ReadOptions
-from basisfit.tables.remarks import Remarks
+from basisfit.tables.remarks import MemoryRemarks, Remarks
+from basisfit.tables.replicates import series_names
 from basisfit.tables.size import check_shape
 from basisfit.tables.sources.file import Source, opened
 from basisfit.tables.sources.parquet import parquet_grid
 from basisfit.tables.sources.text import text_grid
-from basisfit.tables.table import Column, Table, joined_censoring
+from basisfit.tables.stacking import joined_column
+from basisfit.tables.table import Column, Table
 
 _DETECT_ALL = ReadOptions()
 
@@ -43,8 +45,15 @@ def read_table(
     An ambiguity in a column that is `used` is an error if `strict`, and otherwise a note.
     """
     with opened(source) as file:
-        reader = _TableReader(file, options, Remarks(strict=strict, used=used), all_cells=False)
-        return _joined(list(reader.batches()))
+        remarks = Remarks(strict=strict, used=used)
+        return _joined(list(_file_reader(file, options, remarks, all_cells=False).batches()))
+
+
+def read_turned(rows: list[Row], options: ReadOptions) -> Table:
+    """Return rows of text in memory, whose series run across, with each series as a column."""
+    remarks = MemoryRemarks(strict=True)
+    grid = turned_grid(rows, options, remarks, {"format": "memory"})
+    return _joined(list(_TableReader(grid, options, remarks, all_cells=False).batches()))
 
 
 def read_batches(
@@ -59,7 +68,15 @@ def read_batches(
     """
     with opened(source) as file:
         remarks = Remarks(strict=True, used=used)
-        yield from _TableReader(file, options, remarks, all_cells=True).batches()
+        yield from _file_reader(file, options, remarks, all_cells=True).batches()
+
+
+def _file_reader(
+    source: Source, options: ReadOptions, remarks: Remarks, *, all_cells: bool
+) -> "_TableReader":
+    grid = _grid(source, options, remarks)
+    reading = {"format": source.format, **grid.reading, "sha256": source.sha256}
+    return _TableReader(replace(grid, reading=reading), options, remarks, all_cells=all_cells)
 
 
 def _grid(source: Source, options: ReadOptions, remarks: Remarks) -> Grid:
@@ -74,9 +91,15 @@ def _grid(source: Source, options: ReadOptions, remarks: Remarks) -> Grid:
             " out.",
             code="unknown-sheet",
         )
-    if source.format == "parquet":
-        return parquet_grid(source, remarks)
-    return text_grid(source, options, remarks)
+    if source.format != "parquet":
+        return text_grid(source, options, remarks)
+    grid = parquet_grid(source, remarks)
+    if not options.transpose:
+        return grid
+    rows = [Row(0, grid.names)]
+    for block in grid.blocks():
+        rows += replace(block, frame=block.frame.cast(pl.String)).rows(0)
+    return turned_grid(rows, options, remarks, grid.reading)
 
 
 class _NumberBuffer:
@@ -103,31 +126,35 @@ class _TableReader:
     """
 
     def __init__(
-        self, source: Source, options: ReadOptions, remarks: Remarks, *, all_cells: bool
+        self, grid: Grid, options: ReadOptions, remarks: Remarks, *, all_cells: bool
     ) -> None:
         self.options = options
         self.remarks = remarks
         self.all_cells = all_cells or bool(options.missing)
-        self.grid = _grid(source, options, remarks)
+        self.grid = grid
         self.surveys = [Survey() for _ in self.grid.names]
         self.rows = 0
         first_block, numbers = self._survey()
         self.index, names = self._choose_columns(first_block)
+        headings = [
+            unicodedata.normalize("NFC", name) if position in names else None
+            for position, name in enumerate(grid.names)
+        ]
+        self.series = series_names(headings)
+        remarks.use_alike({name: self.series[position] for position, name in names.items()})
 
         surveys = [self.surveys[position] for position in names]
         separator = self.grid.reading.get("separator", "")
         plans = Planner(surveys, options, remarks, separator).plans(list(names.values()))
-        place = "line" if source.format == "text" else "row"
+        file_format = grid.reading["format"]
+        place = "line" if file_format == "text" else "row"
+        if "transposed" in grid.reading:
+            place = "column"
         self.readers = {
             position: ColumnReader(plan, options, place)
             for position, plan in zip(names, plans, strict=True)
         }
-        self.reading = {
-            "format": source.format,
-            **self.grid.reading,
-            **_styles(plans, surveys, source.format),
-            "sha256": source.sha256,
-        }
+        self.reading = grid.reading | _styles(plans, surveys, file_format)
 
         # All the rows, if the first pass has them at hand and so spares the second.
         self.all_rows: Block | None = None
@@ -219,7 +246,8 @@ class _TableReader:
         column = reader.read(cells, lines)
         needs_cells = self.all_cells or not self.surveys[position].lossless
         unit = self.grid.units[position] or reader.plan.symbol or None
-        return replace(column, unit=unit, cells=column.cells if needs_cells else None)
+        kept_cells = column.cells if needs_cells else None
+        return replace(column, unit=unit, cells=kept_cells, series=self.series[position])
 
 
 def _reads_plain_numbers(plan: Plan) -> bool:
@@ -248,26 +276,8 @@ def _joined(batches: list[Table]) -> Table:
     index = [batch.index for batch in batches if batch.index is not None]
     return replace(
         batches[0],
-        columns=tuple(_joined_column(list(parts)) for parts in columns),
+        columns=tuple(joined_column(list(parts)) for parts in columns),
         notes=tuple(note for batch in batches for note in batch.notes),
         lines=np.concatenate([batch.lines for batch in batches if batch.lines is not None]),
-        index=_joined_column(index) if index else None,
-    )
-
-
-def _joined_column(parts: list[Column]) -> Column:
-    """Return the parts of a column as one, with their codes turned into those of all the labels."""
-    labels = tuple(sorted({label for part in parts for label in part.labels}))
-    code = {label: float(position) for position, label in enumerate(labels)}
-    values = [
-        looked_up(part.values, [code[label] for label in part.labels]) if labels else part.values
-        for part in parts
-    ]
-    cells = [part.cells for part in parts if part.cells is not None]
-    return replace(
-        parts[0],
-        values=np.concatenate(values),
-        labels=labels,
-        censoring=joined_censoring(parts),
-        cells=pl.concat(cells) if cells else None,
+        index=joined_column(index) if index else None,
     )

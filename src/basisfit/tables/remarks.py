@@ -1,6 +1,6 @@
 """What the reader has to tell: notes, and ambiguities that only the user can settle."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from basisfit.errors import InputError
 from basisfit.messages import Note, Option, Part
@@ -58,6 +58,11 @@ class Remarks:
         if self._strict:
             raise InputError(finding, " ", *cure, code=code)
         self.note(code, f"{finding} {guess}", cure=cure)
+
+    def use_alike(self, series: Mapping[str, str]) -> None:
+        """Count a column as used if the `series` is, of which it is a replicate."""
+        if used := self._used:
+            self._used = lambda name: used(name) or used(series.get(name) or name)
 
     def take(self) -> tuple[Note, ...]:
         """Return the notes that no earlier call has returned."""

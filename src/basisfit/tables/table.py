@@ -1,6 +1,5 @@
 """A typed table: what every reader gives and every later layer takes."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal
 
@@ -27,6 +26,8 @@ class Column:
     A censored cell, such as <0.05, has its limit in `values`. `censoring` is then -1 where the
     true value is below the limit, +1 where it is above, and 0 elsewhere. It is None if no cell is
     censored.
+
+    `series` is the name that the column shares with any replicates beside it.
     """
 
     name: str
@@ -36,22 +37,12 @@ class Column:
     unit: str | None = None
     cells: "pl.Series | None" = None
     censoring: Ints | None = None
+    series: str = ""
 
     @property
     def valid(self) -> int:
         """The number of cells that are not missing."""
         return int(np.count_nonzero(~np.isnan(self.values)))
-
-
-def joined_censoring(parts: Sequence[Column]) -> Ints | None:
-    """Return the censoring of columns that are put end to end."""
-    if all(part.censoring is None for part in parts):
-        return None
-    sides = [
-        np.zeros(len(part.values), int) if part.censoring is None else part.censoring
-        for part in parts
-    ]
-    return np.concatenate(sides)
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,6 +64,13 @@ class Table:
     @property
     def rows(self) -> int:
         return len(self.columns[0].values) if self.columns else 0
+
+    @property
+    def line_word(self) -> str:
+        """What a message calls the place of a row. One of a transposed file was a column."""
+        if "transposed" in self.reading:
+            return "column"
+        return "line" if self.reading else "row"
 
     @property
     def names(self) -> tuple[str, ...]:

@@ -6,6 +6,7 @@ from itertools import accumulate, pairwise
 
 from basisfit.messages import Option
 from basisfit.tables.cells.spellings import is_limit
+from basisfit.tables.layout.across import find_axis
 from basisfit.tables.layout.body import (
     Run,
     has_value,
@@ -16,6 +17,7 @@ from basisfit.tables.layout.grid import Row
 from basisfit.tables.layout.shape import Shape
 from basisfit.tables.layout.subheadings import unit_share
 from basisfit.tables.remarks import Remarks
+from basisfit.tables.replicates import REPLICATE_MARK
 
 # In a table of at least this width, a row of names may lack the cell above the row names.
 _MIN_WIDTH_WITH_UNNAMED_COLUMN = 4
@@ -34,8 +36,44 @@ def find_header(
         return next(filter(shape.is_broad, body.above + body.rows), body.rows[0])
     candidates = _candidates(body.above, rows, shape)
     if candidates:
-        return _choose_among(candidates, rows, shape)
-    return _numbered(rows, first_data, shape, remarks)
+        header = _choose_among(candidates, rows, shape)
+        if unit_share(header) > 0.5:
+            return _names_of_replicates(rows, rows.index(header), shape) or header
+        return header
+    return (
+        _names_of_replicates(rows, first_data, shape)
+        or _axis(rows, body, first_data, shape, remarks)
+        or _numbered(rows, first_data, shape, remarks)
+    )
+
+
+def _axis(rows: list[Row], body: Run, first: int, shape: Shape, remarks: Remarks) -> Row | None:
+    """Return the times of series that run across, which may have names where values belong."""
+    if not shape.label_counts:
+        return None
+    end = rows.index(body.rows[-1]) + 1
+    return find_axis(rows[first:end], shape, remarks)
+
+
+def _names_of_replicates(rows: list[Row], below: int, shape: Shape) -> Row | None:
+    """Return the row above position `below` if it names each group of replicates once.
+
+    Prism writes such rows: `Dose, Control, , , Treated, , `.
+    """
+    if below == 0 or rows[below].line - rows[below - 1].line > shape.step:
+        return None
+    row = rows[below - 1]
+    named = [position for position, cell in enumerate(row.cells) if cell]
+    first = shape.filled_columns[0]
+    is_title = named == [first] or row.filled[0].endswith((":", "=")) or MARKER.match(row.cells[0])
+    if is_title or shape.is_broad(row) or len(row.cells) < shape.width:
+        return None
+    if not set(named) <= set(shape.filled_columns) or not shape.misplaced_words(row):
+        return None
+    # A key with one number is a setting, but several numbers may be the doses of the groups.
+    if has_value(row) and len(named) <= 2:
+        return None
+    return row if len(named) > 2 or _starts_block(row, rows) else None
 
 
 def _candidates(above: list[Row], rows: list[Row], shape: Shape) -> list[Row]:
@@ -197,7 +235,9 @@ def _with_groups(names: list[str], groups: Row) -> list[str]:
     """Complete the names from a row of merged cells above them."""
     outdented = groups.cells[0] and not names[0] and has_value(groups)
     is_setting = groups.cells[0].endswith(("=", ":"))
-    if len(groups.filled) < 2 or len(groups.cells) != len(names) or outdented or is_setting:
+    are_marked = any(re.fullmatch(REPLICATE_MARK, name) for name in names)
+    is_title = len(groups.filled) < 2 and not (are_marked and not groups.cells[0])
+    if is_title or len(groups.cells) != len(names) or outdented or is_setting:
         return names
     spread = list(accumulate(groups.cells, _cell_or_last))
     # A group is worth adding only to a name that stands under several different ones.
@@ -206,7 +246,7 @@ def _with_groups(names: list[str], groups: Row) -> list[str]:
     for name, group, cell_above in zip(names, spread, groups.cells, strict=True):
         if not name:
             completed.append(cell_above)
-        elif counts[name] > 1:
+        elif counts[name] > 1 or re.fullmatch(REPLICATE_MARK, name):
             completed.append(f"{group} {name}".strip())
         else:
             completed.append(name)

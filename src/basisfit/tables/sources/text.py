@@ -8,6 +8,7 @@ from typing import TextIO
 from basisfit import limits
 from basisfit.errors import InputError
 from basisfit.messages import Option
+from basisfit.tables.layout.across import check_series_count, is_turned, turned_grid, with_one_label
 from basisfit.tables.layout.body import MAX_HEADING_ROWS
 from basisfit.tables.layout.grid import Block, Grid, Row
 from basisfit.tables.layout.header import HEAD_ROWS, Layout, find_body, find_layout
@@ -64,9 +65,20 @@ def text_grid(source: Source, options: ReadOptions, remarks: Remarks) -> Grid:
     widths = [_width(line, separator) for line in head[:_LINES_TO_MEASURE]]
     check_shape(rows=0, columns=max(widths, default=0))
 
-    with open_at(source, encoding, first) as stream:
-        found = numbered_records(read_lines(stream, first), separator, first=first, count=len(head))
-        rows = [Row(line, list(map(bare_cell, cells))) for line, cells in found if cells]
+    def first_rows(count: int) -> list[Row]:
+        with open_at(source, encoding, first) as stream:
+            found = numbered_records(read_lines(stream, first), separator, first=first, count=count)
+            return [Row(line, list(map(bare_cell, cells))) for line, cells in found if cells]
+
+    separator_names = {mark: name for name, mark in SEPARATORS.items()}
+    reading = {"encoding": encoding, "separator": separator_names.get(separator, separator)}
+    rows = first_rows(len(head))
+    if is_turned(rows, options):
+        check_series_count(line_count - HEAD_ROWS)
+        rows = first_rows(line_count + 1)
+        if space_separated:
+            rows = list(map(with_one_label, rows))
+        return turned_grid(rows, options, remarks, reading)
     if space_separated:
         rows = _with_spaced_names(rows, head, options)
     layout = find_layout(rows, options, remarks)
@@ -81,8 +93,6 @@ def text_grid(source: Source, options: ReadOptions, remarks: Remarks) -> Grid:
         raw = read_blocks(source, encoding, separator, line=layout.first_line, width=width)
         return data_blocks(raw, layout, options, remarks, space_separated=space_separated)
 
-    separator_names = {mark: name for name, mark in SEPARATORS.items()}
-    reading = {"encoding": encoding, "separator": separator_names.get(separator, separator)}
     return Grid(layout.names, layout.units, blocks, reading | layout.reading)
 
 

@@ -13,6 +13,7 @@ import polars as pl
 from basisfit.errors import InputError
 from basisfit.messages import Option
 from basisfit.tables.cells.spellings import is_value
+from basisfit.tables.layout.across import check_series_count, is_turned, turned_grid
 from basisfit.tables.layout.grid import BLOCK_CELLS, Block, Grid
 from basisfit.tables.layout.header import HEAD_ROWS, find_layout, no_rows
 from basisfit.tables.layout.rows import data_blocks
@@ -60,7 +61,13 @@ def sheet_grid(source: Source, options: ReadOptions, remarks: Remarks) -> Grid:
     lines = np.flatnonzero(filled) + 1
     lines = lines[lines >= options.first_line]
     head = Block(frame[lines[:HEAD_ROWS] - 1], lines[:HEAD_ROWS])
-    layout = find_layout(list(head.rows(0)), options, remarks)
+    head_rows = list(head.rows(0))
+    if is_turned(head_rows, options):
+        check_series_count(len(lines) - HEAD_ROWS)
+        cells = _without_fourth_decimal(_with_percentages(frame, marks))
+        rows = list(Block(cells[lines - 1], lines).rows(0))
+        return turned_grid(rows, options, remarks, {"sheet": name})
+    layout = find_layout(head_rows, options, remarks)
     lines = lines[lines >= layout.first_line]
     frame = frame[lines - 1]
     units = list(layout.units)
@@ -74,14 +81,31 @@ def sheet_grid(source: Source, options: ReadOptions, remarks: Remarks) -> Grid:
         else:
             frame.replace_column(column, _as_percentages(frame[:, column]))
             units[column] = PERCENT
-    # Beside text such as 1,5 the true number 1.234 could pass for 1234, which 1.2340 cannot.
-    if not any(cells.str.contains(r"^[^a-zA-Z]*[0-9],[0-9]").any() for cells in frame):
-        frame = frame.select(pl.all().str.replace(r"^(-?[0-9]{1,3}\.[0-9]{3})0$", "$1"))
+    frame = _without_fourth_decimal(frame)
 
     def blocks() -> Iterator[Block]:
         return data_blocks(iter([Block(frame, lines)]), layout, options, remarks)
 
     return Grid(layout.names, units, blocks, {"sheet": name} | layout.reading)
+
+
+def _without_fourth_decimal(frame: pl.DataFrame) -> pl.DataFrame:
+    """Return the cells with 1.2340 as 1.234, unless text such as 1,5 would make that 1234."""
+    if any(cells.str.contains(r"^[^a-zA-Z]*[0-9],[0-9]").any() for cells in frame):
+        return frame
+    return frame.select(pl.all().str.replace(r"^(-?[0-9]{1,3}\.[0-9]{3})0$", "$1"))
+
+
+def _with_percentages(frame: pl.DataFrame, marks: Marks) -> pl.DataFrame:
+    """Return a whole sheet with each number that it shows as a percentage times 100."""
+    shown: dict[int, list[int]] = defaultdict(list)
+    for (row, column), mark in sorted(marks.items()):
+        if mark == PERCENT and row < frame.height and column < frame.width:
+            shown[column].append(row)
+    return frame.with_columns(
+        frame[:, column].scatter(rows, _as_percentages(frame[:, column].gather(rows)))
+        for column, rows in shown.items()
+    )
 
 
 def _percent_columns(frame: pl.DataFrame, marks: Marks, *, first_row: int, width: int) -> list[int]:
