@@ -29,7 +29,9 @@ READERS = {
 QUOTIENTS = [(0, 0), (1, 0), (-1, 0), (0, 1), (1, 1), (-1, 1), (1, 3), (-8, 1), (3, 1), (900, 1)]
 ROWS = np.array([a + b for a, b in itertools.product(QUOTIENTS, repeat=2)], float)
 BINARY = ["add", "subtract", "multiply", "divide", "power", "minimum", "maximum"]
-UNARY = sorted({*FUNCTIONS.values(), "negative"} - {*BINARY})
+# These are tested in test_special.py.
+OTHERS = ["gamma", "lambertw", "voigt", "where"]
+UNARY = sorted({*FUNCTIONS.values(), "negative"} - {*BINARY, *OTHERS})
 
 
 def through_every_reader(exported, x, folder):

@@ -9,7 +9,9 @@ from basisfit.expr.node import ordered
 from basisfit.expr.parsing import FUNCTIONS, Symbol, parse
 
 X, Y = Symbol("x").node, Symbol("y").node
-TEXTS = [f"{name}(x, y)" if name in ("min", "max") else f"{name}(x) + y" for name in FUNCTIONS]
+ARGUMENTS = {"min": "x, y", "max": "x, y", "voigt": "x, y, y/2", "where": "x < y, x, 1 - y"}
+TEXTS = [f"{name}({ARGUMENTS.get(name, 'x')}) + y" for name in FUNCTIONS]
+TEXTS += ["x < y", "x <= y", "x > y", "x >= y"]
 TEXTS += ["x - y", "-x*y", "x/y", "x*x + y", "x**2*y", "x**3*y", "y*x**-2", "abs(x)**y"]
 RANGES = st.tuples(st.floats(-7, 7), st.floats(0.01, 4)).map(lambda pair: np.cumsum(pair))
 

@@ -9,6 +9,7 @@ from basisfit.expr.evaluation import evaluate
 from basisfit.expr.node import apply, clip, constant, ordered, polynomials, variable
 from basisfit.expr.operations import OPERATIONS
 from basisfit.expr.rewriting import SIMPLER, rewritten
+from basisfit.expr.routines import ROUTINES
 
 X = variable("x", INPUTS)
 ROWS = np.random.default_rng(0).uniform(-1, 1, (5, INPUTS))
@@ -26,7 +27,8 @@ def test_equal_nodes_are_one_object():
 
 def test_the_random_graphs_use_every_operation():
     used = {y.op for seed in range(150) for y in ordered([random_scalar(seed, X)])}
-    assert OPERATIONS.keys() - used == {"float32", "float64", "int64"}
+    # Those with routines take only scalars, and have tests of their own.
+    assert OPERATIONS.keys() - ROUTINES.keys() - used == {"float32", "float64", "int64"}
 
 
 @given(SEEDS)

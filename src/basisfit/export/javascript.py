@@ -11,6 +11,7 @@ from basisfit.export import description
 from basisfit.export.artefact import Artefact, Request
 from basisfit.export.description import paragraph
 from basisfit.export.loops import FORMS, Body, Language, comment_lines, indented, table_lines
+from basisfit.export.portable import portable
 from basisfit.expr.infix import Names, Text, spell
 from basisfit.expr.node import Node, Type, constant, ordered
 from basisfit.model.lowering.program import Program, lower
@@ -178,6 +179,7 @@ def _functions(module: _Module, program: Program, level: float | None) -> list[s
 
 def write(request: Request, program: Program) -> Artefact:
     """Return the module's file."""
+    program = portable(program)
     model = request.model
     module = _Module(program)
     # The functions are written first, since that collects the tables that they use.

@@ -9,15 +9,23 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from basisfit.arrays import Bools, Floats
+from basisfit.expr import special
 from basisfit.expr.evaluation import all_values
 from basisfit.expr.node import Node, ordered
 from basisfit.expr.operations import ELEMENTWISE
+from basisfit.expr.special import BRANCH_POINT
 
 _MONOTONE = (
     *("negative", "exp", "log", "log10", "sqrt", "asin", "acos", "atan", "sinh", "tanh"),
-    "round",
+    *("round", "sign", "erf", "erfc", "lambertw"),
 )
-_DOMAINS = {"sqrt": (0, np.inf), "asin": (-1, 1), "acos": (-1, 1)}
+_DOMAINS = {
+    "sqrt": (0, np.inf),
+    "asin": (-1, 1),
+    "acos": (-1, 1),
+    "lambertw": (BRANCH_POINT, np.inf),
+}
+_UNBOUNDED = np.array([[-np.inf], [np.inf]])
 # Halving stops once this many boxes are open, which bounds the time that a proof takes.
 _MOST_BOXES = 4_000
 # It also stops after this many rounds, when one range is as thin as floating point allows.
@@ -48,7 +56,50 @@ def _power(a: Floats, b: Floats) -> Floats:
     whole = (b[0] == b[1]) & (b[0] % 1 == 0)
     a = np.where(whole & (b[0] % 2 == 0), _sizes(a), a)
     has_pole = (b[0] < 0) & (a[0] <= 0) & (a[1] >= 0)
-    return np.where(has_pole, [[-np.inf], [np.inf]], _hull(a ** b[0], a ** b[1]))
+    return np.where(has_pole, _UNBOUNDED, _hull(a ** b[0], a ** b[1]))
+
+
+def _has_gamma_pole(a: Floats) -> Bools:
+    """Return whether the bounds hold 0 or a negative whole number."""
+    return np.ceil(a[0]) <= np.minimum(a[1], 0)
+
+
+def _gamma(a: Floats) -> Floats:
+    """Return the bounds of the gamma function, the logarithm of whose size is convex."""
+    ends = special.gamma(a)
+    slopes = special.polygamma(np.zeros(1), a)
+    turns = (slopes[0] < 0) & (slopes[1] > 0)
+    # A convex function lies above its tangent.
+    least = ends[0] * np.exp(np.where(turns, slopes[0] * (a[1] - a[0]), 0))
+    return np.where(_has_gamma_pole(a), _UNBOUNDED, _hull(ends, least[None]))
+
+
+def _polygamma(order: Floats, a: Floats) -> Floats:
+    """Return bounds between two poles. There, only odd orders at negative numbers ever turn."""
+    ends = _hull(special.polygamma(order, a))
+    may_turn = (order[0] % 2 == 1) & (a[0] < 0)
+    ends[0] = np.where(may_turn, 0, ends[0])
+    return np.where(_has_gamma_pole(a), _UNBOUNDED, ends)
+
+
+def _line_shape(op: str, x: Floats, sigma: Floats, gamma: Floats) -> Floats:
+    """Return the bounds of the Voigt profile or of its dispersion.
+
+    Both are the value at the middle, give or take the most that their slopes can change it.
+    """
+    sigma, gamma = _sizes(sigma), _sizes(gamma)
+    # The slopes are Fourier integrals, which are largest without their oscillating factor.
+    slope = 1 / (np.pi * np.maximum(sigma[0], gamma[0]) ** 2)
+    by_sigma = 2 * sigma[1] * slope / np.maximum(sigma[0], gamma[0])
+    change = slope * (np.ptp(x, axis=0) + np.ptp(gamma, axis=0)) + by_sigma * np.ptp(sigma, axis=0)
+    middle = ELEMENTWISE[op].value(x.mean(axis=0), sigma.mean(axis=0), gamma.mean(axis=0))
+    return np.array([middle - change / 2, middle + change / 2])
+
+
+def _where(condition: Floats, chosen: Floats, otherwise: Floats) -> Floats:
+    least, most = _sizes(condition)
+    either = np.where(most == 0, otherwise, _hull(chosen, otherwise))
+    return np.where(np.isnan(most), np.nan, np.where(least > 0, chosen, either))
 
 
 def _bounds(op: str, a: Floats, b: Floats) -> Floats:
@@ -62,9 +113,7 @@ def _bounds(op: str, a: Floats, b: Floats) -> Floats:
         case "multiply":
             return _hull(a * b[0], a * b[1])
         case "divide":
-            return np.where(
-                (b[0] <= 0) & (b[1] >= 0), [[-np.inf], [np.inf]], _hull(a / b[0], a / b[1])
-            )
+            return np.where((b[0] <= 0) & (b[1] >= 0), _UNBOUNDED, _hull(a / b[0], a / b[1]))
         case "power":
             return _power(a, b)
         case "abs" | "cosh":
@@ -74,9 +123,17 @@ def _bounds(op: str, a: Floats, b: Floats) -> Floats:
             reached = [_passes(a, top + np.pi, 2 * np.pi), _passes(a, top, 2 * np.pi)]
             return np.where(reached, [[-1], [1]], _hull(value(a)))
         case "tan":
-            return np.where(_passes(a, np.pi / 2, np.pi), [[-np.inf], [np.inf]], value(a))
+            return np.where(_passes(a, np.pi / 2, np.pi), _UNBOUNDED, value(a))
         case "less" | "less_equal":
             return value(a[::-1], b).astype(float)
+        case "below" | "at_most":
+            return value(a[::-1], b)
+        case "above" | "at_least":
+            return value(a, b[::-1])
+        case "gamma":
+            return _gamma(a)
+        case "polygamma":
+            return _polygamma(a, b)
         case "equal":
             surely = (a == b[::-1]).all(axis=0) & (a[0] == a[1])
             return np.array([surely, ~_apart(a, b)], float)
@@ -94,6 +151,10 @@ def bounds(order: Sequence[Node], given: Mapping[Node, Floats], lenient: bool = 
             elif y.op == "select":
                 (surely, maybe), a, b = (found[each] for each in y.arguments)
                 found[y] = np.where(surely, a, np.where(maybe, _hull(a, b), b))
+            elif y.op == "where":
+                found[y] = _where(*(found[each] for each in y.arguments))
+            elif y.op in ("voigt", "dispersion"):
+                found[y] = _line_shape(y.op, *(found[each] for each in y.arguments))
             elif y.arguments:
                 a, b = found[y.arguments[0]], found[y.arguments[-1]]
                 if lenient and y.op in _DOMAINS:

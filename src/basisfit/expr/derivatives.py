@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 from basisfit.expr.infinities import maybe_infinite
 from basisfit.expr.node import Node, apply, cast, constant, node, ordered, repeat, select
-from basisfit.expr.operations import by_argument
+from basisfit.expr.operations import by_argument, sloped_arguments
 
 # The derivatives of these multiply by a value of the graph, or divide by one.
 _SCALING = frozenset({"multiply", "divide", "power", "sqrt", "log", "log10", "exp", "sinh", "cosh"})
@@ -13,16 +13,42 @@ _SCALING = frozenset({"multiply", "divide", "power", "sqrt", "log", "log10", "ex
 _NEAR_ZERO = {"float64": 1e-100, "float32": 1e-15}
 
 
+def _in_use(order: Sequence[Node]) -> dict[Node, Node]:
+    """Map each node that only branches of `where` need to a node that is 0 where none is taken."""
+    if not any(y.op == "where" for y in order):
+        return {}
+    always = constant(1.0)
+    in_use = {order[-1]: always}
+    for y in reversed(order):
+        if y not in in_use:
+            continue
+        for position, argument in sloped_arguments(y):
+            used = in_use[y]
+            if y.op == "where":
+                condition = y.arguments[0]
+                taken = condition if position == 1 else apply("at_most", apply("abs", condition), 0)
+                used = taken if used is always else apply("where", used, taken, 0)
+            other = in_use.setdefault(argument, used)
+            if always in (used, other):
+                in_use[argument] = always
+            elif other is not used:
+                in_use[argument] = apply("where", other, 1, used)
+    return {y: used for y, used in in_use.items() if used is not always}
+
+
 def derivatives(result: Node, by: Sequence[Node], singular: Collection[Node] = ()) -> list[Node]:
     """Return the derivative of `result` by each of some inputs or constants. A matrix's is flat.
 
     A `singular` node that has no effect on the result adds nothing, even if its slope is infinite.
+    Nor does the branch that a `where` does not take, even if it is undefined.
     """
     order = ordered([result])
     moving = set(by)
     for y in order:
-        if y.type.startswith("float") and not moving.isdisjoint(y.arguments):
+        has_moving_argument = y.type.startswith("float") and not moving.isdisjoint(y.arguments)
+        if has_moving_argument and any(each in moving for _, each in sloped_arguments(y)):
             moving.add(y)
+    in_use = _in_use(order)
     found = {result: cast(constant(1.0), result.type)}
     for y in reversed(order):
         if y not in found or not y.arguments:
@@ -30,12 +56,15 @@ def derivatives(result: Node, by: Sequence[Node], singular: Collection[Node] = (
         g = found[y]
         if y.label:
             g = g.named(f"d_{y.label.name}", items=y.items)
-        for position, argument in enumerate(y.arguments):
+        for position, argument in sloped_arguments(y):
             if argument in moving:
                 part = by_argument(y, position, g)
                 if y in singular and g.varies:
                     is_defined = ~apply("isnan", y)
                     part = select(apply("equal", g, 0) & is_defined, 0, part)
+                if y in in_use and (argument in by or in_use.get(argument) is not in_use[y]):
+                    # Here the derivative leaves a branch, in which 0 may have met NaN.
+                    part = apply("where", in_use[y], part, 0)
                 found[argument] = found[argument] + part if argument in found else part
     return [found.get(y) or repeat(constant(0.0), math.prod(y.shape)) for y in by]
 

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from basisfit.expr.node import Node
 
 # These are never infinite, whatever their argument.
-BOUNDED = frozenset({"sin", "cos", "tan", "asin", "acos", "atan", "tanh"})
+BOUNDED = frozenset({"sin", "cos", "tan", "asin", "acos", "atan", "tanh", "erf", "erfc"})
 _UNBOUNDED = frozenset({"log", "log10", "exp", "sinh", "cosh"})
 _ABSORBING = frozenset(
-    {"exp", "power", "atan", "tanh", "minimum", "maximum", "less", "less_equal", "equal"}
+    {"exp", "power", "atan", "tanh", "erf", "erfc"}
+    | {"minimum", "maximum", "less", "less_equal", "equal"}
 )
 
 

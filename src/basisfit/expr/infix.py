@@ -19,6 +19,7 @@ _RANKS = {
     **dict.fromkeys(("multiply", "divide"), (PRODUCT, PRODUCT, UNARY)),
     **dict.fromkeys(("negative", "not", "float32", "float64"), (UNARY, ATOM)),
     **dict.fromkeys(("less", "less_equal", "equal"), (COMPARISON, SUM, SUM)),
+    **dict.fromkeys(("below", "at_most", "above", "at_least"), (COMPARISON, SUM, SUM)),
     **dict.fromkeys(("and", "or"), (LOGICAL, SUM, SUM)),
     "power": (UNARY, ATOM, ATOM),
     "isnan": (COMPARISON, SUM),

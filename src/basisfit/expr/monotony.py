@@ -7,7 +7,9 @@ import numpy as np
 from basisfit.arrays import Bools, Floats, Ints
 from basisfit.expr.bounds import bounds, halves
 from basisfit.expr.derivatives import derivatives
+from basisfit.expr.evaluation import all_values
 from basisfit.expr.node import Node, ordered
+from basisfit.expr.operations import COMPARISONS
 
 # A slope may be negative by this share of the largest, which is rounding.
 _ROUNDING = 1e-13
@@ -18,7 +20,9 @@ _MOST_CUTS = 100_000
 # Only the first cuts set the largest slope. Slopes near a root's end would excuse too much.
 _CUTS_THAT_SET_THE_SCALE = 100
 # The slope jumps at these operations, so the mean value theorem does not bound it.
-_KINKS = ("abs", "minimum", "maximum")
+_KINKS = ("abs", "minimum", "maximum", "where", "sign", *COMPARISONS)
+# Across a sliver, a formula without a jump may fall by this share of its size, which is rounding.
+_ROUNDING_AT_A_STEP = 1e-9
 
 
 def _bounder(node: Node, symbols: list[Node]) -> Callable[[Floats], Floats]:
@@ -76,6 +80,35 @@ def _best_cuts(lowest: Floats, of_halves: Floats, shares: Floats, largest: float
     return np.argmax(gains + shares / 10, axis=0)
 
 
+def _steps_keep_sign(
+    formula: Node, by: Node, sign: int, box: Mapping[Node, tuple[float, float]]
+) -> bool:
+    """Return whether each jump along one symbol has the `sign`, which no slope shows.
+
+    The jumps are closed in by halving. That is given up if other symbols have ranges too.
+    """
+    nodes = ordered([formula])
+    steps = [y for y in nodes if y.op in (*COMPARISONS, "sign") and by in ordered([y])]
+    if not steps:
+        return True
+    if any(low < high for y, (low, high) in box.items() if y is not by and y in nodes):
+        return False
+    symbols = list(box)
+    k = symbols.index(by)
+    step_bounds = [_bounder(step, symbols) for step in steps]
+    whole = boxes = np.array(list(box.values()), float)[:, :, None]
+    for _ in range(round(-np.log2(_SLIVER))):
+        boxes = halves(boxes, k)
+        may_step = np.any([np.ptp(each(boxes), axis=0) > 0 for each in step_bounds], axis=0)
+        boxes = boxes[:, :, may_step]
+        if boxes.shape[2] > _MOST_CUTS:
+            return False
+    ends = np.concatenate([whole, boxes], axis=2)
+    values = all_values(nodes, dict(zip(symbols, ends, strict=True)))[formula]
+    rises = sign * (values[1] - values[0])
+    return bool((rises >= -_ROUNDING_AT_A_STEP * np.abs(values).max()).all())
+
+
 def is_monotone_on(
     formula: Node, by: Node, sign: int, box: Mapping[Node, tuple[float, float]]
 ) -> bool:
@@ -83,6 +116,8 @@ def is_monotone_on(
 
     The formula must be finite there. False may also mean that no proof was found.
     """
+    if not _steps_keep_sign(formula, by, sign, box):
+        return False
     symbols = list(box)
     boxes = np.array(list(box.values()), float)[:, :, None]
     widths = boxes[:, 1, 0] - boxes[:, 0, 0]

@@ -2,9 +2,11 @@
 
 A vector's values are an array (size, rows), or (size, 1) where all rows agree. An exported Python
 module gets a copy of the value functions that it needs, so they may use nothing but NumPy.
+Those of `special` are exempt, since every export has `routines` in their place.
 
-There is a derivative for each argument that has one. It takes g, the derivative of the result by
-the node y, then y and y's arguments. It gives the derivative of the result by its own argument.
+There is a derivative for each argument that has one. By any other, the slope is 0.
+A derivative takes g, the derivative of the result by the node y, then y and y's arguments. It gives
+the derivative of the result by its own argument.
 """
 
 from collections.abc import Callable
@@ -13,6 +15,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from basisfit.arrays import Floats, Ints, squared_distances
+from basisfit.expr import line_shape, special
 from basisfit.expr import node as build
 from basisfit.expr.node import Node, apply, constant, select
 
@@ -30,14 +33,12 @@ class Operation:
         self.derivatives = by
         self.sized = sized
 
+    def has_derivative(self, position: int) -> bool:
+        return position < len(self.derivatives) and self.derivatives[position] is not None
+
 
 def _is_zero(a: Node) -> Node:
     return apply("equal", a, 0)
-
-
-def _flat(g: Node, *_: Node) -> Node:
-    """Carry g back through a function that is constant between its steps."""
-    return build.cast(constant(0.0), g.type)
 
 
 def _power_by_base(g: Node, y: Node, a: Node, b: Node) -> Node:
@@ -53,6 +54,17 @@ def _power_by_base(g: Node, y: Node, a: Node, b: Node) -> Node:
 def _root_of_one_less_square(a: Node) -> Node:
     return apply("sqrt", (1 - a) * (1 + a))
 
+
+def _erf_slope(a: Node) -> Node:
+    return apply("exp", -(a * a)) * (2 / np.pi**0.5)
+
+
+def _polygamma_by_argument(g: Node, y: Node, order: Node, a: Node) -> Node:
+    return g * apply("polygamma", float(order.value[0]) + 1, a)
+
+
+# A formula's comparisons give the numbers 0 and 1, where `less` and its like give truth values.
+COMPARISONS = ("below", "at_most", "above", "at_least")
 
 ELEMENTWISE = {
     "add": Operation(np.add, lambda g, *_: g, lambda g, *_: g),
@@ -77,8 +89,31 @@ ELEMENTWISE = {
     "sin": Operation(np.sin, lambda g, y, a: g * apply("cos", a)),
     "cos": Operation(np.cos, lambda g, y, a: -g * apply("sin", a)),
     "tanh": Operation(np.tanh, lambda g, y, a: g * (1 - y * y)),
+    "erf": Operation(special.erf, lambda g, y, a: g * _erf_slope(a)),
+    "erfc": Operation(special.erfc, lambda g, y, a: -g * _erf_slope(a)),
+    "gamma": Operation(special.gamma, lambda g, y, a: g * y * apply("polygamma", 0, a)),
+    "polygamma": Operation(special.polygamma, None, _polygamma_by_argument),
+    "lambertw": Operation(special.lambertw, lambda g, y, a: g * apply("exp", -y) / (1 + y)),
+    "lambertw_exp": Operation(
+        special.lambertw_exp,
+        lambda g, y, a, u: g * apply("exp", u - y) / (1 + y),
+        lambda g, y, a, u: g * y / (1 + y),
+    ),
+    "voigt": Operation(special.voigt, *line_shape.derivatives_of("real")),
+    "dispersion": Operation(special.dispersion, *line_shape.derivatives_of("imaginary")),
+    "sign": Operation(np.sign),
+    "below": Operation(special.below),
+    "at_most": Operation(special.at_most),
+    "above": Operation(special.above),
+    "at_least": Operation(special.at_least),
+    "where": Operation(
+        special.where,
+        None,
+        lambda g, y, c, *_: apply("where", c, g, 0),
+        lambda g, y, c, *_: apply("where", c, 0, g),
+    ),
     # To the nearest whole number. A half goes to the even one.
-    "round": Operation(np.rint, _flat),
+    "round": Operation(np.rint),
     # A tie goes to the first argument, so a clipped value has its slope at the limits too.
     "minimum": Operation(
         np.minimum, lambda g, y, a, b: select(b < a, 0, g), lambda g, y, a, b: select(b < a, g, 0)
@@ -242,6 +277,26 @@ OPERATIONS = ELEMENTWISE | {
     "search": Operation(_search),
     "polynomials": Operation(_polynomials, _polynomials_by_z),
 }
+
+
+def sloped_arguments(y: Node) -> list[tuple[int, Node]]:
+    """Return the arguments by which y has a derivative, each with its position."""
+    return [
+        (position, argument)
+        for position, argument in enumerate(y.arguments)
+        if y.op == "concatenate" or OPERATIONS[y.op].has_derivative(position)
+    ]
+
+
+def conditions_in(formula: Node) -> list[Node]:
+    """Return the parts of a formula that act only through a step, such as both sides of x < b."""
+    found: list[Node] = []
+    for y in build.ordered([formula]):
+        if y.op in (*COMPARISONS, "sign"):
+            found += y.arguments
+        elif y.op == "where":
+            found.append(y.arguments[0])
+    return found
 
 
 def by_argument(y: Node, position: int, g: Node) -> Node:

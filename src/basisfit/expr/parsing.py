@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple, NoReturn
 
 import numpy as np
@@ -17,10 +18,19 @@ from basisfit.limits import MAX_FORMULA_CHARACTERS, MAX_FORMULA_DEPTH
 # What is derived from a formula is kept for this many, since a search returns to each of its laws.
 CACHED_FORMULAS = 1_024
 
-_FUNCTIONS_OF_ONE = "exp log log10 sqrt abs sin cos tan asin acos atan sinh cosh tanh"
+_ELEMENTARY = "exp log log10 sqrt abs sin cos tan asin acos atan sinh cosh tanh"
 _FUNCTIONS_OF_SEVERAL = {"min": "minimum", "max": "maximum"}
+# These are also common names of columns and constants.
+_SPECIAL = ("erf", "erfc", "gamma", "lambertw", "voigt", "sign", "where")
+# What the functions of three arguments take.
+_FUNCTIONS_OF_THREE = {"voigt": "x, sigma, gamma", "where": "condition, a, b"}
 # The operation of each function that a formula may call.
-FUNCTIONS = {name: name for name in _FUNCTIONS_OF_ONE.split()} | _FUNCTIONS_OF_SEVERAL
+FUNCTIONS = (
+    {name: name for name in _ELEMENTARY.split()}
+    | _FUNCTIONS_OF_SEVERAL
+    | {name: name for name in _SPECIAL}
+)
+_COMPARISONS = {ast.Lt: "below", ast.LtE: "at_most", ast.Gt: "above", ast.GtE: "at_least"}
 _OPERATORS = {
     ast.Add: "add",
     ast.Sub: "subtract",
@@ -32,12 +42,14 @@ _SUPERSCRIPTS = "\u00b2\u00b3\u00b9\u2070-\u207f"
 _TOKEN = re.compile(
     r"(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)"
     rf"|(?P<name>[^\W\d{_SUPERSCRIPTS}][^\W{_SUPERSCRIPTS}]*|`[^`]+`)"
-    r"|(?P<sign>\*\*|[-+*/^()\[\],\u2212\u00d7\u00b7])|(?P<other>\S)"
+    r"|(?P<sign>\*\*|[<>]=|<(?![<>])|>(?!>)|[-+*/^()\[\],\u2212\u00d7\u00b7\u2264\u2265])"
+    r"|(?P<other>[=!]=|=[<>]|<[<>]|>>|\S)"
 )
 # With the signs that a formula has when it is copied from a paper.
-_SIGNS = {"^": "**", "\u2212": "-", "\u00d7": "*", "\u00b7": "*"}
+_SIGNS = {"^": "**", "\u2212": "-", "\u00d7": "*", "\u00b7": "*", "\u2264": "<=", "\u2265": ">="}
 _OTHER_NAMES = {"ln": "log", "lg": "log10", "arctan": "atan", "arcsin": "asin", "arccos": "acos"}
-_ALLOWED = f"Use numbers, names, + - * / ^ and the functions {', '.join(FUNCTIONS)}."
+_OTHER_NAMES |= {"sgn": "sign", "if": "where", "ifelse": "where", "tgamma": "gamma"}
+_ALLOWED = f"Use numbers, names, + - * / ^ < <= > >= and the functions {', '.join(FUNCTIONS)}."
 # Python sees every token this wide, so a column of its syntax tree gives the token's position.
 _TOKEN_WIDTH = 3
 # An error quotes this many characters of the formula, which fit on one line of a terminal.
@@ -50,6 +62,10 @@ def _cure_for_character(character: str) -> str:
     """Return what to write in place of a character that is not arithmetic."""
     if re.match(f"[{_SUPERSCRIPTS}]", character):
         return "Write a power like x^2."
+    if character in ("==", "!=", "=<", "=>", "<>", "<<", ">>"):
+        return "The comparisons are <, <=, > and >=. An equation has one =."
+    if character in ("&", "|"):
+        return "For both of two conditions write (x > a)*(x < b), and for either max(x < a, x > b)."
     return f"{_ALLOWED} Put a column's name in backticks if it has other signs."
 
 
@@ -65,7 +81,7 @@ def _cure_for_operator(before: re.Match[str], token: re.Match[str]) -> str:
     """Return what to write where an operator is missing between two tokens."""
     if "sign" in (before.lastgroup, token.lastgroup):
         return "For a product, put * there."
-    if before[0] in FUNCTIONS:
+    if before[0] in FUNCTIONS and before[0] not in _SPECIAL:
         return f"Write {before[0]}({token[0]})."
     cure = f"For a product, write {before[0]}*{token[0]}."
     if before.lastgroup == token.lastgroup == "name":
@@ -95,13 +111,17 @@ def _node_of(symbol: Symbol) -> Node:
 
 @dataclass(frozen=True)
 class Equation:
-    """A formula's right side and any left one. The `quoted` names, in backticks, are columns."""
+    """A formula's right side and any left one. The `quoted` names, in backticks, are columns.
+
+    `conditions` has the positions in the text of each comparison, and of each call of `sign`.
+    """
 
     left: Node | None
     right: Node
     left_text: str
     right_text: str
     quoted: frozenset[str]
+    conditions: tuple[range, ...]
 
 
 def as_typed(name: str) -> str:
@@ -113,6 +133,15 @@ def as_typed(name: str) -> str:
 def symbols(expression: Node) -> list[Symbol]:
     """Return an expression's symbols in the order in which they first appear."""
     return [Symbol.of(node) for node in ordered([expression]) if node.op == "input"]
+
+
+def reserved_names(formula: Node) -> set[str]:
+    """Return the names that no input may have where a formula is printed as Python.
+
+    A column called gamma keeps its name, unless the formula also calls that function.
+    """
+    called = {y.op for y in ordered([formula])}
+    return {"pi", *(name for name in FUNCTIONS if name not in _SPECIAL or name in called)}
 
 
 def substituted(
@@ -138,6 +167,7 @@ class Reader:
         self._text = text
         self._end = end
         self._tokens = list(_TOKEN.finditer(text, start, end))
+        self.conditions: list[range] = []
 
     def _refuse(self, position: int, problem: str, cure: str) -> NoReturn:
         """Raise an error that quotes the formula and points at the token at `position`."""
@@ -211,16 +241,37 @@ class Reader:
             case ast.BinOp(left, operator, right):
                 sides = [self._node(side, depth + 1) for side in (left, right)]
                 return self._apply(_OPERATORS[type(operator)], sides, position)
+            case ast.Compare():
+                return self._comparison(tree, depth)
             case ast.Call(function, arguments, []):
                 name = self._name(function, "For a product, put * before the bracket.")
                 op = self._function(name, len(arguments), position)
                 result, *others = (self._node(argument, depth + 1) for argument in arguments)
-                if not others:
-                    return self._apply(op, [result], position)
+                if name == "sign":
+                    self._note_condition(tree)
+                if name not in _FUNCTIONS_OF_SEVERAL:
+                    return self._apply(op, [result, *others], position)
                 for other in others:
                     result = self._apply(op, [result, other], position)
                 return result
         self._refuse(position, "has a syntax error", f"{_ALLOWED} Decimals take a point.")
+
+    def _comparison(self, tree: ast.Compare, depth: int) -> Node:
+        """Return a comparison. A chain such as a < x < b is the product of its links."""
+        position = tree.col_offset // _TOKEN_WIDTH
+        self._note_condition(tree)
+        sides = [self._node(side, depth + 1) for side in (tree.left, *tree.comparators)]
+        result = constant(1.0)
+        for sign, pair in zip(tree.ops, pairwise(sides), strict=True):
+            link = self._apply(_COMPARISONS[type(sign)], list(pair), position)
+            result = self._apply("multiply", [result, link], position)
+        return result
+
+    def _note_condition(self, tree: ast.expr) -> None:
+        assert tree.end_col_offset is not None
+        first = self._tokens[tree.col_offset // _TOKEN_WIDTH]
+        last = self._tokens[(tree.end_col_offset - 1) // _TOKEN_WIDTH]
+        self.conditions.append(range(first.start(), last.end()))
 
     def _function(self, name: str, count: int, position: int) -> str:
         if name not in FUNCTIONS:
@@ -231,6 +282,9 @@ class Reader:
         if name in _FUNCTIONS_OF_SEVERAL:
             if not 2 <= count <= 10:
                 self._refuse(position, wrong_count, "Give from two to ten.")
+        elif name in _FUNCTIONS_OF_THREE:
+            if count != 3:
+                self._refuse(position, wrong_count, f"Write {name}({_FUNCTIONS_OF_THREE[name]}).")
         elif count != 1:
             self._refuse(position, wrong_count, "Give one.")
         return FUNCTIONS[name]
@@ -253,14 +307,16 @@ def _parsed(text: str) -> Equation:
     tokens = list(_TOKEN.finditer(text))
     quoted = frozenset(token[0][1:-1] for token in tokens if re.fullmatch("`.+`", token[0]))
     equals = next((token.start() for token in tokens if token[0] == "="), None)
-    if equals is None:
-        return Equation(None, Reader(text, 0, len(text)).expression(), "", text.strip(), quoted)
+    start = 0 if equals is None else equals + 1
+    left = None if equals is None else Reader(text, 0, equals).expression()
+    reader = Reader(text, start, len(text))
     return Equation(
-        left=Reader(text, 0, equals).expression(),
-        right=Reader(text, equals + 1, len(text)).expression(),
-        left_text=text[:equals].strip(),
-        right_text=text[equals + 1 :].strip(),
+        left=left,
+        right=reader.expression(),
+        left_text=text[: equals or 0].strip(),
+        right_text=text[start:].strip(),
         quoted=quoted,
+        conditions=tuple(reader.conditions),
     )
 
 

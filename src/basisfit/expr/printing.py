@@ -13,7 +13,12 @@ _PYTHON_FORMS = OPERATORS | {
     "power": "{}**{}",
     "minimum": "min({}, {})",
     "maximum": "max({}, {})",
+    "below": "{} < {}",
+    "at_most": "{} <= {}",
+    "above": "{} > {}",
+    "at_least": "{} >= {}",
 }
+_LATEX_COMPARISONS = {"below": "<", "at_most": r"\leq", "above": ">", "at_least": r"\geq"}
 # The functions whose command in LaTeX is not simply their name.
 _LATEX_FUNCTIONS = {
     "log": r"\ln",
@@ -23,6 +28,12 @@ _LATEX_FUNCTIONS = {
     "asin": r"\arcsin",
     "acos": r"\arccos",
     "atan": r"\arctan",
+    "erf": r"\operatorname{erf}",
+    "erfc": r"\operatorname{erfc}",
+    "gamma": r"\Gamma",
+    "lambertw": "W_{0}",
+    "voigt": r"\operatorname{Voigt}",
+    "sign": r"\operatorname{sgn}",
 }
 
 
@@ -49,7 +60,7 @@ def _python(y: Node, operands: list[Text]) -> Text:
         case "input":
             return Text(Symbol.of(y).name)
         case "add" | "subtract":
-            return _sum(y.op, operands[0].text, operands[1].within(PRODUCT))
+            return _sum(y.op, operands[0].within(SUM), operands[1].within(PRODUCT))
     return spell(y.op, operands, _PYTHON_FORMS)
 
 
@@ -91,6 +102,16 @@ def _latex_later_factor(operand: Text) -> str:
     return _latex_within(operand, ATOM if operand.text.startswith("-") else PRODUCT)
 
 
+def _latex_cases(condition: Node, test: Text, chosen: Text, otherwise: Text) -> Text:
+    """Return the two branches of `where` behind a brace. `test` is the condition's text."""
+    if condition.op in _LATEX_COMPARISONS:
+        statement = test.text.removeprefix(r"\left[").removesuffix(r"\right]")
+    else:
+        statement = rf"{test} \neq 0"
+    cases = rf"{chosen} & \text{{if }} {statement} \\ {otherwise} & \text{{otherwise}}"
+    return Text(rf"\begin{{cases}} {cases} \end{{cases}}", SUM)
+
+
 def _latex(y: Node, operands: list[Text]) -> Text:
     """Return one node in LaTeX, given the texts of its operands."""
     match y.op:
@@ -99,7 +120,8 @@ def _latex(y: Node, operands: list[Text]) -> Text:
         case "input":
             return Text(_latex_name(Symbol.of(y).name))
         case "add" | "subtract":
-            return _sum(y.op, operands[0].text, _latex_within(operands[1], PRODUCT))
+            left = _latex_within(operands[0], ATOM if y.arguments[0].op == "where" else SUM)
+            return _sum(y.op, left, _latex_within(operands[1], PRODUCT))
         case "multiply":
             right = _latex_later_factor(operands[1])
             times = r" \cdot " if right[0].isdigit() else r"\,"
@@ -114,6 +136,11 @@ def _latex(y: Node, operands: list[Text]) -> Text:
             return Text(rf"\sqrt{{{operands[0]}}}")
         case "abs":
             return Text(rf"\left|{operands[0]}\right|")
+        case "where":
+            return _latex_cases(y.arguments[0], *operands)
+        case op if op in _LATEX_COMPARISONS:
+            # Iverson's bracket is 1 if what it holds is true, and else 0.
+            return Text(rf"\left[{operands[0]} {_LATEX_COMPARISONS[op]} {operands[1]}\right]")
     name = _LATEX_FUNCTIONS.get(y.op, "\\" + y.op)
     return Text(rf"{name}\left({', '.join(map(str, operands))}\right)")
 

@@ -10,9 +10,10 @@ from msgspec.structs import replace
 
 from basisfit.arrays import Bools, Floats, chunks
 from basisfit.expr.derivatives import derivatives
-from basisfit.expr.evaluation import Evaluator, all_values
-from basisfit.expr.node import Node, apply, constant, ordered
+from basisfit.expr.evaluation import Evaluator
+from basisfit.expr.node import Node, apply, ordered
 from basisfit.expr.parsing import CACHED_FORMULAS, Symbol, parse, substituted, symbols
+from basisfit.expr.stable_forms import stabilised
 from basisfit.plain import Plain, require
 
 # About so many nodes of a formula and of its derivatives each hold a value for every row.
@@ -23,10 +24,6 @@ _ROWS_AT_ONCE = 2**16
 _ROUNDING_UNIT = np.finfo(float).epsneg
 _PI = Symbol("pi")
 _PI_VALUE = np.full((1, 1), np.pi)
-# A slope is tested for being 0 at this many random points.
-_TEST_POINTS = 32
-# Below this share of the terms that cancel in it, a slope is only their rounding error.
-_ROUNDING_SHARE = 1e-12
 
 
 class Constant(Plain, frozen=True, omit_defaults=True):
@@ -72,25 +69,6 @@ def guarded(op: str, *arguments: Node) -> Node:
     return apply(op, *arguments)
 
 
-def _only_jumps(value: Node, symbol: Node) -> bool:
-    """Return whether a constant only places a jump, as b does in (x - b)/abs(x - b).
-
-    Its derivative is then 0, but would be worked out as the rounding error of a difference.
-    """
-    nodes = ordered([value])
-    signed = [y for y in nodes if y.op == "abs" and symbol in ordered([y])]
-    divisors = ordered([y.arguments[1] for y in nodes if y.op == "divide"])
-    if not any(y.arguments[0] in divisors for y in signed):
-        return False
-    slope = derivatives(value, [symbol])[0]
-    by_size = derivatives(value, signed[:1])[0]
-    rng = np.random.default_rng(0)
-    anywhere = {y: rng.uniform(0.5, 1.5, (1, _TEST_POINTS)) for y in nodes if y.op == "input"}
-    found = all_values(ordered([slope, by_size]), anywhere)
-    typical_slope = np.median(np.abs(found[slope]))
-    return bool(typical_slope < _ROUNDING_SHARE * np.median(np.abs(found[by_size])))
-
-
 @lru_cache(maxsize=CACHED_FORMULAS)
 def _symbols_in(text: str) -> frozenset[Symbol]:
     return frozenset(symbols(parse(text).right))
@@ -103,7 +81,9 @@ class _Graphs:
     """
 
     def __init__(self, text: str, columns: tuple[str, ...], fitted: tuple[Symbol, ...]) -> None:
-        self._value = substituted(parse(text).right, lambda symbol: symbol.node, guarded)
+        self._value = substituted(
+            stabilised(parse(text).right), lambda symbol: symbol.node, guarded
+        )
         self._constants = [symbol.node for symbol in fitted]
         self.symbols = [_PI.node, *(Symbol(name).node for name in columns), *self._constants]
         self._with_slopes: dict[tuple[int, ...], Evaluator] = {}
@@ -111,11 +91,8 @@ class _Graphs:
     def with_slopes(self, by: tuple[int, ...]) -> Evaluator:
         """Return the value, and then its derivatives by the constants at some positions."""
         if by not in self._with_slopes:
-            nodes = [self._constants[k] for k in by]
-            outputs = [self._value]
-            for node, slope in zip(nodes, derivatives(self._value, nodes), strict=True):
-                outputs.append(constant(0.0) if _only_jumps(self._value, node) else slope)
-            self._with_slopes[by] = Evaluator(self.symbols, outputs)
+            slopes = derivatives(self._value, [self._constants[k] for k in by])
+            self._with_slopes[by] = Evaluator(self.symbols, [self._value, *slopes])
         return self._with_slopes[by]
 
     @cached_property

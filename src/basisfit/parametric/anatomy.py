@@ -9,6 +9,7 @@ import numpy as np
 from basisfit.arrays import Bools
 from basisfit.expr.derivatives import derivatives
 from basisfit.expr.node import Node, ordered
+from basisfit.expr.operations import conditions_in
 from basisfit.expr.parsing import CACHED_FORMULAS, Symbol
 from basisfit.model.expression import Expression
 
@@ -57,7 +58,15 @@ def parts_of(expression: Expression, searched: Bools) -> Bools:
 
 @lru_cache(maxsize=CACHED_FORMULAS)
 def _nodes_in_slopes(formula: Node, constants: tuple[Node, ...]) -> list[set[Node]]:
-    return [set(ordered([slope])) for slope in derivatives(formula, constants)]
+    """Return for each constant the nodes on which its slope depends.
+
+    A constant in a condition counts as one of its own: its slope is infinite at the step.
+    """
+    in_conditions = set(ordered(conditions_in(formula)))
+    return [
+        set(ordered([slope])) | ({constant} & in_conditions)
+        for constant, slope in zip(constants, derivatives(formula, constants), strict=True)
+    ]
 
 
 def linear_constants(expression: Expression, among: Sequence[int]) -> list[int]:

@@ -11,6 +11,8 @@ import numpy as np
 from basisfit.arrays import Bools, Floats
 from basisfit.data.dataset import Dataset
 from basisfit.data.prepared import Prepared
+from basisfit.expr.node import ordered
+from basisfit.expr.operations import conditions_in
 from basisfit.model.expression import Expression
 from basisfit.numerics.nonlinear.sensitivity import Sensitivity
 from basisfit.numerics.nonlinear.separable import SeparableProblem, descend
@@ -104,7 +106,12 @@ def moved_constants(text: str, column: str, origin: float, source: Dataset) -> s
     if not is_combination or np.mean(is_combination) < _AGREEING_SHARE:
         return None
     moving = np.flatnonzero(np.mean(is_involved, axis=0) >= _MOVING_SHARE)
-    return {shifted.constants[shifted.owners[k]].name for k in moving}
+    moved = [shifted.constants[shifted.owners[k]] for k in moving]
+    # The derivatives do not show that a step would move with its constant.
+    in_conditions = ordered(conditions_in(shifted.formula))
+    if any(each.symbol.node in in_conditions for each in moved):
+        return None
+    return {each.name for each in moved}
 
 
 def _extrapolated(path: list[tuple[float, Floats]], share: float) -> Floats:

@@ -17,7 +17,7 @@ from basisfit.data.dataset import Dataset
 from basisfit.data.formulas import column_named
 from basisfit.data.prepared import Prepared
 from basisfit.expr.node import ordered
-from basisfit.expr.parsing import Symbol
+from basisfit.expr.parsing import Symbol, parse
 from basisfit.expr.printing import decimal
 from basisfit.model.expression import Expression
 from basisfit.parametric.starts import is_far
@@ -64,11 +64,17 @@ def _has_own_origin(text: str, word: re.Match[str]) -> bool:
 
 
 def with_offsets(text: str, offsets: Mapping[str, str]) -> str:
-    """Write an offset such as "- 5" after some columns, wherever they have no origin yet."""
+    """Write an offset such as "- 5" after some columns, wherever they have no origin yet.
+
+    A condition such as x < b stays as it is, since nothing in it can overflow.
+    """
+    conditions = parse(text).conditions
 
     def rewritten(word: re.Match[str]) -> str:
         column = column_named(word[0].strip("`"), list(offsets))
-        if column is None or _has_own_origin(text, word):
+        is_call = text[word.end() :].lstrip().startswith("(")
+        is_in_condition = any(word.start() in span for span in conditions)
+        if column is None or is_call or is_in_condition or _has_own_origin(text, word):
             return word[0]
         return f"({word[0]} {offsets[column]})"
 

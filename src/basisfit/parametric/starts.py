@@ -12,7 +12,8 @@ import numpy as np
 from basisfit.arrays import Floats
 from basisfit.data.prepared import Prepared
 from basisfit.expr.node import Node, ordered
-from basisfit.expr.operations import ELEMENTWISE
+from basisfit.expr.operations import COMPARISONS, ELEMENTWISE
+from basisfit.expr.special import BRANCH_POINT
 from basisfit.model.expression import Expression
 from basisfit.numerics.nonlinear.separable import SeparableProblem
 from basisfit.parametric import expressions
@@ -27,6 +28,9 @@ _SCALE_ROWS = 24
 # More cycles than this would take more draws to hit than the search makes.
 _MAX_CYCLES = 300
 
+# The values of these functions are of the order of 1 for nearly all arguments.
+_OF_ORDER_ONE = ("erf", "erfc", "lambertw", "sign", *COMPARISONS)
+
 # The ranges and chances below are priors: wider ones miss less, but need more draws to hit.
 # A pair of decades (a, b) stands for a log-uniform draw from 10^a to 10^b.
 _BARE_CONSTANT_DECADES = (-2, 2)  # A constant of which the formula says nothing.
@@ -38,6 +42,10 @@ _POWER_DECADES = (-1, 1.3)  # The p of x^p, in half of the draws.
 _POWER_RANGE = (0.2, 4)  # The same in the other half, where it is drawn uniformly.
 _TERM_RATIO_DECADES = (-2, 1.5)  # A term of a sum, relative to the term beside it.
 _POLE_GAP_DECADES = (-2.5, 1)  # A pole's distance from the rows, relative to their range.
+_LINE_WIDTH_DECADES = (-2.5, 0)  # A width of the Voigt profile, relative to the range of its input.
+_GAMMA_ARGUMENT_DECADES = (-0.7, 1.3)  # The argument of the gamma function.
+_LAMBERT_ARGUMENT_DECADES = (-2, 6)  # The argument of Lambert's W, which grows like a logarithm.
+_POSITIVE_LAMBERT_CHANCE = 0.85  # That it is positive. Otherwise it lies between -1/e and 0.
 _SAME_SIGN_CHANCE = 0.8  # That the formula, or a bare constant, has the sign of its guessed size.
 _SAME_SIGN_TERM_CHANCE = 0.75  # That a term has the sign of the term beside it.
 _POSITIVE_EXPONENT_CHANCE = 0.4  # That the argument of exp is positive: decays are more common.
@@ -216,6 +224,15 @@ class Draws:
                 self._undrawn.remove(node)
         elif node.op == "power":
             self._aim_power(node, wanted)
+        elif node.op == "where":
+            condition, *branches = node.arguments
+            self._aim(condition, None)
+            for branch in branches:
+                self._aim(branch, wanted, in_wave=in_wave)
+        elif node.op == "voigt":
+            self._aim_line(node)
+        elif node.op in COMPARISONS:
+            self._aim_comparison(node)
         elif len(node.arguments) == 2:
             self._aim_operands(node, wanted, in_wave=in_wave)
         elif node.op in WAVES:
@@ -241,6 +258,29 @@ class Draws:
         else:
             self._aim(base, None if wanted is None else np.abs(wanted) ** (1 / power))
 
+    def _aim_line(self, node: Node) -> None:
+        """Draw the centre of a Voigt profile, and then widths that suit the range of its input."""
+        offset, *widths = node.arguments
+        self._aim(offset, None)
+        offsets = self._value(offset)
+        if offsets is not None:
+            span = np.abs(self._size(offsets, in_wave=True))
+            for width in widths:
+                self._aim(width, span * self._log_uniform(_LINE_WIDTH_DECADES))
+
+    def _aim_comparison(self, node: Node) -> None:
+        """Draw each side of a comparison among the other's values, so that it divides the rows."""
+        first, second = sorted(node.arguments, key=self._varies, reverse=True)
+        self._aim(first, None)
+        for own, other in ((second, first), (first, second)):
+            values = self._value(other)
+            if values is not None:
+                low, high = _extent(values)
+                share = self._rng.random(self._shape)
+                one, another = self._at_random_row(values), self._at_random_row(values)
+                between_rows = one + share * (another - one)
+                self._aim(own, self._one_of(between_rows, low + share * (high - low)))
+
     def _aim_operands(self, node: Node, wanted: Floats | None, *, in_wave: bool) -> None:
         """Draw the constants on both sides of a sum, a difference, a product or a quotient."""
         left, right = node.arguments
@@ -265,13 +305,30 @@ class Draws:
             return self._rng.uniform(-1, 1, self._shape)
         if op in ("log", "log10"):
             return self._log_uniform(_LOG_ARGUMENT_DECADES)
-        return self._exponent()
+        if op == "gamma":
+            return self._log_uniform(_GAMMA_ARGUMENT_DECADES)
+        if op == "lambertw":
+            is_positive = self._sign(_POSITIVE_LAMBERT_CHANCE) > 0
+            negative = BRANCH_POINT * self._rng.random(self._shape)
+            return np.where(is_positive, self._log_uniform(_LAMBERT_ARGUMENT_DECADES), negative)
+        return None if op == "sign" else self._exponent()
+
+    def _rough_value(self, node: Node) -> Floats | None:
+        """Return the values of a product, with 1 for any function of that order that has none."""
+        values = self._value(node)
+        if values is None and node.op in _OF_ORDER_ONE:
+            return np.ones((1, 1))
+        if values is None and node.op in ("multiply", "divide"):
+            left, right = map(self._rough_value, node.arguments)
+            if left is not None and right is not None:
+                return ELEMENTWISE[node.op].value(left, right)
+        return values
 
     def _factor(
         self, node: Node, side: int, wanted: Floats | None, *, in_wave: bool
     ) -> Floats | None:
         """Return the size for one side of a product or a quotient, if the other side is known."""
-        other_values = self._value(node.arguments[1 - side])
+        other_values = self._rough_value(node.arguments[1 - side])
         if other_values is None or wanted is None:
             return None
         if node.op == "multiply":

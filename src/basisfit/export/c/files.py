@@ -11,6 +11,7 @@ from basisfit.export.artefact import Artefact, Request
 from basisfit.export.c.precision import precision_notes
 from basisfit.export.c.source import Source
 from basisfit.export.description import paragraph
+from basisfit.export.portable import portable
 from basisfit.messages import Note
 from basisfit.model.lowering.cost import cost_of
 from basisfit.model.lowering.program import Program
@@ -90,6 +91,7 @@ def _check_header(header: Path) -> None:
 
 def write(request: Request, program: Program) -> Artefact:
     """Return the source file and its header."""
+    program = portable(program, native=("erf", "erfc", "gamma"))
     header = request.path.with_suffix(".h")
     _check_header(header)
     notes = precision_notes(request, program) if request.float32 or request.pure_float else ()

@@ -22,7 +22,7 @@ _TYPES = {"float64": "double", "float32": "float", "int64": "int", "bool": "int"
 # Tables of small whole numbers take a narrower type, by their bytes for each element.
 _SMALL = {1: "unsigned char", 2: "unsigned short"}
 _FORMS = FORMS | {"float32": "(float){}", "float64": "(double){}"}
-_MATH_NAMES = {"abs": "fabs", "power": "pow", "round": "rint"}
+_MATH_NAMES = {"abs": "fabs", "power": "pow", "round": "rint", "gamma": "tgamma"}
 # The name of each helper function of a and b, and the test by which it returns b.
 _EXTREMES = {"minimum": ("min", "b < a"), "maximum": ("max", "a < b")}
 _GUARD = """#include <math.h>

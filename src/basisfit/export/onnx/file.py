@@ -8,6 +8,7 @@ from basisfit._version import __version__
 from basisfit.export import description
 from basisfit.export.artefact import Artefact, Request
 from basisfit.export.onnx.operators import Operators
+from basisfit.export.portable import portable
 from basisfit.model.lowering.program import Program
 from basisfit.model.model import ModelRecord
 
@@ -45,6 +46,7 @@ def _metadata(model: ModelRecord) -> dict[str, str]:
 
 def write(request: Request, program: Program) -> Artefact:
     """Return the ONNX file."""
+    program = portable(program)
     model = request.model
     graph = Operators(program.outputs)
     declare = helper.make_tensor_value_info

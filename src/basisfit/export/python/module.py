@@ -8,6 +8,7 @@ from basisfit.data.schema import InputColumn
 from basisfit.export.artefact import Artefact, Request
 from basisfit.export.description import input_lines, quoted, summary
 from basisfit.export.loops import indented, table_lines
+from basisfit.export.portable import portable
 from basisfit.export.python import front
 from basisfit.export.python.bundle import bundle
 from basisfit.expr.evaluation import width
@@ -159,6 +160,7 @@ def _assignments(model: ModelRecord, level: float, results: dict[str, Node]) -> 
 
 def write(request: Request, program: Program) -> Artefact:
     """Return the module's file."""
+    program = portable(program)
     level = float(request.level or _DEFAULT_LEVEL)
     code = _Code()
     z = program.features

@@ -13,6 +13,7 @@ from basisfit.data.schema import InputColumn
 from basisfit.errors import InputError
 from basisfit.export import description
 from basisfit.export.artefact import Artefact, Request
+from basisfit.export.portable import portable
 from basisfit.export.xlsx import inputs
 from basisfit.export.xlsx.cells import ABOUT, COEFFICIENTS, PREDICT, Plan, Step, span
 from basisfit.export.xlsx.formulas import Formulas
@@ -220,6 +221,7 @@ def _define_names(book: Workbook, program: Program, answers: list[Step]) -> None
 
 def write(request: Request, program: Program) -> Artefact:
     """Return the workbook's file."""
+    program = portable(program, native=("erf", "erfc"))
     model = request.model
     x = inputs.example(model)
     shown = _shown_elements(model, program)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from basisfit.expr.node import Node, ordered
-from basisfit.expr.operations import ELEMENTWISE
+from basisfit.expr.operations import COMPARISONS, ELEMENTWISE
 
 # The size of each type in C, where a truth value is an int.
 BYTES = {"float64": 8, "float32": 4, "int64": 4, "bool": 4}
@@ -15,6 +15,7 @@ _MOVES = ("gather", "repeat", "concatenate", "float32", "float64")
 _CHEAP = (
     *("add", "subtract", "multiply", "divide", "negative", "abs", "minimum", "maximum", "select"),
     *("less", "less_equal", "equal", "isnan", "and", "or", "not"),
+    *("sign", "where", *COMPARISONS),
 )
 
 

@@ -11,6 +11,7 @@ from basisfit.arrays import Ints
 from basisfit.expr import node as build
 from basisfit.expr.node import Node, apply, clip, constant, gather
 from basisfit.expr.parsing import Symbol, substituted
+from basisfit.expr.stable_forms import stabilised
 from basisfit.model.expression import Expression, guarded
 from basisfit.model.layers import Dense, Layer, Polynomials, Product, Radial, Splines
 
@@ -216,7 +217,7 @@ def _expression(layer: Expression, z: Node, name: str) -> Lowered:
             value = build.reduce("sum", (flags + unseen) * value)
             value = value.named(f"level_{_identifier(each.name)}", "", [each.name])
         nodes[each.symbol] = value
-    outputs = substituted(layer.formula, nodes.__getitem__, guarded)
+    outputs = substituted(stabilised(layer.formula), nodes.__getitem__, guarded)
     return Lowered(outputs.named(name, "The formula."), tuple(fitted))
 
 
