@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from basisfit.data.formulas import Formulas
+from basisfit.data.formulas import NO_FORMULAS, Formulas
 from basisfit.data.spec import FitSpec
 from basisfit.errors import InputError
 from basisfit.messages import Option
@@ -37,6 +37,17 @@ def _name_of_values(targets: Sequence[str], table: Table) -> str:
             code="conflicting-options",
         )
     return names[0] if names else VALUE
+
+
+def as_in_fit(table: Table, target: str, inputs: Sequence[str], spec: FitSpec | None) -> Table:
+    """Return new measurements for a model as a long table, if they are as wide as its own were.
+
+    `spec` has the options of that fit. Its curves are sought only where the target is absent.
+    """
+    if spec is None or not spec.curves or matching_names(target, table.names):
+        return with_replicates_stacked(table, [target], inputs).table
+    options = replace(spec, inputs=tuple(inputs))
+    return in_long_form(table, [target], options, NO_FORMULAS)[0]
 
 
 def in_long_form(
