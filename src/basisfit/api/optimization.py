@@ -26,20 +26,36 @@ def _mapping(given: Any, name: str, example: str) -> Mapping[Any, Any]:
     return given
 
 
-def input_options(fix: Any, within: Any, whole: Any) -> InputOptions:
-    """Return what the user says of single inputs: values, ranges, and which are counts."""
+def condition_texts(subject_to: Any) -> tuple[str, ...]:
+    """Return the texts of the conditions, given one, several or None."""
+    texts = _as_list(subject_to)
+    if not all(isinstance(text, str) for text in texts):
+        raise InputError(
+            Option("subject_to"),
+            ' takes a text or a list of texts, like "a + b <= 0.8".',
+            code="bad-option",
+        )
+    return tuple(texts)
+
+
+def input_options(
+    fix: Any, within: Any, whole: Any, subject_to: Any = None, continuous: Any = None
+) -> InputOptions:
+    """Return what the user says of the inputs: values, ranges, counts and conditions."""
+    counts = _mapping(whole, "whole", '{"passes": True}')
     return InputOptions(
         _mapping(fix, "fix", '{"time": 85}'),
         _mapping(within, "within", '{"time": (80, 90)}'),
-        _mapping(whole, "whole", '{"passes": True}'),
+        {**counts, **dict.fromkeys(_as_list(continuous), False)},
+        condition_texts(subject_to),
     )
 
 
-def _as_list(models: Any) -> list[Any]:
-    if models is None:
+def _as_list(given: Any) -> list[Any]:
+    if given is None:
         return []
-    is_single = isinstance(models, str | os.PathLike) or not isinstance(models, Iterable)
-    return [models] if is_single else list(models)
+    is_single = isinstance(given, str | os.PathLike) or not isinstance(given, Iterable)
+    return [given] if is_single else list(given)
 
 
 def best_setting(
@@ -75,6 +91,8 @@ def optimize(
     within: Mapping[str, tuple[Any, Any]] | None = None,
     *,
     whole: Mapping[str, bool] | None = None,
+    continuous: Iterable[str] | str = (),
+    subject_to: Iterable[str] | str = (),
     level: float = 0.9,
     random_state: Any = 0,
 ) -> Answer:
@@ -97,6 +115,11 @@ def optimize(
         The range to search, for some inputs. It may go beyond the rows.
     whole : dict from name to bool
         Which inputs are counts, where the rows mislead.
+    continuous : str or list of str
+        Inputs that are no counts, though their rows are whole.
+    subject_to : str or list of str
+        Conditions on the inputs, like "a + b <= 0.8". If they conflict, the answer is not
+        `feasible`, and `in_the_way` names them.
     level : float
         The share of new observations that intervals hold.
     random_state : int
@@ -120,7 +143,7 @@ def optimize(
         _as_list(minimize),
         _mapping(hit, "hit", "{model: 50}").items(),
         _mapping(keep, "keep", "{model: (1, 2)}").items(),
-        input_options(fix, within, whole),
+        input_options(fix, within, whole, subject_to, continuous),
         level,
         seed_of(random_state),
     )

@@ -1,6 +1,6 @@
 """`suggest`: the next runs of an experiment."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -91,6 +91,8 @@ def suggest(
     *,
     fix: Mapping[str, Any] | None = None,
     whole: Mapping[str, bool] | None = None,
+    continuous: Iterable[str] | str = (),
+    subject_to: Iterable[str] | str = (),
 ) -> Any:
     """Suggest the next runs of an experiment or a simulator.
 
@@ -107,6 +109,8 @@ def suggest(
     within, fix, whole : dict
         Ranges, fixed values and counts, as in `optimize`. Without them, runs stay in the region
         that X covers.
+    continuous, subject_to : str or list of str
+        Inputs that are no counts, and conditions such as "a + b <= 0.8", as in `optimize`.
     random_state : int
         The seed of the search.
 
@@ -125,6 +129,6 @@ def suggest(
     with errors_spelled(as_estimator_keyword):
         rows = rows_of(X, y, FitSpec())
         data = _only_dataset(rows)
-        inputs = input_options(fix, within, whole)
+        inputs = input_options(fix, within, whole, subject_to, continuous)
         found = next_runs(data, runs, goal, inputs, seed_of(random_state))
     return rows_like(X, rows.table.columns, found.columns(data.schema, rows.table))

@@ -7,6 +7,7 @@ import typer
 
 from basisfit.api.options import Given
 from basisfit.cli import options
+from basisfit.cli.conditions import SubjectTo
 from basisfit.cli.console import print_json, print_notes, say
 from basisfit.cli.spec_flags import with_reading
 from basisfit.errors import InputError
@@ -31,6 +32,7 @@ def optimize(
     within: options.Within = None,
     whole: options.Whole = None,
     continuous: options.Continuous = None,
+    subject_to: SubjectTo = None,
     readings: Annotated[
         str | None,
         options.flag("--readings", "TABLE", "With --hit MODEL: find the input for each row."),
@@ -46,11 +48,11 @@ def optimize(
 ) -> None:
     """Find the best setting of the inputs, or the input for a reading. Aims may repeat.
 
-    Exits with 3 if an aim cannot be met.
+    Exits with 3 if an aim or a condition cannot be met.
     """
     from basisfit.api.optimization import best_setting, input_options
 
-    inputs = input_options(*options.input_settings(fix, within, whole, continuous))
+    inputs = input_options(*options.input_settings(fix, within, whole, continuous), subject_to)
     if readings is not None:
         from basisfit.api.table_answers import write_readings
 
@@ -58,6 +60,8 @@ def optimize(
             raise InputError(
                 "--readings gives a table. It takes one --hit MODEL, no other aim and no --json."
             )
+        if subject_to:
+            raise InputError("--readings takes no --subject-to. Give a range with --within.")
         model = Path(hit[0])
         print_notes(write_readings(model, readings, given, output, inputs=inputs, level=interval))
         if output:

@@ -6,6 +6,7 @@ import typer
 
 from basisfit.api.options import READING_OPTIONS, Given
 from basisfit.cli import options
+from basisfit.cli.conditions import SubjectTo
 from basisfit.cli.console import print_json, print_notes, say
 from basisfit.cli.spec_flags import with_flags
 
@@ -22,6 +23,7 @@ def suggest(
     within: options.Within = None,
     whole: options.Whole = None,
     continuous: options.Continuous = None,
+    subject_to: SubjectTo = None,
     output: options.TableOutput = None,
     as_json: options.AsJson = False,
     seed: options.Seed = 0,
@@ -33,7 +35,7 @@ def suggest(
     from basisfit.api.optimization import input_options
     from basisfit.api.suggestion import run_sheet
 
-    inputs = input_options(*options.input_settings(fix, within, whole, continuous))
+    inputs = input_options(*options.input_settings(fix, within, whole, continuous), subject_to)
     sheet = run_sheet(table, target, given, runs, goal, inputs, seed, output)
     if output or not as_json:
         sheet.write(output)

@@ -63,7 +63,10 @@ def _settings_of_rows(data: Dataset, region: Region) -> Floats:
 
 
 class Batch:
-    """The settings that were `chosen` so far, and a `surrogate` that knows of them."""
+    """The settings that were `chosen` so far, and a `surrogate` that knows of them.
+
+    `slack` is how far a setting may miss each relation.
+    """
 
     def __init__(
         self,
@@ -83,8 +86,9 @@ class Batch:
         self.chosen = np.empty((0, len(self._region.axes)))
 
         drawn = limits.nearest(np.vstack([self._measured, self._uniform(_CANDIDATES)]))
-        self._slack = limits.slack(drawn)
-        drawn = drawn[limits.keeps(drawn, self._slack)]
+        self.slack = limits.slack(drawn)
+        drawn = drawn[limits.keeps(drawn, self.slack)]
+        self._kept = drawn
         # Runs stay within the support only if some of these settings do, and the user did too.
         self._supported = drawn[:0] if self._region.leaves_the_data else drawn[is_supported(drawn)]
 
@@ -144,8 +148,8 @@ class Batch:
         return self.surrogate.data.encoder.encode(x)
 
     def _is_allowed(self, settings: Floats) -> Bools:
-        """Tell which settings keep the relations and, unless the user left it, the support."""
-        kept = self._limits.keeps(settings, self._slack)
+        """Tell which settings keep the limits and, unless the user left it, the support."""
+        kept = self._limits.keeps(settings, self.slack)
         return kept & self._is_supported(settings) if len(self._supported) else kept
 
     def _uniform(self, count: int, overshoot: float = 0.0) -> Floats:
@@ -156,6 +160,9 @@ class Batch:
     def _drawn(self, count: int, overshoot: float = 0.0) -> Floats:
         """Return random settings. Those outside the support are pulled in towards its edge."""
         settings = self._limits.nearest(self._uniform(count, overshoot))
+        # No move helps where a condition rules out a category or a count.
+        unmet = ~self._limits.meets_conditions(self._region.at(settings))
+        settings[unmet] = self._rng.choice(self._kept, unmet.sum())
         if not len(self._supported):
             return settings
         outside = np.flatnonzero(~self._is_supported(settings))

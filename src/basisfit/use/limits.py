@@ -1,4 +1,4 @@
-"""What `optimize` and `suggest` keep to: ranges, whole numbers and relations between inputs."""
+"""What `optimize` and `suggest` keep to: ranges, whole numbers, relations and conditions."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -15,6 +15,8 @@ from basisfit.messages import Note, Option
 from basisfit.model.relations import Relation, onto
 from basisfit.model.support import Support
 from basisfit.tables.naming import find_name
+from basisfit.use.conditions import Condition, conditions_of
+from basisfit.use.projection import projected
 from basisfit.use.region import Axis, Region, axes_of
 
 # A relation counts as kept when it is missed by this share of its tolerance.
@@ -23,11 +25,15 @@ _KEPT = 1e-6
 
 @dataclass(frozen=True)
 class InputOptions:
-    """What the user says of some inputs, by name: a value, a range, or whether it is a count."""
+    """What the user says of some inputs, by name: a value, a range, or whether it is a count.
+
+    `subject_to` has the texts of conditions between inputs.
+    """
 
     fix: Mapping[str, Any] = field(default_factory=dict)
     within: Mapping[str, Any] = field(default_factory=dict)
     whole: Mapping[str, bool] = field(default_factory=dict)
+    subject_to: tuple[str, ...] = ()
 
 
 def _counted(axis: Axis, whole: bool) -> Axis:
@@ -62,13 +68,14 @@ def _axes(supports: Sequence[tuple[Schema, Support]], given: InputOptions) -> li
 
 @dataclass(frozen=True)
 class Limits:
-    """A region, and the relations in which some of its free axes take part.
+    """A region, the relations in which some of its free axes take part, and the user's conditions.
 
-    The columns of these relations are positions among the axes.
+    The relations come from the rows, and their columns are positions among the axes.
     """
 
     region: Region
-    relations: tuple[Relation, ...]
+    relations: tuple[Relation, ...] = ()
+    conditions: tuple[Condition, ...] = ()
 
     @classmethod
     def of(cls, supports: Sequence[tuple[Schema, Support]], given: InputOptions) -> Self:
@@ -81,7 +88,7 @@ class Limits:
                 columns = tuple(places[i] for i in relation.columns)
                 if any(j in region.free for j in columns):
                     relations.setdefault(frozenset(columns), changed(relation, columns=columns))
-        return cls(region, tuple(relations.values()))
+        return cls(region, tuple(relations.values()), conditions_of(given.subject_to, region))
 
     @property
     def moving(self) -> list[int]:
@@ -116,17 +123,48 @@ class Limits:
         least, most = np.where(movable, low, points), np.where(movable, high, points)
         return onto(self.relations, points, least, most)
 
+    def gaps(self, settings: Floats) -> Floats:
+        """Return the `misses`, and then the gap of each condition, as (settings, all of them)."""
+        points = self.region.at(settings)
+        gaps = [condition.gap(points) for condition in self.conditions]
+        return np.column_stack([self.misses(settings), *gaps])
+
+    @property
+    def is_equation(self) -> Bools:
+        """For each of the `gaps`, whether it must be 0. The others must be at least 0."""
+        kinds = ["equal"] * len(self.relations) + [each.kind for each in self.conditions]
+        return np.array([kind == "equal" for kind in kinds], bool)
+
+    def meets_conditions(self, points: Floats) -> Bools:
+        """Tell which points meet all of the user's conditions."""
+        met = np.ones(len(points), bool)
+        for condition in self.conditions:
+            met &= condition.holds(points)
+        return met
+
     def nearest(self, settings: Floats) -> Floats:
-        """Return the settings, moved onto the relations as far as the ranges allow."""
-        if not self.relations:
-            return settings
-        return self.region.shares(self.restored(self.region.at(settings), self.is_moving))
+        """Return the settings, moved to keep relations and conditions as far as ranges allow."""
+        if self.relations:
+            settings = self.region.shares(self.restored(self.region.at(settings), self.is_moving))
+        if self.conditions:
+            settings = settings.clip(0, 1)
+            unmet = ~self.meets_conditions(self.region.at(settings))
+            settings[unmet] = projected(settings[unmet], self.gaps, self.is_equation, self.moving)
+        return settings
 
     def slack(self, drawn: Floats) -> Floats:
         """Return how far each relation may be missed, given many settings from `nearest`.
 
         That is next to nothing, unless rounded fixed values or whole numbers leave no exact way.
         """
+        drawn = drawn[self.meets_conditions(self.region.at(drawn))]
+        if not len(drawn):
+            raise InputError(
+                "The conditions leave too little room to search in. Loosen ",
+                Option("subject_to"),
+                ", or narrow the ranges to the part that meets them.",
+                code="empty-region",
+            )
         misses = np.abs(self.misses(drawn))
         closest = misses[np.argmin(misses.max(axis=1, initial=0))]
         if (closest > 1).any():
@@ -142,8 +180,9 @@ class Limits:
         return np.where(can_move, closest + _KEPT, 1.0)
 
     def keeps(self, settings: Floats, slack: Floats) -> Bools:
-        """Tell which settings keep every relation."""
-        return np.asarray((np.abs(self.misses(settings)) <= slack).all(axis=1))
+        """Tell which settings keep every relation and every condition."""
+        kept = (np.abs(self.misses(settings)) <= slack).all(axis=1)
+        return np.asarray(kept & self.meets_conditions(self.region.at(settings)))
 
     def notes(self) -> list[Note]:
         """Return a note on each kind of limit that the user did not ask for."""

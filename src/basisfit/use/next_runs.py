@@ -19,7 +19,9 @@ from basisfit.model.support import Support
 from basisfit.seeds import generator
 from basisfit.tables.table import Column, Table
 from basisfit.use.batch import Batch
+from basisfit.use.conflicts import check_room
 from basisfit.use.limits import InputOptions, Limits
+from basisfit.use.rounding import rounded, rounded_within
 from basisfit.use.surrogate import Surrogate
 
 _GOALS = ("explore", "minimize", "maximize")
@@ -35,8 +37,6 @@ _MAX_ROWS = 600
 _BEST_ROWS = 200
 # Few rows make a function look smoother than it is, so exploring takes scales this much shorter.
 _EXPLORING_CAUTION = 1.3
-# Settings are rounded to about this share of their range, or of themselves.
-_ROUNDING = 1e-4
 # Whole rows over at least this range get whole runs, even if the input is no count.
 _WIDE_RANGE = 20
 # Runs stay this far within the support, in deviations, so that rounding leaves them there.
@@ -83,14 +83,10 @@ def _with_wide_whole_ranges(data: Dataset, support: Support) -> Support:
     return changed(support, bounds=tuple(widened))
 
 
-def _rounded(limits: Limits, points: Floats) -> Floats:
+def _rounded_on_relations(limits: Limits, points: Floats) -> Floats:
     """Return the points in few digits. One input of each relation makes up for the others."""
     region = limits.region
-    for axis, values in zip(region.axes, points.T, strict=True):
-        if axis.is_free and not axis.whole:
-            for i, value in enumerate(values.tolist()):
-                decimals = -int(np.floor(np.log10(_ROUNDING * axis.slope(value))))
-                values[i] = np.clip(round(value, decimals), axis.low, axis.high)
+    points = rounded(region, points)
     related = [j for j in limits.moving if j in limits.related]
     if not related:
         return points
@@ -101,6 +97,18 @@ def _rounded(limits: Limits, points: Floats) -> Floats:
     np.put_along_axis(movable, roomiest, True, axis=1)
     points = limits.restored(points, movable)
     points[movable] = [float(f"{value:.10g}") for value in points[movable]]
+    return points
+
+
+def _rounded(batch: Batch, limits: Limits) -> Floats:
+    """Return the points of a batch in few digits, within the relations and the conditions."""
+    region = limits.region
+    exact = region.at(batch.chosen)
+    points = _rounded_on_relations(limits, exact)
+    broken = ~limits.meets_conditions(points)
+    points[broken] = rounded_within(
+        region, exact[broken], lambda tried: limits.keeps(region.shares(tried), batch.slack)
+    )
     return points
 
 
@@ -142,6 +150,7 @@ def next_runs(data: Dataset, runs: int, goal: str, given: InputOptions, seed: in
         rows = Prepared.of(data).logarithmic()
         support = _with_wide_whole_ranges(data, support_of(rows))
         limits = Limits.of([(data.schema, support)], given)
+        check_room(limits)
         region = limits.region
         if not region.free:
             raise InputError(
@@ -161,6 +170,6 @@ def next_runs(data: Dataset, runs: int, goal: str, given: InputOptions, seed: in
                 batch.explore()
             else:
                 batch.improve(_SIGNS[goal])
-        x = region.rows(data.schema, _rounded(limits, region.at(batch.chosen)))
+        x = region.rows(data.schema, _rounded(batch, limits))
         prediction, lower, upper = _forecast(surrogate, x)
     return Runs(x, prediction, lower, upper, notes=tuple(limits.notes()))

@@ -9,11 +9,12 @@ from basisfit.errors import InputError
 from basisfit.model.uncertainty import check_level
 from basisfit.use.aims import Aim
 from basisfit.use.answers import Optimum, predicted_at
+from basisfit.use.conflicts import without_conflicts
 from basisfit.use.inverse import inverse_answer, inverse_region
 from basisfit.use.limits import InputOptions, Limits
 from basisfit.use.search import Search
 from basisfit.use.trade_off import TradeOff
-from basisfit.wording import listed
+from basisfit.wording import joined_by_and, listed
 
 # So near to an end, as a share of the range or in deviations of the rows, a setting is on it.
 _ON_EDGE = 1e-4
@@ -39,6 +40,16 @@ def _edge(search: Search, setting: Floats) -> str:
     return ""
 
 
+def _binding_conditions(limits: Limits, point: Floats) -> list[str]:
+    """Return a sentence on the inequalities that the point only just meets, if there are any."""
+    binding = [
+        f'"{condition.text}"'
+        for condition in limits.conditions
+        if condition.kind != "equal" and condition.gap(point[None])[0] < _ON_EDGE
+    ]
+    return [f"It is at the limit of {joined_by_and(binding)}."] if binding else []
+
+
 def _check_aims(aims: Sequence[Aim]) -> None:
     if not aims:
         raise InputError(
@@ -55,7 +66,7 @@ def _check_aims(aims: Sequence[Aim]) -> None:
 
 def _as_reading(aims: Sequence[Aim], given: InputOptions, level: float) -> Optimum | None:
     """Return the inverse prediction, if the request is one value to hit with one free input."""
-    if [aim.kind for aim in aims] != ["hit"]:
+    if [aim.kind for aim in aims] != ["hit"] or given.subject_to:
         return None
     model = aims[0].model
     region = inverse_region(model, given.fix, given.within)
@@ -73,25 +84,29 @@ def optimum(aims: Sequence[Aim], given: InputOptions, level: float = 0.9, seed: 
     if reading := _as_reading(aims, given, level):
         return reading
 
-    in_the_way: tuple[str, ...] = ()
+    limits, in_the_way, sentences = without_conflicts(limits)
     desirability = None
     with np.errstate(all="ignore"):
         trade_off = TradeOff(aims, limits, seed)
         setting, unmet = trade_off.solved()
         if unmet.any():
-            in_the_way, reasons = trade_off.obstacles(setting, unmet)
-            sentences = ["The aims cannot be met.", *reasons]
+            targets, reasons = trade_off.obstacles(setting, unmet)
+            in_the_way += targets
+            sentences += ["The aims cannot be met.", *reasons]
         elif len(trade_off.objectives) > 1:
             desirability = trade_off.desirability(setting)
-            sentences = [f"This is the best compromise, with a desirability of {desirability:.2f}."]
+            sentences += [
+                f"This is the best compromise, with a desirability of {desirability:.2f}."
+            ]
         elif len(trade_off.objectives) == 1:
-            sentences = ["This is the best setting."]
+            sentences += ["This is the best setting."]
         else:
-            sentences = ["This setting meets the aims, and others may too."]
+            sentences += ["This setting meets the aims, and others may too."]
 
     region = limits.region
     point = region.at(setting[None])[0]
     predictions, outside = predicted_at(region, trade_off.models, point, level)
+    sentences += _binding_conditions(limits, point)
     edge = "" if outside else _edge(trade_off.search, setting)
     if edge:
         sentences.append(f"It lies on the edge of the data{edge}: a better one may lie beyond.")
@@ -99,7 +114,7 @@ def optimum(aims: Sequence[Aim], given: InputOptions, level: float = 0.9, seed: 
         sentences.append("It is outside the data, so its predictions are a guess.")
     return Optimum(
         inputs=region.shown(point.tolist()),
-        feasible=not unmet.any(),
+        feasible=not in_the_way,
         outside=outside,
         on_edge=bool(edge),
         predictions=predictions,

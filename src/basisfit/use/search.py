@@ -1,7 +1,8 @@
 """The least of a cost of several models' predictions: SLSQP from the best of many settings."""
 
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
+from typing import Any
 
 import numpy as np
 
@@ -65,7 +66,7 @@ def _independent(slopes: Floats) -> list[int]:
 class Search:
     """A search over settings, which are shares of the way along each axis of a region.
 
-    It stays within the models' support if it can, and always keeps the relations between inputs.
+    It stays within the models' support if it can, and always keeps the `limits` on inputs.
     A model's "values" are its predictions counted from `low` in units of `span`, so that they run
     from about 0 to 1 over the region.
     """
@@ -134,6 +135,27 @@ class Search:
                     slopes[k, j] = by_input[i] * region.axes[j].slope(x[0, i])
         return np.nan_to_num(slopes[:, self.moving] / self.span[:, None], posinf=0, neginf=0)
 
+    def _limits_for_slsqp(self, local: "_LocalFunctions", first: Floats) -> list[dict[str, Any]]:
+        """Return the relations and conditions on inputs that the moving shares can affect."""
+        limits = self.limits
+        equations = np.flatnonzero(limits.is_equation)
+        slopes = local.of_settings(limits.gaps)["jac"](first)
+        inequalities = [
+            column
+            for column, condition in enumerate(limits.conditions, len(limits.relations))
+            if condition.kind != "equal" and condition.axes.intersection(self.moving)
+        ]
+        chosen = {"eq": equations[_independent(slopes[equations])].tolist(), "ineq": inequalities}
+
+        def gaps(settings: Floats, columns: list[int]) -> Floats:
+            return limits.gaps(settings)[:, columns]
+
+        return [
+            {"type": kind, **local.of_settings(partial(gaps, columns=columns))}
+            for kind, columns in chosen.items()
+            if columns
+        ]
+
     def _polished(
         self, start: Floats, cost: OfValues, zero: OfValues, positive: OfValues
     ) -> Floats:
@@ -150,10 +172,7 @@ class Search:
         if self.stays_in_support:
             room = local.of_settings(lambda settings: self.room(settings) - MET)
             conditions.append({"type": "ineq", **room})
-        relations = _independent(local.of_settings(self.limits.misses)["jac"](first))
-        if relations:
-            misses = local.of_settings(lambda settings: self.limits.misses(settings)[:, relations])
-            conditions.append({"type": "eq", **misses})
+        conditions += self._limits_for_slsqp(local, first)
         found = minimize(
             x0=first,
             method="SLSQP",
@@ -187,7 +206,8 @@ class Search:
             values = np.arange(len(axis.labels)) if axis.labels else point[j] + np.r_[-steps, steps]
             for value in np.setdiff1d(values.clip(axis.low, axis.high), point[j]):
                 others.append(_with_share(setting, j, axis.shares(value)))
-        return self.limits.nearest(np.reshape(others, (len(others), len(setting))))
+        moved = self.limits.nearest(np.reshape(others, (len(others), len(setting))))
+        return moved[self.limits.meets_conditions(self.region.at(moved))]
 
     def least(
         self,
