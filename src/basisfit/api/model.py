@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from basisfit.api.explanation import Explanation
-from basisfit.api.frames import column_from
+from basisfit.api.frames import column_from, from_memory, has_names
 from basisfit.api.inputs import raw_matrix
 from basisfit.api.records import Answer
 from basisfit.arrays import Bools, Floats
@@ -15,7 +15,6 @@ from basisfit.messages import Note, Spelling
 from basisfit.model import file
 from basisfit.model.model import ModelRecord
 from basisfit.plain import respelled
-from basisfit.tables.cells.convert import as_kind
 
 if TYPE_CHECKING:
     from basisfit.export.artefact import Artefact
@@ -125,7 +124,8 @@ class Model:
         X : array, frame or dict
             The inputs of the new rows.
         y : array
-            What was measured there.
+            What was measured there. For binomial noise, that is the count of successes if `X` has
+            the column of trials, and else their share.
 
         Returns
         -------
@@ -133,9 +133,12 @@ class Model:
             With `holds`, `rmse`, `bias`, `coverage` and the other keys of `basisfit check --json`.
         """
         from basisfit.use.drift import checked
+        from basisfit.use.observed import Observed
 
-        measured = as_kind(column_from(y, "y"), "number").values
-        found = checked(self._model, self._matrix(X), measured)
+        x = self._matrix(X)
+        target = column_from(y, "y")
+        table = from_memory(X) if has_names(X) and len(x) == len(target.values) else None
+        found = checked(self._model, x, Observed.of(self._model, target, table))
         return Answer(found, found.text)
 
     def explain(self) -> Explanation:

@@ -6,13 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from basisfit.arrays import Floats
+from basisfit.data.spec import FitSpec
 from basisfit.errors import InputError
 from basisfit.messages import Note
 from basisfit.model.model import ModelRecord
-from basisfit.tables.cells.convert import as_kind
 from basisfit.tables.naming import matching_names
 from basisfit.tables.options import ReadOptions, TrainingColumn
 from basisfit.tables.table import Table
+from basisfit.use.observed import Observed
 
 
 def as_in_training(
@@ -28,6 +29,10 @@ def as_in_training(
     }
     if with_target:
         habits[model.target] = TrainingColumn("number", model.target_unit, is_target=True)
+        spec = model.spec or FitSpec()
+        habits |= {
+            name: TrainingColumn("number", None) for name in (spec.trials, spec.sigma) if name
+        }
     return replace(
         reading,
         habits=habits,
@@ -79,7 +84,7 @@ def doubts(model: ModelRecord, table: Table, x: Floats) -> Iterator[Note]:
 
 def measured_rows(
     model: ModelRecord, source: str, reading: ReadOptions
-) -> tuple[Floats, Floats, list[Note]]:
+) -> tuple[Floats, Observed, list[Note]]:
     """Return the raw inputs and the target in a file, and notes on what is doubtful in them."""
     from basisfit.tables.read import read_table
 
@@ -94,4 +99,4 @@ def measured_rows(
     target = table.column(model.target)
     inputs = replace(table, columns=tuple(c for c in table.columns if c is not target))
     x = model.schema.matrix(inputs, model.target)
-    return x, as_kind(target, "number").values, [*table.notes, *doubts(model, table, x)]
+    return x, Observed.of(model, target, table), [*table.notes, *doubts(model, table, x)]

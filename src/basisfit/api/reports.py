@@ -50,8 +50,8 @@ def report_on_file(
     model = respelled(file.load(model_path), spelling)
     if table is None:
         return list(write_model_page(model, None, output, title))
-    x, y, notes = measured_rows(model, table, read_options(options))
-    return [*notes, *write_model_page(model, (x, y), output, title)]
+    x, observed, notes = measured_rows(model, table, read_options(options))
+    return [*notes, *write_model_page(model, (x, observed.y), output, title)]
 
 
 def redraw_folder(folder: Path) -> Path:

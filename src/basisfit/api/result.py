@@ -162,7 +162,9 @@ class FitResult(Model):
     def _table_rows(self) -> tuple[Floats, Floats]:
         """Return the raw inputs and the target of every row of the table, in its order."""
         x = self._model.schema.matrix(self._rows.table, self.target)
-        return x, self._rows.roles.targets[0].values
+        roles = self._rows.roles
+        y = roles.targets[0].values
+        return x, y if roles.extras.trials is None else y / roles.extras.trials.values
 
     def _was_fitted(self, x: Floats, y: Floats) -> Bools:
         used = [i for i, column in enumerate(self._model.schema.columns) if column.used]

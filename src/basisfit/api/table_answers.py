@@ -111,6 +111,6 @@ def check_table(model_path: Path, table: str, options: Given) -> tuple[Answer, l
     from basisfit.use.drift import checked
 
     model = file.load(model_path)
-    x, y, notes = measured_rows(model, table, read_options(options))
-    found = checked(model, x, y)
+    x, observed, notes = measured_rows(model, table, read_options(options))
+    found = checked(model, x, observed)
     return Answer(found, found.text), notes

@@ -44,7 +44,8 @@ class Measured:
         )
 
 
-def _inverse_variances(sigma: Column, rows: Measured) -> Floats:
+def inverse_variances(sigma: Column, rows: Measured) -> Floats:
+    """Return one over each row's variance, and refuse a sigma that no measurement has."""
     values = rows.values_of(sigma)
     rows.refuse(
         sigma,
@@ -99,7 +100,7 @@ def target_and_weights(
     if spec.noise_kind == "binomial":
         values, weights = shares_and_trials(target, extras.trials, rows)
     elif extras.sigma is not None:
-        weights = _inverse_variances(extras.sigma, rows)
+        weights = inverse_variances(extras.sigma, rows)
     elif extras.weights is not None:
         weights = rows.values_of(extras.weights)
     return replace(target, values=values, censoring=censoring), weights

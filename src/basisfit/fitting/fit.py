@@ -26,7 +26,12 @@ from basisfit.inference.contradictions import (
 from basisfit.inference.explanation.assembly import with_explanation
 from basisfit.inference.intervals.assessment import assess
 from basisfit.inference.outliers.formula import with_outlier_note, without_formula_outliers
-from basisfit.inference.outliers.screen import outlier_notes, without_outliers, without_slips
+from basisfit.inference.outliers.screen import (
+    can_be_screened,
+    outlier_notes,
+    without_outliers,
+    without_slips,
+)
 from basisfit.inference.support.dependence import with_needed_inputs
 from basisfit.limits import MAX_BUDGET
 from basisfit.messages import Note, Option
@@ -66,6 +71,8 @@ def default_budget(data: Dataset) -> int:
 def screened(data: Dataset) -> Dataset:
     """Return the rows with notes on their design and outliers. A robust fit loses the outliers."""
     data = replace(data, notes=data.notes + design_notes(data))
+    if not can_be_screened(data):
+        return data
     if data.spec.robust:
         return without_outliers(data)[0]
     return replace(data, notes=data.notes + outlier_notes(data))
@@ -79,11 +86,12 @@ def _screened_for_fit(data: Dataset) -> Dataset:
 
 
 def _screened_by_formula(
-    data: Dataset, formula: str, method: Method, settings: Settings | None, seed: int
+    data: Dataset, formula: str | None, method: Method, settings: Settings | None, seed: int
 ) -> Dataset:
     """Return the rows to fit a formula to. A robust fit loses those that are far from it."""
-    # The left side is checked on all rows, so that an error names any where it is undefined.
-    link_of(formula, data)
+    if formula is not None:
+        # The left side is checked on all rows, so that an error names any where it is undefined.
+        link_of(formula, data)
     data = replace(data, notes=data.notes + design_notes(data))
 
     def fit_to(rows: Dataset) -> Fit:
@@ -176,9 +184,9 @@ def _rows_to_fit(data: Dataset, request: _Request) -> Dataset:
     if (is_baseline or formula or request.is_pinned) and not data.groups_are_given:
         # Constants of a form that the user named must be those of every other program.
         data = replace(data, may_average_groups=False)
-    if request.method and formula is not None:
-        seed = data.spec.random_state
-        data = _screened_by_formula(data, formula, request.method, request.settings, seed)
+    if formula is not None or not can_be_screened(data):
+        method = request.method or catalogue.LAW
+        data = _screened_by_formula(data, formula, method, request.settings, data.spec.random_state)
     else:
         data = _screened_for_fit(data)
     return replace(data, notes=data.notes + range_notes(data))

@@ -54,7 +54,7 @@ def noise_summary(fit: Fit, inference: Inference | None) -> NoiseSummary:
         known_sigma=source.has_sigma,
         uncertain_inputs=tuple(uncertain),
         dispersion=test.dispersion if test and test.dof else None,
-        overdispersed=bool(inference and inference.is_overdispersed and likelihood.is_for_counts),
+        overdispersed=bool(inference and inference.is_overdispersed),
         trials=likelihood.trials if isinstance(likelihood, Binomial) else None,
         censored=0 if source.censoring is None else int(np.count_nonzero(source.censoring)),
     )

@@ -23,7 +23,8 @@ class NoiseSummary(Plain, frozen=True):
         Whether the user gave each row's deviation, and the inputs whose deviations were given.
     dispersion, overdispersed
         Chi-squared for each degree of freedom, where the size of the noise is known; and whether
-        counts scatter so much that their errors were widened by its square root.
+        it is so large that prediction intervals were widened by its square root. For counts, the
+        standard errors were too.
     trials
         The number of trials in the new row that a binomial prediction interval is for.
     censored

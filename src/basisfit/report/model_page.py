@@ -21,6 +21,7 @@ from basisfit.report.law_text import form_lines
 from basisfit.report.markup import render
 from basisfit.seeds import generator
 from basisfit.use.drift import checked
+from basisfit.use.observed import Observed
 from basisfit.use.region import Axis
 from basisfit.wording import counted, figure, printable
 
@@ -131,7 +132,7 @@ def model_page(
 ) -> tuple[str, tuple[Note, ...]]:
     """Return the page, and notes on what it cannot show. `module` is the model's JavaScript."""
     are_new = rows is not None and not _was_fitted_to(model, rows[1])
-    check = checked(model, *rows) if rows and are_new else None
+    check = checked(model, rows[0], Observed.exact(rows[1])) if rows and are_new else None
     drawn = _sample_to_draw(rows) if rows else None
     with np.errstate(all="ignore"):
         sections = {

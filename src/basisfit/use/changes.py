@@ -8,6 +8,7 @@ from basisfit.model.model import ModelRecord
 from basisfit.plain import Plain
 from basisfit.tables.table import Column, Table
 from basisfit.use.drift import Check, checked
+from basisfit.use.observed import Observed
 from basisfit.use.region import axes_of
 
 
@@ -75,9 +76,9 @@ def _ranges(model: ModelRecord) -> dict[str, tuple[float, float]]:
 def changes(old: ModelRecord, new: ModelRecord, table: Table, target: Column) -> Changes:
     """Compare two models on the `table` and `target` that the new one was fitted to."""
     x = old.schema.matrix(table, old.target)
-    y = target.values
+    observed = Observed.of(new, target, table)
     shifts = new.predict(new.schema.matrix(table, new.target)) - old.predict(x)
-    shifts = shifts[np.isfinite(shifts) & ~np.isnan(y)]
+    shifts = shifts[np.isfinite(shifts) & ~np.isnan(observed.y)]
     new_ranges = _ranges(new)
     return Changes(
         held_out_rmse=(old.provenance.held_out_rmse, new.provenance.held_out_rmse),
@@ -89,5 +90,5 @@ def changes(old: ModelRecord, new: ModelRecord, table: Table, target: Column) ->
             for name, old_range in _ranges(old).items()
             if name in new_ranges and new_ranges[name] != old_range
         },
-        check=checked(old, x, y) if len(shifts) else None,
+        check=checked(old, x, observed) if len(shifts) else None,
     )

@@ -6,10 +6,12 @@ and mean square are then tested, allowing for what the model's own rows left unc
 
 import numpy as np
 
-from basisfit.arrays import Bools, Floats
+from basisfit.arrays import Bools, Floats, Ints
 from basisfit.errors import InputError
 from basisfit.model.model import ModelRecord
+from basisfit.numerics.censoring import censored_errors, expected_residuals
 from basisfit.plain import Plain
+from basisfit.use.observed import Observed
 from basisfit.wording import counted, listed
 
 # Coverage is reported for intervals of this level.
@@ -43,21 +45,38 @@ class Check(Plain, frozen=True):
     claimed_rmse: float
 
 
-def _scores(model: ModelRecord, x: Floats, y: Floats, predicted: Floats) -> Floats:
-    """Return the normal score of each error, which is positive for too high a prediction."""
-    calibration = model.uncertainty.calibration
+def _sizes(model: ModelRecord, x: Floats, observed: Observed, predicted: Floats) -> Floats:
+    """Return the size of each error in the model's deviations."""
+    y = observed.y
+    least = 1e-10 * np.abs(y) + 1e-300
+    if scatter := observed.scatter(model, x):
+        with np.errstate(all="ignore"):
+            errors = model.uncertainty.likelihood.errors(y, predicted)
+        return np.abs(errors) / (scatter.deviation + least)
     lower, upper = model.bands(x, [1.0])[0]
     # A limit of the target may leave one side no width.
     width = np.where(y > predicted, upper - predicted, predicted - lower)
-    width = np.maximum(width, (upper - lower) / 4 + 1e-10 * np.abs(y) + 1e-300)
-    sizes = np.nan_to_num(np.abs(predicted - y) / width, nan=np.inf)
+    return np.abs(predicted - y) / np.maximum(width, (upper - lower) / 4 + least)
+
+
+def _scores(model: ModelRecord, x: Floats, observed: Observed, predicted: Floats) -> Floats:
+    """Return the normal score of each error, which is positive for too high a prediction."""
+    calibration = model.uncertainty.calibration
+    sizes = np.nan_to_num(_sizes(model, x, observed, predicted), nan=np.inf)
     scores = np.interp(sizes, np.r_[0, calibration.actual], np.r_[0, calibration.normal])
     # Past the end of the calibration, a score grows in proportion to the error.
     scores *= np.maximum(sizes / (calibration.actual[-1] + 1e-300), 1)
-    return np.where(predicted < y, -1, 1) * np.minimum(scores, _LARGEST_SCORE)
+    return np.where(predicted < observed.y, -1, 1) * np.minimum(scores, _LARGEST_SCORE)
 
 
-def _faults(model: ModelRecord, scores: Floats) -> tuple[bool, bool]:
+def _moments(scores: Floats, sides: Ints) -> tuple[float, float]:
+    """Return the mean and the mean square of scores. A censored one counts as is to be expected."""
+    expected = -expected_residuals(-scores, sides, 1.0)
+    squares = np.where(sides == 0, scores**2, 1 + scores * expected)
+    return float(expected.mean()), float(squares.mean())
+
+
+def _faults(model: ModelRecord, scores: Floats, sides: Ints) -> tuple[bool, bool]:
     """Tell whether the scores are biased, and whether they are too large."""
     from scipy.special import fdtri, stdtrit
 
@@ -66,7 +85,8 @@ def _faults(model: ModelRecord, scores: Floats) -> tuple[bool, bool]:
     error = np.sqrt(1 / count + 1 / rows)
     most_mean = max(stdtrit(rows, 1 - _FALSE_ALARMS / 2) * error, _HARMLESS_MEAN)
     most_square = max(fdtri(count, rows / 2, 1 - _FALSE_ALARMS), _HARMLESS_SQUARE)
-    return bool(abs(scores.mean()) > most_mean), bool(np.mean(scores**2) > most_square)
+    mean, mean_square = _moments(scores, sides)
+    return bool(abs(mean) > most_mean), bool(mean_square > most_square)
 
 
 def _exceeded(model: ModelRecord, x: Floats, errors: Floats, past: Bools) -> str:
@@ -82,10 +102,11 @@ def _exceeded(model: ModelRecord, x: Floats, errors: Floats, past: Bools) -> str
     return f"The tolerance of {model.constraints.tolerance:g} is exceeded in {rows}{where}."
 
 
-def _failure(model: ModelRecord, x: Floats, y: Floats, predicted: Floats) -> str | None:
+def _failure(model: ModelRecord, x: Floats, observed: Observed, predicted: Floats) -> str | None:
     """Return a clause on why these rows show that the model no longer holds, if they do."""
-    errors = predicted - y
-    is_biased, is_scattered = _faults(model, _scores(model, x, y, predicted))
+    errors = censored_errors(predicted - observed.y, observed.censoring)
+    scores = _scores(model, x, observed, predicted)
+    is_biased, is_scattered = _faults(model, scores, observed.censoring)
     if is_biased:
         bias = errors.mean()
         return f"it predicts {abs(bias):.3g} too {'high' if bias > 0 else 'low'} on average"
@@ -119,15 +140,18 @@ def _rows_set_aside(errors: Floats, outside: Bools, unpredicted: int) -> list[st
     return sentences
 
 
-def _expected_rmse(model: ModelRecord, x: Floats) -> float:
+def _expected_rmse(model: ModelRecord, x: Floats, observed: Observed) -> float:
     """Return the error to expect on these rows. A weighted RMSE describes only precise ones."""
+    if scatter := observed.scatter(model, x):
+        return float(np.sqrt(np.mean(scatter.deviation**2)))
     if model.uncertainty.follows_weights:
         return float(np.sqrt(np.mean(model.deviation(x) ** 2)))
     return model.provenance.held_out_rmse
 
 
-def checked(model: ModelRecord, x: Floats, y: Floats) -> Check:
+def checked(model: ModelRecord, x: Floats, observed: Observed) -> Check:
     """Test a model on raw rows and their measured targets."""
+    y = observed.y
     if len(x) != len(y):
         raise InputError(
             f"There are {len(x)} rows of inputs but {len(y)} targets.", code="wrong-shape"
@@ -143,17 +167,20 @@ def checked(model: ModelRecord, x: Floats, y: Floats) -> Check:
             code="no-usable-rows",
         )
     x, y, predicted = x[usable], y[usable], predicted[usable]
-    errors = predicted - y
+    observed = observed[usable]
+    errors = censored_errors(predicted - y, observed.censoring)
     outside = model.outside(x)
     # Rows outside the data decide the verdict only if there are no others.
     tested = outside if outside.all() else ~outside
-    failure = _failure(model, x[tested], y[tested], predicted[tested])
+    failure = _failure(model, x[tested], observed[tested], predicted[tested])
 
     rmse = float(np.sqrt(np.mean(errors**2)))
-    expected_rmse = _expected_rmse(model, x[tested])
+    expected_rmse = _expected_rmse(model, x[tested], observed[tested])
     largest_error = float(np.abs(errors).max())
-    lower, upper = model.interval(x, LEVEL)
-    coverage = float(np.mean((lower <= y) & (y <= upper)))
+    lower, upper = observed.interval(model, x, LEVEL)
+    # A censored row is held if its interval reaches past the limit.
+    is_held = ((lower <= y) | (observed.censoring > 0)) & ((y <= upper) | (observed.censoring < 0))
+    coverage = float(np.mean(is_held))
     sentences = [
         f"The model no longer holds: {failure}." if failure else "The model holds.",
         f"On {counted(len(y), 'row')}, the RMSE of {model.target} is {rmse:.3g}, where it claimed "

@@ -9,10 +9,10 @@ from basisfit.arrays import Floats
 from basisfit.errors import InputError
 from basisfit.messages import Option
 from basisfit.model.model import ModelRecord
-from basisfit.tables.cells.convert import as_kind
 from basisfit.tables.naming import matching_names
 from basisfit.tables.table import Table
 from basisfit.use.inverse import inverse_region, inverted
+from basisfit.use.observed import Observed
 from basisfit.use.region import Axis, Region
 from basisfit.wording import listed
 
@@ -90,7 +90,8 @@ def read_off(
 ) -> dict[str, np.ndarray]:
     """Return the columns to add: the unknown input, `lower`, `upper`, `outside` and `remark`."""
     region = inverse_region(model, fix, within)
-    readings = as_kind(table.column(model.target), "number").values
+    observed = Observed.of(model, table.column(model.target), table)
+    readings = np.where(observed.censoring == 0, observed.y, np.nan)
     axis = _unknown(model, region, table)
     x = _known_inputs(model, table, region, axis, fix)
     column = model.schema.names.index(axis.name)
@@ -99,7 +100,9 @@ def read_off(
     remarks = []
     for k, solutions in enumerate(found.solutions):
         faults = _unknown_inputs(model, x[k])
-        if np.isnan(readings[k]):
+        if observed.censoring[k]:
+            remarks.append(["the reading is only a limit"])
+        elif np.isnan(readings[k]):
             remarks.append(["no reading"])
         elif faults:
             remarks.append(faults)

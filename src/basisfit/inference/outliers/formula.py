@@ -1,6 +1,6 @@
 """Rows that lie far from the user's formula, which shows them better than any flexible fit."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -8,17 +8,21 @@ import numpy as np
 from basisfit.arrays import Bools, Floats
 from basisfit.data.dataset import Dataset
 from basisfit.data.formulas import rows_named
+from basisfit.data.likelihood import Poisson, Proportional
+from basisfit.data.noise_choice import log_odds_against
 from basisfit.data.prepared import Prepared
 from basisfit.inference.outliers.mistyped import BACK_IN_LINE, CORRECTIONS
 from basisfit.inference.outliers.robust_process import MAD_TO_SD
-from basisfit.inference.outliers.screen import without_outliers
+from basisfit.inference.outliers.screen import can_be_screened, without_outliers
 from basisfit.messages import Note, Option
 from basisfit.model.expression import Expression
 from basisfit.model.fit import Fit
+from basisfit.numerics.censoring import censored_errors
 from basisfit.numerics.nonlinear.separable import descend
 from basisfit.numerics.nonlinear.solution import Stop
 from basisfit.numerics.points.neighbours import adjacent_rows
 from basisfit.parametric import expressions
+from basisfit.parametric.deviance import known_noise
 
 # With fewer residual degrees of freedom, a robust deviation is mostly chance.
 _MIN_RESIDUAL_DOF = 5
@@ -27,16 +31,14 @@ _CAUCHY_SCALE = 2.385
 # The robust fit reweights the rows this many times, with this many solver steps after each.
 _REWEIGHTINGS = 12
 _STEPS_PER_REWEIGHTING = 2
+# No weight falls below this share of itself, so that each row keeps a finite variance.
+_LEAST_WEIGHT_SHARE = 1e-100
 # It sees a sample of this many rows, since more would hardly move it.
 _ROBUST_FIT_ROWS = 4_000
 # A robust fit leaves out a row that is this many robust deviations from the formula.
 _OUTLIER_DEVIATIONS = 5.0
 # Any other fit has a note on a row that is this many away.
 _GROSS_OUTLIER_DEVIATIONS = 8.0
-# The noise may be even, or grow with the root or with the size of the target.
-_NOISE_POWERS = (0.0, 0.5, 1.0)
-# Noise that grows must be likelier than even noise by this much in the log-likelihood.
-_GROWING_NOISE_PENALTY = 2.0
 # Residuals under this share of the target's spread are rounding.
 _LEAST_DEVIATION = 1e-9
 # Where the noise seems small, an outlier must still reach this share of the limit in units of the
@@ -50,23 +52,52 @@ _SHARE_OF_A_JUMP = 0.8
 _MAX_JUMP_CHECKS = 50
 
 
-def _robust_scores(expression: Expression, data: Prepared) -> tuple[Floats, Floats]:
-    """Return the size of each residual in robust deviations, and those deviations."""
+def _errors(expression: Expression, data: Prepared) -> Floats:
+    """Return weighted errors in the units of `data.y`, with any known change of the noise undone.
+
+    A censored row has an error only where the formula lies on the wrong side of its limit.
+    """
+    if data.source.is_least_squares:
+        errors = (expressions.fitted_values(expression, data) - data.y) * np.sqrt(data.weights)
+    else:
+        measured = replace(data, source=replace(data.source, censoring=None))
+        problem = expressions.problem_of(expression, measured)
+        errors = problem.outputs(expression.values) - problem.y
+    return np.nan_to_num(censored_errors(errors, data.source.censoring), nan=np.inf)
+
+
+def _possible_shapes(expression: Expression, data: Prepared) -> Iterator[tuple[Floats, float]]:
+    """Yield ways in which the noise may change over the rows, each with the log odds against it.
+
+    Under constant noise these include growing ones, lest their largest rows be called outliers.
+    """
+    yield np.ones(len(data)), 0.0
+    if data.source.is_scale_known or data.source.likelihood.kind != "constant":
+        return
     fitted = expressions.fitted_values(expression, data)
-    sizes = np.nan_to_num(np.abs(fitted - data.y), nan=np.inf) * np.sqrt(data.weights)
     heights = np.fmax(np.abs(fitted), np.abs(data.y)) + _LEAST_DEVIATION
     # A formula that is 0 by its form, as at time 0, says nothing of how small the noise is there.
     heights[fitted == 0] = np.median(heights)
+    for likelihood in (Poisson(), Proportional()):
+        yield likelihood.deviations(heights), log_odds_against(likelihood)
+
+
+def _robust_scores(expression: Expression, data: Prepared) -> tuple[Floats, Floats]:
+    """Return the size of each residual in robust deviations, and those deviations."""
+    source = data.source
+    sizes = np.abs(_errors(expression, data))
+    is_measured = np.ones(len(data), bool) if source.censoring is None else source.censoring == 0
+    # Rows that happen to agree better than their known noise do not make the others outliers.
+    least = known_noise(data) if source.is_scale_known else _LEAST_DEVIATION
+
     options = []
-    for power in _NOISE_POWERS:
+    for shape, log_odds in _possible_shapes(expression, data):
         # A robust fit passes through about as many rows as it has constants.
-        median = np.median(np.sort(sizes / heights**power)[expression.stored :])
-        deviations = np.maximum(MAD_TO_SD * median * heights**power, _LEAST_DEVIATION)
+        median = np.median(np.sort((sizes / shape)[is_measured])[expression.stored :])
+        deviations = np.maximum(MAD_TO_SD * median * shape, least)
         capped_scores = np.minimum(sizes / deviations, _OUTLIER_DEVIATIONS)
         loss = np.log(deviations).sum() + np.sum(capped_scores**2) / 2
-        if power > 0:
-            loss += _GROWING_NOISE_PENALTY
-        options.append((loss, deviations))
+        options.append((loss + log_odds, deviations))
     _, deviations = min(options, key=lambda option: option[0])
     return sizes / deviations, deviations
 
@@ -76,9 +107,13 @@ def _robustly_refitted(expression: Expression, data: Prepared) -> Expression:
     rows = data.sample(_ROBUST_FIT_ROWS, 0)
     for _ in range(_REWEIGHTINGS):
         scores, deviations = _robust_scores(expression, rows)
-        weights = rows.weights / deviations**2 / (1 + (scores / _CAUCHY_SCALE) ** 2)
-        reweighted = replace(rows, source=replace(rows.source, weights=weights / weights.mean()))
-        problem = expressions.problem_of(expression, reweighted)
+        shares = (deviations.min() / deviations) ** 2 / (1 + (scores / _CAUCHY_SCALE) ** 2)
+        weights = rows.weights * np.maximum(shares, _LEAST_WEIGHT_SHARE)
+        mean = float(weights.mean())
+        source = replace(
+            rows.source, weights=weights / mean, weight_unit=rows.source.weight_unit * mean
+        )
+        problem = expressions.problem_of(expression, replace(rows, source=source))
         solution = descend(problem, expression.values[None], steps=_STEPS_PER_REWEIGHTING)
         if solution.stop is not Stop.NOT_FINITE:
             expression = expression.with_values(solution.point)
@@ -87,8 +122,7 @@ def _robustly_refitted(expression: Expression, data: Prepared) -> Expression:
 
 def _is_large(expression: Expression, data: Prepared, suspects: Bools, limit: float) -> Bools:
     """Flag the residuals that are large for the whole table, as least squares sees it."""
-    residuals = expressions.fitted_values(expression, data) - data.y
-    squares = np.nan_to_num(residuals**2 * data.weights, nan=np.inf)
+    squares = _errors(expression, data) ** 2
     residual_dof = max(int(np.sum(~suspects)) - expression.stored, 1)
     return squares > (_SHARE_OF_THE_LIMIT * limit) ** 2 * squares[~suspects].sum() / residual_dof
 
@@ -119,12 +153,15 @@ def _is_across_a_jump(fitted: Floats, data: Prepared, row: int, tolerance: float
 
 def _outliers(expression: Expression, data: Prepared, limit: float) -> Bools:
     """Flag the rows that are more than `limit` robust deviations from a robust fit."""
-    if not expression.stored or len(data) < expression.stored + _MIN_RESIDUAL_DOF:
+    source = data.source
+    measured = len(data) if source.censoring is None else np.count_nonzero(source.censoring == 0)
+    if not expression.stored or measured < expression.stored + _MIN_RESIDUAL_DOF:
         return np.zeros(len(data), bool)
     expression = _robustly_refitted(expression, data)
     scores, deviations = _robust_scores(expression, data)
     fitted = expressions.fitted_values(expression, data)
-    tolerances = BACK_IN_LINE * deviations / np.sqrt(data.weights)
+    relative = source.likelihood.deviations(fitted * data.unit) / data.deviation_unit
+    tolerances = BACK_IN_LINE * deviations * relative / np.sqrt(data.weights)
     suspects = scores > limit
     is_large = _is_large(expression, data, suspects, limit)
     is_outlier = suspects & (is_large | _is_decimal_slip(fitted, data, tolerances))
@@ -161,10 +198,11 @@ def without_formula_outliers(data: Dataset, fit_to: Callable[[Dataset], Fit]) ->
 
     The first fit lacks the rows that any model would reject, but the formula then tests them all.
     """
-    first = fit_to(without_outliers(data)[0])
+    first = fit_to(without_outliers(data)[0] if can_be_screened(data) else data)
     expression = first.function.expression
     assert expression is not None
-    rows = expressions.prepared(data, first.data.encoder, first.data.output.link)
+    data_as_fitted = replace(data, likelihood=first.data.source.likelihood)
+    rows = expressions.prepared(data_as_fitted, first.data.encoder, first.data.output.link)
     is_outlier = _outliers(expression, rows, _OUTLIER_DEVIATIONS)
     if not is_outlier.any():
         return data

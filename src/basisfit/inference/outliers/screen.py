@@ -113,6 +113,15 @@ def _notes(data: Dataset, slips: list[Mistyped], gross: Bools) -> tuple[Note, ..
     return tuple(notes)
 
 
+def can_be_screened(data: Dataset) -> bool:
+    """Tell whether outliers can be told without a formula.
+
+    The screen would take a limit for a measurement, and a small count for a slipped decimal point.
+    """
+    is_exact = data.censoring is None and data.input_sigmas is None
+    return is_exact and not data.likelihood.is_for_counts
+
+
 def outlier_notes(data: Dataset) -> tuple[Note, ...]:
     """Return notes that name the slipped decimal points and the other gross outliers."""
     return _notes(data, *_examined(data))
