@@ -201,6 +201,14 @@ def _search(
     return Minimum(expression.with_values(found[0]), data, found[1:]) if len(found) else None
 
 
+def _followed(expression: Expression, data: Prepared, known: Floats) -> Minimum | None:
+    """Return the best minimum of a small fold near the `known` minima of all rows, if any."""
+    if not len(known) or len(data) > RANKING_ROWS:
+        return None
+    found = multistart.follow(expressions.problem_of(expression, data), known).points
+    return Minimum(expression.with_values(found[0]), data, found[1:]) if len(found) else None
+
+
 def _fit_as_written(
     source: Dataset, settings: FormulaRequest, seed: int, guess: Floats | None = None
 ) -> Fit:
@@ -214,14 +222,17 @@ def _fit_as_written(
     data = expressions.prepared(source, encoder, link_of(settings.formula, source))
 
     search = partial(_search, expression, start=start, seed=seed)
-    minimum = search(data, known=known, guesses=known[:1] if guess is None else guess[None])
+    guesses = known[:1] if guess is None else guess[None]
+    followed = _followed(expression, data, known)
+    minimum = followed or search(data, known=known, guesses=guesses)
     if minimum is None:
         raise undefined_error(expression, data, seed)
     if is_first_fit:
         known = np.vstack([minimum.expression.values, minimum.others])
         minimum = with_likeliest_noise(minimum, partial(search, known=known, guesses=known[:1]))
     expression, data = with_target_noise_sized(minimum.expression, minimum.data)
-    expression = expression.with_values(_polished(expression, data, expression.values))
+    if followed is None:
+        expression = expression.with_values(_polished(expression, data, expression.values))
     expression = expression.with_values(with_jumps_settled(expression, data))
     if not np.isfinite(expression(data.z)).all():
         raise undefined_error(expression, data, seed)
