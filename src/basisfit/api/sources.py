@@ -14,8 +14,9 @@ from typing import Any
 import numpy as np
 from msgspec.structs import replace as changed
 
-from basisfit.api.frames import column_from, from_memory
+from basisfit.api.frames import column_from, from_memory, turned_from_memory
 from basisfit.api.inputs import seed_of
+from basisfit.api.layouts import in_long_form
 from basisfit.api.options import READING_OPTIONS, Given, checked_options, reading_of
 from basisfit.data.dataset import Dataset
 from basisfit.data.formulas import NO_FORMULAS, Formulas
@@ -36,7 +37,7 @@ COLUMN_OPTIONS = ("weights", "group", "order_by", "sigma", "trials")
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 
 # The reading options that apply to columns in memory too.
-_IN_MEMORY = ("missing", "categorical")
+_IN_MEMORY = ("missing", "categorical", "transpose")
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,7 +102,8 @@ def _table_in_file(
         targets = split_names(target_names, [name])
         return is_used(name, targets, _with_lists_split(spec, [name]), formulas)
 
-    return read_table(path, reading, used=used)
+    # Which columns are curves is known only once the table has been read.
+    return read_table(path, reading, used=None if spec.curves else used)
 
 
 def _table_in_memory(data: Any, spec: FitSpec) -> Table:
@@ -113,7 +115,8 @@ def _table_in_memory(data: Any, spec: FitSpec) -> Table:
                 "the file's path.",
                 code="conflicting-options",
             )
-    table = from_memory(data, missing=spec.missing)
+    read = turned_from_memory if spec.transpose else from_memory
+    table = read(data, missing=spec.missing)
     if not table.rows:
         raise InputError("X has 0 samples. Give at least 2 rows.", code="too-few-rows")
     coded = [table.column(name) for name in split_names(spec.categorical, table.names)]
@@ -179,6 +182,22 @@ def split_columns(options: Given) -> tuple[dict[str, Any], dict[str, Any]]:
     return checked_options(others), columns
 
 
+def read_source(
+    source: Any, targets: Any, spec: FitSpec, formulas: Formulas, reading: ReadOptions | None
+) -> tuple[Table, list[str], FitSpec]:
+    """Return a file or columns in memory as a long table, any names of targets, and the options."""
+    names: list[str] = []
+    if _are_names(targets):
+        names = [targets] if isinstance(targets, str) else list(targets)
+    if is_path(source):
+        reading = reading or reading_of(spec)
+        table = _table_in_file(source, names, spec, formulas, reading)
+        spec = replace(spec, missing=tuple(dict.fromkeys(reading.missing)))
+    else:
+        table = _table_in_memory(source, spec)
+    return in_long_form(table, names, spec, formulas)
+
+
 def rows_of(
     source: Any,
     targets: Any,
@@ -194,19 +213,17 @@ def rows_of(
     of `COLUMN_OPTIONS` that is not in the table. `reading` replaces the spec's way to read a file.
     """
     columns = columns or {}
-    names: list[str] = []
-    if _are_names(targets):
-        names = [targets] if isinstance(targets, str) else list(targets)
-    if is_path(source):
-        reading = reading or reading_of(spec)
-        table = _table_in_file(source, names, spec, formulas, reading)
-        spec = replace(spec, missing=tuple(dict.fromkeys(reading.missing)))
-    else:
-        table = _table_in_memory(source, spec)
+    table, names, spec = read_source(source, targets, spec, formulas, reading)
     _warn_of_unlike_indexes({"X": source, "y": targets, **columns})
+    return rows_in(table, names or targets, spec, formulas, columns)
 
-    if names:
-        target_columns = [table.column(name) for name in split_names(names, table.names)]
+
+def rows_in(
+    table: Table, targets: Any, spec: FitSpec, formulas: Formulas, columns: Mapping[str, Any]
+) -> Rows:
+    """Give each column of a long table its part. `targets` are a list of names, or values."""
+    if _are_names(targets):
+        target_columns = [table.column(name) for name in split_names(targets, table.names)]
     else:
         target_columns = _target_columns(targets, spec.missing)
     if not target_columns:
@@ -215,7 +232,7 @@ def rows_of(
     extras = _extras(table, spec, columns)
     roles = Roles(tuple(dict.fromkeys(target_columns)), extras, formulas)
     datasets = from_table(table, roles, _with_lists_split(spec, table.names))
-    if is_path(source):
+    if "sha256" in table.reading:
         datasets = [_with_file_ending(data, table) for data in datasets]
     return Rows(table, roles, datasets)
 

@@ -46,7 +46,7 @@ def build_dataset(
     keep = selection.keep
     columns = [_with_rows(formulas.typed(column), keep) for column in table.columns]
     lines = np.flatnonzero(keep) + 1 if table.lines is None else table.lines[keep]
-    line_word = "row" if table.lines is None else "line"
+    line_word = table.line_word
     measured = Measured(keep, lines, line_word)
     target, weights = target_and_weights(target, extras, spec, measured)
     _check_size(target)

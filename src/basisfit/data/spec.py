@@ -42,6 +42,9 @@ class FitSpec(ReadingSpec):
     ] = None
 
     inputs: Annotated[Names, about("COLS", "The inputs. Default: all other columns.")] = ()
+    curves: Annotated[
+        Names, about("COLS", "Columns that are one curve each: names, A1:H12 or all.")
+    ] = ()
     ignore: Annotated[Names, about("COLS", "Columns to leave out.")] = ()
     group: Annotated[
         str | None, about("COL", "Keep the rows of a group on one side of every split.")

@@ -74,6 +74,9 @@ class ReadingSpec:
     date_order: Annotated[str | None, about("ORDER", "How to read 01/02/03: dmy, mdy or ymd.")] = (
         None
     )
+    transpose: Annotated[
+        bool, about("", "Turn a table whose series run across, so that each is a column.")
+    ] = False
 
     def __post_init__(self) -> None:
         self._replace_name_by_mark("separator", SEPARATORS | _SEPARATOR_ALIASES)
@@ -162,7 +165,6 @@ class ReadOptions(ReadingSpec):
     default_date_order: str | None = None
     default_decimal: str | None = None
     default_thousands: str | None = None
-    transpose: bool = False
     default_transpose: bool = False
     censored: bool = True
 
