@@ -5,11 +5,13 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
+import numpy as np
 from msgspec.structs import replace as changed
 
 from basisfit.data.dataset import Dataset
 from basisfit.data.design_notes import design_notes
 from basisfit.data.encoder import Encoder
+from basisfit.data.fingerprint import checksums
 from basisfit.data.formulas import link_of, narrowed
 from basisfit.data.spec import FitSpec
 from basisfit.errors import InputError, Tell, say_nothing
@@ -179,6 +181,7 @@ def _request(spec: FitSpec, form: Form) -> _Request:
 
 def _rows_to_fit(data: Dataset, request: _Request) -> Dataset:
     """Return the rows after screening, with the notes on their design, outliers and range."""
+    given = data
     formula = data.spec.formula
     is_baseline = request.method is not None and request.method.kind == "baseline"
     if (is_baseline or formula or request.is_pinned) and not data.groups_are_given:
@@ -189,7 +192,10 @@ def _rows_to_fit(data: Dataset, request: _Request) -> Dataset:
         data = _screened_by_formula(data, formula, method, request.settings, data.spec.random_state)
     else:
         data = _screened_for_fit(data)
-    return replace(data, notes=data.notes + range_notes(data))
+    is_out = ~np.isin(given.lines, data.lines)
+    left_out = checksums(given.schema, given.x[is_out], given.y[is_out])
+    fingerprint = changed(data.fingerprint, left_out=left_out)
+    return replace(data, notes=data.notes + range_notes(data), fingerprint=fingerprint)
 
 
 def _assessed_model(

@@ -3,10 +3,13 @@
 from collections.abc import Sequence
 
 import numpy as np
+from msgspec.structs import replace
+from scipy.special import stdtrit
 
 from basisfit.arrays import Floats, chunks
 from basisfit.inference.constants import directions_of
 from basisfit.inference.statistics import Inference
+from basisfit.model.confidence import Confidence
 from basisfit.model.explanation import Estimate
 from basisfit.model.fit import Fit
 from basisfit.model.model import ModelRecord
@@ -33,10 +36,27 @@ def covariance_of(fit: Fit, inference: Inference | None, constants: Sequence[Est
         return correlations * np.outer(errors, errors)
 
 
-def _least_squares_half_width(fit: Fit, inference: Inference, z: Floats, level: float) -> Floats:
+def with_confidence(model: ModelRecord, fit: Fit, inference: Inference | None) -> ModelRecord:
+    """Return the model with what its confidence band needs of the inference."""
+    if inference is None:
+        return model
+    unit = fit.data.sd
+    confidence = Confidence(
+        noise=None if inference.noise is None else unit * inference.noise,
+        dof=max(inference.free, 1) if np.isfinite(inference.free) else None,
+        widening=inference.widening,
+        sandwich=None if inference.sandwich is None else unit**2 * inference.sandwich,
+    )
+    return replace(model, uncertainty=replace(model.uncertainty, confidence=confidence))
+
+
+def _least_squares_half_width(
+    model: ModelRecord, confidence: Confidence, z: Floats, level: float
+) -> Floats:
     """Return half the band's width by the delta method and Student's t, as in the textbooks."""
-    directions = fit.function.tangent(z) @ fit.posterior.root.T
-    return inference.quantile_at(level) * fit.data.sd * inference.std_errors(directions)
+    directions = model.function.tangent(z) @ model.uncertainty.posterior.root.T
+    quantile = confidence.widening * float(stdtrit(confidence.dof or np.inf, (1 + level) / 2))
+    return quantile * confidence.std_errors(directions)
 
 
 def _posterior_half_width(model: ModelRecord, z: Floats, level: float) -> Floats:
@@ -48,21 +68,20 @@ def _posterior_half_width(model: ModelRecord, z: Floats, level: float) -> Floats
     return uncertainty.calibration.multiplier(level) * deviations
 
 
-def confidence_band(
-    model: ModelRecord, fit: Fit, inference: Inference | None, x: Floats, level: float
-) -> tuple[Floats, Floats]:
+def curve_band(model: ModelRecord, x: Floats, level: float) -> tuple[Floats, Floats]:
     """Return the lower and upper ends of pointwise intervals for the curve at raw rows."""
     check_level(level)
+    confidence = model.uncertainty.confidence
     centre = np.empty(len(x))
     half_width = np.empty(len(x))
     with np.errstate(over="ignore", invalid="ignore"):
         for rows in chunks(len(x), model.function.tangent_size + len(model.support.anchors)):
             z = model.encoder.encode(x[rows])
             centre[rows] = model.function(z)
-            if inference is None:
+            if confidence is None:
                 half_width[rows] = _posterior_half_width(model, z, level)
             else:
-                half_width[rows] = _least_squares_half_width(fit, inference, z, level)
+                half_width[rows] = _least_squares_half_width(model, confidence, z, level)
         centre[model.support.unknown(x)] = np.nan
         likelihood = model.uncertainty.likelihood
         if likelihood.kind != "constant":
@@ -74,3 +93,10 @@ def confidence_band(
         lower = model.output.interval_end(centre, -half_width)
         upper = model.output.interval_end(centre, half_width)
     return lower, upper
+
+
+def confidence_band(
+    model: ModelRecord, fit: Fit, inference: Inference | None, x: Floats, level: float
+) -> tuple[Floats, Floats]:
+    """Return the band of a model that has just been fitted."""
+    return curve_band(with_confidence(model, fit, inference), x, level)

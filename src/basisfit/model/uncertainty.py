@@ -14,6 +14,7 @@ import numpy as np
 from basisfit.arrays import Floats
 from basisfit.data.likelihood import CONSTANT, AnyLikelihood
 from basisfit.errors import InputError
+from basisfit.model.confidence import Confidence
 from basisfit.plain import Plain, require
 
 
@@ -113,9 +114,13 @@ class Uncertainty(Plain, frozen=True):
     row_variance: Noise = Noise(1.0)
     likelihood: AnyLikelihood = CONSTANT
     deviation_unit: float = 1.0
+    confidence: Confidence | None = None
 
     def __post_init__(self) -> None:
         require(self.deviation_unit > 0, "the noise has no unit")
+        if self.confidence and self.confidence.sandwich is not None:
+            size = len(self.posterior.root)
+            require(self.confidence.sandwich.shape == (size, size), "the errors' sizes differ")
 
     @property
     def follows_weights(self) -> bool:
