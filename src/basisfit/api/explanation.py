@@ -69,6 +69,8 @@ class Explanation:
                 "law": explanation.law,
                 "alternatives": explanation.alternatives,
                 "constants": explanation.constants,
+                "covariance": explanation.covariance or None,
+                "derived": explanation.derived,
                 "statistics": explanation.statistics,
                 "noise": noise,
                 "constraints": model.constraints,

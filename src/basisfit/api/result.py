@@ -13,6 +13,7 @@ from basisfit.api.model import Model
 from basisfit.api.records import Record, with_attributes
 from basisfit.arrays import Bools, Floats
 from basisfit.data.roles import usable_rows
+from basisfit.errors import InputError
 from basisfit.messages import Note
 from basisfit.plain import to_builtins
 
@@ -86,9 +87,18 @@ class FitResult(Model):
         """A formula's or a law's constants by name; empty for any other model.
 
         Each has a `value`, a `std_error`, the `lower` and `upper` end of its 95% interval, and a
-        `p_value`. A figure that cannot be had is None, and a note says why.
+        `p_value`. A figure that cannot be had is None, and a note says why. A constant that was
+        not fitted comes last, and has `fixed` set.
         """
         return {constant.name: constant for constant in self._values.constants}
+
+    @property
+    def derived(self) -> dict[str, Record]:
+        """The quantities that `derive=` asked for, and those usual for the law, by name.
+
+        Each is like one of `constants`, and has its `expression`. An open end is None.
+        """
+        return {quantity.name: quantity for quantity in self._values.derived}
 
     @property
     def terms(self) -> list[Record]:
@@ -133,11 +143,60 @@ class FitResult(Model):
 
     @property
     def covariance(self) -> Floats:
-        """The covariance matrix of `constants`, in their order. NaN is for one without an error."""
-        from basisfit.inference.curve_error import covariance_of
+        """The covariance matrix of `constants`, in their order.
 
+        NaN is for a constant without an error, and 0 for a fixed one.
+        """
+        count = len(self.constants)
+        return np.array(self._values.covariance or [], float).reshape(count, count)
+
+    def derive(self, text: str) -> Record:
+        """Return a quantity that follows from the fit, with its standard error and 95% interval.
+
+        Parameters
+        ----------
+        text : str
+            An expression, which may follow a name and "=". It may use the constants, the names in
+            `derived`, and `curve(x)`, `slope(x)`, `area(low, high)`, `x_at(y)` and `x_at_max()`.
+
+        Returns
+        -------
+        record
+            One like those of `derived`, which also has any `notes` on it. If the quantity differs
+            between the levels of a category, the record holds one such for each level.
+
+        Raises
+        ------
+        InputError
+            If the text has a mistake, or the quantity has no value.
+
+        Examples
+        --------
+        >>> import basisfit
+        >>> x = [0, 1, 2, 3, 4, 6, 8, 10]
+        >>> y = [5.02, 3.55, 2.60, 1.81, 1.35, 0.66, 0.37, 0.16]
+        >>> half_life = basisfit.fit(x, y, formula="a*exp(-k*x)").derive("log(2)/k")
+        >>> print(f"{half_life.value:.2f} ({half_life.lower:.2f} to {half_life.upper:.2f})")
+        2.08 (2.03 to 2.13)
+        """
+        from basisfit.expr.quantities import name_and_expression
+        from basisfit.inference.derived.deriving import Deriver
+
+        if not isinstance(text, str):
+            raise InputError(
+                f'A quantity is a text such as "log(2)/k"; not {text!r}.', code="bad-quantity"
+            )
+        name, expression = name_and_expression(text)
         assert self._model.explanation is not None
-        return covariance_of(self._fit, self._inference, self._model.explanation.constants)
+        constants = self._model.explanation.constants
+        found = Deriver(self._model, self._fit, self._inference, constants).derive(name, expression)
+        if all(derived.value is None for derived, _ in found):
+            reason = found[0][1][0]
+            raise InputError(reason, code=reason.code)
+        records = [Record(to_builtins(derived), notes=notes) for derived, notes in found]
+        if records[0].name == name:
+            return records[0]
+        return Record({record.name[len(name) + 1 : -1]: record for record in records})
 
     def confidence_band(self, X: Any, level: float = 0.95) -> tuple[Floats, Floats]:
         """Return a band that holds the true curve at each row, without the noise of a measurement.

@@ -71,11 +71,12 @@ class _Linearisation:
     is_jump: Bools
 
 
-def _at_limit(expression: Expression, problem: SeparableProblem) -> Bools:
+def at_limit_of(expression: Expression, problem: SeparableProblem) -> Bools:
+    """Flag the values that are at one of the user's limits."""
     return (expression.values <= problem.low) | (expression.values >= problem.high)
 
 
-def _root_of(fit: Fit, expression: Expression) -> Floats:
+def root_of(fit: Fit, expression: Expression) -> Floats:
     """Return the columns of the posterior's root that belong to the formula's values."""
     return fit.posterior.root[:, : expression.stored]
 
@@ -84,8 +85,8 @@ def directions_of(fit: Fit) -> Floats:
     """Return each constant's column of the posterior's root, with those at a limit held fixed."""
     expression = fit.function.expression
     assert expression is not None
-    at_limit = _at_limit(expression, problem_of(expression, fit.data))
-    root = _root_of(fit, expression)
+    at_limit = at_limit_of(expression, problem_of(expression, fit.data))
+    root = root_of(fit, expression)
     directions = root.copy()
     if at_limit.any():
         held = root[:, at_limit]
@@ -103,14 +104,14 @@ def _linearise(
     """Return the standard errors, and the reasons for which some values can have none."""
     values = expression.values
     jacobian = problem.jacobian(values)
-    at_limit = _at_limit(expression, problem)
+    at_limit = at_limit_of(expression, problem)
     jumps = [jump for jump in jumps_of(expression, fit.data) if not jacobian[jump.position].any()]
     is_jump = np.isin(np.arange(len(values)), [jump.position for jump in jumps])
     free = np.flatnonzero(~at_limit & ~is_jump)
     aliased = [free[members] for members in Sensitivity.of(jacobian[free]).aliased]
 
     errors = _std_errors(directions_of(fit), inference)
-    has_effect = np.linalg.norm(_root_of(fit, expression), axis=0) > 0
+    has_effect = np.linalg.norm(root_of(fit, expression), axis=0) > 0
     is_determined = has_effect & np.isfinite(errors) & ~is_jump
     for members in aliased:
         is_determined[members] = False
@@ -128,7 +129,7 @@ def _linearise(
     )
 
 
-def _profile_problem(fit: Fit, expression: Expression) -> tuple[SeparableProblem, float]:
+def profile_problem_of(fit: Fit, expression: Expression) -> tuple[SeparableProblem, float]:
     """Return the problem to profile, and the share of all weight that its rows have.
 
     A sample's targets are the fit: it shows the rise in the sum of squares that is to be expected,
@@ -145,7 +146,7 @@ def _profile_problem(fit: Fit, expression: Expression) -> tuple[SeparableProblem
     return problem_of(expression, sample), float(sample.weights.sum() / fit.data.weights.sum())
 
 
-def _wide_scales(
+def wide_scales(
     expression: Expression, problem: SeparableProblem, half_widths: Floats, rise: float
 ) -> Bools:
     """Return which values scale an exponential or a power, are ill known, and yet cannot be 0."""
@@ -161,17 +162,19 @@ def _wide_scales(
     return is_wide
 
 
-def _far_from_linear(
-    values: Floats, ends: Floats, inference: Inference, linear: _Linearisation
-) -> Bools:
-    """Flag the values whose interval reaches far beyond their standard error on both sides."""
+def is_noisy(inference: Inference) -> bool:
+    """Tell whether there is enough noise for a profile to be more than a parabola and rounding."""
+    return inference.noise is not None and inference.noise > _NEAR_EXACT_NOISE
+
+
+def reaches_far(values: Floats, ends: Floats, half_widths: Floats) -> Bools:
+    """Flag the values whose interval reaches far beyond the linearised one on both sides."""
     with np.errstate(invalid="ignore"):
         nearer_end = np.abs(ends - values[:, None]).min(axis=1)
-    is_far = nearer_end > _FAR_FROM_LINEAR * inference.quantile * linear.errors
-    return linear.is_determined & ~linear.at_limit & np.isfinite(nearer_end) & is_far
+    return np.asarray(np.isfinite(nearer_end) & (nearer_end > _FAR_FROM_LINEAR * half_widths))
 
 
-def _at_infinity(values: Floats, ends: Floats, errors: Floats) -> Bools:
+def runs_to_infinity(values: Floats, ends: Floats, errors: Floats) -> Bools:
     """Flag the values that have one open end, and an error far larger than themselves."""
     has_one_open_end = np.count_nonzero(np.isinf(ends), axis=1) == 1
     return np.asarray(has_one_open_end & (errors > _AT_INFINITY_ERROR_RATIO * np.abs(values)))
@@ -230,21 +233,19 @@ class Estimation:
         assert expression is not None
         self._expression = expression
         self._inference = inference
-        self._root = _root_of(fit, expression)
+        self._root = root_of(fit, expression)
         self._problem = problem or problem_of(expression, fit.data)
         self._linear = _linearise(fit, expression, self._problem, inference)
         self._half_widths = inference.quantile * _std_errors(self._root, inference)
         self._has_interval = self._linear.is_determined & ~self._linear.any_phase
         self.profile_problem, self._weight_share = (
-            (problem, 1.0) if problem else _profile_problem(fit, expression)
+            (problem, 1.0) if problem else profile_problem_of(fit, expression)
         )
 
     def profiled(self) -> Profiled | None:
         """Return what is to be profiled, or None if the ends are the usual ones of Student's t."""
         wanted = self._has_interval
-        noise = self._inference.noise
-        is_noisy = noise is not None and noise > _NEAR_EXACT_NOISE
-        if not (wanted.any() and is_noisy) or self._problem.linear.all():
+        if not (wanted.any() and is_noisy(self._inference)) or self._problem.linear.all():
             return None
         root = self._root
         # Groups widen a constant's profile as they widen its standard error.
@@ -256,7 +257,7 @@ class Estimation:
             which=np.flatnonzero(wanted),
             rises=rises,
             covariance=root.T @ root / self._weight_share,
-            scales=_wide_scales(self._expression, self.profile_problem, half_widths, rises.max()),
+            scales=wide_scales(self._expression, self.profile_problem, half_widths, rises.max()),
         )
 
     def _intervals(self, profile_ends: Floats | None) -> Floats:
@@ -284,8 +285,9 @@ class Estimation:
         linear = self._linear
         values = expression.values
         ends = self._intervals(profile_ends)
-        far_from_linear = _far_from_linear(values, ends, inference, linear)
-        at_infinity = _at_infinity(values, ends, linear.errors)
+        far_from_linear = reaches_far(values, ends, inference.quantile * linear.errors)
+        far_from_linear &= linear.is_determined & ~linear.at_limit
+        at_infinity = runs_to_infinity(values, ends, linear.errors)
         has_error = linear.is_determined & ~(linear.at_limit | far_from_linear | at_infinity)
 
         estimates = []

@@ -35,7 +35,8 @@ class Term(Plain, frozen=True, omit_defaults=True):
 class Estimate(Plain, frozen=True, omit_defaults=True):
     """A formula's constant, with its 95% interval. A note of the model says why any is None.
 
-    `twins` has its value in each other solution that gives the very same curve.
+    `twins` has its value in each other solution that gives the very same curve. A constant
+    that the user has `fixed` has only its value.
     """
 
     name: str
@@ -45,6 +46,22 @@ class Estimate(Plain, frozen=True, omit_defaults=True):
     upper: float | None
     p_value: float | None
     twins: tuple[float, ...] = ()
+    fixed: bool = False
+
+
+class Derived(Plain, frozen=True):
+    """A quantity that follows from the fit by an `expression`, with its 95% interval.
+
+    A note of the model says why any figure is None. The p-value is for a true value of 0.
+    """
+
+    name: str
+    value: float | None
+    std_error: float | None
+    lower: float | None
+    upper: float | None
+    p_value: float | None
+    expression: str
 
 
 class Alternative(Plain, frozen=True):
@@ -168,7 +185,8 @@ class Formula(Plain, frozen=True):
 class ExplanationRecord(Plain, frozen=True):
     """All that `explain` shows of a model.
 
-    The formula may count inputs from `origins`. Any `centred_terms` are then its terms.
+    The formula may count inputs from `origins`. Any `centred_terms` are then its terms. The
+    `covariance` is that of the `constants`, with None for an entry that is not known.
     """
 
     audit: Audit
@@ -184,6 +202,8 @@ class ExplanationRecord(Plain, frozen=True):
     coded_terms: tuple[Term, ...] = ()
     law: str | None = None
     alternatives: tuple[Alternative, ...] = ()
+    derived: tuple[Derived, ...] = ()
+    covariance: tuple[tuple[float | None, ...], ...] = ()
 
 
 class WorstError(Plain, frozen=True):

@@ -9,6 +9,8 @@ from basisfit.model.model import ModelRecord
 from basisfit.report.law_text import alternative_rows, alternatives_remark, form_lines
 from basisfit.report.statistics_text import (
     constant_rows,
+    derived_key,
+    derived_rows,
     statistic_rows,
     statistics_remarks,
 )
@@ -75,6 +77,12 @@ def _table(rows: list[list[str]], key: str) -> str:
     return f"{columns(rows)}\n{paragraph(key)}".rstrip()
 
 
+def _derived(explanation: ExplanationRecord) -> list[str]:
+    """Return the table of derived quantities, if there are any."""
+    derived = explanation.derived
+    return [_table(derived_rows(derived), derived_key(derived))] if derived else []
+
+
 def _estimates(model: ModelRecord, explanation: ExplanationRecord) -> list[str]:
     """Return the tables of constants, terms, statistics and alternatives that the model has."""
     blocks = []
@@ -87,6 +95,7 @@ def _estimates(model: ModelRecord, explanation: ExplanationRecord) -> list[str]:
         tables = term_tables(model)
         blocks += map(columns, tables[:-1])
         blocks.append(_table(tables[-1], key.strip()))
+    blocks += _derived(explanation)
     statistics = explanation.statistics
     if statistics:
         blocks.append(_table(statistic_rows(statistics), statistics_remarks(model, statistics)))
@@ -159,7 +168,7 @@ def fit_text(model: ModelRecord) -> str:
     """Return what a fit prints: the formula, and with least squares, the statistics."""
     explanation = model.explanation
     assert explanation is not None
-    estimates = _estimates(model, explanation) if explanation.statistics else []
+    estimates = _estimates(model, explanation) if explanation.statistics else _derived(explanation)
     return "\n\n".join([summary_text(model), *_formula(model, explanation), *estimates])
 
 

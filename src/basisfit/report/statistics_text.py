@@ -2,9 +2,9 @@
 
 import math
 
-from basisfit.model.explanation import Estimate, Statistics, Term
+from basisfit.model.explanation import Derived, Estimate, Statistics, Term
 from basisfit.model.model import ModelRecord
-from basisfit.wording import figure
+from basisfit.wording import figure, printable
 
 ERROR_HEADINGS = ["std error", "lower 95%", "upper 95%", "p-value"]
 # A smaller p-value says nothing more, and would widen its column.
@@ -33,7 +33,7 @@ def _digits(value: float, error: float | None) -> int:
     return int(min(max(certain_digits + 3.5, _MIN_DIGITS), _MAX_DIGITS))
 
 
-def error_cells(value: float, estimate: Estimate | Term) -> list[str]:
+def error_cells(value: float, estimate: Estimate | Derived | Term) -> list[str]:
     """Return the cells under `ERROR_HEADINGS`.
 
     An end that a constant's interval lacks reads "none", and one that was never computed "-".
@@ -41,7 +41,7 @@ def error_cells(value: float, estimate: Estimate | Term) -> list[str]:
     digits = max(_digits(value, estimate.std_error) - 1, _MIN_DIGITS)
     ends = (estimate.lower, estimate.upper)
     was_computed = any(each is not None for each in (estimate.std_error, *ends))
-    missing = "none" if isinstance(estimate, Estimate) and was_computed else "-"
+    missing = "none" if was_computed and not isinstance(estimate, Term) else "-"
     interval = [missing if end is None else figure(end, digits) for end in ends]
     return [figure(estimate.std_error), *interval, p_text(estimate.p_value)]
 
@@ -53,11 +53,36 @@ def constant_rows(constants: tuple[Estimate, ...]) -> list[list[str]]:
     rows = [["constant", "value", *ERROR_HEADINGS, *twins]]
     for each in constants:
         digits = max(_digits(each.value, each.std_error), _MIN_DIGITS + 1)
+        if each.fixed:
+            blanks = ["-"] * (len(rows[0]) - 3)
+            rows.append([each.name, f"{each.value:.{_MAX_DIGITS}g}", "fixed", *blanks])
+            continue
         others = [figure(value, digits) for value in each.twins]
         rows.append(
             [each.name, figure(each.value, digits), *error_cells(each.value, each), *others]
         )
     return rows
+
+
+def derived_rows(derived: tuple[Derived, ...]) -> list[list[str]]:
+    """Return the table of derived quantities. It has no p-values, since few could be 0."""
+    rows = [["derived", "value", *ERROR_HEADINGS[:-1]]]
+    for each in derived:
+        value = each.value or 0.0
+        digits = max(_digits(value, each.std_error), _MIN_DIGITS + 1)
+        cells = error_cells(value, each)[:-1]
+        rows.append([printable(each.name), figure(each.value, digits), *cells])
+    return rows
+
+
+def derived_key(derived: tuple[Derived, ...]) -> str:
+    """Say what each derived quantity stands for, unless its name is its expression."""
+    definitions = [
+        f"{each.name.partition('[')[0]} = {each.expression}"
+        for each in derived
+        if not each.name.startswith(each.expression)
+    ]
+    return printable("; ".join(dict.fromkeys(definitions)))
 
 
 def _r2_text(value: float | None) -> str:

@@ -1,8 +1,11 @@
 """Giving a finished model the explanation that `explain` reads."""
 
+import numpy as np
 from msgspec.structs import replace
 
 from basisfit.inference.constants import estimates_of
+from basisfit.inference.curve_error import covariance_of
+from basisfit.inference.derived.deriving import Deriver
 from basisfit.inference.explanation.audit import audit
 from basisfit.inference.explanation.constants_formula import written
 from basisfit.inference.explanation.effects import effects_of
@@ -38,6 +41,27 @@ def _constants(
     return constants, notes + twin_notes + median_notes(fit, inference)
 
 
+def _fixed_constants(fit: Fit) -> tuple[Estimate, ...]:
+    """Return the constants to which the user gave a value."""
+    return tuple(
+        Estimate(name, float(value), None, None, None, None, fixed=True)
+        for name, value in (fit.settings.get("fixed") or {}).items()
+    )
+
+
+def _covariance(
+    fit: Fit, inference: Inference | None, fitted: tuple[Estimate, ...], fixed_count: int
+) -> tuple[tuple[float | None, ...], ...]:
+    """Return the covariance of the `fitted` constants, followed by zeros for the fixed ones."""
+    matrix = np.pad(covariance_of(fit, inference, fitted), (0, fixed_count))
+    return tuple(tuple(float(x) if np.isfinite(x) else None for x in row) for row in matrix)
+
+
+def inference_of(fit: Fit) -> Inference | None:
+    """Return what gives a fit its standard errors, or None if it was penalised or warped."""
+    return Inference.of(fit) if fit.least_squares and not fit.data.warps else None
+
+
 def with_explanation(
     model: ModelRecord,
     fit: Fit,
@@ -52,7 +76,7 @@ def with_explanation(
     were `searched` for, their p-values are marked as optimistic.
     """
     data = fit.data
-    inference = Inference.of(fit) if fit.least_squares and not data.warps else None
+    inference = inference_of(fit)
     drawn = generator("effects").permutation(len(data))[:_EFFECT_ROWS]
     effects, interactions = effects_of(model, data.source.x[drawn])
     explanation = ExplanationRecord(
@@ -66,16 +90,21 @@ def with_explanation(
     notes: tuple[Note, ...] = ()
     if expression := fit.function.expression:
         constants, notes = _constants(fit, expression, inference)
+        fixed = _fixed_constants(fit)
         explanation = replace(
             explanation,
             formula=written(fit),
-            constants=constants,
+            constants=constants + fixed,
+            covariance=_covariance(fit, inference, constants, len(fixed)),
             origins=stated_origins(expression, data),
             law=fit.settings.get("law"),
             alternatives=alternatives,
         )
     else:
         explanation = with_terms(explanation, model, fit, inference, list_terms=list_terms)
+    derived, derived_notes = Deriver(model, fit, inference, explanation.constants).reported()
+    explanation = replace(explanation, derived=derived)
+    notes += derived_notes
     if inference:
         notes += inference.notes
     notes = model.provenance.notes + notes + noise_notes(fit, inference)

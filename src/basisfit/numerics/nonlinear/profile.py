@@ -334,11 +334,14 @@ def _walked_ends(stack: SeparableProblem, asked: Sequence[Profiled]) -> list[Flo
     ]
 
 
-def _in_log_ratios(problem: SeparableProblem, origins: Floats, scales: Bools) -> SeparableProblem:
-    """Return a stack with each of the `scales` replaced by the log of its ratio to its origin."""
+def from_log_ratios(points: Floats, origins: Floats, scales: Bools) -> Floats:
+    """Return points of the problem `in_log_ratios` in the original parameters."""
+    return np.where(scales, origins * np.exp(np.where(scales, points, 0)), points)
 
-    def original(points: Floats) -> Floats:
-        return np.where(scales, origins * np.exp(np.where(scales, points, 0)), points)
+
+def in_log_ratios(problem: SeparableProblem, origins: Floats, scales: Bools) -> SeparableProblem:
+    """Return a stack with each of the `scales` replaced by the log of its ratio to its origin."""
+    original = partial(from_log_ratios, origins=origins, scales=scales)
 
     def model(points: Floats, *, only_linear: bool) -> tuple[Floats, Floats]:
         outputs, jacobian = problem.model(original(points), only_linear=only_linear)
@@ -356,7 +359,7 @@ def _in_log_ratios(problem: SeparableProblem, origins: Floats, scales: Bools) ->
         low=low,
         high=high,
         rounding=lambda points: problem.rounding(original(points)),
-        restrict=lambda some: _in_log_ratios(problem.of(some), origins[some], scales),
+        restrict=lambda some: in_log_ratios(problem.of(some), origins[some], scales),
     )
 
 
@@ -374,7 +377,7 @@ def _ends_by_ratios(stack: SeparableProblem, asked: Sequence[Profiled]) -> list[
         )
         for each, units in zip(asked, np.where(scales, origins, 1), strict=True)
     ]
-    log_ends = _walked_ends(_in_log_ratios(stack, origins, scales), in_logs)
+    log_ends = _walked_ends(in_log_ratios(stack, origins, scales), in_logs)
     found = []
     for each, ends in zip(asked, log_ends, strict=True):
         restored = each.point[each.which, None] * np.exp(ends)

@@ -1,0 +1,1 @@
+"""Derived quantities with their standard errors and intervals."""

@@ -1,0 +1,1 @@
+"""Quantities that follow from a fitted curve and its constants, such as a half-life."""
