@@ -1,7 +1,7 @@
 """Coverage of intervals under each kind of noise, and how often `auto` names the planted kind.
 
-    python -m benchmarks.noise coverage 400 [KIND ...]
-    python -m benchmarks.noise choice 200
+python -m benchmarks.noise coverage 400 [KIND ...]
+python -m benchmarks.noise choice 200
 """
 
 import argparse
@@ -91,7 +91,9 @@ def study(kind: str, rng: np.random.Generator, rows: int) -> tuple[dict[str, Any
 
     fitted = table(np.linspace(0, 10, rows))
     if limit is not None:
-        fitted["y"] = [f"<{limit}" if value < limit else repr(value) for value in fitted["y"].tolist()]
+        fitted["y"] = [
+            f"<{limit}" if value < limit else repr(value) for value in fitted["y"].tolist()
+        ]
     return fitted, table(np.sort(rng.uniform(0, 10, NEW_ROWS)))
 
 

@@ -102,6 +102,12 @@ class Dataset:
         return self.weights / self.counts
 
     @property
+    def reported_weight_unit(self) -> float:
+        """The `weight_unit` for statistics. One that a fit estimated would hide the noise."""
+        is_estimated = self.input_sigmas is not None and not self.has_sigma
+        return 1.0 if is_estimated else self.weight_unit
+
+    @property
     def is_least_squares(self) -> bool:
         """Whether weighted least squares gives the greatest likelihood."""
         is_exact = self.censoring is None and self.input_sigmas is None

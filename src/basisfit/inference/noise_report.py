@@ -29,7 +29,7 @@ def _estimated_sd(fit: Fit, inference: Inference | None) -> float | None:
     data = fit.data
     if inference is None or inference.noise is None or data.source.is_scale_known:
         return None
-    root_weight = float(np.sqrt(data.source.weight_unit))
+    root_weight = float(np.sqrt(data.source.reported_weight_unit))
     return inference.noise * abs(data.unit) * root_weight / data.deviation_unit
 
 

@@ -324,7 +324,8 @@ def statistics_of(fit: Fit, found: Inference, searched: bool) -> Statistics:
     source = data.source
     dof = found.residual_dof
     squares = found.weights * found.residuals**2
-    rss = float(squares.sum() * source.weight_unit * (data.unit / data.deviation_unit) ** 2)
+    unit = data.unit / data.deviation_unit
+    rss = float(squares.sum() * source.reported_weight_unit * unit**2)
     residual_sd = float(np.sqrt(rss / dof)) if dof else None
     if source.censoring is not None and found.noise is not None and not source.has_sigma:
         residual_sd = found.noise / known_noise(data)
