@@ -1,7 +1,7 @@
 """Models to export, each fitted once, with rows to ask them about."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -239,7 +239,27 @@ def _law():
     return _fitted(frame, y + np.random.default_rng(0).normal(0, 0.02, len(y)), "law")
 
 
+def _noisy(noise):
+    """A formula under noise that changes with the curve, asked also beyond its rows."""
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"x": np.linspace(0, 10, 30)})
+    curve = 1 / (1 + np.exp(frame["x"] - 4))
+    y, options = {
+        "proportional": (curve * rng.normal(1, 0.1, 30), {}),
+        "floor": (rng.normal(curve, 0.1 * np.hypot(0.1, curve)), {"noise": "proportional"}),
+        "lognormal": (curve * rng.lognormal(0, 0.5, 30), {}),
+        "poisson": (rng.poisson(50 * curve), {}),
+        "binomial": (rng.binomial(20, curve), {"trials": 20}),
+    }[noise]
+    height = "1" if noise == "binomial" else "a"
+    formula = f"{height}/(1 + exp(k*(x - m)))"
+    result = basisfit.fit(frame, y, formula=formula, **{"noise": noise} | options)
+    return Case(result.model, pd.DataFrame({"x": np.linspace(-2, 12, 30)}), 1.0)
+
+
+_NOISES = ("proportional", "floor", "lognormal", "poisson", "binomial")
 _SPECIAL = {
+    **{f"{noise} noise": partial(_noisy, noise) for noise in _NOISES},
     "law": _law,
     "constrained": _constrained,
     "seven decades": _doses,

@@ -106,7 +106,7 @@ def test_a_reading_of_counts_gives_its_input(kind, cells, tmp_path):
     fitted(kind).save(tmp_path / "m.basisfit")
     (tmp_path / "r.csv").write_text(cells)
     out = tmp_path / "out.csv"
-    run("optimize", tmp_path / "m.basisfit", "--readings", tmp_path / "r.csv", "-o", out)
+    run("optimize", "--hit", tmp_path / "m.basisfit", "--readings", tmp_path / "r.csv", "-o", out)
     row = pd.read_csv(out).iloc[0]
     truth = 2 * np.log(5) if kind == "poisson" else 5
     assert row["x"] == pytest.approx(truth, abs=0.15)
