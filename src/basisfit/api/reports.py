@@ -2,8 +2,11 @@
 
 from pathlib import Path
 
-from basisfit.api.new_rows import measured_rows
+import numpy as np
+
 from basisfit.api.options import Given, read_options
+from basisfit.api.shown_rows import fitted_measurements, measurements_in_file
+from basisfit.api.sources import Rows
 from basisfit.arrays import Floats
 from basisfit.contest.running.folder import REPORT, REPORT_FILE, read_results
 from basisfit.errors import InputError
@@ -12,6 +15,7 @@ from basisfit.messages import Note, Spelling
 from basisfit.model import file
 from basisfit.model.model import ModelRecord
 from basisfit.plain import respelled
+from basisfit.plot.fits.measurements import Measurements
 
 
 def check_page_path(output: Path, *sources: Path | str) -> None:
@@ -25,16 +29,29 @@ def check_page_path(output: Path, *sources: Path | str) -> None:
     check_replaceable(output, REPORT_FILE)
 
 
-def write_model_page(
-    model: ModelRecord, rows: tuple[Floats, Floats] | None, output: Path, title: str | None
+def _write_model_page(
+    model: ModelRecord, rows: Measurements, output: Path, title: str | None
 ) -> tuple[Note, ...]:
     """Write the page on a model and any measured rows. The notes say what it cannot show."""
     from basisfit.export import javascript
-    from basisfit.report.model_page import LEVEL, model_page
+    from basisfit.plot.fits.series import PREDICTION_LEVEL
+    from basisfit.report.model_page import model_page
 
-    page, notes = model_page(model, rows, title, javascript.embedded(model, LEVEL))
+    page, notes = model_page(model, rows, title, javascript.embedded(model, PREDICTION_LEVEL))
     write_text(output, page, REPORT_FILE)
     return notes
+
+
+def write_page_of_fit(model: ModelRecord, rows: Rows, output: Path, title: str | None) -> None:
+    """Write the page on a model and the rows that it has just been fitted to."""
+    _write_model_page(model, fitted_measurements(model, rows), output, title)
+
+
+def write_model_page(
+    model: ModelRecord, rows: tuple[Floats, Floats], output: Path, title: str | None
+) -> None:
+    """Write the page on a model and some raw rows with their targets."""
+    _write_model_page(model, Measurements.of(*rows)[np.isfinite(rows[1])], output, title)
 
 
 def report_on_file(
@@ -48,10 +65,8 @@ def report_on_file(
     """Write the page on a saved model, with the rows of any `table`, and return the notes."""
     check_page_path(output, model_path, *([table] if table else []))
     model = respelled(file.load(model_path), spelling)
-    if table is None:
-        return list(write_model_page(model, None, output, title))
-    x, observed, notes = measured_rows(model, table, read_options(options))
-    return [*notes, *write_model_page(model, (x, observed.y), output, title)]
+    rows, notes = measurements_in_file(model, table, read_options(options))
+    return [*notes, *_write_model_page(model, rows, output, title)]
 
 
 def redraw_folder(folder: Path) -> Path:

@@ -28,6 +28,8 @@ _FALLBACK_FONTS = (
     "Malgun Gothic",
     "Arial Unicode MS",
 )
+# Text in a vector file can be searched and edited. Journals refuse PDF's fonts of type 3.
+_TEXT_AS_TEXT = {"svg.fonttype": "none", "pdf.fonttype": 42}
 _STYLE = {
     "font.size": FONT_SIZE,
     "text.color": INK,
@@ -51,8 +53,8 @@ _STYLE = {
     "ytick.major.pad": 2,
     # An SVG file names these fonts and then the generic family, for a viewer who lacks them.
     "font.sans-serif": [FONT],
-    # Text stays text, and the identifiers within a file are the same in every run.
-    "svg.fonttype": "none",
+    **_TEXT_AS_TEXT,
+    # The identifiers within a file are the same in every run.
     "svg.hashsalt": "basisfit",
 }
 # A figure that is shown or saved as pixels is sharp on a dense screen.
@@ -99,7 +101,7 @@ class ReportFigure(Figure):
     """A figure that a notebook shows though pyplot does not know it."""
 
     def savefig(self, *arguments: Any, **options: Any) -> None:
-        with style.context({"svg.fonttype": "none"}), _no_glyph_warnings():
+        with style.context(_TEXT_AS_TEXT), _no_glyph_warnings():
             super().savefig(*arguments, **options)
 
     def _repr_svg_(self) -> str:

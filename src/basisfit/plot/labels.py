@@ -1,6 +1,7 @@
 """Fitting text into a small panel."""
 
 from bisect import bisect_right
+from collections.abc import Sequence
 from functools import lru_cache
 
 from matplotlib.font_manager import FontProperties
@@ -41,3 +42,21 @@ def shortened(text: str, room: float, size: float = FONT_SIZE, weight: str = "no
     lengths = range(_MIN_CHARACTERS, len(text))
     fitting = bisect_right(lengths, room, key=lambda kept: text_width(cut_to(kept), size, weight))
     return cut_to(lengths[max(fitting - 1, 0)])
+
+
+def flowed(pieces: Sequence[str], room: float, joint: str, size: float = FONT_SIZE) -> list[str]:
+    """Join pieces of text into lines of up to `room` points. No piece is broken."""
+    lines: list[str] = []
+    for piece in pieces:
+        if lines and text_width(lines[-1] + joint + piece, size) <= room:
+            lines[-1] += joint + piece
+        else:
+            lines.append(piece)
+    return lines
+
+
+def wrapped(text: str, room: float, size: float = FONT_SIZE) -> str:
+    """Fit a text into at most two lines of `room` points."""
+    first, *rest = flowed(printable(text).split(" "), room, " ", size)
+    lines = [first, " ".join(rest)] if rest else [first]
+    return "\n".join(shortened(line, room, size) for line in lines)

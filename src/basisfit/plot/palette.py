@@ -10,6 +10,7 @@ MUTED = "#5b6672"  # Labels of axes, notes, and the rows of data.
 RULE = "#b4bcc5"  # Axes and guide lines.
 WASH = "#eef1f4"  # Shaded backgrounds.
 ACCENT = "#1d5a8a"  # The model, on a page that has only one.
+ALARM = "#b3261e"  # Rows that were left out, and curves that failed.
 
 _COLOURS = {
     "polynomial": "#d55e00",

@@ -16,14 +16,14 @@ from basisfit.plot.marks import DOTS
 from basisfit.plot.panels import POINTS_PER_INCH, FigureSpec, Panel, Shape
 
 # Without a date or a version, the same results always give the same bytes.
-_NO_METADATA = {"Creator": None, "Date": None, "Format": None, "Type": None}
+NO_METADATA = {"Creator": None, "Date": None, "Format": None, "Type": None}
 # On a page, dots are placed to this many points.
 _DOT_PRECISION = 0.1
 
 
 def _svg(figure: Figure, metadata: dict[str, str]) -> str:
     stream = io.StringIO()
-    figure.savefig(stream, format="svg", metadata=_NO_METADATA | metadata)
+    figure.savefig(stream, format="svg", metadata=NO_METADATA | metadata)
     return stream.getvalue()
 
 
@@ -59,13 +59,18 @@ def _join_dots(ax: Axes, markers: Line2D) -> None:
     markers.remove()
 
 
+def svg_address(document: bytes) -> str:
+    """Return an SVG file as the address of an inline image."""
+    return f"data:image/svg+xml;base64,{b64encode(document).decode()}"
+
+
 def _panel_address(panel: Panel, shape: Shape) -> str:
     figure = figure_of([panel], shape, dpi=POINTS_PER_INCH)
     for ax in figure.axes:
         for line in list(ax.lines):
             if line.get_label() == DOTS:
                 _join_dots(ax, line)
-    return f"data:image/svg+xml;base64,{b64encode(_svg(figure, {}).encode()).decode()}"
+    return svg_address(_svg(figure, {}).encode())
 
 
 def panel_addresses(spec: FigureSpec) -> list[str]:

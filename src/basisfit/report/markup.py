@@ -1,5 +1,7 @@
 """Filling the HTML templates. Every value is escaped unless a template says otherwise."""
 
+import hashlib
+from base64 import b64encode
 from functools import cache
 from typing import Any
 
@@ -40,3 +42,9 @@ def _environment() -> Environment:
 
 def render(template: str, **values: Any) -> str:
     return _environment().get_template(template).render(values)
+
+
+def render_with_script(template: str, script: str, **values: Any) -> str:
+    """Fill a page that runs our `script`, and by its hash allows no other."""
+    script_hash = b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    return render(template, script=Markup(script), script_hash=script_hash, **values)

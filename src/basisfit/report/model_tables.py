@@ -25,11 +25,18 @@ def _where_the_rest_is(count: int, noun: str) -> str:
     return f" to_dict() lists all {count} {noun}." if count > MAX_ROWS_LISTED else ""
 
 
-def estimate_tables(model: ModelRecord) -> list[Table]:
-    """Return the tables of constants, terms, statistics and alternatives. Some may be empty."""
+def constant_tables(model: ModelRecord) -> list[Table]:
+    """Return the tables of the numbers that a reader came for. Some may be empty."""
     explanation = model.explanation
     assert explanation is not None
-    tables = [_table(constant_rows(explanation.constants))]
+    return [_table(constant_rows(explanation.constants))]
+
+
+def detail_tables(model: ModelRecord) -> list[Table]:
+    """Return the tables of terms, statistics and alternatives that the model has."""
+    explanation = model.explanation
+    assert explanation is not None
+    tables: list[Table] = []
     terms = term_tables(model)
     if terms:
         key = terms_key(explanation) + _where_the_rest_is(len(explanation.terms), "terms")
@@ -42,6 +49,11 @@ def estimate_tables(model: ModelRecord) -> list[Table]:
         rows = alternative_rows(explanation.alternatives)
         tables.append(_table(rows, alternatives_remark(model)))
     return tables
+
+
+def estimate_tables(model: ModelRecord) -> list[Table]:
+    """Return the tables of constants, and then those of the details."""
+    return [*constant_tables(model), *detail_tables(model)]
 
 
 def explanation_tables(model: ModelRecord) -> list[Table]:

@@ -7,19 +7,22 @@ from matplotlib.axes import Axes
 
 from basisfit.arrays import Floats
 from basisfit.contest.records import Axis, Numbers
-from basisfit.plot.axes import set_axis, set_input_axis
-from basisfit.plot.marks import (
-    zero_line,
-)
+from basisfit.plot.axes import name_rows, set_axis, set_input_axis
+from basisfit.plot.marks import zero_line
 from basisfit.plot.palette import RULE, colour_of
 from basisfit.plot.panels import SMALL, FigureSpec, Panel, Subject, floats
-from basisfit.plot.spans import span_of
-from basisfit.wording import figure
+from basisfit.plot.spans import log_span, span_of
+from basisfit.wording import counted, figure
 
 # A kernel that varies by less than this along its input is flat, and gets no panel.
 _LEAST_KERNEL_RANGE = 1e-3
 # With fewer terms than these, each has a tick, as automatic ones would fall between them.
 _FEW_TERMS = 5
+# The fit of a law or of the user's formula has one of these among its settings.
+_FORMULA_SETTINGS = {"form", "formula"}
+# A panel has room for so many constants, and its axis starts this factor below the least.
+_MAX_CONSTANTS = 9
+_ROOM_FOR_LEAST_BAR = 10
 
 
 def _draw_coefficients(name: str, values: Floats, deviation: float, ax: Axes) -> None:
@@ -39,23 +42,36 @@ def _draw_coefficients(name: str, values: Floats, deviation: float, ax: Axes) ->
     set_axis(ax, "y", "coefficient", span_of(np.array([-reach, reach])))
 
 
+def _draw_constants(name: str, values: Floats, ax: Axes) -> None:
+    """Draw the size of each constant of a formula. Their units differ, so the axis is by ratios."""
+    sizes = np.abs(values)
+    low, high = log_span(np.append(sizes[sizes > 0], 1.0))
+    ax.barh(range(len(values)), sizes, height=0.6, color=colour_of(name))
+    name_rows(ax, [figure(value) for value in values])
+    set_axis(ax, "x", "size of constant", (low / _ROOM_FOR_LEAST_BAR, high), "log")
+
+
 def coefficient_figures(subject: Subject) -> list[FigureSpec]:
     """Return the figure of each method's coefficients, if any has some."""
     deviation = float(np.nanstd(floats(subject.shared.actual)))
     panels = []
     for name, own in subject.plot_data.items():
-        audit = subject.result.methods[name].audit
-        if not own.coefficients or audit is None:
+        method = subject.result.methods[name]
+        if not own.coefficients or method.audit is None:
             continue
-        note = f"max |w| {figure(audit.max_abs_coefficient)}"
-        if audit.readable:
-            note += ", readable"
         values = np.nan_to_num(floats(own.coefficients))
-        panels.append(Panel(name, note, partial(_draw_coefficients, name, values, deviation)))
+        if _FORMULA_SETTINGS & set(method.settings):
+            draw = partial(_draw_constants, name, values[:_MAX_CONSTANTS])
+            note = counted(len(values), "constant")
+        else:
+            draw = partial(_draw_coefficients, name, values, deviation)
+            note = counted(len(values), "term")
+        panels.append(Panel(name, note + (", readable" if method.audit.readable else ""), draw))
     caption = (
-        "A bar is one coefficient, in the target's units, and the grey band is the target's own "
-        "standard deviation. Each panel has its own scale. A few bars near the band can be read; "
-        "a wall of bars that dwarfs it is terms cancelling each other, and cannot be read."
+        "A bar is one coefficient of the first repeat, in the target's units, and the grey band is "
+        "the target's own standard deviation. Each panel has its own scale. A few bars near the "
+        "band can be read; a wall of bars that dwarfs it is terms cancelling each other, and "
+        "cannot be read. A formula's constants have units of their own, so they have no band."
     )
     spec = FigureSpec("coefficients", "audit", "The coefficients", caption, SMALL, panels)
     return [spec] if panels else []

@@ -1,0 +1,115 @@
+"""The rows of a table as a model's figures show them, with what the model knows of each."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from basisfit.api.new_rows import as_in_training, doubts
+from basisfit.api.sources import Rows
+from basisfit.arrays import Bools, Floats
+from basisfit.data.spec import FitSpec
+from basisfit.data.usable_rows import Extras
+from basisfit.errors import InputError
+from basisfit.messages import Note
+from basisfit.model.model import ModelRecord
+from basisfit.plot.fits.measurements import Measurements
+from basisfit.tables.cells.convert import as_kind
+from basisfit.tables.naming import matching_names
+from basisfit.tables.options import ReadOptions
+from basisfit.tables.read import read_table
+from basisfit.tables.table import Column, Table
+
+
+def _unusable(extras: Extras, count: int) -> Bools:
+    """Tell which rows a fit passes over, as they lack a weight, a sigma, a group or a time."""
+    flags = np.zeros(count, bool)
+    for column in (*extras.of_noise, extras.groups, extras.time):
+        if column is not None:
+            flags |= np.isnan(column.values)
+    if extras.weights is not None:
+        flags |= extras.weights.values == 0
+    return flags
+
+
+def measurements_of(
+    names: tuple[str, ...], x: Floats, target: Column, extras: Extras
+) -> Measurements:
+    """Return the rows that have a target. `names` are those of the raw inputs `x`."""
+    y = target.values
+    if extras.trials is not None:
+        y = y / np.where(extras.trials.values > 0, extras.trials.values, np.nan)
+    rows = Measurements.of(x, y)
+    for name, column in extras.input_sigmas.items():
+        if name in names:
+            rows.input_sigmas[:, names.index(name)] = np.abs(column.values)
+    rows = replace(
+        rows,
+        left_out=_unusable(extras, len(y)),
+        censoring=rows.censoring if target.censoring is None else target.censoring,
+        sigmas=rows.sigmas if extras.sigma is None else np.abs(extras.sigma.values),
+    )
+    return rows[np.isfinite(y)]
+
+
+def _for_model(model: ModelRecord, x: Floats, target: Column, extras: Extras) -> Measurements:
+    rows = measurements_of(model.schema.names, x, target, extras)
+    are_outliers = model.fingerprint.were_left_out(model.schema, rows.x, rows.y)
+    return replace(rows, left_out=rows.left_out | are_outliers)
+
+
+def fitted_measurements(model: ModelRecord, rows: Rows) -> Measurements:
+    """Return the rows of the table that a model has just been fitted to."""
+    x = model.schema.matrix(rows.table, model.target)
+    return _for_model(model, x, rows.roles.targets[0], rows.roles.extras)
+
+
+def _extras_in(table: Table, spec: FitSpec) -> Extras:
+    """Return those columns on the noise that the fit was given and this table has too."""
+
+    def found(name: str | None) -> Column | None:
+        is_there = name is not None and matching_names(name, table.names)
+        return as_kind(table.column(str(name)), "number") if is_there else None
+
+    of_inputs = {
+        table.column(name).name: column
+        for name, given in spec.input_sigma.items()
+        if matching_names(name, table.names) and (column := found(given))
+    }
+    return Extras(
+        weights=found(spec.weights),
+        sigma=found(spec.sigma),
+        trials=found(spec.trials),
+        input_sigmas=of_inputs,
+    )
+
+
+def _require_columns(model: ModelRecord, table: Table, spec: FitSpec) -> None:
+    for name, role in ((model.target, "target"), (spec.trials, "number of trials")):
+        if name is not None and not matching_names(name, table.names):
+            raise InputError(
+                f"The table has no column {name!r}, the model's {role}. Add it under that name, "
+                "or leave out the table to draw the model alone.",
+                code="unknown-column",
+            )
+
+
+def measurements_in_file(
+    model: ModelRecord, source: str | None, reading: ReadOptions
+) -> tuple[Measurements, list[Note]]:
+    """Return the rows of any file, and notes on what is doubtful in them."""
+    if source is None:
+        return Measurements.none(len(model.schema.columns)), []
+    spec = model.spec or FitSpec()
+    of_noise = [*filter(None, [spec.weights, spec.sigma, spec.trials]), *spec.input_sigma.values()]
+    reading = as_in_training(model, reading, with_target=True)
+
+    def is_used(name: str) -> bool:
+        return reading.habit(name) is not None or bool(matching_names(name, of_noise))
+
+    table = read_table(source, reading, used=is_used)
+    _require_columns(model, table, spec)
+    target = table.column(model.target)
+    inputs = replace(table, columns=tuple(c for c in table.columns if c is not target))
+    x = model.schema.matrix(inputs, model.target)
+    rows = _for_model(model, x, as_kind(target, "number"), _extras_in(table, spec))
+    return rows, [*table.notes, *doubts(model, table, x)]

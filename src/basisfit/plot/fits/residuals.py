@@ -1,0 +1,56 @@
+"""Residuals as points about a level line."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from basisfit.model.model import ModelRecord
+from basisfit.plot.fits.points import Cloud
+from basisfit.plot.fits.scales import Scale
+from basisfit.plot.fits.series import widened
+from basisfit.plot.palette import MUTED
+
+# The scale reaches this factor beyond the largest residual, which keeps its marker whole.
+_HEADROOM = 1.12
+# A row that was left out may widen the scale by this share of it.
+_MAX_WIDENING = 0.5
+
+
+def residual_cloud(model: ModelRecord, cloud: Cloud, is_ratio: bool) -> Cloud:
+    """Return the measurements less their predictions, or divided by them."""
+    fitted = model.predict(cloud.measurements.x)
+    if not is_ratio:
+        return cloud._replace(y=cloud.y - fitted, x_errors=None)
+    fitted = np.where(fitted > 0, fitted, np.nan)
+    errors = None if cloud.y_errors is None else cloud.y_errors / fitted
+    return cloud._replace(y=cloud.y / fitted, x_errors=None, y_errors=errors)
+
+
+def residual_scale(name: str, clouds: Sequence[Cloud], is_ratio: bool) -> Scale:
+    """Return a scale that is even about the level of no error."""
+
+    def sizes(values: Sequence[np.ndarray]) -> np.ndarray:
+        joined = np.concatenate([np.empty(0), *values])
+        joined = np.log(joined[joined > 0]) if is_ratio else joined
+        return np.abs(joined[np.isfinite(joined)])
+
+    largest = sizes([cloud.y[~cloud.measurements.left_out] for cloud in clouds]).max(initial=0)
+    bars = [
+        cloud.y + side * cloud.y_errors
+        for cloud in clouds
+        if cloud.y_errors is not None
+        for side in (-1, 1)
+    ]
+    others = sizes([*(cloud.y for cloud in clouds), *bars])
+    reach = (
+        _HEADROOM * widened(Scale(name, "linear", -largest, largest), others, _MAX_WIDENING).high
+    )
+    if is_ratio:
+        return Scale(name, "log", float(np.exp(-reach)), float(np.exp(reach)))
+    return Scale(name, "linear", -reach, reach)
+
+
+def draw_level(ax: Axes, scale: Scale) -> None:
+    """Draw the line on which a measurement equals its prediction."""
+    ax.axhline(1 if scale.is_log else 0, color=MUTED, linewidth=0.6, zorder=2)

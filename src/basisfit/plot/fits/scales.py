@@ -1,0 +1,186 @@
+"""An axis of a fit's figure: linear, logarithmic with any zero set apart, or of dates."""
+
+import math
+from dataclasses import dataclass
+from datetime import UTC
+
+import numpy as np
+from matplotlib import dates, ticker
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+
+from basisfit.arrays import Floats
+from basisfit.plot.axes import Kind, Side, extent
+from basisfit.plot.fits.ticks import EvenFormatter, RatioFormatter, even_labels
+from basisfit.plot.labels import text_width, wrapped
+from basisfit.plot.spans import Span, log_span, span_of
+
+_SECONDS_PER_DAY = 86_400
+# The share of an axis that stays free beyond the outermost values.
+_MARGIN = 0.05
+# A zero that is set apart stands this share of the axis's decades to the left of the margin.
+_ZERO_GAP = 0.14
+# These are shares of the linear stretch from zero to the first decade. The axis starts at the
+# first. The curve stops at the second, the break is drawn at the third, and the curve goes on at
+# the fourth.
+_ZERO_START = -0.35
+_ZERO_STUB = 0.35
+_ZERO_BREAK = 0.6
+_ZERO_RESUME = 0.85
+_BREAK_MARK = [(-0.5, -1.0), (0.5, 1.0)]
+# Labels along an axis leave at least so many points between them, and across it stand so far apart.
+_LABEL_GAP = 14
+_LABEL_PITCH = 17
+_MAX_INTERVALS = 8
+_ROUND_STEPS = [1, 2, 5, 10]
+# A logarithmic axis labels the first of these sets of multiples that it has room for. Where even
+# the first gives fewer ticks than so many, it is labelled evenly.
+_MULTIPLES = ((1, 2, 5), (1, 3))
+_MIN_TICKS = 3
+# Over more decades than these, it labels only powers of ten.
+_FEW_DECADES = 2.5
+# Over more decades than these, the small ticks between them would merge.
+_MAX_DECADES_SUBDIVIDED = 8
+# The widest label of a logarithmic axis, such as 0.001, takes about so many points.
+_RATIO_LABEL_WIDTH = 18
+# With a lower limit, Matplotlib has no round interval for some ranges of dates, and warns.
+_MAX_DATE_TICKS = 6
+
+
+@dataclass(frozen=True)
+class Scale:
+    """An axis that holds the raw values from `low` to `high`.
+
+    A logarithmic one that `has_zero` sets it apart at its left, and `low` is the least value above.
+    """
+
+    name: str
+    kind: Kind
+    low: float
+    high: float
+    has_zero: bool = False
+
+    @classmethod
+    def over(cls, name: str, *values: Floats, kind: Kind = "linear") -> "Scale":
+        """Return the scale of the finite values. A logarithmic one ignores those not above 0."""
+        joined = np.concatenate([np.ravel(each) for each in values])
+        shown = joined[np.isfinite(joined) & ((joined > 0) | (kind != "log"))]
+        if not len(shown):
+            return cls(name, kind, 1.0, 1.0)
+        return cls(name, kind, float(shown.min()), float(shown.max()))
+
+    @property
+    def is_log(self) -> bool:
+        return self.kind == "log"
+
+    def placed(self, values: Floats) -> Floats:
+        """Return raw values as Matplotlib's coordinates, in which dates count days."""
+        if self.kind != "date":
+            return values
+        return values / _SECONDS_PER_DAY + dates.date2num(np.datetime64("1970-01-01"))
+
+    @property
+    def span(self) -> Span:
+        """The raw values at the ends of the axis, without any zero that is set apart."""
+        ends = np.array([self.low, self.high])
+        return log_span(ends, _MARGIN) if self.is_log else span_of(ends, margin=_MARGIN)
+
+    def places(self, low: float, high: float, count: int) -> Floats:
+        """Return raw values that are evenly spread along the axis, with NaN at its break."""
+        if not self.is_log:
+            return np.linspace(low, high, count)
+        if low > 0:
+            return np.geomspace(low, high, count)
+        threshold = self.span[0]
+        stub = np.linspace(0, _ZERO_STUB * threshold, max(count // 20, 2))
+        rest = np.geomspace(_ZERO_RESUME * threshold, max(high, threshold), count)
+        return np.concatenate([stub, [np.nan], rest])
+
+    def apply(self, ax: Axes, side: Side) -> None:
+        """Give one side of the axes this scale, with its limits, ticks and name."""
+        width, height = extent(ax)
+        axis, length = (ax.xaxis, width) if side == "x" else (ax.yaxis, height)
+        span = self.span
+        if self.has_zero:
+            self._set_zero_apart(ax, length)
+        elif self.is_log:
+            ax.set(**{f"{side}scale": "log", f"{side}lim": span})
+            _tick_by_ratios(axis, span, length)
+        else:
+            ax.set(**{f"{side}lim": self.placed(np.array(span))})
+            if self.kind == "date":
+                _tick_by_dates(axis)
+            else:
+                _tick_evenly(axis, span, length)
+        axis.set_label_text(wrapped(self.name, length), parse_math=False)
+
+    def _set_zero_apart(self, ax: Axes, length: float) -> None:
+        """Make the horizontal axis logarithmic, with a break and a short stretch for zero."""
+        threshold, end = self.span
+        gap = _ZERO_GAP * math.log10(end / threshold)
+        # Matplotlib stretches the linear part by 10/9.
+        ax.set_xscale("symlog", linthresh=threshold, linscale=0.9 * gap)
+        ax.set_xlim(_ZERO_START * threshold, end)
+        _tick_by_ratios(ax.xaxis, self.span, length * (1 - _ZERO_GAP))
+        for locator, zero, is_minor in (
+            (ax.xaxis.get_major_locator(), [0.0], False),
+            (ax.xaxis.get_minor_locator(), [], True),
+        ):
+            places = np.asarray(locator.tick_values(threshold, end))
+            within = places[(threshold <= places) & (places <= end)]
+            ax.xaxis.set_ticks([*zero, *within], minor=is_minor)
+        ax.plot(
+            (_ZERO_BREAK + np.array([-0.06, 0.06])) * threshold,
+            [0, 0],
+            transform=ax.get_xaxis_transform(),
+            linestyle="none",
+            marker=_BREAK_MARK,
+            markersize=6,
+            markeredgewidth=0.7,
+            color=ax.spines["bottom"].get_edgecolor(),
+            clip_on=False,
+        )
+
+
+def _tick_evenly(axis: Axis, span: Span, length: float) -> None:
+    """Give an axis of `length` points as many round ticks as their labels have room for."""
+    pitch: float = _LABEL_PITCH
+    if axis.axis_name == "x":
+        trial = ticker.MaxNLocator(_MAX_INTERVALS, steps=_ROUND_STEPS).tick_values(*span)
+        pitch = _LABEL_GAP + max(map(text_width, even_labels(list(trial))))
+    intervals = int(np.clip(length // pitch, 2, _MAX_INTERVALS))
+    axis.set_major_locator(ticker.MaxNLocator(intervals, steps=_ROUND_STEPS))
+    axis.set_major_formatter(EvenFormatter())
+    axis.set_minor_locator(ticker.NullLocator())
+
+
+def _count_of_ticks(multiples: tuple[int, ...], span: Span) -> int:
+    places = np.asarray(ticker.LogLocator(subs=multiples, numticks=99).tick_values(*span))
+    return int(np.count_nonzero((span[0] <= places) & (places <= span[1])))
+
+
+def _tick_by_ratios(axis: Axis, span: Span, length: float) -> None:
+    """Give a logarithmic axis of `length` points its labels, and small ticks between them."""
+    decades = math.log10(span[1] / span[0])
+    pitch = _RATIO_LABEL_WIDTH + _LABEL_GAP if axis.axis_name == "x" else _LABEL_PITCH
+    room = max(int(length // pitch) + 1, _MIN_TICKS)
+    major = ticker.LogLocator(numticks=room + 1)
+    if decades < _FEW_DECADES:
+        if _count_of_ticks(_MULTIPLES[0], span) < _MIN_TICKS:
+            _tick_evenly(axis, span, length)
+            return
+        fitting = [each for each in _MULTIPLES if _count_of_ticks(each, span) <= room]
+        if fitting:
+            major = ticker.LogLocator(subs=fitting[0], numticks=99)
+    axis.set_major_locator(major)
+    axis.set_major_formatter(RatioFormatter())
+    subdivided = decades <= _MAX_DECADES_SUBDIVIDED
+    axis.set_minor_locator(ticker.LogLocator(subs=range(1, 10) if subdivided else [1], numticks=99))
+    axis.set_minor_formatter(ticker.NullFormatter())
+
+
+def _tick_by_dates(axis: Axis) -> None:
+    axis.axis_date(UTC)
+    locator = dates.AutoDateLocator(UTC, minticks=2, maxticks=_MAX_DATE_TICKS)
+    axis.set_major_locator(locator)
+    axis.set_major_formatter(dates.ConciseDateFormatter(locator, UTC))
