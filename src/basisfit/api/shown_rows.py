@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from basisfit.api.layouts import as_in_fit
 from basisfit.api.new_rows import as_in_training, doubts
 from basisfit.api.sources import Rows
 from basisfit.arrays import Bools, Floats
@@ -18,6 +19,7 @@ from basisfit.tables.naming import matching_names
 from basisfit.tables.options import ReadOptions
 from basisfit.tables.read import read_table
 from basisfit.tables.table import Column, Table
+from basisfit.use.observed import Observed
 
 
 def _unusable(extras: Extras, count: int) -> Bools:
@@ -35,20 +37,20 @@ def measurements_of(
     names: tuple[str, ...], x: Floats, target: Column, extras: Extras
 ) -> Measurements:
     """Return the rows that have a target. `names` are those of the raw inputs `x`."""
-    y = target.values
+    rows = Measurements.of(x, target.values)
     if extras.trials is not None:
-        y = y / np.where(extras.trials.values > 0, extras.trials.values, np.nan)
-    rows = Measurements.of(x, y)
+        trials = np.where(extras.trials.values > 0, extras.trials.values, np.nan)
+        rows = replace(rows, y=rows.y / trials, trials=trials)
     for name, column in extras.input_sigmas.items():
         if name in names:
             rows.input_sigmas[:, names.index(name)] = np.abs(column.values)
     rows = replace(
         rows,
-        left_out=_unusable(extras, len(y)),
+        left_out=_unusable(extras, len(rows)),
         censoring=rows.censoring if target.censoring is None else target.censoring,
         sigmas=rows.sigmas if extras.sigma is None else np.abs(extras.sigma.values),
     )
-    return rows[np.isfinite(y)]
+    return rows[np.isfinite(rows.y)]
 
 
 def _for_model(model: ModelRecord, x: Floats, target: Column, extras: Extras) -> Measurements:
@@ -83,16 +85,6 @@ def _extras_in(table: Table, spec: FitSpec) -> Extras:
     )
 
 
-def _require_columns(model: ModelRecord, table: Table, spec: FitSpec) -> None:
-    for name, role in ((model.target, "target"), (spec.trials, "number of trials")):
-        if name is not None and not matching_names(name, table.names):
-            raise InputError(
-                f"The table has no column {name!r}, the model's {role}. Add it under that name, "
-                "or leave out the table to draw the model alone.",
-                code="unknown-column",
-            )
-
-
 def measurements_in_file(
     model: ModelRecord, source: str | None, reading: ReadOptions
 ) -> tuple[Measurements, list[Note]]:
@@ -106,10 +98,19 @@ def measurements_in_file(
     def is_used(name: str) -> bool:
         return reading.habit(name) is not None or bool(matching_names(name, of_noise))
 
-    table = read_table(source, reading, used=is_used)
-    _require_columns(model, table, spec)
+    table = read_table(source, reading, used=None if spec.curves else is_used)
+    table = as_in_fit(table, model.target, list(model.schema.kinds), model.spec)
+    if not matching_names(model.target, table.names):
+        raise InputError(
+            f"The table has no column {model.target!r}, the model's target. Add what was measured "
+            "under that name, or leave out the table to draw the model alone.",
+            code="unknown-column",
+        )
     target = table.column(model.target)
     inputs = replace(table, columns=tuple(c for c in table.columns if c is not target))
     x = model.schema.matrix(inputs, model.target)
-    rows = _for_model(model, x, as_kind(target, "number"), _extras_in(table, spec))
+    # This refuses impossible counts, and counts without their trials.
+    Observed.of(model, target, table)
+    numbers = as_kind(target, "number") if target.censoring is None else target
+    rows = _for_model(model, x, numbers, _extras_in(table, spec))
     return rows, [*table.notes, *doubts(model, table, x)]

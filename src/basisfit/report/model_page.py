@@ -13,6 +13,7 @@ from basisfit.report.markup import render_with_script
 from basisfit.report.model_figures import error_figures, model_figures, sample_to_draw
 from basisfit.report.profiler import profiler_script
 from basisfit.use.drift import Check, checked
+from basisfit.use.observed import Observed
 from basisfit.wording import counted, figure
 
 _NO_HELD_OUT = Note(
@@ -59,7 +60,10 @@ def _check_of_new_rows(model: ModelRecord, rows: Measurements) -> Check | None:
     """Test the model on the rows, unless there are none or it was fitted to them."""
     if not len(rows) or _was_fitted_to(model, rows.y):
         return None
-    return checked(model, rows.x, rows.y)
+    trials, sigmas = (
+        each if np.isfinite(each).all() else None for each in (rows.trials, rows.sigmas)
+    )
+    return checked(model, rows.x, Observed(rows.y, rows.censoring, trials, sigmas))
 
 
 def model_page(

@@ -18,8 +18,6 @@ from basisfit.wording import counted, figure
 _LEAST_KERNEL_RANGE = 1e-3
 # With fewer terms than these, each has a tick, as automatic ones would fall between them.
 _FEW_TERMS = 5
-# The fit of a law or of the user's formula has one of these among its settings.
-_FORMULA_SETTINGS = {"form", "formula"}
 # A panel has room for so many constants, and its axis starts this factor below the least.
 _MAX_CONSTANTS = 9
 _ROOM_FOR_LEAST_BAR = 10
@@ -60,7 +58,7 @@ def coefficient_figures(subject: Subject) -> list[FigureSpec]:
         if not own.coefficients or method.audit is None:
             continue
         values = np.nan_to_num(floats(own.coefficients))
-        if _FORMULA_SETTINGS & set(method.settings):
+        if "formula" in (method.settings or {}):
             draw = partial(_draw_constants, name, values[:_MAX_CONSTANTS])
             note = counted(len(values), "constant")
         else:

@@ -24,6 +24,8 @@ class Measurements:
         -1 where the true value is below `y`, 1 where it is above, and else 0.
     sigmas, input_sigmas
         The known standard deviations of `y` and of `x`, or NaN.
+    trials
+        The number of trials behind a binomial share, or NaN.
     """
 
     rows: Ints
@@ -33,6 +35,7 @@ class Measurements:
     censoring: Ints
     sigmas: Floats
     input_sigmas: Floats
+    trials: Floats
 
     @classmethod
     def of(cls, x: Floats, y: Floats) -> Self:
@@ -46,6 +49,7 @@ class Measurements:
             censoring=np.zeros(count, int),
             sigmas=np.full(count, np.nan),
             input_sigmas=np.full(x.shape, np.nan),
+            trials=np.full(count, np.nan),
         )
 
     @classmethod
