@@ -114,11 +114,13 @@ def interval_table(result: Result, notation: Notation = PAGE) -> Table:
     return Table(["method", "held at 90%", "width", "log likelihood", "log evidence"], rows, key)
 
 
-def _audit_row(name: str, audit: Audit) -> Row:
+def _audit_row(name: str, method: MethodResult) -> Row:
+    audit = method.audit
+    assert audit is not None
     # Each measure's text, and whether it is past its limit.
     measures = [
         (f"{audit.count:,}", audit.count > limits.MAX_READABLE_TERMS),
-        (figure(audit.max_abs_coefficient), False),
+        (figure(fmean(method.max_abs_coefficient)), False),
         (f"{audit.effective_degrees_of_freedom:.1f}", False),
         (figure(audit.condition_number, 2), audit.condition_number > limits.MAX_CONDITION_NUMBER),
         (figure(audit.cancellation), audit.cancellation > limits.WORST_CANCELLATION),
@@ -139,14 +141,15 @@ def _audits(result: Result) -> dict[str, Audit]:
 
 def audit_table(result: Result) -> Table:
     """Return the measures that decide whether each method's coefficients can be read."""
-    rows = [_audit_row(name, audit) for name, audit in _audits(result).items()]
+    rows = [_audit_row(name, result.methods[name]) for name in _audits(result)]
     key = (
         f"▲ marks a measure past its limit. A readable model has at most "
         f"{limits.MAX_READABLE_TERMS} terms and {limits.MOST_PARAMETERS} parameters; an overlap "
-        f"(condition number) of at most {limits.MAX_CONDITION_NUMBER:,.0f}; terms that cancel to "
-        f"no less than 1/{limits.WORST_CANCELLATION:g} of their size; and coefficients that drift "
-        f"by at most {limits.WORST_INSTABILITY:.0%} when the rows are resampled. Dof is the "
-        "effective degrees of freedom. All are from the first repeat."
+        f"(condition number) of at most {limits.MAX_CONDITION_NUMBER:,.0f}; terms that are at most "
+        f"{limits.WORST_CANCELLATION:g} times the size of their sum (cancel: the higher, the more "
+        f"they cancel); and coefficients that drift by at most {limits.WORST_INSTABILITY:.0%} when "
+        "the rows are resampled. Dof is the effective degrees of freedom. Max |w| is the mean over "
+        "the repeats of the largest coefficient; the others are from the first repeat."
     )
     return Table(["method", "terms", "max |w|", "dof", "overlap", "cancel", "drift"], rows, key)
 
@@ -156,5 +159,5 @@ def unmarked_obstacles(result: Result) -> list[str]:
     return [
         f"{name} is not readable: {'; '.join(audit.reasons)}."
         for name, audit in _audits(result).items()
-        if audit.reasons and not _audit_row(name, audit).flagged
+        if audit.reasons and not _audit_row(name, result.methods[name]).flagged
     ]
