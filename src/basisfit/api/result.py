@@ -18,9 +18,14 @@ from basisfit.messages import Note
 from basisfit.plain import to_builtins
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+    from basisfit.api.plots import PlotOptions
     from basisfit.api.sources import Rows
     from basisfit.fitting.fit import Fitted
     from basisfit.inference.statistics import Inference
+    from basisfit.plot.fits.kinds import Drawing
     from basisfit.use.changes import Changes
 
 
@@ -214,9 +219,9 @@ class FitResult(Model):
             For least squares, these are from the delta method and Student's t. For a penalised
             model, they are from its posterior.
         """
-        from basisfit.inference.curve_error import confidence_band
+        from basisfit.inference.curve_error import curve_band
 
-        return confidence_band(self._model, self._fit, self._inference, self._matrix(X), level)
+        return curve_band(self._model, self._matrix(X), level)
 
     def _table_rows(self) -> tuple[Floats, Floats]:
         """Return the raw inputs and the target of every row of the table, in its order."""
@@ -239,6 +244,49 @@ class FitResult(Model):
         x, y = self._table_rows()
         return np.where(self._was_fitted(x, y), y - self._model.predict(x), np.nan)
 
+    def plot(
+        self,
+        ax: Axes | None = None,
+        *,
+        kind: str = "fit",
+        log_x: bool | None = None,
+        log_y: bool | None = None,
+        law: bool = True,
+    ) -> Figure:
+        """Draw the measurements with the curve, its bands and the residuals.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Draw only the main chart, into these axes and in their style.
+        kind : {"fit", "residuals", "effects", "contour", "laws"}
+            What to draw.
+        log_x, log_y : bool, optional
+            Whether an axis is logarithmic. By default, the data decide.
+        law : bool
+            Whether to write the formula and its constants above a new figure.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+            A notebook shows it, and its `savefig` writes it.
+
+        Examples
+        --------
+        >>> import basisfit
+        >>> result = basisfit.fit([1, 2, 3, 4], [3.1, 4.9, 7.1, 8.9], formula="a + b*x")
+        >>> result.plot().savefig("line.pdf")
+        """
+        from basisfit.api.plots import PlotOptions, figure_of
+
+        return figure_of(self._drawing(PlotOptions(kind, log_x, log_y, law)), ax)
+
+    def _drawing(self, options: PlotOptions) -> Drawing:
+        from basisfit.api.plots import drawing_of
+        from basisfit.api.shown_rows import fitted_measurements
+
+        return drawing_of(self._model, fitted_measurements(self._model, self._rows), options)
+
     def report(self, path: str | os.PathLike[str], title: str | None = None) -> None:
         """Write a web page on the model and its rows, which needs no other file and no network.
 
@@ -249,10 +297,10 @@ class FitResult(Model):
         title : str, optional
             The page's heading.
         """
-        from basisfit.api.reports import check_page_path, write_model_page
+        from basisfit.api.reports import check_page_path, write_page_of_fit
 
         check_page_path(Path(path))
-        write_model_page(self._model, self._table_rows(), Path(path), title)
+        write_page_of_fit(self._model, self._rows, Path(path), title)
 
     def summary(self) -> str:
         """Return the results as the `fit` command prints them, without the notes."""

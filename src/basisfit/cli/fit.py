@@ -22,6 +22,9 @@ def fit(
         Path | None,
         options.flag("--like", "MODEL", "Fit as this was fitted, and show what changed."),
     ] = None,
+    plot: Annotated[
+        Path | None, options.flag("--plot", "FILE", "Draw the fit: .svg, .pdf or .png.")
+    ] = None,
     as_json: options.AsJson = False,
     jobs: options.Jobs = None,
     *,
@@ -29,10 +32,13 @@ def fit(
 ) -> None:
     """Fit a formula to a table, or find the law or the small model that suits it."""
     from basisfit.api.fit import Front, fit_for
+    from basisfit.api.plots import check_plot_path, write_fit_plot
     from basisfit.cli.progress import status
 
     if not (target or like):
         raise InputError("Name the column to predict with --target, or a model with --like.")
+    if plot:
+        check_plot_path(plot, table, beside=output)
     with status() as progress:
         front = Front(as_flag, news=say, progress=progress)
         result = fit_for(front, table, target or None, given, like=like, output=output, n_jobs=jobs)
@@ -43,3 +49,6 @@ def fit(
         print(result.summary())
     if output:
         say(f"Saved the model in {output}.")
+    if plot:
+        write_fit_plot(result, plot)
+        say(f"Saved the figure in {plot}.")

@@ -17,6 +17,7 @@ from basisfit.cli.inspect import inspect
 from basisfit.cli.interrupts import stopping_on_signals
 from basisfit.cli.laws import laws
 from basisfit.cli.optimize import optimize
+from basisfit.cli.plot import plot
 from basisfit.cli.predict import predict
 from basisfit.cli.report import report
 from basisfit.cli.spelling import as_flag
@@ -48,7 +49,7 @@ def _basisfit(
     """Fit curves and find laws in measurements."""
 
 
-_MODELS = fit, predict, explain, optimize, check, report, export
+_MODELS = fit, predict, explain, optimize, check, plot, report, export
 for command in (*_MODELS, suggest, compare, inspect, laws, experiment):
     app.command()(command)
 

@@ -93,10 +93,3 @@ def curve_band(model: ModelRecord, x: Floats, level: float) -> tuple[Floats, Flo
         lower = model.output.interval_end(centre, -half_width)
         upper = model.output.interval_end(centre, half_width)
     return lower, upper
-
-
-def confidence_band(
-    model: ModelRecord, fit: Fit, inference: Inference | None, x: Floats, level: float
-) -> tuple[Floats, Floats]:
-    """Return the band of a model that has just been fitted."""
-    return curve_band(with_confidence(model, fit, inference), x, level)

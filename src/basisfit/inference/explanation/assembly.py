@@ -4,7 +4,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from basisfit.inference.constants import estimates_of
-from basisfit.inference.curve_error import covariance_of
+from basisfit.inference.curve_error import covariance_of, with_confidence
 from basisfit.inference.derived.deriving import Deriver
 from basisfit.inference.explanation.audit import audit
 from basisfit.inference.explanation.constants_formula import written
@@ -109,4 +109,5 @@ def with_explanation(
         notes += inference.notes
     notes = model.provenance.notes + notes + noise_notes(fit, inference)
     provenance = replace(model.provenance, notes=notes, noise=noise_summary(fit, inference))
+    model = with_confidence(model, fit, inference)
     return replace(model, explanation=explanation, provenance=provenance)
