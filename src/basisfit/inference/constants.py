@@ -16,9 +16,10 @@ from basisfit.numerics.nonlinear.profile import Profiled, stacked_profile_limits
 from basisfit.numerics.nonlinear.sensitivity import Sensitivity
 from basisfit.numerics.nonlinear.separable import SeparableProblem, cost_at, descend
 from basisfit.parametric.anatomy import WAVES, Anatomy
+from basisfit.parametric.break_intervals import widened_for_breaks
+from basisfit.parametric.breaks import Break, breaks_of
 from basisfit.parametric.canonical import Curve
 from basisfit.parametric.expressions import problem_of
-from basisfit.parametric.jumps import Jump, jumps_of
 
 # The profile's work grows with rows times constants squared. Past this, a sample stands in.
 _MAX_PROFILE_CELLS = 1_000_000
@@ -38,8 +39,6 @@ _REFIT_STEPS = 25
 _OVERFLOW = 1e290
 # A value with an open interval has run off to infinity if its error is this many times itself.
 _AT_INFINITY_ERROR_RATIO = 100
-# For the place of a jump, the 95% point of the likelihood ratio is 7.35 (Hansen, 2000), not 3.84.
-_JUMP_WIDENING = 7.35 / 3.84
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,8 +57,8 @@ class _Linearisation:
         Flags the values that are at one of the user's limits.
     any_phase
         Flags the phases whose error exceeds half a turn.
-    jumps, is_jump
-        The places of jumps that have no derivative, and their flags.
+    breaks, is_jump
+        The places of jumps and kinks, and the flags of the jumps, which have no standard error.
     """
 
     errors: Floats
@@ -67,7 +66,7 @@ class _Linearisation:
     aliased: Sequence[Ints]
     at_limit: Bools
     any_phase: Bools
-    jumps: list[Jump]
+    breaks: list[Break]
     is_jump: Bools
 
 
@@ -105,9 +104,10 @@ def _linearise(
     values = expression.values
     jacobian = problem.jacobian(values)
     at_limit = at_limit_of(expression, problem)
-    jumps = [jump for jump in jumps_of(expression, fit.data) if not jacobian[jump.position].any()]
-    is_jump = np.isin(np.arange(len(values)), [jump.position for jump in jumps])
-    free = np.flatnonzero(~at_limit & ~is_jump)
+    breaks = breaks_of(expression, fit.data)
+    is_jump = np.isin(np.arange(len(values)), [each.position for each in breaks if each.is_jump])
+    # A jump that has a slope may trade with other constants while it stays in its gap.
+    free = np.flatnonzero(~at_limit & (~is_jump | jacobian.any(axis=1)))
     aliased = [free[members] for members in Sensitivity.of(jacobian[free]).aliased]
 
     errors = _std_errors(directions_of(fit), inference)
@@ -124,7 +124,7 @@ def _linearise(
         aliased=aliased,
         at_limit=at_limit,
         any_phase=any_phase,
-        jumps=jumps,
+        breaks=breaks,
         is_jump=is_jump,
     )
 
@@ -272,8 +272,7 @@ class Estimation:
         ends[~self._has_interval] = np.nan
         if inference.noise is not None:
             rise = inference.cost_factor * (inference.quantile * inference.noise) ** 2
-            for jump in self._linear.jumps:
-                ends[jump.position] = jump.interval(self._problem, values, _JUMP_WIDENING * rise)
+            ends = widened_for_breaks(self._linear.breaks, self._problem, values, ends, rise)
         return ends
 
     def finished(

@@ -6,7 +6,7 @@ from basisfit.arrays import Floats
 from basisfit.data.prepared import Prepared
 from basisfit.expr import verbatim
 from basisfit.expr.node import Node, constant
-from basisfit.expr.parsing import FUNCTIONS, Symbol, parse, substituted
+from basisfit.expr.parsing import Symbol, parse, reserved_names, substituted
 from basisfit.expr.printing import as_latex, as_python
 from basisfit.inference.explanation.expansion_formula import CHECKED_ROWS, SHORT_TOLERANCE
 from basisfit.inference.explanation.symbols import feature_symbols
@@ -55,7 +55,7 @@ def written(fit: Fit) -> Formula:
     expression = fit.function.expression
     assert expression is not None
     rows = fit.data.sample(CHECKED_ROWS, 0)
-    symbols = feature_symbols(rows, taken=(*FUNCTIONS, "pi"))
+    symbols = feature_symbols(rows, taken=reserved_names(expression.formula))
     # All digits of the constants, since the formula may be used far beyond the rows.
     text = as_python(_graph(fit, expression, symbols.names))
     short = _graph(fit, _with_fewest_digits(expression, rows), symbols.names)
