@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from basisfit.api.layouts import as_in_fit
 from basisfit.arrays import Floats
 from basisfit.data.spec import FitSpec
 from basisfit.errors import InputError
@@ -36,6 +37,7 @@ def as_in_training(
     return replace(
         reading,
         habits=habits,
+        default_transpose=with_target and model.spec is not None and model.spec.transpose,
         default_date_order=schema.date_order,
         default_decimal=schema.decimal or None,
         default_thousands=schema.thousands or None,
@@ -89,7 +91,9 @@ def measured_rows(
     from basisfit.tables.read import read_table
 
     reading = as_in_training(model, reading, with_target=True)
-    table = read_table(source, reading, used=lambda name: reading.habit(name) is not None)
+    has_curves = model.spec is not None and bool(model.spec.curves)
+    table = read_table(source, reading, used=lambda name: has_curves or bool(reading.habit(name)))
+    table = as_in_fit(table, model.target, list(model.schema.kinds), model.spec)
     if not matching_names(model.target, table.names):
         raise InputError(
             f"The table has no column {model.target!r}, the model's target. Add what was measured, "

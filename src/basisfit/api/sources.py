@@ -126,7 +126,7 @@ def _table_in_memory(data: Any, spec: FitSpec) -> Table:
 
 def _with_lists_split(spec: FitSpec, known: Sequence[str]) -> FitSpec:
     """Split comma lists of columns, except where a `known` column has the comma in its name."""
-    lists = ("inputs", "ignore", "increasing", "decreasing")
+    lists = ("inputs", "ignore", "increasing", "decreasing", "by")
     split: dict[str, Any] = {name: split_names(getattr(spec, name), known) for name in lists}
     return replace(spec, **split)
 

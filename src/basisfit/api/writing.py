@@ -32,7 +32,7 @@ def freely_named(added: dict[str, Any], table: Table) -> tuple[dict[str, Any], l
     return named, notes
 
 
-def _check_table_path(output: Path) -> None:
+def check_table_path(output: Path) -> None:
     table_writer(output)
     check_replaceable(output, TABLE)
 
@@ -41,14 +41,14 @@ def check_output_of_model(
     output: Path, model: ModelRecord, source: str, reading: ReadOptions
 ) -> None:
     """Refuse a path for a model's answers to the table `source`, if data would be lost there."""
-    _check_table_path(output)
+    check_table_path(output)
     if has_content(output):
         check_not_fitted(output, model, source, reading)
 
 
 def check_output_of_runs(output: Path, target: str) -> None:
     """Refuse a path for suggested runs, if data would be lost there."""
-    _check_table_path(output)
+    check_table_path(output)
     if has_content(output):
         check_no_results(output, target)
 

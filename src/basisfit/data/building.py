@@ -117,7 +117,8 @@ def build_dataset(
         line_word=line_word,
         notes=tuple(notes),
     )
-    return with_likelihood(data)
+    # Each of many curves is checked on its own, so that a bad one does not stop the rest.
+    return data if spec.by else with_likelihood(data)
 
 
 def _are_copies_natural(target: Column, extras: Extras, spec: FitSpec) -> bool:

@@ -53,10 +53,14 @@ def _similar_name(name: str, names: Sequence[str]) -> str | None:
 
 @dataclass(frozen=True)
 class Formulas:
-    """The formulas that a table is read for. If `alone`, no other method needs any column."""
+    """The formulas that a table is read for. If `alone`, no other method needs any column.
+
+    The columns `by` label curves. They are needed as those of a formula are.
+    """
 
     texts: tuple[str, ...] = ()
     alone: bool = False
+    by: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         for text in self.texts:
@@ -69,7 +73,8 @@ class Formulas:
 
     def columns(self, names: Sequence[str]) -> set[str]:
         """Return those of `names` that any of the formulas uses."""
-        return {name for text in self.texts for name in named_columns(text, names)}
+        named = {name for text in self.texts for name in named_columns(text, names)}
+        return named | set(self.by).intersection(names)
 
     def typed(self, column: Column) -> Column:
         """Return a column as the formulas need it: a category if it indexes a constant."""
@@ -87,7 +92,8 @@ class Formulas:
                 f"constant with a value for each of its levels, write a[{as_typed(column.name)}].",
                 code="bad-formula",
             )
-        return as_kind(column, "category") if is_index else column
+        is_label = is_index or (column.name in self.by and not operands)
+        return as_kind(column, "category") if is_label else column
 
     def notes(self, names: Sequence[str], targets: Sequence[str]) -> list[Note]:
         """Return notes on likely slips, and refuse a formula that does not suit these columns."""

@@ -31,7 +31,9 @@ def is_used(name: str, targets: Sequence[str], spec: FitSpec, formulas: Formulas
         return any(matching_names(other, [name]) for other in names if other is not None)
 
     of_noise = [spec.weights, spec.sigma, spec.trials, *spec.input_sigma.values()]
-    if among([*targets, spec.group, spec.order_by, *of_noise]) or formulas.columns([name]):
+    if among([*targets, spec.group, spec.order_by, *of_noise, *spec.by]) or formulas.columns(
+        [name]
+    ):
         return True
     if formulas.alone:
         return False
@@ -44,8 +46,9 @@ def _input_columns(table: Table, roles: Roles, spec: FitSpec) -> tuple[Column, .
     formulas = roles.formulas
     inputs = [table.column(name) for name in spec.inputs]
     ignored = [table.column(name) for name in spec.ignore]
+    labels = [table.column(name) for name in spec.by]
     for target in roles.targets:
-        if target in (*inputs, *extras.of_noise, extras.groups, extras.time):
+        if target in (*inputs, *labels, *extras.of_noise, extras.groups, extras.time):
             raise InputError(
                 f"{target.name!r} is a target, so it can play no other part.",
                 code="conflicting-options",
@@ -70,6 +73,8 @@ def _input_columns(table: Table, roles: Roles, spec: FitSpec) -> tuple[Column, .
 
 def from_table(table: Table, roles: Roles, spec: FitSpec) -> list[Dataset]:
     """Return a dataset for each target."""
+    by = tuple(table.column(name).name for name in spec.by)
+    roles = replace(roles, formulas=replace(roles.formulas, by=by))
     # A target that is given apart may bear the name of an input, which a formula then means.
     names = [
         target.name

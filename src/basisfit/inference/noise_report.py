@@ -60,7 +60,7 @@ def noise_summary(fit: Fit, inference: Inference | None) -> NoiseSummary:
     )
 
 
-def _dispersion_notes(fit: Fit, inference: Inference) -> list[Note]:
+def dispersion_notes(fit: Fit, inference: Inference) -> list[Note]:
     """Return a note if the rows scatter more, or far less, than their noise is known to."""
     test = inference.chi_squared
     if test is None or test.p_value is None:
@@ -155,7 +155,7 @@ def noise_notes(fit: Fit, inference: Inference | None) -> tuple[Note, ...]:
     """Return all notes on a fit's noise."""
     notes = _usage_notes(fit, inference)
     if inference is not None:
-        notes += _dispersion_notes(fit, inference)
+        notes += dispersion_notes(fit, inference)
         if fit.function.expression:
             notes += _fan_notes(fit, inference)
     return tuple(notes)

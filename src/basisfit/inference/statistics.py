@@ -35,7 +35,7 @@ _NEARLY_EXACT = 0.1
 _MIN_SPARE_ROWS = 4
 # Rows scatter more than their known noise allows if chi-squared has a lower p-value than this.
 # A false alarm widens errors a little, and a miss leaves them too narrow, so the level is generous.
-_OVERDISPERSED_LEVEL = 0.05
+OVERDISPERSED_LEVEL = 0.05
 
 # Clusters that the user did not name widen the errors only if their test has a lower p-value.
 _SHARED_ERROR_LEVEL = 0.01
@@ -60,7 +60,7 @@ def _scores(fit: Fit, weights: Floats, rows: Ints | slice) -> Floats:
     return derivatives * np.sqrt(weights[rows])[:, None]
 
 
-def _shared_error_test(
+def shared_error_test(
     residuals: Floats, weights: Floats, groups: Ints, rows: int, residual_dof: int
 ) -> LackOfFit | None:
     """Test the mean residuals of the `groups`, numbered from 0, against the scatter within them."""
@@ -107,13 +107,14 @@ class Inference:
     @classmethod
     def of(cls, fit: Fit) -> "Inference":
         """Estimate the noise, and allow for groups or correlation where the residuals need it."""
-        independent = cls._independent(fit)
+        independent = cls.independent(fit)
         if not independent.noise or not len(fit.posterior.root):
             return independent
         return independent._with_groups(fit) or independent._with_correlation(fit) or independent
 
     @classmethod
-    def _independent(cls, fit: Fit) -> "Inference":
+    def independent(cls, fit: Fit) -> "Inference":
+        """Estimate the noise, taking the residuals to be independent."""
         data = fit.data
         expression = fit.function.expression
         working = None
@@ -168,7 +169,7 @@ class Inference:
     def is_overdispersed(self) -> bool:
         """Whether the residuals are larger than their known size allows."""
         test = self.chi_squared
-        return test is not None and test.p_value is not None and test.p_value < _OVERDISPERSED_LEVEL
+        return test is not None and test.p_value is not None and test.p_value < OVERDISPERSED_LEVEL
 
     def _with_groups(self, fit: Fit) -> Self | None:
         """Use the cluster-robust sandwich, with the usual correction for few groups."""
@@ -181,7 +182,7 @@ class Inference:
         if count < 2 or not self.residual_dof:
             return None
         if not source.groups_are_given:
-            test = _shared_error_test(
+            test = shared_error_test(
                 self.residuals, self.weights, groups, self.rows, self.residual_dof
             )
             if test is None or test.p_value > _SHARED_ERROR_LEVEL:
@@ -286,7 +287,7 @@ def _lack_of_fit(fit: Fit, found: Inference) -> LackOfFit | None:
     for column in data.z.T:
         point = point * len(data) + np.unique(column, return_inverse=True)[1]
         point = np.unique(point, return_inverse=True)[1]
-    return _shared_error_test(found.residuals, found.weights, point, found.rows, found.residual_dof)
+    return shared_error_test(found.residuals, found.weights, point, found.rows, found.residual_dof)
 
 
 def _explained_share(fit: Fit, squares: Floats) -> float | None:

@@ -24,6 +24,7 @@ _ENDINGS = (
     ("prediction", "outside", "lower", "upper"),
     ("prediction", "lower", "upper"),
     ("lower", "upper", "outside", "remark"),
+    ("rows", "residual_sd", "r2", "reason"),
 )
 # A longer first line is no heading of ours, and need not be read to its end.
 _MOST_HEADING_BYTES = 2**20

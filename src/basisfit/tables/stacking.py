@@ -138,14 +138,7 @@ def _beside(copies: list[Column], places: dict[str, int], value_places: list[int
 
 
 def _reordered(column: Column, name: str, order: Ints) -> Column:
-    return replace(
-        column,
-        name=name,
-        values=column.values[order],
-        cells=None if column.cells is None else column.cells.gather(order),
-        censoring=None if column.censoring is None else column.censoring[order],
-        series="",
-    )
+    return replace(column.at(order), name=name, series="")
 
 
 def joined_column(parts: Sequence[Column]) -> Column:

@@ -1,6 +1,6 @@
 """A typed table: what every reader gives and every later layer takes."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
@@ -44,6 +44,15 @@ class Column:
         """The number of cells that are not missing."""
         return int(np.count_nonzero(~np.isnan(self.values)))
 
+    def at(self, rows: Ints) -> "Column":
+        """Return the column with only these rows, in this order."""
+        return replace(
+            self,
+            values=self.values[rows],
+            cells=None if self.cells is None else self.cells.gather(rows),
+            censoring=None if self.censoring is None else self.censoring[rows],
+        )
+
 
 @dataclass(frozen=True, eq=False)
 class Table:
@@ -79,3 +88,12 @@ class Table:
     def column(self, name: str) -> Column:
         """Return the column of this name, whose case and spacing need not be exact."""
         return self.columns[find_name(name, self.names)]
+
+    def at(self, rows: Ints) -> "Table":
+        """Return the table with only these rows, in this order."""
+        return replace(
+            self,
+            columns=tuple(column.at(rows) for column in self.columns),
+            lines=None if self.lines is None else self.lines[rows],
+            index=self.index and self.index.at(rows),
+        )

@@ -76,15 +76,16 @@ def _moments(scores: Floats, sides: Ints) -> tuple[float, float]:
     return float(expected.mean()), float(squares.mean())
 
 
-def _faults(model: ModelRecord, scores: Floats, sides: Ints) -> tuple[bool, bool]:
+def _faults(model: ModelRecord, scores: Floats, sides: Ints, tests: int) -> tuple[bool, bool]:
     """Tell whether the scores are biased, and whether they are too large."""
     from scipy.special import fdtri, stdtrit
 
     rows = model.provenance.rows
     count = len(scores)
+    false_alarms = _FALSE_ALARMS / tests
     error = np.sqrt(1 / count + 1 / rows)
-    most_mean = max(stdtrit(rows, 1 - _FALSE_ALARMS / 2) * error, _HARMLESS_MEAN)
-    most_square = max(fdtri(count, rows / 2, 1 - _FALSE_ALARMS), _HARMLESS_SQUARE)
+    most_mean = max(stdtrit(rows, 1 - false_alarms / 2) * error, _HARMLESS_MEAN)
+    most_square = max(fdtri(count, rows / 2, 1 - false_alarms), _HARMLESS_SQUARE)
     mean, mean_square = _moments(scores, sides)
     return bool(abs(mean) > most_mean), bool(mean_square > most_square)
 
@@ -102,11 +103,13 @@ def _exceeded(model: ModelRecord, x: Floats, errors: Floats, past: Bools) -> str
     return f"The tolerance of {model.constraints.tolerance:g} is exceeded in {rows}{where}."
 
 
-def _failure(model: ModelRecord, x: Floats, observed: Observed, predicted: Floats) -> str | None:
+def _failure(
+    model: ModelRecord, x: Floats, observed: Observed, predicted: Floats, tests: int
+) -> str | None:
     """Return a clause on why these rows show that the model no longer holds, if they do."""
     errors = censored_errors(predicted - observed.y, observed.censoring)
     scores = _scores(model, x, observed, predicted)
-    is_biased, is_scattered = _faults(model, scores, observed.censoring)
+    is_biased, is_scattered = _faults(model, scores, observed.censoring, tests)
     if is_biased:
         bias = errors.mean()
         return f"it predicts {abs(bias):.3g} too {'high' if bias > 0 else 'low'} on average"
@@ -149,8 +152,8 @@ def _expected_rmse(model: ModelRecord, x: Floats, observed: Observed) -> float:
     return model.provenance.held_out_rmse
 
 
-def checked(model: ModelRecord, x: Floats, observed: Observed) -> Check:
-    """Test a model on raw rows and their measured targets."""
+def checked(model: ModelRecord, x: Floats, observed: Observed, tests: int = 1) -> Check:
+    """Test a model on raw rows and their targets. So many `tests` share the false alarms."""
     y = observed.y
     if len(x) != len(y):
         raise InputError(
@@ -172,7 +175,7 @@ def checked(model: ModelRecord, x: Floats, observed: Observed) -> Check:
     outside = model.outside(x)
     # Rows outside the data decide the verdict only if there are no others.
     tested = outside if outside.all() else ~outside
-    failure = _failure(model, x[tested], observed[tested], predicted[tested])
+    failure = _failure(model, x[tested], observed[tested], predicted[tested], tests)
 
     rmse = float(np.sqrt(np.mean(errors**2)))
     expected_rmse = _expected_rmse(model, x[tested], observed[tested])

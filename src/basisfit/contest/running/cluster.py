@@ -11,9 +11,9 @@ import pkgutil
 import secrets
 import time
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import suppress
+from contextlib import closing, contextmanager, suppress
 from functools import partial
 from typing import Any
 
@@ -33,11 +33,11 @@ _SECONDS_FOR_A_FIRST_WORKER = 10
 _SECONDS_FOR_A_NEW_WORKER = 30
 
 
-class _Workers:
+class Workers:
     """A watch on a cluster's workers. Dask itself would wait for ever where there are none."""
 
     def __init__(self, client: Any, tell: Tell) -> None:
-        self._client = client
+        self.client = client
         self._tell = tell
         self._last_seen = time.monotonic()
         self._patience = _SECONDS_FOR_A_FIRST_WORKER
@@ -46,7 +46,7 @@ class _Workers:
     def look(self) -> None:
         """Report the workers that left, check those that joined, and raise if none is there."""
         before = self.threads
-        self.threads = self._client.nthreads()
+        self.threads = self.client.nthreads()
         for address in before.keys() - self.threads.keys():
             news = f"The worker {address} is gone. Others take over its trials."
             self._tell(Note("worker-lost", news))
@@ -59,12 +59,12 @@ class _Workers:
         elif time.monotonic() - self._last_seen > self._patience:
             raise RunError(
                 f"The Dask scheduler has had no workers for {self._patience} seconds. "
-                f"Start some with: dask worker {self._client.scheduler.address}",
+                f"Start some with: dask worker {self.client.scheduler.address}",
                 code="no-workers",
             )
 
     def _check_versions(self, workers: list[str]) -> None:
-        versions = self._client.run(
+        versions = self.client.run(
             pkgutil.resolve_name, "basisfit:__version__", workers=workers, on_error="return"
         )
         for address, version in versions.items():
@@ -82,14 +82,18 @@ class _Workers:
             )
 
 
-def run_on_cluster(
-    study: Study, trials: Sequence[Trial], cluster: Any, tell: Tell
-) -> Iterator[Record]:
-    """Yield the record of each trial as it ends. `cluster` is a Dask client or an address."""
+@contextmanager
+def on_cluster(cluster: Any, tell: Tell) -> Iterator[Workers]:
+    """Yield the workers of a Dask client or an address, once there is one."""
     with connected(cluster) as client:
         address = client.scheduler.address
         try:
-            yield from _mapped(client, study, trials, _Workers(client, tell))
+            workers = Workers(client, tell)
+            workers.look()
+            while not workers.threads:
+                time.sleep(_SECONDS_BETWEEN_LOOKS)
+                workers.look()
+            yield workers
         except (OSError, CancelledError):
             raise RunError(
                 f"Lost the Dask scheduler at {address}, or it cancelled the trials. "
@@ -98,44 +102,52 @@ def run_on_cluster(
             ) from None
 
 
-def _mapped(
-    client: Any, study: Study, trials: Sequence[Trial], workers: _Workers
+def run_on_cluster(
+    study: Study, trials: Sequence[Trial], cluster: Any, tell: Tell
 ) -> Iterator[Record]:
-    """Wait for a worker, send the study and its batches, and yield the records that come back."""
+    """Yield the record of each trial as it ends. `cluster` is a Dask client or an address."""
+    with on_cluster(cluster, tell) as workers:
+        batches = batches_of(study, trials, sum(workers.threads.values()))
+        with closing(mapped(workers, partial(run_batch, study), batches)) as ending:
+            for _, records in ending:
+                yield from records
+
+
+def mapped(
+    workers: Workers, function: Callable[[Any], Any], arguments: Sequence[Any]
+) -> Generator[tuple[int, Any], None, None]:
+    """Send a function once, and yield the position of each argument with its result as it ends."""
     from distributed import as_completed
 
-    workers.look()
-    while not workers.threads:
-        time.sleep(_SECONDS_BETWEEN_LOOKS)
-        workers.look()
-    threads = sum(workers.threads.values())
-    batches = [pickle.dumps(batch) for batch in batches_of(study, trials, threads)]
+    client = workers.client
+    batches = [pickle.dumps(each) for each in arguments]
     # Keys of our own keep Dask from hashing the arguments, and from merging equal calls.
     token = secrets.token_hex(16)
     keys = [f"basisfit-trials-{token}-{number}" for number in range(len(batches))]
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")
-        parcel = pickle.dumps(partial(_work, study))
+        parcel = pickle.dumps(partial(_work, function))
         work = client.submit(pickle.loads, parcel, key=f"basisfit-study-{token}")
     futures = client.map(operator.call, [work] * len(batches), batches, key=keys)
+    positions = {key: position for position, key in enumerate(keys)}
     ending = as_completed(futures, loop=client.loop, with_results=True, raise_errors=False)
     try:
         while not ending.is_empty():
             time.sleep(_SECONDS_BETWEEN_LOOKS)
             workers.look()
             for future, result in ending.next_batch(block=False):
-                yield from _records(future, result)
+                yield positions[future.key], _unpickled(future, result)
     finally:
         with suppress(Exception):
             client.cancel([work, *futures])
 
 
-def _work(study: Study, pickled_batch: bytes) -> bytes:
-    return pickle.dumps(run_batch(study, pickle.loads(pickled_batch)))
+def _work(function: Callable[[Any], Any], pickled_argument: bytes) -> bytes:
+    return pickle.dumps(function(pickle.loads(pickled_argument)))
 
 
-def _records(future: Any, result: Any) -> list[Record]:
-    """Return the records of a batch that has ended, or raise what kept it from running."""
+def _unpickled(future: Any, result: Any) -> Any:
+    """Return the result of a batch that has ended, or raise what kept it from running."""
     if isinstance(result, bytes):
         return pickle.loads(result)
     if future.status != "error":

@@ -10,8 +10,9 @@ import threading
 import time
 import warnings
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
+from typing import Any
 
 import numpy as np
 from joblib import Parallel, delayed
@@ -85,22 +86,37 @@ def _while_short(study: Study, pending: deque[Trial]) -> Iterator[Record]:
 
 
 def _in_parallel(study: Study, trials: Sequence[Trial], jobs: int) -> Iterator[Record]:
-    # joblib's processes hang on the pipes of Windows 7, which Wine imitates by default.
-    if study.runs_on_threads or (sys.platform == "win32" and sys.getwindowsversion() < (6, 2)):
-        backend = "threading"
+    on_threads = study.runs_on_threads or not has_processes()
+    if on_threads:
         calls = [delayed(run_batch)(study, [trial]) for trial in trials]
     else:
+        # joblib hands a large array over once, as a mapped file, and not with every call.
+        pickled_study = np.frombuffer(pickle.dumps(study), np.uint8)
+        key = secrets.token_hex()
+        batches = batches_of(study, trials, jobs)
+        calls = [delayed(_work)(key, pickled_study, batch) for batch in batches]
+    with closing(results_of(calls, jobs, on_threads=on_threads)) as results:
+        for records in results:
+            yield from records
+
+
+def has_processes() -> bool:
+    """Tell whether joblib's processes work. They hang on Windows 7, which Wine imitates."""
+    return sys.platform != "win32" or sys.getwindowsversion() >= (6, 2)
+
+
+def results_of(
+    calls: Sequence[Any], jobs: int, *, on_threads: bool = False
+) -> Generator[Any, None, None]:
+    """Yield the result of each of joblib's delayed calls as it ends."""
+    backend = "threading"
+    if not on_threads:
         backend = LokyBackend(
             nesting_level=0,
             inner_max_num_threads=1,
             initializer=_start_worker,
             idle_worker_timeout=_SECONDS_TO_KEEP_IDLE_WORKERS,
         )
-        # joblib hands a large array over once, as a mapped file, and not with every call.
-        pickled_study = np.frombuffer(pickle.dumps(study), np.uint8)
-        key = secrets.token_hex()
-        batches = batches_of(study, trials, jobs)
-        calls = [delayed(_work)(key, pickled_study, batch) for batch in batches]
     parallel = Parallel(jobs, backend, return_as="generator_unordered", batch_size=1)
     with warnings.catch_warnings():
         # It warns of cancelled calls and of restarted workers, neither of which changes a result.
@@ -109,8 +125,7 @@ def _in_parallel(study: Study, trials: Sequence[Trial], jobs: int) -> Iterator[R
         with silenced(1), silenced(2):
             results = parallel(calls)
         with closing(results):
-            for records in results:
-                yield from records
+            yield from results
 
 
 def _work(key: str, pickled_study: np.ndarray, batch: Batch) -> list[Record]:

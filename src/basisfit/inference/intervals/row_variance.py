@@ -182,10 +182,16 @@ def row_variance(fit: Fit) -> Noise:
         precisions = linearised(fit.function.expression, fit.data).weights / source.counts
     elif not are_uneven(precisions):
         return Noise(1.0)
-    positions = fit.data.sample_positions(_MAX_ROWS, 0)
-    data = fit.data[positions]
+    rows = fit.data
+    return variance_like(rows, precisions, rows.mean + rows.sd * fit.function(rows.z))
+
+
+def variance_like(rows: Prepared, precisions: Floats, totals: Floats) -> Noise:
+    """Return the variance that the rows' `precisions` show, where the model's sums are `totals`."""
+    positions = rows.sample_positions(_MAX_ROWS, 0)
+    data = rows[positions]
     log_variances = -np.log(precisions[positions])
-    total = data.mean + data.sd * fit.function(data.z)
+    total = totals[positions]
     curves = _selected(_candidates(data, total), log_variances)
     coefficients = np.linalg.lstsq(_design(curves, len(data)), log_variances)[0]
     ends = np.cumsum([1, *(curve.columns.shape[1] for curve in curves)])

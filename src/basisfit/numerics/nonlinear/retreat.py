@@ -17,7 +17,7 @@ from basisfit.numerics.nonlinear.separable import (
 )
 
 # Below this condition number, errors and intervals have all the digits that they need.
-_WELL_CONDITIONED = 1e6
+WELL_CONDITIONED = 1e6
 # Above this one, a change in the condition number may be rounding.
 _SINGULAR = 1e11
 # A retreat must lower the condition number by this factor.
@@ -70,7 +70,7 @@ def retreated(problem: SeparableProblem, point: Floats) -> Floats:
     for _ in range(_MAX_ROUNDS):
         jacobian = problem.jacobian(point)
         condition = Sensitivity.of(jacobian).condition
-        if condition < _WELL_CONDITIONED or not np.isfinite(jacobian).all():
+        if condition < WELL_CONDITIONED or not np.isfinite(jacobian).all():
             break
         moved = _valley_parameters(problem, jacobian)
         if not moved:

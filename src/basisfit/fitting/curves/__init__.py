@@ -1,0 +1,1 @@
+"""Fitting many curves of one formula at once."""

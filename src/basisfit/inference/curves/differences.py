@@ -1,0 +1,82 @@
+"""Whether all curves could share a constant: the rise in the cost when they are made to."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import chdtrc, fdtrc, ndtri, stdtr
+
+from basisfit.arrays import Floats
+from basisfit.numerics.nonlinear.blocks import Blocks, JointSolution
+from basisfit.numerics.nonlinear.separable import SeparableProblem
+
+# The cost with one more constant shared is sought to this share, which no p-value shows.
+_TOLERANCE = 1e-6
+# A probability is taken to be at least this, so that its normal quantile is finite.
+_LEAST_PROBABILITY = 1e-300
+
+
+def _with_one_more_shared(
+    blocks: Blocks, points: Floats, constant: int, errors: Floats
+) -> JointSolution:
+    """Return the best fit in which the curves share this constant too.
+
+    `errors` are its standard errors in the fit at `points`, with NaN where it has none.
+    """
+    shared = blocks.shared.copy()
+    shared[constant] = True
+    tied = replace(blocks, shared=shared)
+    values = points[:, constant]
+    middle = points[np.argsort(values)[len(values) // 2]]
+    common_values = [middle[constant]]
+    has_error = errors > 0
+    if has_error.any():
+        precisions = (errors[has_error].min() / errors[has_error]) ** 2
+        common_values.append(np.average(values[has_error], weights=precisions))
+    starts = []
+    for value in common_values:
+        guess = np.where(np.arange(len(shared)) == constant, value, middle)
+        starts.append(tied.refitted(guess[shared], [points, guess], _TOLERANCE))
+    return tied.minimised(min(starts, key=lambda start: start.cost), _TOLERANCE)
+
+
+def _rises(blocks: Blocks, points: Floats, constant: int, errors: Floats) -> Floats:
+    """Return how much each curve's weighted cost rises when the constant is shared."""
+    free = blocks.refitted(points[0, blocks.shared], [points], _TOLERANCE)
+    return _with_one_more_shared(blocks, points, constant, errors).costs - free.costs
+
+
+def p_value_with_one_noise(
+    blocks: Blocks, points: Floats, constant: int, *, errors: Floats, variance: float, dof: float
+) -> float | None:
+    """Return the p-value of the extra-sum-of-squares F test, for a global fit.
+
+    The noise has this `variance` in the weighted costs, and `dof` is infinite if that is known.
+    """
+    statistic = max(float(_rises(blocks, points, constant, errors).sum()), 0) / variance
+    tied = len(points) - 1
+    p_value = fdtrc(tied, dof, statistic / tied) if np.isfinite(dof) else chdtrc(tied, statistic)
+    return float(p_value) if np.isfinite(statistic) else None
+
+
+def p_value_with_own_noises(
+    stacks: Sequence[SeparableProblem],
+    points: Floats,
+    constant: int,
+    *,
+    errors: Floats,
+    variances: Floats,
+    dofs: Floats,
+) -> float | None:
+    """Return the p-value of Alexander and Govern's test, for curves that each have their own noise.
+
+    The root of a curve's rise at the common value, in units of its own noise, follows Student's t.
+    Each is turned into a normal score, and the sum of their squares follows chi-squared.
+    """
+    blocks = Blocks(stacks, 1 / variances, np.zeros(points.shape[1], bool))
+    rises = _rises(blocks, points, constant, errors)
+    if not np.isfinite(rises).all():
+        return None
+    tails = stdtr(dofs, -np.sqrt(np.maximum(rises, 0)))
+    scores = ndtri(np.maximum(tails, _LEAST_PROBABILITY))
+    return float(chdtrc(len(points) - 1, scores @ scores))

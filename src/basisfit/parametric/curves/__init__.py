@@ -1,0 +1,1 @@
+"""The constants of many curves of one formula, found together."""
