@@ -16,7 +16,7 @@ _MAX_LABEL_CHARACTERS = 40
 
 @dataclass(frozen=True)
 class Extras:
-    """Columns that shape a fit without being inputs."""
+    """Columns that shape a fit without being inputs. `left_out` is 1 in a row not to be fitted."""
 
     weights: Column | None = None
     groups: Column | None = None
@@ -24,6 +24,7 @@ class Extras:
     sigma: Column | None = None
     trials: Column | None = None
     input_sigmas: dict[str, Column] = field(default_factory=dict)
+    left_out: Column | None = None
 
     @property
     def of_noise(self) -> list[Column]:
@@ -38,6 +39,19 @@ class RowSelection:
     def __init__(self, rows: int) -> None:
         self.keep: Bools = np.ones(rows, bool)
         self.notes: list[Note] = []
+
+    def pass_over(self, rows: Bools) -> None:
+        """Leave out the rows that the user has named. The table has its own note on them."""
+        if len(rows) != len(self.keep):
+            raise InputError(
+                f"There are {len(rows)} rows of inputs but {len(self.keep)} targets.",
+                code="wrong-shape",
+            )
+        self.keep &= ~rows
+        if not self.keep.any():
+            raise InputError(
+                "Every row is left out. Take some out of ", Option("leave_out"), ".", code="no-rows"
+            )
 
     def require_value(self, column: Column, role: str) -> None:
         """Leave out the rows that have no value in a column. Errors call the column a `role`."""
@@ -90,6 +104,8 @@ class RowSelection:
 def select_rows(target: Column, extras: Extras) -> RowSelection:
     """Select the rows that have a target, and any positive weight, group and time that is asked."""
     selection = RowSelection(len(target.values))
+    if extras.left_out is not None:
+        selection.pass_over(extras.left_out.values == 1)
     selection.require_number(target, "target")
     if extras.weights is not None:
         selection.require_number(extras.weights, "weight")
