@@ -19,8 +19,9 @@ from basisfit.model.expression import Constant, Expression
 from basisfit.model.fit import Fit
 from basisfit.parametric import expressions
 from basisfit.parametric.anatomy import WAVES, Anatomy
+from basisfit.parametric.breaks import breaks_of
 from basisfit.parametric.formula_fit import FormulaRequest, fit_formula
-from basisfit.parametric.jumps import jumps_of
+from basisfit.parametric.switches import switches_in
 
 # With more nonlinear constants than this, a few starts and the neighbours' minima often miss.
 _MAX_NONLINEAR_FOR_A_STACK = 4
@@ -97,9 +98,9 @@ class CommonForm:
         expression = self.expression
         linear = expressions.linear_constants(expression, range(expression.stored))
         has_waves = bool(Anatomy(expression).within(*WAVES))
-        has_jumps = bool(jumps_of(expression, self.pilot.data))
+        has_breaks = bool(switches_in(expression.formula) or breaks_of(expression, self.pilot.data))
         return (
-            has_waves or has_jumps or expression.stored - len(linear) > _MAX_NONLINEAR_FOR_A_STACK
+            has_waves or has_breaks or expression.stored - len(linear) > _MAX_NONLINEAR_FOR_A_STACK
         )
 
     def prepared(self, rows: Dataset) -> Prepared:
