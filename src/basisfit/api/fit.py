@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from basisfit.api import curve_table
 from basisfit.api import like as refitting
+from basisfit.api.curves import CurvesResult, fit_many
 from basisfit.api.frames import is_one_column, is_series
 from basisfit.api.model import record_of
 from basisfit.api.new_rows import as_in_training, unit_doubts
@@ -66,13 +68,17 @@ def fit_for(
     *,
     like: Any = None,
     output: PathLike | None = None,
+    table: PathLike | None = None,
     n_jobs: int | None = None,
+    client: Any = None,
 ) -> FitResult:
     """Fit a model for any front. A wrong `output` is refused before anything is read or fitted."""
     with errors_spelled(front.spelling):
         given, columns = split_columns(options)
         if output is not None:
             _check_output(Path(output), source, like)
+        if table is not None:
+            curve_table.check_path(Path(table), *filter(is_path, [source, like]), beside=output)
         old = None if like is None else record_of(like)
         if old is None:
             spec = FitSpec(**given)
@@ -82,6 +88,8 @@ def fit_for(
         rows = _rows(source, target, spec, columns, old)
 
         # These take a second to import, which a mistyped option should not have to wait for.
+        from basisfit.api.pooling import with_pooling_note
+        from basisfit.fitting.curves.plan import is_many_curves
         from basisfit.fitting.fit import fit_model, load_kernels
         from basisfit.fitting.threads import job_count
         from basisfit.methods.catalogue import form_of
@@ -91,9 +99,15 @@ def fit_for(
         if old and not refitting.names_another_method(given):
             form = form_of(old, spec, has_new_settings=bool(given.get("settings")))
         jobs = job_count(n_jobs)
-        if spec.formula is None:
-            load_kernels([form.method if form else spec.method], front.news)
-        fitted = fit_model(rows.datasets[0], form, jobs=jobs, progress=front.progress)
+        many = None
+        if is_many_curves(rows.datasets[0], table=table, client=client):
+            many = fit_many(rows, form, jobs=jobs, client=client, progress=front.progress)
+            fitted = many.fitted
+        else:
+            if spec.formula is None:
+                load_kernels([form.method if form else spec.method], front.news)
+            fitted = fit_model(rows.datasets[0], form, jobs=jobs, progress=front.progress)
+            fitted = with_pooling_note(fitted, rows)
 
         notes: list[Note] = []
         changed = None
@@ -105,7 +119,14 @@ def fit_for(
         if output is not None:
             file.save(fitted.model, output)
         fitted = fitted._replace(model=respelled(fitted.model, front.spelling))
-        return FitResult(fitted, rows, changed, respelled(tuple(notes), front.spelling))
+        if table is not None:
+            curve_table.write(fitted.model, Path(table))
+        spelled = respelled(tuple(notes), front.spelling)
+        if many:
+            return CurvesResult(
+                many._replace(fitted=fitted), rows, changed, spelled, front.spelling
+            )
+        return FitResult(fitted, rows, changed, spelled)
 
 
 def _with_name(x: Any, formula: Any) -> dict[str, Any]:
@@ -122,7 +143,9 @@ def fit(
     *,
     like: Any = None,
     output: PathLike | None = None,
+    table: PathLike | None = None,
     n_jobs: int | None = None,
+    client: Any = None,
     **options: Any,
 ) -> FitResult:
     """Fit a formula to measurements, or find the law or the small model that suits them.
@@ -141,8 +164,12 @@ def fit(
         Fit as this model was fitted. The result then has `changes`.
     output : path
         Also save the model here.
+    table : path
+        For many curves, also write a row for each to this .csv or .xlsx file.
     n_jobs : int
         Cores to use. Default: all.
+    client : Dask client or str
+        A cluster, or the address of its scheduler, over which to spread many curves.
     {options}
 
     Returns
@@ -165,7 +192,7 @@ def fit(
     >>> print(f"{tau.value:.2f} +- {tau.std_error:.2f}")
     3.00 +- 0.03
     """
-    if target is None and like is None:
+    if target is None and like is None and not options.get("curves"):
         raise InputError(
             "There is nothing to predict. Give the name of a column or its values as ",
             Option("target"),
@@ -174,7 +201,17 @@ def fit(
         )
     if not is_path(data) and is_one_column(data):
         data = _with_name(data, options.get("formula"))
-    return fit_for(Front(), data, target, options, like=like, output=output, n_jobs=n_jobs)
+    return fit_for(
+        Front(),
+        data,
+        target,
+        options,
+        like=like,
+        output=output,
+        table=table,
+        n_jobs=n_jobs,
+        client=client,
+    )
 
 
 def _show_options(function: Any) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from basisfit.api.sources import Rows
     from basisfit.fitting.fit import Fitted
     from basisfit.inference.statistics import Inference
+    from basisfit.numerics.nonlinear.separable import SeparableProblem
     from basisfit.plot.fits.kinds import Drawing
     from basisfit.use.changes import Changes
 
@@ -55,6 +57,9 @@ class FitResult(Model):
     array([50., 86.])
     >>> lower, upper = result.confidence_band([0.5, 3])
     """
+
+    # In a global fit, this stands in for one curve's own least-squares problem.
+    _problem: SeparableProblem | None = None
 
     def __init__(
         self, fitted: Fitted, rows: Rows, changes: Changes | None, notes: tuple[Note, ...]
@@ -131,6 +136,19 @@ class FitResult(Model):
         return self._values.statistics
 
     @property
+    def curves(self) -> Mapping[str, Any]:
+        """After a fit with `by`, each curve's own `FitResult` by its name; else empty.
+
+        Each also has its `status`, `reason` and `ratios`. One that failed has no model.
+        """
+        return {}
+
+    @property
+    def differences(self) -> list[Record]:
+        """For each `constant` of many curves, the `p_value` of their all having one value."""
+        return self._values.get("differences", [])
+
+    @property
     def held_out_rmse(self) -> float:
         """The error to expect on a new row, estimated by cross-validation."""
         return self._model.provenance.held_out_rmse
@@ -194,7 +212,8 @@ class FitResult(Model):
         name, expression = name_and_expression(text)
         assert self._model.explanation is not None
         constants = self._model.explanation.constants
-        found = Deriver(self._model, self._fit, self._inference, constants).derive(name, expression)
+        deriver = Deriver(self._model, self._fit, self._inference, constants, self._problem)
+        found = deriver.derive(name, expression)
         if all(derived.value is None for derived, _ in found):
             reason = found[0][1][0]
             raise InputError(reason, code=reason.code)

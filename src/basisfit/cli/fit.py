@@ -25,8 +25,12 @@ def fit(
     plot: Annotated[
         Path | None, options.flag("--plot", "FILE", "Draw the fit: .svg, .pdf or .png.")
     ] = None,
+    curve_table: Annotated[
+        Path | None, options.flag("--table", "FILE", "Write a row for each curve: .csv or .xlsx.")
+    ] = None,
     as_json: options.AsJson = False,
     jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
     *,
     given: Given,
 ) -> None:
@@ -35,13 +39,23 @@ def fit(
     from basisfit.api.plots import check_plot_path, write_fit_plot
     from basisfit.cli.progress import status
 
-    if not (target or like):
+    if not (target or like or given.get("curves")):
         raise InputError("Name the column to predict with --target, or a model with --like.")
     if plot:
         check_plot_path(plot, table, beside=output)
     with status() as progress:
         front = Front(as_flag, news=say, progress=progress)
-        result = fit_for(front, table, target or None, given, like=like, output=output, n_jobs=jobs)
+        result = fit_for(
+            front,
+            table,
+            target or None,
+            given,
+            like=like,
+            output=output,
+            table=curve_table,
+            n_jobs=jobs,
+            client=scheduler,
+        )
     print_notes(result.notes)
     if as_json:
         print_json(result.to_dict())
@@ -49,6 +63,8 @@ def fit(
         print(result.summary())
     if output:
         say(f"Saved the model in {output}.")
+    if curve_table:
+        say(f"Saved the table of curves in {curve_table}.")
     if plot:
         write_fit_plot(result, plot)
         say(f"Saved the figure in {plot}.")

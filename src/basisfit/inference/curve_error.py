@@ -71,6 +71,9 @@ def _posterior_half_width(model: ModelRecord, z: Floats, level: float) -> Floats
 def curve_band(model: ModelRecord, x: Floats, level: float) -> tuple[Floats, Floats]:
     """Return the lower and upper ends of pointwise intervals for the curve at raw rows."""
     check_level(level)
+    if model.curves:
+        lower, upper = model.by_curve(x, lambda own, rows: curve_band(own, rows, level), (2,))
+        return lower, upper
     confidence = model.uncertainty.confidence
     centre = np.empty(len(x))
     half_width = np.empty(len(x))
