@@ -46,6 +46,9 @@ class FitSpec(ReadingSpec):
         Names, about("COLS", "Columns that are one curve each: names, A1:H12 or all.")
     ] = ()
     ignore: Annotated[Names, about("COLS", "Columns to leave out.")] = ()
+    leave_out: Annotated[
+        Names, about("LINES", "Rows to leave out, by line: 7,12. In a wide table, 7:B3 is a cell.")
+    ] = ()
     group: Annotated[
         str | None, about("COL", "Keep the rows of a group on one side of every split.")
     ] = None
