@@ -38,15 +38,17 @@ def rounded(region: Region, points: Floats, extra_digits: int = 0) -> Floats:
     return np.reshape(values, points.shape)
 
 
-def _round_neighbour(region: Region, point: Floats, allows: Callable[[Floats], Bools]) -> Floats:
+def _round_neighbour(
+    region: Region, point: Floats, allows: Callable[[Floats], Bools], least_extra_digits: int
+) -> Floats:
     """Return the nearest point of fewest digits that is allowed, or else the point itself."""
     inner = [j for j, axis in enumerate(region.axes) if axis.low < point[j] < axis.high]
     inner = [j for j in inner if not region.axes[j].whole]
     last_digits = np.zeros(len(point))
     last_digits[inner] = [10.0 ** -_decimals(region.axes[j], point[j]) for j in inner]
     nudges = generator("rounding").uniform(-1, 1, (_WAYS_TO_ROUND, len(point)))
-    for extra_digits in range(_MOST_EXTRA_DIGITS + 1):
-        tried = rounded(region, point + nudges * last_digits / 10**extra_digits, extra_digits)
+    for extra_digits in range(least_extra_digits, _MOST_EXTRA_DIGITS + 1):
+        tried = rounded(region, point + nudges * last_digits / 10.0**extra_digits, extra_digits)
         tried = tried[allows(tried)]
         if len(tried):
             distances = (tried - point)[:, inner] / last_digits[inner]
@@ -54,9 +56,11 @@ def _round_neighbour(region: Region, point: Floats, allows: Callable[[Floats], B
     return point
 
 
-def rounded_within(region: Region, points: Floats, allows: Callable[[Floats], Bools]) -> Floats:
+def rounded_within(
+    region: Region, points: Floats, allows: Callable[[Floats], Bools], extra_digits: int = 0
+) -> Floats:
     """Return `rounded` points, of which any that would not be allowed is rounded another way."""
-    result = rounded(region, points)
+    result = rounded(region, points, extra_digits)
     for row in np.flatnonzero(~allows(result)):
-        result[row] = _round_neighbour(region, points[row], allows)
+        result[row] = _round_neighbour(region, points[row], allows, extra_digits)
     return result

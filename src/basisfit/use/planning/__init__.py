@@ -1,0 +1,1 @@
+"""Planning an experiment: from factors and conditions to a sheet of runs."""
