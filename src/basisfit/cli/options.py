@@ -36,9 +36,9 @@ Fix = Annotated[list[str] | None, flag("--fix", "COL=VALUE", "Hold an input at a
 Within = Annotated[
     list[str] | None, flag("--within", "COL=LOW:HIGH", "An input's range. Default: the data's.")
 ]
-Whole = Annotated[list[str] | None, flag("--whole", "COL", "A count. Default: judged by the rows.")]
+Whole = Annotated[list[str] | None, flag("--whole", "COLS", "Counts. Default: judged by the rows.")]
 Continuous = Annotated[
-    list[str] | None, flag("--continuous", "COL", "No count, though its rows are whole.")
+    list[str] | None, flag("--continuous", "COLS", "No counts, though their rows are whole.")
 ]
 TableOutput = Annotated[
     Path | None,

@@ -14,7 +14,7 @@ from basisfit.errors import InputError
 from basisfit.messages import Note, Option
 from basisfit.model.relations import Relation, onto
 from basisfit.model.support import Support
-from basisfit.tables.naming import find_name
+from basisfit.tables.naming import find_name, split_names
 from basisfit.use.conditions import Condition, conditions_of
 from basisfit.use.projection import projected
 from basisfit.use.region import Axis, Region, axes_of
@@ -61,8 +61,9 @@ def _axes(supports: Sequence[tuple[Schema, Support]], given: InputOptions) -> li
         axes += axes_of(schema, support.bounds)
         whole |= {schema.names[each.column]: True for each in support.bounds if each.is_count}
     names = list(dict.fromkeys(axis.name for axis in axes))
-    for name, is_whole in given.whole.items():
-        whole[names[find_name(str(name), names)]] = is_whole
+    for listed, is_whole in given.whole.items():
+        for name in split_names([str(listed)], names):
+            whole[names[find_name(name, names)]] = is_whole
     return [_counted(axis, whole[axis.name]) if axis.name in whole else axis for axis in axes]
 
 
