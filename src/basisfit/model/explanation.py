@@ -67,7 +67,9 @@ class Derived(Plain, frozen=True):
 class Alternative(Plain, frozen=True):
     """A runner-up: its `formula` with values, its `form` with constants, and any `law`'s name.
 
-    It is `tied` if held-out rows cannot tell it from the model.
+    A named law has a `title`. The `weight` is its share of the evidence for all laws. It is `tied`
+    if the rows cannot tell it from the model, and one more row at `measure_at` would then tell
+    most: there the two differ by `separation` deviations of such a row.
     """
 
     formula: str
@@ -76,6 +78,10 @@ class Alternative(Plain, frozen=True):
     parameters: int
     held_out_rmse: float
     tied: bool
+    title: str | None = None
+    weight: float | None = None
+    measure_at: dict[str, float] | None = None
+    separation: float | None = None
 
 
 class LackOfFit(Plain, frozen=True):

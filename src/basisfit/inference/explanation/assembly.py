@@ -85,6 +85,7 @@ def with_explanation(
         terms=(),
         effects=effects,
         interactions=interactions,
+        alternatives=alternatives,
         statistics=statistics_of(fit, inference, searched) if inference else None,
     )
     notes: tuple[Note, ...] = ()
@@ -98,7 +99,6 @@ def with_explanation(
             covariance=_covariance(fit, inference, constants, len(fixed)),
             origins=stated_origins(expression, data),
             law=fit.settings.get("law"),
-            alternatives=alternatives,
         )
     else:
         explanation = with_terms(explanation, model, fit, inference, list_terms=list_terms)
