@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from basisfit.api.fit import fit
     from basisfit.api.model import Model, load
     from basisfit.api.optimization import optimize
+    from basisfit.api.planning import design
     from basisfit.api.reading import read_table
     from basisfit.api.result import FitResult
     from basisfit.api.suggestion import suggest
@@ -28,6 +29,7 @@ __all__ = [
     "Regressor",
     "__version__",
     "compare",
+    "design",
     "fit",
     "load",
     "optimize",
@@ -45,6 +47,7 @@ _HOMES = {
     "Note": "messages",
     "Regressor": "api.estimator",
     "compare": "api.comparison",
+    "design": "api.planning",
     "fit": "api.fit",
     "load": "api.model",
     "optimize": "api.optimization",

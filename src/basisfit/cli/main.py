@@ -10,6 +10,7 @@ import typer
 from basisfit._version import __version__
 from basisfit.cli.check import check
 from basisfit.cli.contests import compare, experiment
+from basisfit.cli.design import design
 from basisfit.cli.explain import explain
 from basisfit.cli.export import export
 from basisfit.cli.fit import fit
@@ -50,7 +51,7 @@ def _basisfit(
 
 
 _MODELS = fit, predict, explain, optimize, check, plot, report, export
-for command in (*_MODELS, suggest, compare, inspect, laws, experiment):
+for command in (*_MODELS, design, suggest, compare, inspect, laws, experiment):
     app.command()(command)
 
 
