@@ -83,7 +83,8 @@ def _unpacked(path: Path) -> Any:
     return packer.decompress(path.read_bytes()) if packer else path.absolute()
 
 
-def _names_in_untouched_workbook(path: Path) -> list[str]:
+def names_in_untouched_workbook(path: Path) -> list[str]:
+    """Return the column names of a workbook of ours, or [] if another program has saved it."""
     from openpyxl import load_workbook
 
     content = _unpacked(path)
@@ -99,7 +100,7 @@ def names_if_own(path: Path) -> list[str]:
     """Return the column names of a table that basisfit wrote, or [] for any other table."""
     ending = _format_ending(path)
     if ending == ".xlsx":
-        names = _names_in_untouched_workbook(path)
+        names = names_in_untouched_workbook(path)
         return names if added_columns(names) else []
     if ending in (".parquet", ".pq"):
         rows = pl.scan_parquet(_unpacked(path), glob=False)
