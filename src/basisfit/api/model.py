@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from basisfit.api.curves_explanation import CurvesExplanation
 from basisfit.api.explanation import Explanation
 from basisfit.api.frames import column_from, from_memory, has_names
 from basisfit.api.inputs import raw_matrix
@@ -17,6 +18,8 @@ from basisfit.model.model import ModelRecord
 from basisfit.plain import respelled
 
 if TYPE_CHECKING:
+    import polars as pl
+
     from basisfit.export.artefact import Artefact
 
 
@@ -132,18 +135,35 @@ class Model:
         Answer
             With `holds`, `rmse`, `bias`, `coverage` and the other keys of `basisfit check --json`.
         """
-        from basisfit.use.drift import checked
+        from basisfit.use.curve_check import checked_by_curve
         from basisfit.use.observed import Observed
 
         x = self._matrix(X)
         target = column_from(y, "y")
         table = from_memory(X) if has_names(X) and len(x) == len(target.values) else None
-        found = checked(self._model, x, Observed.of(self._model, target, table))
+        found = checked_by_curve(self._model, x, Observed.of(self._model, target, table))
         return Answer(found, found.text)
 
     def explain(self) -> Explanation:
         """Return the model's formula, whether it can be read, and what each input does."""
-        return Explanation(self._model)
+        return (CurvesExplanation if self._model.curves else Explanation)(self._model)
+
+    def table(self) -> "pl.DataFrame":
+        """Return a row for each of many curves: its status, constants, errors and intervals.
+
+        Returns
+        -------
+        polars.DataFrame
+            What `basisfit fit --table` writes. Its `to_pandas` gives a pandas frame.
+
+        Raises
+        ------
+        InputError
+            If the model is not of many curves.
+        """
+        from basisfit.api.curve_table import frame
+
+        return frame(self._model)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model's file, for `load`. It replaces an earlier model, but no other file."""

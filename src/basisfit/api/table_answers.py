@@ -108,9 +108,9 @@ def write_readings(
 
 def check_table(model_path: Path, table: str, options: Given) -> tuple[Answer, list[Note]]:
     """Test a model on the measurements in a file. The notes say what is doubtful in them."""
-    from basisfit.use.drift import checked
+    from basisfit.use.curve_check import checked_by_curve
 
     model = file.load(model_path)
     x, observed, notes = measured_rows(model, table, read_options(options))
-    found = checked(model, x, observed)
+    found = checked_by_curve(model, x, observed)
     return Answer(found, found.text), notes

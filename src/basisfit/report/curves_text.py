@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from rich.cells import cell_len
 
@@ -63,6 +64,14 @@ def _with_interval(estimate: Reported) -> str:
     return f"{value} ({figure(estimate.lower, digits - 1)} to {figure(estimate.upper, digits - 1)})"
 
 
+def cell(record: CurveRecord, estimate: Reported, *, with_interval: bool = True) -> str:
+    """Return one of a curve's estimates as text, or only its bound if its value means nothing."""
+    is_open = estimate.lower is None or estimate.upper is None
+    if is_open and estimate.name in record.bounded:
+        return _bound(estimate)
+    return _with_interval(estimate) if with_interval else _with_error(estimate)
+
+
 def _label_heading(model: ModelRecord, curves: Curves) -> str:
     return ", ".join(model.schema.names[j] for j in curves.columns)
 
@@ -83,18 +92,15 @@ def _table(
     model: ModelRecord,
     curves: Curves,
     estimates_of: Callable[[CurveRecord], Sequence[Reported]],
-    cell: Callable[[Reported], str],
+    *,
+    with_intervals: bool = True,
 ) -> Table:
     """Return a row for each listed curve. One without estimates has its status in their place."""
     names = list(dict.fromkeys(each.name for own in curves.records for each in estimates_of(own)))
     rows = [[_label_heading(model, curves), *names]]
     for record in listed_curves(curves):
-        cells = {}
-        for each in estimates_of(record):
-            is_open = each.lower is None or each.upper is None
-            cells[each.name] = (
-                _bound(each) if is_open and each.name in record.bounded else cell(each)
-            )
+        own = estimates_of(record)
+        cells = {each.name: cell(record, each, with_interval=with_intervals) for each in own}
         blank = "-" if record.status == "ok" else record.status
         rows.append([record.name, *(cells.get(name, blank) for name in names)])
     return rows
@@ -102,8 +108,11 @@ def _table(
 
 def estimate_rows(model: ModelRecord, curves: Curves, *, with_intervals: bool) -> Table:
     """Return the table of each curve's own estimates, with their errors or their intervals."""
-    cell = _with_interval if with_intervals else _with_error
-    rows = _table(model, curves, lambda record: own_estimates(record, curves), cell)
+    own = partial(own_estimates, curves=curves)
+    return _table(model, curves, own, with_intervals=with_intervals)
+
+
+def _with_deviations(rows: Table, curves: Curves) -> Table:
     deviations = [each.statistics and each.statistics.residual_sd for each in listed_curves(curves)]
     last_column = ["sd", *(figure(each) for each in deviations)]
     return [[*row, last] for row, last in zip(rows, last_column, strict=True)]
@@ -111,7 +120,7 @@ def estimate_rows(model: ModelRecord, curves: Curves, *, with_intervals: bool) -
 
 def ratio_rows(model: ModelRecord, curves: Curves) -> Table:
     """Return the table of each curve's ratios to the reference, with their intervals."""
-    return _table(model, curves, lambda record: record.ratios, _with_interval)
+    return _table(model, curves, lambda record: record.ratios)
 
 
 def difference_rows(curves: Curves) -> Table:
@@ -177,11 +186,16 @@ def remark_lines(curves: Curves) -> list[str]:
 
 def _estimate_blocks(model: ModelRecord, curves: Curves, table_option: str) -> list[str]:
     """Return the table of the curves, with their intervals if there is room for those."""
-    parts = _in_parts(estimate_rows(model, curves, with_intervals=True))
-    key = "In brackets are 95% intervals, and sd is that of the residuals."
-    if len(parts) > 1:
-        parts = _in_parts(estimate_rows(model, curves, with_intervals=False))
-        key = "After ± stands the standard error, and sd is that of the residuals."
+    rows = estimate_rows(model, curves, with_intervals=True)
+    key = "In brackets are 95% intervals."
+    if len(_in_parts(rows)) > 1:
+        rows = estimate_rows(model, curves, with_intervals=False)
+        key = "After ± stands the standard error."
+    parts = _in_parts(rows)
+    with_deviations = _in_parts(_with_deviations(rows, curves))
+    if len(with_deviations) == len(parts):
+        parts = with_deviations
+        key += " The sd is that of the residuals."
     unlisted = len(curves.records) - len(listed_curves(curves))
     lacks = f"the other {unlisted:,} curves" if unlisted else "errors and intervals"
     key += f" For the whole table, with {lacks}, use {table_option}."

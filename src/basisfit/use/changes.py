@@ -7,7 +7,8 @@ import numpy as np
 from basisfit.model.model import ModelRecord
 from basisfit.plain import Plain
 from basisfit.tables.table import Column, Table
-from basisfit.use.drift import Check, checked
+from basisfit.use.curve_check import checked_by_curve
+from basisfit.use.drift import Check
 from basisfit.use.observed import Observed
 from basisfit.use.region import axes_of
 
@@ -39,7 +40,8 @@ class Changes(Plain, frozen=True):
 def _constants(model: ModelRecord) -> dict[str, tuple[float, float | None]]:
     """Return the value and the standard error of each constant and each polynomial term."""
     assert model.explanation is not None
-    found = {each.name: (each.value, each.std_error) for each in model.explanation.constants}
+    constants = (model.curves or model.explanation).constants
+    found = {each.name: (each.value, each.std_error) for each in constants}
     for term in model.explanation.terms:
         if term.powers is not None:
             factors = [
@@ -90,5 +92,5 @@ def changes(old: ModelRecord, new: ModelRecord, table: Table, target: Column) ->
             for name, old_range in _ranges(old).items()
             if name in new_ranges and new_ranges[name] != old_range
         },
-        check=checked(old, x, observed) if len(shifts) else None,
+        check=checked_by_curve(old, x, observed) if len(shifts) else None,
     )

@@ -14,6 +14,7 @@ from basisfit.expr.derivatives import input_slopes
 from basisfit.expr.evaluation import evaluate
 from basisfit.expr.node import Node
 from basisfit.expr.rewriting import in_float32
+from basisfit.model.lowering.curves import CurveLookup, one_curve_of
 from basisfit.model.lowering.features import either, encoded
 from basisfit.model.lowering.interval import interval_ends
 from basisfit.model.lowering.prediction import decoded, fixed_total, lower_function, within_limits
@@ -44,6 +45,16 @@ class Program:
         if self.interval:
             outputs["lower"], outputs["upper"] = self.interval
         return outputs
+
+    def with_outputs(self, outputs: dict[str, Node]) -> "Program":
+        """Return the program with other `outputs`, which are by the same names."""
+        return dataclasses.replace(
+            self,
+            prediction=outputs["prediction"],
+            outside=outputs["outside"],
+            gradient=outputs.get("gradient"),
+            interval=(outputs["lower"], outputs["upper"]) if self.interval else None,
+        )
 
     def in_float32(self) -> "Program":
         """Return the same program with every number in single precision."""
@@ -103,6 +114,21 @@ def lower(
     if is_pure:
         model = _with_float32_limits(model)
     x = build.variable("x", len(model.schema.columns), model.schema.names)
+    if model.curves:
+        lookup = CurveLookup(model, x)
+        own_multiplier = multiplier and lookup.multiplier(multiplier)
+        typical = _program(one_curve_of(model), x, precision, gradient, own_multiplier)
+        program = typical.with_outputs(lookup.outputs(typical.outputs))
+    else:
+        program = _program(model, x, precision, gradient, multiplier)
+    return program.in_float32() if is_pure else program
+
+
+def _program(
+    model: ModelRecord, x: Node, precision: Precision, gradient: bool, multiplier: Node | None
+) -> Program:
+    """Return the program of a single curve or model, before any turn to pure float32."""
+    is_pure = precision == "pure"
     features = z = None
     if model.encoder.features:
         features = z = encoded(model, x, from_ends=is_pure)
@@ -120,8 +146,7 @@ def lower(
         if multiplier
         else None,
     )
-    program = _with_unknown_inputs(program, model)
-    return program.in_float32() if is_pure else program
+    return _with_unknown_inputs(program, model)
 
 
 # An optimiser asks for one row at a time.
