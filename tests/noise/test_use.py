@@ -148,7 +148,7 @@ def test_bad_input_names_the_row_and_the_cure(columns, options, words):
 @pytest.mark.parametrize("kind", ["poisson", "censored"])
 def test_a_flexible_method_says_that_it_cannot_honour_the_noise(kind):
     options = {key: value for key, value in KINDS[kind][1].items() if key != "formula"}
-    with pytest.raises(InputError, match="spline is fitted by least squares, and cannot honour"):
+    with pytest.raises(InputError, match="is fitted by least squares, and cannot honour"):
         basisfit.fit(table(kind, 30, 0), "y", method="spline", **options)
 
 

@@ -1,7 +1,7 @@
 """Running a study, and its results as users hold them."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, closing, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 from msgspec.structs import replace
 
 from basisfit.api.inputs import monotone_options, seed_of
-from basisfit.api.options import as_estimator_keyword, checked_options
-from basisfit.api.sources import rows_of
+from basisfit.api.options import as_estimator_keyword
+from basisfit.api.sources import rows_of, split_columns
 from basisfit.contest.plan import plan_contest
 from basisfit.contest.results import Origin, Result, Results
 from basisfit.contest.running import folder
@@ -182,6 +182,10 @@ def compare(
     groups: Any = None,
     random_state: Any = 0,
     sample_weight: Any = None,
+    noise: str | None = None,
+    sigma: Any = None,
+    input_sigma: Mapping[str, Any] | None = None,
+    trials: Any = None,
     order: Any = None,
     robust: bool = False,
     effort: str = "quick",
@@ -212,6 +216,9 @@ def compare(
         The seed of all chance.
     sample_weight : array, optional
         One over each row's variance, up to a common factor.
+    noise, sigma, input_sigma, trials
+        As in `fit`, but the noise is constant by default. A method that cannot honour it is
+        skipped.
     order : array, optional
         A time for each row. Models then train on the past and are tested on the future.
     robust : bool
@@ -239,9 +246,13 @@ def compare(
     """
     texts = (formulas,) if isinstance(formulas, str) else tuple(formulas or ())
     with errors_spelled(as_estimator_keyword):
-        options = {"robust": robust, "target_range": target_range}
-        spec = FitSpec(**checked_options(options | monotone_options(X, monotonic_cst)))
-        columns = {"weights": sample_weight, "group": groups, "order_by": order}
+        options, columns = split_columns(
+            {"robust": robust, "target_range": target_range}
+            | {"noise": noise, "sigma": sigma, "input_sigma": input_sigma or {}, "trials": trials}
+            | monotone_options(X, monotonic_cst)
+        )
+        spec = FitSpec(**options)
+        columns |= {"weights": sample_weight, "group": groups, "order_by": order}
         study = plan_contest(
             rows_of(X, y, spec, Formulas(texts), columns=columns).datasets,
             budget=budget,

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 # The options of a fit that a contest has too. It chooses methods and budgets in its own way.
 _SHARED_WITH_FIT = (
     *("inputs", "ignore", "group", "order_by", "weights", "robust", "keep_outliers"),
+    *("noise", "sigma", "input_sigma", "trials"),
     *("increasing", "decreasing", "target_range"),
 )
 

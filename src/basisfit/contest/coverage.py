@@ -86,8 +86,11 @@ def with_coverage(records: Sequence[Record], splits: Sequence[Split]) -> list[Re
     """Return one method's records, one for each repeat, with the scores of their intervals.
 
     Splits that hold out the levels of a factor have larger errors, so they are sized separately.
+    Any noise but constant has intervals from its own quantiles, which these would misrepresent.
     """
     scored = list(records)
+    if not all(split.train.is_least_squares and split.test.is_least_squares for split in splits):
+        return scored
     for factor in {split.factor for split in splits}:
         held_out = {
             repeat: record.held_out

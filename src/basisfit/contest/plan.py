@@ -1,7 +1,7 @@
 """A contest on a user's table: every method on the same repeated splits."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -106,6 +106,13 @@ def _split_notes(data: Dataset, folds: Sequence[Fold], repeats: int) -> list[Not
     return notes
 
 
+def _with_default_noise(data: Dataset) -> Dataset:
+    """Take the noise as constant unless the user said more, since squared errors rank the fits."""
+    if data.spec.noise is not None or data.spec.trials is not None:
+        return data
+    return replace(data, spec=replace(data.spec, noise="constant"))
+
+
 def plan_contest(
     datasets: Sequence[Dataset],
     *,
@@ -123,6 +130,7 @@ def plan_contest(
     budgets: list[tuple[int, ...]] = []
     folds: list[list[Fold]] = []
     notes: list[Note] = []
+    datasets = [_with_default_noise(data) for data in datasets]
     for data in datasets:
         _require_enough_rows(data)
         for formula in formulas:

@@ -25,21 +25,27 @@ def _r_squared(scores: list[Scores]) -> float | None:
 
 
 def _with_model_scores(result: MethodResult, scores: list[Scores]) -> MethodResult:
-    """Return the result with the scores that only a model with intervals has."""
-    rows = [score.test_rows for score in scores]
-    coverages = np.average([score.coverages for score in scores], axis=0, weights=rows)
+    """Return the result with the scores that only a model with coefficients has."""
     evidence = _pooled(scores, [score.log_evidence for score in scores])
     is_exact = all(score.evidence_is_exact for score in scores)
     return replace(
         result,
         max_abs_coefficient=tuple(score.max_abs_coefficient or 0.0 for score in scores),
         coefficient_norm=tuple(score.coefficient_norm or 0.0 for score in scores),
+        log_evidence=evidence,
+        evidence_is_exact=None if evidence is None else is_exact,
+    )
+
+
+def _with_interval_scores(result: MethodResult, scores: list[Scores]) -> MethodResult:
+    rows = [score.test_rows for score in scores]
+    coverages = np.average([score.coverages for score in scores], axis=0, weights=rows)
+    return replace(
+        result,
         coverage=float(coverages[LEVELS.index(MAIN_LEVEL)]),
         coverages=dict(zip(map(str, LEVELS), coverages.tolist(), strict=True)),
         interval_width=_pooled(scores, [score.interval_width for score in scores]),
         log_likelihood=_pooled(scores, [score.log_likelihood for score in scores]),
-        log_evidence=evidence,
-        evidence_is_exact=None if evidence is None else is_exact,
     )
 
 
@@ -71,4 +77,6 @@ def method_result(records: list[Record]) -> MethodResult:
         settings=first.settings,
         notes=largest.notes,
     )
-    return _with_model_scores(result, scores) if scores[0].coverages else result
+    if scores[0].max_abs_coefficient is not None:
+        result = _with_model_scores(result, scores)
+    return _with_interval_scores(result, scores) if scores[0].coverages else result

@@ -45,8 +45,8 @@ def point_scores(
     with np.errstate(over="ignore", invalid="ignore"):
         if on_test is None:
             on_test = predict(test.x)
-        train_mse = train.mean_square(predict(train.x) - train.y)
-        test_mse = test.mean_square(on_test - test.y)
+        train_mse = train.mean_square(train.errors_of(predict(train.x)))
+        test_mse = test.mean_square(test.errors_of(on_test))
     if not np.isfinite([train_mse, test_mse]).all():
         raise ArithmeticError("some of its predictions are not finite")
     training_mean = np.average(split.train.y, weights=split.train.weights)

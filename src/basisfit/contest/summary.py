@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from basisfit._version import __version__
 from basisfit.contest.coverage import with_coverage
+from basisfit.contest.formula_tests import Fitted, aicc_text, nested_test
 from basisfit.contest.phrases import finished
 from basisfit.contest.pooling import method_result
 from basisfit.contest.records import Record, Trial
@@ -24,6 +25,7 @@ from basisfit.contest.results import (
 )
 from basisfit.contest.split import Split
 from basisfit.contest.study import Study
+from basisfit.data.dataset import Dataset
 from basisfit.errors import InputError, RunError
 from basisfit.methods import catalogue
 from basisfit.model.explanation import Formula
@@ -31,7 +33,7 @@ from basisfit.model.model import ModelRecord
 from basisfit.selection.choice import is_mostly_degenerate
 from basisfit.selection.paired import LEVEL, Pairing, against_best
 from basisfit.selection.standing import Residuals, standings
-from basisfit.selection.verdict import CLOSE, Entrant, Verdict, verdict_of
+from basisfit.selection.verdict import CLOSE, Entrant, Standing, Verdict, verdict_of
 from basisfit.wording import counted
 
 Records = Mapping[Trial, Record]
@@ -125,12 +127,23 @@ def _final_formula(
 
 
 def _with_standings(
-    verdict: Verdict, entrants: dict[str, Entrant], pairing: Pairing, residuals: Residuals
+    verdict: Verdict, found: Mapping[str, Standing], fits: Mapping[str, Fitted], data: Dataset
 ) -> Verdict:
-    """Return the verdict, opened by how each of the user's own formulas did."""
-    formulas = standings(entrants, pairing, residuals)
-    text = " ".join([*(standing.text for standing in formulas.values()), verdict.text])
-    return replace(verdict, text=text, formulas=formulas)
+    """Return the verdict, opened by how the user's formulas did against rivals and each other."""
+    first = fits.get(catalogue.formula_names(1)[0])
+    tests = {name: nested_test(first, fit, data) for name, fit in fits.items()} if first else {}
+    formulas = {}
+    for name, standing in found.items():
+        test = tests.get(name)
+        p_value = test.p_value if test else None
+        formulas[name] = replace(standing, aicc=fits[name].statistics.aicc, nested_p_value=p_value)
+    sentences = [
+        *(standing.text for standing in found.values()),
+        aicc_text(fits),
+        *(test.text for test in tests.values() if test),
+        verdict.text,
+    ]
+    return replace(verdict, text=" ".join(filter(None, sentences)), formulas=formulas)
 
 
 def _result(
@@ -161,7 +174,11 @@ def _result(
     verdict = verdict_of(entrants, pairing, size_of)
     if study.formulas:
         residuals = _residuals(splits, {name: by_method[name] for name in entrants})
-        verdict = _with_standings(verdict, entrants, pairing, residuals)
+        found = standings(entrants, pairing, residuals)
+        fits = {
+            name: Fitted(name, study.formulas[name], final(target, name, budget)) for name in found
+        }
+        verdict = _with_standings(verdict, found, fits, study.all_rows(target))
     formula = formula_of(verdict.take)
     return Result(
         target=study.all_rows(target).target,

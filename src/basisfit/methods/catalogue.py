@@ -249,7 +249,7 @@ def run(method: Method, task: Task, settings: Settings | None = None) -> Fit | P
     """Fit any method to the task's rows, within the constraints that they carry."""
     if not _honours_noise(method, task.data.source):
         raise NotApplicable(
-            f"{method.name} is fitted by least squares, and cannot honour ",
+            "This method is fitted by least squares, and cannot honour ",
             *_unmet_noise(task.data.source),
             ". Give a ",
             Option("formula"),

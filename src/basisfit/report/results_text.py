@@ -1,5 +1,6 @@
 """A study's results as text: the ranking, what else was measured, and the verdict."""
 
+from collections import defaultdict
 from dataclasses import replace
 from statistics import fmean
 
@@ -86,7 +87,10 @@ def _heading(result: Result, setup: Setup) -> str:
 
 def _remarks(result: Result) -> str:
     """Say why any method did not finish, and then give each of the methods' notes once."""
-    reasons = [f"{name} {method.status}: {method.reason}" for name, method in unfinished(result)]
+    alike = defaultdict(list)
+    for name, method in unfinished(result):
+        alike[f"{method.status}: {method.reason}"].append(name)
+    reasons = [f"{', '.join(names)} {reason}" for reason, names in alike.items()]
     notes = dict.fromkeys(note for method in result.methods.values() for note in method.notes)
     return "\n".join(paragraph(text, rest="  ") for text in [*reasons, *notes])
 
@@ -96,10 +100,11 @@ def _result_text(result: Result, setup: Setup) -> str:
         ranking = _experiment_ranking(result)
     else:
         ranking = _contest_ranking(result, setup)
+    details = _details(result)
     blocks = [
         _heading(result, setup),
         _method_table_text(ranking),
-        _method_table_text(_details(result)),
+        _method_table_text(details) if details.rows else "",
         _remarks(result),
         paragraph(result.verdict.text, first="Verdict: ", rest=""),
     ]

@@ -96,7 +96,7 @@ def standings(
         if not entrant.given and entrant.kind != "reference"
     ]
     if not rivals:
-        return {}
+        return dict.fromkeys(formulas, Standing())
     rival = min(rivals, key=lambda name: rmse_of(entrants[name]))
     rival_rmse = rmse_of(entrants[rival])
     rounding = np.sqrt(pairing.floor) + 1e-300

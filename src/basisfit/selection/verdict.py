@@ -51,13 +51,19 @@ class Entrant:
 
 
 class Standing(Plain, frozen=True):
-    """A user's formula, whose RMSE is `ratio` times that of the best other contender."""
+    """A user's formula, whose RMSE is `ratio` times that of the best other contender, if any.
 
-    as_good: bool
-    rival: str
-    ratio: float
-    p_value: float
-    text: str
+    Its `aicc` is that of its fit to all rows. `nested_p_value` tests it against the user's first
+    formula, where one is a special case of the other.
+    """
+
+    as_good: bool | None = None
+    rival: str | None = None
+    ratio: float | None = None
+    p_value: float | None = None
+    text: str = ""
+    aicc: float | None = None
+    nested_p_value: float | None = None
 
 
 class Verdict(Plain, frozen=True):
