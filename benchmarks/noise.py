@@ -109,7 +109,7 @@ def coverage(kind: str, draws: int, rows: int) -> None:
     for seed in range(draws):
         table, new = study(kind, np.random.default_rng([27, seed]), rows)
         result = basisfit.fit(table, "y", formula=formula, derive={"derived": derived}, **options)
-        for name, estimate in (result.constants | getattr(result, "derived", {})).items():
+        for name, estimate in (result.constants | result.derived).items():
             lower = -np.inf if estimate.lower is None else estimate.lower
             upper = np.inf if estimate.upper is None else estimate.upper
             held[name] += lower <= truths[name] <= upper

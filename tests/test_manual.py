@@ -19,6 +19,8 @@ RUNNABLE = [
     "python",
     "outside",
     "formulas",
+    "noise",
+    "derived",
     "laws",
     "constraints",
     "statistics",

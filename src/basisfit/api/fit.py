@@ -93,8 +93,10 @@ def fit_for(
         from basisfit.fitting.fit import fit_model, load_kernels
         from basisfit.fitting.threads import job_count
         from basisfit.methods.catalogue import form_of
+        from basisfit.parametric.derived.checking import check_quantities
         from basisfit.use.changes import changes
 
+        check_quantities(rows.datasets[0])
         form = None
         if old and not refitting.names_another_method(given):
             form = form_of(old, spec, has_new_settings=bool(given.get("settings")))

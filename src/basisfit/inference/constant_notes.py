@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from basisfit.messages import Note
+from basisfit.messages import Note, Option
 from basisfit.wording import joined_by_and
 
 NO_SPARE_ROW = Note(
@@ -37,8 +37,15 @@ def at_limit(name: str, value: float) -> Note:
 def open_interval(name: str, lower: float, upper: float) -> Note:
     """Return the note on an interval of which at least one end is infinite."""
     if np.isinf(lower) and np.isinf(upper):
-        lack = "no lower or upper end: these rows cannot bound it"
-    elif np.isinf(upper):
+        return Note(
+            "open-interval",
+            f"The interval of {name} has no lower or upper end: these rows cannot bound it. "
+            "Measure over a wider range, or use a formula with fewer constants. If you know its "
+            "sign, a limit such as ",
+            Option("settings", {"limits": {name.split("[")[0]: "0:"}}),
+            " may leave one end to report.",
+        )
+    if np.isinf(upper):
         lack = f"no upper end: these rows show only that {name} is above {lower:.4g}"
     else:
         lack = f"no lower end: these rows show only that {name} is below {upper:.4g}"
