@@ -31,7 +31,7 @@ def _shifted(name: str, origins: Mapping[str, float]) -> str:
     return f"({name} {sign} {abs(origin):.15g})"
 
 
-def _term_label(term: Term, origins: Mapping[str, float]) -> str:
+def term_label(term: Term, origins: Mapping[str, float]) -> str:
     """Describe a bump, a wave or a product of powers."""
     if term.center is not None and term.width is not None:
         places = [
@@ -81,7 +81,7 @@ def term_tables(model: ModelRecord) -> list[list[list[str]]]:
         rows = [[heading, "coefficient", *ERROR_HEADINGS[:error_columns]]]
         for term in terms[:MAX_ROWS_LISTED]:
             errors = error_cells(term.coefficient, term)[:error_columns]
-            rows.append([_term_label(term, origins), figure(term.coefficient, digits), *errors])
+            rows.append([term_label(term, origins), figure(term.coefficient, digits), *errors])
         return rows
 
     tables = []
