@@ -89,6 +89,7 @@ def build_dataset(
         lines=lines,
         censoring=target.censoring,
         input_sigmas=input_sigmas(columns, extras, measured),
+        seek_clusters=not spec.by,
         keep_copies=_are_copies_natural(target, extras, spec),
     )
     if len(data) < len(x):

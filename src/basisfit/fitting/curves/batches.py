@@ -16,7 +16,7 @@ Result = TypeVar("Result")
 Spread = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[tuple[int, Any]]]
 
 # In a stack of this many curves, the solver's own overhead is a small part of the time.
-STACKED_CURVES = 96
+STACKED_CURVES = 400
 # Curves that each take a search of their own go in small batches, so that progress shows.
 SLOW_CURVES = 4
 # A stack has at most this many rows, padding included, since each start has a copy of its curve's.

@@ -51,7 +51,7 @@ def differences_of_separate(form: CommonForm, estimated: Sequence[Estimated]) ->
         Difference(
             name,
             p_value_with_own_noises(
-                stacks, points, k, errors=errors[:, k], variances=variances[:, k], dofs=dofs
+                stacks, points, k, errors=errors, variances=variances[:, k], dofs=dofs
             ),
         )
         for k, name in enumerate(names)
@@ -73,7 +73,7 @@ def differences_of_global(fit: GlobalFit) -> list[Difference]:
                 fit.joint.blocks,
                 fit.points,
                 k,
-                errors=errors[:, k],
+                errors=errors,
                 variance=variance,
                 dof=noise.free,
             )

@@ -11,7 +11,7 @@ from basisfit.numerics.nonlinear.blocks import Blocks, JointSolution
 from basisfit.numerics.nonlinear.separable import SeparableProblem
 
 # The cost with one more constant shared is sought to this share, which no p-value shows.
-_TOLERANCE = 1e-6
+_TOLERANCE = 1e-5
 # A probability is taken to be at least this, so that its normal quantile is finite.
 _LEAST_PROBABILITY = 1e-300
 
@@ -21,29 +21,33 @@ def _with_one_more_shared(
 ) -> JointSolution:
     """Return the best fit in which the curves share this constant too.
 
-    `errors` are its standard errors in the fit at `points`, with NaN where it has none.
+    `errors` are the standard errors (curves, constants) at `points`, with NaN where there is none.
     """
     shared = blocks.shared.copy()
     shared[constant] = True
     tied = replace(blocks, shared=shared)
-    values = points[:, constant]
-    middle = points[np.argsort(values)[len(values) // 2]]
-    common_values = [middle[constant]]
-    has_error = errors > 0
+    is_sound = (errors > 0).all(axis=1)
+    if not is_sound.any():
+        is_sound[:] = True
+    sound = points[is_sound]
+    guess = sound[np.argsort(sound[:, constant])[len(sound) // 2]].copy()
+    has_error = errors[:, constant] > 0
     if has_error.any():
-        precisions = (errors[has_error].min() / errors[has_error]) ** 2
-        common_values.append(np.average(values[has_error], weights=precisions))
-    starts = []
-    for value in common_values:
-        guess = np.where(np.arange(len(shared)) == constant, value, middle)
-        starts.append(tied.refitted(guess[shared], [points, guess], _TOLERANCE))
-    return tied.minimised(min(starts, key=lambda start: start.cost), _TOLERANCE)
+        own_errors = errors[has_error, constant]
+        precisions = (own_errors.min() / own_errors) ** 2
+        guess[constant] = np.average(points[has_error, constant], weights=precisions)
+    # Constants that have run far along a valley seldom find their way back, so they start afresh.
+    start = tied.refitted(
+        guess[shared], [np.where(is_sound[:, None], points, guess), guess], _TOLERANCE
+    )
+    if not is_sound.all():
+        start = tied.refitted(guess[shared], [start.points, points], _TOLERANCE)
+    return tied.minimised(start, _TOLERANCE)
 
 
 def _rises(blocks: Blocks, points: Floats, constant: int, errors: Floats) -> Floats:
     """Return how much each curve's weighted cost rises when the constant is shared."""
-    free = blocks.refitted(points[0, blocks.shared], [points], _TOLERANCE)
-    return _with_one_more_shared(blocks, points, constant, errors).costs - free.costs
+    return _with_one_more_shared(blocks, points, constant, errors).costs - blocks.costs_at(points)
 
 
 def p_value_with_one_noise(

@@ -211,13 +211,17 @@ class Blocks:
             costs[part] = pessimistic_costs(stack, solution)
         return JointSolution(points, costs * self.weights)
 
+    def costs_at(self, points: Floats) -> Floats:
+        """Return each curve's weighted cost, once its own linear parameters are solved."""
+        return self._descended(points, 0, tolerance=0).costs
+
     def refitted(
         self, values: Floats, guesses: Sequence[Floats], tolerance: float
     ) -> JointSolution:
         """Return the solution at these shared values. Each curve starts from its best guess."""
         starts = np.array(np.broadcast_arrays(*guesses))
         starts[:, :, self.shared] = values
-        costs = [self._descended(each, 0, tolerance).costs for each in starts]
+        costs = [self.costs_at(each) for each in starts]
         best = starts[np.argmin(costs, axis=0), np.arange(starts.shape[1])]
         return self._descended(best, _FOLLOW_STEPS, tolerance)
 

@@ -6,6 +6,7 @@ given amount. A height is the root of the rise as a share of that amount, so an 
 all the problems in a stack.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -13,6 +14,7 @@ from functools import partial
 import numpy as np
 
 from basisfit.arrays import Bools, Floats, Ints
+from basisfit.numerics.nonlinear.direct_ends import direct_ends
 from basisfit.numerics.nonlinear.separable import (
     SeparableProblem,
     descend,
@@ -99,6 +101,8 @@ class _Walk:
         The farthest point that is known to be within the interval, and the one before it.
     direction
         How all parameters change along the valley, for a unit change in the profiled one.
+    slope
+        How fast the height rose with the distance between those two.
     outer
         The nearest value that is known to be beyond the end.
     trial
@@ -121,6 +125,7 @@ class _Walk:
     trial: float
     previous_inner: Floats | None = None
     inner_height: float = 0.0
+    slope: float = np.inf
     outer: float | None = None
     outer_height: float = np.inf
     is_rechecking: bool = False
@@ -153,7 +158,9 @@ class _Walk:
             self.end = self.limit
             return
         else:
-            self.direction = (point - self.inner) / (self.trial - self.inner[self.parameter])
+            step = self.trial - self.inner[self.parameter]
+            self.direction = (point - self.inner) / step
+            self.slope = (height - self.inner_height) / abs(step)
             self.previous_inner = self.inner
             self.inner = point
             self.inner_height = height
@@ -173,7 +180,10 @@ class _Walk:
         if self.outer is None:
             if distance > self.max_distance:
                 self.end = self.side * np.inf
-            growth = np.clip(_OVERSHOOT / max(self.inner_height, _TINY), _OVERSHOOT, _MAX_GROWTH)
+            # A profile that levels off just below its end would else be walked in very short steps.
+            gain_by_doubling = max(min(self.inner_height, self.slope * distance), _TINY)
+            growth = 1 + (_OVERSHOOT - self.inner_height) / gain_by_doubling
+            growth = np.clip(growth, _OVERSHOOT, _MAX_GROWTH)
             self.go_to(self.estimate + self.side * distance * growth)
         elif abs(self.outer - here) <= resolution:
             # Either the profile jumps here, or the others could not follow a long step.
@@ -291,11 +301,32 @@ def _wraps_around(problem: SeparableProblem, point: Floats, walk: _Walk, least_c
     return bool(rise_far_out < walk.rise and rise_at_estimate > _TWIN_SHARE * walk.rise)
 
 
+def _take_short_cuts(problem: SeparableProblem, walks: list[_Walk], least_costs: Floats) -> None:
+    """Give their ends to the walks, not yet begun, whose profiles are nearly straight."""
+    owners = np.array([walk.owner for walk in walks])
+    minima = np.array([walk.inner for walk in walks])
+    axes = np.eye(minima.shape[1])
+    ends = direct_ends(
+        problem,
+        owners,
+        minima,
+        aims=np.array([walk.side * axes[walk.parameter] for walk in walks]),
+        costs=least_costs[owners],
+        rises=np.array([walk.rise for walk in walks]),
+    )
+    for walk, end in zip(walks, ends.tolist(), strict=True):
+        if walk.end is None and not math.isnan(end):
+            walk.end = end
+
+
 def _finish(problem: SeparableProblem, walks: list[_Walk], least_costs: Floats) -> None:
     """Advance the walks until each has an end. One that runs out of rounds takes a wide end."""
     with np.errstate(all="ignore"):
+        if walks:
+            _take_short_cuts(problem, walks, least_costs)
+        unfinished = walks
         for round_number in range(_MAX_ROUNDS):
-            unfinished = [walk for walk in walks if walk.end is None]
+            unfinished = [walk for walk in unfinished if walk.end is None]
             if not unfinished:
                 break
             _advance(problem, unfinished, least_costs, round_number)
