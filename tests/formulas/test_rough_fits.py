@@ -65,6 +65,8 @@ def test_a_slope_that_may_be_infinite_keeps_its_lower_end():
     assert found["by name"]["b"]["upper"] is None
     assert found["by name"]["b"]["lower"] == pytest.approx(brentq(excess, 0.1, 2), 1e-3)
     assert "at infinity" not in found["said"]
+    # The floor is fitted as 0 to ten digits, and yet has an ordinary interval.
+    assert -30 < found["by name"]["c"]["lower"] < 0 < found["by name"]["c"]["upper"] < 30
 
 
 def uneven(count, span):

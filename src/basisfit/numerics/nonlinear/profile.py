@@ -226,7 +226,9 @@ def _start_walk(
     size = abs(estimate)
     variance = covariance[parameter, parameter]
     half_width = float(np.sqrt(rise * variance))
-    scale = max(size, min(half_width, _MAX_SCALE_RATIO * size)) if size else half_width
+    # A linear parameter may be next to 0 by chance, which says nothing of its scale.
+    has_own_scale = size > 0 and not problem.linear[parameter]
+    scale = max(size, min(half_width, _MAX_SCALE_RATIO * size) if has_own_scale else half_width)
     limits = (problem.low if side < 0 else problem.high).ravel()
     walk = _Walk(
         owner=owner,
