@@ -27,7 +27,8 @@ def spec_like(old: ModelRecord, given: dict[str, Any], reads_a_file: bool) -> Fi
     # The old model says which columns it took and of what kind, whatever else the new table has.
     inputs = tuple(column.name for column in old.schema.columns if column.used)
     categories = tuple(name for name, kind in old.schema.kinds.items() if kind == "category")
-    spec = replace(spec, inputs=inputs, ignore=(), categorical=())
+    # The lines that were left out of the old table mean nothing in the new one.
+    spec = replace(spec, inputs=inputs, ignore=(), categorical=(), leave_out=())
     if not reads_a_file:
         unset: dict[str, Any] = {name: getattr(FitSpec(), name) for name in READING_OPTIONS}
         unset |= {"missing": spec.missing, "categorical": categories}

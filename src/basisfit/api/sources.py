@@ -20,6 +20,7 @@ from basisfit.api.layouts import in_long_form
 from basisfit.api.options import READING_OPTIONS, Given, checked_options, reading_of
 from basisfit.data.dataset import Dataset
 from basisfit.data.formulas import NO_FORMULAS, Formulas
+from basisfit.data.left_out import left_out_column, with_left_out_noted
 from basisfit.data.roles import Roles, from_table, is_used
 from basisfit.data.spec import FitSpec
 from basisfit.data.usable_rows import Extras
@@ -161,7 +162,8 @@ def _extras(table: Table, spec: FitSpec, columns: Mapping[str, Any]) -> Extras:
         for name, given in (spec.input_sigma | columns.get("input_sigma", {})).items()
     }
     weights, groups, time, sigma, trials = found
-    return Extras(weights, groups, time, sigma, trials, input_sigmas)
+    left_out = left_out_column(table, spec.leave_out)
+    return Extras(weights, groups, time, sigma, trials, input_sigmas, left_out)
 
 
 def split_columns(options: Given) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -230,6 +232,7 @@ def rows_in(
         raise InputError("The target has no name. Name the column to predict.", code="no-target")
     table = censored_only_in(table, target_columns, spec.missing)
     extras = _extras(table, spec, columns)
+    table = with_left_out_noted(table, extras.left_out)
     roles = Roles(tuple(dict.fromkeys(target_columns)), extras, formulas)
     datasets = from_table(table, roles, _with_lists_split(spec, table.names))
     if "sha256" in table.reading:

@@ -11,6 +11,7 @@ from basisfit.tables.cells.labels import looked_up
 from basisfit.tables.cells.spellings import is_limit, is_value
 from basisfit.tables.options import ReadOptions, TrainingColumn
 from basisfit.tables.remarks import Remarks
+from basisfit.tables.row_names import lines_of
 from basisfit.tables.size import check_shape
 from basisfit.tables.table import Column, Table
 
@@ -87,13 +88,20 @@ def stacked(
         parts = _beside(copies, places, value_places)
         columns.append(_reordered(joined_column(parts), copies[0].name, order))
     columns += [_reordered(joined_column(parts), name, order) for name, parts in values.items()]
-    lines = np.arange(1, table.rows + 1) if table.lines is None else table.lines
+    sources = tuple(column.name for column in values[targets[0]])
     return replace(
         table,
         columns=tuple(columns),
-        lines=lines[order % table.rows],
+        lines=lines_of(table)[order % table.rows],
         index=None,
+        origins=_origins(sources, order // table.rows),
     )
+
+
+def _origins(sources: Sequence[str], positions: Ints) -> Column:
+    """Return the category whose rows have the names at these positions of `sources`."""
+    labels, codes = np.unique(np.array(sources, object), return_inverse=True)
+    return Column("", "category", codes[positions].astype(float), tuple(labels))
 
 
 def _order(rows: int, depths: list[int]) -> Ints:

@@ -61,6 +61,7 @@ class Table:
     `named` is false for an array, whose columns are known by position. `lines` holds each row's
     line in its file, counted from 1. `reading` holds what was detected, such as the separator.
     `index` is a file's unnamed column of row names, which is written back but is not data.
+    `origins` is for a table that was stacked from a wide one: the column that each row came from.
     """
 
     columns: tuple[Column, ...]
@@ -69,6 +70,7 @@ class Table:
     lines: Ints | None = None
     reading: dict[str, str] = field(default_factory=dict)
     index: Column | None = None
+    origins: Column | None = None
 
     @property
     def rows(self) -> int:
@@ -96,4 +98,5 @@ class Table:
             columns=tuple(column.at(rows) for column in self.columns),
             lines=None if self.lines is None else self.lines[rows],
             index=self.index and self.index.at(rows),
+            origins=self.origins and self.origins.at(rows),
         )
