@@ -8,6 +8,7 @@ from basisfit.api.layouts import as_in_fit
 from basisfit.api.new_rows import as_in_training, doubts
 from basisfit.api.sources import Rows
 from basisfit.arrays import Bools, Floats
+from basisfit.data.left_out import left_out_column
 from basisfit.data.spec import FitSpec
 from basisfit.data.usable_rows import Extras
 from basisfit.errors import InputError
@@ -23,13 +24,15 @@ from basisfit.use.observed import Observed
 
 
 def _unusable(extras: Extras, count: int) -> Bools:
-    """Tell which rows a fit passes over, as they lack a weight, a sigma, a group or a time."""
+    """Tell which rows a fit passes over, on request or for want of a weight, sigma or the like."""
     flags = np.zeros(count, bool)
     for column in (*extras.of_noise, extras.groups, extras.time):
         if column is not None:
             flags |= np.isnan(column.values)
     if extras.weights is not None:
         flags |= extras.weights.values == 0
+    if extras.left_out is not None:
+        flags |= extras.left_out.values == 1
     return flags
 
 
@@ -85,6 +88,22 @@ def _extras_in(table: Table, spec: FitSpec) -> Extras:
     )
 
 
+def _left_out_of(model: ModelRecord, table: Table, target: Column) -> Column | None:
+    """Return the rows that the fit was told to leave out, if this is the table that it had."""
+    if model.spec is None or not model.spec.leave_out:
+        return None
+    try:
+        left_out = left_out_column(table, model.spec.leave_out)
+    except InputError:
+        return None
+    assert left_out is not None
+    values = target.values
+    if model.spec.trials and matching_names(model.spec.trials, table.names):
+        values = values / table.column(model.spec.trials).values
+    is_same_table = np.isin(model.fingerprint.target_sample, values[left_out.values == 0]).all()
+    return left_out if is_same_table else None
+
+
 def measurements_in_file(
     model: ModelRecord, source: str | None, reading: ReadOptions
 ) -> tuple[Measurements, list[Note]]:
@@ -112,5 +131,6 @@ def measurements_in_file(
     # This refuses impossible counts, and counts without their trials.
     Observed.of(model, target, table)
     numbers = as_kind(target, "number") if target.censoring is None else target
-    rows = _for_model(model, x, numbers, _extras_in(table, spec))
+    extras = replace(_extras_in(table, spec), left_out=_left_out_of(model, table, numbers))
+    rows = _for_model(model, x, numbers, extras)
     return rows, [*table.notes, *doubts(model, table, x)]
