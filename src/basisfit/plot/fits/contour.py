@@ -3,11 +3,13 @@
 from functools import partial
 
 import numpy as np
-from matplotlib import ticker
+from matplotlib import colormaps, ticker
 from matplotlib.axes import Axes
-from matplotlib.patches import Patch, Rectangle
+from matplotlib.colors import ListedColormap
+from matplotlib.patches import Patch
+from scipy.ndimage import gaussian_filter
 
-from basisfit.arrays import Floats
+from basisfit.arrays import Bools, Floats
 from basisfit.model.model import ModelRecord
 from basisfit.plot.axes import extent
 from basisfit.plot.fits.inputs import Input, active_inputs, held_row, moved, target_title
@@ -25,14 +27,19 @@ from basisfit.plot.fits.sheet import Chart, Key
 from basisfit.plot.fits.ticks import EvenFormatter
 from basisfit.plot.labels import wrapped
 from basisfit.plot.palette import RULE
-from basisfit.plot.spans import span_of
+from basisfit.plot.spans import Span, span_of
 
 # With so many places along each side, the contours are smooth to the eye.
 _PLACES = 90
 _MAX_LEVELS = 10
 # No shade of this map is grey or white, so none is taken for the hatching outside the data.
-_COLOURS = "viridis"
-_OUTSIDE = {"facecolor": "white", "edgecolor": RULE, "hatch": "/////", "linewidth": 0}
+# Its darkest end is left out, as points would vanish on it.
+_COLOURS = ListedColormap(colormaps["viridis"](np.linspace(0.2, 1, 64)))
+_HATCH = "/////"
+# The edge of the hatching is smoothed over about so many places.
+_BLUR = 1.2
+
+Grid = tuple[Floats, Floats]
 
 
 def contour_inputs(model: ModelRecord) -> list[Input]:
@@ -49,35 +56,45 @@ def _scale(shown: Input, wish: bool | None) -> Scale:
     )
 
 
-def _heights(model: ModelRecord, inputs: list[Input], x: Floats, y: Floats) -> Floats:
-    """Return the predictions on a grid, with NaN outside the data."""
+def _map(model: ModelRecord, inputs: list[Input], x: Floats, y: Floats) -> tuple[Floats, Bools]:
+    """Return the predictions on a grid, and which of its places are outside the data."""
     rows = moved(held_row(model), inputs[0].index, np.tile(x, len(y)))
     rows[:, inputs[1].index] = np.repeat(y, len(x))
-    heights = np.where(model.outside(rows), np.nan, model.predict(rows))
-    return heights.reshape(len(y), len(x))
+    heights = model.predict(rows).reshape(len(y), len(x))
+    return heights, model.outside(rows).reshape(heights.shape) | ~np.isfinite(heights)
+
+
+def _draw_heights(ax: Axes, grid: Grid, heights: Floats, span: Span, name: str) -> None:
+    """Fill the contours of heights within the `span`, with their key beside the axes."""
+    levels = ticker.MaxNLocator(_MAX_LEVELS, steps=[1, 2, 5, 10]).tick_values(*span)
+    heights = np.clip(heights, levels[0], levels[-1])
+    filled = ax.contourf(*grid, heights, levels=levels, cmap=_COLOURS, zorder=0)
+    lines = {"colors": "white", "linewidths": 0.3, "linestyles": "-", "zorder": 0}
+    ax.contour(*grid, heights, levels=levels[1:-1], **lines)
+    bar = ax.figure.colorbar(filled, cax=ax.inset_axes((1.03, 0, 0.045, 1)), format=EvenFormatter())
+    bar.set_label(wrapped(name, extent(ax)[1]), parse_math=False)
+    bar.outline.set_visible(False)
+
+
+def _hatch(ax: Axes, grid: Grid, is_outside: Bools) -> Key:
+    """Cover what is outside the data. Blurring takes the grid's steps out of its edge."""
+    shares = gaussian_filter(is_outside.astype(float), _BLUR, mode="nearest")
+    cover = ax.contourf(*grid, shares, levels=[0.5, 2], colors="white", hatches=[_HATCH], zorder=1)
+    cover.set(edgecolor=RULE, linewidth=0)
+    return Key("outside the data", Patch(facecolor="white", edgecolor=RULE, hatch=_HATCH, lw=0))
 
 
 def _draw(model: ModelRecord, rows: Measurements, wishes: AxisWishes, ax: Axes) -> list[Key]:
     inputs = contour_inputs(model)
     x_scale, y_scale = map(_scale, inputs, wishes)
     x, y = (scale.places(*scale.span, _PLACES) for scale in (x_scale, y_scale))
-    heights = _heights(model, inputs, x, y)
-    keys = []
-    if not np.isfinite(heights).all():
-        ax.add_patch(Rectangle((0, 0), 1, 1, transform=ax.transAxes, zorder=0, **_OUTSIDE))
-        keys.append(Key("outside the data", Patch(**_OUTSIDE)))
-    if np.isfinite(heights).any():
-        locator = ticker.MaxNLocator(_MAX_LEVELS, steps=[1, 2, 5, 10])
-        levels = locator.tick_values(*span_of(heights, margin=0))
-        grid = (x_scale.placed(x), y_scale.placed(y), heights)
-        filled = ax.contourf(*grid, levels=levels, cmap=_COLOURS)
-        ax.contour(*grid, levels=levels, colors="white", linewidths=0.3, linestyles="-")
-        bar = ax.figure.colorbar(
-            filled, cax=ax.inset_axes((1.03, 0, 0.045, 1)), format=EvenFormatter()
+    grid = (x_scale.placed(x), y_scale.placed(y))
+    heights, is_outside = _map(model, inputs, x, y)
+    if not is_outside.all():
+        _draw_heights(
+            ax, grid, heights, span_of(heights[~is_outside], margin=0), target_title(model)
         )
-        name = target_title(model)
-        bar.set_label(wrapped(name, extent(ax)[1]), parse_math=False)
-        bar.outline.set_visible(False)
+    keys = [_hatch(ax, grid, is_outside)] if is_outside.any() else []
     x_scale.apply(ax, "x")
     y_scale.apply(ax, "y")
     # A row's place on the map is exact, even if its target is censored.

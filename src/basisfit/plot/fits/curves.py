@@ -100,7 +100,6 @@ class Curves:
         name = "ratio to fit" if is_ratio else "residual"
         scale = residual_scale(name, [cloud for cloud, _ in clouds], is_ratio)
         self.x_scale.apply(ax, "x")
-        scale.apply(ax, "y")
         draw_level(ax, scale)
         scales = (self.x_scale, scale)
         return [

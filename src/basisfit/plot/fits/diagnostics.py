@@ -107,7 +107,6 @@ def _draw_residuals(found: Predictions, x: Floats, x_scale: Scale, ax: Axes) -> 
     cloud = Cloud(found.measurements, x, found.residuals)
     y_scale = residual_scale(found.residual_name, [cloud], is_ratio=False)
     x_scale.apply(ax, "x")
-    y_scale.apply(ax, "y")
     draw_level(ax, y_scale)
     return draw_cloud(ax, cloud, (x_scale, y_scale), ALONE, len(x))
 

@@ -67,7 +67,7 @@ def _with_law(request: Request, charts: Sequence[Chart]) -> Sheet:
 def adjustment(request: Request) -> str:
     """Return the words that open the list of the settings at which inputs are held."""
     if len(request.measurements):
-        return "Along each input, the others are held at, and the points are adjusted to:"
+        return "Along each input, the others are held at these values, to which the points are adjusted:"
     return "Along each input, the others are held at:"
 
 

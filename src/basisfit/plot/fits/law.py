@@ -2,8 +2,8 @@
 
 import math
 import re
-import unicodedata
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 from matplotlib.font_manager import FontProperties
@@ -11,39 +11,35 @@ from matplotlib.textpath import text_to_path
 
 from basisfit.expr.node import Node
 from basisfit.expr.parsing import Symbol, parse, substituted, symbols
-from basisfit.expr.printing import as_latex, decimal
-from basisfit.model.explanation import Estimate
+from basisfit.expr.printing import as_formula, as_latex, decimal
+from basisfit.model.explanation import Derived, Estimate
 from basisfit.model.model import ModelRecord
-from basisfit.plot.fits.sheet import SMALL_SIZE
-from basisfit.plot.fits.ticks import MINUS, PLAIN_SIZES, power_of_ten
+from basisfit.plot.fits.notation import constant_symbol, with_error
+from basisfit.plot.fits.sheet import HEADING_SIZE
 from basisfit.plot.labels import FONT, shortened
 from basisfit.tables.cells.convert import date_labels
 
-_SIZE = SMALL_SIZE + 0.5
-# More constants than these belong in a table.
-_MAX_CONSTANTS = 12
+# More constants than these belong in a table, and so do more derived quantities.
+_MAX_CONSTANTS = 10
+_MAX_DERIVED = 3
 # An equation that takes more lines than these is left out.
 _MAX_EQUATION_LINES = 2
 # A column whose name is longer, or is no plain word, gets a letter in the formula.
 _WORD = re.compile(r"[^\W\d]\w{0,13}")
-_GREEK = {
-    unicodedata.name(letter).split()[-1].lower().replace("lamda", "lambda"): letter
-    for letter in "αβγδεηθκλμνρστφω"
-}
-# A constant without an error is shown to so many digits, and none to more than the second number.
-_USUAL_DIGITS = 4
-_MAX_DIGITS = 9
 _BETWEEN_CONSTANTS = ",   "
+# A bound on a constant is rough, so it has only so many digits.
+_DIGITS_OF_BOUND = 2
 
 
 def as_text(text: str, room: float) -> str:
     """Return a user's text cut to the room, and escaped so that it is not read as mathematics."""
-    return shortened(text, room, _SIZE).replace("$", r"\$")
+    return shortened(text, room, HEADING_SIZE).replace("$", r"\$")
 
 
+@lru_cache(maxsize=1024)
 def _width(line: str) -> float:
     """Return a line's width in points. Mathematics that cannot be typeset fits no room."""
-    font = FontProperties(family=[FONT], size=_SIZE)
+    font = FontProperties(family=[FONT], size=HEADING_SIZE)
     has_mathematics = "$" in line.replace(r"\$", "")
     try:
         return text_to_path.get_text_width_height_descent(line, font, has_mathematics)[0]
@@ -62,30 +58,22 @@ def in_lines(pieces: Sequence[str], room: float, joint: str = _BETWEEN_CONSTANTS
     return lines
 
 
-def with_error(value: float, error: float | None) -> str:
-    """Return a text such as 0.812 ± 0.031, to the second digit of the error."""
-    size = max(abs(value), error or 0)
-    if size == 0 or not math.isfinite(size):
-        return f"{value:g}"
-    exponent = 0 if PLAIN_SIZES[0] <= size < PLAIN_SIZES[1] else math.floor(math.log10(size))
-    leading = math.floor(math.log10(size))
-    last = leading - _USUAL_DIGITS + 1
-    if error:
-        last = max(math.floor(math.log10(error)) - 1, leading - _MAX_DIGITS)
-    numbers = [value, error] if error else [value]
-    texts = [f"{round(n, -last) / 10.0**exponent:z.{max(exponent - last, 0)}f}" for n in numbers]
-    text = " ± ".join(texts).replace("-", MINUS)
-    if not exponent:
-        return text
-    return f"{f'({text})' if error else text}\N{MULTIPLICATION SIGN}{power_of_ten(exponent)}"
+def _only_bound(estimate: Estimate | Derived) -> str | None:
+    """Return the one end of an open interval. Beside it, a value and its error would mislead."""
+    if (estimate.lower is None) == (estimate.upper is None):
+        return None
+    sign, end = (">", estimate.lower) if estimate.upper is None else ("<", estimate.upper)
+    return f"{sign} {with_error(float(f'{end:.{_DIGITS_OF_BOUND}g}'), None)}"
 
 
-def _constant_text(constant: Estimate, room: float) -> str:
-    name, bracket, level = constant.name.partition("[")
-    latex = as_latex(Symbol(_GREEK.get(name, name)).node)
-    shown = as_text(_GREEK.get(name, name), room) if r"\text" in latex else f"${latex}$"
-    value = with_error(constant.value, constant.std_error)
-    return f"{shown}{as_text(bracket + level, room / 3)} = {value}"
+def _estimate_text(estimate: Estimate | Derived, room: float) -> str:
+    assert estimate.value is not None
+    name, bracket, level = estimate.name.partition("[")
+    symbol = constant_symbol(name)
+    shown = as_text(name, room / 3) if r"\text" in symbol else f"${symbol}$"
+    value = _only_bound(estimate) or f"= {with_error(estimate.value, estimate.std_error)}"
+    remark = " (fixed)" if isinstance(estimate, Estimate) and estimate.fixed else ""
+    return f"{shown}{as_text(bracket + level, room / 4)} {value}{remark}"
 
 
 def _sides(model: ModelRecord) -> tuple[Node, Node] | None:
@@ -108,34 +96,21 @@ def _letters(model: ModelRecord, names: Sequence[str]) -> dict[str, str]:
     spare += [f"x{number}" for number in range(1, 2 * len(names)) if f"x{number}" not in names]
     letters = {}
     for name in names:
-        if not _WORD.fullmatch(name):
+        if name in (model.target, *model.schema.names) and not _WORD.fullmatch(name):
             letters[name] = "y" if name == model.target and "y" not in names else spare.pop(0)
     return letters
 
 
-def _legible(latex: str) -> str:
-    """Keep fractions at full size, and part factors clearly, since many are whole words."""
-    return latex.replace(r"\frac", r"\dfrac").replace(r"\,", r"\;")
-
-
-def _equation_lines(model: ModelRecord, sides: tuple[Node, Node], room: float) -> list[str]:
-    """Return the typeset equation and the meanings of its letters, or nothing if it is too wide."""
-    names = list(dict.fromkeys(symbol.name for side in sides for symbol in symbols(side)))
-    letters = _letters(model, names)
-
-    def renamed(symbol: Symbol) -> Node:
-        return Symbol(letters.get(symbol.name) or _GREEK.get(symbol.name, symbol.name)).node
-
-    left, right = (_legible(as_latex(substituted(side, renamed))) for side in sides)
-    terms = [
-        f"${left} = {term}$" if not k else f"$ {{}}{term}$" for k, term in enumerate(_terms(right))
-    ]
-    whole = f"${left} = {right}$"
-    lines = [whole] if _width(whole) <= room else in_lines(terms, room, " ")
-    if len(lines) > _MAX_EQUATION_LINES or max(map(_width, lines)) > room:
-        return []
-    meanings = [f"${letter}$: {as_text(name, room / 2)}" for name, letter in letters.items()]
-    return lines + in_lines(meanings, room)
+def _typeset(side: Node, model: ModelRecord, letters: dict[str, str]) -> str:
+    """Return one side of an equation, with `letters` for some columns."""
+    plain = substituted(side, lambda symbol: Symbol(letters.get(symbol.name, symbol.name)).node)
+    latex = as_latex(plain)
+    for name in {symbol.name for symbol in symbols(side)} - {model.target, *model.schema.names}:
+        if (word := as_latex(Symbol(name).node)).startswith(r"\text"):
+            latex = latex.replace(word, constant_symbol(name))
+    # A space alone would not part factors that are whole words.
+    times = r"{\cdot}" if r"\text" in latex else r"\,"
+    return latex.replace(r"\frac", r"\dfrac").replace(r"\,", times)
 
 
 def _terms(latex: str) -> list[str]:
@@ -150,30 +125,63 @@ def _terms(latex: str) -> list[str]:
     return terms
 
 
+def _fits(lines: Sequence[str], room: float) -> bool:
+    return len(lines) <= _MAX_EQUATION_LINES and max(map(_width, lines)) <= room
+
+
+def _typeset_lines(model: ModelRecord, sides: tuple[Node, Node], room: float) -> list[str]:
+    """Return the typeset equation and the meanings of its letters, or nothing if it is too wide."""
+    names = list(dict.fromkeys(symbol.name for side in sides for symbol in symbols(side)))
+    letters = _letters(model, names)
+    left, right = (_typeset(side, model, letters) for side in sides)
+    lines = [f"${left} = {right}$"]
+    if not _fits(lines, room):
+        first, *later = _terms(right)
+        terms = [f"${left} = {first}$", *(f"${{}}{term}$" for term in later)]
+        lines = in_lines(terms, room, "")
+    if not _fits(lines, room):
+        return []
+    meanings = [f"${letter}$: {as_text(name, room / 2)}" for name, letter in letters.items()]
+    return lines + in_lines(meanings, room)
+
+
+def _typed_lines(sides: tuple[Node, Node], room: float) -> list[str]:
+    """Return the equation as it is typed, for one with branches, which Matplotlib cannot set."""
+    words = " = ".join(map(as_formula, sides)).split(" ")
+    lines = in_lines([as_text(word, math.inf) for word in words], room, " ")
+    return lines if _fits(lines, room) else []
+
+
 def _origin_text(model: ModelRecord, name: str, origin: float) -> str:
     if model.schema.columns[model.schema.names.index(name)].kind == "date":
         return f"{name} in seconds from {date_labels(np.array([origin]))[0]}"
     return f"{name} counted from {decimal(origin)}"
 
 
-def form_lines(model: ModelRecord, room: float) -> list[str]:
-    """Return the lines of the model's equation, or none if it has no short one."""
-    sides = _sides(model)
-    return _equation_lines(model, sides, room) if sides else []
+def _few(estimates: Sequence[Estimate | Derived], most: int) -> list[Estimate | Derived]:
+    """Return all the estimates, or if they are too many, those that all groups share."""
+    known = [each for each in estimates if each.value is not None]
+    if len(known) > most:
+        known = [each for each in known if "[" not in each.name]
+    return known[:most]
 
 
 def law_lines(model: ModelRecord, room: float) -> list[str]:
-    """Return the model's equation, and its constants with their standard errors."""
-    assert model.explanation is not None
-    equation = form_lines(model, room)
+    """Return the model's equation, and its constants with their standard errors.
+
+    There are no lines for a model that has no short equation.
+    """
+    explanation = model.explanation
+    sides = _sides(model)
+    if explanation is None or sides is None:
+        return []
+    equation = _typeset_lines(model, sides, room) or _typed_lines(sides, room)
     if not (equation and model.function.expression):
         return equation
-    constants = model.explanation.constants
-    if len(constants) > _MAX_CONSTANTS:
-        constants = tuple(each for each in constants if "[" not in each.name)[:_MAX_CONSTANTS]
-    pieces = [_constant_text(each, room) for each in constants]
-    if any(each.std_error for each in constants):
-        pieces[-1] += "  (± s.e.)"
-    origins = model.explanation.origins.items()
-    pieces += [as_text(_origin_text(model, name, origin), room) for name, origin in origins]
-    return equation + in_lines(pieces, room)
+    shown = _few(explanation.constants, _MAX_CONSTANTS) + _few(explanation.derived, _MAX_DERIVED)
+    pieces = [_estimate_text(each, room) for each in shown]
+    lines = in_lines(pieces, room)
+    if any("±" in piece for piece in pieces):
+        lines[-1:] = in_lines([lines[-1], "(± s.e.)"], room, "  ")
+    origins = [_origin_text(model, name, origin) for name, origin in explanation.origins.items()]
+    return equation + lines + in_lines([as_text(text, room) for text in origins], room)

@@ -15,6 +15,8 @@ from basisfit.plot.palette import MUTED
 _HEADROOM = 1.12
 # A row that was left out may widen the scale by this share of it.
 _MAX_WIDENING = 0.5
+# A scale of ratios has a tick at the largest of these that it holds, and one at its inverse.
+_FACTORS = (1.25, 1.5, 2, 5, 10, 100, 1000)
 
 
 def residual_cloud(model: ModelRecord, cloud: Cloud, is_ratio: bool) -> Cloud:
@@ -52,5 +54,10 @@ def residual_scale(name: str, clouds: Sequence[Cloud], is_ratio: bool) -> Scale:
 
 
 def draw_level(ax: Axes, scale: Scale) -> None:
-    """Draw the line on which a measurement equals its prediction."""
+    """Give the axes a scale of residuals, and the line on which a measurement meets the fit."""
+    scale.apply(ax, "y")
+    if scale.is_log and (factors := [each for each in _FACTORS if each <= scale.span[1]]):
+        factor = factors[-1]
+        ax.set_yticks([1 / factor, 1, factor], [f"{1 / factor:.2g}", "1", f"{factor:g}"])
+        ax.set_yticks([], minor=True)
     ax.axhline(1 if scale.is_log else 0, color=MUTED, linewidth=0.6, zorder=2)

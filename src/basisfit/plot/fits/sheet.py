@@ -30,6 +30,7 @@ _HEIGHT_UNDERNEATH = 56
 _AXIS_ROOM = 36
 _PADDING = 4
 SMALL_SIZE = 7
+HEADING_SIZE = 7.5
 # A legend's symbol and the gaps around it take about so much room, and its label at most so much.
 _SYMBOL_ROOM = 32
 _MAX_LABEL_WIDTH = 210
@@ -148,7 +149,7 @@ def add_header(figure: PaperFigure, lines: Sequence[str], keys: Sequence[Key]) -
 
     for line in lines:
         text = figure.text(0, 1, line, transform=corner(), va="top", parse_math=True)
-        text.set_size(SMALL_SIZE + 0.5)
+        text.set_size(HEADING_SIZE)
         taken += height(text) + _PADDING
     keys = distinct(keys)
     for part in ([key for key in keys if key.is_group], [key for key in keys if not key.is_group]):

@@ -10,6 +10,8 @@ MINUS = "\N{MINUS SIGN}"
 _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 # Numbers from the first of these sizes to below the second are written without a power of ten.
 PLAIN_SIZES = (1e-3, 1e5)
+# The ticks of a logarithmic axis stand closer, so fewer of them are.
+_PLAIN_RATIOS = (1e-3, 1e4)
 # A double has no more reliable digits than these.
 _MAX_DIGITS = 15
 # Ticks that need more digits than these are as short when they are written out.
@@ -66,7 +68,8 @@ class RatioFormatter(EvenFormatter):
         assert self.axis is not None
         low, high = sorted(self.axis.get_view_interval())
         sizes = np.array([value for value in values if low <= value <= high and value > 0])
-        are_short = all(map(_is_plain, sizes))
-        if are_short or (len(sizes) > 1 and sizes.max() < 2 * sizes.min()):
+        are_short = all(_PLAIN_RATIOS[0] <= size < _PLAIN_RATIOS[1] for size in sizes)
+        are_close = len(sizes) > 1 and sizes[1] < 9 * sizes[0] and all(map(_is_plain, sizes))
+        if are_short or are_close:
             return [f"{value:.10g}" for value in values]
         return [_with_power(value).removeprefix("1\N{MULTIPLICATION SIGN}") for value in values]
