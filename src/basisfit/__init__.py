@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from basisfit.api.planning import design
     from basisfit.api.reading import read_table
     from basisfit.api.result import FitResult
+    from basisfit.api.sensitivity import sensitivity
     from basisfit.api.suggestion import suggest
     from basisfit.errors import InputError
     from basisfit.messages import Note
@@ -34,6 +35,7 @@ __all__ = [
     "load",
     "optimize",
     "read_table",
+    "sensitivity",
     "suggest",
 ]
 
@@ -52,6 +54,7 @@ _HOMES = {
     "load": "api.model",
     "optimize": "api.optimization",
     "read_table": "api.reading",
+    "sensitivity": "api.sensitivity",
     "suggest": "api.suggestion",
 }
 

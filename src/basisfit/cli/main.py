@@ -21,6 +21,7 @@ from basisfit.cli.optimize import optimize
 from basisfit.cli.plot import plot
 from basisfit.cli.predict import predict
 from basisfit.cli.report import report
+from basisfit.cli.sensitivity import sensitivity
 from basisfit.cli.spelling import as_flag
 from basisfit.cli.suggest import suggest
 from basisfit.errors import InputError, RunError
@@ -50,7 +51,7 @@ def _basisfit(
     """Fit curves and find laws in measurements."""
 
 
-_MODELS = fit, predict, explain, optimize, check, plot, report, export
+_MODELS = fit, predict, explain, optimize, sensitivity, check, plot, report, export
 for command in (*_MODELS, design, suggest, compare, inspect, laws, experiment):
     app.command()(command)
 
