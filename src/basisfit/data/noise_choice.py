@@ -24,6 +24,15 @@ _ODDS_AGAINST_GROWTH = 2.0
 # A floor, or a dispersion of counts, is one more fitted number, which costs this many nats.
 _ODDS_AGAINST_ONE_MORE = 1.5
 
+# Proportional and lognormal noise look alike while they are small. Scatter of less than this share
+# of the curve is usually a percentage of error, and scatter of more is usually a factor.
+_PERCENTAGE_OR_FACTOR = 0.2
+
+# The odds against the less usual of the two grow by so many nats for each factor of e away from
+# that share, up to a limit that clearly skewed or symmetric residuals still overcome.
+_ODDS_PER_LOG_SIZE = 4.0
+_MAX_ODDS_BY_SIZE = 2.5
+
 
 def candidates(data: Dataset) -> list[AnyLikelihood]:
     """Return the likelihoods among which the rows may choose, with the dataset's own first."""
@@ -78,6 +87,16 @@ def _pearson_dispersion(likelihood: Likelihood, data: Dataset, curve: Floats) ->
     return max(total / float(data.counts.sum()), np.finfo(float).tiny)
 
 
+def _odds_against_size(likelihood: Likelihood, data: Dataset, curve: Floats) -> float:
+    """Return the log odds against small scatter being lognormal, or large being proportional."""
+    is_lognormal = isinstance(likelihood, Lognormal)
+    if not is_lognormal and likelihood != Proportional():
+        return 0.0
+    size = np.sqrt(_pearson_dispersion(likelihood, data, curve) / data.weight_unit)
+    for_lognormal = _ODDS_PER_LOG_SIZE * np.log(size / _PERCENTAGE_OR_FACTOR)
+    return float(np.clip(-for_lognormal if is_lognormal else for_lognormal, 0, _MAX_ODDS_BY_SIZE))
+
+
 def support_for(likelihood: Likelihood, data: Dataset, curve: Floats) -> float:
     """Return the log-likelihood of a curve under some noise, less the odds against that noise."""
     # Where the curve is 0 by its form and so is the row, as for a blank, no noise shows.
@@ -91,7 +110,7 @@ def support_for(likelihood: Likelihood, data: Dataset, curve: Floats) -> float:
         if can_be_counts(data):
             # Whole numbers have probabilities, which a narrow density would overstate.
             densities = np.minimum(densities, 0)
-        support = float(densities.sum())
+        support = float(densities.sum()) - _odds_against_size(likelihood, data, curve)
         if isinstance(likelihood, Poisson):
             support = max(support, _support_for_overdispersion(data, curve))
     return support - log_odds_against(likelihood) if np.isfinite(support) else -np.inf
