@@ -40,6 +40,14 @@ def joined_by_and(names: Sequence[str], most: int | None = None) -> str:
     return f"{', '.join(names[:-1])} and {names[-1]}"
 
 
+def percentage(share: float) -> str:
+    """Return a share as a percentage in two digits, or in more where that would round to 100%."""
+    percent = 100 * share
+    if 99.5 <= percent < 100:
+        return f"{min(percent, 99.99):.2f}%"
+    return f"{figure(percent, 2)}%"
+
+
 def printable(text: str) -> str:
     """Spell out the control characters in a user's text, so that it cannot steer a terminal."""
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)

@@ -18,7 +18,8 @@ from basisfit.use.limits import InputOptions
 from basisfit.use.optimum import optimum
 
 
-def _mapping(given: Any, name: str, example: str) -> Mapping[Any, Any]:
+def checked_mapping(given: Any, name: str, example: str) -> Mapping[Any, Any]:
+    """Return the dict that the option of this `name` was given. None stands for an empty one."""
     if given is None:
         return {}
     if not isinstance(given, Mapping):
@@ -42,10 +43,10 @@ def input_options(
     fix: Any, within: Any, whole: Any, subject_to: Any = None, continuous: Any = None
 ) -> InputOptions:
     """Return what the user says of the inputs: values, ranges, counts and conditions."""
-    counts = _mapping(whole, "whole", '{"passes": True}')
+    counts = checked_mapping(whole, "whole", '{"passes": True}')
     return InputOptions(
-        _mapping(fix, "fix", '{"time": 85}'),
-        _mapping(within, "within", '{"time": (80, 90)}'),
+        checked_mapping(fix, "fix", '{"time": 85}'),
+        checked_mapping(within, "within", '{"time": (80, 90)}'),
         {**counts, **dict.fromkeys(_as_list(continuous), False)},
         condition_texts(subject_to),
     )
@@ -141,8 +142,8 @@ def optimize(
     return best_setting(
         _as_list(maximize),
         _as_list(minimize),
-        _mapping(hit, "hit", "{model: 50}").items(),
-        _mapping(keep, "keep", "{model: (1, 2)}").items(),
+        checked_mapping(hit, "hit", "{model: 50}").items(),
+        checked_mapping(keep, "keep", "{model: (1, 2)}").items(),
         input_options(fix, within, whole, subject_to, continuous),
         level,
         seed_of(random_state),

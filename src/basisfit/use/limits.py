@@ -82,6 +82,12 @@ class Limits:
     def of(cls, supports: Sequence[tuple[Schema, Support]], given: InputOptions) -> Self:
         """Return the limits that some models' supports and the user's options set together."""
         region = Region.of(_axes(supports, given), given.fix, given.within)
+        conditions = conditions_of(given.subject_to, region)
+        return replace(cls.within(region, supports), conditions=conditions)
+
+    @classmethod
+    def within(cls, region: Region, supports: Sequence[tuple[Schema, Support]]) -> Self:
+        """Return a region with those relations of the supports that bear on its free axes."""
         relations: dict[frozenset[int], Relation] = {}
         for schema, support in supports:
             places = dict(region.places(schema))
@@ -89,7 +95,7 @@ class Limits:
                 columns = tuple(places[i] for i in relation.columns)
                 if any(j in region.free for j in columns):
                     relations.setdefault(frozenset(columns), changed(relation, columns=columns))
-        return cls(region, tuple(relations.values()), conditions_of(given.subject_to, region))
+        return cls(region, tuple(relations.values()))
 
     @property
     def moving(self) -> list[int]:
