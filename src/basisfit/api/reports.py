@@ -35,8 +35,12 @@ def _write_model_page(
     """Write the page on a model and any measured rows. The notes say what it cannot show."""
     from basisfit.export import javascript
     from basisfit.plot.fits.series import PREDICTION_LEVEL
+    from basisfit.report.curves_page import curves_page
     from basisfit.report.model_page import model_page
 
+    if model.curves:
+        write_text(output, curves_page(model, rows, title), REPORT_FILE)
+        return ()
     page, notes = model_page(model, rows, title, javascript.embedded(model, PREDICTION_LEVEL))
     write_text(output, page, REPORT_FILE)
     return notes

@@ -17,9 +17,9 @@ from basisfit.plot.fits.diagnostics import (
 from basisfit.plot.fits.effects import effect_charts, held_settings, share_chart
 from basisfit.plot.fits.grouping import family_of
 from basisfit.plot.fits.inputs import active_inputs
-from basisfit.plot.fits.kinds import Request, adjustment, drawing_of_family
+from basisfit.plot.fits.kinds import Request, adjustment, curves_of, drawing_of_curves
 from basisfit.plot.fits.measurements import Measurements
-from basisfit.plot.fits.multiples import Multiples
+from basisfit.plot.fits.multiples import MAX_PANELS_IN_FEW_COLUMNS, Multiples
 from basisfit.plot.fits.saving import image_address
 from basisfit.plot.fits.scale_choice import AxisWishes
 from basisfit.plot.fits.series import CONFIDENCE_LEVEL, PREDICTION_LEVEL
@@ -73,8 +73,17 @@ def curves_illustration(drawing: Sheet | Multiples, has_rows: bool) -> Illustrat
     caption = f"Points are the measurements. {BANDS}" if has_rows else BANDS
     if isinstance(drawing, Sheet):
         return illustration("The fit", caption, drawing.charts)
+    if len(drawing.curves.series) > MAX_PANELS_IN_FEW_COLUMNS:
+        return illustration("The fits", "Each line is one curve.", [drawing.together])
     images = [Image.of(page, "A small panel for each curve") for page in drawing.pages()]
     return Illustration("The fits", caption, images, wide=True)
+
+
+def agreement_illustration(model: ModelRecord, rows: Measurements) -> Illustration:
+    """Return the opening figure of a model that no curves can show."""
+    chart = agreement_chart(Predictions.of_rows(model, rows), _BY_THE_DATA)
+    caption = "Points are the measurements. A perfect model has them all on the diagonal."
+    return illustration("The fit", caption, [chart])
 
 
 def sample_to_draw(rows: Measurements) -> Measurements:
@@ -128,14 +137,13 @@ def model_figures(model: ModelRecord, rows: Measurements) -> ModelFigures:
     if contour_inputs(model):
         on_inputs.append(_contours(model, rows))
     if family:
-        opening = curves_illustration(drawing_of_family(request, family), has_rows=len(rows) > 0)
+        drawing = drawing_of_curves(request, curves_of(request, family))
+        opening = curves_illustration(drawing, has_rows=len(rows) > 0)
         return ModelFigures(opening, on_inputs)
     effects = [_effects(request)] if inputs else []
     if len(inputs) == 1 or not len(rows):
         return ModelFigures(effects[0] if effects else None, on_inputs)
-    chart = agreement_chart(Predictions.of_rows(model, rows), _BY_THE_DATA)
-    caption = "Points are the measurements. A perfect model has them all on the diagonal."
-    return ModelFigures(illustration("The fit", caption, [chart]), effects + on_inputs)
+    return ModelFigures(agreement_illustration(model, rows), effects + on_inputs)
 
 
 def _errors(found: Predictions, title: str, about_rows: str) -> Illustration:

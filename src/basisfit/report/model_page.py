@@ -74,6 +74,7 @@ def model_page(
     drawn = sample_to_draw(rows)
     notes = () if model.provenance.held_out else (_NO_HELD_OUT,)
     failed_check = [check.text] if check and not check.holds else []
+    figures = model_figures(model, drawn)
     page = render_with_script(
         "model.html",
         profiler_script(model, module),
@@ -90,7 +91,8 @@ def model_page(
         routine_notes=routine_notes(model.provenance.notes),
         ranges=[(each.title, _range_text(each)) for each in all_inputs(model)],
         form=form_lines(model),
-        figures=model_figures(model, drawn),
+        opening=figures.opening,
+        on_inputs=figures.on_inputs,
         error_figures=error_figures(model, drawn if check else None),
         lacks=notes,
     )

@@ -1,7 +1,5 @@
 """The tables on one model, for its page and for notebooks."""
 
-from collections.abc import Sequence
-
 from basisfit.model.model import ModelRecord
 from basisfit.report.explanation_text import (
     EFFECT_HEADINGS,
@@ -11,14 +9,15 @@ from basisfit.report.explanation_text import (
     nonzero_effects,
 )
 from basisfit.report.law_text import alternative_rows, alternatives_remark
-from basisfit.report.statistics_text import constant_rows, statistic_rows, statistics_remarks
-from basisfit.report.tables import Row, Table
+from basisfit.report.statistics_text import (
+    constant_rows,
+    derived_key,
+    derived_rows,
+    statistic_rows,
+    statistics_remarks,
+)
+from basisfit.report.tables import Table, table_of
 from basisfit.report.terms_text import MAX_ROWS_LISTED, term_tables, terms_key
-
-
-def _table(rows: Sequence[Sequence[str]], key: str = "") -> Table:
-    """Return a table from rows of text, of which the first holds the headings."""
-    return Table(rows[0], [Row(name, cells) for name, *cells in rows[1:]], key)
 
 
 def _where_the_rest_is(count: int, noun: str) -> str:
@@ -29,7 +28,10 @@ def constant_tables(model: ModelRecord) -> list[Table]:
     """Return the tables of the numbers that a reader came for. Some may be empty."""
     explanation = model.explanation
     assert explanation is not None
-    return [_table(constant_rows(explanation.constants))]
+    return [
+        table_of(constant_rows(explanation.constants)),
+        table_of(derived_rows(explanation.derived), derived_key(explanation.derived)),
+    ]
 
 
 def detail_tables(model: ModelRecord) -> list[Table]:
@@ -40,14 +42,14 @@ def detail_tables(model: ModelRecord) -> list[Table]:
     terms = term_tables(model)
     if terms:
         key = terms_key(explanation) + _where_the_rest_is(len(explanation.terms), "terms")
-        tables += map(_table, terms[:-1])
-        tables.append(_table(terms[-1], key))
+        tables += map(table_of, terms[:-1])
+        tables.append(table_of(terms[-1], key))
     statistics = explanation.statistics
     if statistics:
-        tables.append(_table(statistic_rows(statistics), statistics_remarks(model, statistics)))
+        tables.append(table_of(statistic_rows(statistics), statistics_remarks(model, statistics)))
     if explanation.alternatives:
         rows = alternative_rows(explanation.alternatives)
-        tables.append(_table(rows, alternatives_remark(model)))
+        tables.append(table_of(rows, alternatives_remark(model)))
     return tables
 
 
@@ -65,7 +67,7 @@ def explanation_tables(model: ModelRecord) -> list[Table]:
     key += _where_the_rest_is(len(effects), "inputs")
     return [
         *estimate_tables(model),
-        _table([EFFECT_HEADINGS, *map(effect_cells, effects[:MAX_ROWS_LISTED])], key),
-        _table(interaction_rows(explanation)),
-        _table([["audit", "value"], *audit_rows(explanation.audit)]),
+        table_of([EFFECT_HEADINGS, *map(effect_cells, effects[:MAX_ROWS_LISTED])], key),
+        table_of(interaction_rows(explanation)),
+        table_of([["audit", "value"], *audit_rows(explanation.audit)]),
     ]

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from basisfit.contest.results import Results
 from basisfit.messages import Note
 from basisfit.model.model import ModelRecord
+from basisfit.report.curves_tables import common_tables, curve_table
+from basisfit.report.curves_text import curves_summary, listed_curves
 from basisfit.report.explanation_text import readability, summary_text
 from basisfit.report.law_text import form_lines
 from basisfit.report.markup import render
@@ -34,6 +36,23 @@ def fit_html(model: ModelRecord, notes: Sequence[Note], changes: str | None) -> 
         model=model,
         form=form_lines(model),
         summary=summary_text(model).replace("\n", " "),
+        notes=notes,
+        changes=changes,
+    )
+
+
+def curves_html(model: ModelRecord, notes: Sequence[Note] = (), changes: str | None = None) -> str:
+    """Return what a fit of many curves prints, as tables."""
+    curves = model.curves
+    assert curves is not None
+    records = listed_curves(curves)
+    return render(
+        "curves_notebook.html",
+        summary=curves_summary(model, curves),
+        form=form_lines(model),
+        table=curve_table(model, records),
+        unlisted=len(curves.records) - len(records),
+        common_tables=common_tables(model),
         notes=notes,
         changes=changes,
     )

@@ -26,3 +26,8 @@ class Table:
     headings: Sequence[str]
     rows: Sequence[Row]
     key: str = ""
+
+
+def table_of(rows: Sequence[Sequence[str]], key: str = "") -> Table:
+    """Return a table from rows of text, of which the first holds the headings."""
+    return Table(rows[0], [Row(name, cells) for name, *cells in rows[1:]], key)

@@ -79,14 +79,15 @@ class Curves:
         self.y_scale.apply(ax, "y")
         keys = []
         with_prediction = len(self.series) <= _MAX_PREDICTION_BANDS
+        crowd = self.crowd
         for series, trace, look in zip(self.series, self.traces, looks, strict=True):
             if trace:
                 keys += draw_bands(ax, trace, scales, look, with_prediction=with_prediction)
                 draw_line(ax, trace.x, trace.y, scales, look)
-            keys += draw_cloud(ax, series.cloud, scales, look, self.crowd)
+            keys += draw_cloud(ax, series.cloud, scales, look, crowd)
             if len(self.series) > 1:
                 name = f"{series.name} ({series.status})" if series.status else series.name
-                keys.append(group_key(name, look, has_points=self.crowd > 0))
+                keys.append(group_key(name, look, has_points=crowd > 0))
         return keys
 
     def draw_residuals(self, ax: Axes, looks: Sequence[Look]) -> list[Key]:

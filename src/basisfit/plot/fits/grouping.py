@@ -7,6 +7,7 @@ import numpy as np
 from basisfit.arrays import Floats
 from basisfit.model.model import ModelRecord
 from basisfit.plot.fits.inputs import Input, active_inputs, held_row
+from basisfit.plot.fits.labelled import labelled_family
 from basisfit.plot.fits.looks import MAX_GROUPS
 from basisfit.plot.fits.measurements import Measurements
 from basisfit.plot.fits.series import Series
@@ -40,6 +41,12 @@ def _settings(others: list[Input], measurements: Measurements) -> Floats | None:
     return np.array(list(product(*(each.values for each in others))))
 
 
+def _are_named_by_levels(others: list[Input], settings: Floats) -> bool:
+    """Tell whether the categories alone tell the curves apart, as subjects do with their doses."""
+    categories = [k for k, each in enumerate(others) if each.is_category]
+    return bool(categories) and len(np.unique(settings[:, categories], axis=0)) == len(settings)
+
+
 def _makes_curves(along: Input, others: list[Input], settings: Floats, rows: Measurements) -> bool:
     """Tell whether the settings of the other inputs part the rows into curves worth drawing."""
     numbers = [each for each in others if not each.is_category]
@@ -47,9 +54,7 @@ def _makes_curves(along: Input, others: list[Input], settings: Floats, rows: Mea
         is_readable = len(others) == 1 or len(settings) <= MAX_GROUPS
         has_rows_for_each = len(rows) >= _MIN_PLACES_IN_GROUP * len(settings)
         return len(settings) <= _MAX_CURVES and (is_readable or has_rows_for_each)
-    # A number that a category settles, such as a subject's dose, makes no further groups.
-    categories = [k for k, each in enumerate(others) if each.is_category]
-    if categories and len(np.unique(settings[:, categories], axis=0)) == len(settings):
+    if _are_named_by_levels(others, settings):
         return True
     if len(numbers) > 1 or len(settings) > MAX_GROUPS or len(along.values) < _MIN_VALUES_ALONG:
         return False
@@ -59,10 +64,11 @@ def _makes_curves(along: Input, others: list[Input], settings: Floats, rows: Mea
     return places >= _MIN_PLACES_IN_GROUP * len(settings)
 
 
-def _group_name(others: list[Input], setting: Floats) -> str:
+def _group_name(naming: list[Input], row: Floats) -> str:
     """Name a group by its levels. A bare number is given with the name of its input."""
     texts = []
-    for other, value in zip(others, setting.tolist(), strict=True):
+    for other in naming:
+        value = float(row[other.index])
         is_word = other.is_category and any(map(str.isalpha, other.text(value)))
         texts.append(other.text(value) if is_word else other.setting(value))
     return ", ".join(texts)
@@ -73,6 +79,8 @@ def family_of(model: ModelRecord, measurements: Measurements) -> list[Series] | 
 
     The other inputs must be categories, or a number that was set to only a few values.
     """
+    if model.curves:
+        return labelled_family(model, measurements)
     inputs = active_inputs(model)
     numbers = [each for each in inputs if not each.is_category]
     if not numbers:
@@ -86,15 +94,18 @@ def family_of(model: ModelRecord, measurements: Measurements) -> list[Series] | 
     if settings is None or not _makes_curves(along, others, settings, measurements):
         return None
     indices = [each.index for each in others]
+    naming = others
+    if _are_named_by_levels(others, settings):
+        naming = [each for each in others if each.is_category]
     family = []
     for setting in settings:
         row = held.copy()
         row[indices] = setting
         own = measurements[(measurements.x[:, indices] == setting).all(axis=1)]
-        family.append(Series(_group_name(others, setting), model, along, row, own))
+        family.append(Series(_group_name(naming, row), model, along, row, own))
     return family
 
 
 def is_ordered(model: ModelRecord) -> bool:
     """Tell whether a model's curves are for rising values of a number."""
-    return not any(each.is_category for each in active_inputs(model))
+    return not model.curves and not any(each.is_category for each in active_inputs(model))

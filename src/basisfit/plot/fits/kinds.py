@@ -22,7 +22,7 @@ from basisfit.plot.fits.inputs import active_inputs, target_title
 from basisfit.plot.fits.law import as_text, in_lines, law_lines
 from basisfit.plot.fits.looks import MAX_GROUPS, looks_of
 from basisfit.plot.fits.measurements import Measurements
-from basisfit.plot.fits.multiples import Multiples
+from basisfit.plot.fits.multiples import MAX_PANELS, Multiples, check_panel_count
 from basisfit.plot.fits.scale_choice import AxisWishes
 from basisfit.plot.fits.series import Series
 from basisfit.plot.fits.sheet import Chart, Sheet
@@ -67,8 +67,11 @@ def _with_law(request: Request, charts: Sequence[Chart]) -> Sheet:
 def adjustment(request: Request) -> str:
     """Return the words that open the list of the settings at which inputs are held."""
     if len(request.measurements):
-        return "Along each input, the others are held at these values, to which the points are adjusted:"
-    return "Along each input, the others are held at:"
+        return "The other inputs are held at these values, to which the points are adjusted:"
+    return (
+        "Along each input, the others are held at these values, to which the points are adjusted:"
+    )
+    return "The other inputs are held at:"
 
 
 def _with_settings(request: Request, charts: Sequence[Chart]) -> Sheet:
@@ -109,19 +112,24 @@ def _overview(request: Request) -> Sheet:
     return _with_settings(request, charts)
 
 
-def drawing_of_family(request: Request, family: Sequence[Series]) -> Drawing:
+def curves_of(request: Request, family: Sequence[Series]) -> Curves:
+    """Return a family of curves on the scales that suit them, or that the user wants."""
+    check_panel_count(len(family), MAX_PANELS)
+    return Curves.of(family, target_title(request.model), request.wishes)
+
+
+def drawing_of_curves(request: Request, curves: Curves) -> Drawing:
     """Return curves along one input: a few together, or many in a panel each."""
-    model = request.model
-    curves = Curves.of(family, target_title(model), request.wishes)
-    if len(family) > MAX_GROUPS:
+    count = len(curves.series)
+    if count > MAX_GROUPS:
         return Multiples(curves, partial(_heading, request, "", ()))
-    looks = looks_of(len(family), ordered=is_ordered(model))
+    looks = looks_of(count, ordered=is_ordered(request.model))
     return _with_law(request, [curve_chart(curves, looks)])
 
 
 def _fit(request: Request) -> Drawing:
     family = family_of(request.model, request.measurements)
-    return drawing_of_family(request, family) if family else _overview(request)
+    return drawing_of_curves(request, curves_of(request, family)) if family else _overview(request)
 
 
 def _residuals(request: Request) -> Sheet:

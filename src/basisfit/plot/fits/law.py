@@ -10,8 +10,8 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 
 from basisfit.expr.node import Node
-from basisfit.expr.parsing import Symbol, parse, substituted, symbols
-from basisfit.expr.printing import as_formula, as_latex, decimal
+from basisfit.expr.parsing import Symbol, as_typed, parse, substituted, symbols
+from basisfit.expr.printing import as_formula, as_latex
 from basisfit.model.explanation import Derived, Estimate
 from basisfit.model.model import ModelRecord
 from basisfit.plot.fits.notation import constant_symbol, with_error
@@ -20,12 +20,14 @@ from basisfit.plot.labels import FONT, shortened
 from basisfit.tables.cells.convert import date_labels
 
 # More constants than these belong in a table, and so do more derived quantities.
-_MAX_CONSTANTS = 10
+_MAX_CONSTANTS = 8
 _MAX_DERIVED = 3
-# An equation that takes more lines than these is left out.
+# An equation that has more terms or takes more lines than these is left out.
+_MAX_TERMS = 10
 _MAX_EQUATION_LINES = 2
 # A column whose name is longer, or is no plain word, gets a letter in the formula.
 _WORD = re.compile(r"[^\W\d]\w{0,13}")
+_UNIT = re.compile(r"\s*[(\[].*[)\]]$")
 _BETWEEN_CONSTANTS = ",   "
 # A bound on a constant is rough, so it has only so many digits.
 _DIGITS_OF_BOUND = 2
@@ -76,6 +78,20 @@ def _estimate_text(estimate: Estimate | Derived, room: float) -> str:
     return f"{shown}{as_text(bracket + level, room / 4)} {value}{remark}"
 
 
+def _date_origins(model: ModelRecord) -> dict[str, float]:
+    assert model.explanation is not None
+    dates = [column.name for column in model.schema.columns if column.kind == "date"]
+    return {name: origin for name, origin in model.explanation.origins.items() if name in dates}
+
+
+def _without_dates(model: ModelRecord, formula: Node) -> Node:
+    """Return a formula that does not subtract the origins of dates, which no one could read."""
+    text = as_formula(formula)
+    for name, origin in _date_origins(model).items():
+        text = text.replace(as_formula(Symbol(name).node - origin), as_typed(name))
+    return parse(text).right
+
+
 def _sides(model: ModelRecord) -> tuple[Node, Node] | None:
     """Return both sides of the model's form or of its short formula, if it has either."""
     assert model.explanation is not None
@@ -83,29 +99,40 @@ def _sides(model: ModelRecord) -> tuple[Node, Node] | None:
     if expression := model.function.expression:
         typed = model.provenance.settings.get("formula")
         left = parse(typed).left if typed else None
-        return target if left is None else left, expression.formula
+        if model.uncertainty.likelihood.kind == "binomial" and model.spec and model.spec.trials:
+            target /= Symbol(model.spec.trials).node
+        return target if left is None else left, _without_dates(model, expression.formula)
     formula = model.explanation.formula
-    if formula is None or formula.symbols or formula.term_count > _MAX_CONSTANTS:
+    if formula is None or formula.symbols or formula.term_count > _MAX_TERMS:
         return None
     return target, parse(formula.short).right
 
 
-def _letters(model: ModelRecord, names: Sequence[str]) -> dict[str, str]:
-    """Return a letter for each column whose name cannot stand in a typeset formula."""
-    spare = [name for name in ("x", "u", "v", "w", "z", "s", "r", "q") if name not in names]
-    spare += [f"x{number}" for number in range(1, 2 * len(names)) if f"x{number}" not in names]
-    letters = {}
+def _short_names(model: ModelRecord, names: Sequence[str]) -> dict[str, str]:
+    """Return a stand-in for each column whose name cannot be in a typeset formula.
+
+    That is the name without its unit if it is then a plain word, and else a letter.
+    """
+    letters = [*"xuvwzsrq", *(f"x{number}" for number in range(1, 2 * len(names)))]
+    short: dict[str, str] = {}
     for name in names:
-        if name in (model.target, *model.schema.names) and not _WORD.fullmatch(name):
-            letters[name] = "y" if name == model.target and "y" not in names else spare.pop(0)
-    return letters
+        if not _WORD.fullmatch(name) and name not in _constants_of(model):
+            choices = [_UNIT.sub("", name), *(["y"] if name == model.target else []), *letters]
+            taken = {*names, *short.values()}
+            short[name] = next(c for c in choices if _WORD.fullmatch(c) and c not in taken)
+    return short
 
 
-def _typeset(side: Node, model: ModelRecord, letters: dict[str, str]) -> str:
-    """Return one side of an equation, with `letters` for some columns."""
-    plain = substituted(side, lambda symbol: Symbol(letters.get(symbol.name, symbol.name)).node)
+def _constants_of(model: ModelRecord) -> list[str]:
+    expression = model.function.expression
+    return [each.symbol.name for each in expression.constants] if expression else []
+
+
+def _typeset(side: Node, model: ModelRecord, short: dict[str, str]) -> str:
+    """Return one side of an equation, with `short` names for some columns."""
+    plain = substituted(side, lambda symbol: Symbol(short.get(symbol.name, symbol.name)).node)
     latex = as_latex(plain)
-    for name in {symbol.name for symbol in symbols(side)} - {model.target, *model.schema.names}:
+    for name in _constants_of(model):
         if (word := as_latex(Symbol(name).node)).startswith(r"\text"):
             latex = latex.replace(word, constant_symbol(name))
     # A space alone would not part factors that are whole words.
@@ -132,8 +159,8 @@ def _fits(lines: Sequence[str], room: float) -> bool:
 def _typeset_lines(model: ModelRecord, sides: tuple[Node, Node], room: float) -> list[str]:
     """Return the typeset equation and the meanings of its letters, or nothing if it is too wide."""
     names = list(dict.fromkeys(symbol.name for side in sides for symbol in symbols(side)))
-    letters = _letters(model, names)
-    left, right = (_typeset(side, model, letters) for side in sides)
+    short = _short_names(model, names)
+    left, right = (_typeset(side, model, short) for side in sides)
     lines = [f"${left} = {right}$"]
     if not _fits(lines, room):
         first, *later = _terms(right)
@@ -141,7 +168,11 @@ def _typeset_lines(model: ModelRecord, sides: tuple[Node, Node], room: float) ->
         lines = in_lines(terms, room, "")
     if not _fits(lines, room):
         return []
-    meanings = [f"${letter}$: {as_text(name, room / 2)}" for name, letter in letters.items()]
+    meanings = [
+        f"${letter}$: {as_text(name, room / 2)}"
+        for name, letter in short.items()
+        if letter != _UNIT.sub("", name)
+    ]
     return lines + in_lines(meanings, room)
 
 
@@ -150,12 +181,6 @@ def _typed_lines(sides: tuple[Node, Node], room: float) -> list[str]:
     words = " = ".join(map(as_formula, sides)).split(" ")
     lines = in_lines([as_text(word, math.inf) for word in words], room, " ")
     return lines if _fits(lines, room) else []
-
-
-def _origin_text(model: ModelRecord, name: str, origin: float) -> str:
-    if model.schema.columns[model.schema.names.index(name)].kind == "date":
-        return f"{name} in seconds from {date_labels(np.array([origin]))[0]}"
-    return f"{name} counted from {decimal(origin)}"
 
 
 def _few(estimates: Sequence[Estimate | Derived], most: int) -> list[Estimate | Derived]:
@@ -178,10 +203,11 @@ def law_lines(model: ModelRecord, room: float) -> list[str]:
     equation = _typeset_lines(model, sides, room) or _typed_lines(sides, room)
     if not (equation and model.function.expression):
         return equation
-    shown = _few(explanation.constants, _MAX_CONSTANTS) + _few(explanation.derived, _MAX_DERIVED)
+    source = model.curves or explanation
+    shown = _few(source.constants, _MAX_CONSTANTS) + _few(source.derived, _MAX_DERIVED)
     pieces = [_estimate_text(each, room) for each in shown]
-    lines = in_lines(pieces, room)
     if any("±" in piece for piece in pieces):
-        lines[-1:] = in_lines([lines[-1], "(± s.e.)"], room, "  ")
-    origins = [_origin_text(model, name, origin) for name, origin in explanation.origins.items()]
-    return equation + lines + in_lines([as_text(text, room) for text in origins], room)
+        pieces[-1:] = in_lines([pieces[-1], "(± s.e.)"], room, "  ")
+    for name, origin in _date_origins(model).items():
+        pieces.append(as_text(f"{name} in seconds from {date_labels(np.array([origin]))[0]}", room))
+    return equation + in_lines(pieces, room)

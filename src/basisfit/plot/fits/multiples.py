@@ -1,26 +1,30 @@
 """Many curves as small panels, on as many pages as they need."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from matplotlib.axes import Axes
 
 from basisfit.errors import InputError
-from basisfit.messages import Option
 from basisfit.plot.fits.curves import Curves
 from basisfit.plot.fits.looks import ALONE
+from basisfit.plot.fits.points import draw_cloud
 from basisfit.plot.fits.scales import Scale
-from basisfit.plot.fits.series import target_scale
+from basisfit.plot.fits.series import draw_line, target_scale
 from basisfit.plot.fits.sheet import (
+    HEADING_SIZE,
     PAGE_WIDTH,
     SMALL_SIZE,
+    Chart,
+    Heading,
     Key,
     PaperFigure,
     blank_figure,
-    finish,
     paper_style,
+    put_under_header,
 )
 from basisfit.plot.labels import shortened, text_width
 from basisfit.plot.palette import ALARM, INK, WASH
@@ -29,14 +33,28 @@ from basisfit.plot.palette import ALARM, INK, WASH
 _COLUMNS = 4
 _PANELS_PER_PAGE = 24
 # A single sheet of more panels than these has the twelve columns of a plate.
-_MAX_PANELS_IN_FEW_COLUMNS = 48
+MAX_PANELS_IN_FEW_COLUMNS = 48
 _PLATE_COLUMNS = 12
-# Lengths are in points.
-PANEL_WIDTH = PAGE_WIDTH / _COLUMNS
-PANEL_HEIGHT = 100
-_NAME_ROOM = 16
+# These are the wells of the two largest common plates: for one sheet, and for all pages.
+_MAX_PANELS_ON_SHEET = 384
+MAX_PANELS = 1536
+# Lengths are in points. A panel's height includes the room for its title.
+_PANEL_WIDTH = PAGE_WIDTH / _COLUMNS
+_PANEL_HEIGHT = 100
+_TITLE_ROOM = 19
+_LABEL_SIZE = 6.5
+# This is the room for the name of an axis, for its ticks, and for both with their labels.
+_NAME_ROOM = 15
+_TICK_ROOM = 6
+_BOTTOM = 30
+# Panels stand so far apart, and the names of the axes so far from the edge of the figure.
+_GAP = 10
+_EDGE = 3
 # Panels share a vertical scale unless the middling curve would fill less than this share of it.
 _LEAST_SHARE_OF_SCALE = 0.2
+# Many curves on one pair of axes have lines of this width and opacity.
+_THIN = 0.6
+_FAINT = 0.6
 
 
 def _length(scale: Scale) -> float:
@@ -62,42 +80,91 @@ def one_by_one(curves: Curves) -> list[Curves]:
     return [replace(each, y_scale=scale) for each, scale in zip(singles, own_scales, strict=True)]
 
 
-def draw_panel(single: Curves, ax: Axes) -> list[Key]:
-    """Draw one curve under its name, and mark it if it is flat or failed."""
+def check_panel_count(count: int, most: int) -> None:
+    """Refuse more panels than the `most` that a kind of file has room for."""
+    if count <= most:
+        return
+    cure = "Write a PDF file, which has pages" if count <= MAX_PANELS else "Draw them one by one"
+    raise InputError(
+        f"{count:,} curves are too many for this figure, which holds {most:,}. {cure}, or look at "
+        "their table in a report.",
+        code="too-many-curves",
+    )
+
+
+def _draw_panel(single: Curves, ax: Axes) -> list[Key]:
+    """Draw one curve, and shade it if it is flat or failed."""
     (series,) = single.series
     keys = single.draw(ax, [ALONE])
     ax.set(xlabel="", ylabel="")
-    ax.tick_params(labelsize=SMALL_SIZE - 0.5)
-    room = 0.75 * PANEL_WIDTH - text_width(series.status)
-    ax.set_title(shortened(series.name, room, SMALL_SIZE + 0.5), size=SMALL_SIZE + 0.5, pad=3)
+    ax.minorticks_off()
+    ax.tick_params(labelsize=_LABEL_SIZE)
     if series.status:
         colour = INK if series.model else ALARM
-        ax.set_title(
-            series.status, loc="right", size=SMALL_SIZE, weight="bold", color=colour, pad=3
-        )
+        style = {"size": SMALL_SIZE, "weight": "bold", "color": colour, "pad": 3}
+        ax.set_title(series.status, loc="right", **style)  # type: ignore[arg-type]
         ax.set_facecolor(WASH)
     return keys
 
 
-def _page(
-    singles: Sequence[Curves], columns: int, heading: Callable[[float], list[str]]
-) -> PaperFigure:
+def _label_room(axes: Sequence[Axes]) -> float:
+    """Return the points that the labels of the vertical ticks take."""
+    formatted = (ax.yaxis.get_major_formatter().format_ticks(list(ax.get_yticks())) for ax in axes)
+    widths = (text_width(label, _LABEL_SIZE) for labels in formatted for label in labels)
+    return _TICK_ROOM + max(widths, default=0)
+
+
+def _page(singles: Sequence[Curves], columns: int, heading: Heading) -> PaperFigure:
+    """Return one page. Its margins are set by hand, as a layout engine would double the time."""
     rows = math.ceil(len(singles) / columns)
-    height = rows * PANEL_HEIGHT + _NAME_ROOM
-    figure = blank_figure(columns * PANEL_WIDTH, height)
-    figure.subplots_adjust(left=0, right=1, bottom=0, top=1, wspace=0.2, hspace=0.3)
+    width = max(columns * _PANEL_WIDTH, PAGE_WIDTH)
+    height = rows * _PANEL_HEIGHT + _BOTTOM
+    figure = blank_figure(width, height)
+    figure.subplots_adjust(left=0, right=1, bottom=0, top=1, wspace=0.15, hspace=0.25)
     grid = figure.add_gridspec(rows, columns)
+    axes = [figure.add_subplot(grid[number]) for number in range(len(singles))]
+    keys = [key for pair in zip(singles, axes, strict=True) for key in _draw_panel(*pair)]
+
     shares_scale = len({single.y_scale for single in singles}) == 1
-    keys = []
-    for number, single in enumerate(singles):
-        ax = figure.add_subplot(grid[number])
-        keys += draw_panel(single, ax)
+    labels = _label_room(axes[:1] if shares_scale else axes)
+    left = _NAME_ROOM + labels
+    gap = _GAP if shares_scale else _GAP + labels
+    inner = (width - left - _GAP - (columns - 1) * gap) / columns
+    for number, (single, ax) in enumerate(zip(singles, axes, strict=True)):
+        (series,) = single.series
         is_lowest = number + columns >= len(singles)
         ax.tick_params(labelbottom=is_lowest, labelleft=number % columns == 0 or not shares_scale)
-    figure.supxlabel(shortened(singles[0].x_scale.name, PAGE_WIDTH), size="medium")
-    figure.supylabel(shortened(singles[0].y_scale.name, height), size="medium")
-    finish(figure, heading, keys)
+        room = inner - text_width(series.status)
+        ax.set_title(shortened(series.name, room, HEADING_SIZE), size=HEADING_SIZE, pad=3)
+
+    share = put_under_header(figure, heading, keys)
+    figure.subplots_adjust(
+        left=left / width,
+        right=1 - _GAP / width,
+        bottom=share * _BOTTOM / height,
+        top=share * (1 - _TITLE_ROOM / height),
+        wspace=gap / inner,
+        hspace=_TITLE_ROOM / (_PANEL_HEIGHT - _TITLE_ROOM),
+    )
+    x_name = shortened(singles[0].x_scale.name, PAGE_WIDTH)
+    figure.supxlabel(x_name, x=(1 + left / width) / 2, y=_EDGE / height, size="medium")
+    y_name = shortened(singles[0].y_scale.name, height - _BOTTOM)
+    figure.supylabel(y_name, x=_EDGE / width, y=share * (1 + _BOTTOM / height) / 2, size="medium")
     return figure
+
+
+def _draw_together(curves: Curves, ax: Axes) -> list[Key]:
+    scales = (curves.x_scale, curves.y_scale)
+    scales[0].apply(ax, "x")
+    scales[1].apply(ax, "y")
+    crowd = curves.crowd
+    keys = []
+    for series, trace in zip(curves.series, curves.traces, strict=True):
+        keys += draw_cloud(ax, series.cloud, scales, ALONE, crowd)
+        if trace:
+            line = draw_line(ax, trace.x, trace.y, scales, ALONE)
+            line.set(linewidth=_THIN, alpha=_FAINT)
+    return keys
 
 
 @dataclass(frozen=True)
@@ -105,12 +172,13 @@ class Multiples:
     """Curves that each get a small panel, and the text above them, as for a `Sheet`."""
 
     curves: Curves
-    heading: Callable[[float], list[str]]
+    heading: Heading
 
     def figure(self) -> PaperFigure:
         """Draw all the panels on one figure."""
+        check_panel_count(len(self.curves.series), _MAX_PANELS_ON_SHEET)
         singles = one_by_one(self.curves)
-        is_plate = len(singles) > _MAX_PANELS_IN_FEW_COLUMNS
+        is_plate = len(singles) > MAX_PANELS_IN_FEW_COLUMNS
         with paper_style():
             return _page(singles, _PLATE_COLUMNS if is_plate else _COLUMNS, self.heading)
 
@@ -122,12 +190,12 @@ class Multiples:
                 page = _page(singles[start : start + _PANELS_PER_PAGE], _COLUMNS, self.heading)
             yield page
 
+    @property
+    def together(self) -> Chart:
+        """The chart of all the curves as thin lines, without their names."""
+        description = f"All {len(self.curves.series):,} curves together"
+        return Chart(description, partial(_draw_together, self.curves))
+
     def draw_into(self, ax: Axes) -> None:
-        """Refuse to draw into one pair of axes."""
-        raise InputError(
-            f"{len(self.curves.series)} curves need a panel each, so they cannot share one pair "
-            "of axes. Leave out ",
-            Option("ax"),
-            ".",
-            code="too-many-curves",
-        )
+        """Draw all the curves together, since the user's axes cannot hold panels."""
+        self.together.draw(ax)

@@ -85,6 +85,16 @@ class Scale:
         ends = np.array([self.low, self.high])
         return log_span(ends, _MARGIN) if self.is_log else span_of(ends, margin=_MARGIN)
 
+    def shares(self, values: Floats) -> Floats:
+        """Return about how far along the axis some raw values lie, from 0 to 1."""
+        low, high = self.span
+        if not self.is_log:
+            return (values - low) / (high - low)
+        shares = np.log(np.where(values > 0, values, np.nan) / low) / np.log(high / low)
+        if not self.has_zero:
+            return shares
+        return _ZERO_GAP + (1 - _ZERO_GAP) * np.where(values < low, -_ZERO_GAP / 2, shares)
+
     def places(self, low: float, high: float, count: int) -> Floats:
         """Return raw values that are evenly spread along the axis, with NaN at its break."""
         if not self.is_log:

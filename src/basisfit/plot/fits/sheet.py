@@ -68,6 +68,8 @@ class Key(NamedTuple):
 
 
 Drawer = Callable[[Axes], list[Key]]
+# The lines of text above a figure of a given width. They may hold mathematical text.
+Heading = Callable[[float], list[str]]
 
 
 @dataclass(frozen=True)
@@ -179,8 +181,8 @@ def blank_figure(width: float, height: float) -> PaperFigure:
     return PaperFigure((width / POINTS_PER_INCH, height / POINTS_PER_INCH), dpi=_SCREEN_DPI)
 
 
-def finish(figure: PaperFigure, heading: Callable[[float], list[str]], keys: Sequence[Key]) -> None:
-    """Make a figure of charts taller by its header, and have its margins fit its labels."""
+def put_under_header(figure: PaperFigure, heading: Heading, keys: Sequence[Key]) -> float:
+    """Make a figure of charts taller by its header. Return the share of it left to the charts."""
     width, height = figure.get_size_inches() * POINTS_PER_INCH
     header = add_header(figure, heading(width - 2 * _PADDING), keys)
     figure.set_figheight((height + header) / POINTS_PER_INCH)
@@ -189,7 +191,13 @@ def finish(figure: PaperFigure, heading: Callable[[float], list[str]], keys: Seq
         for axis in (ax.xaxis, ax.yaxis):
             axis.get_major_ticks(1)
             axis.get_minor_ticks(1)
-    figure.set_layout_engine("constrained", rect=(0, 0, 1, height / (height + header)))
+    return float(height / (height + header))
+
+
+def finish(figure: PaperFigure, heading: Heading, keys: Sequence[Key]) -> None:
+    """Give a figure of charts its header, and have its margins fit its labels."""
+    share = put_under_header(figure, heading, keys)
+    figure.set_layout_engine("constrained", rect=(0, 0, 1, share))
 
 
 def _draw_alone(chart: Chart) -> tuple[PaperFigure, list[Key]]:
@@ -224,13 +232,10 @@ def _draw_grid(charts: Sequence[Chart]) -> tuple[PaperFigure, list[Key]]:
 
 @dataclass(frozen=True)
 class Sheet:
-    """The charts of one figure, and the text above them.
-
-    `heading` gives the lines that fit a width. They may hold Matplotlib's mathematical text.
-    """
+    """The charts of one figure, and the text above them."""
 
     charts: Sequence[Chart]
-    heading: Callable[[float], list[str]] = lambda _: []
+    heading: Heading = lambda _: []
 
     def figure(self) -> PaperFigure:
         """Draw one chart to fit a column, or several to fit the page."""
