@@ -14,6 +14,7 @@ from basisfit.data.design import Design
 from basisfit.data.fingerprint import UNKNOWN_TABLE, Fingerprint
 from basisfit.data.likelihood import CONSTANT, AnyLikelihood
 from basisfit.data.merging import merge_rows, relative_weights
+from basisfit.data.run_order import RunOrder
 from basisfit.data.schema import Schema
 from basisfit.data.spec import FitSpec
 from basisfit.messages import Note
@@ -68,6 +69,7 @@ class Dataset:
     constraints: Constraints = FREE
     spec: FitSpec = field(default_factory=FitSpec)
     fingerprint: Fingerprint = UNKNOWN_TABLE
+    run_order: RunOrder | None = None
 
     def __len__(self) -> int:
         return len(self.y)

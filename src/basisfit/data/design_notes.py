@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from functools import partial
-from itertools import combinations_with_replacement
 
 import numpy as np
 
 from basisfit.arrays import Ints
+from basisfit.data.aliases import are_aliased, second_order_terms, term_columns, term_name
 from basisfit.data.dataset import Dataset
 from basisfit.data.design import SMALL_STUDY, Design, Factor, combinations, factor_of, unlike
 from basisfit.data.prepared import Prepared
@@ -16,8 +16,6 @@ from basisfit.wording import counted, joined_by_and
 
 # A note names this many inputs or sets of terms, so that it stays a line or two.
 _MOST_NAMED = 4
-# Two terms are the same column if their correlation is 1 but for rounding.
-_ALIAS_CORRELATION = 1 - 1e-6
 # A screening design has about this many factors at most; the table of terms grows as its square.
 _MOST_FACTORS = 20
 
@@ -75,21 +73,12 @@ def table_design(table: Table) -> str | None:
 
 def _aliases(data: Prepared) -> list[list[str]]:
     """Return the sets of first- and second-order terms that are the same column on these rows."""
-    numeric = [j for j, f in enumerate(data.encoder.features) if f.kind == "number"]
-    pairs = combinations_with_replacement(numeric, 2)
-    terms: list[tuple[int, ...]] = [(j,) for j in numeric]
-    # The square of a factor at two levels is constant.
-    terms += [(j, k) for j, k in pairs if j < k or data.levels[j] > 2]
-    columns = np.array([data.z[:, term].prod(axis=1) for term in terms])
-    columns -= columns.mean(axis=1, keepdims=True)
-    columns /= np.linalg.norm(columns, axis=1, keepdims=True) + 1e-9
-    alike = {tuple(np.flatnonzero(row > _ALIAS_CORRELATION)) for row in np.abs(columns @ columns.T)}
-
-    def label(term: tuple[int, ...]) -> str:
-        names = [data.names[j] for j in term]
-        return f"{names[0]}^2" if len(set(term)) < len(term) else "*".join(names)
-
-    return [[label(terms[i]) for i in same] for same in sorted(alike) if len(same) > 1]
+    numeric = {j for j, f in enumerate(data.encoder.features) if f.kind == "number"}
+    terms = [term for term in second_order_terms(data) if {j for j, _ in term} <= numeric]
+    columns = term_columns(data.z, terms)
+    alike = {tuple(np.flatnonzero(row)) for row in are_aliased(columns, columns)}
+    names = [term_name(term, data.names) for term in terms]
+    return [[names[i] for i in same] for same in sorted(alike) if len(same) > 1]
 
 
 def design_notes(data: Dataset) -> tuple[Note, ...]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from basisfit.arrays import Bools, Floats
 from basisfit.data.encoder import span, varies
+from basisfit.data.run_order import numbers_the_runs
 from basisfit.messages import Note, Option, Part
 from basisfit.tables.table import Column
 
@@ -57,6 +58,8 @@ def _present(column: Column) -> Floats:
 
 def _is_identifier(column: Column) -> bool:
     """Tell whether a column only tells rows apart, by its name or by its values."""
+    if numbers_the_runs(column):
+        return True
     values = _present(column)
     if column.kind == "category":
         return len(values) >= _MIN_LABELS_OF_IDENTIFIER and len(
@@ -106,9 +109,8 @@ def unusable(columns: Sequence[Column], *, trusted: bool) -> dict[int, Note]:
     if len(identifiers) < len(remaining):
         for position in identifiers:
             column = remaining.pop(position)
-            notes[position] = _left_out(
-                column, "looks like an identifier (", Option("inputs"), " keeps it)"
-            )
+            reason = "numbers the runs" if numbers_the_runs(column) else "looks like an identifier"
+            notes[position] = _left_out(column, f"{reason} (", Option("inputs"), " keeps it)")
     for position, original in _copies(remaining).items():
         notes[position] = _left_out(columns[position], f"is a copy of {original.name!r}")
     return notes

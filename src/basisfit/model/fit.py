@@ -9,6 +9,7 @@ import numpy as np
 from basisfit.arrays import Floats, chunks
 from basisfit.data.prepared import Prepared
 from basisfit.messages import Note
+from basisfit.model.experiment import Selection
 from basisfit.model.function import Function, basis
 from basisfit.model.uncertainty import Posterior
 from basisfit.plain import Plain
@@ -27,6 +28,8 @@ class Fit:
     prior
         Maps the function's tangent features, or its basis, to features of unit prior variance.
         A vector stands for a diagonal matrix.
+    selection
+        For a screening, the effects that it chose from, and the errors that allow for the choice.
     start
         A network as it was before training.
     is_degenerate
@@ -53,6 +56,7 @@ class Fit:
     evidence_is_exact: bool = False
     settings: dict[str, Any] = field(default_factory=dict)
     notes: tuple[Note, ...] = ()
+    selection: Selection | None = None
     start: Function | None = None
     exact_kernel: Callable[[Floats, Floats], Floats] | None = None
     is_degenerate: bool = False

@@ -25,6 +25,8 @@ from basisfit.model.model import ModelRecord
 _ALIASED_SHARE = 1e-7
 # The levels of a central composite design are symmetric to this share of half their range.
 _SYMMETRY_TOLERANCE = 0.02
+# The center of a coding is rounded by less than this share of half the range.
+_CENTER_ROUNDING = 1e-7
 
 
 def _with_shape(term: Term, piece: Piece, names: list[str]) -> Term:
@@ -131,10 +133,15 @@ def with_terms(
     is_response_surface = (
         statistics and not statistics.searched and _is_quadratic(explanation.terms)
     )
-    if not is_response_surface:
+    is_screening = fit.selection is not None and len(explanation.terms) > 1
+    if not (is_response_surface or is_screening):
         return explanation
     codings = [_coding(*pair) for pair in zip(data.encoder.features, data.z.T, strict=True)]
     centers = np.array([each.center for each in codings])
+    # A center that is off by its rounding would add terms of next to no size.
+    middles = np.array([feature.center for feature in data.encoder.features])
+    scales = np.array([feature.scale for feature in data.encoder.features])
+    centers = np.where(np.abs(centers - middles) < _CENTER_ROUNDING * scales, middles, centers)
     steps = np.array([each.step for each in codings])
     return replace(
         explanation,

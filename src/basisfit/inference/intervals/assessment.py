@@ -7,7 +7,7 @@ import numpy as np
 
 from basisfit.arrays import Floats
 from basisfit.inference.intervals.between_levels import variance_between_levels, widened
-from basisfit.inference.intervals.noise import fit_noise, student
+from basisfit.inference.intervals.noise import calibrate, fit_noise, student
 from basisfit.inference.intervals.residuals import Scale
 from basisfit.inference.intervals.row_variance import row_variance
 from basisfit.inference.statistics import Inference
@@ -21,6 +21,8 @@ _FEW_ROWS_PER_INPUT = 10
 _MAX_ERRORS_PER_DOF = 3
 # An interval of this level must reach the median of the folds at the same share of the probes.
 _COVERING_LEVEL = 0.9
+# This share of normal errors is smaller than their standard deviation.
+_SHARE_WITHIN_A_DEVIATION = 0.6827
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,6 +122,20 @@ def _from_likelihood(fit: Fit, mean_square: float) -> Assessment | None:
     return Assessment(mean_square, Noise(variance), student(free), row_variance(fit))
 
 
+def _from_selection(fit: Fit, mean_square: float) -> Assessment | None:
+    """Return the intervals of a screening, from its posterior over the subsets of terms.
+
+    Its few runs are balanced only as a whole, so their held-out residuals would mislead.
+    """
+    if fit.selection is None:
+        return None
+    sizes = np.abs(fit.selection.errors) * fit.data.sd
+    # The tails may be so heavy that the errors have no variance.
+    deviation = float(np.quantile(sizes, _SHARE_WITHIN_A_DEVIATION))
+    calibration = calibrate(sizes / deviation)
+    return Assessment(mean_square, Noise(deviation**2), calibration, row_variance(fit))
+
+
 def assess(
     fit: Fit,
     fold_fits: Sequence[FoldFit],
@@ -134,6 +150,8 @@ def assess(
     """
     if stated := _from_likelihood(fit, optimism * mean_square(fold_fits)):
         return stated
+    if averaged := _from_selection(fit, optimism * mean_square(fold_fits)):
+        return averaged
 
     data = fit.data
     scale = Scale.of(fit, probes)
