@@ -7,6 +7,7 @@ from basisfit.arrays import Bools
 from basisfit.data.building import build_dataset
 from basisfit.data.dataset import Dataset
 from basisfit.data.formulas import NO_FORMULAS, Formulas
+from basisfit.data.run_order import run_order_in
 from basisfit.data.spec import FitSpec
 from basisfit.data.usable_rows import Extras, select_rows
 from basisfit.errors import InputError
@@ -84,10 +85,13 @@ def from_table(table: Table, roles: Roles, spec: FitSpec) -> list[Dataset]:
     notes = roles.formulas.notes(table.names, names)
     columns = _input_columns(table, roles, spec)
     inputs = replace(table, columns=columns, notes=(*table.notes, *notes))
-    return [
+    datasets = [
         build_dataset(inputs, target, extras=roles.extras, formulas=roles.formulas, spec=spec)
         for target in roles.targets
     ]
+    set_aside = [*roles.targets, *(table.column(name) for name in spec.ignore)]
+    order = run_order_in(table, but=set_aside)
+    return [replace(data, run_order=order) for data in datasets]
 
 
 def usable_rows(y: Column, extras: Extras) -> Bools:

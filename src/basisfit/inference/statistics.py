@@ -108,6 +108,8 @@ class Inference:
     def of(cls, fit: Fit) -> "Inference":
         """Estimate the noise, and allow for groups or correlation where the residuals need it."""
         independent = cls.independent(fit)
+        if fit.selection:
+            return replace(independent, sandwich=fit.selection.sandwich)
         if not independent.noise or not len(fit.posterior.root):
             return independent
         return independent._with_groups(fit) or independent._with_correlation(fit) or independent
