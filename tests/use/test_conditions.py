@@ -79,7 +79,7 @@ def test_conditions_take_counts_and_categories():
     found = basisfit.optimize(model, subject_to=["passes < 4", "temp <= 170 - 10*cat[B]"])
     assert found.inputs == {"temp": pytest.approx(160), "passes": 3, "cat": "B"}
     assert 'limit of "temp <= 170 - 10*cat[B]"' in found.text
-    free = basisfit.optimize(model, subject_to="passes <= 2.5", continuous="passes")
+    free = basisfit.optimize(model, subject_to="passes <= 2.5", continuous="temp,passes")
     assert free.inputs["passes"] == pytest.approx(2.5)
     runs = basisfit.suggest(frame, y, 4, subject_to="passes + 2*cat[B] <= 2")
     assert set(runs["cat"]) == {"A"}
@@ -121,6 +121,11 @@ def test_an_empty_region_names_only_the_conditions_in_conflict(plane):
     assert "cannot be met with a at 0.7 and b from 0 to 1" in alone.text
 
 
+def test_the_larger_of_two_gaps_allows_either_condition(plane):
+    found = basisfit.optimize(plane, subject_to="max(0.5 - a, 0.1 - b) >= 0")
+    assert found.inputs == pytest.approx({"a": 0.5, "b": 1, "c": 1}, abs=1e-6)
+
+
 def test_fixed_values_may_just_meet_a_condition(plane):
     assert basisfit.optimize(plane, fix={"a": 0.1, "b": 0.2}, subject_to="a + b <= 0.3").feasible
 
@@ -135,6 +140,7 @@ def test_fixed_values_may_just_meet_a_condition(plane):
         ("1 <= 2", "names no input"),
         ("2a <= 1", "lacks an operator"),
         ("a[B] = 1", "no category"),
+        ("a <= 0.1 or b >= 0.9", 'has an "or"'),
         ("", "is empty"),
         (3, "takes a text"),
     ],

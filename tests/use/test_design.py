@@ -213,14 +213,19 @@ def test_a_blank_sheet_reads_back_and_may_be_replaced(tmp_path, ending):
 
 def test_a_sheet_with_results_is_never_replaced(tmp_path):
     from openpyxl import load_workbook
+    from openpyxl.comments import Comment
 
     design = basisfit.design(PROCESS, output=tmp_path / "runs.xlsx")
     book = load_workbook(tmp_path / "runs.xlsx")
     book.create_sheet("results").append([1.5, 2.5])
     book.save(tmp_path / "runs.xlsx")
+    design.save(tmp_path / "remarked.xlsx")
+    book = load_workbook(tmp_path / "remarked.xlsx")
+    book.active["B2"].comment = Comment("yield 71", "")
+    book.save(tmp_path / "remarked.xlsx")
     design.table().with_columns(y=pl.col("temp")).write_csv(tmp_path / "runs.csv")
     (tmp_path / "noted.csv").write_text(design.table().write_csv() + "\n# yields 71, 74, 80\n")
-    for name in ("runs.xlsx", "runs.csv", "noted.csv"):
+    for name in ("runs.xlsx", "remarked.xlsx", "runs.csv", "noted.csv"):
         before = (tmp_path / name).read_bytes()
         with pytest.raises(basisfit.InputError, match="Cannot replace"):
             basisfit.design(PROCESS, output=tmp_path / name)

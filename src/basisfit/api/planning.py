@@ -15,6 +15,7 @@ from basisfit.api.records import Answer
 from basisfit.files import FileKind, check_replaceable, replacing
 from basisfit.report.plan_text import plan_text
 from basisfit.tables.options import ReadOptions
+from basisfit.tables.own import names_in_untouched_workbook
 from basisfit.tables.read import read_table
 from basisfit.tables.table import Table
 from basisfit.tables.write import table_writer
@@ -24,6 +25,8 @@ from basisfit.use.planning.plan import Plan, plan
 
 def _is_blank_sheet(factors: Sequence[str], path: Path) -> bool:
     """Tell whether a file holds numbered runs of these factors, and nothing else."""
+    if path.suffix.lower() == ".xlsx" and not names_in_untouched_workbook(path):
+        return False
     table = read_table(path, ReadOptions())
     first, *others = table.names
     is_numbered = np.array_equal(table.columns[0].values, np.arange(1, table.rows + 1))

@@ -33,6 +33,7 @@ _SIGNS: dict[str, tuple[Kind, bool]] = {
 }
 _SIGN = r"[<>=!\u2264\u2265\u2260]+"
 _AND = r"\band\b"
+_OR = r"\bor\b"
 # A gap of this share of its usual size is the rounding of floats, as in 0.1 + 0.2 <= 0.3.
 _ROUNDING = 1e-11
 # The usual size of a gap is measured at this many random settings.
@@ -192,6 +193,9 @@ def conditions_of(texts: Sequence[str], region: Region) -> tuple[Condition, ...]
     for text in texts:
         if not text.strip():
             raise _refusal(text, "is empty", _EXAMPLE)
+        if _split(text, _OR)[1]:
+            cure = 'For "a <= 1 or b >= 2", write "max(1 - a, b - 2) >= 0".'
+            raise _refusal(text, 'has an "or"', cure)
         for chain in _split(text, _AND)[0]:
             conditions += [each.scaled_for(region) for each in _comparisons(chain, region)]
     return tuple(conditions)

@@ -127,6 +127,15 @@ def _sd(values: Floats) -> float:
     return float(size * np.std(values / size))
 
 
+def _note_on_relations(inputs: Inputs) -> Note:
+    balancing = [repr(inputs.region.axes[j].name) for j in inputs.balancing]
+    if balancing:
+        how = f"The balance is made up by {joined_by_and(balancing)}."
+    else:
+        how = "Each input is drawn by itself and then moved; its index is that of the draw."
+    return Note("kept-relation", f"Draws keep {inputs.limits.equations}, as the rows do. {how}")
+
+
 def _notes_on_inputs(inputs: Inputs, shares: tuple[InputShare, ...]) -> list[Note]:
     notes = []
     unstated = [
@@ -147,11 +156,7 @@ def _notes_on_inputs(inputs: Inputs, shares: tuple[InputShare, ...]) -> list[Not
             )
         )
     if inputs.limits.relations:
-        text = (
-            f"Each input is drawn by itself, and the draw is then moved to keep "
-            f"{inputs.limits.equations}, as the rows do. An index is that of the input as drawn."
-        )
-        notes.append(Note("kept-relation", text))
+        notes.append(_note_on_relations(inputs))
     if any(max(s.first_order_error, s.total_error) > _LARGEST_USUAL_ERROR for s in shares):
         text = (
             "The indices are rough, because a few extreme draws make most of the variance. Look "

@@ -3,12 +3,13 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 from scipy.special import ndtri
 
-from basisfit.arrays import Floats
+from basisfit.arrays import Bools, Floats
 from basisfit.errors import InputError
 from basisfit.messages import Option
 from basisfit.model.model import ModelRecord
@@ -112,9 +113,23 @@ class Inputs:
         return self.limits.region
 
     @property
+    def _is_unstated(self) -> Bools:
+        """For each input, whether it is continuous and left to span the rows."""
+        return self.limits.is_moving & ~np.isin(range(len(self.region.axes)), list(self.stated))
+
+    @cached_property
+    def balancing(self) -> list[int]:
+        """The positions of inputs that a relation decides, as the solvent makes up a blend."""
+        unstated = [
+            [j for j in relation.columns if self._is_unstated[j]]
+            for relation in self.limits.relations
+        ]
+        return sorted({own[0] for own in unstated if len(own) == 1})
+
+    @property
     def varying(self) -> list[int]:
-        """The positions of the inputs that are not fixed."""
-        return self.region.free
+        """The positions of the inputs that are drawn."""
+        return [j for j in self.region.free if j not in self.balancing]
 
     def _check_relations(self) -> None:
         """Refuse means and fixed values that break a relation, which the draws would restore."""
@@ -143,6 +158,8 @@ class Inputs:
         """Return raw rows from a quantile of each varying input, moved onto any relations."""
         points = self._points(quantiles)
         if self.limits.relations:
+            # What the user stated gives way only where the other inputs cannot make up the rest.
+            points = self.limits.restored(points, self._is_unstated)
             points = self.limits.restored(points, self.limits.is_moving)
         return self.region.rows(self.model.schema, points)
 
