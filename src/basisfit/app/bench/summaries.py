@@ -1,0 +1,178 @@
+"""A result in the words and tables that the command prints, sorted by how soon they are needed."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import polars as pl
+
+from basisfit.api.model import record_of
+from basisfit.api.result import FitResult
+from basisfit.app.answers import Rival, Summary
+from basisfit.app.bench.using import sliders_of
+from basisfit.report import curves_text
+from basisfit.report.cautions import cautions, routine_notes
+from basisfit.report.law_text import alternatives_remark, form_lines
+from basisfit.report.statistics_text import (
+    constant_rows,
+    derived_key,
+    derived_rows,
+    statistic_rows,
+    statistics_remarks,
+)
+from basisfit.report.tables import Row, Table
+from basisfit.report.terms_text import term_tables, terms_key
+from basisfit.wording import counted, figure
+
+# A table in view ends with the interval. Any p-values and twin solutions are among the details.
+_COLUMNS_IN_VIEW = 5
+# The page lists these rows itself, each with a button that brings it back.
+_LEFT_OUT = "left-out-on-request"
+# The table of curves is for sorting and comparing. An opened curve has all its digits.
+_DIGITS_OF_CURVES = 4
+_TITLES = {
+    "formula": "Your formula",
+    "law": "A formula found by search",
+    "mean": "The mean: no trend was found",
+    "linear": "Linear model",
+    "quadratic": "Quadratic model",
+    "gp": "Gaussian process",
+    "rbf": "Radial basis functions",
+    "mlp": "Neural network",
+}
+
+
+def as_table(rows: Sequence[Sequence[str]], key: str = "", width: int | None = None) -> Table:
+    """Return the first `width` columns of rows of text, of which the first holds the headings."""
+    return Table(rows[0][:width], [Row(row[0], row[1:width]) for row in rows[1:]], key)
+
+
+def _quality(result: FitResult) -> str:
+    provenance = record_of(result).provenance
+    statistics = record_of(result).explanation.statistics  # type: ignore[union-attr]
+    parts = [counted(provenance.rows, "row")]
+    if statistics:
+        shown = ("R²", "residual sd", "chi-squared")
+        rows = statistic_rows(statistics)
+        parts += [f"{name} {text}" for name, text in rows if name in shown and text != "-"]
+    if provenance.error_is_measured:
+        parts.append(f"held-out RMSE {figure(provenance.held_out_rmse)}")
+    return f"{', '.join(parts)}. {provenance.noise.sentences() or ''}".strip()
+
+
+def _tables(result: FitResult) -> tuple[list[Table], list[Table]]:
+    """Return the tables that are in view, and those that are folded away."""
+    model = record_of(result)
+    explanation = model.explanation
+    assert explanation is not None
+    constants = constant_rows(explanation.constants)
+    terms = term_tables(model)
+    in_view = [
+        as_table(constants, width=_COLUMNS_IN_VIEW),
+        *(as_table(rows, width=_COLUMNS_IN_VIEW) for rows in terms[-1:]),
+        as_table(derived_rows(explanation.derived), derived_key(explanation.derived)),
+    ]
+    folded = [as_table(constants), *map(as_table, terms[:-1])]
+    folded += [as_table(rows, terms_key(explanation)) for rows in terms[-1:]]
+    if statistics := explanation.statistics:
+        folded.insert(
+            0, as_table(statistic_rows(statistics), statistics_remarks(model, statistics))
+        )
+    return in_view, folded
+
+
+def _common(result: FitResult) -> Summary:
+    """Return what one fit and many curves have alike."""
+    model = record_of(result)
+    lines = dict(form_lines(model))
+    title = lines.pop("Law", None) or _TITLES.get(result.method, result.method.replace("-", " "))
+    names = (name.partition("[")[0] for name in result.constants)
+    return Summary(
+        title=title[0].upper() + title[1:],
+        target=result.target,
+        law=result.law,
+        form=lines.pop("Form", ""),
+        meanings=list(lines.values()),
+        cautions=[each for each in cautions(model) if getattr(each, "code", "") != _LEFT_OUT],
+        notes=list(routine_notes(result.notes)),
+        constants=tuple(dict.fromkeys(names)),
+        noise=model.provenance.noise.kind,
+        sliders=sliders_of(result),
+    )
+
+
+def _single(result: FitResult) -> Summary:
+    model = record_of(result)
+    assert model.explanation is not None
+    summary = _common(result)
+    formula = model.explanation.formula
+    if formula and not summary.form:
+        meanings = [f"{symbol} is {meaning}." for symbol, meaning in formula.symbols.items()]
+        summary = replace(summary, equation=formula.short, meanings=meanings)
+    estimates, details = _tables(result)
+    rivals = [
+        Rival(each.law, each.form, figure(each.held_out_rmse), each.tied)
+        for each in result.alternatives
+    ]
+    return replace(
+        summary,
+        estimates=estimates,
+        details=details,
+        quality=_quality(result),
+        rivals=rivals,
+        rivals_remark=alternatives_remark(model) if rivals else "",
+    )
+
+
+def _curve_values(result: FitResult) -> pl.DataFrame:
+    """Return the table of curves without the errors, and without what all have in common."""
+    model = record_of(result)
+    curves = model.curves
+    assert curves is not None
+    frame = result.table()
+    labels = frame.columns[: len(curves.columns)]
+    own = (each.name for one in curves.records for each in curves_text.own_estimates(one, curves))
+    names = [name for name in dict.fromkeys([*own, "r2"]) if name in frame and name not in labels]
+    rounded = (pl.col(name).round_sig_figs(_DIGITS_OF_CURVES) for name in names)
+    status = frame.columns[len(labels)]
+    # Polars would take a name such as ^x$ for a pattern.
+    return pl.DataFrame([*(frame[name] for name in labels), *frame.select(rounded), frame[status]])
+
+
+def _many(result: FitResult) -> Summary:
+    model = record_of(result)
+    curves = model.curves
+    assert curves is not None
+    assert model.explanation is not None
+    shared = as_table(curves_text.shared_rows(curves), width=_COLUMNS_IN_VIEW)
+    estimates = [replace(shared, headings=["in all curves", *shared.headings[1:]])]
+    if curves.reference is not None:
+        key = f"Ratios to {curves.reference}, with 95% intervals."
+        estimates.append(as_table(curves_text.ratio_rows(model, curves), key))
+    key = "A small p-value shows that the constant differs between the curves."
+    details = [as_table(curves_text.difference_rows(curves), key)]
+    if statistics := model.explanation.statistics:
+        details.append(as_table(statistic_rows(statistics)))
+    summary = _common(result)
+    return replace(
+        summary,
+        estimates=estimates,
+        details=details,
+        quality=curves_text.curves_summary(model, curves),
+        notes=[*curves_text.remark_lines(curves), *summary.notes],
+        curves=_curve_values(result),
+        curve_names=tuple(result.curves),
+    )
+
+
+def summary_of(result: FitResult) -> Summary:
+    return _many(result) if result.curves else _single(result)
+
+
+def curve_summary(curve: Any) -> Summary:
+    """Return the summary of one of many curves, which may have failed."""
+    if curve.status == "failed":
+        return Summary(curve.name, cautions=[curve.reason], has_model=False)
+    summary = _single(curve)
+    reasons = [curve.reason] if curve.status == "flat" else []
+    return replace(summary, title=curve.name, cautions=[*reasons, *summary.cautions])

@@ -1,0 +1,216 @@
+"""The controls that decide a fit, kept in step with the `Choices` that it is made from."""
+
+from dataclasses import replace
+from typing import Any
+
+from shiny import reactive, render, req, ui
+
+from basisfit.api.first_look import FirstLook
+from basisfit.api.laws import named_laws
+from basisfit.app.choices import AUTOMATIC, BY, EACH_COLUMN, FORMULA, METHOD, NAMED, Choices
+from basisfit.app.markup import folded, hint, send_button, tags, text_field
+from basisfit.app.panels.data import DataJob, table_of
+from basisfit.app.spelling import LABELS
+from basisfit.app.steering import Steering
+from basisfit.app.tab import Tab
+
+_NOISES = {
+    "": "Default",
+    "auto": "As the rows show it",
+    "constant": "Constant",
+    "proportional": "Proportional to the curve",
+    "lognormal": "Lognormal",
+    "poisson": "Counts (Poisson)",
+    "binomial": "Successes (binomial)",
+}
+_METHODS = {
+    "linear": "Linear in each input",
+    "quadratic": "Quadratic (response surface)",
+    "law": "Search for any short formula",
+    "spline": "Smooth spline",
+    "gp": "Gaussian process",
+}
+_NONE = {"": "None"}
+_LISTS = ("inputs", "curves")
+_TEXTS = ("formula", "derive")
+# The hint under the formula names so many columns.
+_MAX_NAMES_IN_HINT = 12
+
+
+def law_titles() -> dict[str, str]:
+    """Return what the list calls each law of the catalogue, by the law's name."""
+    return {law["name"]: f"{law['name']}: {law['formula']}" for law in named_laws()}
+
+
+def law_bar() -> ui.Tag:
+    laws = {NAMED + name: title for name, title in sorted(law_titles().items())}
+    options: dict[str, Any] = {
+        "Start": {AUTOMATIC: "Find it for me", FORMULA: "Your own formula"},
+        "General models": {METHOD + name: title for name, title in _METHODS.items()},
+        "Catalogue": laws,
+    }
+    return ui.div(
+        ui.input_select("law", LABELS["method"], options),
+        ui.div(text_field("formula", LABELS["formula"]), ui.output_ui("formula_hint")),
+        class_="law-bar",
+    )
+
+
+def _column_select(name: str, label: str = "") -> ui.Tag:
+    return ui.input_select(name, label or LABELS[name], [])
+
+
+def settings_panel(*more: ui.Tag) -> ui.Tag:
+    is_wide = f"input.split == '{EACH_COLUMN}'"
+    return tags.aside(
+        ui.panel_conditional(f"!({is_wide})", _column_select("target")),
+        ui.panel_conditional(is_wide, ui.input_checkbox_group("curves", LABELS["curves"], [])),
+        ui.panel_conditional(
+            f"input.law != '{FORMULA}'", ui.input_checkbox_group("inputs", LABELS["inputs"], [])
+        ),
+        _column_select("split", LABELS["by"]),
+        ui.output_ui("left_out"),
+        folded(
+            "Constants",
+            ui.output_ui("constant_controls"),
+            ui.panel_conditional("input.split", _column_select("reference")),
+        ),
+        folded(
+            "Noise",
+            ui.input_select("noise", LABELS["noise"], _NOISES),
+            *map(_column_select, ("sigma", "weights", "trials")),
+            ui.input_checkbox("robust", LABELS["robust"]),
+        ),
+        folded(
+            LABELS["derive"],
+            text_field("derive", "Name = expression", "half_life = log(2)/k"),
+            hint(
+                "Part several with a semicolon. Use the constants, or curve(x), slope(x), "
+                "area(low, high), x_at(y) and x_at_max()."
+            ),
+        ),
+        *more,
+        aria_label="Settings of the fit",
+    )
+
+
+def _named(names: Any) -> dict[str, str]:
+    return {name: name for name in names}
+
+
+def _options(choices: Choices, table: FirstLook, curves: tuple[str, ...]) -> dict[str, Any]:
+    """Return what each control offers, where that depends on the table."""
+    others = [name for name in table.names if name != choices.target]
+    splits = {"": "One fit to all rows"}
+    if len(table.numeric) > 2:
+        splits[EACH_COLUMN] = "One for each column"
+    splits |= {BY + name: f"One for each {name}" for name in table.names if name in others}
+    free = [name for name in table.names if name not in choices.taken]
+    of_noise = _NONE | _named(name for name in table.numeric if name in others)
+    return {
+        "target": _named(table.numeric),
+        "inputs": _named(free),
+        "curves": _named(name for name in table.numeric if name not in choices.inputs),
+        "split": splits,
+        "reference": _NONE | _named([*curves, *filter(None, [choices.reference])]),
+        **dict.fromkeys(("sigma", "weights", "trials"), of_noise),
+    }
+
+
+def _shown_value(choices: Choices, name: str) -> Any:
+    """Return a control's value. A formula that is not in use is remembered, but not shown."""
+    return "" if name == "formula" and choices.law != FORMULA else getattr(choices, name)
+
+
+def _update(name: str, value: Any, options: dict[str, str] | None) -> None:
+    if name in _LISTS:
+        ui.update_checkbox_group(name, choices=options, selected=list(value))
+    elif name in _TEXTS:
+        ui.update_text(name, value=value)
+    elif name == "robust":
+        ui.update_checkbox(name, value=value)
+    else:
+        ui.update_select(name, choices=options, selected=value)
+
+
+def run_settings(tab: Tab, data: DataJob) -> Steering:
+    input = tab.input
+    steering = Steering(tab, data.question, lambda: table_of(data))
+    choices = steering.choices
+    names = [name for name in vars(Choices()) if name not in ("fixed", "shared", "leave_out")]
+    # What each control shows and offers. Only a difference is sent, which cannot undo an edit.
+    shown = {name: _shown_value(Choices(), name) for name in names}
+    offered: dict[str, Any] = {}
+
+    def changed(name: str, value: Any) -> Choices:
+        now = choices()
+        if name == "formula":
+            return now.with_formula(value)
+        if name == "law" and value == FORMULA and not now.formula:
+            summary = steering.fit.answer()
+            now = replace(now, formula=summary.form if summary else "")
+        return now.changed(name, value)
+
+    def follow(name: str) -> None:
+        @reactive.effect
+        @reactive.event(input[name], ignore_init=True, ignore_none=False)
+        def _change() -> None:
+            value = input[name]()
+            value = tuple(value or ()) if name in _LISTS else value
+            if value is not None and value != shown[name]:
+                shown[name] = value
+                choices.set(changed(name, value))
+
+    for name in names:
+        follow(name)
+
+    @reactive.effect(priority=-1)
+    def _show_choices() -> None:
+        options = _options(choices(), req(steering.table()), steering.curve_names())
+        for name in names:
+            value = _shown_value(choices(), name)
+            are_new = options.get(name) != offered.get(name)
+            if are_new or value != shown[name]:
+                _update(name, value, options[name] if are_new else None)
+            shown[name] = value
+        offered.update(options)
+
+    @reactive.effect
+    @reactive.event(input.toggle_row)
+    def _toggle_row() -> None:
+        choices.set(choices().with_rows_toggled([input.toggle_row()]))
+
+    @render.ui
+    def formula_hint() -> ui.Tag:
+        table, now = req(steering.table()), choices()
+        is_wide = now.split == EACH_COLUMN
+        free = now.inputs if is_wide else [name for name in table.names if name not in now.taken]
+        usable = [table.typed[name] for name in free if name in table.typed]
+        numeric = (table.typed[name] for name in (*now.inputs, *free) if name in table.numeric)
+        return hint(
+            "Such as ",
+            tags.code(f"a*exp(-k*{next(numeric, 'x')})"),
+            f", then Enter. Columns: {', '.join(usable[:_MAX_NAMES_IN_HINT])}. "
+            "Any other name is a constant.",
+        )
+
+    @render.ui
+    def left_out() -> ui.Tag | None:
+        if not steering.left_out():
+            return None
+        word = req(steering.table()).line_word
+        buttons = (
+            send_button(
+                f"{word} {row} \N{MULTIPLICATION SIGN}",
+                "toggle_row",
+                row,
+                aria_label=f"Bring back {word} {row}",
+                title="Bring it back",
+            )
+            for row in steering.left_out()
+        )
+        return ui.div(
+            ui.p(LABELS["leave_out"], class_="control-label"), ui.div(*buttons, class_="buttons")
+        )
+
+    return steering
