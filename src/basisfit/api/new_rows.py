@@ -15,6 +15,7 @@ from basisfit.tables.naming import matching_names
 from basisfit.tables.options import ReadOptions, TrainingColumn
 from basisfit.tables.table import Table
 from basisfit.use.observed import Observed
+from basisfit.wording import listed
 
 
 def as_in_training(
@@ -64,6 +65,12 @@ def unit_doubts(model: ModelRecord, table: Table) -> Iterator[Note]:
 def doubts(model: ModelRecord, table: Table, x: Floats) -> Iterator[Note]:
     """Yield a note for each thing in these rows that the model has never seen."""
     yield from unit_doubts(model, table)
+    if model.curves:
+        failed = [(curve, rows) for curve, rows in model.curves.in_rows(x) if not curve.prediction]
+        if failed:
+            names = listed([curve.name for curve, _ in failed])
+            yield Note("failed-curve", f"Rows get no prediction where the fit failed: {names}.")
+            x = np.delete(x, np.concatenate([rows for _, rows in failed]), axis=0)
     for bounds in model.support.bounds:
         name, raw = model.schema.names[bounds.column], x[:, bounds.column]
         fate = "get no prediction" if bounds.needed else "are flagged outside"

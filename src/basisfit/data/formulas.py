@@ -2,7 +2,7 @@
 
 import difflib
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -203,7 +203,11 @@ def link_of(text: str, data: Dataset) -> Link | None:
 
 def narrowed(data: Dataset, text: str) -> Dataset:
     """Return the data with only a formula's columns in use, so that its model needs no others."""
-    named = named_columns(text, data.schema.names)
+    return only_using(data, named_columns(text, data.schema.names))
+
+
+def only_using(data: Dataset, named: Collection[str]) -> Dataset:
+    """Return the data with no columns in use but the `named` ones."""
     columns = tuple(
         column if column.name in named else changed(column, used=False, labels=(), codes=())
         for column in data.schema.columns

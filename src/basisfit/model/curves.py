@@ -6,6 +6,7 @@ from itertools import chain
 from typing import Literal, TypeVar
 
 import numpy as np
+from msgspec import field
 from msgspec.structs import replace
 
 from basisfit.arrays import Floats, Ints
@@ -90,7 +91,8 @@ class Difference(Plain, frozen=True):
 class Curves(Plain, frozen=True, dict=True):
     """The curves of a model, which the raw `columns` label.
 
-    In a fit that `is_global`, they have one level of noise, and any `shared` constants.
+    In a fit that `is_global`, they have one level of noise, and any `shared` constants. For each
+    raw column of numbers, `places` has some of its values, which show a figure how it is spaced.
     """
 
     columns: tuple[int, ...]
@@ -100,6 +102,7 @@ class Curves(Plain, frozen=True, dict=True):
     shared: tuple[str, ...] = ()
     is_global: bool = False
     reference: str | None = None
+    places: dict[int, tuple[float, ...]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         are_labelled = all(len(each.codes) == len(self.columns) for each in self.records)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
+from math import floor, log10
 
 from rich.cells import cell_len
 
@@ -24,22 +25,18 @@ _CURVES_LISTED = 16
 _MAX_REMARKS = 12
 # A curve's name is cut to this width.
 _NAME_WIDTH = 24
-# A value has this many significant digits, and more where its error is so small as to need them.
-_VALUE_DIGITS = 4
-_MAX_VALUE_DIGITS = 9
+# An error has this many significant digits, and its value ends at the same decimal place,
 _ERROR_DIGITS = 2
+# unless that leaves it fewer or more digits than these.
+_MIN_VALUE_DIGITS = 3
+_MAX_VALUE_DIGITS = 9
 
 
 def _digits(estimate: Reported) -> int:
-    digits = _VALUE_DIGITS
-    size = abs(estimate.value or 0)
-    while (
-        estimate.std_error
-        and digits < _MAX_VALUE_DIGITS
-        and size > estimate.std_error * 10 ** (digits - 1)
-    ):
-        digits += 1
-    return digits
+    if not (estimate.value and estimate.std_error):
+        return _MIN_VALUE_DIGITS + 1
+    decades = floor(log10(abs(estimate.value))) - floor(log10(estimate.std_error))
+    return min(max(decades + _ERROR_DIGITS, _MIN_VALUE_DIGITS), _MAX_VALUE_DIGITS)
 
 
 def _bound(estimate: Reported) -> str:
@@ -61,7 +58,7 @@ def _with_interval(estimate: Reported) -> str:
         return value
     if estimate.lower is None or estimate.upper is None:
         return f"{value} ({_bound(estimate)})"
-    return f"{value} ({figure(estimate.lower, digits - 1)} to {figure(estimate.upper, digits - 1)})"
+    return f"{value} ({figure(estimate.lower, digits)} to {figure(estimate.upper, digits)})"
 
 
 def cell(record: CurveRecord, estimate: Reported, *, with_interval: bool = True) -> str:
@@ -154,7 +151,8 @@ def curves_summary(model: ModelRecord, curves: Curves) -> str:
     fates = [
         f"{counts[status]:,} {status}" for status in ("ok", "flat", "failed") if counts[status]
     ]
-    manner = "Each is fitted as if it were alone, with its own noise."
+    are_several = len(curves.records) > 1
+    manner = "Each is fitted as if it were alone, with its own noise." if are_several else ""
     if curves.is_global:
         common = joined_by_and([*curves.shared, "one level of noise"])
         manner = f"They are fitted together, and share {common}."
@@ -213,7 +211,8 @@ def curves_text(model: ModelRecord, table_option: str) -> str:
     ]
     if len(shared := shared_rows(curves)) > 1:
         blocks.append(columns(shared))
-    blocks += _estimate_blocks(model, curves, table_option)
+    if any(own_estimates(record, curves) for record in curves.records):
+        blocks += _estimate_blocks(model, curves, table_option)
     blocks.append("\n".join(paragraph(line, rest="  ") for line in remark_lines(curves)))
     if curves.reference is not None:
         heading = paragraph(f"Ratios to {curves.reference}, with 95% intervals:")

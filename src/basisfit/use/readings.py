@@ -72,6 +72,17 @@ def _unknown_inputs(model: ModelRecord, row: Floats) -> list[str]:
     return remarks
 
 
+def _unreadable_curves(model: ModelRecord, x: Floats) -> dict[int, list[str]]:
+    """Return a remark for each row whose curve, in a model of many, can give no input."""
+    remarks = {"flat": "this curve is flat", "failed": "the fit of this curve failed"}
+    return {
+        k: [remarks[curve.status]]
+        for curve, rows in (model.curves.in_rows(x) if model.curves else ())
+        if curve.status in remarks
+        for k in rows.tolist()
+    }
+
+
 def _why_unsolved(reading: float, least: float, most: float) -> str:
     """Return the remark on a reading that a curve from `least` to `most` never gives."""
     if np.isnan(least):
@@ -97,9 +108,10 @@ def read_off(
     column = model.schema.names.index(axis.name)
     found = inverted(model, x, column, axis, readings=readings, level=level)
     inputs, lower, upper = np.full((3, len(x)), np.nan)
+    unreadable = _unreadable_curves(model, x)
     remarks = []
     for k, solutions in enumerate(found.solutions):
-        faults = _unknown_inputs(model, x[k])
+        faults = unreadable.get(k) or _unknown_inputs(model, x[k])
         if observed.censoring[k]:
             remarks.append(["the reading is only a limit"])
         elif np.isnan(readings[k]):

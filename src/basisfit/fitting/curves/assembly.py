@@ -8,10 +8,12 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace as changed
 
-from basisfit.arrays import Bools, Ints
+from basisfit.arrays import Bools, Floats, Ints
 from basisfit.data.curves import Curve
 from basisfit.data.dataset import Dataset
+from basisfit.data.fingerprint import checksums
 from basisfit.errors import InputError
+from basisfit.fitting.curves.batches import spread_positions
 from basisfit.fitting.curves.comparison import covariance_of_all, ratios_of
 from basisfit.fitting.curves.estimates import Estimated, stored_covariance
 from basisfit.fitting.curves.global_fit import GlobalFit
@@ -34,6 +36,8 @@ from basisfit.wording import figure, listed
 
 # A curve is said to lack fit at this level, which few of a plate's good curves reach by chance.
 _LACK_OF_FIT_LEVEL = 1e-3
+# The model keeps up to this many values of each input.
+_MAX_PLACES = 41
 # These notes on the whole table do not hold once its labels make curves.
 _NOT_FOR_CURVES = ("many-categories",)
 
@@ -122,13 +126,19 @@ def _record_of(
     )
 
 
+def _places(values: Floats) -> tuple[float, ...]:
+    """Return an input's distinct values, or some at even steps among them."""
+    distinct = np.unique(values[~np.isnan(values)])
+    return tuple(distinct[spread_positions(len(distinct), _MAX_PLACES)].tolist())
+
+
 def _twin_notes(form: CommonForm, estimated: Sequence[tuple[Curve, Estimated]]) -> list[Note]:
     """Return the notes on the twins of the first well-determined curve, which all curves have."""
     for curve, own in estimated:
         if own.constants and all(each.std_error for each in own.constants):
             fit = replace(own.fit, refit_settings=None if "law" in form.settings else form.request)
             _, twins = with_twins(fit, own.constants)
-            opening = f"All curves are given as the same one of their solutions. For {curve.name}: "
+            opening = f"All curves are given in the same form, as is curve {curve.name}. "
             notes = [Note(note.code, opening, note) for note in twins]
             return [*notes, *median_notes(fit, None)]
     return []
@@ -203,12 +213,19 @@ def assembled(
         shared=tuple(name for name in form.expression.names if name in plan.shared),
         is_global=plan.is_global,
         reference=reference.name if reference else None,
+        places={j: _places(usable.x[:, j]) for j in usable.numeric},
     )
     model = model_of(typical, curves, predictions.row_variance, list(fitted.values()))
     if outcome.global_fit is not None:
         model = _with_global_fit(model, whole, outcome, rows)
     notes += [*curve_notes(records), *_twin_notes(form, list(fitted.items()))]
-    model = changed(model, provenance=changed(model.provenance, notes=tuple(notes)))
+    left_out = np.setdiff1d(np.concatenate([c.positions for c in rows]), positions)
+    outliers = checksums(whole.schema, whole.x[left_out], whole.y[left_out])
+    model = changed(
+        model,
+        provenance=changed(model.provenance, notes=tuple(notes)),
+        fingerprint=changed(model.fingerprint, left_out=outliers),
+    )
     model = _with_covariance(model, [own for own in fitted.values() if own.constants], shared)
     return FittedCurves(Fitted(model, typical, usable), roster.curves, fitted)
 

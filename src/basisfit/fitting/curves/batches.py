@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 
+import numpy as np
+
 from basisfit.data.prepared import Prepared
 from basisfit.errors import Tell, say_nothing
 from basisfit.fitting.threads import one_thread
@@ -21,6 +23,11 @@ STACKED_CURVES = 400
 SLOW_CURVES = 4
 # A stack has at most this many rows, padding included, since each start has a copy of its curve's.
 _MAX_STACKED_ROWS = 10_000
+
+
+def spread_positions(count: int, most: int) -> list[int]:
+    """Return up to `most` of so many positions, at even steps."""
+    return list(np.unique(np.linspace(0, count - 1, min(count, most)).round().astype(int)).tolist())
 
 
 def batches_of(curves: Sequence[Prepared], size: int = STACKED_CURVES) -> list[list[int]]:

@@ -5,12 +5,11 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
-from msgspec.structs import replace as changed
 
 from basisfit.arrays import Bools, Floats
 from basisfit.data.curves import Curve, Splitter, curves_of
 from basisfit.data.dataset import Dataset
-from basisfit.data.formulas import link_of, named_columns
+from basisfit.data.formulas import link_of, named_columns, only_using
 from basisfit.data.noise_options import with_likelihood
 from basisfit.data.prepared import Prepared
 from basisfit.fitting.curves import comparison, notes, screening
@@ -30,6 +29,7 @@ from basisfit.parametric.curves.form import CommonForm
 from basisfit.parametric.curves.joint import Joint
 from basisfit.parametric.curves.search import Found, searched
 from basisfit.parametric.curves.settling import settled
+from basisfit.parametric.derived.checking import check_quantities
 from basisfit.parametric.formula_fit import constant_count
 from basisfit.parametric.noise_fit import with_target_noise_sized
 
@@ -50,14 +50,8 @@ def _usable(whole: Dataset, roster: Roster) -> Dataset:
 
 def _with_inputs(whole: Dataset, plan: Plan, formula: str) -> Dataset:
     """Return the rows with only the formula's columns and the labels in use."""
-    named = named_columns(formula, whole.schema.names)
-    columns = tuple(
-        column
-        if column.name in named or j in plan.by
-        else changed(column, used=False, labels=(), codes=())
-        for j, column in enumerate(whole.schema.columns)
-    )
-    return replace(whole, schema=changed(whole.schema, columns=columns))
+    names = whole.schema.names
+    return only_using(whole, [*named_columns(formula, names), *(names[j] for j in plan.by)])
 
 
 def _screened(
@@ -81,7 +75,10 @@ def _common_form(
     """Settle the formula on a pilot curve, and take out the curves that are too short for it."""
     request = choice.request
     seed = whole.spec.random_state
-    constants = constant_count(next(iter(roster.rows.values())), request)
+    first = next(iter(roster.rows.values()))
+    if not plan.is_by_level:
+        check_quantities(first)
+    constants = constant_count(first, request)
     screening.fail_short_curves(roster, 1 if plan.is_by_level else constants - len(plan.shared))
     if whole.spec.robust:
         rows = list(roster.rows.values())
@@ -243,7 +240,7 @@ def fit_curves(
         form = _common_form(whole, plan, choice, roster, splitter, workers)
 
         usable = with_likelihood(_usable(whole, roster))
-        likelihood = choice.likelihood or likeliest_noise(form, usable, list(roster.rows.values()))
+        likelihood = likeliest_noise(form, usable, list(roster.rows.values()))
         roster.rows = {c: replace(rows, likelihood=likelihood) for c, rows in roster.rows.items()}
         outcome = _Fitting(form, plan, roster, workers).run(replace(usable, likelihood=likelihood))
         outcome.notes[:0] = choice.notes

@@ -10,6 +10,7 @@ from basisfit.data.likelihood import CONSTANT, AnyLikelihood
 from basisfit.data.noise_choice import candidates, log_odds_against, plausible, support_for
 from basisfit.data.noise_options import is_noise_open
 from basisfit.data.prepared import Prepared
+from basisfit.fitting.curves.batches import spread_positions
 from basisfit.messages import Note, Option
 from basisfit.parametric.curves.form import CommonForm
 from basisfit.parametric.curves.search import polished, searched
@@ -20,11 +21,6 @@ from basisfit.parametric.noise_fit import under
 _SAMPLED_CURVES = 24
 # Residuals plainly fan out if another kind of noise has this many nats more support.
 _PLAINLY_BETTER = 4.0
-
-
-def spread_positions(count: int, most: int = _SAMPLED_CURVES) -> list[int]:
-    """Return up to `most` of so many positions, at even steps."""
-    return list(np.unique(np.linspace(0, count - 1, min(count, most)).round().astype(int)).tolist())
 
 
 def _support(
@@ -44,7 +40,7 @@ def likeliest_noise(form: CommonForm, whole: Dataset, rows: Sequence[Dataset]) -
     options = candidates(whole)
     if len(options) == 1 or form.link:
         return whole.likelihood
-    sample = [form.prepared(rows[k]) for k in spread_positions(len(rows))]
+    sample = [form.prepared(rows[k]) for k in spread_positions(len(rows), _SAMPLED_CURVES)]
     found = searched(form, sample)
     # A curve through all its rows, or through none, says nothing of the noise.
     telling = [
@@ -70,7 +66,11 @@ def fan_notes(
     """Return a note that names a better kind of noise, if constant noise plainly does not hold."""
     if not whole.is_least_squares or whole.has_sigma or is_noise_open(whole) or form.link:
         return []
-    some = [k for k in spread_positions(len(curves)) if len(curves[k]) > form.expression.stored]
+    some = [
+        k
+        for k in spread_positions(len(curves), _SAMPLED_CURVES)
+        if len(curves[k]) > form.expression.stored
+    ]
     sample = [curves[k] for k in some]
     supports = [(_support(form, each, sample, points[some]), each) for each in plausible(whole)]
     support, best = max(supports, key=lambda pair: pair[0])

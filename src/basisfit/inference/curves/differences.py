@@ -12,6 +12,10 @@ from basisfit.numerics.nonlinear.separable import SeparableProblem
 
 # The cost with one more constant shared is sought to this share, which no p-value shows.
 _TOLERANCE = 1e-5
+# A constant that is this many standard errors from 0 keeps its sign.
+_SURE_SIGN_ERRORS = 3.0
+# Up to this many curves may be pulled far by the common value, so they get a second descent.
+_FEW_CURVES = 4
 # A probability is taken to be at least this, so that its normal quantile is finite.
 _LEAST_PROBABILITY = 1e-300
 
@@ -25,7 +29,9 @@ def _with_one_more_shared(
     """
     shared = blocks.shared.copy()
     shared[constant] = True
-    tied = replace(blocks, shared=shared)
+    # A curve could else agree by turning into its twin, whose top is the other's bottom.
+    signs = np.where(np.abs(points) > _SURE_SIGN_ERRORS * errors, np.sign(points), 0)
+    tied = replace(blocks, shared=shared).keeping_signs(signs)
     is_sound = (errors > 0).all(axis=1)
     if not is_sound.any():
         is_sound[:] = True
@@ -42,7 +48,11 @@ def _with_one_more_shared(
     )
     if not is_sound.all():
         start = tied.refitted(guess[shared], [start.points, points], _TOLERANCE)
-    return tied.minimised(start, _TOLERANCE)
+    minima = [tied.minimised(start, _TOLERANCE)]
+    if len(points) <= _FEW_CURVES and len(tied.stacks) == 1:
+        alike = np.tile(guess, (len(points), 1))
+        minima.append(tied.minimised_as_one(start._replace(points=alike), _TOLERANCE))
+    return min(minima, key=lambda minimum: minimum.cost)
 
 
 def _rises(blocks: Blocks, points: Floats, constant: int, errors: Floats) -> Floats:

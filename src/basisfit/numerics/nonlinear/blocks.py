@@ -120,6 +120,16 @@ def with_linear_rows(problem: SeparableProblem, rows: Floats, y: Floats) -> Sepa
     )
 
 
+def _within(stack: SeparableProblem, low: Floats, high: Floats) -> SeparableProblem:
+    """Return a stack whose problems each have limits of their own, as (problems, parameters)."""
+    return replace(
+        stack,
+        low=low,
+        high=high,
+        restrict=lambda some: _within(stack.of(some), low[some], high[some]),
+    )
+
+
 def places_in_whole(curves: int, shared: Bools) -> Ints:
     """Return where each curve's parameters stand among all distinct ones, as (curves, parameters).
 
@@ -160,12 +170,14 @@ def as_one_problem(stack: SeparableProblem, weights: Floats, shared: Bools) -> S
         bounds = each.rounding(own_points).reshape(-1, curves) * factors
         return np.asarray(np.linalg.norm(bounds, axis=1))
 
+    low, high = np.empty((2, len(owners)))
+    low[places], high[places] = stack.low, stack.high
     return SeparableProblem(
         model=model,
         y=(stack.y * factors[:, None]).ravel(),
         linear=stack.linear[owners],
-        low=stack.low[owners],
-        high=stack.high[owners],
+        low=low,
+        high=high,
         has_pole=has_pole,
         rounding=rounding,
     )
@@ -211,6 +223,16 @@ class Blocks:
             costs[part] = pessimistic_costs(stack, solution)
         return JointSolution(points, costs * self.weights)
 
+    def keeping_signs(self, signs: Floats) -> "Blocks":
+        """Return the blocks in which own, nonlinear parameters keep any `signs` that are not 0."""
+        stacks = []
+        for stack, part in self._parts():
+            own = np.where(self.shared | stack.linear, 0, signs[part])
+            low = np.where(own > 0, np.maximum(stack.low, 0), stack.low)
+            high = np.where(own < 0, np.minimum(stack.high, 0), stack.high)
+            stacks.append(_within(stack, low, high))
+        return replace(self, stacks=stacks)
+
     def costs_at(self, points: Floats) -> Floats:
         """Return each curve's weighted cost, once its own linear parameters are solved."""
         return self._descended(points, 0, tolerance=0).costs
@@ -239,8 +261,8 @@ class Blocks:
 
     def _step(self, values: Floats, reduction: Reduction, damping: float) -> Floats:
         """Return the shared values after a damped step, in which none presses a limit."""
-        low = self.stacks[0].low[self.shared]
-        high = self.stacks[0].high[self.shared]
+        low = np.atleast_2d(self.stacks[0].low)[0, self.shared]
+        high = np.atleast_2d(self.stacks[0].high)[0, self.shared]
         gram = reduction.grams.sum(axis=0)
         pull = reduction.pulls.sum(axis=0)
         is_blocked = np.where(pull < 0, values <= low, values >= high)
@@ -275,3 +297,17 @@ class Blocks:
                 else:
                     damping *= _DAMPING_RISE
         return best
+
+    def minimised_as_one(self, start: JointSolution, tolerance: float) -> JointSolution:
+        """Return the minimum that steps in all parameters at once lead to. There is one stack.
+
+        Its work grows as the cube of the curves. But no curve's own parameters run ahead of the
+        shared ones, which may leave them where they have no slope.
+        """
+        (stack,) = self.stacks
+        places = places_in_whole(len(start.points), self.shared)
+        point = np.empty(places.max() + 1)
+        point[places] = start.points
+        problem = as_one_problem(stack, self.weights, self.shared)
+        points = descend(problem, point[None], steps=_MAX_STEPS, tolerance=tolerance).point[places]
+        return JointSolution(points, self.costs_at(points))
