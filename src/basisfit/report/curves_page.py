@@ -44,7 +44,7 @@ def _pictures(
     family = family_of(model, rows) if len(curves.records) <= MAX_PANELS else None
     if family is None:
         return agreement_illustration(model, sample_to_draw(rows)) if len(rows) else None, []
-    request = Request(model, rows, shows_law=False)
+    request = Request(model, rows)
     drawn = curves_of(request, family)
     small = [thumbnails.thumbnail(single) for single in one_by_one(drawn)]
     return curves_illustration(drawing_of_curves(request, drawn), has_rows=len(rows) > 0), small

@@ -59,7 +59,7 @@ def _estimate_cells(record: CurveRecord, curves: Curves) -> dict[str, Cell]:
 def _statistic_cells(record: CurveRecord) -> list[Cell]:
     statistics = record.statistics
     deviation = statistics.residual_sd if statistics else None
-    r2 = statistics.r2 if statistics else None
+    r2 = statistics.r2 if statistics and record.status == "ok" else None
     return [
         Cell(f"{record.rows:,}", order=record.rows),
         Cell(figure(deviation), order=deviation),

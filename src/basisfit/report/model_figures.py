@@ -1,7 +1,7 @@
 """The figures of the page on one model, each chart as an image of its own, so that they reflow."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -32,9 +32,11 @@ _MAX_ROWS_DRAWN = 5_000
 # The page has room for the effects of so many inputs, and names so many interactions.
 _MAX_EFFECTS = 6
 _MAX_INTERACTIONS = 3
+# Two rows of panels make an image, so that a printed page can break between them.
+_PANELS_PER_IMAGE = 8
 BANDS = (
-    f"The darker band should hold the true curve with {CONFIDENCE_LEVEL:.0%} confidence, and the "
-    f"lighter {PREDICTION_LEVEL:.0%} of new measurements."
+    f"The darker band should hold the true curve with {CONFIDENCE_LEVEL:.0%} confidence, and any "
+    f"lighter one {PREDICTION_LEVEL:.0%} of new measurements."
 )
 _BY_THE_DATA = AxisWishes()
 
@@ -72,10 +74,13 @@ def curves_illustration(drawing: Sheet | Multiples, has_rows: bool) -> Illustrat
     """Return the opening figure of curves along one input."""
     caption = f"Points are the measurements. {BANDS}" if has_rows else BANDS
     if isinstance(drawing, Sheet):
-        return illustration("The fit", caption, drawing.charts)
+        return Illustration(
+            "The fit", caption, [Image.of(drawing.figure(), drawing.charts[0].description)]
+        )
     if len(drawing.curves.series) > MAX_PANELS_IN_FEW_COLUMNS:
         return illustration("The fits", "Each line is one curve.", [drawing.together])
-    images = [Image.of(page, "A small panel for each curve") for page in drawing.pages()]
+    pages = replace(drawing, heading=lambda _: []).pages(_PANELS_PER_IMAGE)
+    images = [Image.of(page, "A small panel for each curve") for page in pages]
     return Illustration("The fits", caption, images, wide=True)
 
 
@@ -130,7 +135,7 @@ class ModelFigures(NamedTuple):
 
 def model_figures(model: ModelRecord, rows: Measurements) -> ModelFigures:
     """Return the figures of what a model predicts, with any rows."""
-    request = Request(model, rows, shows_law=False)
+    request = Request(model, rows)
     inputs = active_inputs(model)
     family = family_of(model, rows)
     on_inputs = [_shares(model)] if len(inputs) > 1 else []

@@ -70,7 +70,8 @@ def _input(model: ModelRecord, bounds: Bounds) -> Input:
     assert model.explanation is not None
     column = model.schema.columns[bounds.column]
     effect = next((each for each in model.explanation.effects if each.input == column.name), None)
-    values = bounds.codes or (*bounds.seen, *(effect.x if effect else ()))
+    places = model.curves.places.get(bounds.column, ()) if model.curves else ()
+    values = bounds.codes or (*bounds.seen, *places, *(effect.x if effect else ()))
     share = effect.share if effect else 0.0
     return Input(bounds.column, column, np.unique(values), share, bounds.is_count)
 

@@ -22,7 +22,7 @@ from basisfit.plot.fits.inputs import active_inputs, target_title
 from basisfit.plot.fits.law import as_text, in_lines, law_lines
 from basisfit.plot.fits.looks import MAX_GROUPS, looks_of
 from basisfit.plot.fits.measurements import Measurements
-from basisfit.plot.fits.multiples import MAX_PANELS, Multiples, check_panel_count
+from basisfit.plot.fits.multiples import MAX_PANELS, Multiples, check_panel_count, differ_in_size
 from basisfit.plot.fits.scale_choice import AxisWishes
 from basisfit.plot.fits.series import Series
 from basisfit.plot.fits.sheet import Chart, Sheet
@@ -121,7 +121,7 @@ def curves_of(request: Request, family: Sequence[Series]) -> Curves:
 def drawing_of_curves(request: Request, curves: Curves) -> Drawing:
     """Return curves along one input: a few together, or many in a panel each."""
     count = len(curves.series)
-    if count > MAX_GROUPS:
+    if count > MAX_GROUPS or (request.model.curves and differ_in_size(curves)):
         return Multiples(curves, partial(_heading, request, "", ()))
     looks = looks_of(count, ordered=is_ordered(request.model))
     return _with_law(request, [curve_chart(curves, looks)])

@@ -34,8 +34,12 @@ def _series(
 ) -> Series:
     assert model.curves is not None
     status = "" if record.status == "ok" else record.status
+    name = record.name
+    # A bare number would not say what it is.
+    if not any(map(str.isalpha, name)):
+        name = f"{', '.join(model.schema.names[j] for j in model.curves.columns)} {name}"
     if record.prediction is None:
-        return Series(record.name, None, along, typical, rows, status)
+        return Series(name, None, along, typical, rows, status)
     ranged = _ranged_columns(model)
     held = typical.copy()
     held[ranged] = record.prediction.seen[:, 0]
@@ -43,7 +47,7 @@ def _series(
     low, high = record.prediction.seen[ranged.index(along.index)]
     within = along.values[(low <= along.values) & (along.values <= high)]
     own = replace(along, values=np.union1d(within, [low, high]))
-    return Series(record.name, model.of_curve(record), own, held, rows, status)
+    return Series(name, model.of_curve(record), own, held, rows, status)
 
 
 def labelled_family(model: ModelRecord, measurements: Measurements) -> list[Series] | None:

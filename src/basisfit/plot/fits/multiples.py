@@ -9,8 +9,8 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from basisfit.errors import InputError
-from basisfit.plot.fits.curves import Curves
-from basisfit.plot.fits.looks import ALONE
+from basisfit.plot.fits.curves import Curves, curve_chart
+from basisfit.plot.fits.looks import ALONE, MAX_GROUPS, looks_of
 from basisfit.plot.fits.points import draw_cloud
 from basisfit.plot.fits.scales import Scale
 from basisfit.plot.fits.series import draw_line, target_scale
@@ -22,6 +22,7 @@ from basisfit.plot.fits.sheet import (
     Heading,
     Key,
     PaperFigure,
+    Sheet,
     blank_figure,
     paper_style,
     put_under_header,
@@ -50,8 +51,8 @@ _BOTTOM = 30
 # Panels stand so far apart, and the names of the axes so far from the edge of the figure.
 _GAP = 10
 _EDGE = 3
-# Panels share a vertical scale unless the middling curve would fill less than this share of it.
-_LEAST_SHARE_OF_SCALE = 0.2
+# A curve that fills less than this share of the vertical scale is flattened by it.
+_LEAST_SHARE_OF_SCALE = 0.08
 # Many curves on one pair of axes have lines of this width and opacity.
 _THIN = 0.6
 _FAINT = 0.6
@@ -61,23 +62,33 @@ def _length(scale: Scale) -> float:
     return math.log(scale.high / scale.low) if scale.is_log else scale.high - scale.low
 
 
-def one_by_one(curves: Curves) -> list[Curves]:
-    """Return each curve alone. All keep the common scales, unless their heights differ widely."""
+def _own_scales(curves: Curves) -> list[Scale]:
     common = curves.y_scale
-    singles = [curves.only(number) for number in range(len(curves.series))]
-    own_scales = [
+    return [
         target_scale(common.name, [series.cloud], [trace] if trace else [], common.is_log)
         for series, trace in zip(curves.series, curves.traces, strict=True)
     ]
+
+
+def differ_in_size(curves: Curves) -> bool:
+    """Tell whether a common scale would flatten a quarter of the curves or more."""
     # Flat and failed curves say nothing of how large a response is.
     lengths = [
         _length(scale)
-        for scale, series in zip(own_scales, curves.series, strict=True)
+        for scale, series in zip(_own_scales(curves), curves.series, strict=True)
         if not series.status
     ]
-    if not lengths or np.median(lengths) >= _LEAST_SHARE_OF_SCALE * _length(common):
+    least = _LEAST_SHARE_OF_SCALE * _length(curves.y_scale)
+    return len(lengths) > 1 and bool(np.quantile(lengths, 0.25, method="lower") < least)
+
+
+def one_by_one(curves: Curves) -> list[Curves]:
+    """Return each curve alone. All keep the common scales, unless they differ in size."""
+    singles = [curves.only(number) for number in range(len(curves.series))]
+    if not differ_in_size(curves):
         return singles
-    return [replace(each, y_scale=scale) for each, scale in zip(singles, own_scales, strict=True)]
+    scales = _own_scales(curves)
+    return [replace(each, y_scale=scale) for each, scale in zip(singles, scales, strict=True)]
 
 
 def check_panel_count(count: int, most: int) -> None:
@@ -117,7 +128,7 @@ def _label_room(axes: Sequence[Axes]) -> float:
 def _page(singles: Sequence[Curves], columns: int, heading: Heading) -> PaperFigure:
     """Return one page. Its margins are set by hand, as a layout engine would double the time."""
     rows = math.ceil(len(singles) / columns)
-    width = max(columns * _PANEL_WIDTH, PAGE_WIDTH)
+    width = columns * _PANEL_WIDTH
     height = rows * _PANEL_HEIGHT + _BOTTOM
     figure = blank_figure(width, height)
     figure.subplots_adjust(left=0, right=1, bottom=0, top=1, wspace=0.15, hspace=0.25)
@@ -146,7 +157,7 @@ def _page(singles: Sequence[Curves], columns: int, heading: Heading) -> PaperFig
         wspace=gap / inner,
         hspace=_TITLE_ROOM / (_PANEL_HEIGHT - _TITLE_ROOM),
     )
-    x_name = shortened(singles[0].x_scale.name, PAGE_WIDTH)
+    x_name = shortened(singles[0].x_scale.name, width - 2 * left)
     figure.supxlabel(x_name, x=(1 + left / width) / 2, y=_EDGE / height, size="medium")
     y_name = shortened(singles[0].y_scale.name, height - _BOTTOM)
     figure.supylabel(y_name, x=_EDGE / width, y=share * (1 + _BOTTOM / height) / 2, size="medium")
@@ -179,15 +190,17 @@ class Multiples:
         check_panel_count(len(self.curves.series), _MAX_PANELS_ON_SHEET)
         singles = one_by_one(self.curves)
         is_plate = len(singles) > MAX_PANELS_IN_FEW_COLUMNS
+        columns = _PLATE_COLUMNS if is_plate else min(len(singles), _COLUMNS)
         with paper_style():
-            return _page(singles, _PLATE_COLUMNS if is_plate else _COLUMNS, self.heading)
+            return _page(singles, columns, self.heading)
 
-    def pages(self) -> Iterator[PaperFigure]:
-        """Draw the panels on figures that each fit a sheet of paper."""
+    def pages(self, panels: int = _PANELS_PER_PAGE) -> Iterator[PaperFigure]:
+        """Draw so many panels on each figure. By default, one then fills a sheet of paper."""
         singles = one_by_one(self.curves)
-        for start in range(0, len(singles), _PANELS_PER_PAGE):
+        columns = min(len(singles), _COLUMNS)
+        for start in range(0, len(singles), panels):
             with paper_style():
-                page = _page(singles[start : start + _PANELS_PER_PAGE], _COLUMNS, self.heading)
+                page = _page(singles[start : start + panels], columns, self.heading)
             yield page
 
     @property
@@ -198,4 +211,8 @@ class Multiples:
 
     def draw_into(self, ax: Axes) -> None:
         """Draw all the curves together, since the user's axes cannot hold panels."""
-        self.together.draw(ax)
+        count = len(self.curves.series)
+        is_few = count <= MAX_GROUPS
+        Sheet([curve_chart(self.curves, looks_of(count)) if is_few else self.together]).draw_into(
+            ax
+        )

@@ -21,12 +21,12 @@ MAX_VECTOR_POINTS = 2_000
 _OVER_CURVES = 3
 _UNDER_CURVES = 1.5
 # A marker's diameter in points, for up to so many rows.
-_SIZES = ((100, 4.2), (200, 3.4), (MAX_VECTOR_POINTS, 2.2), (50_000, 1.4))
+_SIZES = ((100, 4.2), (300, 3.3), (MAX_VECTOR_POINTS, 2.2), (50_000, 1.4))
 _LEAST_SIZE = 0.8
 # These factors give each shape about the area of the circle.
 _SIZE_FACTORS = {"s": 0.92, "D": 0.88, "^": 1.25, "v": 1.25, "<": 1.25, "P": 1.25, "h": 1.1}
 # Markers are opaque, with a pale rim that parts them, for up to so many rows.
-_MAX_RIMMED = 200
+_MAX_RIMMED = 300
 _CROWD_OPACITY = 0.5
 # An arrow that hangs from a short bar at the origin, and points up.
 _ARROW = Path(
