@@ -10,7 +10,7 @@ from basisfit.arrays import Floats
 from basisfit.data.run_order import RunOrder
 from basisfit.inference.correlation import FALSE_ALARM_RATE
 from basisfit.inference.statistics import Inference
-from basisfit.messages import Note, Option
+from basisfit.messages import Note, Option, Part
 from basisfit.model.fit import Fit
 from basisfit.selection.fold_fit import FoldFit
 from basisfit.wording import figure
@@ -50,7 +50,7 @@ def _held_out(fold_fits: Sequence[FoldFit], order: RunOrder) -> _Residuals:
     return _Residuals(numbers, values, weights, np.ones((len(values), 1)))
 
 
-def _note_on(residuals: _Residuals, name: str, target: str) -> Note | None:
+def _note_on(residuals: _Residuals, fit: Fit, name: str) -> Note | None:
     """Return the result of adding a line in the run's number to the model, if rows are spare."""
     known = ~np.isnan(residuals.numbers)
     numbers, values, weights, fitted = (each[known] for each in residuals)
@@ -74,13 +74,16 @@ def _note_on(residuals: _Residuals, name: str, target: str) -> Note | None:
         p_value = float(2 * stdtr(dof, -abs(slope) * np.sqrt(trend @ trend / variance)))
     if p_value > FALSE_ALARM_RATE:
         return Note("run-order", f"No clear drift along {name!r} (p {figure(p_value, 2)}).")
+    # With the run among its inputs, the table would no longer be taken for a screening design.
+    method: list[Part] = [", with ", Option("method", "screening")] if fit.selection else []
     return Note(
         "run-drift",
-        f"{target!r} drifts along {name!r}: beyond the model, it "
+        f"{fit.data.source.target!r} drifts along {name!r}: beyond the model, it "
         f"{'rises' if slope > 0 else 'falls'} by {figure(abs(slope) * np.ptp(numbers))} from the "
         f"first run to the last (p {figure(p_value, 2)}). That blurs the effects. Look for its "
         f"cause, or fit it too by naming {name!r} and the factors in ",
         Option("inputs"),
+        *method,
         ".",
     )
 
@@ -103,5 +106,5 @@ def drift_notes(fit: Fit, fold_fits: Sequence[FoldFit]) -> tuple[Note, ...]:
         return ()
     if np.isnan(residuals.numbers).all() or not residuals.values.any():
         return ()
-    note = _note_on(residuals, order.name, data.source.target)
+    note = _note_on(residuals, fit, order.name)
     return (note,) if note else ()

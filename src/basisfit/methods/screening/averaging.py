@@ -14,6 +14,8 @@ from basisfit.numerics.linear.subsets import Regression, Subsets
 _SETTINGS = 200
 # and so many times in all, which gives the width of a 90% interval to about a percent.
 _DRAWS = 20_000
+# An alias is a rival of the chosen term if the odds on it are at least these.
+_RIVAL_ALIAS_ODDS = 1 / 3
 
 
 class SubsetFit(NamedTuple):
@@ -70,6 +72,19 @@ def _new_settings(data: Prepared, rng: np.random.Generator) -> Floats:
     return np.take_along_axis(data.z, rows[:, columns], axis=0)
 
 
+def _with_aliases_as_named(candidates: Candidates, subsets: Subsets, chosen: SubsetFit) -> Subsets:
+    """Return the subsets but those that swap a chosen term for a far less likely alias.
+
+    That doubt is stated in words. It would widen every interval, even at the design's own runs.
+    """
+    own = subsets.probabilities @ subsets.includes
+    is_unlikely = own < _RIVAL_ALIAS_ODDS * own[chosen.members, None]
+    outvoted = (candidates.aliased[chosen.members] & is_unlikely).any(axis=0)
+    kept = ~subsets.includes[:, outvoted].any(axis=1)
+    probabilities = subsets.probabilities[kept]
+    return Subsets(subsets.includes[kept], probabilities / probabilities.sum())
+
+
 def prediction_errors(
     data: Prepared,
     candidates: Candidates,
@@ -81,6 +96,7 @@ def prediction_errors(
 
     Each is divided by the root of 1 plus the run's leverage, which an interval adds again.
     """
+    subsets = _with_aliases_as_named(candidates, subsets, chosen)
     columns = term_columns(_new_settings(data, rng), candidates.terms) - candidates.means
     predicted, variances = chosen.at(columns, len(data))
     counts = rng.multinomial(_DRAWS, subsets.probabilities)
