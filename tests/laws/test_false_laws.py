@@ -12,7 +12,7 @@ from scipy.optimize import curve_fit
 from basisfit import InputError, Regressor
 from basisfit.data.spec import FitSpec
 from basisfit.fitting.fit import fit_model
-from basisfit.methods.law import method
+from basisfit.methods.law import survey
 from basisfit.methods.law.admissible import are_determined
 
 RNG = np.random.default_rng
@@ -154,17 +154,18 @@ def test_a_backtick_in_a_name_is_given_as_the_reason(settings):
         Regressor("law", settings=settings).fit(x, x["a`b"] ** 2)
 
 
-def test_every_fold_chooses_its_form_without_its_test_rows(monkeypatch):
-    searched, search = [], method.discover_law
+@pytest.mark.parametrize("curve", ["2 * x**2", "x**2 * np.sin(x)"])
+def test_every_fold_chooses_its_form_without_its_test_rows(monkeypatch, curve):
+    weighed, scorer = [], survey.Scorer
 
-    def recorded(task):
-        searched.append(set(task.data.source.lines.tolist()))
-        return search(task)
+    def recorded(rows, inputs):
+        weighed.append(set(rows.lines.tolist()))
+        return scorer(rows, inputs)
 
-    monkeypatch.setattr(method, "discover_law", recorded)
+    monkeypatch.setattr(survey, "Scorer", recorded)
     x = np.linspace(1, 9, 50)
-    Regressor("law").fit(x[:, None], 2 * x**2 + 0.1 * RNG(0).normal(size=50))
-    whole, *folds = searched
+    Regressor("law").fit(x[:, None], eval(curve) + 0.1 * RNG(0).normal(size=50))
+    whole, *folds = weighed
     assert sorted(line for fold in folds for line in whole - fold) == sorted(whole)
 
 

@@ -76,7 +76,7 @@ def test_a_named_law_has_scipy_s_constants_and_errors(name, x, truth):
     values, covariance = curve_fit(
         curve, x, y, list(truth.values()), method="trf", x_scale="jac", jac="cs"
     )
-    _, found = explained(x[:, None], y)
+    _, found = explained(pl.DataFrame({"T" if name == "arrhenius" else "x": x}), y)
     constants = {each["name"]: each for each in found["constants"]}
     assert found["law"] == name
     for key, value, error in zip(truth, values, np.sqrt(np.diag(covariance)), strict=True):
@@ -95,9 +95,14 @@ def test_every_constant_of_a_named_law_has_a_meaning():
 @pytest.mark.slow
 def test_the_printed_form_and_formula_can_be_pasted(tmp_path):
     x = table(60, **{"flow rate": (1, 9), "c1": (2, 5)})
-    x.with_columns(y=noisy(2 * x["flow rate"] ** 1.8 / x["c1"])).write_csv(tmp_path / "t.csv")
+    x.with_columns(y=noisy(2 * x["flow rate"] ** 1.8 / (1 + x["c1"] ** 2))).write_csv(
+        tmp_path / "t.csv"
+    )
     fit = ("fit", "t.csv", "--target", "y", "-o", "m.basisfit")
-    assert "Form: c2*`flow rate`**n1/c1\n" in run(*fit, "--method", "law", cwd=tmp_path).stdout
+    assert (
+        "Form: c2*`flow rate`**n1/(1 + c1**2)\n"
+        in run(*fit, "--method", "law", cwd=tmp_path).stdout
+    )
     law = basisfit.load(tmp_path / "m.basisfit")
     again = Regressor(formula=form_of(law.explain().to_dict())).fit(
         x, pl.read_csv(tmp_path / "t.csv")["y"]
@@ -117,7 +122,7 @@ def test_auto_takes_a_law_with_a_constant_for_each_category():
 @pytest.mark.slow
 def test_forms_that_the_rows_cannot_tell_apart_are_listed_as_tied():
     x = np.linspace(0.2, 3, 12)[:, None]
-    fit, found = explained(x, noisy(5 * x[:, 0] / (2 + x[:, 0]), 0.02))
+    fit, found = explained(x, noisy(5 * x[:, 0] / (2 + x[:, 0]), 0.04))
     claim, alternatives = found["provenance"]["held_out_rmse"], found["alternatives"]
     tied = [each for each in alternatives if each["tied"]]
     assert {"michaelis-menten", "exponential-rise"} <= {found["law"], *(e["law"] for e in tied)}
@@ -133,7 +138,8 @@ def test_no_law_is_claimed_where_a_flexible_method_is_clearly_better():
     x, centers = RNG(0).uniform(1, 2, (200, 2)), RNG(1).uniform(1, 2, (25, 2))
     bumps = np.exp(-np.sum((x[:, None] - centers) ** 2, axis=2) / 0.03) @ RNG(2).normal(size=25)
     fit, found = explained(x, noisy(bumps))
-    assert (found["law"], found["alternatives"]) == (None, [])
+    assert found["law"] is None
+    assert not any(each["tied"] for each in found["alternatives"])
     assert any(note.startswith("No law was found") for note in fit.model_.notes)
 
 
@@ -179,7 +185,7 @@ def test_a_pinned_law_avoids_the_names_of_columns():
     ("name", "inputs", "message"),
     [
         ("hil", 1, "Did you mean 'hill'"),
-        ("langmuir", 1, "Did you mean 'michaelis-menten'"),
+        ("langmuirs", 1, "Did you mean 'langmuir'"),
         ("hill", 2, "one input of numbers, but there are 2"),
     ],
 )

@@ -9,12 +9,21 @@ from scipy.optimize import least_squares
 from basisfit.expr.evaluation import all_values
 from basisfit.expr.node import ordered
 from basisfit.expr.parsing import Symbol, parse
-from basisfit.methods.law.forms import Factor, Term, bracket, call, flat, number, power, with_values
+from basisfit.methods.law.free.forms import (
+    Factor,
+    Term,
+    bracket,
+    call,
+    flat,
+    number,
+    power,
+    with_values,
+)
+from basisfit.methods.law.free.pool import fitter_of
+from basisfit.methods.law.free.rows import Rows
+from basisfit.methods.law.free.tidying import tidy
+from basisfit.methods.law.free.writing import written
 from basisfit.methods.law.inputs import Input
-from basisfit.methods.law.pool import fitter_of
-from basisfit.methods.law.rows import Rows
-from basisfit.methods.law.tidying import tidy
-from basisfit.methods.law.writing import written
 from basisfit.numerics.nonlinear import products as p
 
 FUNCTIONS = {p.BRACKET: np.positive, p.EXP: np.exp, p.EXPM1: np.expm1, p.LOG: np.log}

@@ -5,7 +5,7 @@ from basisfit.cli.console import print_json, say
 
 
 def laws(as_json: options.AsJson = False) -> None:
-    """List the named laws, each with its formula in x and the meaning of its constants."""
+    """List the named laws, with their other names, their formulas and what their constants mean."""
     from basisfit.api.laws import named_laws
     from basisfit.report.text import paragraph
 
@@ -13,7 +13,8 @@ def laws(as_json: options.AsJson = False) -> None:
         print_json({"laws": named_laws()})
         return
     for law in named_laws():
-        print(law["name"])
+        known_as = f" ({'; '.join(law['fields'])})" if law["fields"] else ""
+        print(paragraph(f"{law['name']}: {law['shape']}{known_as}"))
         print(paragraph(law["formula"], "  "))
         print(paragraph(law["meanings"], "    "))
     say("`fit --method law` tries them all, and other forms too; add --set name=NAME to pin one.")

@@ -1,4 +1,4 @@
-"""`auto`: a race of the contenders over the shared folds, then perhaps a blend of the best."""
+"""`auto`: a named law if one will do; else a race of the contenders, and perhaps their blend."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,9 +7,14 @@ from functools import partial
 import numpy as np
 
 from basisfit.data.splits import FEW_ROWS
+from basisfit.errors import NotApplicable
 from basisfit.inference.intervals.assessment import assess
-from basisfit.methods.catalogue import able_contenders, run_saved
-from basisfit.methods.shared.method import NOISY, Method, Task
+from basisfit.methods.catalogue import LAW, able_contenders, run_saved
+from basisfit.methods.law.adequacy import shortfall_of
+from basisfit.methods.law.discovery import named_alternatives
+from basisfit.methods.law.inputs import numeric_inputs
+from basisfit.methods.law.named import INPUTS
+from basisfit.methods.shared.method import NOISY, Method, Purpose, Task
 from basisfit.methods.shared.pilot import Pilots
 from basisfit.model.fit import Fit
 from basisfit.selection.blend import blended
@@ -20,6 +25,8 @@ from basisfit.selection.race import Race
 
 # An estimated squared error over this multiple of that on the folds is no matter of chance.
 _MAX_ESTIMATE_OVER_FOLDS = 4.0
+# On more rows, the folds can choose between a law and a flexible model, so there is always a race.
+_MAX_ROWS_WITHOUT_RACE = 300
 
 
 def _final_task(validation: CrossValidation, fold_fits: list[FoldFit]) -> Task:
@@ -52,8 +59,11 @@ def _error_floor(validation: CrossValidation, fit: Fit, fold_fits: list[FoldFit]
     return disagreement(fold_fits, fit.predict(probes))
 
 
-def _best_single_method(race: Race, task: Task) -> ValidatedFit:
-    """Fit the leader to all rows, and choose again in the light of that, until the choice holds."""
+def _best_single_method(race: Race, task: Task, known: dict[Method, Fit]) -> ValidatedFit:
+    """Fit the leader to all rows, and choose again in the light of that, until the choice holds.
+
+    Some methods' fits to all rows may be `known` already.
+    """
     fits: dict[Method, Fit] = {}
     error_floors: dict[Method, float] = {}
     while True:
@@ -66,7 +76,7 @@ def _best_single_method(race: Race, task: Task) -> ValidatedFit:
                 fold_fits=finishers[winner],
                 optimism=optimism(finishers, winner, error_floors),
             )
-        fit = race.attempt(winner, partial(run_saved, task=task))
+        fit = known.get(winner) or race.attempt(winner, partial(run_saved, task=task))
         if fit is None or fit.is_degenerate:
             del race.fold_fits[winner]
         else:
@@ -80,14 +90,59 @@ def _rmse_on_all_folds(fold_fits: Sequence[FoldFit], winners: Sequence[FoldFit])
     return float(np.sqrt(mean_square(winners) * mean_square(fold_fits) / winner_on_same_folds))
 
 
+def _law_before_race(task: Task) -> Fit | None:
+    """Return the law of a table that is like those for which handbooks are written."""
+    source = task.data.source
+    inputs = len(numeric_inputs(source))
+    is_small = len(source) <= _MAX_ROWS_WITHOUT_RACE and inputs <= len(INPUTS)
+    if not (inputs and task.can_vary and (is_small or inputs == 1)):
+        return None
+    try:
+        return run_saved(LAW, replace(task, purpose=Purpose.AUTO))
+    except NotApplicable:
+        return None
+
+
+def _will_do(task: Task, law: Fit) -> bool:
+    """Tell whether a named law, or the lack of any, leaves nothing that a race need look for."""
+    if not law.is_named_form or len(task.data) > _MAX_ROWS_WITHOUT_RACE:
+        return False
+    return not shortfall_of(task, law).matters
+
+
+def _beside(fit: Fit, law: Fit | None, task: Task) -> Fit:
+    """Return a fit that is no law, with the best named laws as its alternatives."""
+    if law is None:
+        return replace(fit, alternatives=named_alternatives(task))
+    listed = (law, *law.alternatives) if "weight" in law.settings else law.alternatives
+    return replace(fit, alternatives=listed)
+
+
 def fit_auto(validation: CrossValidation, jobs: int) -> ValidatedFit:
     """Return the fit of the best method or blend, with the errors and failures of the others."""
     able, skipped = able_contenders(validation.task)
-    race = Race(validation, jobs, {method: [] for method in able})
+    if able == [LAW]:
+        only = validation.with_folds(
+            LAW, run_saved(LAW, replace(validation.task, purpose=Purpose.AUTO)), None
+        )
+        return replace(only, fit=replace(only.fit, notes=(*only.fit.notes, *skipped)))
+    law = _law_before_race(validation.task)
+    if law and _will_do(validation.task, law):
+        if not law.is_degenerate:
+            return validation.with_folds(LAW, law, None)
+        able = [method for method in able if method.kind == "baseline"]
+    if law and law.is_degenerate:
+        able = [method for method in able if method is not LAW]
+
+    settings = {LAW: law.refit_settings if law else None}
+    race = Race(validation, jobs, {method: [] for method in able}, settings=settings)
     finishers = race.run(error_floors={})
     leader = choose(finishers)
     task = _final_task(validation, finishers[leader])
-    winner = blended(race, leader, task) or _best_single_method(race, task)
+    known = {LAW: law} if law else {}
+    winner = blended(race, leader, task) or _best_single_method(race, task, known)
+    if winner.method is not LAW:
+        winner = replace(winner, fit=_beside(winner.fit, law, validation.task))
 
     errors = {
         method.name: _rmse_on_all_folds(own, winner.fold_fits)

@@ -257,7 +257,7 @@ def fit_model(
             validated = validation.validated(request.method, request.settings)
 
         fit = validated.fit
-        if task.purpose is Purpose.NAMED and fit.alternatives:
+        if task.purpose is Purpose.NAMED and fit.alternatives and "weight" in fit.settings:
             fit = challenged(validation, validated)
         fit = with_outlier_note(fit)
         validated = replace(validated, fit=fit)
@@ -273,6 +273,6 @@ def fit_model(
             fit,
             list_terms=kind in ("sparse", "baseline") or request.is_pinned,
             searched=kind == "sparse" and not (request.is_pinned or spec.formula),
-            alternatives=alternatives_of(validation, validated, model.provenance.held_out_rmse),
+            alternatives=alternatives_of(fit, model.provenance.held_out_rmse),
         )
         return Fitted(model, replace(fit, alternatives=()), data)

@@ -1,10 +1,11 @@
-"""A formula that a search found, beside its runners-up and beside a flexible method."""
+"""The laws that are listed beside a model, and a flexible method as the rival of a law."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from basisfit.inference.discrimination import telling_place
 from basisfit.inference.explanation.constants_formula import written
 from basisfit.messages import Note, Option
 from basisfit.methods.rbf import RBF
@@ -16,6 +17,8 @@ from basisfit.selection.cross_validation import CrossValidation, ValidatedFit
 from basisfit.selection.fold_fit import FoldFit, mean_square
 from basisfit.selection.paired import is_clearly_better
 
+# This many rows give a law's error to a few percent.
+_LEFT_OUT_ROWS = 2_000
 # A Gaussian process on this many rows looks for a pattern in the residuals, which costs far less
 # than cross-validating a flexible method.
 _PATTERN_ROWS = 200
@@ -35,35 +38,35 @@ def _differ_clearly(first: Sequence[FoldFit], second: Sequence[FoldFit]) -> bool
     return is_clearly_better(first, second) or is_clearly_better(second, first)
 
 
-def alternatives_of(
-    validation: CrossValidation, validated: ValidatedFit, held_out_rmse: float
-) -> tuple[Alternative, ...]:
-    """Return the runners-up of a search, each with its estimated prediction error.
+def _left_out_rmse(fit: Fit) -> float:
+    rows = fit.data.sample(_LEFT_OUT_ROWS, 0).source
+    return float(np.sqrt(rows.mean_square(fit.left_out_errors(rows))))
 
-    Each form is fitted on the folds as it stands, without a search, which flatters all alike. So a
-    form's error is its ratio to that of the chosen form, times the model's `held_out_rmse`, which
-    does allow for the search.
+
+def alternatives_of(fit: Fit, held_out_rmse: float) -> tuple[Alternative, ...]:
+    """Return the laws that a fit lists, each with its weight and its estimated prediction error.
+
+    That error is of leaving out one row at a time. Beside a law, it is scaled by the ratio of the
+    model's `held_out_rmse` to that law's own such error, so that it too allows for the search.
     """
-    if not validated.fit.alternatives:
-        return ()
-    chosen, *others = validated.fit.alternatives
-    reference = validation.fold_fits(validated.method, chosen.refit_settings, validation.folds)
-    if not reference:
-        return ()
-    folds = [fold_fit.fold for fold_fit in reference if fold_fit.fold]
+    expression = fit.function.expression
+    is_law = expression is not None and bool(expression.inputs)
+    scale = held_out_rmse / (_left_out_rmse(fit) or 1) if is_law and fit.alternatives else 1.0
     found = []
-    for fit in others:
-        fold_fits = validation.fold_fits(validated.method, fit.refit_settings, folds)
-        if len(fold_fits) < len(reference) or not fit.function.expression:
-            continue
-        ratio = (mean_square(fold_fits) + 1e-300) / (mean_square(reference) + 1e-300)
+    for other in fit.alternatives:
+        is_tied = is_law and other.settings["tied"]
+        place = telling_place(fit, other) if is_tied else None
         alternative = Alternative(
-            formula=written(fit).text,
-            form=fit.function.expression.text,
-            law=fit.settings.get("law"),
-            parameters=fit.parameters,
-            held_out_rmse=float(held_out_rmse * np.sqrt(ratio)),
-            tied=not _differ_clearly(reference, fold_fits),
+            formula=written(other).text,
+            form=other.settings["formula"],
+            law=other.settings.get("law"),
+            parameters=other.parameters,
+            held_out_rmse=scale * _left_out_rmse(other),
+            tied=is_tied,
+            title=other.settings.get("title"),
+            weight=other.settings["weight"],
+            measure_at=place.inputs if place else None,
+            separation=place.separation if place else None,
         )
         found.append(alternative)
     return tuple(found)
@@ -122,4 +125,7 @@ def challenged(validation: CrossValidation, validated: ValidatedFit) -> Fit:
         " gives a closer model.",
     )
     settings = {"formula": fit.settings["formula"]}
-    return replace(fit, settings=settings, notes=(note, *fit.notes), alternatives=())
+    named = [each for each in (fit, *fit.alternatives) if "law" in each.settings]
+    listed = [replace(each, settings=each.settings | {"tied": False}) for each in named]
+    notes = [each for each in fit.notes if each.code != "law-misfit"]
+    return replace(fit, settings=settings, notes=(note, *notes), alternatives=tuple(listed))

@@ -7,33 +7,20 @@ are estimated by restricted maximum likelihood. The fit itself stays that of lea
 """
 
 import math
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import cholesky_banded, solve_banded
 from scipy.special import ndtri
 
-from basisfit.arrays import Bools, Floats, Ints
+from basisfit.arrays import Floats, Ints
 from basisfit.data.dataset import Dataset
-from basisfit.seeds import generator
+from basisfit.data.orders import MIN_PLACES, Order, orders_of
 
 # The chance that independent noise is taken for correlated, over all the orders that are tried.
 FALSE_ALARM_RATE = 0.01
-# A weaker correlation of neighbours widens no error by much more than a third. The usual errors
-# are then kept, since they are what other programs and certified tables give.
-MIN_CORRELATION = 0.3
-# A file may be laid out by specimen or run and not by time, so its order must show more.
-MIN_CORRELATION_IN_FILE = 0.5
-# Fewer places along an order cannot show a correlation.
-MIN_PLACES = 10
-# A file whose target rises or falls in this share of its steps was sorted by it, not by time.
-SORTED_SHARE = 0.9
-# An input is a clock or a counter if this share of its steps are of one size,
-EVEN_SHARE = 0.75
-# give or take this share of that size.
-EVEN_TOLERANCE = 0.1
 # Longer series are cut into windows of this many rows, which are taken to be independent.
 WINDOW_ROWS = 5_000
 # The candidates for the autoregression's memory run from one row to twice the window's length.
@@ -49,79 +36,11 @@ MIN_LIKELIHOOD_SHARE = 0.01
 Scores = Callable[[Ints], Floats]
 
 
-@dataclass(frozen=True, eq=False)
-class Order:
-    """An order of the rows, and its `name` for the user.
-
-    It `is_series` if the rows were recorded one after another in this order, as far as can be told.
-    Only its `counted_steps` count towards the correlation of neighbours.
-    """
-
-    name: str
-    rows: Ints
-    is_series: bool
-    min_correlation: float = MIN_CORRELATION
-    counted_steps: Bools | slice = field(default_factory=lambda: slice(None))
-
-    def correlation(self, scores: Floats) -> tuple[float, int]:
-        """Return von Neumann's measure of how alike neighbours are, and the steps behind it."""
-        steps = np.diff(scores[self.rows])[self.counted_steps]
-        ratio = float(steps @ steps * len(scores) / len(steps) / (2 * scores @ scores))
-        return 1 - ratio, len(steps)
-
-
 class Correlated(NamedTuple):
     """An order in which neighbouring residuals are alike, and their correlation."""
 
     order: Order
     correlation: float
-
-
-def _is_sorted(values: Floats) -> bool:
-    """Tell whether nearly all steps between the values go the same way."""
-    steps = np.diff(values)
-    return bool(max(np.mean(steps >= 0), np.mean(steps <= 0)) >= SORTED_SHARE)
-
-
-def _has_even_steps(distinct: Floats) -> bool:
-    """Tell whether most steps between sorted, distinct values are of one size."""
-    steps = np.diff(distinct)
-    is_usual = np.isclose(steps, np.median(steps), rtol=EVEN_TOLERANCE, atol=0)
-    return bool(np.mean(is_usual) >= EVEN_SHARE)
-
-
-def _orders(data: Dataset) -> Iterator[Order]:
-    """Yield each order in which residuals might drift: by time, by an input, and in the file."""
-    # Rows with equal inputs are stored in the order of their targets, which must not count.
-    shuffled = generator("ties").permutation(len(data))
-    as_in_file = np.argsort(data.lines, kind="stable")
-    file_has_own_order = not _is_sorted(data.y[as_in_file])
-
-    def by(values: Floats) -> Ints:
-        return shuffled[np.argsort(values[shuffled], kind="stable")]
-
-    if data.time is not None and len(np.unique(data.time)) >= MIN_PLACES:
-        yield Order("time", by(data.time), is_series=True)
-    for position in data.numeric:
-        column = data.schema.columns[position]
-        values = data.x[:, position]
-        distinct = np.unique(values[~np.isnan(values)])
-        if len(distinct) >= MIN_PLACES:
-            is_series = column.kind == "date" or _has_even_steps(distinct)
-            yield Order(repr(column.name), by(values), is_series)
-            steps_in_file = np.diff(values[as_in_file])
-            if (steps_in_file >= 0).all() or (steps_in_file <= 0).all():
-                file_has_own_order = False
-    # Replicates that stand together are alike wherever the model lacks fit, which has its own test.
-    changes_setting = np.diff(data.points[as_in_file]) != 0
-    if file_has_own_order and changes_setting.sum() >= max(MIN_PLACES, len(data) / 2):
-        yield Order(
-            "the order of the rows",
-            as_in_file,
-            is_series=True,
-            min_correlation=MIN_CORRELATION_IN_FILE,
-            counted_steps=changes_setting,
-        )
 
 
 def correlated_order(data: Dataset, residuals: Floats) -> Correlated | None:
@@ -137,7 +56,7 @@ def correlated_order(data: Dataset, residuals: Floats) -> Correlated | None:
     strongest = None
     strongest_z = 0.0
     tried = 0
-    for order in _orders(data):
+    for order in orders_of(data):
         tried += 1
         correlation, steps = order.correlation(scores)
         # By chance alone, the correlation has a standard error of about 1 / sqrt(steps + 3).

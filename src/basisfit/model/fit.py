@@ -7,12 +7,16 @@ from typing import Any
 import numpy as np
 
 from basisfit.arrays import Floats, chunks
+from basisfit.data.dataset import Dataset
 from basisfit.data.prepared import Prepared
 from basisfit.messages import Note
 from basisfit.model.experiment import Selection
 from basisfit.model.function import Function, basis
 from basisfit.model.uncertainty import Posterior
 from basisfit.plain import Plain
+
+# A row with more leverage lies beyond the others, where no error is being estimated.
+_MAX_LEFT_OUT_LEVERAGE = 0.8
 
 
 class Settings(Plain, frozen=True):
@@ -41,7 +45,7 @@ class Fit:
     refit_settings
         Settings for the fits on the folds, by which a search may go on from what it found.
     alternatives
-        The form that a search chose and then its runners-up, each with settings that fix it.
+        The laws to list beside the fit, or to try for a tolerance, with settings that fix each.
     others
         More functions to average with, in a fit that is only scored.
     """
@@ -81,6 +85,12 @@ class Fit:
         if self.data.source.likelihood.kind == "constant":
             return leverage
         return leverage / self.relative_deviations(self.predict(x)) ** 2
+
+    def left_out_errors(self, rows: Dataset) -> Floats:
+        """Return the errors on the fit's own rows, were each left out of the linearised fit."""
+        weights = rows.weights * rows.weight_unit / self.data.source.weight_unit
+        leverages = np.minimum(weights * self.leverage(rows.x), _MAX_LEFT_OUT_LEVERAGE)
+        return rows.errors_of(self.predict(rows.x)) / (1 - leverages)
 
     def relative_deviations(self, curve: Floats) -> Floats:
         """Return the noise at these heights of the curve, over that at a typical height."""

@@ -144,7 +144,7 @@ def _poor_teachers(
 def _teachers(race: Race, leader: Method) -> FoldFitsByMethod | None:
     """Return the methods that are worth a share, on all folds, or None if only the leader is."""
     fold_count = len(race.validation.folds)
-    team = Race(race.validation, race.jobs, _candidates(race, leader))
+    team = Race(race.validation, race.jobs, _candidates(race, leader), settings=race.settings)
     for done in range(1, fold_count + 1):
         behind = [method for method, own in team.fold_fits.items() if len(own) < done]
         if behind:

@@ -149,11 +149,14 @@ class CrossValidation:
         return done
 
     def validated(self, method: Method, settings: Settings | None) -> ValidatedFit:
-        """Fit a method to all rows and on every fold.
+        """Fit a method to all rows and on every fold."""
+        return self.with_folds(method, catalogue.run_saved(method, self.task, settings), settings)
+
+    def with_folds(self, method: Method, fit: Fit, settings: Settings | None) -> ValidatedFit:
+        """Return a method's fit to all rows, with its fits on every fold.
 
         If no fold of ordinary rows suits the method, the mean's errors stand in for its own.
         """
-        fit = catalogue.run_saved(method, self.task, settings)
         fold_fits = self.fold_fits(method, fit.refit_settings or settings, self.folds)
         if all(fold_fit.factor is not None for fold_fit in fold_fits):
             plain = replace(self, data=self.data.as_least_squares(), _tasks={})

@@ -12,6 +12,7 @@ from basisfit.data.splits import FEW_ROWS
 from basisfit.errors import NotApplicable
 from basisfit.messages import Note
 from basisfit.methods.shared.method import Method
+from basisfit.model.fit import Settings
 from basisfit.selection.choice import choose, may_overtake
 from basisfit.selection.cross_validation import CrossValidation
 from basisfit.selection.fold_fit import FoldFit
@@ -29,13 +30,14 @@ class Race:
     """The state of a race, which `run` and `advance` change in place.
 
     `fold_fits` has each method that has not failed, on as many folds as it has run. `notes` has the
-    reason for each failure.
+    reason for each failure. A method that is in `settings` runs its folds with those.
     """
 
     validation: CrossValidation
     jobs: int
     fold_fits: dict[Method, list[FoldFit]]
     notes: dict[Method, Note] = field(default_factory=dict)
+    settings: dict[Method, Settings | None] = field(default_factory=dict)
 
     def attempt(self, method: Method, fit: Callable[[Method], Result]) -> Result | None:
         """Return `fit(method)`. If that fails, note the reason and return None."""
@@ -56,7 +58,10 @@ class Race:
         folds_done = len(self.fold_fits[methods[0]])
         fold = self.validation.folds[folds_done]
         task = self.validation.task_without(fold)
-        fit_on_fold = partial(self.validation.fold_fit, settings=None, fold=fold)
+
+        def fit_on_fold(method: Method) -> FoldFit:
+            return self.validation.fold_fit(method, self.settings.get(method), fold)
+
         attempt = partial(self.attempt, fit=fit_on_fold)
         if self.jobs > 1 and len(methods) > 1:
             if task.can_vary and any(method.kind == "dense" for method in methods):

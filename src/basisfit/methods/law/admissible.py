@@ -1,6 +1,4 @@
-"""Checks that a fitted form could be a law: credible powers and constants, and no poles."""
-
-from collections.abc import Sequence
+"""Checks that a fitted form could be a law: credible constants, and no poles."""
 
 import numpy as np
 
@@ -8,8 +6,6 @@ from basisfit.arrays import Floats
 from basisfit.expr.bounds import is_finite_on
 from basisfit.expr.derivatives import derivatives
 from basisfit.expr.parsing import Symbol
-from basisfit.methods.law.forms import all_terms
-from basisfit.methods.law.pool import Candidate
 from basisfit.methods.shared.monotone.formulas import is_monotone
 from basisfit.model.expression import Expression
 from basisfit.model.fit import Fit
@@ -17,8 +13,6 @@ from basisfit.parametric.expressions import box_of
 
 # A peak of this many times the largest row is a pole in all but name.
 _POLE_HEIGHT = 1e5
-# Lennard-Jones's 12 is the steepest power in a handbook. Steeper ones only mimic an edge.
-_STEEPEST_POWER = 12.5
 # A constant may be this many powers of ten from 1, which single precision can still hold.
 _MOST_DECADES = 30
 # Or it may be this many times as far as the table's own numbers, as a product of them may need.
@@ -29,14 +23,10 @@ _MOST_RELATIVE_ERROR = 3.0
 _ORDINARY_DECADES = 10
 
 
-def has_credible_powers(candidate: Candidate, numeric: Sequence[int]) -> bool:
-    """Return whether a form is a named law, or has no power steeper than laws have."""
-    if candidate.names:
-        return True
-    terms = list(all_terms(candidate.form))
-    exponents = [term.powers[j] for term in terms for j in numeric]
-    exponents += [factor.exponent for term in terms for factor in term.factors]
-    return all(abs(each) <= _STEEPEST_POWER for each in exponents)
+def expression_of(fit: Fit) -> Expression:
+    """Return the formula of a fit that is known to have one."""
+    assert fit.function.expression is not None
+    return fit.function.expression
 
 
 def _decades(values: Floats) -> Floats:
@@ -68,9 +58,10 @@ def _std_errors(expression: Expression, fit: Fit) -> Floats:
     return noise * np.linalg.norm(fit.posterior.root[:, : expression.stored], axis=0)
 
 
-def is_admissible(candidate: Candidate, expression: Expression, fit: Fit) -> bool:
+def is_admissible(fit: Fit, *, is_named: bool) -> bool:
     """Return whether a fit has sound constants, no pole in range, and any required monotony."""
-    is_made_up = bool(expression.inputs) and not candidate.names
+    expression = expression_of(fit)
+    is_made_up = bool(expression.inputs) and not is_named
     if is_made_up and not are_determined(expression.values, _std_errors(expression, fit)):
         return False
     if not _has_credible_constants(expression, fit):
@@ -80,8 +71,9 @@ def is_admissible(candidate: Candidate, expression: Expression, fit: Fit) -> boo
     return is_finite_on(expression.formula, box, highest) and is_monotone(expression, fit.data)
 
 
-def has_finite_slopes(expression: Expression, fit: Fit) -> bool:
+def has_finite_slopes(fit: Fit) -> bool:
     """Return whether the slope by each input is finite throughout the ranges of the rows."""
+    expression = expression_of(fit)
     box = box_of(expression, fit.data)
     slopes = derivatives(expression.formula, [Symbol(name).node for name in expression.inputs])
     return all(is_finite_on(slope, box) for slope in slopes)

@@ -1,34 +1,42 @@
-"""Choosing a law: the search's best candidate that holds throughout the data's ranges, if any."""
+"""Choosing a law: the best of the handbook, unless a free search finds a likelier form."""
 
 from dataclasses import replace
-from itertools import count
 
 import numpy as np
 
 from basisfit.errors import NotApplicable
 from basisfit.messages import Note
-from basisfit.methods.law.admissible import has_credible_powers
-from basisfit.methods.law.alternatives import with_runners_up, with_shorter
-from basisfit.methods.law.fits import MAX_CANDIDATES_TRIED, CandidateFitter, FittedLaw
-from basisfit.methods.law.inputs import backtick_note, sampled, unwritable
-from basisfit.methods.law.naming import taken_names
-from basisfit.methods.law.pool import Candidate
-from basisfit.methods.law.rows import Rows
-from basisfit.methods.law.running import run_search
-from basisfit.methods.law.settings import FixedForm
+from basisfit.methods.law.adequacy import shortfall_of
+from basisfit.methods.law.admissible import expression_of
+from basisfit.methods.law.entries import Entry, admitted, free_entries, named_entries, ranked
+from basisfit.methods.law.free.running import run_search
+from basisfit.methods.law.inputs import backtick_note, numeric_inputs, unwritable
+from basisfit.methods.law.listing import closest_of_each_size, is_same_curve, leaders
+from basisfit.methods.law.named import INPUTS, NO_LAW
+from basisfit.methods.law.settings import Shortlist
+from basisfit.methods.law.survey import Scored, Survey, best_first
 from basisfit.methods.law.walk import walk_note, wandering_order
-from basisfit.methods.shared.method import Task
+from basisfit.methods.shared.method import Purpose, Task
 from basisfit.model.fit import Fit
-from basisfit.parametric.formula_fit import MAX_POLISHED_ROWS, fit_near_values
-from basisfit.seeds import generator
+from basisfit.parametric.formula_fit import MAX_POLISHED_ROWS
+from basisfit.wording import figure
+
+# A fold chooses among the laws that trail the best by at most this many nats on all rows,
+_SHORTLIST_NATS = 8.0
+# and among no more than so many.
+_SHORTLIST_LENGTH = 12
+# A misfit is stated if the rows favour it by this many nats.
+_NATS_FOR_A_MISFIT = 3.0
+# The name of a law is worth about this many nats of description, in the contest with a walk.
+_NAME_LENGTH = 3.0
 
 _NO_FORM_PAYS = Note(
     "no-law", "No law was found: no form of the inputs is worth its length on these rows."
 )
 
 
-def _require_numeric_input(task: Task, rows: Rows) -> None:
-    if rows.numeric:
+def _require_numeric_input(task: Task) -> None:
+    if numeric_inputs(task.data.source):
         return
     if skipped := unwritable(task.data.source):
         raise NotApplicable(backtick_note(skipped[0]), code="unwritable-name")
@@ -38,63 +46,128 @@ def _require_numeric_input(task: Task, rows: Rows) -> None:
     )
 
 
-def _eligible(candidates: list[Candidate], task: Task, rows: Rows) -> list[Candidate]:
-    """Return the candidates that are within the budget and have credible powers."""
-    return [
-        each
-        for each in candidates
-        if each.size.constants <= task.budget and has_credible_powers(each, rows.numeric)
-    ]
-
-
-def _mean_as_formula(task: Task, note: Note) -> Fit:
-    """Return the mean as a formula, which is then also what cross-validation tests."""
+def _needs_search(task: Task, best_named: Fit) -> bool:
+    """Tell whether a free form might beat the best named law. Only `auto` saves that time."""
     source = task.data.source
-    name = next(f"c{k}" for k in count(1) if f"c{k}" not in taken_names(source))
-    values = {name: float(source.y.mean())}
-    fit = fit_near_values(name, values, source, exact=task.is_final)
-    settings = FixedForm(formula=name, values=tuple(values.items()))
-    return replace(fit, notes=(note,), is_degenerate=True, refit_settings=settings)
+    if task.purpose is not Purpose.AUTO or source.constraints.tolerance:
+        return True
+    return len(numeric_inputs(source)) > 1 or shortfall_of(task, best_named).matters
 
 
-def _wandering_order(task: Task, chosen: FittedLaw) -> Note | None:
-    """Describe an order in which the rows only wander. A tolerance asks for a curve regardless."""
-    if task.data.source.constraints.tolerance:
-        return None
-    weighted = chosen.fit.data.source
-    return wandering_order(weighted, chosen.fit.predict(weighted.x), chosen.candidate.size)
+def _with_free_forms(
+    task: Task, survey: Survey, found: list[Scored]
+) -> tuple[list[Scored], list[Entry]]:
+    """Run the free search. Return the named laws, also of just its inputs, and all entries."""
+    free = free_entries(task, survey, run_search(task, survey.rows))
+    if not (free and free[0].fit):
+        return found, named_entries(task, found)
+    best, fit = free[0], free[0].fit
+    inputs = numeric_inputs(survey.rows)
+    used = [each for each in inputs if each.column in expression_of(fit).inputs]
+    if 0 < len(used) < len(inputs):
+        found = best_first(
+            [*found, *(each for each in survey.ranked(used) if each.law is not NO_LAW)]
+        )
+    named = named_entries(task, found)
+    rivals = [each for each in named if each.constants == best.constants][:3]
+    for entry, named_fit in admitted(rivals):
+        if is_same_curve(fit, named_fit):
+            # The search has found a law of the handbook, which keeps its name.
+            log_prior = max(entry.log_prior, best.log_prior)
+            named[named.index(entry)] = replace(entry, log_prior=log_prior)
+            return found, ranked([*named, *free[1:]])
+    return found, ranked([*named, *free])
 
 
-def discover_law(task: Task) -> Fit:
-    """Return the best law with its alternatives, or a degenerate fit if the rows show none."""
-    source = task.data.source
-    rng = generator("law", task.seed)
-    rows, inputs, target_scale = sampled(source, rng)
-    _require_numeric_input(task, rows)
-    with np.errstate(all="ignore"):
-        search = run_search(task, rows, rng)
-        fitter = CandidateFitter(task, search, inputs, target_scale)
-        ranked = _eligible(search.pool.ranked(), task, rows)
-        front = _eligible(search.pool.front(), task, rows)
-        # The reversed front ends in a constant, which always holds.
-        chosen = next(fitter.fits([*ranked[:MAX_CANDIDATES_TRIED], *reversed(front)]))
-        if not chosen.expression.inputs:
-            return replace(chosen.fit, notes=(_NO_FORM_PAYS,), is_degenerate=True)
-        if order := _wandering_order(task, chosen):
-            if task.is_fold:
-                # A fold's error is wanted for the case that all rows do show a law.
-                return replace(chosen.fit, is_degenerate=True)
-            return _mean_as_formula(task, walk_note(source.target, order))
-        if source.constraints.tolerance:
-            alternatives = with_shorter(fitter, front, chosen)
-        elif task.is_final and len(source) <= MAX_POLISHED_ROWS:
-            alternatives = with_runners_up(fitter, ranked, chosen)
-        else:
-            # A fold needs none, and each would hold its own copy of a large table.
-            alternatives = ()
-    return replace(
-        chosen.fit,
-        alternatives=alternatives,
-        is_degenerate=chosen.candidate.is_degenerate,
-        is_named_form=bool(chosen.candidate.names),
+def _shortlist(found: list[Scored], *, searches: bool) -> Shortlist:
+    lowest = found[0].log_posterior - _SHORTLIST_NATS
+    laws = [each for each in found[:_SHORTLIST_LENGTH] if each.log_posterior > lowest]
+    mean = next(each for each in found if each.law is NO_LAW)
+    return Shortlist(laws=tuple(dict.fromkeys([*laws, mean])), searches=searches)
+
+
+def _misfit_notes(entry: Entry, fit: Fit) -> tuple[Note, ...]:
+    """Return the note that a law is only nearly true, if the rows show that."""
+    evidence = entry.evidence
+    if evidence is None or evidence.nats_for_misfit < _NATS_FOR_A_MISFIT:
+        return ()
+    source = fit.data.source
+    error = np.sqrt(source.mean_square(source.errors_of(fit.predict(source.x))))
+    misfit = float(np.sqrt(evidence.misfit_share) * error)
+    note = Note(
+        "law-misfit",
+        f"The law is only an approximation: the rows depart from it systematically, by about "
+        f"{figure(misfit, 2)}, or {misfit / np.std(source.y):.1%} of the deviation of "
+        f"{source.target!r}. The held-out error and the prediction intervals include this misfit.",
     )
+    return (note,)
+
+
+def _as_law(task: Task, chosen: Entry, fit: Fit, entries: list[Entry]) -> Fit:
+    """Return the fit of the chosen entry with its runners-up, or the mean if there is no law."""
+    source = task.data.source
+    notes = _misfit_notes(chosen, fit) if task.is_final else ()
+    is_mean = chosen.law is NO_LAW
+    if is_mean:
+        order = wandering_order(fit, 0)
+        notes = (walk_note(source.target, order) if order else _NO_FORM_PAYS,)
+    elif order := wandering_order(fit, max(_NAME_LENGTH - chosen.log_prior, 0)):
+        is_mean = True
+        notes = (walk_note(source.target, order),)
+        if not task.is_fold:
+            # A fold's error is wanted for the case that all rows do show a law.
+            chosen, fit = next(admitted(each for each in entries if each.law is NO_LAW))
+
+    alternatives: list[Fit] = []
+    # A fold needs none, and each would hold its own copy of a large table.
+    if task.is_final and len(source) <= MAX_POLISHED_ROWS:
+        fit, *alternatives = leaders(entries, chosen)
+    settings = {key: value for key, value in fit.settings.items() if key != "tied"}
+    if is_mean:
+        settings = {"formula": settings["formula"]}
+    is_baseline = (
+        chosen.law is not None and chosen.law.is_baseline and fit.data.source.is_least_squares
+    )
+    return replace(
+        fit,
+        settings=settings,
+        notes=notes,
+        alternatives=tuple(alternatives),
+        is_degenerate=fit.is_degenerate or is_mean or is_baseline,
+    )
+
+
+def discover_law(task: Task, shortlist: Shortlist | None = None) -> Fit:
+    """Return the best law with its runners-up, or a degenerate fit if the rows show none."""
+    _require_numeric_input(task)
+    source = task.data.source
+    with np.errstate(all="ignore"):
+        if shortlist is None:
+            survey = Survey(source)
+            found = survey.ranked(numeric_inputs(source))
+        else:
+            survey = Survey(source, within=shortlist.laws[0].rows)
+            found = best_first(map(survey.weighed_anew, shortlist.laws))
+        entries = named_entries(task, found)
+        chosen, fit = next(admitted(entries))
+        if shortlist.searches if shortlist else _needs_search(task, fit):
+            found, entries = _with_free_forms(task, survey, found)
+            chosen, fit = next(admitted(entries))
+        if source.constraints.tolerance:
+            sizes = closest_of_each_size(entries)
+            return replace(fit, alternatives=tuple(sizes))
+        fit = _as_law(task, chosen, fit, entries)
+    if not expression_of(fit).inputs:
+        return fit
+    return replace(fit, refit_settings=_shortlist(found, searches=chosen.law is None))
+
+
+def named_alternatives(task: Task) -> tuple[Fit, ...]:
+    """Return the best named laws of a table, to be listed beside a model that is no law."""
+    source = task.data.source
+    inputs = numeric_inputs(source)
+    if not (0 < len(inputs) <= len(INPUTS) and task.can_vary) or len(source) > MAX_POLISHED_ROWS:
+        return ()
+    with np.errstate(all="ignore"):
+        entries = named_entries(task, Survey(source).ranked(inputs))
+        return tuple(leaders(entries, next(each for each in entries if each.law is NO_LAW))[1:])

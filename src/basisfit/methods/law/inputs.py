@@ -5,24 +5,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from basisfit.arrays import Floats, Ints
+from basisfit.arrays import Floats
 from basisfit.data.dataset import Dataset
-from basisfit.data.encoder import gap_name, varies
+from basisfit.data.encoder import varies
 from basisfit.expr.node import Node
 from basisfit.expr.parsing import Symbol
 from basisfit.expr.verbatim import shifted
 from basisfit.messages import Note
-from basisfit.methods.law.rows import Rows
 from basisfit.parametric.origins import far_origins
+from basisfit.seeds import generator
 
-# Pieces grow as the square or cube of the inputs, and a law seldom has more than nine.
-MOST_INPUTS = 12
-# A category with more levels is left out, since each level is an input of the search.
-MOST_LEVELS = 6
+# A named law may have a constant for each of this many levels.
+_MOST_LEVELS_OF_A_NAMED_LAW = 12
 # More rows tell few more laws apart. The constants are then fitted to all.
 _SEARCHED_ROWS = 512
-# An input's effect is judged from the target's mean rank in this many bins.
-_EFFECT_BINS = 6
 # The zero of a calendar means nothing, unlike that of a kelvin scale, which can be as far away.
 _CALENDAR = re.compile(r"(?i)(^|[^a-z])(years?|yr|date|[bhm]?jd|julian|epoch)([^a-z]|$)")
 # At this many times their range from 0, no rows could tell a power from an exponential.
@@ -40,6 +36,24 @@ class Input(NamedTuple):
     def node(self) -> Node:
         """The input as a formula has it, counted from its origin."""
         return shifted(Symbol(self.column).node, self.origin)
+
+    def raw(self, data: Dataset) -> Floats:
+        """Return the column's values as the table has them."""
+        return data.x[:, data.schema.names.index(self.column)]
+
+    def filled(self, data: Dataset) -> Floats:
+        """Return the column's values from its origin. A missing number is the mean."""
+        values = self.raw(data)
+        is_missing = np.isnan(values)
+        if is_missing.any():
+            mean = np.average(values[~is_missing], weights=data.weights[~is_missing])
+            values = np.where(is_missing, mean, values)
+        return values - self.origin
+
+
+def taken_names(data: Dataset) -> set[str]:
+    """Return the names that no constant may have."""
+    return {*data.schema.names, data.target}
 
 
 def origins_of(data: Dataset) -> dict[str, float]:
@@ -67,58 +81,38 @@ def backtick_note(name: str) -> Note:
     )
 
 
-def _all_inputs(data: Dataset, sample: Floats) -> dict[Input, Floats]:
-    """Return each usable input's values. A missing number is the mean, beside a flag of gaps."""
+def numeric_inputs(data: Dataset) -> list[Input]:
+    """Return the columns of numbers that vary and that a formula can name."""
     origins = origins_of(data)
     skipped = unwritable(data)
-    found = {}
-    for column, values in zip(data.schema.columns, sample.T, strict=True):
-        present = values[~np.isnan(values)]
-        if not (column.used and len(present) and varies(present)) or column.name in skipped:
-            continue
-        if column.kind != "category":
-            origin = origins.get(column.name, 0.0)
-            filled = np.nan_to_num(values, nan=present.mean())
-            found[Input(column.name, origin=origin)] = filled - origin
-            if len(present) < len(values):
-                found[Input(gap_name(column.name))] = np.isnan(values).astype(float)
-            continue
-        codes = np.unique(present).tolist()
-        if len(codes) <= MOST_LEVELS:
-            for code in codes[1:]:
-                level = column.labels[column.codes.index(code)]
-                found[Input(column.name, level)] = (values == code).astype(float)
+    found = []
+    for j in data.numeric:
+        name = data.schema.names[j]
+        present = data.x[~np.isnan(data.x[:, j]), j]
+        if len(present) and varies(present) and name not in skipped:
+            found.append(Input(name, origin=origins.get(name, 0.0)))
     return found
 
 
-def _effect(values: Floats, ranks: Floats) -> float:
-    """Return the sum of squares of the target's centred ranks between bins of an input."""
-    edges = np.quantile(values, np.arange(1, _EFFECT_BINS) / _EFFECT_BINS)
-    bins = np.searchsorted(edges, values)
-    return float(np.sum(np.bincount(bins, ranks) ** 2 / np.maximum(np.bincount(bins), 1)))
+def categories_of(data: Dataset) -> list[str]:
+    """Return the categories by which the constants of a named law may differ."""
+    skipped = unwritable(data)
+    found = []
+    for column, codes in zip(data.schema.columns, data.x.T, strict=True):
+        is_usable = column.used and column.kind == "category" and column.name not in skipped
+        has_few_levels = 1 < len(np.unique(codes)) <= _MOST_LEVELS_OF_A_NAMED_LAW
+        if is_usable and has_few_levels and np.isin(codes, column.codes).all():
+            found.append(column.name)
+    return found
 
 
-def _searched_rows(data: Dataset, rng: np.random.Generator) -> Ints:
-    """Return the positions of all rows, or of a sample that has each input's extremes."""
-    if len(data) <= _SEARCHED_ROWS:
-        return np.arange(len(data))
+def sample_of(data: Dataset, count: int = _SEARCHED_ROWS) -> Dataset:
+    """Return all rows, or a sample of up to `count` that has each input's extremes."""
+    if len(data) <= count:
+        return data
     extremes = []
     for j in data.numeric:
         extremes.append(np.nan_to_num(data.x[:, j], nan=np.inf).argmin())
         extremes.append(np.nan_to_num(data.x[:, j], nan=-np.inf).argmax())
-    drawn = rng.choice(len(data), _SEARCHED_ROWS, replace=False)
-    return np.unique([*extremes, *drawn[len(extremes) :]])
-
-
-def sampled(data: Dataset, rng: np.random.Generator) -> tuple[Rows, list[Input], float]:
-    """Return the rows to search, their inputs, and the scale by which their target was divided."""
-    kept = _searched_rows(data, rng)
-    columns = _all_inputs(data, data.x[kept])
-    y = data.y[kept]
-    ranks = y.argsort().argsort() - (len(y) - 1) / 2
-    strongest = sorted(columns, key=lambda each: -_effect(columns[each], ranks))[:MOST_INPUTS]
-    inputs = [each for each in columns if each in strongest]
-    target_scale = float(np.abs(y).max()) or 1.0
-    x = np.reshape([columns[each] for each in inputs], (len(inputs), len(y)))
-    levels = [each.level is not None for each in inputs]
-    return Rows.of(x, y / target_scale, data.weights[kept], levels), inputs, target_scale
+    drawn = generator("law rows").choice(len(data), count, replace=False)
+    return data[np.unique([*extremes, *drawn[len(extremes) :]])]

@@ -4,14 +4,17 @@ from dataclasses import replace
 
 import numpy as np
 
+from basisfit.errors import InputError
+from basisfit.messages import Option
 from basisfit.methods.law.discovery import discover_law
 from basisfit.methods.law.inputs import backtick_note, unwritable
-from basisfit.methods.law.naming import fit_pinned
-from basisfit.methods.law.settings import FixedForm, LawSettings
+from basisfit.methods.law.pinned import fit_pinned
+from basisfit.methods.law.refit import fit_form
+from basisfit.methods.law.settings import FixedForm, LawSettings, Shortlist
 from basisfit.methods.shared.method import Method, Task
 from basisfit.model.fit import Fit, Settings
 from basisfit.model.model import ModelRecord
-from basisfit.parametric.formula_fit import fit_near_values
+from basisfit.parametric.formula_fit import FormulaRequest, fit_formula
 
 
 def same_law(model: ModelRecord) -> Settings | None:
@@ -27,16 +30,30 @@ def same_law(model: ModelRecord) -> Settings | None:
         values=(*means, *fitted),
         law=model.provenance.settings.get("law"),
         meanings=model.provenance.settings.get("meanings"),
+        title=model.provenance.settings.get("title"),
+        derived=model.provenance.settings.get("derived"),
     )
 
 
-def fit_law(task: Task, settings: LawSettings) -> Fit:
+def fit_law(task: Task, settings: LawSettings | FormulaRequest) -> Fit:
     """Fit the form or the named law that the settings give, or else search for a law."""
     source = task.data.source
-    if isinstance(settings, FixedForm):
-        return fit_near_values(settings.formula, dict(settings.values), source, exact=task.is_final)
+    match settings:
+        case FormulaRequest():
+            return fit_formula(source, settings, task.seed)
+        case FixedForm():
+            return fit_form(task, settings.formula, dict(settings.values), settings.likelihood)
+        case Shortlist():
+            return discover_law(task, settings)
     if settings.name is not None:
-        return fit_pinned(task, settings.name)
+        return fit_pinned(task, settings.name, settings)
+    if settings.start or settings.limits or settings.fixed:
+        raise InputError(
+            "Only the constants of a named law can be given values. Name it with ",
+            Option("settings", {"name": "hill"}),
+            ", for example.",
+            code="bad-setting",
+        )
     fit = discover_law(task)
     notes = [backtick_note(name) for name in unwritable(source)]
     return replace(fit, notes=(*fit.notes, *notes))

@@ -11,13 +11,13 @@ import numpy as np
 
 from basisfit.arrays import Floats, Ints
 from basisfit.data.dataset import Dataset
-from basisfit.messages import Note, Option
-from basisfit.methods.law.length import Size, constant_length, description_length
+from basisfit.data.orders import is_sorted, orders_of
+from basisfit.messages import Note
+from basisfit.methods.law.free.length import Size, constant_length, description_length
+from basisfit.model.fit import Fit
 
 # Fewer steps say too little about how the rows wander.
 _FEWEST_ROWS = 20
-# Rows that rise or fall in this share of their steps are a curve, or were sorted by the target.
-_ONE_WAY_SHARE = 0.9
 # The correlations of neighbouring residuals that a law may have, at the price of one constant.
 _CORRELATIONS = (0.3, 0.5, 0.7)
 # The nats by which a law must beat the walk, since a search tries very many forms on one table.
@@ -25,42 +25,31 @@ _CORRELATIONS = (0.3, 0.5, 0.7)
 MARGIN = 2.0
 
 
-class Order(NamedTuple):
-    """Rows in sequence, the sizes of the steps between them, and how a note names the sequence."""
+class _Path(NamedTuple):
+    """Rows in sequence, the sizes of the steps between them, and the name of their order."""
 
     rows: Ints
     gaps: Floats
-    description: Note
+    name: str
 
 
-def _sort_keys(data: Dataset) -> Iterator[tuple[Note, Floats]]:
-    """Yield each column by which the rows can be put in sequence, after the words for it."""
-    if data.time is not None:
-        yield Note("row-order", "in the order of ", Option("order_by")), data.time
-    for j in data.numeric:
-        yield Note("row-order", f"along {data.schema.names[j]!r}"), data.x[:, j]
-    yield Note("row-order", "from row to row"), data.lines.astype(float)
-
-
-def _orders(data: Dataset) -> Iterator[Order]:
+def _paths(data: Dataset) -> Iterator[_Path]:
     """Yield each sequence in which the rows may have wandered, with even and with true steps."""
-    for description, key in _sort_keys(data):
-        # Ties keep the order of the file, since that of a dataset sorts them by the target.
-        rows = np.lexsort((data.lines, key))
-        gaps = np.diff(key[rows])
-        steps = np.diff(data.y[rows])
-        if max(np.mean(steps >= 0), np.mean(steps <= 0)) >= _ONE_WAY_SHARE:
+    for order in orders_of(data):
+        # Rows that nearly always rise, or nearly always fall, are a curve.
+        if is_sorted(data.y[order.rows]):
             continue
-        yield Order(rows, np.ones(len(gaps)), description)
-        if (gaps > 0).all():
-            yield Order(rows, gaps, description)
+        gaps = np.diff(order.places[order.rows])
+        yield _Path(order.rows, np.ones(len(gaps)), order.name)
+        if (gaps > 0).all() and np.ptp(gaps):
+            yield _Path(order.rows, gaps, order.name)
 
 
-def _walk_length(data: Dataset, order: Order, total: float) -> float:
+def _walk_length(data: Dataset, row_weights: Floats, order: _Path, total: float) -> float:
     """Return the description length of a walk, with a drift if that pays."""
     rows = len(data)
     steps = np.diff(data.y[order.rows])
-    row_variances = 1 / data.weights[order.rows]
+    row_variances = 1 / row_weights[order.rows]
     variances = order.gaps * (row_variances[1:] + row_variances[:-1])
     weights = np.exp(np.log(variances).mean()) / variances
     drift = np.sum(weights * steps * order.gaps) / np.sum(weights * order.gaps**2)
@@ -82,26 +71,28 @@ def _law_length(size: Size, residuals: Floats, total: float) -> float:
     return min(lengths)
 
 
-def wandering_order(data: Dataset, predicted: Floats, size: Size) -> Note | None:
-    """Describe the order in which a random walk explains the rows as well as a law, if one does."""
+def wandering_order(fit: Fit, form_length: float) -> str | None:
+    """Name the order in which a random walk explains the rows as well as a law, if one does."""
+    data = fit.data.source
     if len(data) < _FEWEST_ROWS:
         return None
-    weights = data.weights / np.exp(np.log(data.weights).mean())
-    residuals = (data.y - predicted) * np.sqrt(weights)
+    predicted = fit.predict(data.x)
+    weights = data.weights / fit.relative_deviations(predicted) ** 2
+    weights /= np.exp(np.log(weights).mean())
+    residuals = data.errors_of(predicted) * np.sqrt(weights)
     total = len(data) * float(data.y.var())
-    for order in _orders(data):
-        law_length = _law_length(size, residuals[order.rows], total)
-        if _walk_length(data, order, total) < law_length + MARGIN:
-            return order.description
+    for path in _paths(data):
+        law_length = _law_length(Size(form_length, fit.parameters), residuals[path.rows], total)
+        if _walk_length(data, weights, path, total) < law_length + MARGIN:
+            return path.name
     return None
 
 
-def walk_note(target: str, order: Note) -> Note:
+def walk_note(target: str, order: str) -> Note:
     """Return the note that the target only wanders in some `order`."""
     return Note(
         "random-walk",
-        f"No law was found: {target!r} wanders ",
-        order,
+        f"No law was found: {target!r} wanders along {order}"
         ", and a random walk explains that as well as any form does. Such rows often look like a "
         "curve by chance. The model is their mean.",
     )

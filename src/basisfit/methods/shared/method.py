@@ -11,6 +11,7 @@ from basisfit.errors import NotApplicable, Tell, say_nothing
 from basisfit.messages import Option
 from basisfit.methods.shared.pilot import Pilot, Pilots
 from basisfit.model.fit import Fit, Predictor, Settings
+from basisfit.numerics.kernels.loader import load
 
 # Length scales are paid for by the basis, so they may take at most a third of the budget.
 _BUDGET_PER_LENGTH_SCALE = 3
@@ -72,6 +73,8 @@ class Task:
         Fits in a contest, and in the search for a size that meets a tolerance, are not.
     progress
         Takes a line of news about a long fit.
+    news
+        Takes a line that the user should see even where progress is not shown.
     searches
         What this task shares with the other folds of its cross-validation, if anything.
     helpers
@@ -90,6 +93,7 @@ class Task:
     is_final: bool = False
     is_fold: bool = False
     progress: Tell = say_nothing
+    news: Tell = say_nothing
     searches: SharedSearches | None = None
     helpers: tuple[tuple[float, Callable[[Floats], Floats]], ...] = ()
 
@@ -147,6 +151,11 @@ class Task:
             self.searches.results[search] = search(*arguments, **keywords)
         result: _Result = self.searches.results[search]
         return result
+
+    def load_kernel(self, kernel: str, user: str) -> None:
+        """Load the compiled code that `user` needs, and say so if it must first be compiled."""
+        message = f"Compiling the code of {user}, which takes some seconds once."
+        load(kernel, lambda: self.news(message))
 
     def require(self, parameters: int, what: str) -> None:
         """Raise `NotApplicable` if the budget is less than the `parameters` that `what` needs."""

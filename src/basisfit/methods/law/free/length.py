@@ -7,9 +7,9 @@ adjusted on the development set of `benchmarks/laws.py`.
 import math
 from typing import NamedTuple
 
-from basisfit.methods.law.forms import Form, Powers
-from basisfit.methods.law.tidying import EXPONENT_LENGTHS
-from basisfit.methods.law.units import SIMPLE_COEFFICIENTS
+from basisfit.methods.law.free.forms import Form, Powers
+from basisfit.methods.law.free.tidying import EXPONENT_LENGTHS
+from basisfit.methods.law.free.units import SIMPLE_COEFFICIENTS
 from basisfit.numerics.nonlinear import products as p
 
 _FUNCTION_LENGTHS = {

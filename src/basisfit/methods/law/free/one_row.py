@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from basisfit.arrays import Floats
-from basisfit.methods.law.forms import flat, released
-from basisfit.methods.law.length import description_length
-from basisfit.methods.law.pool import Candidate, Pool
+from basisfit.methods.law.free.forms import flat, released
+from basisfit.methods.law.free.length import description_length
+from basisfit.methods.law.free.pool import Candidate, Pool
 from basisfit.numerics.nonlinear.products import UNSNAPPED
 
 # With fewer rows, any of them may fairly decide the form.

@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 
 from basisfit.arrays import Floats, Ints
-from basisfit.methods.law.forms import Powers
+from basisfit.methods.law.free.forms import Powers
 from basisfit.numerics.nonlinear.products import LEVEL, POSITIVE, REACHES_ZERO, SIGNED
 
 # Any power of this from 0.03 up is as good as zero.

@@ -13,8 +13,8 @@ from typing import NamedTuple
 import numpy as np
 
 from basisfit.arrays import Floats
-from basisfit.methods.law.forms import Form, Term, bracket, call, number, power
-from basisfit.methods.law.rows import Rows
+from basisfit.methods.law.free.forms import Form, Term, bracket, call, number, power
+from basisfit.methods.law.free.rows import Rows
 from basisfit.numerics.nonlinear.products import COS, EXP, LOG, SIGNED, SIN
 
 # Inputs whose typical sizes are within this many e-folds may be of one unit, and so be subtracted.

@@ -5,7 +5,7 @@ New forms are fitted and snapped on a few rows, and then compared on all.
 
 import math
 from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
@@ -13,24 +13,20 @@ from typing import NamedTuple
 import numpy as np
 
 from basisfit.arrays import Floats
-from basisfit.methods.law import seeds, variants
-from basisfit.methods.law.forms import (
+from basisfit.methods.law.free import variants
+from basisfit.methods.law.free.forms import (
     Form,
     bracket,
     flat,
-    inputs_of,
     number,
     released,
-    with_powers,
     with_values,
 )
-from basisfit.methods.law.moves import Growth
-from basisfit.methods.law.named import LAWS
-from basisfit.methods.law.noise import NoiseModel
-from basisfit.methods.law.pieces import Pieces
-from basisfit.methods.law.pool import Candidate, Pool, fitter_of
-from basisfit.methods.law.rows import Rows
-from basisfit.methods.law.tidying import skeleton_of
+from basisfit.methods.law.free.moves import Growth
+from basisfit.methods.law.free.pieces import Pieces
+from basisfit.methods.law.free.pool import Candidate, Pool, fitter_of
+from basisfit.methods.law.free.rows import Rows
+from basisfit.methods.law.free.tidying import skeleton_of
 from basisfit.numerics.nonlinear.products import ALL, INPUTS, UNSNAPPED
 
 # The counts of rows, steps and forms below come from the development set of `benchmarks/laws.py`.
@@ -44,8 +40,6 @@ _VARIANT_STEPS = 12
 _FIT_STEPS = 25
 # Steps on all rows, for a form that was fitted on the screening rows.
 _LAST_STEPS = 6
-# Steps for a named law, which is fitted only once.
-_NAMED_LAW_STEPS = 100
 # Of a turn's new forms, this many of the best have their exponents snapped to simple values.
 _FORMS_SNAPPED = 24
 # So have this many of those that are no larger than their parent.
@@ -60,14 +54,6 @@ _FORMS_FULLY_LOOSENED = 3
 _FORMS_VARIED = 3
 # This many variants of one form go on to all rows.
 _VARIANTS_KEPT = 4
-# Random starts that are drawn for each named law.
-_STARTS_DRAWN = 96
-# The best this many of those starts are fitted.
-_STARTS_FITTED = 6
-# This many named laws are also tried with constants by category.
-_LAWS_BY_CATEGORY = 12
-# Their levels start with this log of a ratio, and so all but equal.
-_FAINT_LEVEL = 1e-3
 
 # Turns take these in order: what a factor of e in the squared error is worth, in nats of formula.
 # The first follows the best law so far; the others go back to shorter forms that fit worse.
@@ -82,9 +68,11 @@ _SHORTLIST = 60
 _PROGRESS_SHARE = 0.85
 # A shorter law is progress if it saves this many nats.
 _PROGRESS_NATS = 2
-# The noise model changes at most this often, since each change costs many fits.
+# The rows get new weights only if that gains this many nats, so that the search does not dither.
+_REWEIGHING_NATS = 4.0
+# They change at most this often, since each change costs many fits.
 _MOST_REWEIGHINGS = 5
-# This many of the best forms are kept through a change, beside the front and the named laws.
+# This many of the best forms are kept through a change, beside the front.
 _FORMS_REWEIGHED = 40
 # Twice the log likelihood that the luckiest of a turn's many steps gains on noise.
 _CHANCE_GAIN = 25.0
@@ -121,12 +109,32 @@ def _is_progress(best: Candidate, earlier: Candidate) -> bool:
     return is_shorter or best.unexplained < _PROGRESS_SHARE * earlier.unexplained
 
 
-class Search:
-    """A search on some rows. `turns` runs it, and leaves the results in `pool` and `noise`."""
+class Weighting(NamedTuple):
+    """The rows' weights under one kind of noise, whose product is 1, and the nats against it."""
 
-    def __init__(self, rows: Rows, rng: np.random.Generator) -> None:
+    weights: Floats
+    nats_against: float
+
+    def length(self, squares: Floats) -> float:
+        """Return the description length of some squared residuals under this noise."""
+        return len(squares) / 2 * float(np.log(self.weights @ squares)) + self.nats_against
+
+
+class Search:
+    """A search on some rows. `turns` runs it, and leaves the results in `pool`.
+
+    `weightings` gives those that the noise may have, about a curve through the rows. The search
+    starts with the first.
+    """
+
+    def __init__(
+        self,
+        rows: Rows,
+        weightings: Callable[[Floats], list[Weighting]],
+        rng: np.random.Generator,
+    ) -> None:
         self._rows = rows
-        self._rng = rng
+        self._weightings = weightings
         self._screened_positions = rows.sample(_SCREENING_ROWS, rng)
         self._pieces = Pieces(rows[self._screened_positions])
         # The keys of the forms that have been through each stage.
@@ -134,15 +142,15 @@ class Search:
         self._loosened: set[Hashable] = set()
         self._varied: set[Hashable] = set()
         self._grown_skeletons = Counter[Hashable]()
-        self._seeded_inputs: set[int] = set()
         self._reweighings = 0
-        self.noise = NoiseModel()
-        self._use(Pool(rows), noise_weights=np.ones(len(rows)))
+        self._use(weightings(np.full(len(rows), rows.y.mean()))[0], before=None)
 
-    def _use(self, pool: Pool, noise_weights: Floats) -> None:
-        """Go on with a pool whose rows have these weights for their noise."""
-        self.pool = pool
-        self._noise_weights = noise_weights
+    def _use(self, weighting: Weighting, before: Pool | None) -> None:
+        """Go on with a new pool, whose rows have these weights for their noise."""
+        self.pool = pool = Pool(
+            replace(self._rows, weights=self._rows.weights * weighting.weights), before
+        )
+        self._weighting = weighting
         self._screening_rows = pool.rows[self._screened_positions]
         self._screen = fitter_of(self._screening_rows)
 
@@ -152,35 +160,17 @@ class Search:
         old = self.pool
         predicted = old.predictions(old.best.form)
         squares = rows.weights * (rows.y - predicted) ** 2
-        noise = self.noise.reconsidered(predicted, squares, self._noise_weights)
-        if noise is self.noise or self._reweighings == _MOST_REWEIGHINGS:
+        best = min(self._weightings(predicted), key=lambda each: each.length(squares))
+        gain = self._weighting.length(squares) - best.length(squares)
+        if not gain > _REWEIGHING_NATS or self._reweighings == _MOST_REWEIGHINGS:
             return
-        self.noise = noise
         self._reweighings += 1
-        weights = noise.weights(predicted)
-        self._use(Pool(replace(rows, weights=rows.weights * weights), before=old), weights)
-        ranked = old.ranked()
-        named = [each for each in ranked if each.names]
-        kept = _distinct(ranked[:_FORMS_REWEIGHED] + old.front() + named)
+        self._use(best, before=old)
+        kept = _distinct(old.ranked()[:_FORMS_REWEIGHED] + old.front())
         self.pool.add([each.form for each in kept], UNSNAPPED, _FIT_STEPS)
         self._loosened.clear()
         self._grown.discard(old.best.key)
         self._refine(list(self.pool.candidates.values()))
-
-    def _seed(self, j: int) -> None:
-        """Fit the named laws in input j, and the best of them also by category."""
-        self._seeded_inputs.add(j)
-        for law in LAWS.values():
-            form, matrices = seeds.starts(law, self._screening_rows, j, _STARTS_DRAWN, self._rng)
-            squares = self._screen.solve_in_place(matrices, UNSNAPPED, steps=0).costs
-            matrices = matrices[np.argsort(squares)[:_STARTS_FITTED]]
-            squares = self._screen.solve_in_place(matrices, UNSNAPPED, _FIT_STEPS).costs
-            best = with_values(form, matrices[np.argmin(squares)])
-            self.pool.add([best], UNSNAPPED, _NAMED_LAW_STEPS, name=law.name)
-        if levels := set(range(self._rows.inputs)).difference(self._rows.numeric):
-            named = [each.form for each in self.pool.ranked() if each.names][:_LAWS_BY_CATEGORY]
-            forms = [with_powers(released(form), levels, _FAINT_LEVEL) for form in named]
-            self.pool.add(forms, UNSNAPPED, _FIT_STEPS, snap=True)
 
     def _vary(self, candidate: Candidate) -> None:
         """Move to a simpler variant of a candidate, while one has a shorter description."""
@@ -303,9 +293,6 @@ class Search:
             if parent is None:
                 return
             self._grow(parent)
-            used = inputs_of(self.pool.best.form).intersection(self._rows.numeric)
-            if len(used) == 1 and not used <= self._seeded_inputs:
-                self._seed(min(used))
             if self.pool.best.key != last_progress.key:
                 self._reweigh()
             best = self.pool.best

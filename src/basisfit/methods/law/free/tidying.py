@@ -4,7 +4,7 @@ import math
 from collections.abc import Hashable, Sequence
 from functools import lru_cache
 
-from basisfit.methods.law.forms import Factor, Form, Term, number
+from basisfit.methods.law.free.forms import Factor, Form, Term, number
 from basisfit.numerics.nonlinear import products
 from basisfit.numerics.nonlinear.products import BRACKET, COS, COSH, EXP, EXPM1, LOG, SIMPLE
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
-from basisfit.methods.law.forms import Term, bracket, call, number
+from basisfit.methods.law.free.forms import Term, bracket, call, number
 from basisfit.numerics.nonlinear import products as p
 
 

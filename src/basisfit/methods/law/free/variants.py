@@ -3,10 +3,10 @@
 import math
 from collections.abc import Collection, Iterator
 
-from basisfit.methods.law.forms import Form, Term, call, places, power
-from basisfit.methods.law.rows import Rows
-from basisfit.methods.law.tidying import EXPONENT_LENGTHS, nested
-from basisfit.methods.law.units import SIMPLE_COEFFICIENTS, coefficient_unit
+from basisfit.methods.law.free.forms import Form, Term, call, places, power
+from basisfit.methods.law.free.rows import Rows
+from basisfit.methods.law.free.tidying import EXPONENT_LENGTHS, nested
+from basisfit.methods.law.free.units import SIMPLE_COEFFICIENTS, coefficient_unit
 from basisfit.numerics.nonlinear.products import BRACKET, COS, EXP, POSITIVE, SIN
 
 # A coefficient within this share of a simple number is tried at that number.

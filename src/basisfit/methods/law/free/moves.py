@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from basisfit.arrays import Floats
-from basisfit.methods.law.forms import (
+from basisfit.methods.law.free.forms import (
     Factor,
     Form,
     Place,
@@ -20,9 +20,9 @@ from basisfit.methods.law.forms import (
     number,
     places,
 )
-from basisfit.methods.law.pieces import Family, Pieces
-from basisfit.methods.law.rows import Rows
-from basisfit.methods.law.shapes import SHAPES
+from basisfit.methods.law.free.pieces import Family, Pieces
+from basisfit.methods.law.free.rows import Rows
+from basisfit.methods.law.free.shapes import SHAPES
 from basisfit.numerics.nonlinear import products as p
 from basisfit.numerics.nonlinear.products import Linearised
 

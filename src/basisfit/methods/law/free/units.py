@@ -2,8 +2,8 @@
 
 import math
 
-from basisfit.methods.law.forms import Term
-from basisfit.methods.law.rows import Rows
+from basisfit.methods.law.free.forms import Term
+from basisfit.methods.law.free.rows import Rows
 from basisfit.numerics.nonlinear.products import BRACKET
 
 # The numbers at which a coefficient may be held, and the length of each in nats.

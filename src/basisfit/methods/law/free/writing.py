@@ -10,11 +10,11 @@ from basisfit.expr import verbatim
 from basisfit.expr.node import Node, constant, ordered, variable
 from basisfit.expr.parsing import Symbol
 from basisfit.expr.printing import as_formula
-from basisfit.methods.law.forms import Factor, Form, Term
+from basisfit.methods.law.free.forms import Factor, Form, Term
+from basisfit.methods.law.free.length import size_of
+from basisfit.methods.law.free.rows import Rows
+from basisfit.methods.law.free.tidying import EXPONENT_LENGTHS, nested
 from basisfit.methods.law.inputs import Input
-from basisfit.methods.law.length import size_of
-from basisfit.methods.law.rows import Rows
-from basisfit.methods.law.tidying import EXPONENT_LENGTHS, nested
 from basisfit.numerics.nonlinear import products as p
 
 _OPERATIONS = {
