@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from basisfit.api.optimization import optimize
     from basisfit.api.planning import design
     from basisfit.api.reading import read_table
+    from basisfit.api.responses import Responses
     from basisfit.api.result import FitResult
     from basisfit.api.sensitivity import sensitivity
     from basisfit.api.suggestion import suggest
@@ -28,6 +29,7 @@ __all__ = [
     "Model",
     "Note",
     "Regressor",
+    "Responses",
     "__version__",
     "compare",
     "design",
@@ -48,6 +50,7 @@ _HOMES = {
     "Model": "api.model",
     "Note": "messages",
     "Regressor": "api.estimator",
+    "Responses": "api.responses",
     "compare": "api.comparison",
     "design": "api.planning",
     "fit": "api.fit",

@@ -4,11 +4,11 @@ import importlib
 import pkgutil
 
 from basisfit import methods
-from basisfit.methods.catalogue import FORMULA, METHODS
+from basisfit.methods.catalogue import FORMULA, METHODS, SCREENING
 
 
 def test_each_module_is_one_method_of_the_catalogue():
-    listed = {name.replace("-", "_"): m for name, m in (METHODS | {"formula": FORMULA}).items()}
+    listed = {each.name.replace("-", "_"): each for each in (*METHODS.values(), FORMULA, SCREENING)}
     found = pkgutil.iter_modules(methods.__path__)
     modules = [each for each in found if each.name not in ("catalogue", "shared")]
     assert {each.name for each in modules} == set(listed)

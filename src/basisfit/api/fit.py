@@ -13,6 +13,7 @@ from basisfit.api.frames import is_one_column, is_series
 from basisfit.api.model import record_of
 from basisfit.api.new_rows import as_in_training, unit_doubts
 from basisfit.api.options import FIT_OPTIONS, Given, reading_of
+from basisfit.api.responses import Responses, may_be_several, model_paths, rows_of_each
 from basisfit.api.result import FitResult
 from basisfit.api.sources import Rows, is_path, rows_of, split_columns
 from basisfit.data.formulas import Formulas, named_columns
@@ -48,10 +49,12 @@ def _check_output(output: Path, *sources: Any) -> None:
 def _rows(source: Any, target: Any, spec: FitSpec, columns: Given, old: ModelRecord | None) -> Rows:
     reading = as_in_training(old, reading_of(spec), with_target=True) if old else None
     formulas = Formulas.alone_if(spec.formula)
+    if isinstance(source, Rows):
+        return source
     rows = rows_of(source, target, spec, formulas, columns=columns, reading=reading)
     if len(rows.datasets) > 1:
         raise InputError(
-            "A model has one target, but several are given. Fit one for each, and leave the "
+            "Several targets are given, but this takes one. Fit each in turn, and leave the "
             "others out with ",
             Option("ignore"),
             ".",
@@ -131,6 +134,38 @@ def fit_for(
         return FitResult(fitted, rows, changed, spelled)
 
 
+def fit_targets_for(
+    front: Front,
+    source: Any,
+    target: Any,
+    options: Given,
+    *,
+    output: PathLike | None = None,
+    **others: Any,
+) -> FitResult | Responses:
+    """Fit one target as `fit_for` does, or each of several. For those, `output` is a folder."""
+    needs_one = others.get("like") is not None or others.get("table") is not None
+    if needs_one or not may_be_several(target):
+        return fit_for(front, source, target, options, output=output, **others)
+    with errors_spelled(front.spelling):
+        given, columns = split_columns(options)
+        spec = FitSpec(**given)
+        # Only the table can say whether a comma parts two names or belongs to one.
+        rows = rows_of(source, target, spec, Formulas.alone_if(spec.formula), columns=columns)
+        if len(rows.datasets) == 1:
+            if output is not None:
+                _check_output(Path(output), source)
+            return fit_for(front, rows, target, options, output=output, **others)
+        if output is not None:
+            targets = [data.target for data in rows.datasets]
+            model_paths(Path(output), targets, *filter(is_path, [source]))
+        each = rows_of_each(rows)
+        results = Responses([fit_for(front, own, None, options, **others) for own in each])
+        if output is not None:
+            results.save(output)
+        return results
+
+
 def _with_name(x: Any, formula: Any) -> dict[str, Any]:
     """Call a lone input x, unless it has a name of its own that no formula passes over."""
     name = str(x.name).strip() if is_series(x) and x.name is not None else ""
@@ -149,7 +184,7 @@ def fit(
     n_jobs: int | None = None,
     client: Any = None,
     **options: Any,
-) -> FitResult:
+) -> FitResult | Responses:
     """Fit a formula to measurements, or find the law or the small model that suits them.
 
     This is the command `basisfit fit`, and each of its flags is a keyword here.
@@ -165,7 +200,7 @@ def fit(
     like : Model or path
         Fit as this model was fitted. The result then has `changes`.
     output : path
-        Also save the model here.
+        Also save the model here. For several targets it is a folder.
     table : path
         For many curves, also write a row for each to this .csv or .xlsx file.
     n_jobs : int
@@ -178,6 +213,8 @@ def fit(
     -------
     FitResult
         The model, its constants and statistics, and the rows that it was fitted to.
+    Responses
+        For several targets, such as `["yield", "impurity"]`: the `FitResult` of each by its name.
 
     Raises
     ------
@@ -203,7 +240,7 @@ def fit(
         )
     if not is_path(data) and is_one_column(data):
         data = _with_name(data, options.get("formula"))
-    return fit_for(
+    return fit_targets_for(
         Front(),
         data,
         target,

@@ -149,6 +149,22 @@ class FitResult(Model):
         return self._values.get("differences", [])
 
     @property
+    def anova(self) -> list[Record]:
+        """The analysis of variance of a least-squares polynomial, of type II; else empty.
+
+        Each row has `term`, `aliases`, `dof`, `sum_of_squares`, `mean_square`, `f` and `p_value`.
+        """
+        return self._values.anova
+
+    @property
+    def screening(self) -> list[Record]:
+        """The effects of a screening design, the chosen ones first; empty for any other fit.
+
+        Each has `term`, `effect`, `t_ratio`, `probability`, `selected` and `aliases`.
+        """
+        return self._values.screening
+
+    @property
     def held_out_rmse(self) -> float:
         """The error to expect on a new row, estimated by cross-validation."""
         return self._model.provenance.held_out_rmse

@@ -1,7 +1,7 @@
 """`basisfit fit`: one model from all the rows of a table."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from basisfit.api.options import FIT_OPTIONS, Given
 from basisfit.cli import options
@@ -9,14 +9,38 @@ from basisfit.cli.console import print_json, print_notes, say
 from basisfit.cli.spec_flags import with_flags
 from basisfit.cli.spelling import as_flag
 from basisfit.errors import InputError
+from basisfit.wording import joined_by_and
+
+if TYPE_CHECKING:
+    from basisfit.api.responses import Responses
+
+
+def _write_each(results: "Responses", folder: Path | None, plot: Path | None) -> None:
+    """Say where the models of several targets are, and draw each in a file of its own."""
+    from basisfit.api.plots import write_fit_plot
+    from basisfit.api.responses import file_stems, model_paths
+
+    if folder:
+        names = [path.name for path in model_paths(folder, list(results))]
+        say(f"Saved {joined_by_and(names)} in {folder}.")
+    if plot:
+        for result, stem in zip(results.values(), file_stems(list(results)), strict=True):
+            path = plot.with_stem(f"{plot.stem}-{stem}")
+            write_fit_plot(result, path)
+            say(f"Saved the figure in {path}.")
 
 
 @with_flags(FIT_OPTIONS)
 def fit(
     table: options.TablePath,
-    target: Annotated[list[str] | None, options.flag("--target", "COL", "What to predict.")] = None,
+    target: Annotated[
+        list[str] | None, options.flag("--target", "COLS", "What to predict. Each gets a model.")
+    ] = None,
     output: Annotated[
-        Path | None, options.flag("--output", "MODEL", "Save the model in this file.", "-o")
+        Path | None,
+        options.flag(
+            "--output", "MODEL", "Save the model in this file, or several in this folder.", "-o"
+        ),
     ] = None,
     like: Annotated[
         Path | None,
@@ -35,8 +59,9 @@ def fit(
     given: Given,
 ) -> None:
     """Fit a formula to a table, or find the law or the small model that suits it."""
-    from basisfit.api.fit import Front, fit_for
+    from basisfit.api.fit import Front, fit_targets_for
     from basisfit.api.plots import check_plot_path, write_fit_plot
+    from basisfit.api.responses import Responses
     from basisfit.cli.progress import status
 
     if not (target or like or given.get("curves")):
@@ -45,7 +70,7 @@ def fit(
         check_plot_path(plot, table, beside=output)
     with status() as progress:
         front = Front(as_flag, news=say, progress=progress)
-        result = fit_for(
+        result = fit_targets_for(
             front,
             table,
             target or None,
@@ -61,6 +86,9 @@ def fit(
         print_json(result.to_dict())
     else:
         print(result.summary())
+    if isinstance(result, Responses):
+        _write_each(result, output, plot)
+        return
     if output:
         say(f"Saved the model in {output}.")
     if curve_table:

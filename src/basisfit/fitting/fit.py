@@ -34,11 +34,13 @@ from basisfit.inference.outliers.screen import (
     without_outliers,
     without_slips,
 )
+from basisfit.inference.run_drift import drift_notes
 from basisfit.inference.support.dependence import with_needed_inputs
 from basisfit.limits import MAX_BUDGET
 from basisfit.messages import Note, Option
 from basisfit.methods import catalogue
 from basisfit.methods.catalogue import Form
+from basisfit.methods.screening.method import SCREENING, suits_screening
 from basisfit.methods.shared.method import Method, Purpose
 from basisfit.model.fit import Fit, Settings
 from basisfit.model.model import ModelRecord
@@ -124,6 +126,9 @@ def _with_rows(model: ModelRecord, data: Dataset) -> ModelRecord:
     The fit itself may have been to the means of groups.
     """
     notes = model.provenance.notes
+    if model.method == SCREENING.name:
+        # A screening lists the aliases of the effects that matter, and has its own note on them.
+        notes = tuple(note for note in notes if note.code != "aliased-terms")
     notes += contradiction_notes(data, model.provenance.held_out_rmse)
     notes += negative_interval_notes(data, model)
     lack = shortfall_for_validation(data)
@@ -251,6 +256,9 @@ def fit_model(
             smallest = within_tolerance(validation, tolerance, request.method, request.settings)
             validation = smallest.validation
             validated = smallest.validated
+        elif request.method is None and suits_screening(task):
+            # A race cannot judge so few runs, each of which the design needs for its balance.
+            validated = validation.validated(SCREENING, None)
         elif request.method is None:
             validated = fit_auto(validation, jobs)
         else:
@@ -260,6 +268,7 @@ def fit_model(
         if task.purpose is Purpose.NAMED and fit.alternatives and "weight" in fit.settings:
             fit = challenged(validation, validated)
         fit = with_outlier_note(fit)
+        fit = replace(fit, notes=fit.notes + drift_notes(fit, validated.fold_fits))
         validated = replace(validated, fit=fit)
         model = _assessed_model(data, validation, validated, request)
         if smallest:

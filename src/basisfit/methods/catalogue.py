@@ -26,6 +26,7 @@ from basisfit.methods.ntk import NTK
 from basisfit.methods.polynomial import POLYNOMIAL
 from basisfit.methods.quadratic import QUADRATIC
 from basisfit.methods.rbf import RBF
+from basisfit.methods.screening.method import SCREENING
 from basisfit.methods.shared.constraining import clipped, monotone, within_range
 from basisfit.methods.shared.method import Method, Task
 from basisfit.methods.shared.worst_error import with_least_worst_error
@@ -75,7 +76,10 @@ def find(name: str, also: Sequence[str] = ()) -> Method:
         return METHODS[name]
     if isinstance(name, str) and re.fullmatch(r"formula(-[0-9]+)?", name):
         return replace(FORMULA, name=name)
-    names = [*also, *METHODS]
+    # It enters no race: a default fit takes it where the rows are a screening design.
+    if isinstance(name, str) and name == SCREENING.name:
+        return SCREENING
+    names = [*also, *METHODS, SCREENING.name]
     near = difflib.get_close_matches(str(name).lower(), names, n=1)
     cure = f"Did you mean {near[0]!r}?" if near else f"Choose from {', '.join(names)}."
     raise InputError(f"There is no method {name!r}. {cure}", code="unknown-method")

@@ -6,6 +6,7 @@ from msgspec import field
 
 from basisfit.arrays import Floats
 from basisfit.messages import Note
+from basisfit.model.experiment import AnovaRow, ScreenedEffect
 from basisfit.model.noise_summary import NoiseSummary
 from basisfit.plain import Plain, require
 
@@ -210,6 +211,8 @@ class ExplanationRecord(Plain, frozen=True):
     alternatives: tuple[Alternative, ...] = ()
     derived: tuple[Derived, ...] = ()
     covariance: tuple[tuple[float | None, ...], ...] = ()
+    screening: tuple[ScreenedEffect, ...] = ()
+    anova: tuple[AnovaRow, ...] = ()
 
 
 class WorstError(Plain, frozen=True):

@@ -6,6 +6,13 @@ from basisfit.model.explanation import UNMEASURED, Audit, Effect, ExplanationRec
 from basisfit.model.lowering.cost import cost_of
 from basisfit.model.lowering.program import lower
 from basisfit.model.model import ModelRecord
+from basisfit.report.experiment_text import (
+    alias_chains,
+    anova_key,
+    anova_rows,
+    screening_key,
+    screening_rows,
+)
 from basisfit.report.law_text import alternative_rows, alternatives_remark, form_lines
 from basisfit.report.statistics_text import (
     constant_rows,
@@ -83,9 +90,18 @@ def _derived(explanation: ExplanationRecord) -> list[str]:
     return [_table(derived_rows(derived), derived_key(derived))] if derived else []
 
 
+def _aliases(explanation: ExplanationRecord) -> list[str]:
+    """Return the terms that the design cannot tell apart, if there are any."""
+    chains = [paragraph(chain, "  ", "    ") for chain in alias_chains(explanation)]
+    return ["\n".join(["Aliases, apart from their signs:", *chains])] if chains else []
+
+
 def _estimates(model: ModelRecord, explanation: ExplanationRecord) -> list[str]:
     """Return the tables of constants, terms, statistics and alternatives that the model has."""
     blocks = []
+    if explanation.screening:
+        blocks.append(_table(screening_rows(explanation), screening_key(explanation)))
+    blocks += _aliases(explanation)
     if explanation.constants:
         blocks.append(columns(constant_rows(explanation.constants)))
     if explanation.terms:
@@ -96,6 +112,8 @@ def _estimates(model: ModelRecord, explanation: ExplanationRecord) -> list[str]:
         blocks += map(columns, tables[:-1])
         blocks.append(_table(tables[-1], key.strip()))
     blocks += _derived(explanation)
+    if explanation.anova:
+        blocks.append(_table(anova_rows(explanation), anova_key(explanation)))
     statistics = explanation.statistics
     if statistics:
         blocks.append(_table(statistic_rows(statistics), statistics_remarks(model, statistics)))

@@ -20,6 +20,10 @@ _OPTIMISTIC = (
     "A search chose these terms. Their errors, intervals and p-values ignore the selection, so "
     "they are optimistic."
 )
+_AVERAGED = (
+    "Errors, intervals and p-values allow for the selection: they are averaged over all the likely "
+    "choices of terms."
+)
 
 
 def _shifted(name: str, origins: Mapping[str, float]) -> str:
@@ -68,6 +72,11 @@ def _digits_of_raw_terms(model: ModelRecord, terms: Sequence[Term]) -> int:
     return int(np.clip(_USUAL_DIGITS - 1 + digits_cancelled, _USUAL_DIGITS, _MAX_DIGITS))
 
 
+def _is_recoded(explanation: ExplanationRecord) -> bool:
+    """Tell whether there are coded terms that differ from those in the table's own units."""
+    return any((each.center, each.step) != (0, 1) for each in explanation.coding.values())
+
+
 def term_tables(model: ModelRecord) -> list[list[list[str]]]:
     """Return a table of any coded or centred terms, and then one of those in raw inputs."""
     explanation = model.explanation
@@ -85,7 +94,7 @@ def term_tables(model: ModelRecord) -> list[list[list[str]]]:
         return rows
 
     tables = []
-    if explanation.coded_terms:
+    if _is_recoded(explanation):
         tables.append(table("coded term", explanation.coded_terms, {}, _USUAL_DIGITS))
     elif explanation.centred_terms:
         centred = explanation.centred_terms
@@ -99,15 +108,19 @@ def term_tables(model: ModelRecord) -> list[list[list[str]]]:
 def terms_key(explanation: ExplanationRecord) -> str:
     """Say how to read the tables of terms."""
     sentences = []
-    if explanation.coding:
+    if _is_recoded(explanation):
+        used = {name for term in explanation.coded_terms for name in term.powers or ()}
         codes = [
             f"({name} - {coding.center:.10g})/{coding.step:.10g}".replace("- -", "+ ")
             for name, coding in explanation.coding.items()
+            if name in used
         ]
         sentences.append(f"Coded inputs are {', '.join(codes)}.")
     if not explanation.statistics:
         return " ".join([*sentences, _CAUTION])
-    if explanation.statistics.searched:
+    if explanation.screening:
+        sentences.append(_AVERAGED)
+    elif explanation.statistics.searched:
         sentences.append(_OPTIMISTIC)
     if any(term.std_error and term.lower is None for term in explanation.terms):
         sentences.append(

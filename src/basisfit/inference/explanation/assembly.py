@@ -3,6 +3,7 @@
 import numpy as np
 from msgspec.structs import replace
 
+from basisfit.inference.anova import anova_of
 from basisfit.inference.constants import estimates_of
 from basisfit.inference.curve_error import covariance_of, with_confidence
 from basisfit.inference.derived.deriving import Deriver
@@ -87,6 +88,8 @@ def with_explanation(
         interactions=interactions,
         alternatives=alternatives,
         statistics=statistics_of(fit, inference, searched) if inference else None,
+        screening=fit.selection.effects if fit.selection else (),
+        anova=anova_of(fit, inference),
     )
     notes: tuple[Note, ...] = ()
     if expression := fit.function.expression:
