@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from basisfit._version import __version__
+from basisfit.cli.app import workbench
 from basisfit.cli.check import check
 from basisfit.cli.contests import compare, experiment
 from basisfit.cli.design import design
@@ -54,6 +55,7 @@ def _basisfit(
 _MODELS = fit, predict, explain, optimize, sensitivity, check, plot, report, export
 for command in (*_MODELS, design, suggest, compare, inspect, laws, experiment):
     app.command()(command)
+app.command("app")(workbench)
 
 
 def _is_closed_pipe(error: OSError) -> bool:
