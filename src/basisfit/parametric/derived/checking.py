@@ -10,11 +10,12 @@ def check_quantities(data: Dataset) -> None:
     """Raise an `InputError` for a quantity in `data.spec` that no fit to these rows could give.
 
     Without a formula the names of the constants are not known yet, so only the syntax is checked.
+    So too for many curves, whose rows are checked once they are parted.
     """
     spec = data.spec
     for name, text in spec.derive.items():
         parse_quantity(name, text)
-    if spec.derive and spec.formula is not None:
+    if spec.derive and spec.formula is not None and not spec.by:
         # Constants that are to be fixed are still among the others here.
         expression, encoder = bound(spec.formula, data, limits={})
         scope = Scope.of_formula(expression, encoder, data, link=None, fixed={})

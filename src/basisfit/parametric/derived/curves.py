@@ -113,7 +113,8 @@ def _evaluator(
 class FormulaCurve:
     """A formula as a curve in the target's units, with any left side undone.
 
-    `input` is the formula's name for the input, and `levels` has a level for each category.
+    `input` is the formula's name for the input, and `levels` has a level for each category. Any
+    other inputs are `held` at a value, as a subject's dose is, or else are flags of gaps.
     """
 
     expression: Expression
@@ -121,6 +122,7 @@ class FormulaCurve:
     input: str
     axis: Axis
     levels: Mapping[str, str]
+    held: tuple[tuple[str, float], ...] = ()
     extrapolates: bool = True
 
     @cached_property
@@ -135,8 +137,11 @@ class FormulaCurve:
 
     @cached_property
     def _known(self) -> dict[Node, Floats]:
-        """The values of pi and of the formula's other inputs, which are flags of gaps."""
-        known = self.expression.known(np.zeros((1, max(self.expression.inputs.values()) + 1)))
+        """The values of pi and of the formula's other inputs."""
+        features = np.zeros((1, max(self.expression.inputs.values()) + 1))
+        for name, value in self.held:
+            features[0, self.expression.inputs[name]] = value
+        known = self.expression.known(features)
         del known[Symbol(self.input).node]
         return known
 

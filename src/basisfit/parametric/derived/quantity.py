@@ -139,7 +139,8 @@ class Quantity:
     def identity(self) -> Hashable:
         """What the quantities of several fits of one formula share if either can stand for all."""
         axes = [call.curve.axis.nodes.tobytes() for call in self.calls.values()]
-        return self.name, self.graph, *axes
+        held = [getattr(call.curve, "held", ()) for call in self.calls.values()]
+        return self.name, self.graph, *axes, *held
 
     def evaluate(
         self, points: Floats, near: Mapping[Node, Landmarks] = _NO_LANDMARKS

@@ -72,11 +72,21 @@ class Scope:
     ) -> Self:
         """Return the scope of a formula that is bound to these rows. Its values do not matter."""
         features = {name: encoder.features[j] for name, j in expression.inputs.items()}
-        numbers = [name for name, feature in features.items() if feature.kind == "number"]
-        if len(numbers) != 1:
+        numbers = {
+            name: rows.x[:, feature.column]
+            for name, feature in features.items()
+            if feature.kind == "number"
+        }
+        varying = [name for name, x in numbers.items() if (x != x[0]).any()] or list(numbers)
+        if len(varying) != 1:
             return cls(expression, fixed, None)
-        axis = Axis.of(rows.x[:, features[numbers[0]].column])
-        return cls(expression, fixed, partial(_formula_curve, expression, link, numbers[0], axis))
+        (name,) = varying
+        held = tuple((other, float(x[0])) for other, x in numbers.items() if other != name)
+        curve = partial(FormulaCurve, expression, link, name, Axis.of(numbers[name]), held=held)
+        categories = list(_levels_of(expression))
+        return cls(
+            expression, fixed, lambda levels: curve(dict(zip(categories, levels, strict=True)))
+        )
 
     def define(self, name: str, text: str) -> list[Quantity]:
         """Return the quantity, or one for each level if it depends on a category.
@@ -187,10 +197,3 @@ class Scope:
 def _levels_of(expression: Expression) -> dict[str, Levels]:
     """Return the levels of each category by which some constant goes."""
     return {each.by: each.levels for each in expression.constants if each.by}
-
-
-def _formula_curve(
-    expression: Expression, link: Link | None, name: str, axis: Axis, levels: Levels
-) -> Curve:
-    by_category = dict(zip(_levels_of(expression), levels, strict=True))
-    return FormulaCurve(expression, link, name, axis, by_category)
