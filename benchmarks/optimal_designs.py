@@ -65,6 +65,18 @@ CASES = [
     (2, 12, "quadratic", "x0^2 + x1^2 <= 1", _determinant(_polygon(10, 2), "quadratic")),
     (2, 12, "quadratic", "x0 + x1 <= 0", _determinant(2 * _TRIANGLE, "quadratic")),
 ]
+# The levels of some categories, and a number of runs in which they can be orthogonal.
+ARRAYS = [([2] + [3] * 7, 18), ([5] * 4, 25), ([3] * 10, 27), ([4] + [2] * 9, 24)]
+
+
+def efficiency_of_categories(levels, runs, seed=0):
+    """Return the D-efficiency of basisfit's design, relative to an orthogonal array."""
+    factors = {f"x{j}": list("ABCDE"[:count]) for j, count in enumerate(levels)}
+    design = basisfit.design(factors, "optimal", runs, model="linear", random_state=seed)
+    dummies = design.table().drop("run").to_dummies(drop_first=True).to_numpy()
+    # In an orthogonal array, the dummies of a factor of k levels have the determinant k^-k.
+    optimum = np.prod([float(count) ** -count for count in levels])
+    return (np.linalg.det(np.cov(dummies.T, bias=True)) / optimum) ** (1 / (1 + len(dummies.T)))
 
 
 def efficiency(factors, runs, model, conditions, optimum, seed=0):
@@ -77,7 +89,7 @@ def efficiency(factors, runs, model, conditions, optimum, seed=0):
     return (_determinant(x, model) / float(optimum)) ** (1 / model_matrix(x, model).shape[1])
 
 
-def main(seeds=3):
+def main(seeds=2):
     print("factors runs model         lowest  CPU seconds  conditions")
     for case in CASES:
         start = time.process_time()
@@ -86,6 +98,11 @@ def main(seeds=3):
         print(
             f"{case[0]:7} {case[1]:4} {case[2]:12} {lowest:7.2%} {seconds:12.1f}  {case[3] or ''}"
         )
+    for levels, runs in ARRAYS:
+        start = time.process_time()
+        lowest = min(efficiency_of_categories(levels, runs, seed) for seed in range(seeds))
+        seconds = (time.process_time() - start) / seeds
+        print(f"{len(levels):7} {runs:4} {'categories':12} {lowest:7.2%} {seconds:12.1f}  {levels}")
 
 
 if __name__ == "__main__":

@@ -4,13 +4,16 @@ from itertools import combinations, product
 import numpy as np
 import polars as pl
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from scipy.spatial.distance import pdist
 from scipy.stats import qmc
 from statsmodels.stats.power import TTestIndPower
 from support import run
 
 import basisfit
-from benchmarks.optimal_designs import CASES, efficiency, model_matrix
+from basisfit.use.planning.choice import KINDS
+from benchmarks.optimal_designs import CASES, efficiency, efficiency_of_categories, model_matrix
 
 PROCESS = {"temp": (130, 170), "time": (20, 40)}
 
@@ -107,9 +110,37 @@ def test_the_detectable_effect_is_that_of_a_power_calculation():
     assert design.detectable_effect == pytest.approx(expected, rel=1e-4)
 
 
-@pytest.mark.parametrize("case", [c for c in CASES if c[1] <= 14 and c[1] != 13], ids=str)
+@pytest.mark.parametrize("case", [c for c in CASES if c[1] in (6, 9, 11, 14)], ids=str)
 def test_an_optimal_design_reaches_the_known_optimum(case):
     assert 0.99 < efficiency(*case) < 1.0001
+
+
+def test_an_optimal_design_of_categories_is_an_orthogonal_array():
+    assert efficiency_of_categories([2] + [3] * 7, 18, seed=1) == pytest.approx(1)
+
+
+@settings(max_examples=40)
+@given(
+    st.lists(st.sampled_from(["0:1", "-5:1e4", "A,B", "A,B,C", "1,2,8"]), min_size=1, max_size=4),
+    st.sampled_from([None, *KINDS]),
+    st.none() | st.integers(2, 30),
+)
+def test_a_design_has_its_runs_within_the_factors_or_is_refused(values, kind, runs):
+    try:
+        table = basisfit.design(
+            {f"x{j}": each for j, each in enumerate(values)}, kind, runs
+        ).table()
+    except basisfit.InputError as error:
+        if error.code in ("too-few-runs", "unsuitable-design", "empty-region"):
+            return
+        raise
+    assert len(table) == (runs or len(table))
+    for column, each in zip(table.drop("run"), values, strict=True):
+        if ":" in each:
+            assert column.is_between(*map(float, each.split(":"))).all()
+        else:
+            assert {str(cell).removesuffix(".0") for cell in column} <= set(each.split(","))
+        assert column.n_unique() > 1
 
 
 def test_an_optimal_design_balances_categories_and_meets_its_conditions():

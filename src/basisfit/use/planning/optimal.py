@@ -1,7 +1,6 @@
 """D-optimal designs, for any factors, conditions and number of runs."""
 
 import math
-from collections.abc import Iterator
 from itertools import product
 
 import numpy as np
@@ -11,15 +10,10 @@ from basisfit.errors import InputError
 from basisfit.messages import Option
 from basisfit.seeds import generator
 from basisfit.use.planning.exchange import Candidates, exchanged, log_efficiency
-from basisfit.use.planning.factors import Factor, points_at
+from basisfit.use.planning.factors import Factor
 from basisfit.use.planning.request import Layout, Request
+from basisfit.use.planning.starts import orthogonal_starts
 from basisfit.use.planning.terms import MODELS, Polynomial
-from basisfit.use.planning.two_level import (
-    MOST_PLACKETT_BURMAN_RUNS,
-    fraction,
-    is_power_of_two,
-    plackett_burman,
-)
 from basisfit.use.rounding import rounded, rounded_within
 
 # Up to this many factors, a design is for the quadratic unless the user says otherwise.
@@ -43,6 +37,12 @@ _FEWEST_STARTS = 2
 _MOST_STARTS = 300
 # Making a candidate's row costs as much as this many more coefficients would in scoring it.
 _ROW_OVERHEAD = 60
+# The exchange ends in local optima, so this share of the best designs,
+_SHARE_SHAKEN = 0.1
+# so many times over,
+_SHAKES = 12
+# have so many runs replaced at random and are exchanged again.
+_RUNS_SHAKEN = 3
 # Runs are then moved by these shares of the ranges, which leave round numbers.
 _REFINING_STEPS = (1.0, 0.5, 0.2, 0.1, 0.05, 0.02)
 # Each step is repeated at most so often.
@@ -50,7 +50,7 @@ _MAX_REPEATS = 8
 # Designs that are equal on the grid may refine unequally, so up to this many are refined,
 _MOST_REFINED = 8
 # as long as their runs times their coefficients add up to at most this.
-_REFINING_WORK = 1_500
+_REFINING_WORK = 3_000
 # Few levels are easier to run, so finer ones must raise the efficiency by this share.
 _LEAST_REFINEMENT = 0.004
 # Runs that differ by less than this share of every range become replicates.
@@ -113,22 +113,17 @@ def _pool(request: Request, levels: list[Floats], rng: np.random.Generator) -> F
     return np.unique(np.vstack([points, request.allowed(midpoints)]), axis=0)
 
 
-def _orthogonal_starts(request: Request, runs: int, rng: np.random.Generator) -> Iterator[Floats]:
-    """Yield the orthogonal tables of about this size, with runs added or dropped to fit.
+def _best_first(model: Polynomial, designs: Floats) -> Floats:
+    return designs[np.argsort(-log_efficiency(model, designs).round(9), kind="stable")]
 
-    They are optimal or nearly so for two-level models, and a random start seldom ends at one.
-    """
-    count = len(request.factors)
-    below = runs - runs % 4
-    for size in {below, below + 4, 1 << (runs.bit_length() - 1)}:
-        if size > count and is_power_of_two(size):
-            table = fraction(count, size)
-        elif count < size <= MOST_PLACKETT_BURMAN_RUNS:
-            table = plackett_burman(count, size)
-        else:
-            continue
-        added = rng.choice([-1.0, 1.0], (runs, count))
-        yield points_at(request.factors, np.vstack([table, added])[:runs])
+
+def _shaken(designs: Floats, pool: Floats, rng: np.random.Generator) -> Floats:
+    """Return the designs with a few runs each replaced by random ones from a pool."""
+    count, runs, _ = designs.shape
+    shaken = designs.copy()
+    for _ in range(_RUNS_SHAKEN):
+        shaken[np.arange(count), rng.integers(runs, size=count)] = rng.choice(pool, count)
+    return shaken
 
 
 def _designs_on_grid(request: Request, model: Polynomial, runs: int) -> Floats:
@@ -148,9 +143,14 @@ def _designs_on_grid(request: Request, model: Polynomial, runs: int) -> Floats:
     count = int(np.clip(_WORK_PER_PASS / work_per_start, _FEWEST_STARTS, _MOST_STARTS))
     starts = rng.choice(pool, (count, runs))
     if not has_conditions:
-        starts = np.array([*_orthogonal_starts(request, runs, rng), *starts])
-    designs = exchanged(model, starts, candidates)
-    return designs[np.argsort(-log_efficiency(model, designs).round(9), kind="stable")]
+        starts = np.array([*orthogonal_starts(request.factors, levels, starts[0]), *starts])
+    designs = _best_first(model, exchanged(model, starts, candidates))
+    leaders = math.ceil(_SHARE_SHAKEN * count)
+    for _ in range(_SHAKES):
+        tried = exchanged(model, _shaken(designs[:leaders], pool, rng), candidates)
+        is_better = log_efficiency(model, tried) > log_efficiency(model, designs[:leaders])
+        designs[:leaders][is_better] = tried[is_better]
+    return _best_first(model, designs)
 
 
 def _nearby(request: Request, model: Polynomial, design: Floats, step: float) -> Candidates:
