@@ -93,7 +93,7 @@ def fit_for(
         # These take a second to import, which a mistyped option should not have to wait for.
         from basisfit.api.pooling import with_pooling_note
         from basisfit.fitting.curves.plan import is_many_curves
-        from basisfit.fitting.fit import fit_model, load_kernels
+        from basisfit.fitting.fit import fit_model
         from basisfit.fitting.threads import job_count
         from basisfit.methods.catalogue import form_of
         from basisfit.parametric.derived.checking import check_quantities
@@ -109,9 +109,9 @@ def fit_for(
             many = fit_many(rows, form, jobs=jobs, client=client, progress=front.progress)
             fitted = many.fitted
         else:
-            if spec.formula is None:
-                load_kernels([form.method if form else spec.method], front.news)
-            fitted = fit_model(rows.datasets[0], form, jobs=jobs, progress=front.progress)
+            fitted = fit_model(
+                rows.datasets[0], form, jobs=jobs, progress=front.progress, news=front.news
+            )
             fitted = with_pooling_note(fitted, rows)
 
         notes: list[Note] = []

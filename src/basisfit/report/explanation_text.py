@@ -187,6 +187,8 @@ def fit_text(model: ModelRecord) -> str:
     explanation = model.explanation
     assert explanation is not None
     estimates = _estimates(model, explanation) if explanation.statistics else _derived(explanation)
+    if explanation.alternatives and not explanation.statistics:
+        estimates.append(_alternatives(model, explanation))
     return "\n\n".join([summary_text(model), *_formula(model, explanation), *estimates])
 
 
