@@ -9,7 +9,7 @@ import numpy as np
 from basisfit.data.splits import FEW_ROWS
 from basisfit.errors import NotApplicable
 from basisfit.inference.intervals.assessment import assess
-from basisfit.methods.catalogue import LAW, able_contenders, run_saved
+from basisfit.methods.catalogue import LAW, METHODS, able_contenders, run_saved
 from basisfit.methods.law.adequacy import shortfall_of
 from basisfit.methods.law.discovery import named_alternatives
 from basisfit.methods.law.inputs import numeric_inputs
@@ -27,6 +27,11 @@ from basisfit.selection.race import Race
 _MAX_ESTIMATE_OVER_FOLDS = 4.0
 # On more rows, the folds can choose between a law and a flexible model, so there is always a race.
 _MAX_ROWS_WITHOUT_RACE = 300
+# On a curve of up to this many rows, these methods are slow and seldom better than rbf.
+_MAX_ROWS_OF_A_SHORT_CURVE = 60
+_NO_GAIN_ON_A_SHORT_CURVE = [METHODS[name] for name in ("mlp", "fourier", "spline", "gaussians")]
+# Rows are free of noise if a Gaussian process gives it under this share of the signal's variance.
+_LEAST_NOISE = 1e-5
 
 
 def _final_task(validation: CrossValidation, fold_fits: list[FoldFit]) -> Task:
@@ -90,6 +95,35 @@ def _rmse_on_all_folds(fold_fits: Sequence[FoldFit], winners: Sequence[FoldFit])
     return float(np.sqrt(mean_square(winners) * mean_square(fold_fits) / winner_on_same_folds))
 
 
+def _within_rows(validation: CrossValidation) -> CrossValidation:
+    """Return the validation with no more parameters than rows, unless the rows have no noise."""
+    task = validation.task
+    if not (task.budget_is_default and task.can_vary and validation.folds):
+        return validation
+    if task.budget <= len(task.data):
+        return validation
+    first = validation.task_without(validation.folds[0])
+    if not first.can_vary or first.pilot.kernels[0].noise < _LEAST_NOISE:
+        return validation
+    return replace(validation, task=replace(task, budget=len(task.data)))
+
+
+def _contenders(able: list[Method], task: Task, law: Fit | None, will_do: bool) -> list[Method]:
+    """Return those of the methods that have a chance, given what the search for a law showed."""
+    if law is None:
+        return able
+    if will_do:
+        return [method for method in able if method.kind == "baseline"]
+    left_out = [LAW] if law.is_degenerate else []
+    if (
+        len(task.data) <= _MAX_ROWS_OF_A_SHORT_CURVE
+        and task.data.inputs == 1
+        and not task.data.signs
+    ):
+        left_out += _NO_GAIN_ON_A_SHORT_CURVE
+    return [method for method in able if method not in left_out]
+
+
 def _law_before_race(task: Task) -> Fit | None:
     """Return the law of a table that is like those for which handbooks are written."""
     source = task.data.source
@@ -127,12 +161,12 @@ def fit_auto(validation: CrossValidation, jobs: int) -> ValidatedFit:
         )
         return replace(only, fit=replace(only.fit, notes=(*only.fit.notes, *skipped)))
     law = _law_before_race(validation.task)
-    if law and _will_do(validation.task, law):
-        if not law.is_degenerate:
-            return validation.with_folds(LAW, law, None)
-        able = [method for method in able if method.kind == "baseline"]
-    if law and law.is_degenerate:
-        able = [method for method in able if method is not LAW]
+    will_do = law is not None and _will_do(validation.task, law)
+    if law and will_do and not law.is_degenerate:
+        return validation.with_folds(LAW, law, None)
+    able = _contenders(able, validation.task, law, will_do)
+    if not will_do:
+        validation = _within_rows(validation)
 
     settings = {LAW: law.refit_settings if law else None}
     race = Race(validation, jobs, {method: [] for method in able}, settings=settings)

@@ -114,6 +114,7 @@ class CrossValidation:
             thorough=thorough,
             budget_is_default=whole.budget_is_default,
             purpose=self.purpose,
+            news=whole.news,
             is_fold=not self.is_sizing,
             searches=None if self.is_sizing else self.searches,
         )

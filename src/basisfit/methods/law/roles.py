@@ -148,6 +148,8 @@ def range_of(role: str, axis: Axis) -> Range:
         case "exponent":
             usual = max(3, 2 / max(decades, 0.01))
             return _either_sign(usual, 8 * usual, 10)
+        case "critical exponent":
+            return _either_sign(2, 12, 6)
         case "power":  # A positive exponent, such as a Hill coefficient.
             return Range("log", (0.1, 0.5, 5, 40), 3)
         case "fraction":

@@ -234,6 +234,7 @@ def _from_rows(task: Task, config: Hyperparameters, effort: Effort) -> Fit:
 
 def fit_mlp(task: Task, settings: MlpSettings) -> Fit:
     """Return a tanh network that fills the budget, or one of the pinned shape."""
+    task.load_kernel("adam", "mlp")
     pilot = task.pilot
     data = task.pilot.data
     shapes = _signed(_shapes(task, data, settings), data)

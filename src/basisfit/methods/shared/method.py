@@ -26,6 +26,11 @@ _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
 
 
+def load_kernel(kernel: str, method: str, tell: Tell) -> None:
+    """Load the compiled code of a method, and tell the user if it must first be compiled."""
+    load(kernel, lambda: tell(f"Compiling the code of {method}, which takes some seconds once."))
+
+
 class Purpose(Enum):
     """Why a method is being run."""
 
@@ -152,10 +157,9 @@ class Task:
         result: _Result = self.searches.results[search]
         return result
 
-    def load_kernel(self, kernel: str, user: str) -> None:
-        """Load the compiled code that `user` needs, and say so if it must first be compiled."""
-        message = f"Compiling the code of {user}, which takes some seconds once."
-        load(kernel, lambda: self.news(message))
+    def load_kernel(self, kernel: str, method: str) -> None:
+        """Load the compiled code that a method needs, and say so if it must first be compiled."""
+        load_kernel(kernel, method, self.news)
 
     def require(self, parameters: int, what: str) -> None:
         """Raise `NotApplicable` if the budget is less than the `parameters` that `what` needs."""

@@ -79,7 +79,7 @@ def _search(task: Task, data: Dataset) -> Searched:
 
 def run_search(task: Task, data: Dataset) -> Searched:
     """Search a sample of the task's rows, and again without any one row that decided the form."""
-    task.load_kernel("products", "the search for a law")
+    task.load_kernel("products", "law")
     searched = _search(task, data)
     # A tolerance must be met on every row.
     if data.constraints.tolerance:
