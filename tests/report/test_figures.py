@@ -1,23 +1,23 @@
 import io
-import re
 import warnings
 from itertools import combinations
 
 import matplotlib
 import numpy as np
+import pandas as pd
 import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.dates import date2num
 from matplotlib.text import Text
 from msgspec.structs import replace
+from plot.checks import tick_labels
 
+import basisfit
 from basisfit.contest.running.folder import read_results
 from basisfit.methods.catalogue import METHODS
-from basisfit.plot.axes import set_axis
-from basisfit.plot.canvas import figure_of, house_style
 from basisfit.plot.chapters import all_figures, chapters
 from basisfit.plot.palette import colour_of
-from basisfit.plot.panels import MEDIUM, Panel
-from basisfit.plot.spans import span_of
+from basisfit.report.result_tables import audit_table
 
 
 def with_method(folder, name, **drawn):
@@ -54,7 +54,7 @@ def test_no_text_overlaps_or_is_cut_off(awkward, surface):
         renderer, shown = FigureCanvasAgg(figure).get_renderer(), list(figure.texts)
         for ax in figure.axes:
             shown += [*ax.texts, ax.xaxis.label, ax.yaxis.label]
-            shown += [*ax.get_xticklabels(), *ax.get_yticklabels()]
+            shown += [*tick_labels(ax.xaxis), *tick_labels(ax.yaxis)]
         boxes = [(t.get_text(), t.get_window_extent(renderer).padded(-1.5)) for t in shown]
         boxes = [(text, box) for text, box in boxes if text]
         inside = figure.bbox.contains
@@ -111,65 +111,57 @@ def test_each_method_has_its_own_colour():
     assert len({colour_of(name) for name in [*METHODS, "added"]}) == len(METHODS) + 1
 
 
-def drawn_axis(span, kind="linear"):
-    """The places and labels of a horizontal axis's ticks, and its name."""
-    panel = Panel("", "", lambda ax: set_axis(ax, "x", "name", span, kind))
-    with house_style(), warnings.catch_warnings(action="error"):
-        (ax,) = figure_of([panel], MEDIUM).axes
-    labels = [label.get_text().replace("\N{MINUS SIGN}", "-") for label in ax.get_xticklabels()]
-    return list(ax.get_xticks()), labels, ax.get_xlabel().replace("\N{MINUS SIGN}", "-")
+def test_a_dilution_series_gets_a_logarithmic_axis_and_dates_get_dates(tmp_path):
+    doses = np.repeat([0, *10.0 ** np.arange(-4, 2)], 4)
+    days = pd.date_range("2020-01-01", periods=len(doses), freq="D")
+    y = doses / (0.03 + doses) + np.random.default_rng(0).normal(0, 0.02, len(doses))
+
+    def panel(x):
+        contest = basisfit.compare(
+            pd.DataFrame({"x": x}), y, methods=["linear"], repeats=1, n_jobs=1
+        )
+        return contest.figures()["fits"].axes[0]
+
+    ax = panel(doses)
+    assert ax.get_xscale() == "symlog"
+    dots, curve = ax.lines[:2]
+    assert set(dots.get_xdata()) == set(doses)
+    np.testing.assert_allclose(curve.get_xdata()[1:], np.geomspace(1e-4, 10, 239), rtol=0.01)
+    ax = panel(days)
+    assert set(ax.lines[0].get_xdata()) <= set(date2num(days))
+    assert ax.get_xlabel() == "x (Jan 2020)"
 
 
-@pytest.mark.parametrize(
-    "ends",
-    [
-        (0, 1),
-        (-1e9 - 2e-3, -1e9),
-        (1, 1 + 3e-9),
-        (-3e-15, 2e-15),
-        (1e9, 1e9 + 0.5),
-        (-7e30, 1e30),
-        (5, 5),
-        (1999.2, 2001.1),
-    ],
-)
-def test_tick_labels_are_short_and_true(ends):
-    span = span_of(np.array(ends, dtype=float))
-    places, labels, name = drawn_axis(span)
-    remark = r"name(?: \((?:\N{MULTIPLICATION SIGN}(1e-?\d+))?([+-].+)?\))?"
-    factor, offset = re.fullmatch(remark, name).groups()
-    read = [float(label) * float(factor or 1) + float(offset or 0) for label in labels]
-    assert read == pytest.approx(places, rel=0, abs=1e-4 * np.ptp(span))
-    assert len(set(labels)) == len(read) >= 2
-    assert max(map(len, labels)) <= 7
+@pytest.fixture(scope="module")
+def law_contest():
+    rng = np.random.default_rng(0)
+    x = pd.DataFrame(rng.uniform(1, 9, (60, 3)), columns=["a", "b", "c"])
+    x["b"] += x["a"]
+    y = 2 * x["a"] * x["b"] + 40 * x["c"] + rng.normal(0, 1, 60)
+    formulas = ["k*a*b + m*c"]
+    return basisfit.compare(x, y, methods=["linear"], formulas=formulas, repeats=2, n_jobs=1)
 
 
-def test_logarithmic_ticks_thin_out():
-    assert drawn_axis((0.9, 12), "log")[1] == ["1", "3", "10"]
-    places, labels, name = drawn_axis((1e-16, 1e12), "log")
-    assert 3 <= len(labels) <= 6
-    assert [float(label) for label in labels] == pytest.approx(places, rel=1e-9, abs=0)
-    assert name == "name"
-    assert drawn_axis((51.8, 55.2), "log")[1] == ["52", "53", "54", "55"]
+def test_a_formula_has_a_visible_bar_for_each_constant(law_contest):
+    ax = law_contest.figures()["coefficients"].axes[0]
+    assert [bar.get_width() for bar in ax.patches] == pytest.approx([2, 40], rel=0.02)
+    assert all(ax.get_xlim()[0] < bar.get_width() / 5 for bar in ax.patches)
 
 
-@pytest.mark.parametrize(
-    ("days", "label", "day", "name"),
-    [
-        (4_000, "2024", 1_461, "name"),
-        (200, "2020", 0, "name"),
-        (200, "Mar", 60, "name"),
-        (9, "05", 4, "name (2020-Jan)"),
-        (0.3, "02:00", 2 / 24, "name (2020-Jan-01)"),
-    ],
-)
-def test_dates_are_labelled_in_a_unit_that_suits_their_range(days, label, day, name):
-    new_year_2020 = 1_577_836_800
-    places, labels, shown = drawn_axis((new_year_2020, new_year_2020 + days * 86_400), "date")
-    assert places[labels.index(label)] == pytest.approx(new_year_2020 + day * 86_400, abs=1e-3)
-    assert shown == name
+def test_a_linear_effect_is_drawn_straight(law_contest):
+    for ax in law_contest.figures()["effects"].axes:
+        (line,) = [each for each in ax.lines[:2] if each.get_color() == colour_of("linear")]
+        x, y = line.get_data()
+        np.testing.assert_allclose(np.polyval(np.polyfit(x, y, 1), x), y, atol=1e-6 * np.ptp(y))
 
 
-@pytest.mark.parametrize("seconds", np.geomspace(1, 4e11, 25))
-def test_any_range_of_dates_has_ticks(seconds):
-    assert len(drawn_axis((1.6e9 - 0.3 * seconds, 1.6e9 + 0.7 * seconds), "date")[0]) >= 2
+def test_the_page_and_the_terminal_give_one_largest_coefficient(law_contest):
+    (result,) = law_contest._results.results
+    table = audit_table(result)
+    column = table.headings.index("max |w|") - 1
+    printed = str(law_contest).splitlines()
+    for row in table.rows:
+        assert any(
+            line.split()[:1] == [row.name] and row.cells[column] in line.split() for line in printed
+        )
+    assert "the higher, the more they cancel" in table.key

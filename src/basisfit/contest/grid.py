@@ -9,6 +9,7 @@ import numpy as np
 from basisfit.arrays import Floats, Ints
 from basisfit.contest.records import Axis, Numbers, SharedPlotData
 from basisfit.data.dataset import Dataset
+from basisfit.data.design import log_offset
 from basisfit.data.prepared import Prepared
 from basisfit.seeds import generator
 
@@ -78,7 +79,12 @@ class Grid:
         return middle
 
     def _steps(self, column: int, count: int) -> Floats:
+        """Return even steps along an input. Those of a sole one are ratios if its values' are."""
         values = np.r_[self.train.x[:, column], self.test.x[:, column]]
+        if self.columns == [column] and log_offset(values) is not None:
+            zero = [0.0] if np.nanmin(values) == 0 else []
+            doses = values[values > 0]
+            return np.r_[zero, np.geomspace(doses.min(), doses.max(), count - len(zero))]
         return np.linspace(np.nanmin(values), np.nanmax(values), count)
 
     def _through_middle(self, columns: list[int], count: int) -> Floats:

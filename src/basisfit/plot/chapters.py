@@ -8,14 +8,15 @@ from matplotlib.figure import Figure
 
 from basisfit.contest.phrases import finished
 from basisfit.contest.results import Result, ResultPlots, Results
-from basisfit.plot.canvas import figure_of, house_style
-from basisfit.plot.figures.curves import curve_figures
-from basisfit.plot.figures.effects import effect_figures
-from basisfit.plot.figures.errors import coverage_figures, prediction_figures
-from basisfit.plot.figures.insides import coefficient_figures, kernel_figures
-from basisfit.plot.figures.ranking import ranking_figure, size_figure
-from basisfit.plot.figures.surfaces import surface_figures
-from basisfit.plot.panels import FigureSpec, Subject
+from basisfit.plot.contest.canvas import figure_of
+from basisfit.plot.contest.curves import curve_figures
+from basisfit.plot.contest.effects import effect_figures
+from basisfit.plot.contest.errors import coverage_figures, prediction_figures
+from basisfit.plot.contest.insides import coefficient_figures, kernel_figures
+from basisfit.plot.contest.panels import FigureSpec, Subject
+from basisfit.plot.contest.ranking import ranking_figure, size_figure
+from basisfit.plot.contest.surfaces import surface_figures
+from basisfit.plot.style import house_style
 
 # Many targets share this many methods' panels, which keeps a page small and quick to draw.
 _MAX_METHODS_DRAWN = 30

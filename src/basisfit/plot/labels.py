@@ -60,3 +60,10 @@ def wrapped(text: str, room: float, size: float = FONT_SIZE) -> str:
     first, *rest = flowed(printable(text).split(" "), room, " ", size)
     lines = [first, " ".join(rest)] if rest else [first]
     return "\n".join(shortened(line, room, size) for line in lines)
+
+
+def with_unit(name: str, unit: str | None) -> str:
+    """Return a name with its unit in brackets, unless it has none or shows it already."""
+    if not unit or f"({unit})" in name or f"[{unit}]" in name:
+        return name
+    return f"{name} ({unit})"

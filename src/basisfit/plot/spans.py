@@ -8,6 +8,8 @@ Span = tuple[float, float]
 
 # Values that differ by less than this share of their size are equal but for rounding.
 _ROUNDING = 1e-12
+# A curve is followed this many heights of its panel beyond it, which keeps its slope at the edge.
+_HEIGHTS_BEYOND = 20
 
 
 def span_of(*arrays: Floats, margin: float = 0.05) -> Span:
@@ -25,3 +27,9 @@ def log_span(values: Floats, margin: float = 0.06) -> Span:
     """Return limits about positive values, for a logarithmic axis."""
     low, high = span_of(np.log10(values), margin=margin)
     return 10**low, 10**high
+
+
+def clipped(values: Floats, span: Span) -> Floats:
+    """Return the values with those far off the scale brought nearer, so no renderer overflows."""
+    reach = _HEIGHTS_BEYOND * (span[1] - span[0])
+    return np.clip(values, span[0] - reach, span[1] + reach)

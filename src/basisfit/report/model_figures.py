@@ -24,7 +24,7 @@ from basisfit.plot.fits.saving import image_address
 from basisfit.plot.fits.scale_choice import AxisWishes
 from basisfit.plot.fits.series import CONFIDENCE_LEVEL, PREDICTION_LEVEL
 from basisfit.plot.fits.sheet import Chart, PaperFigure, Sheet
-from basisfit.plot.panels import POINTS_PER_INCH
+from basisfit.plot.style import POINTS_PER_INCH
 from basisfit.seeds import generator
 
 # A larger table is drawn by a sample of this many rows, which keeps the page small.

@@ -9,10 +9,10 @@ from pathlib import Path
 from basisfit.contest.results import Result, ResultPlots, Results
 from basisfit.contest.running.folder import FIGURES, REPORT, REPORT_FILE
 from basisfit.files import FileKind, check_replaceable, starting_with, write_text, writing
-from basisfit.plot.canvas import house_style
 from basisfit.plot.chapters import chapters
-from basisfit.plot.panels import FigureSpec
-from basisfit.plot.svg import figure_document, panel_addresses
+from basisfit.plot.contest.panels import FigureSpec
+from basisfit.plot.contest.svg import figure_document, panel_addresses
+from basisfit.plot.style import house_style
 from basisfit.report.markup import render
 
 # A page stays under 3 MB, so that it can be mailed and opens at once.

@@ -11,7 +11,6 @@ from scipy.ndimage import gaussian_filter
 
 from basisfit.arrays import Bools, Floats
 from basisfit.model.model import ModelRecord
-from basisfit.plot.axes import extent
 from basisfit.plot.fits.inputs import Input, active_inputs, held_row, moved, target_title
 from basisfit.plot.fits.looks import ALONE
 from basisfit.plot.fits.measurements import Measurements
@@ -28,10 +27,13 @@ from basisfit.plot.fits.ticks import EvenFormatter
 from basisfit.plot.labels import wrapped
 from basisfit.plot.palette import RULE
 from basisfit.plot.spans import Span, span_of
+from basisfit.plot.style import extent
 
 # With so many places along each side, the contours are smooth to the eye.
 _PLACES = 90
 _MAX_LEVELS = 10
+# The points of more rows than these would hide the map.
+_MAX_ROWS_MARKED = 1_000
 # No shade of this map is grey or white, so none is taken for the hatching outside the data.
 # Its darkest end is left out, as points would vanish on it.
 _COLOURS = ListedColormap(colormaps["viridis"](np.linspace(0.2, 1, 64)))
@@ -97,6 +99,8 @@ def _draw(model: ModelRecord, rows: Measurements, wishes: AxisWishes, ax: Axes) 
     keys = [_hatch(ax, grid, is_outside)] if is_outside.any() else []
     x_scale.apply(ax, "x")
     y_scale.apply(ax, "y")
+    if len(rows) > _MAX_ROWS_MARKED:
+        return keys
     # A row's place on the map is exact, even if its target is censored.
     exact = rows[~rows.left_out]
     exact.censoring[:] = 0

@@ -82,7 +82,7 @@ class Curves:
         crowd = self.crowd
         for series, trace, look in zip(self.series, self.traces, looks, strict=True):
             if trace:
-                keys += draw_bands(ax, trace, scales, look, with_prediction=with_prediction)
+                keys += draw_bands(ax, trace, scales, look, crowd, with_prediction=with_prediction)
                 draw_line(ax, trace.x, trace.y, scales, look)
             keys += draw_cloud(ax, series.cloud, scales, look, crowd)
             if len(self.series) > 1:

@@ -9,7 +9,7 @@ from matplotlib.lines import Line2D
 
 from basisfit.arrays import Floats
 from basisfit.model.model import ModelRecord
-from basisfit.plot.axes import extent
+from basisfit.plot.fits.bars import listing_height, share_bars
 from basisfit.plot.fits.inputs import Input, active_inputs, held_row, target_title
 from basisfit.plot.fits.looks import ALONE, DASHES
 from basisfit.plot.fits.measurements import Measurements
@@ -25,8 +25,7 @@ from basisfit.plot.fits.scales import Scale
 from basisfit.plot.fits.series import Series, Trace, draw_bands, draw_line, target_scale
 from basisfit.plot.fits.sheet import SMALL_SIZE, Chart, Key
 from basisfit.plot.labels import shortened, text_width, wrapped
-from basisfit.plot.marks import share_bars
-from basisfit.plot.panels import LARGE, listing
+from basisfit.plot.style import extent
 
 # A category's chart has room for so many levels. Of more, it shows the highest and the lowest.
 _MAX_LEVELS = 16
@@ -93,7 +92,7 @@ def _draw_levels(series: Series, trace: Trace, cloud: Cloud, scale: Scale, ax: A
         confidence=(stretched(trace.confidence[0]), stretched(trace.confidence[1])),
         prediction=(stretched(trace.prediction[0]), stretched(trace.prediction[1])),
     )
-    keys = draw_bands(ax, bars, scales, ALONE)
+    keys = draw_bands(ax, bars, scales, ALONE, len(cloud.x))
     draw_line(ax, bars.x, bars.y, scales, ALONE)
     places = np.full(len(cloud.x), np.nan)
     for place, code in enumerate(trace.x):
@@ -110,7 +109,7 @@ def _draw_effect(
     assert series.model is not None
     scales[0].apply(ax, "x")
     scales[1].apply(ax, "y")
-    keys = draw_bands(ax, trace, scales, ALONE)
+    keys = draw_bands(ax, trace, scales, ALONE, len(cloud.x))
     is_outside = series.model.outside(series.rows_at(trace.x)) & np.isfinite(trace.y)
     draw_line(ax, trace.x, np.where(is_outside, np.nan, trace.y), scales, ALONE)
     if is_outside.any():
@@ -179,7 +178,7 @@ def _draw_shares(model: ModelRecord, ax: Axes) -> list[Key]:
 def share_chart(model: ModelRecord) -> Chart:
     """Return the chart of how much each input matters."""
     assert model.explanation is not None
-    height = listing(LARGE, min(len(model.explanation.effects), _MAX_BARS)).height
+    height = listing_height(min(len(model.explanation.effects), _MAX_BARS))
     return Chart("Each input's share of the variance", partial(_draw_shares, model), height=height)
 
 

@@ -10,11 +10,13 @@ from basisfit.data.schema import InputColumn
 from basisfit.model.model import ModelRecord
 from basisfit.model.probes import typical_row
 from basisfit.model.support import Bounds
-from basisfit.plot.panels import with_unit
+from basisfit.plot.labels import with_unit
 from basisfit.tables.cells.convert import date_labels
 
 # An input is held at a value that is round to about this share of its range.
 _HELD_PRECISION = 0.01
+# One that was set to no more values than these is held at one of them, however long it is to write.
+_MAX_LEVELS = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,7 +97,8 @@ def _rounded(value: float, number: Input) -> float:
     if number.is_count or number.column.kind == "date":
         return float(round(value))
     size = min(high - low, 10 * abs(value))
-    if size == 0 or value in number.values:
+    is_level = len(number.values) <= _MAX_LEVELS and value in number.values
+    if size == 0 or is_level:
         return value
     decimals = -math.floor(math.log10(_HELD_PRECISION * size))
     return float(np.clip(round(value, decimals), low, high))

@@ -1,5 +1,6 @@
 """The rows of a table as a figure shows them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import Self
 
@@ -56,6 +57,12 @@ class Measurements:
     def none(cls, columns: int) -> Self:
         """Return no rows at all, for a model that is drawn without its table."""
         return cls.of(np.empty((0, columns)), np.empty(0))
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        """Return the rows of several parts, one after another."""
+        names = [field.name for field in fields(cls)]
+        return cls(*(np.concatenate([getattr(part, name) for part in parts]) for name in names))
 
     def __len__(self) -> int:
         return len(self.y)

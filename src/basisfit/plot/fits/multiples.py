@@ -11,6 +11,7 @@ from matplotlib.axes import Axes
 from basisfit.errors import InputError
 from basisfit.plot.fits.curves import Curves, curve_chart
 from basisfit.plot.fits.looks import ALONE, MAX_GROUPS, looks_of
+from basisfit.plot.fits.measurements import Measurements
 from basisfit.plot.fits.points import draw_cloud
 from basisfit.plot.fits.scales import Scale
 from basisfit.plot.fits.series import draw_line, target_scale
@@ -157,7 +158,7 @@ def _page(singles: Sequence[Curves], columns: int, heading: Heading) -> PaperFig
         wspace=gap / inner,
         hspace=_TITLE_ROOM / (_PANEL_HEIGHT - _TITLE_ROOM),
     )
-    x_name = shortened(singles[0].x_scale.name, width - 2 * left)
+    x_name = shortened(singles[0].x_scale.title(axes[0].xaxis), width - 2 * left)
     figure.supxlabel(x_name, x=(1 + left / width) / 2, y=_EDGE / height, size="medium")
     y_name = shortened(singles[0].y_scale.name, height - _BOTTOM)
     figure.supylabel(y_name, x=_EDGE / width, y=share * (1 + _BOTTOM / height) / 2, size="medium")
@@ -168,14 +169,13 @@ def _draw_together(curves: Curves, ax: Axes) -> list[Key]:
     scales = (curves.x_scale, curves.y_scale)
     scales[0].apply(ax, "x")
     scales[1].apply(ax, "y")
-    crowd = curves.crowd
-    keys = []
-    for series, trace in zip(curves.series, curves.traces, strict=True):
-        keys += draw_cloud(ax, series.cloud, scales, ALONE, crowd)
+    for trace in curves.traces:
         if trace:
             line = draw_line(ax, trace.x, trace.y, scales, ALONE)
             line.set(linewidth=_THIN, alpha=_FAINT)
-    return keys
+    rows = Measurements.joined([series.measurements for series in curves.series])
+    cloud = replace(curves.series[0], measurements=rows).cloud
+    return draw_cloud(ax, cloud, scales, ALONE, len(rows))
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from basisfit.arrays import Floats, Ints
 from basisfit.plot.fits.points import Points
-from basisfit.plot.panels import POINTS_PER_INCH
+from basisfit.plot.style import POINTS_PER_INCH
 
 # A click may miss a marker's centre by so many points, which is about two of its diameters.
 _REACH = 8

@@ -8,21 +8,24 @@ from matplotlib.lines import Line2D
 from matplotlib.path import Path
 
 from basisfit.arrays import Bools, Floats, Ints
-from basisfit.plot.fits.looks import Look
+from basisfit.plot.fits.density import draw_density
+from basisfit.plot.fits.looks import ALONE, Look
 from basisfit.plot.fits.measurements import Measurements
 from basisfit.plot.fits.scales import Scale
 from basisfit.plot.fits.sheet import Key
-from basisfit.plot.palette import ALARM, INK
+from basisfit.plot.palette import ALARM, INK, MUTED
 
 # More points than these are pixels within a vector file, which keeps it small, and lose their
 # error bars, which would merge. They lie beneath the curve, which they would hide.
 MAX_VECTOR_POINTS = 2_000
+# The markers of more points than these would merge into a blot, so their density is drawn.
+MAX_MARKERS = 10_000
 # Points lie over bands, which Matplotlib draws at 1, and over curves, at 2.
 _OVER_CURVES = 3
 _UNDER_CURVES = 1.5
 # A marker's diameter in points, for up to so many rows.
-_SIZES = ((100, 4.2), (300, 3.3), (MAX_VECTOR_POINTS, 2.2), (50_000, 1.4))
-_LEAST_SIZE = 0.8
+_SIZES = ((100, 4.2), (300, 3.3), (MAX_VECTOR_POINTS, 2.2))
+_LEAST_SIZE = 1.4
 # These factors give each shape about the area of the circle.
 _SIZE_FACTORS = {"s": 0.92, "D": 0.88, "^": 1.25, "v": 1.25, "<": 1.25, "P": 1.25, "h": 1.1}
 # Markers are opaque, with a pale rim that parts them, for up to so many rows.
@@ -55,6 +58,11 @@ class Cloud(NamedTuple):
     y_errors: Floats | None = None
 
 
+def _colour_in(crowd: int, look: Look) -> str:
+    """Return the colour of a group's points. A dense crowd is pale, so that its curve shows."""
+    return MUTED if look is ALONE and crowd > MAX_VECTOR_POINTS else look.point_colour
+
+
 def marker_style(look: Look, crowd: int) -> dict[str, Any]:
     """Return the style of a group's markers in a chart that has `crowd` points in all."""
     is_rimmed = crowd <= _MAX_RIMMED
@@ -62,7 +70,7 @@ def marker_style(look: Look, crowd: int) -> dict[str, Any]:
     return {
         "marker": look.marker,
         "markersize": size * _SIZE_FACTORS.get(look.marker, 1),
-        "markerfacecolor": look.point_colour,
+        "markerfacecolor": _colour_in(crowd, look),
         "markeredgecolor": "white",
         "markeredgewidth": 0.35 if is_rimmed else 0,
         "alpha": 1.0 if is_rimmed else _CROWD_OPACITY,
@@ -113,8 +121,11 @@ def draw_cloud(
     is_exact = is_fitted & (rows.censoring == 0)
     if not is_dense:
         _draw_error_bars(ax, cloud, scales[0], is_exact, look.point_colour)
-    layer = _UNDER_CURVES if is_dense else _OVER_CURVES
-    add(is_exact, None, zorder=layer, rasterized=is_dense, **marker_style(look, crowd))
+    if crowd > MAX_MARKERS:
+        draw_density(ax, x[is_exact], cloud.y[is_exact], _colour_in(crowd, look), _UNDER_CURVES)
+    else:
+        layer = _UNDER_CURVES if is_dense else _OVER_CURVES
+        add(is_exact, None, zorder=layer, rasterized=is_dense, **marker_style(look, crowd))
     outline = {"markerfacecolor": "none", "markeredgewidth": 0.8, "color": look.point_colour}
     for side, label in ((-1, "below a limit"), (1, "above a limit")):
         is_censored = is_fitted & (rows.censoring == side)

@@ -7,7 +7,7 @@ from matplotlib.backends.backend_pdf import PdfPages
 from basisfit.plot.fits.kinds import Drawing
 from basisfit.plot.fits.points import Points
 from basisfit.plot.fits.sheet import PRINT_DPI, PaperFigure, paper_style
-from basisfit.plot.svg import NO_METADATA, svg_address
+from basisfit.plot.style import NO_METADATA, svg_address
 
 # Within a vector file, a crowd of points is a picture of so many dots per inch.
 _EMBEDDED_DPI = 300

@@ -2,7 +2,8 @@
 
 import math
 from dataclasses import dataclass
-from datetime import UTC
+from datetime import UTC, datetime
+from typing import Literal
 
 import numpy as np
 from matplotlib import dates, ticker
@@ -10,12 +11,17 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 
 from basisfit.arrays import Floats
-from basisfit.plot.axes import Kind, Side, extent
 from basisfit.plot.fits.ticks import EvenFormatter, RatioFormatter, even_labels
 from basisfit.plot.labels import text_width, wrapped
 from basisfit.plot.spans import Span, log_span, span_of
+from basisfit.plot.style import extent
+
+Side = Literal["x", "y"]
+Kind = Literal["linear", "log", "date"]
 
 _SECONDS_PER_DAY = 86_400
+# Python's dates run from the year 1 to 9999, and a locator looks a little beyond its limits.
+_SECONDS_OF_DATES = tuple(datetime(year, 1, 1, tzinfo=UTC).timestamp() for year in (2, 9999))
 # The share of an axis that stays free beyond the outermost values.
 _MARGIN = 0.05
 # A zero that is set apart stands this share of the axis's decades to the left of the margin.
@@ -45,6 +51,10 @@ _MAX_DECADES_SUBDIVIDED = 8
 _RATIO_LABEL_WIDTH = 18
 # With a lower limit, Matplotlib has no round interval for some ranges of dates, and warns.
 _MAX_DATE_TICKS = 6
+# The label of a date, such as 08:30, takes about so many points with the gap beside it.
+_DATE_PITCH = 36
+# What the labels of years, months, days, hours, minutes and seconds leave out.
+_OMITTED_PARTS = ["", "%Y", "%b %Y", "%Y-%m-%d", "%Y-%m-%d", "%Y-%m-%d %H:%M"]
 
 
 @dataclass(frozen=True)
@@ -59,6 +69,7 @@ class Scale:
     low: float
     high: float
     has_zero: bool = False
+    margin: float = _MARGIN
 
     @classmethod
     def over(cls, name: str, *values: Floats, kind: Kind = "linear") -> "Scale":
@@ -83,7 +94,12 @@ class Scale:
     def span(self) -> Span:
         """The raw values at the ends of the axis, without any zero that is set apart."""
         ends = np.array([self.low, self.high])
-        return log_span(ends, _MARGIN) if self.is_log else span_of(ends, margin=_MARGIN)
+        if self.is_log:
+            return log_span(ends, self.margin)
+        low, high = span_of(ends, margin=self.margin)
+        if self.kind == "date":
+            return max(low, _SECONDS_OF_DATES[0]), min(high, _SECONDS_OF_DATES[1])
+        return low, high
 
     def shares(self, values: Floats) -> Floats:
         """Return about how far along the axis some raw values lie, from 0 to 1."""
@@ -119,10 +135,20 @@ class Scale:
         else:
             ax.set(**{f"{side}lim": self.placed(np.array(span))})
             if self.kind == "date":
-                _tick_by_dates(axis)
+                _tick_by_dates(axis, length)
             else:
                 _tick_evenly(axis, span, length)
-        axis.set_label_text(wrapped(self.name, length), parse_math=False)
+        axis.set_label_text(wrapped(self.title(axis), length), parse_math=False)
+
+    def title(self, axis: Axis) -> str:
+        """Return the name for an axis with this scale, and any year or day that its ticks omit."""
+        if self.kind != "date":
+            return self.name
+        locator = axis.get_major_locator()
+        formatter = dates.ConciseDateFormatter(locator, UTC, offset_formats=_OMITTED_PARTS)
+        formatter.format_ticks(list(locator()))
+        omitted = formatter.get_offset()
+        return f"{self.name} ({omitted})" if omitted else self.name
 
     def _set_zero_apart(self, ax: Axes, length: float) -> None:
         """Make the horizontal axis logarithmic, with a break and a short stretch for zero."""
@@ -189,8 +215,18 @@ def _tick_by_ratios(axis: Axis, span: Span, length: float) -> None:
     axis.set_minor_formatter(ticker.NullFormatter())
 
 
-def _tick_by_dates(axis: Axis) -> None:
+def _tick_by_dates(axis: Axis, length: float) -> None:
+    """Give an axis of `length` points as many round dates as their labels have room for."""
     axis.axis_date(UTC)
     locator = dates.AutoDateLocator(UTC, minticks=2, maxticks=_MAX_DATE_TICKS)
     axis.set_major_locator(locator)
-    axis.set_major_formatter(dates.ConciseDateFormatter(locator, UTC))
+    places = np.asarray(locator())
+    low, high = axis.get_view_interval()
+    places = places[(low <= places) & (places <= high)]
+    if axis.axis_name == "x" and len(places) > 2:
+        gap = length * np.median(np.diff(places)) / (high - low)
+        if gap < _DATE_PITCH:
+            axis.set_major_locator(
+                ticker.FixedLocator(list(places[:: math.ceil(_DATE_PITCH / gap)]))
+            )
+    axis.set_major_formatter(dates.ConciseDateFormatter(locator, UTC, show_offset=False))

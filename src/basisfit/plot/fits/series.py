@@ -14,18 +14,19 @@ from basisfit.model.model import ModelRecord
 from basisfit.plot.fits.inputs import Input, moved
 from basisfit.plot.fits.looks import ALONE, Look
 from basisfit.plot.fits.measurements import Measurements
-from basisfit.plot.fits.points import Cloud, marker_style
+from basisfit.plot.fits.points import MAX_VECTOR_POINTS, Cloud, marker_style
 from basisfit.plot.fits.scale_choice import Course
 from basisfit.plot.fits.scales import Scale
 from basisfit.plot.fits.sheet import Key
-from basisfit.plot.marks import clipped
 from basisfit.plot.palette import MUTED
+from basisfit.plot.spans import clipped
 
 # These are the defaults of `confidence_band` and `predict_interval`.
 CONFIDENCE_LEVEL = 0.95
 PREDICTION_LEVEL = 0.9
 _CONFIDENCE_OPACITY = 0.25
 _PREDICTION_OPACITY = 0.1
+_EDGE_WIDTH = 0.4
 # A curve is smooth to the eye with the first number of places. One through many rows may have as
 # many wiggles, and gets a place for each row, up to the second.
 _MIN_PLACES = 240
@@ -144,9 +145,18 @@ def target_scale(name: str, clouds: list[Cloud], traces: list[Trace], is_log: bo
 
 
 def draw_bands(
-    ax: Axes, trace: Trace, scales: tuple[Scale, Scale], look: Look, *, with_prediction: bool = True
+    ax: Axes,
+    trace: Trace,
+    scales: tuple[Scale, Scale],
+    look: Look,
+    crowd: int,
+    *,
+    with_prediction: bool = True,
 ) -> list[Key]:
-    """Shade the confidence band, and perhaps the lighter prediction band around it."""
+    """Shade the confidence band, and perhaps the lighter prediction band around it.
+
+    A dense `crowd` of points covers the shading, so the outer band then also gets edges.
+    """
     bands = [(f"{CONFIDENCE_LEVEL:.0%} confidence", trace.confidence, _CONFIDENCE_OPACITY)]
     if with_prediction:
         bands.append((f"{PREDICTION_LEVEL:.0%} prediction", trace.prediction, _PREDICTION_OPACITY))
@@ -161,6 +171,9 @@ def draw_bands(
                 x, lower, upper, color=look.colour, alpha=opacity, linewidth=0, label=label
             )
             keys.append(Key(label, Patch(color=key_colour, alpha=opacity, linewidth=0)))
+    if with_prediction and crowd > MAX_VECTOR_POINTS:
+        for end in trace.prediction:
+            draw_line(ax, trace.x, end, scales, look).set_linewidth(_EDGE_WIDTH)
     return keys
 
 

@@ -15,10 +15,9 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.legend import Legend
 from matplotlib.transforms import offset_copy
 
-from basisfit.plot.canvas import ReportFigure, house_style
 from basisfit.plot.labels import shortened, text_width
 from basisfit.plot.palette import INK
-from basisfit.plot.panels import POINTS_PER_INCH
+from basisfit.plot.style import POINTS_PER_INCH, ReportFigure, house_style
 
 # All lengths are in points. Most journals have columns of 89 mm on a page of 183 mm.
 COLUMN_WIDTH = 252

@@ -9,14 +9,12 @@ from matplotlib.axes import Axes
 from basisfit.arrays import Floats
 from basisfit.contest.phrases import finished, rmse, standing
 from basisfit.contest.results import MethodResult, Result
-from basisfit.plot.axes import Kind, name_rows, set_axis
-from basisfit.plot.marks import (
-    LineEnd,
-    name_ends,
-    room_for,
-)
+from basisfit.plot.contest.axes import set_axis
+from basisfit.plot.contest.marks import LineEnd, name_ends, room_for
+from basisfit.plot.contest.panels import LARGE, FigureSpec, Panel, floats, listing
+from basisfit.plot.fits.bars import name_rows
+from basisfit.plot.fits.scales import Kind
 from basisfit.plot.palette import INK, WASH, colour_of
-from basisfit.plot.panels import LARGE, FigureSpec, Panel, floats, listing
 from basisfit.plot.spans import Span, log_span
 from basisfit.wording import counted
 

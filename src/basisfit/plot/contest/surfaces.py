@@ -10,11 +10,9 @@ from matplotlib.colors import Colormap, Normalize, to_hex
 
 from basisfit.arrays import Floats
 from basisfit.contest.records import Numbers, SharedPlotData
-from basisfit.plot.axes import set_axis, set_input_axis
-from basisfit.plot.marks import (
-    dots,
-)
-from basisfit.plot.panels import MAP, FigureSpec, Panel, Subject, floats
+from basisfit.plot.contest.axes import grid_scale, set_axis, set_scale
+from basisfit.plot.contest.marks import dots
+from basisfit.plot.contest.panels import MAP, FigureSpec, Panel, Subject, floats
 from basisfit.plot.spans import Span, span_of
 from basisfit.wording import figure
 
@@ -37,12 +35,12 @@ class _ColourScale:
 
 
 def _set_axes(ax: Axes, shared: SharedPlotData, margin: float) -> None:
-    set_input_axis(ax, "x", shared.axes[0], margin)
-    set_input_axis(ax, "y", shared.axes[1], margin)
+    set_scale(ax, "x", grid_scale(shared.axes[0], margin))
+    set_scale(ax, "y", grid_scale(shared.axes[1], margin))
 
 
 def _draw_surface(shared: SharedPlotData, values: Floats, scale: _ColourScale, ax: Axes) -> None:
-    x, y = (floats(axis.values) for axis in shared.axes)
+    x, y = (grid_scale(axis).placed(floats(axis.values)) for axis in shared.axes)
     pixels = scale.colours(scale.shares(values).reshape(len(x), -1).T, bytes=True)
     box = (*span_of(x, margin=0), *span_of(y, margin=0))
     ax.imshow(pixels, origin="lower", extent=box, aspect="auto", interpolation="bilinear")
@@ -57,7 +55,7 @@ def _draw_rows(
     ax: Axes,
 ) -> None:
     """Draw rows at their two inputs, each coloured by its value."""
-    x, y = floats(places[0]), floats(places[1])
+    x, y = (grid_scale(shared.axes[k]).placed(floats(places[k])) for k in range(2))
     shades = np.floor(scale.shares(values) * _SHADES)
     # The extremes come last, so nothing covers them.
     for shade in sorted(set(shades[np.isfinite(shades)]), key=lambda s: abs(s - _SHADES // 2)):

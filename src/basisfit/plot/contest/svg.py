@@ -1,7 +1,6 @@
 """Figures as SVG: a whole one for a file, and each panel by itself for a page."""
 
 import io
-from base64 import b64encode
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -11,12 +10,11 @@ from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 from matplotlib.transforms import IdentityTransform
 
-from basisfit.plot.canvas import figure_of, house_style
-from basisfit.plot.marks import DOTS
-from basisfit.plot.panels import POINTS_PER_INCH, FigureSpec, Panel, Shape
+from basisfit.plot.contest.canvas import figure_of
+from basisfit.plot.contest.marks import DOTS
+from basisfit.plot.contest.panels import FigureSpec, Panel, Shape
+from basisfit.plot.style import NO_METADATA, POINTS_PER_INCH, house_style, svg_address
 
-# Without a date or a version, the same results always give the same bytes.
-NO_METADATA = {"Creator": None, "Date": None, "Format": None, "Type": None}
 # On a page, dots are placed to this many points.
 _DOT_PRECISION = 0.1
 
@@ -57,11 +55,6 @@ def _join_dots(ax: Axes, markers: Line2D) -> None:
     )
     ax.add_artist(patch)
     markers.remove()
-
-
-def svg_address(document: bytes) -> str:
-    """Return an SVG file as the address of an inline image."""
-    return f"data:image/svg+xml;base64,{b64encode(document).decode()}"
 
 
 def _panel_address(panel: Panel, shape: Shape) -> str:

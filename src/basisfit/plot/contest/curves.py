@@ -5,26 +5,27 @@ from functools import partial
 import numpy as np
 from matplotlib.axes import Axes
 
-from basisfit.plot.axes import set_axis, set_input_axis
-from basisfit.plot.marks import (
-    curve_with_band,
-    dots,
-)
+from basisfit.plot.contest.axes import grid_scale, set_axis, set_scale
+from basisfit.plot.contest.marks import curve_with_band, dots
+from basisfit.plot.contest.panels import MEDIUM, FigureSpec, Panel, Subject, floats
 from basisfit.plot.palette import INK, MUTED, colour_of
-from basisfit.plot.panels import MEDIUM, FigureSpec, Panel, Subject, floats
 from basisfit.plot.spans import Span, span_of
 
 
 def _draw_curve(subject: Subject, name: str, span: Span, ax: Axes) -> None:
     shared = subject.shared
     own = subject.plot_data[name]
-    x = floats(shared.axes[0].values)
-    dots(ax, floats(shared.rows[0]), floats(shared.rows[1]), MUTED, opacity=0.45)
+    scale = grid_scale(shared.axes[0], margin=0.02)
+    x = scale.placed(floats(shared.axes[0].values))
+    if scale.has_zero:
+        # The grid has no places between zero and the lowest dose, so a line there would be made up.
+        x[0] = np.nan
+    dots(ax, scale.placed(floats(shared.rows[0])), floats(shared.rows[1]), MUTED, opacity=0.45)
     if shared.truth:
         ax.plot(x, floats(shared.truth), "--", color=INK, linewidth=0.9)
     band = (floats(own.lower), floats(own.upper)) if own.lower else None
     curve_with_band(ax, x, floats(own.grid), band, span, colour_of(name))
-    set_input_axis(ax, "x", shared.axes[0], margin=0.02)
+    set_scale(ax, "x", scale)
     set_axis(ax, "y", subject.target, span)
 
 

@@ -7,10 +7,11 @@ from matplotlib.axes import Axes
 
 from basisfit.arrays import Floats
 from basisfit.contest.records import Axis, Numbers
-from basisfit.plot.axes import name_rows, set_axis, set_input_axis
-from basisfit.plot.marks import zero_line
+from basisfit.plot.contest.axes import grid_scale, set_axis, set_scale
+from basisfit.plot.contest.marks import zero_line
+from basisfit.plot.contest.panels import SMALL, FigureSpec, Panel, Subject, floats
+from basisfit.plot.fits.bars import name_rows
 from basisfit.plot.palette import RULE, colour_of
-from basisfit.plot.panels import SMALL, FigureSpec, Panel, Subject, floats
 from basisfit.plot.spans import log_span, span_of
 from basisfit.wording import counted, figure
 
@@ -79,11 +80,13 @@ def _draw_kernel(
     name: str, axis: Axis, values: Numbers, dashes: str, other: Numbers, ax: Axes
 ) -> None:
     """Draw a kernel along an input, on a scale that also holds the `other` one."""
-    x, y = floats(axis.values), floats(values)
+    scale = grid_scale(axis)
+    x = scale.placed(floats(axis.values))
+    y = floats(values)
     zero_line(ax)
     ax.axvline(x[len(x) // 2], color=RULE, linewidth=0.7, zorder=1)
     ax.plot(x, y, dashes, color=colour_of(name))
-    set_input_axis(ax, "x", axis)
+    set_scale(ax, "x", scale)
     set_axis(ax, "y", "similarity", span_of(np.r_[0.95, 1, y, floats(other)]))
 
 

@@ -6,14 +6,12 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from basisfit.contest.phrases import finished
-from basisfit.plot.axes import name_rows, set_axis
+from basisfit.plot.contest.axes import set_axis
+from basisfit.plot.contest.marks import predicted_against_measured, residuals_against_predicted
+from basisfit.plot.contest.panels import MEDIUM, SMALL, FigureSpec, Panel, Subject, floats, listing
+from basisfit.plot.fits.bars import name_rows
 from basisfit.plot.labels import text_width
-from basisfit.plot.marks import (
-    predicted_against_measured,
-    residuals_against_predicted,
-)
 from basisfit.plot.palette import INK, colour_of
-from basisfit.plot.panels import MEDIUM, SMALL, FigureSpec, Panel, Subject, floats, listing
 from basisfit.plot.spans import Span, span_of
 from basisfit.wording import counted, figure
 

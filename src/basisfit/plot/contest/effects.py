@@ -7,19 +7,14 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from basisfit.model.explanation import Effect, Interaction
-from basisfit.plot.axes import name_rows, set_axis
+from basisfit.plot.contest.axes import set_axis, set_scale
+from basisfit.plot.contest.marks import LEVEL_NAME_ROOM, LineEnd, name_ends, room_for
+from basisfit.plot.contest.panels import LARGE, MEDIUM, FigureSpec, Panel, Subject, listing
+from basisfit.plot.fits.bars import name_rows, share_bars
+from basisfit.plot.fits.scales import Scale
 from basisfit.plot.labels import shortened, text_width
-from basisfit.plot.marks import (
-    LEVEL_NAME_ROOM,
-    LineEnd,
-    clipped,
-    name_ends,
-    room_for,
-    share_bars,
-)
 from basisfit.plot.palette import colour_of
-from basisfit.plot.panels import LARGE, MEDIUM, FigureSpec, Panel, Subject, listing
-from basisfit.plot.spans import Span, span_of
+from basisfit.plot.spans import Span, clipped, span_of
 
 # Each method in a panel has one of these styles of line, so there are as many of them.
 _DASHES = ("-", (0, (4, 1.5)), (0, (1, 1.2)))
@@ -50,15 +45,16 @@ def _leaders(subject: Subject) -> list[str]:
 
 def _draw_curves(effects: dict[str, Effect], target: str, span: Span, ax: Axes) -> None:
     """Draw the effect of one numeric input according to each of some methods."""
+    first = next(iter(effects.values()))
+    scale = Scale.over(first.input, np.array(first.x), kind="date" if first.is_date else "linear")
     ends = []
     for (name, effect), dashes in zip(effects.items(), _DASHES, strict=False):
+        x = scale.placed(np.array(effect.x))
         y = clipped(np.array(effect.y), span)
         marker = "o" if len(y) <= _MAX_POINTS_MARKED else ""
-        ax.plot(effect.x, y, color=colour_of(name), linestyle=dashes, marker=marker, markersize=3)
-        ends.append(LineEnd(name, colour_of(name), effect.x[-1], float(y[-1])))
-    first = next(iter(effects.values()))
-    x_span = span_of(np.array(first.x), margin=0.03)
-    set_axis(ax, "x", first.input, x_span, "date" if first.is_date else "linear")
+        ax.plot(x, y, color=colour_of(name), linestyle=dashes, marker=marker, markersize=3)
+        ends.append(LineEnd(name, colour_of(name), float(x[-1]), float(y[-1])))
+    set_scale(ax, "x", scale)
     set_axis(ax, "y", target, span)
     name_ends(ax, ends)
 

@@ -11,14 +11,12 @@ from basisfit.arrays import Floats
 from basisfit.contest.phrases import rmse, standing
 from basisfit.contest.records import Numbers, PlotData, SharedPlotData
 from basisfit.contest.results import Result
+from basisfit.plot.fits.bars import listing_height
+from basisfit.plot.labels import with_unit
 from basisfit.wording import figure
 
 Section = Literal["ranking", "size", "fits", "errors", "intervals", "audit", "kernels"]
 
-POINTS_PER_INCH = 72
-# A panel that lists names is this many points high, and a line more for each name.
-_LISTING_MARGINS = 66
-_LISTING_LINE = 15
 # A fit is remarked on if it leaves its panel by this share of the scale.
 _NOTABLE_OVERSHOOT = 0.1
 
@@ -40,7 +38,7 @@ LARGE = Shape(width=320, height=270, columns=2)
 
 def listing(shape: Shape, rows: int) -> Shape:
     """Return the shape of a panel that has a line for each of `rows` names."""
-    return Shape(shape.width, _LISTING_MARGINS + _LISTING_LINE * max(rows, 2), shape.columns)
+    return Shape(shape.width, listing_height(rows), shape.columns)
 
 
 @dataclass(frozen=True)
@@ -96,13 +94,6 @@ class Subject:
         error = rmse(self.result.methods[name])
         furthest = values[np.argmax(beyond)]
         return f"RMSE {figure(error)}, reaches {figure(furthest, 2)}"
-
-
-def with_unit(name: str, unit: str | None) -> str:
-    """Return a name with its unit in brackets, unless it has none or shows it already."""
-    if not unit or f"({unit})" in name or f"[{unit}]" in name:
-        return name
-    return f"{name} ({unit})"
 
 
 def floats(values: Numbers) -> Floats:

@@ -7,10 +7,11 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from basisfit.arrays import Floats
-from basisfit.plot.axes import extent, name_rows, set_axis
+from basisfit.plot.contest.axes import set_axis
 from basisfit.plot.labels import FONT_SIZE, shortened, text_width
 from basisfit.plot.palette import RULE
-from basisfit.plot.spans import Span
+from basisfit.plot.spans import Span, clipped
+from basisfit.plot.style import extent
 
 # The label of every line that `dots` draws. Legends pass over one that starts with an underscore.
 DOTS = "_dots"
@@ -18,8 +19,6 @@ DOTS = "_dots"
 _DOTS_LAYER = 1.5
 # More arrowheads than these along an edge would only merge.
 _MAX_ARROWHEADS = 40
-# A curve is followed this many heights of its panel beyond it, which keeps its slope at the edge.
-_HEIGHTS_BEYOND = 20
 # The room in points for the name at the end of a line, and for a category's level beside its row.
 _LINE_NAME_ROOM = 90
 LEVEL_NAME_ROOM = 95
@@ -73,12 +72,6 @@ def _dots_within(ax: Axes, x: Floats, y: Floats, span: Span, colour: str) -> Non
             ax.plot(places, heights, marker, color=colour, markersize=3, clip_on=False)
 
 
-def clipped(values: Floats, span: Span) -> Floats:
-    """Return the values with those far off the scale brought nearer, so no renderer overflows."""
-    reach = _HEIGHTS_BEYOND * (span[1] - span[0])
-    return np.clip(values, span[0] - reach, span[1] + reach)
-
-
 def curve_with_band(
     ax: Axes, x: Floats, y: Floats, band: tuple[Floats, Floats] | None, span: Span, colour: str
 ) -> None:
@@ -115,23 +108,6 @@ def residuals_against_predicted(
     _dots_within(ax, np.clip(predicted, *x_span), residuals, y_span, colour)
     set_axis(ax, "x", x_name, x_span)
     set_axis(ax, "y", y_name, y_span)
-
-
-def share_bars(
-    ax: Axes,
-    names: Sequence[str],
-    shares: Sequence[float],
-    *,
-    colour: str,
-    full_scale: float,
-    name_room: float = 135,
-) -> None:
-    """Draw shares of the variance as bars, on an axis from zero to the share `full_scale`."""
-    percentages = [100 * share for share in shares]
-    bars = ax.barh(range(len(shares)), percentages, height=0.6, color=colour)
-    ax.bar_label(bars, [f"{percentage:.1f}%" for percentage in percentages], padding=3)
-    name_rows(ax, names, name_room)
-    set_axis(ax, "x", "% of the variance", (0, 100 * full_scale))
 
 
 def room_for(names: Sequence[str]) -> float:
