@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from basisfit.model.experiment import ScreenedEffect
 from basisfit.model.model import ModelRecord
 from basisfit.plot.fits.contour import contour_chart, contour_inputs
 from basisfit.plot.fits.diagnostics import (
@@ -16,6 +17,7 @@ from basisfit.plot.fits.diagnostics import (
 )
 from basisfit.plot.fits.effects import effect_charts, held_settings, share_chart
 from basisfit.plot.fits.grouping import family_of
+from basisfit.plot.fits.half_normal import half_normal_chart
 from basisfit.plot.fits.inputs import active_inputs
 from basisfit.plot.fits.kinds import Request, adjustment, curves_of, drawing_of_curves
 from basisfit.plot.fits.measurements import Measurements
@@ -126,6 +128,11 @@ def _contours(model: ModelRecord, rows: Measurements) -> Illustration:
     return illustration("The two inputs that matter most", caption, [chart])
 
 
+def _half_normal(effects: Sequence[ScreenedEffect]) -> Illustration:
+    caption = "Effects that are only noise lie near the line. Active ones stand well above it."
+    return illustration("Which effects are active", caption, [half_normal_chart(effects)])
+
+
 class ModelFigures(NamedTuple):
     """The figure that opens a page, if there is any, and those on what the inputs do."""
 
@@ -141,11 +148,14 @@ def model_figures(model: ModelRecord, rows: Measurements) -> ModelFigures:
     on_inputs = [_shares(model)] if len(inputs) > 1 else []
     if contour_inputs(model):
         on_inputs.append(_contours(model, rows))
-    if family:
+    screened = model.explanation.screening if model.explanation else ()
+    if family and not screened:
         drawing = drawing_of_curves(request, curves_of(request, family))
         opening = curves_illustration(drawing, has_rows=len(rows) > 0)
         return ModelFigures(opening, on_inputs)
     effects = [_effects(request)] if inputs else []
+    if screened:
+        return ModelFigures(_half_normal(screened), effects + on_inputs)
     if len(inputs) == 1 or not len(rows):
         return ModelFigures(effects[0] if effects else None, on_inputs)
     return ModelFigures(agreement_illustration(model, rows), effects + on_inputs)

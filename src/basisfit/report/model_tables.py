@@ -1,6 +1,14 @@
 """The tables on one model, for its page and for notebooks."""
 
+from basisfit.model.explanation import ExplanationRecord
 from basisfit.model.model import ModelRecord
+from basisfit.report.experiment_text import (
+    alias_chains,
+    anova_key,
+    anova_rows,
+    screening_key,
+    screening_rows,
+)
 from basisfit.report.explanation_text import (
     EFFECT_HEADINGS,
     audit_rows,
@@ -24,11 +32,17 @@ def _where_the_rest_is(count: int, noun: str) -> str:
     return f" to_dict() lists all {count} {noun}." if count > MAX_ROWS_LISTED else ""
 
 
+def _aliases(explanation: ExplanationRecord) -> str:
+    chains = alias_chains(explanation)
+    return f" Aliases, apart from their signs: {'; '.join(chains)}." if chains else ""
+
+
 def constant_tables(model: ModelRecord) -> list[Table]:
     """Return the tables of the numbers that a reader came for. Some may be empty."""
     explanation = model.explanation
     assert explanation is not None
     return [
+        table_of(screening_rows(explanation), screening_key(explanation) + _aliases(explanation)),
         table_of(constant_rows(explanation.constants)),
         table_of(derived_rows(explanation.derived), derived_key(explanation.derived)),
     ]
@@ -44,6 +58,9 @@ def detail_tables(model: ModelRecord) -> list[Table]:
         key = terms_key(explanation) + _where_the_rest_is(len(explanation.terms), "terms")
         tables += map(table_of, terms[:-1])
         tables.append(table_of(terms[-1], key))
+    if explanation.anova:
+        aliases = "" if explanation.screening else _aliases(explanation)
+        tables.append(table_of(anova_rows(explanation), anova_key(explanation) + aliases))
     statistics = explanation.statistics
     if statistics:
         tables.append(table_of(statistic_rows(statistics), statistics_remarks(model, statistics)))

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from basisfit.errors import InputError
 from basisfit.messages import Option
+from basisfit.model.experiment import ScreenedEffect
 from basisfit.model.model import ModelRecord
 from basisfit.plot.fits.contour import contour_chart, contour_inputs
 from basisfit.plot.fits.curves import Curves, curve_chart
@@ -18,6 +19,7 @@ from basisfit.plot.fits.diagnostics import (
 )
 from basisfit.plot.fits.effects import effect_charts, held_settings
 from basisfit.plot.fits.grouping import family_of, is_ordered
+from basisfit.plot.fits.half_normal import half_normal_chart
 from basisfit.plot.fits.inputs import active_inputs, target_title
 from basisfit.plot.fits.law import as_text, in_lines, law_lines
 from basisfit.plot.fits.looks import MAX_GROUPS, looks_of
@@ -94,11 +96,17 @@ def _needs_table() -> InputError:
     )
 
 
+def _screened_effects(model: ModelRecord) -> Sequence[ScreenedEffect]:
+    return model.explanation.screening if model.explanation else ()
+
+
 def _overview(request: Request) -> Sheet:
     """Return measured against predicted, the main effects, and the contours or the residuals."""
     model, measurements, wishes, _ = request
     inputs = active_inputs(model)
     effects = effect_charts(model, measurements, wishes, _MAX_EFFECTS_IN_OVERVIEW) if inputs else []
+    if screened := _screened_effects(model):
+        return _with_settings(request, [half_normal_chart(screened), *effects])
     if len(inputs) == 1:
         return _with_law(request, effects)
     found = _predictions(request)
@@ -128,6 +136,8 @@ def drawing_of_curves(request: Request, curves: Curves) -> Drawing:
 
 
 def _fit(request: Request) -> Drawing:
+    if _screened_effects(request.model):
+        return _overview(request)
     family = family_of(request.model, request.measurements)
     return drawing_of_curves(request, curves_of(request, family)) if family else _overview(request)
 
