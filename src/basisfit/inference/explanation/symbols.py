@@ -6,8 +6,15 @@ import unicodedata
 from collections.abc import Collection
 from typing import NamedTuple
 
+import numpy as np
+from msgspec.structs import replace
+
+from basisfit.arrays import Floats
 from basisfit.data.encoder import Feature
 from basisfit.data.prepared import Prepared
+from basisfit.data.schema import Schema
+from basisfit.expr import parsing
+from basisfit.expr.evaluation import Evaluator
 
 
 class FeatureSymbols(NamedTuple):
@@ -60,3 +67,24 @@ def feature_symbols(data: Prepared, taken: Collection[str]) -> FeatureSymbols:
         if meaning := _meaning(data, feature, label, is_renamed=name != label):
             symbols.meanings[name] = meaning
     return symbols
+
+
+def written_values(text: str, schema: Schema, x: Floats) -> Floats:
+    """Return what a printed formula gives at raw rows that have no gaps."""
+    readings = {"pi": np.full(len(x), np.pi)}
+    for j, column in enumerate(schema.columns):
+        features = [Feature(j, "number"), Feature(j, "missing")]
+        if column.kind == "category":
+            features = [Feature(j, "level", code) for code in column.codes]
+        for feature in features if column.used else ():
+            name = _identifier(feature.name(schema))
+            while name in readings:
+                name += "_"
+            # With this centre and scale, a feature is its plain reading.
+            readings[name] = replace(feature, center=0.0, scale=1.0).encode(x[:, j])
+    formula = parsing.parse(text).right
+    leaves = parsing.symbols(formula)
+    # A name that Python or a function has taken is printed with an underscore.
+    values = [readings[name if name in readings else name.rstrip("_")] for name, _ in leaves]
+    (result,) = Evaluator([leaf.node for leaf in leaves], [formula])(values)
+    return np.broadcast_to(result, len(x))

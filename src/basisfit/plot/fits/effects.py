@@ -41,7 +41,7 @@ _MAX_BARS = 12
 _NAME_ROOM = 90
 
 
-def _adjusted_cloud(series: Series, is_ratio: bool) -> Cloud:
+def adjusted_cloud(series: Series, is_ratio: bool) -> Cloud:
     """Return the rows as they would be at the held settings: each keeps its residual or ratio."""
     assert series.model is not None
     cloud = series.cloud
@@ -136,7 +136,7 @@ def effect_charts(
     held = held_row(model)
     family = [Series(each.name, model, each, held, measurements) for each in inputs[:most]]
     is_log_y = bool(wishes.log_y)
-    clouds = [_adjusted_cloud(series, is_log_y) for series in family]
+    clouds = [adjusted_cloud(series, is_log_y) for series in family]
     x_scales: list[Scale | None] = []
     traces = []
     for series in family:

@@ -25,6 +25,7 @@ from basisfit.plot.fits.law import as_text, in_lines, law_lines
 from basisfit.plot.fits.looks import MAX_GROUPS, looks_of
 from basisfit.plot.fits.measurements import Measurements
 from basisfit.plot.fits.multiples import MAX_PANELS, Multiples, check_panel_count, differ_in_size
+from basisfit.plot.fits.rivals import rivals_chart, rivals_of
 from basisfit.plot.fits.scale_choice import AxisWishes
 from basisfit.plot.fits.series import Series
 from basisfit.plot.fits.sheet import Chart, Sheet
@@ -173,9 +174,21 @@ def _contour(request: Request) -> Sheet:
     return Sheet([contour_chart(model, measurements, wishes)], heading)
 
 
+def _laws(request: Request) -> Sheet:
+    model, measurements, wishes, _ = request
+    numbers = [each for each in active_inputs(model) if not each.is_category]
+    if not (numbers and rivals_of(model)):
+        raise _unsuitable("No other law is listed beside this model, as only a search lists any.")
+    along = numbers[0]
+    settings = held_settings(model, moving=[along.index])
+    heading = partial(_heading, request._replace(shows_law=False), adjustment(request), settings)
+    return Sheet([rivals_chart(model, measurements, wishes, along)], heading)
+
+
 KINDS: dict[str, Callable[[Request], Drawing]] = {
     "fit": _fit,
     "residuals": _residuals,
     "effects": _effects,
     "contour": _contour,
+    "laws": _laws,
 }
