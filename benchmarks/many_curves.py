@@ -5,6 +5,7 @@ python -m benchmarks.many_curves scale [10000] [--shared]
 python -m benchmarks.many_curves coverage [1000]
 python -m benchmarks.many_curves flat [1000]
 python -m benchmarks.many_curves differences [300]
+python -m benchmarks.many_curves choice [5]
 
 A curve is a four-parameter logistic at 10 doses in duplicate. Its top is near 100, its bottom near
 5, its midpoint within the middle three decades of 4.5, and its noise has a deviation of 2 to 6.
@@ -199,12 +200,35 @@ def differences(rng, count, _):
         print(f"{curves} curves {label}:", *rates)
 
 
+def choice(rng, count, _):
+    """Print how often the planted law is chosen from one curve, and from eight together."""
+    x = np.linspace(0.5, 10, 10)
+    shapes = {
+        "hill": (DOSES, lambda k, c: logistic(DOSES, 10 * c, 100, 1e-7 * k**6, 1.4 * c)),
+        "michaelis-menten": (x, lambda k, _: 100 * x / (2 * k + x)),
+        "exponential-decay": (x, lambda k, _: 100 * np.exp(-0.3 * k * x)),
+        "exponential-plateau": (x, lambda k, c: 10 * c + 100 * np.exp(-0.4 * k * x)),
+        "power-law": (x, lambda k, c: 30 * c * x ** (0.5 * k)),
+        "line": (x, lambda k, c: 20 * c + 8 * k * x),
+    }
+    for name, (inputs, shape) in shapes.items():
+        for curves in (1, 8):
+            chosen = Counter()
+            for _ in range(count):
+                y = np.ravel([shape(*rng.lognormal(0, 0.25, 2)) for _ in range(curves)])
+                table = {"curve": np.repeat(np.arange(curves), len(inputs))}
+                table |= {"x": np.tile(inputs, curves), "y": y + rng.normal(0, 3, len(y))}
+                chosen[basisfit.fit(table, "y", by="curve", n_jobs=1).law] += 1
+            print(f"{name} from {curves}:", dict(chosen.most_common()), flush=True)
+
+
 STUDIES = {
     "speed": (speed, 384),
     "scale": (scale, 10_000),
     "coverage": (coverage, 1000),
     "flat": (flat, 1000),
     "differences": (differences, 300),
+    "choice": (choice, 5),
 }
 
 

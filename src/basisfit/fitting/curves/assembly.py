@@ -39,7 +39,7 @@ _LACK_OF_FIT_LEVEL = 1e-3
 # The model keeps up to this many values of each input.
 _MAX_PLACES = 41
 # These notes on the whole table do not hold once its labels make curves.
-_NOT_FOR_CURVES = ("many-categories",)
+_NOT_FOR_CURVES = ("many-categories", "target-leak")
 
 
 @dataclass
@@ -83,7 +83,8 @@ def reference_among(curves: Sequence[Curve], name: str | None) -> Curve | None:
 def _flat_reason(level: Estimated) -> Note:
     source = level.fit.data.source
     height = float(level.fit.predict(source.x[:1])[0])
-    return Note("flat-curve", f"No response: {source.target} stays near {figure(height)}.")
+    text = f"No response shows above the scatter. {source.target} averages {figure(height)}."
+    return Note("flat-curve", text)
 
 
 def _record_of(

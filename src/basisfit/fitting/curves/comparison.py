@@ -27,10 +27,11 @@ def _variances(own: Estimated) -> Floats:
     inference = own.inference
     assert inference.noise is not None
     root = own.fit.posterior.root[:, : len(own.constants)]
-    sizes = np.linalg.norm(root, axis=0)
     # Groups and correlated residuals widen the test as they widen the standard error.
     with np.errstate(all="ignore"):
-        noises = np.fmax(inference.std_errors((root / sizes).T), inference.noise)
+        directions = root / np.abs(root).max(axis=0, initial=0)
+        directions /= np.linalg.norm(directions, axis=0)
+        noises = np.fmax(inference.std_errors(directions.T), inference.noise)
     return (noises * inference.widening) ** 2 * inference.cost_factor
 
 

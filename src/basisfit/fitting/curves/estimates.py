@@ -88,12 +88,13 @@ def _held_out_rmse(fit: Fit, freedoms: Floats) -> float:
     return float(np.sqrt(source.mean_square(errors / freedoms)))
 
 
-def _has_suspect_row(inference: Inference, freedoms: Floats) -> bool:
-    """Tell whether some row's externally studentised residual is large."""
+def _outlier_notes(fit: Fit, inference: Inference, freedoms: Floats) -> tuple[Note, ...]:
+    """Look for gross outliers, if some row's externally studentised residual is large."""
     squares = inference.weights * inference.residuals**2
     largest = float((squares / freedoms).max())
     others = (float(squares.sum()) - largest) / max(inference.residual_dof - 1, 1)
-    return not inference.is_exact and largest > _SUSPECT_DEVIATIONS**2 * others
+    is_suspect = not inference.is_exact and largest > _SUSPECT_DEVIATIONS**2 * others
+    return with_outlier_note(fit).notes if is_suspect else ()
 
 
 def fit_at(form: CommonForm, curve: Prepared, point: Floats) -> Fit:
@@ -155,8 +156,7 @@ def _estimated(curve: Pending, deriver: Deriver, notes: tuple[Note, ...]) -> Est
     derived, derived_notes = deriver.finished()
     freedoms = _freedoms(fit)
     notes += derived_notes + inference.notes + tuple(dispersion_notes(fit, inference))
-    if _has_suspect_row(inference, freedoms):
-        notes += with_outlier_note(fit).notes
+    notes += _outlier_notes(fit, inference, freedoms)
     return Estimated(
         fit=fit,
         inference=inference,
@@ -196,11 +196,12 @@ def estimated_level(curve: Prepared, level: float) -> Estimated:
     """Return the fit of a flat curve, which is a level and reports no constants."""
     fit = fit_of(LEVEL.with_values(np.array([level])), curve)
     inference = Inference.of(fit)
+    freedoms = _freedoms(fit)
     return Estimated(
         fit=fit,
         inference=inference,
         statistics=statistics_of(fit, inference, searched=False),
-        held_out_rmse=_held_out_rmse(fit, _freedoms(fit)),
+        held_out_rmse=_held_out_rmse(fit, freedoms),
         covariance=np.zeros((0, 0)),
-        notes=curve.source.notes,
+        notes=curve.source.notes + _outlier_notes(fit, inference, freedoms),
     )

@@ -32,6 +32,7 @@ from basisfit.parametric.curves.settling import settled
 from basisfit.parametric.derived.checking import check_quantities
 from basisfit.parametric.formula_fit import constant_count
 from basisfit.parametric.noise_fit import with_target_noise_sized
+from basisfit.parametric.origins import stated_origins
 
 _UNDEFINED = Note(
     "undefined-formula", "The formula is undefined in some of its rows, whatever the constants."
@@ -93,6 +94,8 @@ def _common_form(
         pilots = [with_likelihood(pooled)]
     link = link_of(request.formula, _usable(whole, roster))
     form = CommonForm.of(pilots, request, link, seed)
+    if not form.is_linear:
+        screening.fail_distant_curves(roster, stated_origins(form.expression, form.pilot.data))
     return replace(form, settings=form.settings | choice.settings)
 
 

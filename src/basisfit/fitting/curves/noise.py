@@ -11,10 +11,12 @@ from basisfit.data.noise_choice import candidates, log_odds_against, plausible, 
 from basisfit.data.noise_options import is_noise_open
 from basisfit.data.prepared import Prepared
 from basisfit.fitting.curves.batches import spread_positions
+from basisfit.inference.statistics import Inference
 from basisfit.messages import Note, Option
 from basisfit.parametric.curves.form import CommonForm
 from basisfit.parametric.curves.search import polished, searched
 from basisfit.parametric.curves.stacks import stack_of
+from basisfit.parametric.expressions import fit_of
 from basisfit.parametric.noise_fit import under
 
 # This many curves show the kind of noise as well as any more.
@@ -35,6 +37,16 @@ def _support(
     return sum(supports) + (len(curves) - 1) * odds
 
 
+def _log_volume(form: CommonForm, curve: Prepared, point: Floats) -> float:
+    """Return the log of the volume in which a curve's constants may lie, or NaN if it has none."""
+    fit = fit_of(form.expression.with_values(point), curve)
+    noise = Inference.independent(fit).noise
+    root = fit.posterior.root[:, : len(point)]
+    if not noise or len(root) != len(point):
+        return np.nan
+    return float(np.linalg.slogdet(noise * root)[1])
+
+
 def likeliest_noise(form: CommonForm, whole: Dataset, rows: Sequence[Dataset]) -> AnyLikelihood:
     """Return the likelihood with most support from the curves, of those that the user left open."""
     options = candidates(whole)
@@ -52,12 +64,19 @@ def likeliest_noise(form: CommonForm, whole: Dataset, rows: Sequence[Dataset]) -
         return whole.likelihood
     starts = np.array([found[k].values for k in telling])
 
-    def support(likelihood: AnyLikelihood) -> float:
+    supports = []
+    volumes = []
+    for likelihood in options:
         curves = [under(sample[k], likelihood) for k in telling]
-        points, _ = polished(stack_of(form.expression, curves), starts)
-        return _support(form, likelihood, curves, points)
-
-    return max(options, key=support)
+        points, costs = polished(stack_of(form.expression, curves), starts)
+        is_possible = np.isfinite(costs).all()
+        supports.append(_support(form, likelihood, curves, points) if is_possible else -np.inf)
+        pairs = zip(curves, points, strict=True)
+        volumes.append([_log_volume(form, *pair) if is_possible else 0.0 for pair in pairs])
+    # The constants are integrated out, as in REML. Uneven weights let them fit the heavy rows too
+    # well, and over many short curves that small gain would add up to a wrong choice.
+    totals = supports + np.sum(volumes, axis=1, where=np.isfinite(volumes).all(axis=0))
+    return options[int(np.argmax(np.nan_to_num(totals, nan=-np.inf)))]
 
 
 def fan_notes(

@@ -1,6 +1,6 @@
 """Each curve's rows, or the reason why it cannot be fitted. One bad curve never stops the rest."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -15,6 +15,7 @@ from basisfit.errors import BasisfitError, InputError
 from basisfit.inference.outliers.formula import without_formula_outliers
 from basisfit.messages import Note
 from basisfit.parametric.formula_fit import FormulaRequest, fit_formula
+from basisfit.parametric.starts import is_far
 from basisfit.wording import counted
 
 # Up to this many curves are tried for the pilot,
@@ -37,7 +38,7 @@ class Roster:
         self.failures[curve] = reason
         if len(self.failures) == len(self.curves):
             first, why = next(iter(self.failures.items()))
-            opening = f"No curve can be fitted. The first, {first.name}, fails so: "
+            opening = f"No curve can be fitted. The first is {first.name!r}. "
             raise InputError(opening, why, code=why.code)
 
     def positions(self, whole: Dataset) -> dict[Curve, Ints]:
@@ -89,6 +90,18 @@ def fail_short_curves(roster: Roster, constants: int) -> None:
                 has = f"rows at only {counted(settings, 'setting')}"
             reason = f"It has {has}, too few for {counted(constants, 'constant')}."
             roster.fail(curve, Note("too-few-rows", reason))
+
+
+def fail_distant_curves(roster: Roster, origins: Mapping[str, float]) -> None:
+    """Take out the curves whose constants would overflow if counted from the common origins."""
+    for curve, rows in list(roster.rows.items()):
+        for name, origin in origins.items():
+            if curve in roster.rows and is_far(origin, rows.x[:, rows.schema.names.index(name)]):
+                reason = (
+                    f"Its {name!r} lies far from the origin that all curves share. Add a column "
+                    "that counts from each curve's own start, and fit on that."
+                )
+                roster.fail(curve, Note("distant-curve", reason))
 
 
 def pilots_of(roster: Roster, constants: int) -> list[Dataset]:

@@ -8,12 +8,19 @@ from scipy.special import chdtrc, fdtrc, ndtri
 
 from basisfit.arrays import Floats
 from basisfit.data.prepared import Prepared
+from basisfit.messages import Note
+from basisfit.model.explanation import Statistics
+from basisfit.model.fit import Fit
 from basisfit.parametric.curves.search import Found
 from basisfit.parametric.deviance import known_noise
+from basisfit.parametric.expressions import linear_constants
+from basisfit.wording import figure
 
 # A curve responds if the formula beats a level with a lower p-value than this. The constants of a
 # step or a peak are not identified on a level, which makes the true rate a little higher.
 _RESPONSE_LEVEL = 0.02
+# A single fit keeps its constants in any case, and is only called flat at the usual level.
+_SINGLE_RESPONSE_LEVEL = 0.05
 # A curve of few rows knows little of its own noise. It also responds if the formula explains this
 # share of its scatter,
 _OBVIOUS_SHARE = 0.95
@@ -97,3 +104,27 @@ def responses(curves: Sequence[Prepared], found: Sequence[Found]) -> list[Respon
         else:
             kinds.append(Response.FLAT)
     return kinds
+
+
+def no_response_notes(fit: Fit, statistics: Statistics | None) -> tuple[Note, ...]:
+    """Return a note if a single curve is flat, so that its nonlinear constants mean nothing."""
+    expression = fit.function.expression
+    if not (expression and expression.inputs and statistics and statistics.residual_dof):
+        return ()
+    everything = range(len(expression.constants))
+    r2 = statistics.r2
+    is_linear = len(linear_constants(expression, everything)) == len(everything)
+    # A formula that is far worse than a level has another fault.
+    if is_linear or r2 is None or not 0 <= r2 < _LARGE_SHARE:
+        return ()
+    gained_dof = max(expression.stored - 1, 1)
+    f = r2 / gained_dof / ((1 - r2) / statistics.residual_dof)
+    p_value = float(fdtrc(gained_dof, statistics.residual_dof, f))
+    if p_value < _SINGLE_RESPONSE_LEVEL or trend_p_value(fit.data.z, fit.data.y) < _MISSED_LEVEL:
+        return ()
+    text = (
+        f"The curve is flat: the formula follows {fit.data.source.target!r} no better than a level "
+        f"does (F test, p = {figure(p_value, 2)}). Its constants describe only the scatter, so do "
+        "not report them."
+    )
+    return (Note("flat-curve", text),)
