@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -41,7 +40,7 @@ from basisfit.messages import Note, Option
 from basisfit.methods import catalogue
 from basisfit.methods.catalogue import Form
 from basisfit.methods.screening.method import SCREENING, suits_screening
-from basisfit.methods.shared.method import Method, Purpose
+from basisfit.methods.shared.method import Method, Purpose, load_kernel
 from basisfit.model.fit import Fit, Settings
 from basisfit.model.model import ModelRecord
 from basisfit.selection.cross_validation import (
@@ -110,10 +109,7 @@ def load_kernels(methods: Iterable[str], tell: Tell = say_nothing) -> None:
         needed = catalogue.contenders() if name == "auto" else [catalogue.find(name, ["auto"])]
         for method in needed:
             if method.kernel:
-                from basisfit.numerics.kernels.loader import load
-
-                message = f"Compiling the code of {method.name}, which takes some seconds once."
-                load(method.kernel, partial(tell, message))
+                load_kernel(method.kernel, method.name, tell)
 
 
 def _with_provenance(model: ModelRecord, **fields: Any) -> ModelRecord:
@@ -225,6 +221,7 @@ def fit_model(
     jobs: int = 1,
     thorough: bool = True,
     progress: Tell = say_nothing,
+    news: Tell = say_nothing,
 ) -> Fitted:
     """Fit one model to all the rows, as `data.spec` asks.
 
@@ -249,6 +246,7 @@ def fit_model(
             purpose=Purpose.COMPARISON if spec.method == "auto" else Purpose.NAMED,
             is_final=True,
             progress=progress,
+            news=news,
         )
         validation = CrossValidation.of(data, task)
         smallest = None
