@@ -6,6 +6,7 @@ from msgspec.structs import replace
 from basisfit.inference.anova import anova_of
 from basisfit.inference.constants import estimates_of
 from basisfit.inference.curve_error import covariance_of, with_confidence
+from basisfit.inference.curves.flatness import no_response_notes
 from basisfit.inference.derived.deriving import Deriver
 from basisfit.inference.explanation.audit import audit
 from basisfit.inference.explanation.constants_formula import written
@@ -94,6 +95,7 @@ def with_explanation(
     notes: tuple[Note, ...] = ()
     if expression := fit.function.expression:
         constants, notes = _constants(fit, expression, inference)
+        notes = no_response_notes(fit, explanation.statistics) + notes
         fixed = _fixed_constants(fit)
         explanation = replace(
             explanation,
