@@ -12,6 +12,10 @@ from typing import Any
 import numpy as np
 
 import basisfit
+from basisfit.api.sources import rows_of
+from basisfit.data.formulas import Formulas
+from basisfit.data.spec import FitSpec
+from basisfit.parametric.formula_fit import FormulaRequest, fit_formula
 
 DECAY = "A*exp(-k*x)"
 LOGISTIC = "1/(1 + exp(-k*(x - A)))"
@@ -125,8 +129,11 @@ def choice(kind: str, draws: int, rows: int) -> None:
     chosen = Counter()
     for seed in range(draws):
         table, _ = study(kind, np.random.default_rng([27, seed]), rows)
-        result = basisfit.fit(table, "y", formula=DECAY, noise="auto")
-        chosen[result.to_dict()["noise"]["kind"]] += 1
+        # The folds and the explanation of a whole fit would take most of the time.
+        spec = FitSpec(formula=DECAY, noise="auto")
+        (data,) = rows_of(table, "y", spec, Formulas.alone_if(DECAY)).datasets
+        fit = fit_formula(data, FormulaRequest(formula=DECAY), seed=0)
+        chosen[fit.data.source.likelihood.kind] += 1
     print(f"{kind:20} {dict(chosen.most_common())}", flush=True)
 
 

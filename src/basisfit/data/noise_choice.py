@@ -21,8 +21,11 @@ from basisfit.numerics.censoring import censored_log_densities
 # in at most 2.3% of tables, however alike the two are.
 _ODDS_AGAINST_GROWTH = 2.0
 
-# A floor, or a dispersion of counts, is one more fitted number, which costs this many nats.
-_ODDS_AGAINST_ONE_MORE = 1.5
+# A dispersion of counts is one more fitted number, which costs this many nats.
+_ODDS_AGAINST_DISPERSION = 1.5
+
+# A floor costs more: it is the best of several, and lets proportional noise imitate any other.
+_ODDS_AGAINST_FLOOR = 3.0
 
 # Proportional and lognormal noise look alike while they are small. Scatter of less than this share
 # of the curve is usually a percentage of error, and scatter of more is usually a factor.
@@ -60,7 +63,7 @@ def log_odds_against(likelihood: Likelihood) -> float:
     if likelihood.kind == "constant":
         return 0.0
     if isinstance(likelihood, Proportional) and likelihood.floor:
-        return _ODDS_AGAINST_GROWTH + _ODDS_AGAINST_ONE_MORE
+        return _ODDS_AGAINST_GROWTH + _ODDS_AGAINST_FLOOR
     return _ODDS_AGAINST_GROWTH
 
 
@@ -89,12 +92,12 @@ def _pearson_dispersion(likelihood: Likelihood, data: Dataset, curve: Floats) ->
 
 def _odds_against_size(likelihood: Likelihood, data: Dataset, curve: Floats) -> float:
     """Return the log odds against small scatter being lognormal, or large being proportional."""
-    is_lognormal = isinstance(likelihood, Lognormal)
-    if not is_lognormal and likelihood != Proportional():
+    if not isinstance(likelihood, Lognormal | Proportional) or not (data.y > 0).all():
         return 0.0
     size = np.sqrt(_pearson_dispersion(likelihood, data, curve) / data.weight_unit)
     for_lognormal = _ODDS_PER_LOG_SIZE * np.log(size / _PERCENTAGE_OR_FACTOR)
-    return float(np.clip(-for_lognormal if is_lognormal else for_lognormal, 0, _MAX_ODDS_BY_SIZE))
+    against = -for_lognormal if isinstance(likelihood, Lognormal) else for_lognormal
+    return float(np.clip(against, 0, _MAX_ODDS_BY_SIZE))
 
 
 def support_for(likelihood: Likelihood, data: Dataset, curve: Floats) -> float:
@@ -123,7 +126,7 @@ def _support_for_overdispersion(data: Dataset, curve: Floats) -> float:
     """
     dispersion = max(_pearson_dispersion(Poisson(), data, curve), 1.0)
     support = float(row_log_densities(Poisson(), data, curve, dispersion).sum())
-    return support - _ODDS_AGAINST_ONE_MORE - float(np.log(dispersion))
+    return support - _ODDS_AGAINST_DISPERSION - float(np.log(dispersion))
 
 
 def likeliest(data: Dataset, curve: Floats, among: Sequence[AnyLikelihood]) -> AnyLikelihood:
