@@ -6,6 +6,8 @@ from formula_fits import explained, noise, values
 from scipy import stats
 from scipy.optimize import brentq, least_squares, minimize_scalar
 
+import basisfit
+
 pytestmark = pytest.mark.usefixtures("one_fold")
 
 
@@ -144,3 +146,12 @@ def test_a_left_side_that_is_not_linear_says_that_it_predicts_the_median():
     assert f"the mean is {np.exp(variance / 2):.4g} times the median" in found["said"]
     assert "median" in explained("sqrt(y) = a + b*x", {"x": x}, y)["said"]
     assert "median" not in explained("y/1000 = a + b*x", {"x": x}, y)["said"]
+
+
+def test_an_exponential_that_overflows_is_no_step_function():
+    x = np.linspace(0, 8, 12)
+    y = 100 * np.exp(-0.3 * x) + 5 + np.random.default_rng(1).normal(0, 2, 12)
+    y[5] += 60
+    result = basisfit.fit(x, y, formula="A*exp(-k*x) + c")
+    height, rate, level = (constant.value for constant in result.constants.values())
+    assert result.predict(x) == pytest.approx(height * np.exp(-rate * x) + level)

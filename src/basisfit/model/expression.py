@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from basisfit.arrays import Bools, Floats, chunks
 from basisfit.expr.derivatives import derivatives
 from basisfit.expr.evaluation import Evaluator
-from basisfit.expr.node import Node, apply, ordered
+from basisfit.expr.node import Node, apply, ordered, select
 from basisfit.expr.parsing import CACHED_FORMULAS, Symbol, parse, substituted, symbols
 from basisfit.expr.stable_forms import stabilised
 from basisfit.plain import Plain, require
@@ -64,9 +64,23 @@ class Constant(Plain, frozen=True, omit_defaults=True):
 def guarded(op: str, *arguments: Node) -> Node:
     """Apply an operation, but stop exp short of overflow, so that a steep step has no NaN slope."""
     if op == "exp":
-        largest = math.floor(math.log(np.finfo(arguments[0].type).max)) - 1
-        arguments = (apply("minimum", arguments[0], largest),)
+        arguments = (apply("minimum", arguments[0], _largest_exponent(arguments[0])),)
     return apply(op, *arguments)
+
+
+def _largest_exponent(exponent: Node) -> int:
+    return math.floor(math.log(np.finfo(exponent.type).max)) - 1
+
+
+def _with_guard_error(effect: Node, step: Node) -> Node:
+    """Return a step's effect of rounding, raised where `guarded` has left it no right digit.
+
+    Otherwise a tiny constant times a stopped exp would be a step function, which a fit could use.
+    """
+    if step.op != "exp":
+        return effect
+    (exponent,) = step.arguments
+    return select(exponent < _largest_exponent(exponent), effect, effect / _ROUNDING_UNIT)
 
 
 @lru_cache(maxsize=CACHED_FORMULAS)
@@ -113,7 +127,8 @@ class _Graphs:
                 reached.add(y)
                 steps.append(y)
         slopes = derivatives(self._value, steps)
-        return Evaluator(self.symbols, [slope * y for slope, y in zip(slopes, steps, strict=True)])
+        effects = [_with_guard_error(slope * y, y) for slope, y in zip(slopes, steps, strict=True)]
+        return Evaluator(self.symbols, effects)
 
 
 _graphs_of = lru_cache(maxsize=CACHED_FORMULAS)(_Graphs)
