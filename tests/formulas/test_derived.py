@@ -196,3 +196,10 @@ def test_a_median_life_beyond_the_rows_is_that_of_r():
     life = result.derive("curve(130)")
     assert life.value == pytest.approx(case["median_at_130C"], rel=1e-5)
     assert life.std_error == pytest.approx(case["median_std_error"], rel=1e-3)
+
+
+def test_a_dose_that_separates_the_dead_from_the_living_still_bounds_a_quantity():
+    assay = {"x": np.arange(1, 9), "y": [0] * 4 + [10] * 4}
+    options = {"trials": 10, "derive": "ED90=x_at(0.9)"}
+    found = basisfit.fit(assay, "y", formula="1/(1 + exp(-b*(x - m)))", **options).derived["ED90"]
+    assert 4 <= found.lower < found.value < found.upper < 5.3

@@ -167,11 +167,14 @@ def is_noisy(inference: Inference) -> bool:
     return inference.noise is not None and inference.noise > _NEAR_EXACT_NOISE
 
 
-def reaches_far(values: Floats, ends: Floats, half_widths: Floats) -> Bools:
-    """Flag the values whose interval reaches far beyond the linearised one on both sides."""
+def is_far_from_linear(values: Floats, ends: Floats, half_widths: Floats) -> Bools:
+    """Flag the values whose interval is far wider than the linearised one, or far narrower."""
     with np.errstate(invalid="ignore"):
-        nearer_end = np.abs(ends - values[:, None]).min(axis=1)
-    return np.asarray(np.isfinite(nearer_end) & (nearer_end > _FAR_FROM_LINEAR * half_widths))
+        reaches = np.abs(ends - values[:, None])
+    nearer_end = reaches.min(axis=1)
+    is_wider = np.isfinite(nearer_end) & (nearer_end > _FAR_FROM_LINEAR * half_widths)
+    is_narrower = half_widths > _FAR_FROM_LINEAR**2 * reaches.max(axis=1)
+    return np.asarray(is_wider | is_narrower)
 
 
 def runs_to_infinity(values: Floats, ends: Floats, errors: Floats) -> Bools:
@@ -284,7 +287,7 @@ class Estimation:
         linear = self._linear
         values = expression.values
         ends = self._intervals(profile_ends)
-        far_from_linear = reaches_far(values, ends, inference.quantile * linear.errors)
+        far_from_linear = is_far_from_linear(values, ends, inference.quantile * linear.errors)
         far_from_linear &= linear.is_determined & ~linear.at_limit
         at_infinity = runs_to_infinity(values, ends, linear.errors)
         has_error = linear.is_determined & ~(linear.at_limit | far_from_linear | at_infinity)

@@ -22,6 +22,8 @@ _MONOTONY_POINTS = 65
 _ALIASED_SHARE = 1e-5
 # Doubling a constant that does not move the curve may change a quantity by this share, as rounding.
 _NEGLIGIBLE_SHARE = 1e-9
+# A constant's linearised half-width guides a walk up to this many times the reach of its profile.
+_MAX_GUIDE_REACHES = 3.0
 
 
 class FormulaErrors:
@@ -52,6 +54,21 @@ class FormulaErrors:
     @cached_property
     def _directions(self) -> Floats:
         return constants.directions_of(self._fit)
+
+    @cached_property
+    def _guiding_root(self) -> Floats:
+        """The root, shrunk for each constant that its own profile bounds far more tightly.
+
+        It guides a walk's first steps. Where a dose separates the dead from the living, the
+        linearised errors are astronomical, and steps of that size would lose the curve.
+        """
+        half_widths = self._inference.quantile * self._inference.std_errors(self._root.T)
+        fitted = self._estimates[: len(self._values)]
+        ends = np.array([(each.lower, each.upper) for each in fitted], float)
+        reaches = np.fmax.reduce(np.abs(ends - self._values[:, None]), axis=1)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            shares = _MAX_GUIDE_REACHES * reaches / half_widths
+        return self._root * np.where((shares > 0) & (shares < 1), shares, 1)
 
     def _is_determined(self, result: Measured) -> bool:
         """Tell whether the rows determine a quantity, as they may do where its constants alias."""
@@ -111,7 +128,7 @@ class FormulaErrors:
         return Request(
             result=result,
             point=self._values,
-            root=self._root / np.sqrt(self._weight_share),
+            root=self._guiding_root / np.sqrt(self._weight_share),
             rise=rise,
             used=used,
             scales=constants.wide_scales(self._expression, self.problem, half_widths, rise),
@@ -143,7 +160,9 @@ class FormulaErrors:
             return
         values, ends, errors = np.array([result.value]), result.ends[None], np.array([result.error])
         runs_off = constants.runs_to_infinity(values, ends, errors)
-        reaches_far = constants.reaches_far(values, ends, self._inference.quantile * errors)
-        if runs_off[0] or reaches_far[0]:
+        is_far_from_linear = constants.is_far_from_linear(
+            values, ends, self._inference.quantile * errors
+        )
+        if runs_off[0] or is_far_from_linear[0]:
             result.notes.append(notes.error_misleads(name))
             result.error = None

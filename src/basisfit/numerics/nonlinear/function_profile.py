@@ -343,13 +343,14 @@ class _Profiles:
     def end_of(self, walk: _Walk) -> float:
         """Return the function's value at the end of a finished walk.
 
-        A function that stalled has a true extreme there, unless the parameters ran off to infinity.
+        A function that stalled has a true extreme there, unless the parameters ran off to infinity
+        and took it far with them.
         """
         assert walk.reach is not None
         half_widths = np.linalg.norm(self._roots[walk.profile], axis=0)
         sizes = np.abs(self._points[walk.profile]) + half_widths
         has_diverged = (np.abs(walk.inner.point) > _DIVERGED_FACTOR * sizes).any()
-        is_open = walk.is_stalled and has_diverged
+        is_open = walk.is_stalled and has_diverged and walk.reach > walk.half_width
         return walk.estimate + walk.side * (np.inf if is_open else walk.reach)
 
 
