@@ -1,34 +1,25 @@
-"""The effects of a screening design, as a table or a half-normal plot shows them, and its notes."""
+"""The effects of a screening design, as a table or a half-normal plot shows them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
 from basisfit.arrays import Floats
-from basisfit.data.aliases import correlations, term_name
+from basisfit.data.aliases import term_name
 from basisfit.data.prepared import Prepared
-from basisfit.messages import Note
 from basisfit.methods.screening.averaging import SubsetFit
 from basisfit.methods.screening.candidates import Candidates
 from basisfit.model.experiment import ScreenedEffect
 from basisfit.numerics.linear.terms import degree
-from basisfit.wording import joined_by_and
 
 # A column with a smaller share of its length beyond the earlier ones is no contrast of its own.
 _DEPENDENT = 1e-6
-# The runs leave an effect in doubt if its probability is between these.
-_DOUBTFUL = (0.25, 0.75)
-# A note names this many terms, so that it stays short.
-_MOST_NAMED = 4
-# A weaker correlation with other terms moves an estimate too little to mention.
-_PARTIAL_ALIAS = 0.2
 
 
 def _other_contrasts(
     candidates: Candidates, chosen: SubsetFit, probabilities: Floats
 ) -> Iterator[tuple[int, float, float]]:
-    """Yield terms for the degrees of freedom that the model leaves: each position, coefficient and
-    standard error for unit noise.
+    """Yield the position, coefficient and error for unit noise of terms beyond the model's.
 
     Main effects come first, and then the likeliest terms. Each is adjusted for those before it, so
     that where none is active, their t ratios are independent.
@@ -70,54 +61,3 @@ def screened_effects(
         )
         effects.append(effect)
     return tuple(sorted(effects, key=lambda each: (not each.selected, -abs(each.t_ratio))))
-
-
-def _doubt_notes(effects: Sequence[ScreenedEffect]) -> Iterator[Note]:
-    if not any(each.selected for each in effects):
-        yield Note(
-            "no-active-effect",
-            "No effect stands out from the rest, so the model is the mean. Either all are small "
-            "beside the noise, or many are of one size. Replicated runs would tell which.",
-        )
-        return
-    low, high = _DOUBTFUL
-    doubtful = [
-        f"{each.term} ({each.probability:.0%})"
-        for each in effects
-        if each.probability < high and (each.selected or each.probability > low)
-    ]
-    if doubtful:
-        yield Note(
-            "doubtful-effects",
-            "The runs leave in doubt whether these are active: "
-            f"{joined_by_and(doubtful, _MOST_NAMED)}. Keep their factors in the next experiment.",
-        )
-
-
-def _alias_notes(
-    effects: Sequence[ScreenedEffect], candidates: Candidates, chosen: SubsetFit
-) -> Iterator[Note]:
-    aliased = [each.term for each in effects if each.selected and each.aliases]
-    if aliased:
-        yield Note(
-            "aliased-effects",
-            f"The design cannot tell {joined_by_and(aliased, _MOST_NAMED)} from the aliases that "
-            "are listed. The model prefers main effects, and then terms whose factors are active "
-            "themselves. Only further runs can confirm that.",
-        )
-    columns = candidates.regression.columns
-    overlaps = np.abs(correlations(columns[:, chosen.members], columns))
-    largest = overlaps[~candidates.aliased[chosen.members]].max(initial=0)
-    if largest > _PARTIAL_ALIAS:
-        yield Note(
-            "partly-aliased",
-            "The chosen terms are partly aliased with others, by correlations of up to "
-            f"{largest:.2f}. The probabilities and the intervals allow for that.",
-        )
-
-
-def screening_notes(
-    effects: Sequence[ScreenedEffect], candidates: Candidates, chosen: SubsetFit
-) -> tuple[Note, ...]:
-    """Return notes on what the runs leave in doubt, and on what the design cannot tell apart."""
-    return (*_doubt_notes(effects), *_alias_notes(effects, candidates, chosen))

@@ -10,7 +10,8 @@ from basisfit.errors import NotApplicable
 from basisfit.messages import Option
 from basisfit.methods.screening.averaging import SubsetFit, coefficient_errors, prediction_errors
 from basisfit.methods.screening.candidates import Candidates
-from basisfit.methods.screening.effects import screened_effects, screening_notes
+from basisfit.methods.screening.effects import screened_effects
+from basisfit.methods.screening.notes import screening_notes
 from basisfit.methods.shared.linear_fit import fit_basis
 from basisfit.methods.shared.method import Method, Task
 from basisfit.methods.shared.polynomials import monomials, product
@@ -90,7 +91,7 @@ def fit_screening(task: Task, _: Settings) -> Fit:
         sandwich=_sandwich(fit, coefficient_errors(candidates, subsets, chosen), chosen.noise),
         errors=prediction_errors(data, candidates, subsets, chosen, rng),
     )
-    notes = screening_notes(selection.effects, candidates, chosen)
+    notes = screening_notes(data, selection.effects, candidates, chosen)
     return replace(fit, selection=selection, notes=notes)
 
 
