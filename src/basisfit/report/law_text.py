@@ -96,13 +96,13 @@ def _tie_text(tied: Alternative) -> str:
     return f"{text} Measurements at {place} would best tell it from {rival}, but it takes several."
 
 
-def alternatives_remark(model: ModelRecord) -> str:
+def alternatives_remark(model: ModelRecord, *, how_to_select: bool = True) -> str:
     """Say how the model came to beat the listed laws, and how to tell it from a tied one."""
     assert model.explanation is not None
     alternatives = model.explanation.alternatives
     is_law = model.function.expression is not None and bool(model.function.expression.inputs)
     sentences = [_CHOSEN if is_law else _NOT_CHOSEN]
     sentences += [_tie_text(each) for each in alternatives if each.tied][:1]
-    if any(each.law for each in alternatives):
+    if how_to_select and any(each.law for each in alternatives):
         sentences.append(_HOW_TO_SELECT)
     return " ".join(sentences)
