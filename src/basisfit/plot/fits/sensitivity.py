@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -98,7 +99,7 @@ def _draw_results(analysis: Analysis, title: str, ax: Axes) -> list[Key]:
         ax.stairs(shares / relative_widths, edges, fill=True, color=colour, linewidth=0)
     reach = _FARTHEST_LIMIT * np.ptp(edges)
     limits = [limit for limit in limits if edges[0] - reach <= limit <= edges[-1] + reach]
-    style = {"color": INK, "linewidth": 0.8, "linestyle": (0, (4, 2))}
+    style: dict[str, Any] = {"color": INK, "linewidth": 0.8, "linestyle": (0, (4, 2))}
     for limit in limits:
         ax.axvline(limit, **style)
     Scale.over(title, edges, np.array(limits)).apply(ax, "x")

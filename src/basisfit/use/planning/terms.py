@@ -71,7 +71,7 @@ class Polynomial:
         """Return the polynomial of a constant and these terms."""
         widths = [factor.coded(np.zeros(1)).shape[1] for factor in factors]
         starts = np.cumsum([1, *widths])
-        pairs = [(0, 0)]
+        pairs: list[tuple[int, ...]] = [(0, 0)]
         owners: list[Term] = [()]
         for term in terms:
             columns = [range(starts[j], starts[j + 1]) for j in term]
