@@ -26,6 +26,8 @@ RUNNABLE = [
     "statistics",
     "choosing",
     "intervals",
+    "planning",
+    "sensitivity",
     "adding-a-method",
 ]
 
