@@ -38,6 +38,7 @@ REPLACED = (
     exceptions.ElementNotInteractableException,
     exceptions.ElementClickInterceptedException,
 )
+OUTPUTS = "header, footer, .problem, .prompt, .results, .plain-panel"
 FIND = """
     const [selector, name] = arguments;
     const names = each => [each.ariaLabel, each.textContent.trim().replace(/\\s+/g, ' ')];
@@ -46,9 +47,10 @@ FIND = """
     return found?.control ?? found;
 """
 TEXTS = """
-    const shown = [...document.querySelectorAll(arguments[0])].filter(each =>
-        each.checkVisibility({visibilityProperty: true}));
-    return shown.map(each => each.innerText);
+    // Shiny's outputs have no box of their own.
+    const isShown = each => getComputedStyle(each).display === 'contents'
+        ? isShown(each.parentNode) : each.checkVisibility({visibilityProperty: true});
+    return [...document.querySelectorAll(arguments[0])].filter(isShown).map(e => e.innerText);
 """
 
 
@@ -110,7 +112,7 @@ class Page:
         try:
             return waiting.until(lambda _: condition())
         except exceptions.TimeoutException:
-            pytest.fail(f"The page never got there. It says:\n{self.text('body')}")
+            pytest.fail(f"The page never got there. It says:\n{self.text(OUTPUTS)}")
 
     def _act(self, selector, name, action):
         def attempt():
@@ -132,6 +134,12 @@ class Page:
 
     def choose(self, label, text):
         self._act("label", label, lambda element: Select(element).select_by_visible_text(text))
+
+    def choose_law(self, search):
+        """Take the first law that the list finds for a text."""
+        self._act("label", "Law", lambda element: element.send_keys(search))
+        self.wait_for(".selectize-dropdown .option.active .highlight")
+        self.press(Keys.ENTER)
 
     def type(self, label, text, end=Keys.ENTER):
         keys = (Keys.CONTROL, "a", Keys.NULL, Keys.DELETE, text, end)

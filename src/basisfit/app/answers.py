@@ -30,7 +30,9 @@ class Rival(NamedTuple):
     """Another form that was tried. `law` is its name in the catalogue, if it has one."""
 
     law: str | None
+    title: str | None
     form: str
+    weight: str
     error: str
     is_tied: bool
 

@@ -26,6 +26,10 @@ def _number(text: str) -> float | str:
         return text
 
 
+def _parts(text: str) -> list[str]:
+    return [part.strip() for part in text.split(";") if part.strip()]
+
+
 @dataclass(frozen=True)
 class Choices:
     """The state of the controls that decide a fit. An empty text leaves an option out."""
@@ -41,6 +45,7 @@ class Choices:
     weights: str = ""
     trials: str = ""
     robust: bool = False
+    start: str = ""
     derive: str = ""
     reference: str = ""
     fixed: dict[str, str] = field(default_factory=dict)
@@ -65,6 +70,11 @@ class Choices:
         return self.split.removeprefix(BY) if self.split.startswith(BY) else ""
 
     @property
+    def has_constants(self) -> bool:
+        """Whether it is settled before the fit which constants there are."""
+        return self.law == FORMULA or self.law.startswith(NAMED)
+
+    @property
     def taken(self) -> set[str]:
         """The columns that have a part of their own, and so cannot be inputs."""
         target = "" if self.split == EACH_COLUMN else self.target
@@ -83,7 +93,7 @@ class Choices:
         if name == "target":
             new = replace(new, leave_out=())
         if name == "law":
-            new = replace(new, fixed={}, shared=())
+            new = replace(new, fixed={}, shared=(), start="")
         return replace(new, inputs=tuple(each for each in new.inputs if each not in new.taken))
 
     def _split_anew(self, new: Self) -> Self:
@@ -151,6 +161,9 @@ class Choices:
             settings["name"] = self.law.removeprefix(NAMED)
         elif self.law.startswith(METHOD):
             model["method"] = self.law.removeprefix(METHOD)
+        if self.has_constants and self.start.strip():
+            pairs = (text.partition("=") for text in _parts(self.start))
+            settings["start"] = {name.strip(): _number(value) for name, _, value in pairs}
         if self.fixed:
             settings["fixed"] = {name: _number(text) for name, text in self.fixed.items()}
         return model | {"settings": settings}
@@ -167,7 +180,7 @@ class Choices:
             "weights": self.weights,
             "trials": self.trials,
             "robust": self.robust,
-            "derive": [text.strip() for text in re.split("[;\n]", self.derive) if text.strip()],
+            "derive": _parts(self.derive),
             "leave_out": [int(row) if row.isdecimal() else row for row in self.leave_out],
         }
         given = {name: value for name, value in options.items() if value}

@@ -16,6 +16,7 @@ LABELS = {
     "curves": "Y columns",
     "method": "Law",
     "formula": "Formula",
+    "start": "Starting values",
     "noise": "Scatter",
     "sigma": "Error bars (SD)",
     "weights": "Weights",
@@ -42,6 +43,9 @@ def for_page(text: str, as_flag: Spelling) -> str:
     """Return a message with each option as its control, or as its flag if the page has none."""
 
     def as_control(option: Option) -> str:
+        if option.name == "settings" and list(option.value or ()) == ["start"]:
+            starts = (f"{name} = {value}" for name, value in option.value["start"].items())
+            option = Option("start", "; ".join(starts))
         if option.name not in LABELS:
             return f"{as_flag(option)} (on the command line)"
         place = " under Data" if option.name in _READING else ""

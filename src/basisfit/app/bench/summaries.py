@@ -12,16 +12,14 @@ from basisfit.app.answers import Rival, Summary
 from basisfit.app.bench.using import sliders_of
 from basisfit.report import curves_text
 from basisfit.report.cautions import cautions, routine_notes
-from basisfit.report.law_text import alternatives_remark, form_lines
+from basisfit.report.law_text import alternative_rows, alternatives_remark, form_lines
+from basisfit.report.model_tables import constant_tables, detail_tables
 from basisfit.report.statistics_text import (
     constant_rows,
-    derived_key,
-    derived_rows,
     statistic_rows,
-    statistics_remarks,
 )
-from basisfit.report.tables import Row, Table
-from basisfit.report.terms_text import term_tables, terms_key
+from basisfit.report.tables import Table, table_of
+from basisfit.report.terms_text import term_tables
 from basisfit.wording import counted, figure
 
 # A table in view ends with the interval. Any p-values and twin solutions are among the details.
@@ -30,6 +28,8 @@ _COLUMNS_IN_VIEW = 5
 _LEFT_OUT = "left-out-on-request"
 # The table of curves is for sorting and comparing. An opened curve has all its digits.
 _DIGITS_OF_CURVES = 4
+# With more constants in all, those of a curve come into view when it is opened.
+_MAX_CONSTANTS_IN_VIEW = 8
 _TITLES = {
     "formula": "Your formula",
     "law": "A formula found by search",
@@ -42,9 +42,8 @@ _TITLES = {
 }
 
 
-def as_table(rows: Sequence[Sequence[str]], key: str = "", width: int | None = None) -> Table:
-    """Return the first `width` columns of rows of text, of which the first holds the headings."""
-    return Table(rows[0][:width], [Row(row[0], row[1:width]) for row in rows[1:]], key)
+def _in_view(rows: Sequence[Sequence[str]]) -> Table:
+    return table_of([row[:_COLUMNS_IN_VIEW] for row in rows])
 
 
 def _quality(result: FitResult) -> str:
@@ -65,27 +64,27 @@ def _tables(result: FitResult) -> tuple[list[Table], list[Table]]:
     model = record_of(result)
     explanation = model.explanation
     assert explanation is not None
-    constants = constant_rows(explanation.constants)
-    terms = term_tables(model)
-    in_view = [
-        as_table(constants, width=_COLUMNS_IN_VIEW),
-        *(as_table(rows, width=_COLUMNS_IN_VIEW) for rows in terms[-1:]),
-        as_table(derived_rows(explanation.derived), derived_key(explanation.derived)),
-    ]
-    folded = [as_table(constants), *map(as_table, terms[:-1])]
-    folded += [as_table(rows, terms_key(explanation)) for rows in terms[-1:]]
-    if statistics := explanation.statistics:
-        folded.insert(
-            0, as_table(statistic_rows(statistics), statistics_remarks(model, statistics))
-        )
-    return in_view, folded
+    in_view, folded = [], []
+    for table in constant_tables(model):
+        if table.headings[0] == "constant":
+            in_view.append(_in_view(constant_rows(explanation.constants)))
+            folded.append(table)
+        else:
+            in_view.append(table)
+    if not explanation.screening:
+        in_view[:0] = map(_in_view, term_tables(model)[-1:])
+    details = detail_tables(model)
+    # The alternatives come last, and have their own place on the page.
+    return in_view, [*(details[:-1] if explanation.alternatives else details), *folded]
 
 
 def _common(result: FitResult) -> Summary:
     """Return what one fit and many curves have alike."""
     model = record_of(result)
     lines = dict(form_lines(model))
-    title = lines.pop("Law", None) or _TITLES.get(result.method, result.method.replace("-", " "))
+    lines.pop("Law", None)
+    usual = result.law or _TITLES.get(result.method, result.method.replace("-", " "))
+    title = model.provenance.settings.get("title") or usual
     names = (name.partition("[")[0] for name in result.constants)
     return Summary(
         title=title[0].upper() + title[1:],
@@ -110,17 +109,21 @@ def _single(result: FitResult) -> Summary:
         meanings = [f"{symbol} is {meaning}." for symbol, meaning in formula.symbols.items()]
         summary = replace(summary, equation=formula.short, meanings=meanings)
     estimates, details = _tables(result)
+    weights = (row[1] for row in alternative_rows(model.explanation.alternatives)[1:])
     rivals = [
-        Rival(each.law, each.form, figure(each.held_out_rmse), each.tied)
-        for each in result.alternatives
+        Rival(each.law, each.title, each.form, weight, figure(each.held_out_rmse), each.tied)
+        for each, weight in zip(model.explanation.alternatives, weights, strict=True)
     ]
+    remarks = [alternatives_remark(model, how_to_select=False)]
+    if (weight := model.provenance.settings.get("weight")) is not None:
+        remarks.insert(0, f"The law that is shown has a weight of evidence of {weight:.2f}.")
     return replace(
         summary,
         estimates=estimates,
         details=details,
         quality=_quality(result),
         rivals=rivals,
-        rivals_remark=alternatives_remark(model) if rivals else "",
+        rivals_remark=" ".join(remarks),
     )
 
 
@@ -144,15 +147,21 @@ def _many(result: FitResult) -> Summary:
     curves = model.curves
     assert curves is not None
     assert model.explanation is not None
-    shared = as_table(curves_text.shared_rows(curves), width=_COLUMNS_IN_VIEW)
+    shared = _in_view(curves_text.shared_rows(curves))
     estimates = [replace(shared, headings=["in all curves", *shared.headings[1:]])]
     if curves.reference is not None:
         key = f"Ratios to {curves.reference}, with 95% intervals."
-        estimates.append(as_table(curves_text.ratio_rows(model, curves), key))
+        estimates.append(table_of(curves_text.ratio_rows(model, curves), key))
     key = "A small p-value shows that the constant differs between the curves."
-    details = [as_table(curves_text.difference_rows(curves), key)]
+    details = [table_of(curves_text.difference_rows(curves), key)]
+    own = [each for each in model.explanation.constants if "[" in each.name]
+    if len(own) <= _MAX_CONSTANTS_IN_VIEW:
+        estimates.insert(0, _in_view(constant_rows(tuple(own))))
+    else:
+        rows = curves_text.estimate_rows(model, curves, with_intervals=True)
+        details.insert(0, table_of(rows, "In brackets are 95% intervals."))
     if statistics := model.explanation.statistics:
-        details.append(as_table(statistic_rows(statistics)))
+        details.append(table_of(statistic_rows(statistics)))
     summary = _common(result)
     return replace(
         summary,

@@ -37,6 +37,9 @@ def _slider(moving: Input, start: float) -> Slider:
         title, origin, unit = f"{title}, in days from {moving.text(low)}", low, _SECONDS_PER_DAY
     low, high, start = ((each - origin) / unit for each in (low, high, start))
     decimals = -math.floor(math.log10((high - low or 1) / _MIN_STEPS))
+    if 0 < low < 10.0**-decimals:
+        # An input that spans decades must still reach its lowest.
+        decimals = -math.floor(math.log10(low))
     if moving.is_count:
         decimals = min(decimals, 0)
     step = 10.0**-decimals
@@ -52,6 +55,9 @@ def sliders_of(result: FitResult) -> list[Slider]:
     model = record_of(result)
     row = held_row(model)
     inputs = sorted(active_inputs(model), key=lambda each: each.index)
+    # The values of a lone number are better typed, and its figure shows them all.
+    if sum(not each.is_category for each in inputs) == 1:
+        inputs = [each for each in inputs if each.is_category]
     return [_slider(each, float(row[each.index])) for each in inputs]
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from shiny import reactive, render, ui
 
-from basisfit.app.choices import FORMULA, Choices
+from basisfit.app.choices import NAMED, Choices
 from basisfit.app.markup import hint, text_field
 from basisfit.app.steering import Steering
 from basisfit.app.tab import Tab
@@ -26,8 +26,10 @@ class _Boxes(NamedTuple):
 def _with_law_held(choices: Choices, steering: Steering) -> Choices:
     """Keep to the law that was found, since another would not have these constants."""
     summary = steering.last_summary
-    if choices.law == FORMULA or summary is None:
+    if choices.has_constants or summary is None:
         return choices
+    if summary.law:
+        return replace(choices, law=NAMED + summary.law)
     return choices.with_found_form(summary.form, summary.noise)
 
 

@@ -6,10 +6,9 @@ import polars as pl
 from shiny import reactive, render, req, ui
 
 from basisfit.app.answers import Rival, Summary
-from basisfit.app.choices import FORMULA, NAMED
+from basisfit.app.choices import AUTOMATIC, FORMULA, NAMED
 from basisfit.app.jobs import Job, State
 from basisfit.app.markup import folded, hint, listed, send_button, table_tag, tags
-from basisfit.app.panels.settings import law_titles
 from basisfit.app.questions import Curve
 from basisfit.app.steering import Steering
 from basisfit.app.tab import Tab
@@ -44,16 +43,18 @@ def _law(summary: Summary, can_edit: bool) -> ui.TagList:
 
 
 def _rival(position: int, rival: Rival) -> ui.Tag:
-    name = (tags.strong(rival.law), " ") if rival.law else None
+    name = ui.div(rival.title) if rival.title else None
     button = send_button((name, tags.code(rival.form)), "rival", str(position), class_="rival")
     verdict = "as good" if rival.is_tied else "worse"
-    return tags.tr(tags.th(button, scope="row"), tags.td(rival.error), tags.td(verdict))
+    return tags.tr(
+        tags.th(button, scope="row"), *map(tags.td, (rival.weight, rival.error, verdict))
+    )
 
 
 def _rivals(summary: Summary) -> ui.Tag | None:
     if not summary.rivals:
         return None
-    headings = ("click one to fit it", "held-out RMSE", "fit")
+    headings = ("click one to fit it", "weight", "held-out RMSE", "fit")
     head = tags.thead(tags.tr(*(tags.th(each, scope="col") for each in headings)))
     body = tags.tbody(*(_rival(*each) for each in enumerate(summary.rivals)))
     tied = sum(rival.is_tied for rival in summary.rivals)
@@ -104,6 +105,10 @@ def run_results(tab: Tab, steering: Steering) -> CurveJob:
 
     @render.ui
     def law_found() -> ui.TagList:
+        if fit.is_working():
+            is_search = choices().law == AUTOMATIC
+            text = "Looking for the law…" if is_search else "Fitting…"
+            return ui.TagList(ui.p(text, class_="waiting"))
         return _law(req(fit.answer()), can_edit=choices().law != FORMULA)
 
     @render.data_frame
@@ -165,8 +170,8 @@ def run_results(tab: Tab, steering: Steering) -> CurveJob:
     def _take_rival() -> None:
         summary = req(fit.answer())
         rival = summary.rivals[int(input.rival())]
-        free = replace(choices(), fixed={}, shared=())
-        if rival.law in law_titles():
+        free = replace(choices(), fixed={}, shared=(), start="")
+        if rival.law:
             choices.set(replace(free, law=NAMED + rival.law))
         else:
             choices.set(free.with_found_form(rival.form, summary.noise))

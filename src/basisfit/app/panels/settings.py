@@ -32,25 +32,30 @@ _METHODS = {
 }
 _NONE = {"": "None"}
 _LISTS = ("inputs", "curves")
-_TEXTS = ("formula", "derive")
+_TEXTS = ("formula", "start", "derive")
 # The hint under the formula names so many columns.
 _MAX_NAMES_IN_HINT = 12
 
 
-def law_titles() -> dict[str, str]:
-    """Return what the list calls each law of the catalogue, by the law's name."""
-    return {law["name"]: f"{law['name']}: {law['formula']}" for law in named_laws()}
+def _catalogue() -> dict[str, dict[str, str]]:
+    """Return the laws by chapter. Each text has three lines, all of which a search looks in."""
+    chapters: dict[str, dict[str, str]] = {}
+    for law in named_laws():
+        names = ", ".join([law["shape"], *law["fields"]])
+        chapter = chapters.setdefault(f"Catalogue: {law['chapter']}", {})
+        chapter[NAMED + law["name"]] = " | ".join([law["name"], names, law["formula"]])
+    return chapters
 
 
 def law_bar() -> ui.Tag:
-    laws = {NAMED + name: title for name, title in sorted(law_titles().items())}
-    options: dict[str, Any] = {
-        "Start": {AUTOMATIC: "Find it for me", FORMULA: "Your own formula"},
+    laws: dict[str, Any] = {
+        "Type a name to search": {AUTOMATIC: "Find it for me", FORMULA: "Your own formula"},
         "General models": {METHOD + name: title for name, title in _METHODS.items()},
-        "Catalogue": laws,
+        **_catalogue(),
     }
+    search: dict[str, Any] = {"render": ui.js_eval("lawRenderers"), "maxOptions": 1_000}
     return ui.div(
-        ui.input_select("law", LABELS["method"], options),
+        ui.input_selectize("law", LABELS["method"], laws, remove_button=False, options=search),
         ui.div(text_field("formula", LABELS["formula"]), ui.output_ui("formula_hint")),
         class_="law-bar",
     )
@@ -62,6 +67,7 @@ def _column_select(name: str, label: str = "") -> ui.Tag:
 
 def settings_panel(*more: ui.Tag) -> ui.Tag:
     is_wide = f"input.split == '{EACH_COLUMN}'"
+    has_constants = f"input.law == '{FORMULA}' || input.law.startsWith('{NAMED}')"
     return tags.aside(
         ui.panel_conditional(f"!({is_wide})", _column_select("target")),
         ui.panel_conditional(is_wide, ui.input_checkbox_group("curves", LABELS["curves"], [])),
@@ -73,6 +79,9 @@ def settings_panel(*more: ui.Tag) -> ui.Tag:
         folded(
             "Constants",
             ui.output_ui("constant_controls"),
+            ui.panel_conditional(
+                has_constants, text_field("start", LABELS["start"], "k = 2; a = -1")
+            ),
             ui.panel_conditional("input.split", _column_select("reference")),
         ),
         folded(
@@ -127,6 +136,8 @@ def _update(name: str, value: Any, options: dict[str, str] | None) -> None:
         ui.update_checkbox_group(name, choices=options, selected=list(value))
     elif name in _TEXTS:
         ui.update_text(name, value=value)
+    elif name == "law":
+        ui.update_selectize(name, selected=value)
     elif name == "robust":
         ui.update_checkbox(name, value=value)
     else:
@@ -157,7 +168,9 @@ def run_settings(tab: Tab, data: DataJob) -> Steering:
         def _change() -> None:
             value = input[name]()
             value = tuple(value or ()) if name in _LISTS else value
-            if value is not None and value != shown[name]:
+            # The list of laws is empty while a search is typed into it.
+            is_chosen = value is not None and (name != "law" or value != "")
+            if is_chosen and value != shown[name]:
                 shown[name] = value
                 choices.set(changed(name, value))
 

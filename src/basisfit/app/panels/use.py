@@ -34,9 +34,9 @@ def _list_section(name: str, title: str, label: str) -> ui.Tag:
 
 def use_panel() -> ui.Tag:
     exploring = tags.section(
-        tags.h2("Try a setting"),
         ui.output_ui("sliders"),
         ui.output_ui("prediction", aria_live="polite"),
+        tags.h2("Best setting"),
         ui.div(
             send_button("Find the highest", "aim", "maximize"),
             send_button("Find the lowest", "aim", "minimize"),
@@ -71,9 +71,10 @@ def _run_list(tab: Tab, name: str, job: ListJob, controls: reactive.Value[_Contr
     def _hint() -> ui.Tag:
         names = [slider.name for slider in controls().sliders if not slider.labels]
         text = "A sample's name may stand before its value."
-        if names and len(controls().sliders) > 1:
-            unknown = "The unknown is" if name == "readings" else "A lone value is"
-            text += f" {unknown} {names[0]}. What you leave out is as set on the left."
+        if names:
+            text += f" {'The unknown' if name == 'readings' else 'A lone value'} is {names[0]}."
+        if controls().sliders:
+            text += " An input that you do not give is as set under Inputs."
         return hint(text)
 
     @tab.session.output(id=name)
@@ -82,7 +83,7 @@ def _run_list(tab: Tab, name: str, job: ListJob, controls: reactive.Value[_Contr
         if refusal := job.refusal():
             return tab.problem(refusal)
         found = req(job.answer())
-        download = send_button("Download as CSV", "take", name)
+        download = send_button(f"Download the {name} as CSV", "take", name)
         return ui.div(table_tag(found.table), listed(tab.spelled(found.notes)), download)
 
 
@@ -133,10 +134,12 @@ def run_use(tab: Tab, fit: FitJob, opened: CurveJob) -> dict[str, ListJob]:
     def sliders() -> ui.Tag:
         curve = opened.question()
         name = None if curve is None else curve.name
-        return ui.div(*(_control(*each, name) for each in controls().named().items()))
+        shown = req([_control(*each, name) for each in controls().named().items()])
+        return ui.div(tags.h2("Inputs"), *shown)
 
     @render.ui
     def prediction() -> ui.Tag:
+        req(any(not slider.labels for slider in controls().sliders))
         if refusal := trying.refusal():
             return tab.problem(refusal)
         found, summary = req(trying.answer()), req(fit.answer())

@@ -26,6 +26,27 @@ document.addEventListener("click", ({ target }) => {
 
 Shiny.addCustomMessageHandler("download", (_) => document.getElementById("download").click());
 
+// The list of laws. A text is a name, and for a law of the catalogue its other names and formula.
+
+window.lawRenderers = {
+  item: ({ label }, escape) => `<div>${escape(label.split(" | ")[0])}</div>`,
+  option: ({ label }, escape) => {
+    const [name, others = "", formula = ""] = label.split(" | ").map(escape);
+    return `<div class="option">${name} <span class="aside">${others}</span><code>${formula}</code></div>`;
+  },
+};
+
+// Typing in the list starts a search, and leaving it without a choice brings the last one back.
+$(document).on("shiny:bound", "#law", ({ target }) => {
+  const list = target.selectize;
+  let chosen = list.getValue();
+  list.on("change", (value) => (chosen = value || chosen));
+  list.on("blur", () => list.getValue() || list.setValue(chosen));
+  list.$control_input.on("keydown", ({ key, ctrlKey, metaKey }) => {
+    if (key.length === 1 && !ctrlKey && !metaKey) list.clear(true);
+  });
+});
+
 // Pasting and dropping
 
 function usePasted() {
