@@ -5,17 +5,17 @@ user can change it.
 """
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from basisfit.tables.stacking import has_numbers
 from basisfit.tables.table import Column, Table
 
-_TARGET = re.compile(r"(?i)y|resp|response|signal|yield")
+_TARGET = re.compile(r"(?i)y(?:\d+(?:[ _].*)?)?|resp|response|signal|yield")
 _ERROR_BAR = re.compile(r"(?i)(?:.*[ _])?(?:sigma|err|error|uncertainty|se|sem|sd|stdev)|[sd]y")
-# Weights, and the error bars of an input.
-_OTHER_NOISE = re.compile(r"(?i)w[xy]?|[sd]x")
+_ERROR_BAR_OF_X = re.compile(r"(?i)[sd]x|x[ _]?(?:sigma|err|error|sd)")
+_WEIGHTS = re.compile(r"w[xy]?")
 _TRIALS = re.compile(r"(?i)n|total|trials|tested|exposed")
 _LABEL = re.compile(r"(?i)(?:.*[ _])?(?:id|subject|run|batch|plate|sample|rep|replicate|well)")
 _TIME = re.compile(r"(?i)time|elapsed")
@@ -36,6 +36,7 @@ class Guess:
     by: str = ""
     curves: tuple[str, ...] = ()
     sigma: str = ""
+    input_sigma: str = ""
     trials: str = ""
 
 
@@ -70,7 +71,9 @@ def _wide(table: Table, numbers: dict[str, Column]) -> Guess | None:
     """Return a curve for each column, if they stand beside one column of ordered settings."""
     along = next(filter(_TIME.match, numbers), next(iter(numbers)))
     others = {name: column for name, column in numbers.items() if name != along}
-    if len(others) < 2 or not _is_ordered(numbers[along]) or any(map(_TARGET.fullmatch, others)):
+    targets = list(filter(_TARGET.fullmatch, others))
+    has_other_inputs = 0 < len(targets) < len(others)
+    if len(others) < 2 or not _is_ordered(numbers[along]) or has_other_inputs:
         return None
     numbered = [name for name in others if _NUMBERED.fullmatch(name)]
     if len(numbered) > max(len(others) / 2, 1):
@@ -126,8 +129,14 @@ def guess_roles(table: Table) -> Guess:
         target = next(iter(numbers), "")
         return Guess(target, tuple(name for name in series if name != target))
 
-    bars = [name for name in numbers if _ERROR_BAR.fullmatch(name)]
-    aside = [*bars, *filter(_OTHER_NOISE.fullmatch, numbers), *filter(_LABEL.fullmatch, numbers)]
+    x_bars = list(filter(_ERROR_BAR_OF_X.fullmatch, numbers))
+    bars = [name for name in numbers if _ERROR_BAR.fullmatch(name) and name not in x_bars]
+    aside = [
+        *bars,
+        *x_bars,
+        *filter(_WEIGHTS.fullmatch, numbers),
+        *filter(_LABEL.fullmatch, numbers),
+    ]
     measured = {name: column for name, column in numbers.items() if name not in aside}
     if len(measured) < 2:
         measured, bars = numbers, []
@@ -144,11 +153,13 @@ def guess_roles(table: Table) -> Guess:
     inputs = {name: measured[name] for name in before if name not in (target, trials)}
     inputs = _without_twins(inputs)
     has_bars = len(bars) == 1 and not trials and np.nanmin(numbers[bars[0]].values) > 0
-    sigma = bars[0] if has_bars else ""
+    noise = Guess(target, sigma=bars[0] if has_bars else "", trials=trials)
+    if has_bars and len(x_bars) == len(inputs) == 1:
+        noise = replace(noise, input_sigma=x_bars[0])
 
     categories = [name for name, column in series.items() if column.kind == "category"]
     for name in dict.fromkeys([*categories, *filter(_LABEL.fullmatch, series)]):
         if name not in measured and (along := _curves_along(series[name], inputs)):
-            return Guess(target, (along,), by=name, sigma=sigma, trials=trials)
+            return replace(noise, inputs=(along,), by=name)
     repeated = [name for name in categories if 1 < len(series[name].labels) <= table.rows / 2]
-    return Guess(target, (*inputs, *repeated), sigma=sigma, trials=trials)
+    return replace(noise, inputs=(*inputs, *repeated))

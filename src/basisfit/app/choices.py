@@ -42,6 +42,7 @@ class Choices:
     formula: str = ""
     noise: str = ""
     sigma: str = ""
+    input_sigma: str = ""
     weights: str = ""
     trials: str = ""
     robust: bool = False
@@ -62,6 +63,7 @@ class Choices:
             split=split,
             curves=guess.curves or tuple(n for n in table.numeric if n not in guess.inputs[:1]),
             sigma=guess.sigma,
+            input_sigma=guess.input_sigma,
             trials=guess.trials,
         )
 
@@ -78,7 +80,7 @@ class Choices:
     def taken(self) -> set[str]:
         """The columns that have a part of their own, and so cannot be inputs."""
         target = "" if self.split == EACH_COLUMN else self.target
-        return {target, self.by, self.sigma, self.weights, self.trials}
+        return {target, self.by, self.sigma, self.input_sigma, self.weights, self.trials}
 
     def changed(self, name: str, value: Any) -> Self:
         """Return the choices with one control changed, and the others still making sense."""
@@ -177,6 +179,9 @@ class Choices:
             "reference": self.reference,
             "noise": self.noise,
             "sigma": self.sigma,
+            "input_sigma": dict.fromkeys(
+                self.inputs[:1] if self.input_sigma else (), self.input_sigma
+            ),
             "weights": self.weights,
             "trials": self.trials,
             "robust": self.robust,

@@ -31,6 +31,7 @@ _METHODS = {
     "gp": "Gaussian process",
 }
 _NONE = {"": "None"}
+_OF_NOISE = ("sigma", "input_sigma", "weights", "trials")
 _LISTS = ("inputs", "curves")
 _TEXTS = ("formula", "start", "derive")
 # The hint under the formula names so many columns.
@@ -87,7 +88,7 @@ def settings_panel(*more: ui.Tag) -> ui.Tag:
         folded(
             "Noise",
             ui.input_select("noise", LABELS["noise"], _NOISES),
-            *map(_column_select, ("sigma", "weights", "trials")),
+            *map(_column_select, _OF_NOISE),
             ui.input_checkbox("robust", LABELS["robust"]),
         ),
         folded(
@@ -122,7 +123,7 @@ def _options(choices: Choices, table: FirstLook, curves: tuple[str, ...]) -> dic
         "curves": _named(name for name in table.numeric if name not in choices.inputs),
         "split": splits,
         "reference": _NONE | _named([*curves, *filter(None, [choices.reference])]),
-        **dict.fromkeys(("sigma", "weights", "trials"), of_noise),
+        **dict.fromkeys(_OF_NOISE, of_noise),
     }
 
 
