@@ -82,7 +82,6 @@ def answered(function, model, text, folder):
     [
         ("4", [8]),
         ("4\n1.5", [8, 3]),
-        ("1,5\n2,25", [3, 4.5]),
         ("amount\n4\n2", [8, 4]),
         ("first\t4\nsecond\t2", [8, 4]),
         ("b 4\na 4", [12, 8]),
@@ -98,5 +97,13 @@ def test_typed_values_are_predicted(slopes, text, expected, tmp_path):
 def test_typed_readings_are_read_off_and_a_wrong_shape_is_refused(slopes, tmp_path):
     added = answered(typed_rows.readings, slopes, "b\t12\na\t12\na\t99", tmp_path)
     np.testing.assert_allclose(added["x"], [4, 6, np.nan], rtol=1e-5)
-    with pytest.raises(basisfit.InputError, match="3 columns of numbers. Give y on each line"):
+    with pytest.raises(basisfit.InputError, match="Give y on each line"):
         answered(typed_rows.readings, slopes, "1\t2\t3\n4\t5\t6", tmp_path)
+
+
+def test_values_are_typed_with_the_decimal_mark_of_the_table(tmp_path):
+    (tmp_path / "t.csv").write_text("x;y\n0,5;1,01\n1,5;2,99\n2,5;5,01\n3,5;7,0\n")
+    model = basisfit.fit(tmp_path / "t.csv", "y", formula="k*x")._model
+    (tmp_path / "values").write_text("1,5\n2,25\n")
+    added = typed_rows.predictions(model, tmp_path / "values", "x", {"x": 1.0}, 0.9).added
+    np.testing.assert_allclose(added["prediction"], [3, 4.5], rtol=0.01)

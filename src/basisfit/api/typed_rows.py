@@ -1,5 +1,6 @@
 """Predictions and readings for a few values that were typed or pasted, with or without names."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -54,7 +55,11 @@ def _with_labels_named(model: ModelRecord, table: Table) -> Table:
 
 def _named_table(model: ModelRecord, path: Path, layouts: list[list[str]]) -> Table:
     """Read rows. If they lack the names that are needed, their numbers must suit a layout."""
-    table = read_table(path, as_in_training(model, ReadOptions(), with_target=True))
+    reading = ReadOptions()
+    # For someone whose table had decimal commas, 1,5 is one number and not two.
+    if model.schema.decimal == "," and not re.search(r"[\t; ]", path.read_text("utf-8")):
+        reading = ReadOptions(separator="none")
+    table = read_table(path, as_in_training(model, reading, with_target=True))
     table = _with_labels_named(model, table)
     if any(matching_names(name, table.names) for layout in layouts for name in layout):
         return table
