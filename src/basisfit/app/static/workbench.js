@@ -42,9 +42,11 @@ $(document).on("shiny:bound", "#law", ({ target }) => {
   let chosen = list.getValue();
   list.on("change", (value) => (chosen = value || chosen));
   list.on("blur", () => list.getValue() || list.setValue(chosen));
-  list.$control_input.on("keydown", ({ key, ctrlKey, metaKey }) => {
+  const startSearch = ({ key, ctrlKey, metaKey }) => {
     if (key.length === 1 && !ctrlKey && !metaKey) list.clear(true);
-  });
+  };
+  // The list ignores a key for as long as it holds a choice, so this must come first.
+  list.$wrapper[0].addEventListener("keydown", startSearch, true);
 });
 
 // Pasting and dropping
