@@ -74,7 +74,7 @@ def rivals_of(model: ModelRecord) -> list[Alternative]:
 
 
 def _telling_value(rivals: Sequence[Alternative], inputs: Sequence[Input]) -> float | None:
-    """Return where a new row would best tell the model from its closest rival, along a sole input."""
+    """Return where a new row of a sole input would best tell the model from its rival."""
     places = [each.measure_at for each in rivals if each.measure_at]
     return places[0].get(inputs[0].name) if places and len(inputs) == 1 else None
 
@@ -95,7 +95,7 @@ def _beyond(scale: Scale, telling: float | None) -> Scale:
 
 @dataclass(frozen=True, eq=False)
 class _Contest:
-    """The model's `trace`, and the `contenders` of which it is the first, over the rows' `reach`."""
+    """The `contenders`, of which the model is the first, along its `trace`."""
 
     trace: Trace
     contenders: Sequence[_Contender]
