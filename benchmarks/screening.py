@@ -34,7 +34,16 @@ DESIGNS = (
 )
 TRUTHS = ("main effects", "interaction", "nothing")
 NEW_RUNS = 200
-HEADINGS = ("found", "inert named", "false terms", "90% of runs", "95% of terms", "claimed/real")
+HEADINGS = (
+    "found",
+    "inert named",
+    "false terms",
+    "90% of runs",
+    "95% of terms",
+    "false drift",
+    "false outlier",
+    "claimed/real",
+)
 
 
 def coded_design(kind, factors, runs):
@@ -71,8 +80,14 @@ def alias_sign(first, second, table):
 
 def score(table, coefficients, rng, tally):
     """Fit one table, and add what came of it to the lists under each of the `HEADINGS`."""
-    result = basisfit.fit(table | {"y": measured(coefficients, table, rng)}, "y", n_jobs=1)
+    y = measured(coefficients, table, rng)
+    result = basisfit.fit(table | {"run": np.arange(len(y)) + 1, "y": y}, "y", n_jobs=1)
     assert result.method == "screening"
+    codes = {note.code for note in result.notes}
+    tally["false drift"].append("run-drift" in codes)
+    tally["false outlier"].append(
+        bool(codes & {"outlying-run", "gross-outlier", "outlier-left-out"})
+    )
     fitted = {
         tuple(name for name, power in term.powers.items() for _ in range(power)): term
         for term in result.terms[1:]

@@ -27,9 +27,9 @@ _MAX_TERMS = 24
 _MAX_ROWS = 5_000
 # An effect is chosen if it is likelier active than not. Few runs seldom make a real effect that
 # likely, and a factor that is dropped is lost for good. So they need only this much probability
-# for each degree of freedom: 28% with 8 runs and 44% with 12. See `benchmarks/screening.py`.
+# for each degree of freedom: 24% with 8 runs and 37% with 12. See `benchmarks/screening.py`.
 _EVEN_ODDS = 0.5
-_PROBABILITY_PER_DOF = 0.04
+_PROBABILITY_PER_DOF = 0.034
 
 
 def suits_screening(task: Task) -> bool:

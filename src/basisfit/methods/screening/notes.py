@@ -109,8 +109,8 @@ def _outlier_notes(data: Prepared, candidates: Candidates, chosen: SubsetFit) ->
         yield Note(
             "outlying-run",
             f"{data.source.target!r} is an outlier in {where}: it is {value:.6g}, but the other "
-            f"runs suggest {figure(expected)}. One such run can hide effects. Check or repeat it, "
-            "or empty its cell.",
+            f"runs suggest {figure(expected)}. One such run can hide effects, so check or repeat "
+            "it. If it is right, the effects may multiply: fit the target's logarithm.",
         )
 
 

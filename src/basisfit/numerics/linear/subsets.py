@@ -42,6 +42,9 @@ _ACTIVE, _INERT = np.array(list(_PRIOR.values()), float).T
 _SIZE_IN_NOISE = 2.0
 # or else it is of the order of the target's own deviation, which may be far larger.
 _SHARE_OF_LARGE_TERMS = 0.5
+# Noise with less than this share of the target's variance is unlikely in proportion to its
+# deviation. Among so many subsets, some would otherwise win by fitting nearly exactly by chance.
+_LOW_NOISE_SHARE = 0.05
 # So many subsets of each size are kept. The time of a search grows in proportion.
 _BEAM_WIDTH = 80
 # A subset can be reached from several smaller ones, so this many times more are looked at.
@@ -128,19 +131,21 @@ class _Fits:
         residuals = problem.target - (bases @ along)[..., 0]
         noise = problem.noise_variances(np.sum(residuals**2, axis=1), size)
 
-        # The likelihood is integrated over the coefficients and the logarithm of the noise. The
-        # prior of the coefficients is broad, and so is taken at their estimates.
+        # The likelihood is integrated over the coefficients and the logarithm of the noise. Their
+        # priors are broad, and so are taken at the estimates.
         free = problem.dof - size
         log_volumes = np.log(np.abs(np.diagonal(triangles, axis1=1, axis2=2))).sum(axis=1)
         integrals = gammaln(free / 2) - free / 2 * np.log(np.pi * free * noise) - log_volumes
         coefficients = (inverses @ along)[..., 0]
         small = noise[:, None] * (_SIZE_IN_NOISE**2 + np.sum(inverses**2, axis=2))
-        large = small + problem.target @ problem.target / problem.dof
+        target_variance = problem.target @ problem.target / problem.dof
+        large = small + target_variance
         densities = np.logaddexp(
             np.log(1 - _SHARE_OF_LARGE_TERMS) + _log_normal(coefficients, small),
             np.log(_SHARE_OF_LARGE_TERMS) + _log_normal(coefficients, large),
         )
-        return cls(members, bases, residuals, integrals + densities.sum(axis=1))
+        noise_priors = -np.log1p(_LOW_NOISE_SHARE * target_variance / noise) / 2
+        return cls(members, bases, residuals, integrals + densities.sum(axis=1) + noise_priors)
 
 
 def _log_normal(values: Floats, variances: Floats) -> Floats:
