@@ -27,6 +27,7 @@ RUNNABLE = [
     "choosing",
     "intervals",
     "planning",
+    "screening",
     "sensitivity",
     "adding-a-method",
 ]
@@ -59,7 +60,9 @@ def test_examples_run(name, tmp_path):
         assert promised in printed
 
 
-@pytest.mark.parametrize("table", ["road_load", "enzyme", "reactor", "sensor", "heat_sink"])
+@pytest.mark.parametrize(
+    "table", ["road_load", "enzyme", "reactor", "sensor", "heat_sink", "coating"]
+)
 def test_an_example_table_is_what_its_script_writes(table, tmp_path):
     output_of([sys.executable, f"examples/make_{table}.py"], tmp_path)
     name = f"examples/{table}.csv"

@@ -99,7 +99,8 @@ def term_tables(model: ModelRecord) -> list[list[list[str]]]:
     elif explanation.centred_terms:
         centred = explanation.centred_terms
         tables.append(table("centred term", centred, explanation.origins, _USUAL_DIGITS))
-    if explanation.terms:
+    # The formula of a screening has its raw coefficients, whose tests would only mislead.
+    if explanation.terms and not (explanation.screening and tables):
         digits = _digits_of_raw_terms(model, explanation.terms)
         tables.append(table("term", explanation.terms, {}, digits))
     return tables
