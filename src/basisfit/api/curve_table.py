@@ -8,7 +8,6 @@ import numpy as np
 import polars as pl
 
 from basisfit.api.writing import check_table_path, freely_named, write_table
-from basisfit.data.curves import label_columns
 from basisfit.errors import InputError
 from basisfit.files import check_destination
 from basisfit.messages import Option
@@ -50,7 +49,7 @@ def _quantity_columns(
 def _labels(model: ModelRecord, curves: Curves) -> Table:
     """Return the columns that label the curves, as text."""
     inputs = [model.schema.columns[j] for j in curves.columns]
-    labels = label_columns(inputs, [record.codes for record in curves.records])
+    labels = zip(*(record.labels for record in curves.records), strict=True)
     columns = []
     for column, cells in zip(inputs, labels, strict=True):
         distinct, positions = np.unique(np.array(cells, object), return_inverse=True)

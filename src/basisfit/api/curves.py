@@ -13,6 +13,7 @@ from basisfit.api.records import Record, with_attributes
 from basisfit.api.result import FitResult
 from basisfit.api.sources import Rows
 from basisfit.arrays import Floats, Ints
+from basisfit.data.curves import loose_name
 from basisfit.errors import InputError, Tell
 from basisfit.messages import Note, Option, Spelling
 from basisfit.model.curves import CurveRecord, Curves
@@ -113,6 +114,8 @@ class _CurveResults(Mapping[str, Any]):
         from basisfit.fitting.curves.single import fitted_alone
 
         name = ", ".join(map(str, name)) if isinstance(name, tuple) else str(name)
+        if name not in self._by_name:
+            name = next((own for own in self if loose_name(own) == loose_name(name)), name)
         if name not in self._by_name:
             raise KeyError(f"No curve is called {name!r}. They are {listed([*self._by_name])}.")
         record, curve = self._by_name[name]
@@ -227,7 +230,5 @@ def fit_many(
     from basisfit.api.spreading import workers_for
     from basisfit.fitting.curves.fit import fit_curves
 
-    whole = rows.datasets[0]
-    table_x = whole.schema.matrix(rows.table, whole.target)
     with workers_for(jobs, client, progress) as workers:
-        return fit_curves(whole, table_x, form, workers)
+        return fit_curves(rows.datasets[0], rows.table, form, workers)

@@ -9,10 +9,12 @@ from msgspec.structs import replace as changed
 from basisfit.arrays import Floats, Ints
 from basisfit.data.blocks import clusters_of_rows
 from basisfit.data.dataset import Dataset
-from basisfit.data.schema import InputColumn
 from basisfit.errors import InputError
 from basisfit.limits import MAX_CURVES
 from basisfit.messages import Option
+from basisfit.tables.cells.convert import as_kind
+from basisfit.tables.cells.labels import canonical_label
+from basisfit.tables.table import Column, Table
 from basisfit.wording import joined_by_and
 
 
@@ -22,8 +24,8 @@ class Curve:
 
     Attributes
     ----------
-    name, codes
-        Its labels joined into a name, and their values in a raw matrix.
+    name, labels, codes
+        Its labels: joined, as the table spells them, and as they stand in a raw matrix.
     table_rows
         The positions of its rows in the table, including those that cannot be fitted.
     positions
@@ -31,6 +33,7 @@ class Curve:
     """
 
     name: str
+    labels: tuple[str, ...]
     codes: tuple[float, ...]
     table_rows: Ints
     positions: Ints
@@ -62,31 +65,36 @@ def check_curve_count(count: int, by: Sequence[str]) -> None:
         )
 
 
-def label_columns(
-    columns: Sequence[InputColumn], codes: Sequence[tuple[float, ...]]
-) -> list[list[str]]:
-    """Return each column's label for each curve. One that a formula calculates with has numbers."""
-    found = []
-    for k, column in enumerate(columns):
-        labels = dict(zip(column.codes, column.labels, strict=True))
-        found.append([labels.get(own[k], repr(own[k]).removesuffix(".0")) for own in codes])
-    return found
+def _labels_in(column: Column, rows: Ints) -> list[str]:
+    """Return a column's cells at some rows as they were written, so that 007 keeps its zeros."""
+    cells = column.at(rows).cells
+    if cells is not None and all(isinstance(cell, str) for cell in cells):
+        return [cell.strip() for cell in cells]
+    labelled = as_kind(column.at(rows), "category")
+    return [labelled.labels[int(code)] for code in labelled.values]
 
 
-def curves_of(whole: Dataset, table_x: Floats, by: Sequence[int]) -> list[Curve]:
-    """Return the curves that the columns `by` label. `table_x` is the raw matrix of every row."""
+def loose_name(name: str) -> str:
+    """Return one spelling for all the names that a user may mean a curve by."""
+    return ",".join(canonical_label(label.strip()).casefold() for label in name.split(","))
+
+
+def curves_of(whole: Dataset, table: Table, by: Sequence[int]) -> list[Curve]:
+    """Return the curves that the columns `by` label, in the table that the dataset came from."""
+    table_x = whole.schema.matrix(table, whole.target)
     in_table = rows_by_codes(table_x[:, by])
-    columns = [whole.schema.columns[j] for j in by]
-    check_curve_count(len(in_table), [column.name for column in columns])
+    names = [whole.schema.names[j] for j in by]
+    check_curve_count(len(in_table), names)
     in_dataset = rows_by_codes(whole.x[:, by])
-    labels = zip(*label_columns(columns, list(in_table)), strict=True)
+    first_rows = np.array([rows[0] for rows in in_table.values()])
+    labels = zip(*(_labels_in(table.column(name), first_rows) for name in names), strict=True)
     curves: dict[str, Curve] = {}
     for (codes, rows), own_labels in zip(in_table.items(), labels, strict=True):
         name = ", ".join(own_labels)
         # Labels that have commas themselves may join into the same name.
         while name in curves:
             name += "'"
-        curves[name] = Curve(name, codes, rows, in_dataset.get(codes, np.zeros(0, int)))
+        curves[name] = Curve(name, own_labels, codes, rows, in_dataset.get(codes, np.zeros(0, int)))
     return list(curves.values())
 
 

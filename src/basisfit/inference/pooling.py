@@ -143,6 +143,15 @@ def _compared(
     return Difference(len(np.unique(labels)), p_value, float(np.sqrt(min(shares))))
 
 
+def _without_gross_outlier(shared: Floats, residuals: Floats) -> Ints:
+    """Return the positions of all rows, less any one that has most of the scatter by itself."""
+    directions = np.linalg.qr(shared)[0]
+    scatter = residuals - directions @ (directions.T @ residuals)
+    gains = scatter**2 / np.maximum(1 - np.sum(directions**2, axis=1), _IDLE_SHARE)
+    rows = np.arange(len(residuals))
+    return np.delete(rows, gains.argmax()) if gains.max() > scatter @ scatter / 2 else rows
+
+
 def difference(pooled: Pooled, codes: Floats) -> Difference | None:
     """Return how the rows with each of the `codes` differ, or None if they are no curves."""
     labels = np.unique(codes, return_inverse=True)[1]
@@ -155,14 +164,17 @@ def difference(pooled: Pooled, codes: Floats) -> Difference | None:
     degree = int(np.clip(rows // ROWS_PER_SHARED_TERM, 2, MAX_SHARED_DEGREE))
     others = [legvander(ranks, 2) for ranks in positions if ranks is not axis]
     shared = np.column_stack([legvander(axis, degree), height, *others])
-    scatter = _remainder(shared, pooled.residuals, np.sqrt(_IDLE_SHARE * rows))[0]
-    if scatter.std() <= _ROUNDING * np.abs(pooled.residuals).max():
-        return None
-
-    weights = 1 / _local_scales(scatter, pooled.predicted)
-    kept = np.argsort(np.abs(scatter) * weights)[: -1 - rows // ROWS_PER_OUTLIER]
     # An offset, a factor, a shift along the axis, and a tilt.
     terms = [np.ones(rows), height, _slopes(height, axis, max(degree, 3)), axis]
+
+    # A gross outlier would bend the shared misfit, and pass for a place of large noise.
+    kept = _without_gross_outlier(shared, pooled.residuals)
+    scatter = _remainder(shared[kept], pooled.residuals[kept], np.sqrt(_IDLE_SHARE * rows))[0]
+    if scatter.std() <= _ROUNDING * np.abs(pooled.residuals).max():
+        return None
+    weights = np.zeros(rows)
+    weights[kept] = 1 / _local_scales(scatter, pooled.predicted[kept])
+    kept = kept[np.argsort(np.abs(scatter) * weights[kept])[: -1 - rows // ROWS_PER_OUTLIER]]
     return _compared(
         labels[kept],
         (weights * pooled.residuals)[kept],

@@ -58,13 +58,14 @@ class Prediction(Plain, frozen=True):
 
 
 class CurveRecord(Plain, frozen=True, omit_defaults=True):
-    """One curve. `codes` are its labels as they stand in a raw matrix.
+    """One curve. `codes` are its `labels` as they stand in a raw matrix.
 
     The `reason` says why it is flat or failed, or what a reader must know of one that is ok. The
     constants and derived quantities named in `bounded` are known only by one end of their interval.
     """
 
     name: str
+    labels: tuple[str, ...]
     codes: tuple[float, ...]
     status: Status
     rows: int
@@ -105,7 +106,9 @@ class Curves(Plain, frozen=True, dict=True):
     places: dict[int, tuple[float, ...]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        are_labelled = all(len(each.codes) == len(self.columns) for each in self.records)
+        are_labelled = all(
+            len(each.labels) == len(each.codes) == len(self.columns) for each in self.records
+        )
         require(self.columns and are_labelled, "a curve lacks its labels")
         require(len({each.codes for each in self.records}) == len(self.records), "a curve is twice")
         used = {each.calibration for _, each in self.predictions()}

@@ -9,7 +9,7 @@ import numpy as np
 from msgspec.structs import replace as changed
 
 from basisfit.arrays import Bools, Floats, Ints
-from basisfit.data.curves import Curve
+from basisfit.data.curves import Curve, loose_name
 from basisfit.data.dataset import Dataset
 from basisfit.data.fingerprint import checksums
 from basisfit.errors import InputError
@@ -71,8 +71,8 @@ def reference_among(curves: Sequence[Curve], name: str | None) -> Curve | None:
     if name is None:
         return None
     by_name = {curve.name: curve for curve in curves}
-    loosely = {"".join(own.casefold().split()): curve for own, curve in by_name.items()}
-    found = by_name.get(name) or loosely.get("".join(name.casefold().split()))
+    loosely = {loose_name(own): curve for own, curve in by_name.items()}
+    found = by_name.get(name) or loosely.get(loose_name(name))
     if found is None:
         similar = difflib.get_close_matches(name, by_name, 1)
         cure = f"Did you mean {similar[0]!r}?" if similar else f"They are {listed([*by_name])}."
@@ -113,6 +113,7 @@ def _record_of(
     ]
     return CurveRecord(
         name=curve.name,
+        labels=curve.labels,
         codes=curve.codes,
         status="ok" if level is None else "flat",
         rows=own.statistics.rows,
@@ -195,7 +196,9 @@ def assembled(
         if curve not in fitted:
             reason = roster.failures[curve]
             records.append(
-                CurveRecord(curve.name, curve.codes, "failed", len(curve.positions), reason)
+                CurveRecord(
+                    curve.name, curve.labels, curve.codes, "failed", len(curve.positions), reason
+                )
             )
             continue
         own = fitted[curve]

@@ -33,6 +33,7 @@ from basisfit.parametric.derived.checking import check_quantities
 from basisfit.parametric.formula_fit import constant_count
 from basisfit.parametric.noise_fit import with_target_noise_sized
 from basisfit.parametric.origins import stated_origins
+from basisfit.tables.table import Table
 
 _UNDEFINED = Note(
     "undefined-formula", "The formula is undefined in some of its rows, whatever the constants."
@@ -228,11 +229,11 @@ class _Fitting:
 
 
 def fit_curves(
-    whole: Dataset, table_x: Floats, earlier: Form | None, workers: Workers
+    whole: Dataset, table: Table, earlier: Form | None, workers: Workers
 ) -> FittedCurves:
-    """Fit the curves of a dataset, as its spec asks. `table_x` is the raw matrix of its table."""
+    """Fit the curves of a dataset, as its spec asks. It came from this `table`."""
     plan = Plan.of(whole)
-    curves = curves_of(whole, table_x, plan.by)
+    curves = curves_of(whole, table, plan.by)
     reference = reference_among(curves, whole.spec.reference)
     with one_thread():
         roster, splitter = _screened(whole, plan, curves, plan.formula)

@@ -57,7 +57,8 @@ def _along_valley(
     """Return points of low cost with one parameter scaled by decades, and the rest refitted."""
     factors = 10.0 ** np.r_[-_DECADES, _DECADES]
     free = np.repeat(~np.eye(len(point), dtype=bool)[moved], len(factors), axis=0)
-    starts = np.where(free, point, point * np.tile(factors, len(moved))[:, None])
+    with np.errstate(over="ignore"):
+        starts = np.where(free, point, point * np.tile(factors, len(moved))[:, None])
     solution = descend(problem, starts, steps=_FOLLOW_STEPS, tolerance=1e-8, free=free)
     return solution.points[pessimistic_costs(problem, solution) <= highest_cost]
 

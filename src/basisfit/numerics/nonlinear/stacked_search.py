@@ -2,7 +2,7 @@
 
 Curves of one experiment are alike, so the minima of some are good starts for the others, and each
 needs far fewer random starts than it would alone. Starts are (problems, starts, parameters).
-The counts are from the simulated plates of `benchmarks/curves.py`.
+The counts are from the simulated plates of `benchmarks/many_curves.py`.
 """
 
 from collections.abc import Callable
@@ -28,6 +28,8 @@ _CONFIRMING_DESCENTS = 5
 _SAME_COST_SHARE = 1e-5
 # or by less than this many times the cost of rounding.
 _FLOOR_MARGIN = 1e4
+# In a valley that leads to infinity they stop at different places, with costs within this share.
+_VALLEY_SHARE = 1e-3
 # A descent of the search has this many steps, and stops once they gain less than this share.
 _STEPS = 30
 _TOLERANCE = 1e-6
@@ -78,8 +80,9 @@ class StackedSearch:
         for k in range(count):
             is_same = are_same_costs(own, costs[k::count], self.costs[which])
             is_better = ~is_same & (costs[k::count] < self.costs[which])
-            self._arrivals[which[is_same]] += 1
-            self._arrivals[which[is_better]] = 1
+            is_near = is_same | np.isclose(costs[k::count], self.costs[which], _VALLEY_SHARE, 0)
+            self._arrivals[which[is_better & ~is_near]] = 1
+            self._arrivals[which[is_near & np.isfinite(self.costs[which])]] += 1
             self.points[which[is_better]] = points[k::count][is_better]
             self.costs[which[is_better]] = costs[k::count][is_better]
 
