@@ -54,6 +54,20 @@ def _needs_search(task: Task, best_named: Fit) -> bool:
     return len(numeric_inputs(source)) > 1 or shortfall_of(task, best_named).matters
 
 
+def _with_fitting_noise(task: Task, found: list[Scored]) -> list[Scored]:
+    """Return only the laws under constant noise, if that spares the best one a glaring misfit.
+
+    Where a misfit far exceeds the noise, the kind of noise decides only where the misfit goes. A
+    fit to relative errors puts it on the largest values, where a reader sees it first.
+    """
+    even = [each for each in found if each.likelihood.kind == "constant"]
+    if not even or even[0] is found[0] or found[0].evidence.nats_for_misfit < _NATS_FOR_A_MISFIT:
+        return found
+    best, best_even = (next(admitted(named_entries(task, own)))[1] for own in (found, even))
+    is_spared = shortfall_of(task, best).matters and not shortfall_of(task, best_even).matters
+    return even if is_spared else found
+
+
 def _with_free_forms(
     task: Task, survey: Survey, found: list[Scored]
 ) -> tuple[list[Scored], list[Entry]]:
@@ -144,7 +158,7 @@ def discover_law(task: Task, shortlist: Shortlist | None = None) -> Fit:
     with np.errstate(all="ignore"):
         if shortlist is None:
             survey = Survey(source)
-            found = survey.ranked(numeric_inputs(source))
+            found = _with_fitting_noise(task, survey.ranked(numeric_inputs(source)))
         else:
             survey = Survey(source, within=shortlist.laws[0].rows)
             found = best_first(map(survey.weighed_anew, shortlist.laws))

@@ -42,8 +42,10 @@ _SLIP_DEVIATIONS = 4.0
 _MOST_LEVERAGE = 0.5
 # The prior of each constant after the second is narrower by this factor. Such a constant refines a
 # curve, as an offset or a Hill coefficient does, and seldom moves it by its whole height.
-_NARROWER_PRIOR = 3.0
+_NARROWER_PRIOR = 2.0
 _MAIN_CONSTANTS = 2
+# Yet each such constant costs at least this many nats.
+_LEAST_NATS_PER_CONSTANT = 2.0
 # Whole numbers are taken for counts only if they scatter at most about this much more than counts.
 _USUAL_DISPERSION = 2.0
 
@@ -140,7 +142,10 @@ class Scorer:
         noises = np.maximum(squares / spare, least_noise)
         fits = -squares / noises / 2 - spare * np.log(noises) / 2 - math.log(spare) / 2
         occam = np.log(pivots[:, :-1]).sum(axis=1) + constants * math.log(rows * variance) / 2
-        occam -= max(constants - _MAIN_CONSTANTS, 0) * math.log(_NARROWER_PRIOR)
+        # Noisy rows pin nothing down, but they let a longer law fit them in many more ways.
+        cost = np.log(rows * variance / noises) / 2
+        saved = np.minimum(cost - _LEAST_NATS_PER_CONSTANT, math.log(_NARROWER_PRIOR))
+        occam -= max(constants - _MAIN_CONSTANTS, 0) * saved
         return fits - occam + self._log_roots, noises
 
     def _slip(self, residuals: Floats, leverages: Floats, constants: int) -> int | None:

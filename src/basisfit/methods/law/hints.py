@@ -7,15 +7,24 @@ from functools import lru_cache
 from importlib.resources import files
 from typing import NamedTuple
 
+import numpy as np
+
+from basisfit.arrays import Floats
 from basisfit.data.dataset import Dataset
 from basisfit.methods.law.named import Law, key_of
 
 # A law gains this many nats if the inputs are what it is usually about, and as many again if the
-# target is too. A row or two can outweigh that.
-NATS_PER_HINT = 1.5
+# target is too, or if the input's spacing suits it. A row or two can outweigh that.
+NATS_PER_HINT = 2.0
+_MOST_HINTS = 2
 
 # The name of a law that is at least this rare is known in its own field only.
-_RARITY_OF_A_FIELD_NAME = 3.0
+_RARITY_OF_A_FIELD_NAME = 3.5
+# A dilution series has at least this many steps, which cover at least this ratio,
+_DILUTION_STEPS = 4
+_DILUTION_RATIO = 12.0
+# and whose logarithms deviate by at most this share of their mean.
+_DILUTION_UNEVENNESS = 0.45
 
 _QUANTITIES = tomllib.loads(files(__package__).joinpath("quantities.toml").read_text("utf-8"))
 # This parts a name into words, also where a capital follows a small letter.
@@ -47,6 +56,23 @@ def quantities_of(name: str, unit: str | None) -> frozenset[str]:
     return frozenset(found)
 
 
+def _is_dilution_series(values: Floats) -> bool:
+    """Tell whether values rise by about equal ratios, as they do for a law that is in log x."""
+    steps = np.diff(np.log(np.unique(values[values > 0])))
+    if len(steps) < _DILUTION_STEPS or steps.sum() < np.log(_DILUTION_RATIO):
+        return False
+    return bool(steps.std() <= _DILUTION_UNEVENNESS * steps.mean())
+
+
+@lru_cache(maxsize=16)
+def _quantities_of_input(data: Dataset, name: str) -> frozenset[str]:
+    position = data.schema.names.index(name)
+    column = data.schema.columns[position]
+    found = quantities_of("date" if column.kind == "date" else name, column.unit)
+    is_diluted = "time" not in found and _is_dilution_series(data.x[:, position])
+    return found | {"dilution"} if is_diluted else found
+
+
 class Hints(NamedTuple):
     """The quantities that each of a law's inputs may measure, and those that the target may."""
 
@@ -56,11 +82,8 @@ class Hints(NamedTuple):
     @classmethod
     def of(cls, data: Dataset, columns: Sequence[str]) -> "Hints":
         """Return the hints of these columns, in the order of a law's inputs."""
-        inputs = []
-        for name in columns:
-            column = data.schema.columns[data.schema.names.index(name)]
-            inputs.append(quantities_of("date" if column.kind == "date" else name, column.unit))
-        return cls(tuple(inputs), quantities_of(data.target, data.target_unit))
+        inputs = tuple(_quantities_of_input(data, name) for name in columns)
+        return cls(inputs, quantities_of(data.target, data.target_unit))
 
     def _agreement(self, usage: str) -> tuple[int, bool]:
         """Count the sides of a usage that the columns support, and tell whether they all fit."""
@@ -77,7 +100,9 @@ class Hints(NamedTuple):
     def support(self, law: Law) -> float:
         """Return the nats by which the columns' names and units favour a law."""
         usages = [*law.fields.values(), *law.suits]
-        return NATS_PER_HINT * max((self._agreement(each)[0] for each in usages), default=0)
+        hints = max((self._agreement(each)[0] for each in usages), default=0)
+        hints += law.is_in_log_x and "dilution" in self.inputs[0]
+        return NATS_PER_HINT * min(hints, _MOST_HINTS)
 
     def name(self, law: Law) -> str:
         """Return the name that selects a law. It is its shape, unless its own name would fit."""

@@ -31,7 +31,7 @@ class Law(msgspec.Struct, frozen=True, eq=False, dict=True, forbid_unknown_field
         The right side, and what each of its constants means.
     rarity
         The nats by which the rows must favour it over an everyday law. A law that only one field
-        uses has about 5.
+        uses has about 6.
     chapter
         The file of the handbook that holds it.
     roles
@@ -51,6 +51,8 @@ class Law(msgspec.Struct, frozen=True, eq=False, dict=True, forbid_unknown_field
         If given, the formula is this number plus one over a sum that is linear in its constants.
     is_probability
         Whether the curve stays between 0 and 1, as binomial rows need.
+    is_in_log_x
+        Whether it is usually measured on a dilution series.
     is_symmetric
         Whether exchanging the inputs gives the same curves.
     is_baseline
@@ -74,6 +76,7 @@ class Law(msgspec.Struct, frozen=True, eq=False, dict=True, forbid_unknown_field
     absolute: str | None = None
     reciprocal_above: float | None = None
     is_probability: bool = False
+    is_in_log_x: bool = False
     is_symmetric: bool = False
     is_baseline: bool = False
     needs_words: bool = False
@@ -113,7 +116,7 @@ def _read_handbook() -> dict[str, Law]:
 LAWS = _read_handbook()
 
 # The rival of every law: the target does not depend on the inputs.
-NO_LAW = Law("constant", "constant", "c", "c: mean", rarity=-3, is_baseline=True)
+NO_LAW = Law("constant", "constant", "c", "c: mean", rarity=-5, is_baseline=True)
 
 
 def key_of(name: str) -> str:
