@@ -127,5 +127,5 @@ def challenged(validation: CrossValidation, validated: ValidatedFit) -> Fit:
     settings = {"formula": fit.settings["formula"]}
     named = [each for each in (fit, *fit.alternatives) if "law" in each.settings]
     listed = [replace(each, settings=each.settings | {"tied": False}) for each in named]
-    notes = [each for each in fit.notes if each.code != "law-misfit"]
+    notes = [each for each in fit.notes if not each.code.startswith("law-misfit")]
     return replace(fit, settings=settings, notes=(note, *notes), alternatives=tuple(listed))

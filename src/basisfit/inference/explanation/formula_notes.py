@@ -52,7 +52,7 @@ def with_twins(
     """Return the constants with their values in any twin solutions, and a note on each twin."""
     expression = fit.function.expression
     assert expression is not None
-    is_users_formula = isinstance(fit.refit_settings, FormulaRequest)
+    is_users_formula = isinstance(fit.refit_settings, FormulaRequest) and "law" not in fit.settings
     # The constants of a form that a search made up have no meanings to confuse.
     if not (is_users_formula or fit.settings.get("law")):
         return constants, ()

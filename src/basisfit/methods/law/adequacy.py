@@ -4,9 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from basisfit.messages import Note
+from basisfit.methods.law.evidence import Evidence
 from basisfit.methods.shared.kernel_scores import FOLD_ROWS, left_out_predictions
 from basisfit.methods.shared.method import Task
 from basisfit.model.fit import Fit
+from basisfit.wording import figure
 
 # The flexible fit must gain this many nats, which its tuning and chance seldom give it.
 _CLEAR_NATS = 5.0
@@ -14,6 +17,8 @@ _CLEAR_NATS = 5.0
 _MISFIT_THAT_MATTERS = 0.1
 # But it does matter if it is this many times the noise, as it is for a simulator.
 _MISFIT_OVER_NOISE = 10.0
+# Residuals of over this share of the target's deviation could hide a large misfit.
+_HIDING_SCATTER = 0.45
 
 
 class Shortfall(NamedTuple):
@@ -58,3 +63,26 @@ def shortfall_of(task: Task, fit: Fit) -> Shortfall:
     return Shortfall(
         float(nats), float(np.sqrt(max(of_law - of_process, 0))), float(np.sqrt(of_process))
     )
+
+
+def misfit_notes(fit: Fit, evidence: Evidence | None) -> tuple[Note, ...]:
+    """Return the note that a law is only nearly true, or that the rows could not show it."""
+    source = fit.data.source
+    error = np.sqrt(source.mean_square(source.errors_of(fit.predict(source.x))))
+    deviation = np.sqrt(source.mean_square(source.y - np.average(source.y, weights=source.weights)))
+    if evidence is not None and evidence.shows_misfit:
+        misfit = float(np.sqrt(evidence.misfit_share) * error)
+        text = (
+            "The law is only an approximation: the rows depart from it systematically, by about "
+            f"{figure(misfit, 2)}, or {misfit / deviation:.1%} of the deviation of "
+            f"{source.target!r}. The held-out error and the prediction intervals include this misfit."
+        )
+        return (Note("law-misfit", text),)
+    if error > _HIDING_SCATTER * deviation:
+        text = (
+            f"The law explains {max(1 - (error / deviation) ** 2, 0):.0%} of the variance of "
+            f"{source.target!r}. So much scatter could hide a large misfit: take the form as an "
+            "approximation, unless you know it from elsewhere."
+        )
+        return (Note("law-misfit-unknown", text),)
+    return ()

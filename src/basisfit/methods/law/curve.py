@@ -22,6 +22,8 @@ from basisfit.numerics.censoring import censored_residuals
 _MAX_STARTS = 400
 # A constant that is this near a limit of its range has run into it.
 _AT_LIMIT = 1e-6
+# A constant costs up to this many nats as it moves a whole range's width beyond its usual range.
+_NATS_PER_RANGE = 4.0
 
 
 class RowLoss:
@@ -192,6 +194,11 @@ class LawCurve:
     def is_at_limit(self, point: Floats) -> bool:
         """Tell whether a constant has run to where the rows cannot show the law."""
         return bool(((point < self.low + _AT_LIMIT) | (point > self.high - _AT_LIMIT)).any())
+
+    def nats_against(self, point: Floats) -> float:
+        """Return the prior cost of constants beyond their usual ranges, like a Hill slope of 14."""
+        beyond = np.maximum(np.abs(point - 0.5) - 0.5, 0)[np.isfinite(self.low)]
+        return float(np.minimum(_NATS_PER_RANGE * beyond, _NATS_PER_RANGE).sum())
 
     def values(self, point: Floats, coefficients: Floats) -> dict[str, float]:
         """Return the constants by name, such as Km or Vmax[old]."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from basisfit.errors import NotApplicable
 from basisfit.messages import Note
-from basisfit.methods.law.adequacy import shortfall_of
+from basisfit.methods.law.adequacy import misfit_notes, shortfall_of
 from basisfit.methods.law.admissible import expression_of
 from basisfit.methods.law.entries import Entry, admitted, free_entries, named_entries, ranked
 from basisfit.methods.law.free.running import run_search
@@ -19,16 +19,13 @@ from basisfit.methods.law.walk import walk_note, wandering_order
 from basisfit.methods.shared.method import Purpose, Task
 from basisfit.model.fit import Fit
 from basisfit.parametric.formula_fit import MAX_POLISHED_ROWS
-from basisfit.wording import figure
 
 # A fold chooses among the laws that trail the best by at most this many nats on all rows,
 _SHORTLIST_NATS = 8.0
 # and among no more than so many.
 _SHORTLIST_LENGTH = 12
-# A misfit is stated if the rows favour it by this many nats.
-_NATS_FOR_A_MISFIT = 3.0
-# The name of a law is worth about this many nats of description, in the contest with a walk.
-_NAME_LENGTH = 3.0
+# A law with a misfit that matters gives way to one without, if that trails by under so many nats.
+_NATS_AGAINST_A_GLARING_MISFIT = 3.0
 
 _NO_FORM_PAYS = Note(
     "no-law", "No law was found: no form of the inputs is worth its length on these rows."
@@ -54,18 +51,26 @@ def _needs_search(task: Task, best_named: Fit) -> bool:
     return len(numeric_inputs(source)) > 1 or shortfall_of(task, best_named).matters
 
 
-def _with_fitting_noise(task: Task, found: list[Scored]) -> list[Scored]:
-    """Return only the laws under constant noise, if that spares the best one a glaring misfit.
+def _with_glaring_misfits_demoted(task: Task, found: list[Scored]) -> list[Scored]:
+    """Lower the priors of the leading laws whose misfit a reader would see in a figure.
 
-    Where a misfit far exceeds the noise, the kind of noise decides only where the misfit goes. A
-    fit to relative errors puts it on the largest values, where a reader sees it first.
+    Under noise that grows, the evidence hardly minds a law that misses the largest values.
     """
-    even = [each for each in found if each.likelihood.kind == "constant"]
-    if not even or even[0] is found[0] or found[0].evidence.nats_for_misfit < _NATS_FOR_A_MISFIT:
+    if not found[0].evidence.shows_misfit or found[0].law is NO_LAW:
         return found
-    best, best_even = (next(admitted(named_entries(task, own)))[1] for own in (found, even))
-    is_spared = shortfall_of(task, best).matters and not shortfall_of(task, best_even).matters
-    return even if is_spared else found
+    entries = named_entries(task, found)
+    lowest = entries[0].log_posterior - _NATS_AGAINST_A_GLARING_MISFIT
+    glaring = []
+    for entry, fit in admitted(each for each in entries if each.log_posterior > lowest):
+        if not shortfall_of(task, fit).matters:
+            return best_first(
+                replace(each, log_prior=each.log_prior - _NATS_AGAINST_A_GLARING_MISFIT)
+                if each.law in glaring
+                else each
+                for each in found
+            )
+        glaring.append(entry.law)
+    return found
 
 
 def _with_free_forms(
@@ -100,32 +105,15 @@ def _shortlist(found: list[Scored], *, searches: bool) -> Shortlist:
     return Shortlist(laws=tuple(dict.fromkeys([*laws, mean])), searches=searches)
 
 
-def _misfit_notes(entry: Entry, fit: Fit) -> tuple[Note, ...]:
-    """Return the note that a law is only nearly true, if the rows show that."""
-    evidence = entry.evidence
-    if evidence is None or evidence.nats_for_misfit < _NATS_FOR_A_MISFIT:
-        return ()
-    source = fit.data.source
-    error = np.sqrt(source.mean_square(source.errors_of(fit.predict(source.x))))
-    misfit = float(np.sqrt(evidence.misfit_share) * error)
-    note = Note(
-        "law-misfit",
-        f"The law is only an approximation: the rows depart from it systematically, by about "
-        f"{figure(misfit, 2)}, or {misfit / np.std(source.y):.1%} of the deviation of "
-        f"{source.target!r}. The held-out error and the prediction intervals include this misfit.",
-    )
-    return (note,)
-
-
-def _as_law(task: Task, chosen: Entry, fit: Fit, entries: list[Entry]) -> Fit:
+def _as_law(task: Task, survey: Survey, chosen: Entry, fit: Fit, entries: list[Entry]) -> Fit:
     """Return the fit of the chosen entry with its runners-up, or the mean if there is no law."""
     source = task.data.source
-    notes = _misfit_notes(chosen, fit) if task.is_final else ()
+    notes = misfit_notes(fit, chosen.evidence) if task.is_final else ()
     is_mean = chosen.law is NO_LAW
+    order = wandering_order(survey.rows, fit, chosen.log_posterior)
     if is_mean:
-        order = wandering_order(fit, 0)
         notes = (walk_note(source.target, order) if order else _NO_FORM_PAYS,)
-    elif order := wandering_order(fit, max(_NAME_LENGTH - chosen.log_prior, 0)):
+    elif order:
         is_mean = True
         notes = (walk_note(source.target, order),)
         if not task.is_fold:
@@ -158,7 +146,7 @@ def discover_law(task: Task, shortlist: Shortlist | None = None) -> Fit:
     with np.errstate(all="ignore"):
         if shortlist is None:
             survey = Survey(source)
-            found = _with_fitting_noise(task, survey.ranked(numeric_inputs(source)))
+            found = _with_glaring_misfits_demoted(task, survey.ranked(numeric_inputs(source)))
         else:
             survey = Survey(source, within=shortlist.laws[0].rows)
             found = best_first(map(survey.weighed_anew, shortlist.laws))
@@ -170,7 +158,7 @@ def discover_law(task: Task, shortlist: Shortlist | None = None) -> Fit:
         if source.constraints.tolerance:
             sizes = closest_of_each_size(entries)
             return replace(fit, alternatives=tuple(sizes))
-        fit = _as_law(task, chosen, fit, entries)
+        fit = _as_law(task, survey, chosen, fit, entries)
     if not expression_of(fit).inputs:
         return fit
     return replace(fit, refit_settings=_shortlist(found, searches=chosen.law is None))

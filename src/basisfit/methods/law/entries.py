@@ -15,12 +15,15 @@ from basisfit.methods.law.free.pool import Candidate
 from basisfit.methods.law.free.running import Searched
 from basisfit.methods.law.free.writing import written
 from basisfit.methods.law.inputs import taken_names
-from basisfit.methods.law.named import Law
+from basisfit.methods.law.named import NO_LAW, Law
 from basisfit.methods.law.refit import fit_form
 from basisfit.methods.law.survey import Scored, Survey
 from basisfit.methods.shared.method import Task
 from basisfit.model.fit import Fit
 
+# Where even the best law has a misfit, the rows count as no more than this many. More of them only
+# measure that misfit more finely (Miller and Dunson, 2019).
+_ROWS_AMONG_APPROXIMATIONS = 25
 # This many of a search's best forms are entered. Each that is looked at costs a full fit.
 _FORMS_ENTERED = 12
 # Lennard-Jones's 12 is the steepest power in a handbook. Steeper ones only mimic an edge.
@@ -81,6 +84,10 @@ def named_entries(task: Task, found: Sequence[Scored]) -> list[Entry]:
 
     The variants differ in their noise, in the constants that go by label, or in the inputs' order.
     """
+    leader = found[0]
+    trust = 1.0
+    if leader.evidence.shows_misfit and leader.law is not NO_LAW:
+        trust = min(_ROWS_AMONG_APPROXIMATIONS / len(leader.rows), 1.0)
     variants: dict[Law, list[Scored]] = {}
     for scored in found:
         if len(scored.guess.values) <= task.budget:
@@ -93,7 +100,8 @@ def named_entries(task: Task, found: Sequence[Scored]) -> list[Entry]:
             law=law,
             constants=len(best.guess.values),
             log_prior=best.log_prior,
-            log_evidence=total - best.log_prior,
+            log_evidence=leader.log_evidence
+            + trust * (total - best.log_prior - leader.log_evidence),
             squares=best.rows.mean_square(best.curve - best.rows.y),
             fit_to_all_rows=partial(_fit_named, task, best),
             evidence=best.evidence,

@@ -21,15 +21,17 @@ from basisfit.data.noise_choice import log_odds_against
 from basisfit.methods.law.curve import RowLoss
 
 # A misfit of up to this share of the target's deviation is usual for a law that a field accepts.
-USUAL_MISFIT = 0.03
+USUAL_MISFIT = 0.015
 # The prior odds against a larger one grow as this power of its size.
-_MISFIT_TAIL = 2.0
+_MISFIT_TAIL = 4.0
 # The variances of the misfit that are tried, over that of the noise. The first is an exact law.
 _MISFIT_RATIOS = np.r_[0, np.geomspace(0.3, 3e6, 15)]
 # Half of all laws are taken to be exact, and any one size of misfit has about this prior chance.
 _LOG_CHANCES = np.log(np.where(_MISFIT_RATIOS == 0, 0.5, 0.1))
 # The misfit is a Matérn process whose length is this share of the rows, in each input's ranks.
 _MISFIT_LENGTH = 0.4
+# The rows show a misfit if they favour it by this many nats.
+_NATS_FOR_A_MISFIT = 3.0
 # Residuals under this share of the target's deviation are the solver's own, and count as equal.
 _ROUNDING = 1e-6
 # With fewer rows, none can be told to be wrong.
@@ -42,7 +44,7 @@ _SLIP_DEVIATIONS = 4.0
 _MOST_LEVERAGE = 0.5
 # The prior of each constant after the second is narrower by this factor. Such a constant refines a
 # curve, as an offset or a Hill coefficient does, and seldom moves it by its whole height.
-_NARROWER_PRIOR = 2.0
+_NARROWER_PRIOR = 3.0
 _MAIN_CONSTANTS = 2
 # Yet each such constant costs at least this many nats.
 _LEAST_NATS_PER_CONSTANT = 2.0
@@ -66,6 +68,11 @@ class Evidence(NamedTuple):
     log: float
     misfit_share: float
     nats_for_misfit: float
+
+    @property
+    def shows_misfit(self) -> bool:
+        """Whether the rows depart from the curve by more than their noise."""
+        return self.nats_for_misfit >= _NATS_FOR_A_MISFIT
 
 
 def _misfit_covariance(inputs: list[Floats]) -> Floats:

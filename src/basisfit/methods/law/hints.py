@@ -14,15 +14,16 @@ from basisfit.data.dataset import Dataset
 from basisfit.methods.law.named import Law, key_of
 
 # A law gains this many nats if the inputs are what it is usually about, and as many again if the
-# target is too, or if the input's spacing suits it. A row or two can outweigh that.
+# target is too. A row or two can outweigh that.
 NATS_PER_HINT = 2.0
-_MOST_HINTS = 2
 
 # The name of a law that is at least this rare is known in its own field only.
 _RARITY_OF_A_FIELD_NAME = 3.5
+# Nobody spaces an input by ratios to see a wave or an exponential. Such a law loses this many nats.
+_NATS_AGAINST_DILUTION = 3.5
 # A dilution series has at least this many steps, which cover at least this ratio,
 _DILUTION_STEPS = 4
-_DILUTION_RATIO = 12.0
+_DILUTION_RATIO = 25.0
 # and whose logarithms deviate by at most this share of their mean.
 _DILUTION_UNEVENNESS = 0.45
 
@@ -100,9 +101,12 @@ class Hints(NamedTuple):
     def support(self, law: Law) -> float:
         """Return the nats by which the columns' names and units favour a law."""
         usages = [*law.fields.values(), *law.suits]
-        hints = max((self._agreement(each)[0] for each in usages), default=0)
-        hints += law.is_in_log_x and "dilution" in self.inputs[0]
-        return NATS_PER_HINT * min(hints, _MOST_HINTS)
+        return NATS_PER_HINT * max((self._agreement(each)[0] for each in usages), default=0)
+
+    def support_of_spacing(self, law: Law) -> float:
+        """Return the nats by which the spacing of its input counts for a law: none, or fewer."""
+        is_diluted = len(self.inputs) == 1 and "dilution" in self.inputs[0]
+        return -_NATS_AGAINST_DILUTION if is_diluted and not law.suits_dilution else 0.0
 
     def name(self, law: Law) -> str:
         """Return the name that selects a law. It is its shape, unless its own name would fit."""

@@ -12,6 +12,8 @@ from basisfit.model.fit import Fit
 
 # Beside the best law, this many runners-up are listed. At least one of them has a name.
 _RUNNERS_UP = 4
+# Beside a named law, a free form is listed only if it has this share of that law's weight.
+_LEAST_WEIGHT_OF_A_FREE_FORM = 0.1
 # The rows cannot tell a law from the best unless they favour that by this Bayes factor.
 _TELLING_FACTOR = 10.0
 # Curves that differ by less than this share of their deviation are the same.
@@ -51,6 +53,9 @@ def _is_tied(best: Entry, other: Entry) -> bool:
 def leaders(entries: Sequence[Entry], first: Entry) -> list[Fit]:
     """Return the fits of `first` and of its runners-up. Their settings gain `weight` and `tied`."""
     others = [each for each in entries if each is not first and each.law is not NO_LAW]
+    if first.law is not None:
+        least = first.log_posterior + np.log(_LEAST_WEIGHT_OF_A_FREE_FORM)
+        others = [each for each in others if each.law or each.log_posterior > least]
     listed = _distinct([first, *others], 1 + _RUNNERS_UP)
     if not any(each.law for each in listed):
         listed[_RUNNERS_UP:] = _distinct((each for each in others if each.law), 1)

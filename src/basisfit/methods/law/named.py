@@ -51,8 +51,8 @@ class Law(msgspec.Struct, frozen=True, eq=False, dict=True, forbid_unknown_field
         If given, the formula is this number plus one over a sum that is linear in its constants.
     is_probability
         Whether the curve stays between 0 and 1, as binomial rows need.
-    is_in_log_x
-        Whether it is usually measured on a dilution series.
+    suits_dilution
+        Whether its input is often spaced by ratios, as in a dilution series.
     is_symmetric
         Whether exchanging the inputs gives the same curves.
     is_baseline
@@ -76,7 +76,7 @@ class Law(msgspec.Struct, frozen=True, eq=False, dict=True, forbid_unknown_field
     absolute: str | None = None
     reciprocal_above: float | None = None
     is_probability: bool = False
-    is_in_log_x: bool = False
+    suits_dilution: bool = False
     is_symmetric: bool = False
     is_baseline: bool = False
     needs_words: bool = False

@@ -69,7 +69,8 @@ class Placement(NamedTuple):
         nats = 0.0 if self.law.is_symmetric else lgamma(len(self.inputs) + 1)
         nats += self.law.rarity + self._nats_against_scale(data)
         nats += _NATS_PER_LABELLED_CONSTANT * len(self.by)
-        return self.hints(data).support(self.law) - nats
+        hints = self.hints(data)
+        return hints.support(self.law) + hints.support_of_spacing(self.law) - nats
 
     def constant_names(self, data: Dataset) -> dict[str, str]:
         """Return each constant's name in the table, where a column's name gets an underscore."""

@@ -199,7 +199,7 @@ class Survey:
         heights = loss.heights(end.curve)
         jacobian = end.jacobian * loss.height_slopes(end.curve)
         evidence = self.scorer.weigh(likelihood, heights, jacobian)
-        log_prior = self._log_prior(curve.placement)
+        log_prior = self._log_prior(curve.placement) - curve.nats_against(end.point)
         guess = _guess_of(curve, likelihood, end)
         return Scored(guess, self.rows, heights, jacobian, evidence, log_prior)
 

@@ -1,9 +1,10 @@
 """A random walk as the rival of a law: rows that only wander can look just like a smooth curve.
 
-Both are scored by description length. The walk pays for its steps, so a precise law that is only
+Both are weighed by their evidence. The walk pays for its steps, so a precise law that is only
 nearly true still wins, however smooth its small residuals are.
 """
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -13,24 +14,23 @@ from basisfit.arrays import Floats, Ints
 from basisfit.data.dataset import Dataset
 from basisfit.data.orders import is_sorted, orders_of
 from basisfit.messages import Note
-from basisfit.methods.law.free.length import Size, constant_length, description_length
 from basisfit.model.fit import Fit
 
 # Fewer steps say too little about how the rows wander.
 _FEWEST_ROWS = 20
-# The correlations of neighbouring residuals that a law may have, at the price of one constant.
-_CORRELATIONS = (0.3, 0.5, 0.7)
-# The nats by which a law must beat the walk, since a search tries very many forms on one table.
-# `benchmarks/walks.py` measures both sides of this.
-MARGIN = 2.0
+# The nats against a walk along a clock or a counter, beside an everyday law,
+_NATS_AGAINST_A_SERIES = 2.0
+# and along an input that was set or sampled unevenly. `benchmarks/walks.py` measures both sides.
+_NATS_AGAINST_OTHER_ORDERS = 8.0
 
 
 class _Path(NamedTuple):
-    """Rows in sequence, the sizes of the steps between them, and the name of their order."""
+    """Rows in sequence, the sizes of the steps between them, and their order's name and prior."""
 
     rows: Ints
     gaps: Floats
     name: str
+    log_prior: float
 
 
 def _paths(data: Dataset) -> Iterator[_Path]:
@@ -40,51 +40,39 @@ def _paths(data: Dataset) -> Iterator[_Path]:
         if is_sorted(data.y[order.rows]):
             continue
         gaps = np.diff(order.places[order.rows])
-        yield _Path(order.rows, np.ones(len(gaps)), order.name)
+        log_prior = -(_NATS_AGAINST_A_SERIES if order.is_series else _NATS_AGAINST_OTHER_ORDERS)
+        yield _Path(order.rows, np.ones(len(gaps)), order.name, log_prior)
         if (gaps > 0).all() and np.ptp(gaps):
-            yield _Path(order.rows, gaps, order.name)
+            yield _Path(order.rows, gaps, order.name, log_prior)
 
 
-def _walk_length(data: Dataset, row_weights: Floats, order: _Path, total: float) -> float:
-    """Return the description length of a walk, with a drift if that pays."""
-    rows = len(data)
-    steps = np.diff(data.y[order.rows])
-    row_variances = 1 / row_weights[order.rows]
-    variances = order.gaps * (row_variances[1:] + row_variances[:-1])
-    weights = np.exp(np.log(variances).mean()) / variances
-    drift = np.sum(weights * steps * order.gaps) / np.sum(weights * order.gaps**2)
-    lengths = []
-    for constants, errors in ((1, steps), (2, steps - drift * order.gaps)):
-        unexplained = rows * np.mean(weights * errors**2) / total
-        lengths.append(description_length(Size(0.0, constants), unexplained + 1e-300, rows))
-    return min(lengths)
+def _log_evidence(y: Floats, variances: Floats, gaps: Floats) -> float:
+    """Return the evidence for a walk through `y`, with or without a drift, as `evidence.py` would.
+
+    The variance of a step follows its gap, and the `variances` of the rows at both its ends.
+    """
+    steps = np.diff(y)
+    weights = 1 / (gaps * (variances[1:] + variances[:-1]))
+    drift = np.sum(weights * steps * gaps) / np.sum(weights * gaps**2)
+    count = len(steps)
+    logs = []
+    for errors, nats_against in ((steps, 0.0), (steps - drift * gaps, math.log(count) / 2)):
+        variance = np.mean(weights * errors**2) + np.finfo(float).tiny
+        logs.append(-count * (1 + math.log(variance)) / 2 - nats_against)
+    # The first row may be anywhere, and the size of the steps is unknown.
+    unknowns = (math.log(y.var()) + math.log(count)) / 2
+    return float(np.logaddexp(*logs) + np.log(weights).sum() / 2 - unknowns)
 
 
-def _law_length(size: Size, residuals: Floats, total: float) -> float:
-    """Return the description length of a law whose residuals, in order, may be correlated."""
-    rows = len(residuals)
-    lengths = [description_length(size, float(residuals @ residuals) / total + 1e-300, rows)]
-    for correlation in _CORRELATIONS:
-        innovations = residuals[1:] - correlation * residuals[:-1]
-        unexplained = rows * np.mean(innovations**2) / total + 1e-300
-        lengths.append(description_length(size, unexplained, rows) + constant_length(rows))
-    return min(lengths)
-
-
-def wandering_order(fit: Fit, form_length: float) -> str | None:
-    """Name the order in which a random walk explains the rows as well as a law, if one does."""
-    data = fit.data.source
-    if len(data) < _FEWEST_ROWS:
+def wandering_order(rows: Dataset, fit: Fit, log_posterior: float) -> str | None:
+    """Name the order in which a random walk is likelier than a law of this weight, if one is."""
+    if len(rows) < _FEWEST_ROWS or rows.censoring is not None:
         return None
-    predicted = fit.predict(data.x)
-    weights = data.weights / fit.relative_deviations(predicted) ** 2
-    weights /= np.exp(np.log(weights).mean())
-    residuals = data.errors_of(predicted) * np.sqrt(weights)
-    total = len(data) * float(data.y.var())
-    for path in _paths(data):
-        law_length = _law_length(Size(form_length, fit.parameters), residuals[path.rows], total)
-        if _walk_length(data, weights, path, total) < law_length + MARGIN:
-            return path.name
+    variances = fit.relative_deviations(fit.predict(rows.x)) ** 2 / rows.weights
+    for path in _paths(rows):
+        for own in (variances[path.rows], 1 / rows.weights[path.rows]):
+            if path.log_prior + _log_evidence(rows.y[path.rows], own, path.gaps) > log_posterior:
+                return path.name
     return None
 
 

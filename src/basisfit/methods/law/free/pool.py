@@ -19,6 +19,8 @@ from basisfit.numerics.nonlinear.products import Fitter
 _ROUNDING = 1e-22
 # A longer formula is no law, however well it fits.
 _LONGEST_LAW = 90.0
+# Nor is one of more nats than this and one for each row. Few rows fit some long form by chance.
+_LONGEST_WITHOUT_ROWS = 12.0
 # A new fit of a known form replaces the old one only if that is worse by over this factor.
 _LEAST_IMPROVEMENT = 1.0001
 # The nats by which the fitter leans towards a simple exponent, beyond what a fitted one costs.
@@ -105,7 +107,8 @@ class Pool:
             return None
         size = self._size(form)
         total_length = length.description_length(size, unexplained, len(self.rows))
-        if size.total > _LONGEST_LAW or total_length == np.inf:
+        longest = min(_LONGEST_LAW, _LONGEST_WITHOUT_ROWS + len(self.rows))
+        if size.total > longest or total_length == np.inf:
             return None
         self.candidates[key] = Candidate(form, key, size, unexplained, total_length)
         return self.candidates[key]
