@@ -109,7 +109,7 @@ def bread(rng):
 
 def sorption(rng):
     conc = np.array([2, 4, 6, 9, 12, 16, 20, 25])
-    uptake = 48 * conc / (14 + conc) + rng.normal(0, 0.9, len(conc))
+    uptake = 48 * conc / (14 + conc) + rng.normal(0, 1.8, len(conc))
     return {"conc mg/L": conc, "uptake mg/g": uptake.round(1)}
 
 

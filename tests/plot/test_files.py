@@ -63,7 +63,8 @@ def test_the_users_axes_and_settings_stay_theirs(enzyme, enzyme_table):
         enzyme.plot()
         assert dict(dict.items(matplotlib.rcParams)) == before
     assert figure.axes == [left, right]
-    assert not (left.has_data() or figure.texts)
+    assert not left.has_data()
+    assert not figure.texts
     assert list(figure.get_size_inches()) == [9, 4]
     assert right.xaxis.label.get_size() == 17
     assert len(points_by_row(right)) == len(enzyme_table)

@@ -195,16 +195,15 @@ def test_the_law_is_typeset_with_its_constants_unless_declined(enzyme):
 
 
 def test_the_law_shows_what_is_fixed_derived_or_only_bounded():
-    result = basisfit.fit(
-        X,
-        1 + 2 * X + noise(1),
-        formula="c + a*x/(k + x)",
-        settings={"fixed": {"c": 1}},
-        derive=["gain=a/k"],
-    )
-    assert result.constants["k"].upper is None
+    table = {"conc": DOSES, "resp": 100 - 2e6 * DOSES + noise(1, len(DOSES))}
+    settings = {"fixed": {"n": 1}}
+    result = basisfit.fit(table, "resp", formula=HILL, settings=settings, derive=["mid=Top/2"])
     text = heading(result.plot())
-    assert all(part in text for part in ("$c$ = 1 (fixed)", "$k$ > ", "gain = "))
+    assert "$n$ = 1 (fixed)" in text
+    assert f"mid = {result.derived['mid'].value:.2f} ± " in text
+    assert result.constants["Bottom"].lower is None
+    assert "Bottom < " in text
+    assert "Top = " in text
 
 
 def test_a_formula_with_branches_is_shown_as_it_is_typed():

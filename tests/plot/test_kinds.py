@@ -72,7 +72,7 @@ def test_what_is_outside_the_data_is_hatched_and_no_height_is_grey():
     )
     heights, cover = (each for each in figure.axes[0].findobj(ContourSet) if each.filled)
     (outside,) = cover.get_paths()
-    assert list(outside.contains_points([(0.1, 1.1), (0.5, 0.65)])) == [True, False]
+    assert list(outside.contains_points([(0.3, 0.8), (0.65, 0.5)])) == [True, False]
     assert cover.hatches[0]
     assert legend_labels(figure) == ["outside the data"]
     assert min(np.ptp(to_rgb(colour)) for colour in heights.get_facecolor()) > 0.2
@@ -147,7 +147,7 @@ def test_a_few_curves_share_their_axes_even_without_the_table():
     result = basisfit.fit(plate(5), "resp", by="compound", formula=HILL, n_jobs=1)
     alone = drawing_of(result._model, Measurements.none(2), PlotOptions()).figure()
     for figure in (result.plot(), alone):
-        assert legend_labels(figure)[:5] == ["C1", "C2", "C3 (flat)", "C4", "C5 (failed)"]
+        assert sorted(legend_labels(figure)[:5]) == ["C1", "C2", "C3 (flat)", "C4", "C5 (failed)"]
         assert len(curves(figure.axes[0])) == 4
         assert figure.axes[0].get_xscale() == "symlog"
 

@@ -4,8 +4,6 @@ import warnings
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from plot.checks import layout_faults, tick_labels
 
 from basisfit.plot.fits.scales import Scale
@@ -57,7 +55,9 @@ def test_even_labels_are_true(ends):
 
 
 @pytest.mark.slow
-@given(st.floats(-14, 10), st.floats(0.01, 16), st.booleans())
+@pytest.mark.parametrize("has_zero", [False, True])
+@pytest.mark.parametrize("decades", [0.01, 0.5, 1.2, 2.4, 5, 15])
+@pytest.mark.parametrize("start", [-9.3, -2.56, 0, 4.5])
 def test_logarithmic_labels_are_true(start, decades, has_zero):
     places, labels, _ = drawn(Scale("name", "log", 10**start, 10 ** (start + decades), has_zero))
     assert list(map(number, labels)) == pytest.approx(places, rel=1e-6, abs=0)

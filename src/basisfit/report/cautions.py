@@ -13,6 +13,7 @@ _SIGNIFICANCE_LEVEL = 0.05
 _ROUTINE = {
     "clusters",
     "column-left-out",
+    "common-law",
     "conditions-row",
     "date-origin",
     "design",
@@ -25,6 +26,7 @@ _ROUTINE = {
     "guessed-encoding",
     "index-column",
     "input-chosen",
+    "kept-relation",
     "lines-left-out",
     "method-skipped",
     "missing-inputs",

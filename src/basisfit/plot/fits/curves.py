@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from matplotlib.axes import Axes
 
-from basisfit.plot.fits.looks import Look
+from basisfit.plot.fits.looks import MAX_GROUPS, Look
 from basisfit.plot.fits.points import Cloud, draw_cloud
 from basisfit.plot.fits.residuals import draw_level, residual_cloud, residual_scale
 from basisfit.plot.fits.scale_choice import (
@@ -62,7 +62,10 @@ class Curves:
             is_log_y = wants_log_y(courses, measured, is_log_x)
         elif is_log_y:
             check_log_y(target, np.concatenate([measured, *(trace.y for trace in drawn)]))
-        return cls(series, traces, x_scale, target_scale(target, clouds, drawn, is_log_y))
+        # More than `MAX_GROUPS` curves get a panel each, which has both bands.
+        with_prediction = not _MAX_PREDICTION_BANDS < len(series) <= MAX_GROUPS
+        y_scale = target_scale(target, clouds, drawn, is_log_y, with_prediction=with_prediction)
+        return cls(series, traces, x_scale, y_scale)
 
     def only(self, number: int) -> Self:
         """Return one of the series, on the scales of all."""

@@ -181,7 +181,11 @@ def _laws(request: Request) -> Sheet:
         raise _unsuitable("No other law is listed beside this model, as only a search lists any.")
     along = numbers[0]
     settings = held_settings(model, moving=[along.index])
-    heading = partial(_heading, request._replace(shows_law=False), adjustment(request), settings)
+
+    def heading(room: float) -> list[str]:
+        held = _heading(request._replace(shows_law=False), adjustment(request), settings, room)
+        return [*held, "The laws, each with its weight of evidence:"]
+
     return Sheet([rivals_chart(model, measurements, wishes, along)], heading)
 
 

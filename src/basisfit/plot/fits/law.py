@@ -60,12 +60,18 @@ def in_lines(pieces: Sequence[str], room: float, joint: str = _BETWEEN_CONSTANTS
     return lines
 
 
+def _roughly(value: float | None) -> str:
+    return with_error(float(f"{value:.{_DIGITS_OF_BOUND}g}"), None)
+
+
 def _only_bound(estimate: Estimate | Derived) -> str | None:
-    """Return the one end of an open interval. Beside it, a value and its error would mislead."""
-    if (estimate.lower is None) == (estimate.upper is None):
+    """Return any end of an open interval. Beside it, a value and its error would mislead."""
+    if estimate.lower is None and estimate.upper is None:
+        return f"≈ {_roughly(estimate.value)} (unbounded)" if estimate.std_error else None
+    if estimate.lower is not None and estimate.upper is not None:
         return None
     sign, end = (">", estimate.lower) if estimate.upper is None else ("<", estimate.upper)
-    return f"{sign} {with_error(float(f'{end:.{_DIGITS_OF_BOUND}g}'), None)}"
+    return f"{sign} {_roughly(end)}"
 
 
 def _estimate_text(estimate: Estimate | Derived, room: float) -> str:
@@ -192,7 +198,7 @@ def _few(estimates: Sequence[Estimate | Derived], most: int) -> list[Estimate | 
 
 
 def law_lines(model: ModelRecord, room: float) -> list[str]:
-    """Return the model's equation, and its constants with their standard errors.
+    """Return any name of the model's law, its equation, and its constants with their errors.
 
     There are no lines for a model that has no short equation.
     """
@@ -204,10 +210,15 @@ def law_lines(model: ModelRecord, room: float) -> list[str]:
     if not (equation and model.function.expression):
         return equation
     source = model.curves or explanation
-    shown = _few(source.constants, _MAX_CONSTANTS) + _few(source.derived, _MAX_DERIVED)
+    # A law brings some quantities of its own, which would crowd out those that the user asked for.
+    wanted = model.spec.derive if model.spec else {}
+    derived = [each for each in source.derived if each.name.partition("[")[0] in wanted]
+    shown = _few(source.constants, _MAX_CONSTANTS) + _few(derived, _MAX_DERIVED)
     pieces = [_estimate_text(each, room) for each in shown]
     if any("±" in piece for piece in pieces):
         pieces[-1:] = in_lines([pieces[-1], "(± s.e.)"], room, "  ")
     for name, origin in _date_origins(model).items():
         pieces.append(as_text(f"{name} in seconds from {date_labels(np.array([origin]))[0]}", room))
-    return equation + in_lines(pieces, room)
+    title = model.provenance.settings.get("title")
+    named = [as_text(title[0].upper() + title[1:], room)] if title and explanation.law else []
+    return named + equation + in_lines(pieces, room)

@@ -24,12 +24,12 @@ MAX_MARKERS = 10_000
 _OVER_CURVES = 3
 _UNDER_CURVES = 1.5
 # A marker's diameter in points, for up to so many rows.
-_SIZES = ((100, 4.2), (300, 3.3), (MAX_VECTOR_POINTS, 2.2))
+_SIZES = ((100, 4.2), (200, 3.4), (MAX_VECTOR_POINTS, 2.2))
 _LEAST_SIZE = 1.4
 # These factors give each shape about the area of the circle.
 _SIZE_FACTORS = {"s": 0.92, "D": 0.88, "^": 1.25, "v": 1.25, "<": 1.25, "P": 1.25, "h": 1.1}
 # Markers are opaque, with a pale rim that parts them, for up to so many rows.
-_MAX_RIMMED = 300
+_MAX_RIMMED = 200
 _CROWD_OPACITY = 0.5
 # An arrow that hangs from a short bar at the origin, and points up.
 _ARROW = Path(
@@ -65,8 +65,10 @@ def _colour_in(crowd: int, look: Look) -> str:
 
 def marker_style(look: Look, crowd: int) -> dict[str, Any]:
     """Return the style of a group's markers in a chart that has `crowd` points in all."""
-    is_rimmed = crowd <= _MAX_RIMMED
-    size = next((size for most, size in _SIZES if crowd <= most), _LEAST_SIZE)
+    # A group's markers stay large in twice the crowd, since their shapes must be seen.
+    count = crowd if look is ALONE else crowd / 2
+    is_rimmed = count <= _MAX_RIMMED
+    size = next((size for most, size in _SIZES if count <= most), _LEAST_SIZE)
     return {
         "marker": look.marker,
         "markersize": size * _SIZE_FACTORS.get(look.marker, 1),

@@ -16,7 +16,7 @@ _HEADROOM = 1.12
 # A row that was left out may widen the scale by this share of it.
 _MAX_WIDENING = 0.5
 # A scale of ratios has a tick at the largest of these that it holds, and one at its inverse.
-_FACTORS = (1.25, 1.5, 2, 5, 10, 100, 1000)
+_FACTORS = (1.1, 1.25, 1.5, 2, 5, 10, 100, 1000)
 
 
 def residual_cloud(model: ModelRecord, cloud: Cloud, is_ratio: bool) -> Cloud:

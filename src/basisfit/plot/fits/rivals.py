@@ -31,7 +31,7 @@ from basisfit.plot.fits.series import (
     widened,
 )
 from basisfit.plot.fits.sheet import Chart, Key
-from basisfit.plot.palette import INK, WASH
+from basisfit.plot.palette import ALARM, WASH
 
 # With the model, so many rivals use up the styles of line that can be told apart.
 _MAX_RIVALS = 3
@@ -42,7 +42,7 @@ _PLACES = 300
 _MAX_WIDENING = 0.6
 # The strip underneath shows differences of up to so many times the largest residual.
 _MAX_RESIDUALS = 4
-_MARK = {"color": INK, "linewidth": 0.6, "linestyle": (0, (2, 2))}
+_MARK = {"color": ALARM, "linewidth": 0.6}
 # A smaller weight of evidence would read as 0.
 _LEAST_WEIGHT = 0.005
 
@@ -58,7 +58,7 @@ class _Contender(NamedTuple):
 def _label(name: str, weight: float | None) -> str:
     if weight is None:
         return name
-    return f"{name} (weight {'< 0.01' if weight < _LEAST_WEIGHT else f'{weight:.2f}'})"
+    return f"{name}: < 0.01" if weight < _LEAST_WEIGHT else f"{name}: {weight:.2f}"
 
 
 def _own_label(model: ModelRecord) -> str:
@@ -70,7 +70,7 @@ def _own_label(model: ModelRecord) -> str:
 def rivals_of(model: ModelRecord) -> list[Alternative]:
     """Return the few listed laws that have the most evidence."""
     listed = model.explanation.alternatives if model.explanation else ()
-    return sorted(listed, key=lambda each: (not each.tied, -(each.weight or 0)))[:_MAX_RIVALS]
+    return sorted(listed, key=lambda each: -(each.weight or 0))[:_MAX_RIVALS]
 
 
 def _telling_value(rivals: Sequence[Alternative], inputs: Sequence[Input]) -> float | None:
@@ -138,7 +138,7 @@ class _Contest:
                 self.cloud.measurements, self.cloud.x, against(self.cloud.y, self.on_curve)
             )
             differences = [against(each.y, self.trace.y) for each in self.contenders]
-        name = "ratio to first" if is_ratio else "less the first"
+        name = "ratio" if is_ratio else "difference"
         scale = residual_scale(name, [cloud], is_ratio)
         scale = widened(scale, np.concatenate(differences), (_MAX_RESIDUALS - 1) / 2)
         scales = (self.x_scale, scale)

@@ -29,7 +29,7 @@ _MIN_RISE_OF_POWER_LAW = 4
 # A straight line stays on linear axes unless its input spans this ratio.
 _MIN_RATIO_OF_LINE = 1000
 # Any other curve needs to rise by this factor for a logarithmic axis.
-_MIN_RISE = 30
+_MIN_RISE = 20
 
 
 class AxisWishes(NamedTuple):

@@ -27,17 +27,17 @@ _MARGIN = 0.05
 # A zero that is set apart stands this share of the axis's decades to the left of the margin.
 _ZERO_GAP = 0.14
 # These are shares of the linear stretch from zero to the first decade. The axis starts at the
-# first. The curve stops at the second, the break is drawn at the third, and the curve goes on at
-# the fourth.
+# first. The curve stops at the second, and the break is drawn at the third.
 _ZERO_START = -0.35
 _ZERO_STUB = 0.35
-_ZERO_BREAK = 0.6
-_ZERO_RESUME = 0.85
+_ZERO_BREAK = 0.68
 _BREAK_MARK = [(-0.5, -1.0), (0.5, 1.0)]
 # Labels along an axis leave at least so many points between them, and across it stand so far apart.
 _LABEL_GAP = 14
 _LABEL_PITCH = 17
 _MAX_INTERVALS = 8
+# A name takes at most this share of its axis, which wide labels of the other one may yet shorten.
+_NAME_SHARE = 0.95
 _ROUND_STEPS = [1, 2, 5, 10]
 # A logarithmic axis labels the first of these sets of multiples that it has room for. Where even
 # the first gives fewer ticks than so many, it is labelled evenly.
@@ -119,7 +119,7 @@ class Scale:
             return np.geomspace(low, high, count)
         threshold = self.span[0]
         stub = np.linspace(0, _ZERO_STUB * threshold, max(count // 20, 2))
-        rest = np.geomspace(_ZERO_RESUME * threshold, max(high, threshold), count)
+        rest = np.geomspace(threshold, max(high, threshold), count)
         return np.concatenate([stub, [np.nan], rest])
 
     def apply(self, ax: Axes, side: Side) -> None:
@@ -138,7 +138,7 @@ class Scale:
                 _tick_by_dates(axis, length)
             else:
                 _tick_evenly(axis, span, length)
-        axis.set_label_text(wrapped(self.title(axis), length), parse_math=False)
+        axis.set_label_text(wrapped(self.title(axis), _NAME_SHARE * length), parse_math=False)
 
     def title(self, axis: Axis) -> str:
         """Return the name for an axis with this scale, and any year or day that its ticks omit."""
@@ -191,7 +191,9 @@ def _tick_evenly(axis: Axis, span: Span, length: float) -> None:
 
 
 def _count_of_ticks(multiples: tuple[int, ...], span: Span) -> int:
-    places = np.asarray(ticker.LogLocator(subs=multiples, numticks=99).tick_values(*span))
+    # Matplotlib's own locator turns to even ticks where it finds few.
+    decades = np.arange(math.floor(math.log10(span[0])), math.log10(span[1]) + 1)
+    places = np.outer(10.0**decades, multiples)
     return int(np.count_nonzero((span[0] <= places) & (places <= span[1])))
 
 
@@ -203,7 +205,8 @@ def _tick_by_ratios(axis: Axis, span: Span, length: float) -> None:
     major = ticker.LogLocator(numticks=room + 1)
     if decades < _FEW_DECADES:
         if _count_of_ticks(_MULTIPLES[0], span) < _MIN_TICKS:
-            _tick_evenly(axis, span, length)
+            # Even ticks stand closest at the upper end, where the axis is as if this long.
+            _tick_evenly(axis, span, length * (1 - span[0] / span[1]) / math.log(span[1] / span[0]))
             return
         fitting = [each for each in _MULTIPLES if _count_of_ticks(each, span) <= room]
         if fitting:

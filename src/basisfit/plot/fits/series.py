@@ -123,7 +123,14 @@ def widened(scale: Scale, values: Floats, most: float) -> Scale:
     return replace(scale, low=near.min(initial=scale.low), high=near.max(initial=scale.high))
 
 
-def target_scale(name: str, clouds: list[Cloud], traces: list[Trace], is_log: bool) -> Scale:
+def target_scale(
+    name: str,
+    clouds: list[Cloud],
+    traces: list[Trace],
+    is_log: bool,
+    *,
+    with_prediction: bool = True,
+) -> Scale:
     """Return a scale that holds the fitted rows, and as much else as does not squeeze them."""
     nothing = [np.empty(0)]
     fitted = [cloud.y[~cloud.measurements.left_out] for cloud in clouds]
@@ -140,7 +147,9 @@ def target_scale(name: str, clouds: list[Cloud], traces: list[Trace], is_log: bo
     ]
     rows = np.concatenate([*nothing, *(cloud.y for cloud in clouds), *bars, *curves])
     scale = widened(scale, rows, _MAX_WIDENING_FOR_ROWS)
-    bands = [end for trace in traces for end in (*trace.confidence, *trace.prediction)]
+    bands = [end for trace in traces for end in trace.confidence]
+    if with_prediction:
+        bands += [end for trace in traces for end in trace.prediction]
     return widened(scale, np.concatenate(nothing + bands), _MAX_WIDENING)
 
 

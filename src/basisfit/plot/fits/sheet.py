@@ -28,6 +28,8 @@ _HEIGHT_UNDERNEATH = 56
 # The labels and the name of an axis take about so much room.
 _AXIS_ROOM = 36
 _PADDING = 4
+# A heading fills at most this share of the width, as text comes out wider at some resolutions.
+_HEADING_SHARE = 0.94
 SMALL_SIZE = 7
 HEADING_SIZE = 7.5
 # A legend's symbol and the gaps around it take about so much room, and its label at most so much.
@@ -38,6 +40,8 @@ _SCREEN_DPI = 144
 PRINT_DPI = 600
 _STYLE = {
     "font.size": 8,
+    # Letters then keep their widths, whatever the resolution.
+    "text.hinting": "no_hinting",
     "axes.edgecolor": INK,
     "axes.labelcolor": INK,
     "axes.labelpad": 3,
@@ -183,7 +187,7 @@ def blank_figure(width: float, height: float) -> PaperFigure:
 def put_under_header(figure: PaperFigure, heading: Heading, keys: Sequence[Key]) -> float:
     """Make a figure of charts taller by its header. Return the share of it left to the charts."""
     width, height = figure.get_size_inches() * POINTS_PER_INCH
-    header = add_header(figure, heading(width - 2 * _PADDING), keys)
+    header = add_header(figure, heading(_HEADING_SHARE * width), keys)
     figure.set_figheight((height + header) / POINTS_PER_INCH)
     # Later ticks copy the first, which must therefore be made while the style holds.
     for ax in figure.axes:

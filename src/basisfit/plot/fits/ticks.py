@@ -39,7 +39,7 @@ def even_labels(values: Sequence[float]) -> list[str]:
     largest = max(map(abs, values), default=0.0)
     if len(values) < 2 or largest == 0:
         return [f"{value:g}" for value in values]
-    step = abs(values[1] - values[0])
+    step = abs(values[-1] - values[-2])
     # Rounding may leave a step of 0.1 just below it.
     decimals = -math.floor(math.log10(1.01 * step))
     digits = math.floor(math.log10(largest)) + decimals + 1
