@@ -75,7 +75,7 @@ def misfit_notes(fit: Fit, evidence: Evidence | None) -> tuple[Note, ...]:
         text = (
             "The law is only an approximation: the rows depart from it systematically, by about "
             f"{figure(misfit, 2)}, or {misfit / deviation:.1%} of the deviation of "
-            f"{source.target!r}. The held-out error and the prediction intervals include this misfit."
+            f"{source.target!r}. The held-out error and prediction intervals include this misfit."
         )
         return (Note("law-misfit", text),)
     if error > _HIDING_SCATTER * deviation:

@@ -93,6 +93,18 @@ def _last_digit(y: Floats) -> float:
     return 0.0
 
 
+def _nats_for_small_values(basis: Floats, deviations: Floats) -> float:
+    """Return the further cost of constants that, like an offset, act most where the noise is least.
+
+    A prior may be as wide as the target in its own units, or in units of the noise. For these
+    constants the two differ, and this is half of the difference.
+    """
+    if basis.shape[1] <= _MAIN_CONSTANTS or not np.ptp(deviations):
+        return 0.0
+    sizes = np.linalg.svd(basis * deviations[:, None], compute_uv=False)
+    return float(np.log(sizes[_MAIN_CONSTANTS - 1] / sizes[_MAIN_CONSTANTS:]).sum() / 2)
+
+
 class _Scale(NamedTuple):
     """The target's variance and the least noise in units of the residuals, and their Jacobian."""
 
@@ -171,7 +183,8 @@ class Scorer:
         loss, variance, least_noise, log_jacobian = self._scale(likelihood)
         residuals, _ = loss(curve)
         # These are the expected slopes. The actual ones depend on the noise, and would fit it.
-        slopes = np.sqrt(rows.weights) / likelihood.deviations(likelihood.admitted(rows.y, curve))
+        deviations = likelihood.deviations(likelihood.admitted(rows.y, curve))
+        slopes = np.sqrt(rows.weights) / deviations
         basis = np.linalg.qr(np.nan_to_num(jacobian * slopes, posinf=0, neginf=0).T)[0]
         leverages = np.einsum("ij,ij->i", basis, basis)
         logs, noises = self._by_misfit(residuals, basis, variance, least_noise)
@@ -189,6 +202,7 @@ class Scorer:
         log_priors = _LOG_CHANCES - _MISFIT_TAIL * np.log(np.maximum(misfits / USUAL_MISFIT, 1))
         if likelihood.is_for_counts and not rows.likelihood.is_for_counts:
             log_priors -= np.maximum(noises - _USUAL_DISPERSION, 0)
+        log_priors -= _nats_for_small_values(basis, deviations)
         likeliest = int(np.argmax(logs))
         return Evidence(
             log=float(np.logaddexp.reduce(logs + log_priors)) + log_jacobian,
