@@ -30,8 +30,8 @@ def plate(seed=0, noise=3.0, **midpoints):
     )
 
 
-def fit_plate(table, **options):
-    return basisfit.fit(table, "y", **{"by": "well", "formula": HILL, "n_jobs": 1} | options)
+def fit_plate(rows, **options):
+    return basisfit.fit(rows, "y", **{"by": "well", "formula": HILL, "n_jobs": 1} | options)
 
 
 def assert_same_estimates(found, expected, tolerance=1e-3):
