@@ -64,6 +64,15 @@ def test_a_failed_curve_predicts_nothing(result):
     assert result.outside(rows).tolist() == [True, False, True]
 
 
+def test_a_file_opens_though_no_constants_suit_the_rows_of_all_curves(tmp_path):
+    mirrored = GOOD.filter(well="B").with_columns(well=pl.lit("C"), dose=-pl.col("dose"))
+    table = pl.concat([GOOD, mirrored])
+    result = fit_plate(table, output=tmp_path / "plate.basisfit")
+    predicted = basisfit.load(tmp_path / "plate.basisfit").predict(table.drop("y"))
+    np.testing.assert_allclose(table["y"] - predicted, result.residuals)
+    assert np.isfinite(predicted).all()
+
+
 def test_a_curve_that_the_noise_does_not_allow_fails_alone():
     table = pl.concat([plate(noise=0.5, A=0.1), well("B", DOSES, hill(DOSES, -5, 100, 0.1, 1))])
     assert fit_plate(table, noise="lognormal").table()["status"].to_list() == ["ok", "failed"]

@@ -37,13 +37,18 @@ _LEAST_NOISE = 1e-12
 _MAX_DOF = 300
 
 
+def _most_telling(estimated: Sequence[Estimated]) -> Estimated:
+    """Return the first curve that has the most constants with a standard error."""
+    return max(
+        estimated,
+        key=lambda own: (sum(bool(each.std_error) for each in own.constants), len(own.constants)),
+    )
+
+
 def typical_fit(form: CommonForm, whole: Dataset, estimated: Sequence[Estimated]) -> Fit:
     """Return a fit on the rows of all curves, with the constants of a curve that has them all."""
-    fitted = [own for own in estimated if own.constants]
-    sound = [own for own in fitted if all(each.std_error for each in own.constants)]
-    values = form.expression.values
-    if fitted:
-        values = np.array([each.value for each in (sound or fitted)[0].constants])
+    constants = _most_telling(estimated).constants
+    values = np.array([each.value for each in constants]) if constants else form.expression.values
     _, encoder = expressions.bound(form.request.formula, whole, limits={})
     data = expressions.prepared(whole, encoder, form.link)
     fit = expressions.fit_of(form.expression.with_values(values), data)
@@ -220,7 +225,7 @@ def model_of(
         support=changed(support, bounds=bounds),
         provenance=provenance,
         explanation=ExplanationRecord(
-            audit=audit(typical),
+            audit=audit(_most_telling(fitted).fit),
             formula=_formula(typical),
             terms=(),
             effects=(),
