@@ -123,6 +123,17 @@ def test_a_doubtful_effect_has_a_wider_interval_than_least_squares_gives_it():
     assert "doubtful-effects" in codes(result)
 
 
+def test_intervals_allow_for_an_interaction_that_passes_for_a_main_effect():
+    design = pydoe.fracfact("a b c d abc bcd acd abd abcd ab ac")
+    a, b = design[:, 0], design[:, 1]
+    result = screened(design, 10 * (a + b + a * b) + noise(16))
+    assert chosen(result) >= {"A", "B", "J"}
+    new = np.random.default_rng(0).choice([-1.0, 1.0], (200, 11))
+    y = 10 * (new[:, 0] + new[:, 1] + new[:, 0] * new[:, 1]) + noise(200)
+    lower, upper = result.predict_interval(table_of(new), level=0.9)
+    assert np.mean((lower <= y) & (y <= upper)) > 0.7
+
+
 def test_one_bad_run_is_named_and_a_sound_experiment_has_none():
     y = 20 + 3 * FRACTION[:, 0] + 2 * FRACTION[:, 1] + noise(16) / 2
     assert "outlying-run" not in codes(screened(FRACTION, y))

@@ -14,7 +14,7 @@ from basisfit.numerics.linear.subsets import Regression, Subsets
 _SETTINGS = 200
 # and so many times in all, which gives the width of a 90% interval to about a percent.
 _DRAWS = 20_000
-# An alias is a rival of the chosen term if the odds on it are at least these.
+# An alias is a rival if the odds on it, against all chosen names being right, are at least these.
 _RIVAL_ALIAS_ODDS = 1 / 3
 
 
@@ -77,9 +77,11 @@ def _with_aliases_as_named(candidates: Candidates, subsets: Subsets, chosen: Sub
 
     That doubt is stated in words. It would widen every interval, even at the design's own runs.
     """
+    is_alias = candidates.aliased[chosen.members].any(axis=0)
+    is_alias[chosen.members] = False
+    as_named = subsets.probabilities @ ~subsets.includes[:, is_alias].any(axis=1)
     own = subsets.probabilities @ subsets.includes
-    is_unlikely = own < _RIVAL_ALIAS_ODDS * own[chosen.members, None]
-    outvoted = (candidates.aliased[chosen.members] & is_unlikely).any(axis=0)
+    outvoted = is_alias & (own < _RIVAL_ALIAS_ODDS * as_named)
     kept = ~subsets.includes[:, outvoted].any(axis=1)
     probabilities = subsets.probabilities[kept]
     return Subsets(subsets.includes[kept], probabilities / probabilities.sum())
