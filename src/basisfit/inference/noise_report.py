@@ -125,9 +125,11 @@ def _usage_notes(fit: Fit, inference: Inference | None) -> list[Note]:
     notes = []
     sd = _estimated_sd(fit, inference)
     if likelihood.kind == "lognormal" and sd is not None:
+        factor = f"{np.exp(min(sd**2 / 2, 700)):.4g}"
+        mean = "all but equal to" if factor == "1" else f"{factor} times"
         text = (
             f"With lognormal noise the formula predicts the median of {source.target!r}, not the "
-            f"mean. The mean is {np.exp(min(sd**2 / 2, 700)):.4g} times the median."
+            f"mean. The mean is {mean} the median."
         )
         notes.append(Note("predicts-median", text))
     if isinstance(likelihood, Binomial) and np.ptp(source.precisions) > 1e-9:
