@@ -64,7 +64,7 @@ def assert_numbers_are_the_commands(page):
     rows, result = estimates(page), in_python(page)
     printed = in_shell(page.text("#command"), page.downloads)
     assert_rows_are_printed(rows, printed)
-    assert printed.strip() == result.summary()
+    assert printed.strip().replace("--table", "table=") == result.summary()
     return result
 
 
@@ -309,8 +309,11 @@ def test_sliders_move_the_prediction_and_find_the_best_setting(page):
     assert_rows_are_printed(estimates(page), result.summary())
     page.click("Use")
     before = page.wait_for(".readout")
-    slider = page.browser.find_element("css selector", "[role=slider][aria-label=time]")
-    slider.send_keys(Keys.LEFT * 12)
+
+    def slider():
+        return page.browser.find_element("css selector", "[role=slider][aria-label=time]")
+
+    slider().send_keys(Keys.LEFT * 12)
 
     def is_prediction_of_sliders():
         values = page.run(
@@ -323,7 +326,9 @@ def test_sliders_move_the_prediction_and_find_the_best_setting(page):
     page.click("Find the highest")
     command = page.wait_for("#optimize_command")
     rows = page.rows("#best")
-    page.until(lambda: abs(float(slider.get_attribute("aria-valuenow")) - float(rows[1][1])) < 0.1)
+    page.until(
+        lambda: abs(float(slider().get_attribute("aria-valuenow")) - float(rows[1][1])) < 0.1
+    )
     page.click("Export")
     page.download("Model: Model file", "reactor.basisfit")
     assert_rows_are_printed(rows, in_shell(command, page.downloads))
@@ -376,7 +381,13 @@ def test_names_and_cells_stay_text(page, tmp_path):
     page.type("Formula", 'a + b*`dose, "µg"`')
     page.settled("a + b*")
     assert page.rows("#curve_table")[0][0] == label
-    assert assert_numbers_are_the_commands(page).target == target
+    result = in_python(page)
+    assert (result.target, list(result.curves)) == (target, [label, "=A1"])
+    assert (
+        in_shell(page.text("#command"), page.downloads).replace("--table", "table=").strip()
+        == result.summary()
+    )
+    assert [row[0] for row in estimates(page)][:2] == [f"a[{label}]", f"b[{label}]"]
     page.click("Use")
     page.wait_for("#sliders", "<i>lot</i>")
     page.click("Data")

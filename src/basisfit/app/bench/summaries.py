@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import polars as pl
+from msgspec.structs import replace as changed
 
 from basisfit.api.model import record_of
 from basisfit.api.result import FitResult
@@ -154,8 +155,14 @@ def _many(result: FitResult) -> Summary:
         estimates.append(table_of(curves_text.ratio_rows(model, curves), key))
     key = "A small p-value shows that the constant differs between the curves."
     details = [table_of(curves_text.difference_rows(curves), key)]
-    own = [each for each in model.explanation.constants if "[" in each.name]
-    if len(own) <= _MAX_CONSTANTS_IN_VIEW:
+    own = [
+        changed(each, name=f"{each.name}[{record.name}]")
+        for record in curves.records
+        for each in record.constants
+        if not (each.fixed or each.name in curves.shared)
+    ]
+    # A constant that is only bounded needs the words of the fuller table.
+    if len(own) <= _MAX_CONSTANTS_IN_VIEW and not any(each.bounded for each in curves.records):
         estimates.insert(0, _in_view(constant_rows(tuple(own))))
     else:
         rows = curves_text.estimate_rows(model, curves, with_intervals=True)

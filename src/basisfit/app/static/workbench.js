@@ -120,6 +120,19 @@ $(document).on("shiny:updateinput", ".applies input", ({ target, message }) => {
   if (message.value !== undefined) target.dataset.applied = message.value;
 });
 
+// The buttons of replicates overlap, so the one that is nearest to the pointer comes to the top.
+
+document.addEventListener("pointermove", ({ target, clientX, clientY }) => {
+  if (!target.matches?.(".point")) return;
+  const distance = (point) => {
+    const { x, y, width, height } = point.getBoundingClientRect();
+    return Math.hypot(x + width / 2 - clientX, y + height / 2 - clientY);
+  };
+  const under = document.elementsFromPoint(clientX, clientY).filter((each) => each.matches(".point"));
+  under.sort((one, other) => distance(one) - distance(other));
+  under.forEach((point, rank) => (point.style.zIndex = rank ? "" : "1"));
+});
+
 // The keyboard among the points of the figure
 
 const STEPS = { ArrowRight: 1, ArrowUp: 1, ArrowLeft: -1, ArrowDown: -1 };
@@ -178,5 +191,9 @@ new MutationObserver(() => {
     if (point) focusedRow = null;
   }
 }).observe(document.querySelector("main"), { childList: true, subtree: true });
+
+// Shiny leaves the box beside the upload's button without a name, though there is nothing to do in it.
+const uploaded = upload.closest(".input-group").querySelector("input[readonly]");
+Object.assign(uploaded, { ariaLabel: "The chosen file", tabIndex: -1 });
 
 pasted.focus();
