@@ -178,11 +178,11 @@ def coverage(rng, count, _):
 
 def flat(rng, count, _):
     """Print the fates of curves whose span is so many deviations of the noise."""
-    for span in (0, 3, 5, 10):
-        truth = constants(rng, count)
+    for span, curves in ((0, count), (5, count // 4), (10, count // 4)):
+        truth = constants(rng, curves)
         truth[:, 0] = truth[:, 1] - 4 * span
         fates = Counter(fitted(measured(rng, truth, 4)).table()["status"])
-        print(f"span {span}:", *(f"{fate} {own / count:.1%}" for fate, own in fates.items()))
+        print(f"span {span}:", *(f"{fate} {own / curves:.1%}" for fate, own in fates.items()))
 
 
 def differences(rng, count, _):

@@ -11,7 +11,7 @@ from basisfit.numerics.nonlinear.blocks import Blocks, JointSolution
 from basisfit.numerics.nonlinear.separable import SeparableProblem
 
 # The cost with one more constant shared is sought to this share, which no p-value shows.
-_TOLERANCE = 1e-5
+_TOLERANCE = 1e-4
 # A constant that is this many standard errors from 0 keeps its sign.
 _SURE_SIGN_ERRORS = 3.0
 # Up to this many curves may be pulled far by the common value, so they get a second descent.
