@@ -84,9 +84,11 @@ def directions_of(fit: Fit) -> Floats:
     """Return each constant's column of the posterior's root, with those at a limit held fixed."""
     expression = fit.function.expression
     assert expression is not None
-    at_limit = at_limit_of(expression, problem_of(expression, fit.data))
     root = root_of(fit, expression)
     directions = root.copy()
+    if all(each.low is None and each.high is None for each in expression.constants):
+        return directions
+    at_limit = at_limit_of(expression, problem_of(expression, fit.data))
     if at_limit.any():
         held = root[:, at_limit]
         directions[:, ~at_limit] -= held @ np.linalg.lstsq(held, root[:, ~at_limit])[0]
@@ -241,9 +243,9 @@ class Estimation:
         self._linear = _linearise(fit, expression, self._problem, inference)
         self._half_widths = inference.quantile * _std_errors(self._root, inference)
         self._has_interval = self._linear.is_determined & ~self._linear.any_phase
-        self.profile_problem, self._weight_share = (
-            (problem, 1.0) if problem else profile_problem_of(fit, expression)
-        )
+        self.profile_problem, self._weight_share = self._problem, 1.0
+        if problem is None and len(fit.data) > _MIN_ROWS_PER_CONSTANT * expression.stored:
+            self.profile_problem, self._weight_share = profile_problem_of(fit, expression)
 
     def profiled(self) -> Profiled | None:
         """Return what is to be profiled, or None if the ends are the usual ones of Student's t."""
