@@ -22,7 +22,7 @@ TABLES = Path("examples/gallery")
 PICTURES = Path("docs/gallery")
 # A picture keeps this share of its pixels each way, and so many colours, which makes it small.
 SHRINKING = 0.27
-COLOURS = 96
+COLOURS = 255
 EXAMPLE = re.compile(r"```(sh|python)\n([^`]*)```\n\n```text\n([^`]*)```")
 
 
@@ -35,7 +35,7 @@ def potency(rng):
 
 
 def inhibition(rng):
-    substrate = np.tile([0.25, 0.5, 1, 1.5, 2, 3, 4, 6, 8], 4)
+    substrate = np.tile([0.5, 1, 1.5, 2, 3, 4, 6, 8, 10], 4)
     inhibitor = np.repeat([0, 5, 15, 40], 9)
     rate = 12 * substrate / (0.8 * (1 + inhibitor / 7) + substrate) + rng.normal(0, 0.18, 36)
     return {"S mM": substrate, "I µM": inhibitor, "rate µM/min": rate.round(2)}
@@ -108,7 +108,7 @@ def bread(rng):
 
 
 def sorption(rng):
-    conc = np.array([2, 4, 6, 9, 12, 16, 20, 25])
+    conc = np.array([2, 4, 6, 8, 10, 13, 16, 20])
     uptake = 48 * conc / (14 + conc) + rng.normal(0, 1.8, len(conc))
     return {"conc mg/L": conc, "uptake mg/g": uptake.round(1)}
 
@@ -132,7 +132,7 @@ def write_tables():
     TABLES.mkdir(parents=True, exist_ok=True)
     makers = [potency, inhibition, plasma, decay, larvae, metabolism, line_shape, cooling]
     for seed, make in enumerate([*makers, plate, bread, sorption, isochron]):
-        columns = make(np.random.default_rng(seed))
+        columns = make(np.random.default_rng([1, seed]))
         names, _, units = zip(*(heading.partition(" ") for heading in columns), strict=True)
         with (TABLES / f"{make.__name__}.csv").open("w", encoding="utf-8", newline="") as file:
             writer = csv.writer(file, lineterminator="\n")
@@ -173,7 +173,7 @@ def keep_small(picture):
     with Image.open(picture) as image:
         size = [round(SHRINKING * length) for length in image.size]
         small = image.convert("RGB").resize(size, Image.Resampling.LANCZOS)
-    small.quantize(COLOURS, Image.Quantize.MAXCOVERAGE).save(PICTURES / picture.name, optimize=True)
+    small.quantize(COLOURS, Image.Quantize.MEDIANCUT).save(PICTURES / picture.name, optimize=True)
 
 
 def main():

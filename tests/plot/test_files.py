@@ -69,6 +69,8 @@ def test_the_users_axes_and_settings_stay_theirs(enzyme, enzyme_table):
     assert right.xaxis.label.get_size() == 17
     assert len(points_by_row(right)) == len(enzyme_table)
     assert legend_labels(figure) == ["fresh", "stored"]
+    assert right.set_xlabel(r"$\mu$M").get_parse_math()
+    assert enzyme.plot().axes[0].set_title("$K_m$").get_parse_math()
     with pytest.raises(basisfit.InputError, match="savefig"):
         enzyme.plot("fit.png")
 

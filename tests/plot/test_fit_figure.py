@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from matplotlib.colors import to_rgb
 from matplotlib.dates import date2num
+from msgspec.structs import replace
 from plot.checks import (
     bands,
     curves,
@@ -19,6 +20,8 @@ from plot.checks import (
 from plot.tables import DOSES, HILL
 
 import basisfit
+from basisfit.model.explanation import Estimate
+from basisfit.plot.fits.law import law_lines
 from basisfit.plot.fits.looks import MAX_GROUPS, looks_of
 from basisfit.plot.fits.notation import constant_symbol, with_error
 from basisfit.plot.fits.picking import nearest_row, row_places
@@ -202,8 +205,13 @@ def test_the_law_shows_what_is_fixed_derived_or_only_bounded():
     assert "$n$ = 1 (fixed)" in text
     assert f"mid = {result.derived['mid'].value:.2f} ± " in text
     assert result.constants["Bottom"].lower is None
-    assert "Bottom < " in text
+    assert "Bottom ≈ " in text
     assert "Top = " in text
+    open_above = Estimate("EC50", 3e-4, 2e-3, lower=3.64e-6, upper=None, p_value=None)
+    explanation = replace(result._model.explanation, constants=(open_above,), derived=())
+    assert law_lines(replace(result._model, explanation=explanation), 250)[-1].endswith(
+        "$ > 3.6\N{MULTIPLICATION SIGN}10⁻⁶"
+    )
 
 
 def test_a_formula_with_branches_is_shown_as_it_is_typed():

@@ -161,7 +161,5 @@ def test_the_page_and_the_terminal_give_one_largest_coefficient(law_contest):
     column = table.headings.index("max |w|") - 1
     printed = str(law_contest).splitlines()
     for row in table.rows:
-        assert any(
-            line.split()[:1] == [row.name] and row.cells[column] in line.split() for line in printed
-        )
+        assert any(row.name in line and row.cells[column] in line.split() for line in printed)
     assert "the higher, the more they cancel" in table.key

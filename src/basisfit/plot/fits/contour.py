@@ -31,7 +31,7 @@ from basisfit.plot.style import extent
 
 # With so many places along each side, the contours are smooth to the eye.
 _PLACES = 90
-_MAX_LEVELS = 10
+_MAX_LEVELS = 14
 # The points of more rows than these would hide the map.
 _MAX_ROWS_MARKED = 1_000
 # No shade of this map is grey or white, so none is taken for the hatching outside the data.

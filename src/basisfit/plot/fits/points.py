@@ -135,7 +135,10 @@ def draw_cloud(
     add(is_placed & rows.left_out, "left out", marker="x", markersize=4.5, color=ALARM)
 
     low, high = scales[1].span
-    for is_beyond, edge, marker in ((cloud.y < low, low, "v"), (cloud.y > high, high, "^")):
+    # The value behind a limit that is off the scale may well be on it.
+    is_below = (cloud.y < low) & (rows.censoring <= 0)
+    is_above = (cloud.y > high) & (rows.censoring >= 0)
+    for is_beyond, edge, marker in ((is_below, low, "v"), (is_above, high, "^")):
         at_edge = np.full(len(x), edge)
         style = outline | {"color": ALARM, "markersize": 4.5, "clip_on": False}
         add(is_placed & is_beyond, "off the scale", at_edge, marker=marker, **style)

@@ -37,7 +37,12 @@ def residual_scale(name: str, clouds: Sequence[Cloud], is_ratio: bool) -> Scale:
         joined = np.log(joined[joined > 0]) if is_ratio else joined
         return np.abs(joined[np.isfinite(joined)])
 
-    largest = sizes([cloud.y[~cloud.measurements.left_out] for cloud in clouds]).max(initial=0)
+    # A limit that lies far from the curve is no large error.
+    exact = [
+        cloud.y[~cloud.measurements.left_out & (cloud.measurements.censoring == 0)]
+        for cloud in clouds
+    ]
+    largest = sizes(exact).max(initial=0)
     bars = [
         cloud.y + side * cloud.y_errors
         for cloud in clouds

@@ -138,7 +138,9 @@ class Scale:
                 _tick_by_dates(axis, length)
             else:
                 _tick_evenly(axis, span, length)
-        axis.set_label_text(wrapped(self.title(axis), _NAME_SHARE * length), parse_math=False)
+        # A name stays text. Where that allows it, a label that the user sets later may be typeset.
+        name = wrapped(self.title(axis), _NAME_SHARE * length)
+        axis.set_label_text(name, parse_math="$" not in name)
 
     def title(self, axis: Axis) -> str:
         """Return the name for an axis with this scale, and any year or day that its ticks omit."""

@@ -26,6 +26,7 @@ CONFIDENCE_LEVEL = 0.95
 PREDICTION_LEVEL = 0.9
 _CONFIDENCE_OPACITY = 0.25
 _PREDICTION_OPACITY = 0.1
+# A prediction band whose shading is covered gets edges of this width.
 _EDGE_WIDTH = 0.4
 # A curve is smooth to the eye with the first number of places. One through many rows may have as
 # many wiggles, and gets a place for each row, up to the second.
@@ -153,6 +154,17 @@ def target_scale(
     return widened(scale, np.concatenate(nothing + bands), _MAX_WIDENING)
 
 
+def _is_prediction_hidden(trace: Trace, crowd: int) -> bool:
+    """Tell whether a dense crowd of points or the confidence band covers the prediction band.
+
+    The confidence band is the wider where the noise drifts, since a new row shares that drift.
+    """
+    confidence, prediction = (
+        upper - lower for lower, upper in (trace.confidence, trace.prediction)
+    )
+    return crowd > MAX_VECTOR_POINTS or bool(np.mean(confidence > prediction) > 1 / 2)
+
+
 def draw_bands(
     ax: Axes,
     trace: Trace,
@@ -162,27 +174,25 @@ def draw_bands(
     *,
     with_prediction: bool = True,
 ) -> list[Key]:
-    """Shade the confidence band, and perhaps the lighter prediction band around it.
-
-    A dense `crowd` of points covers the shading, so the outer band then also gets edges.
-    """
-    bands = [(f"{CONFIDENCE_LEVEL:.0%} confidence", trace.confidence, _CONFIDENCE_OPACITY)]
+    """Shade the confidence band, and perhaps the prediction band, among a `crowd` of points."""
+    bands = [(f"{CONFIDENCE_LEVEL:.0%} confidence", trace.confidence, _CONFIDENCE_OPACITY, 0.0)]
     if with_prediction:
-        bands.append((f"{PREDICTION_LEVEL:.0%} prediction", trace.prediction, _PREDICTION_OPACITY))
+        edge = _EDGE_WIDTH if _is_prediction_hidden(trace, crowd) else 0.0
+        label = f"{PREDICTION_LEVEL:.0%} prediction"
+        bands.append((label, trace.prediction, _PREDICTION_OPACITY, edge))
     x = scales[0].placed(trace.x)
     # One key stands for the bands of all groups, so it has the colour of none.
     key_colour = look.colour if look is ALONE else MUTED
     keys = []
-    for label, ends, opacity in bands:
+    for label, ends, opacity, edge in bands:
         lower, upper = (clipped(end, scales[1].span) for end in ends)
-        if np.isfinite(lower + upper).any():
-            ax.fill_between(
-                x, lower, upper, color=look.colour, alpha=opacity, linewidth=0, label=label
-            )
-            keys.append(Key(label, Patch(color=key_colour, alpha=opacity, linewidth=0)))
-    if with_prediction and crowd > MAX_VECTOR_POINTS:
-        for end in trace.prediction:
-            draw_line(ax, trace.x, end, scales, look).set_linewidth(_EDGE_WIDTH)
+        if not np.isfinite(lower + upper).any():
+            continue
+        ax.fill_between(x, lower, upper, color=look.colour, alpha=opacity, linewidth=0, label=label)
+        for end in ends if edge else ():
+            draw_line(ax, trace.x, end, scales, look).set_linewidth(edge)
+        symbol = Patch(facecolor=(key_colour, opacity), edgecolor=key_colour, linewidth=edge)
+        keys.append(Key(label, symbol))
     return keys
 
 

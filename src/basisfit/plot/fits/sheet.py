@@ -136,6 +136,10 @@ def _in_rows(keys: Sequence[Key], room: float) -> tuple[list[Key], int]:
         if sum(width(keys[k::count]) for k in range(count)) <= room
     )
     most = next(fitting, 1)
+    # Fewer columns may fill as many rows more evenly.
+    even = math.ceil(len(keys) / math.ceil(len(keys) / most))
+    if sum(width(keys[k::even]) for k in range(even)) <= room:
+        most = even
     # Matplotlib fills one column after another.
     return [key for k in range(most) for key in keys[k::most]], most
 
@@ -191,6 +195,8 @@ def put_under_header(figure: PaperFigure, heading: Heading, keys: Sequence[Key])
     figure.set_figheight((height + header) / POINTS_PER_INCH)
     # Later ticks copy the first, which must therefore be made while the style holds.
     for ax in figure.axes:
+        # A title that the user adds may hold mathematics.
+        ax.title.set_parse_math(not ax.title.get_text())
         for axis in (ax.xaxis, ax.yaxis):
             axis.get_major_ticks(1)
             axis.get_minor_ticks(1)
