@@ -63,6 +63,12 @@ def test_series_with_replicates_are_curves(tmp_path):
     assert (look.names, look.guess.curves) == (("dose", "control", "drug"), ("control", "drug"))
 
 
+@pytest.mark.parametrize(("top", "runs_across"), [("0,10,20,30", True), ("a,b,c,30", False)])
+def test_a_table_with_times_along_its_top_runs_across(top, runs_across, tmp_path):
+    (tmp_path / "t.csv").write_text(f"well,{top}\nA1,.1,.2,.4,.7\nA2,.1,.3,.6,.9\n")
+    assert first_look(str(tmp_path / "t.csv"), {}).runs_across == runs_across
+
+
 @pytest.fixture(scope="module")
 def slopes():
     """A model of 2x for the lot a, and of 3x for b."""

@@ -112,7 +112,7 @@ class Page:
         try:
             return waiting.until(lambda _: condition())
         except exceptions.TimeoutException:
-            pytest.fail(f"The page never got there. It says:\n{self.text(OUTPUTS)}")
+            raise AssertionError(f"The page stays at:\n{self.text(OUTPUTS)}") from None
 
     def _act(self, selector, name, action):
         def attempt():
@@ -128,6 +128,10 @@ class Page:
 
     def click(self, name):
         self._act("button, summary, a, td, th", name, lambda element: element.click())
+
+    def click_point(self, label):
+        """Move the pointer onto a point of the figure, and click whatever is there."""
+        self._act(".point", label, lambda point: ActionChains(self.browser).click(point).perform())
 
     def tick(self, label):
         self._act("label", label, lambda element: element.click())

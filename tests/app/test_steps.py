@@ -173,8 +173,8 @@ def test_a_formula_is_steered_and_its_mistakes_are_marked(page):
     all_rows = estimates(page)
     assert [row[0] for row in all_rows] == ["Vmax", "Km", "c", "efficiency", "area(0, 5)"]
 
-    point = f"Leave out line 12 (rate {ENZYME.splitlines()[11].split()[1]})"
-    page.click(point)
+    point = f"Leave out line 12 (rate {float(ENZYME.splitlines()[11].split()[1]):g})"
+    page.click_point(point)
     page.settled("--leave-out 12")
     result = assert_numbers_are_the_commands(page)
     assert (result.constants["c"].value, result.to_dict()["noise"]["kind"]) == (
@@ -186,7 +186,7 @@ def test_a_formula_is_steered_and_its_mistakes_are_marked(page):
     report = page.download("Report: Web page", "enzyme-report.html")
     assert "on request: line 12" in report.read_text("utf-8")
     page.click("Fit")
-    page.click(point.replace("Leave out", "Bring back"))
+    page.click_point(point.replace("Leave out", "Bring back"))
     page.until(lambda: page.rows("#estimates > .numbers") == all_rows)
 
 
@@ -234,6 +234,7 @@ def test_it_works_by_keyboard_and_its_controls_have_names(page):
     assert page.run(nameless) == []
 
 
+@pytest.mark.filterwarnings("ignore:Column 'reason' has no values")
 def test_many_curves_are_sorted_opened_and_shared(page):
     with_formula(page, "Four dose-response curves", LOGISTIC)
     result = in_python(page)
@@ -257,6 +258,11 @@ def test_many_curves_are_sorted_opened_and_shared(page):
     page.tick("Shared Top")
     page.settled("--shared Top")
     assert_numbers_are_the_commands(page)
+    page.click("Use")
+    page.choose("compound", "C")
+    page.click("Find the lowest")
+    page.wait_for("#optimize_command", "--minimize doses.basisfit --fix compound=C")
+    assert ["dose", "100"] in page.rows("#best")
     page.click("Export")
     table = basisfit.read_table(page.download("Results table: Excel", "doses-results.xlsx"))
     assert (table["compound"].to_list(), table["Top"].n_unique()) == (list("ABCD"), 1)
@@ -273,7 +279,7 @@ def test_one_cell_of_a_wide_table_is_left_out(page):
     page.click("A2")
     page.wait_for(".opened h3", "A2")
     page.settled()
-    page.click("Leave out line 4:A2 (value 4.989)")
+    page.click_point("Leave out line 4:A2 (value 4.989)")
     page.settled("--leave-out 4:A2")
     result = in_python(page)
     assert result.table()["rows"].to_list() == [8, 7, 8]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from basisfit.api.guessing import Guess, guess_roles, series_of
+from basisfit.api.guessing import Guess, guess_roles, runs_across, series_of
 from basisfit.api.options import Given, read_options
 from basisfit.expr.parsing import as_typed
 from basisfit.messages import Note
@@ -37,6 +37,8 @@ class FirstLook:
         Each name as a formula must have it.
     reading
         What the reader detected or was told, such as the decimal mark.
+    runs_across
+        Whether the table seems to need turning, as its series are rows.
     """
 
     cells: pl.DataFrame
@@ -50,6 +52,7 @@ class FirstLook:
     reading: dict[str, str]
     notes: tuple[Note, ...]
     guess: Guess
+    runs_across: bool
 
 
 def shown_cells(column: Column) -> pl.Series:
@@ -87,4 +90,5 @@ def first_look(path: str, options: Given) -> FirstLook:
         reading=table.reading,
         notes=table.notes,
         guess=guess_roles(table),
+        runs_across=runs_across(table),
     )

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from basisfit.tables.cells.spellings import is_value
 from basisfit.tables.stacking import has_numbers
 from basisfit.tables.table import Column, Table
 
@@ -115,6 +116,13 @@ def _without_twins(inputs: dict[str, Column]) -> dict[str, Column]:
         ranks = np.unique(column.values, return_inverse=True)[1]
         kept[ranks.tobytes()] = name
     return {name: column for name, column in inputs.items() if name in kept.values()}
+
+
+def runs_across(table: Table) -> bool:
+    """Tell whether a table has labels down its side and settings, such as times, along its top."""
+    settings = sum(map(is_value, table.names))
+    are_settings = settings >= _MIN_PLACES_ON_CURVE and settings > len(table.names) / 2
+    return are_settings and bool(table.columns[0].labels)
 
 
 def guess_roles(table: Table) -> Guess:

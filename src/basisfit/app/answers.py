@@ -52,6 +52,7 @@ class Slider(NamedTuple):
     labels: dict[float, str] = {}  # noqa: RUF012
     origin: float = 0
     unit: float = 1
+    names_curves: bool = False
 
 
 @dataclass(frozen=True, eq=False)

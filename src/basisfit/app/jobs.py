@@ -3,17 +3,23 @@
 import time
 from collections.abc import Callable
 from enum import Enum
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar, cast
 
-from shiny import Session, reactive
+from shiny import reactive, req
 
 from basisfit.app.answers import Refusal
 from basisfit.app.questions import Question
-from basisfit.app.worker import Worker
+from basisfit.app.tab import Tab
 from basisfit.errors import RunError
 
 Asked = TypeVar("Asked", bound=Question)
 Answer = TypeVar("Answer")
+
+
+def needed(value: Answer | None) -> Answer:
+    """Return a value, or without one end an effect quietly or leave an output empty."""
+    req(value is not None)
+    return cast(Answer, value)
 
 
 class State(Enum):
@@ -25,11 +31,15 @@ class State(Enum):
 
 
 class Job(Generic[Asked, Answer]):
-    """Asks a worker whatever a reactive function returns, and drops the question before it."""
+    """Asks a tab's worker whatever a reactive function returns, and drops the question before it.
 
-    def __init__(
-        self, session: Session, worker: Worker, question_now: Callable[[], Asked | None]
-    ) -> None:
+    With a word for what it is `doing`, the page shows its progress and can cancel it.
+    """
+
+    def __init__(self, tab: Tab, question_now: Callable[[], Asked | None], doing: str = "") -> None:
+        self.doing = doing
+        if doing:
+            tab.long_jobs.append(self)
         self.question: reactive.Value[Asked | None] = reactive.value(None)
         self.outcome: reactive.Value[Answer | Refusal | State] = reactive.value(State.UNASKED)
         self.progress = ""
@@ -38,12 +48,12 @@ class Job(Generic[Asked, Answer]):
         @reactive.extended_task
         async def task(question: Asked) -> tuple[Asked, Any]:
             try:
-                return question, await worker.ask(question, self._tell)
+                return question, await tab.worker.ask(question, self._tell)
             except RunError as error:
                 return question, Refusal(error.message)
 
         self._task = task
-        session.on_ended(task.cancel)
+        tab.session.on_ended(task.cancel)
 
         # These run before any output, which so sees a question and its outcome change together.
         @reactive.effect(priority=2)

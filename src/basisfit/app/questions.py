@@ -51,11 +51,11 @@ class Draw:
     """What does a fit, or one `curve` of it, look like? The rest is as for its `plot`."""
 
     fit: Fit
-    curve: str | None
-    kind: str
-    log_x: bool | None
-    log_y: bool | None
-    law: bool
+    curve: str | None = None
+    kind: str = "fit"
+    log_x: bool | None = None
+    log_y: bool | None = None
+    law: bool = False
 
 
 @dataclass(frozen=True)
@@ -68,10 +68,14 @@ class Try:
 
 @dataclass(frozen=True)
 class Optimize:
-    """Which setting is best? The `aim` is "maximize" or "minimize"."""
+    """Which setting is best? The `aim` is "maximize" or "minimize".
+
+    Among many curves it is sought on one `curve`, which has a label for each labelling column.
+    """
 
     fit: Fit
     aim: str
+    curve: dict[str, str]
 
 
 @dataclass(frozen=True)

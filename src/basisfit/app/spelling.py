@@ -34,6 +34,7 @@ LABELS = {
     "separator": "Separator",
     "date_order": "Order of dates",
     "missing": "Missing values",
+    "skip": "Lines to skip at the top",
     "skip_footer": "Rows to drop at the end",
     "transpose": "Series run across",
 }
@@ -47,6 +48,8 @@ def for_page(text: str, as_flag: Spelling) -> str:
         if option.name == "settings" and list(option.value or ()) == ["start"]:
             starts = (f"{name} = {value}" for name, value in option.value["start"].items())
             option = Option("start", "; ".join(starts))
+        if option.name == "settings" and list(option.value or ()) == ["name"]:
+            option = Option("method", option.value["name"])
         if option.name not in LABELS:
             return f"{as_flag(option)} (on the command line)"
         place = " under Data" if option.name in _READING else ""
@@ -104,4 +107,5 @@ def file_name(fit: Fit, kind: str, ending: str) -> str:
 def optimize_command(question: Optimize, as_flag: Spelling) -> str:
     """Return the command that finds the same setting from the downloaded model."""
     model = file_name(question.fit, "model", ".basisfit")
-    return f"basisfit optimize {as_flag(Option(question.aim, model))}"
+    options = [Option(question.aim, model), Option("fix", question.curve)]
+    return " ".join(["basisfit optimize", *(as_flag(each) for each in options if each.value)])

@@ -57,7 +57,7 @@ class Steering:
         self.last_summary: Summary | None = None
         self._last_read: Read | None = None
         self._last_table: FirstLook | None = None
-        self.fit: FitJob = Job(tab.session, tab.worker, self._question)
+        self.fit: FitJob = Job(tab, self._question, "Fitting")
 
         # This runs before the job, which so never pairs a new table with the old choices.
         @reactive.effect(priority=3)

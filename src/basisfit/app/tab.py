@@ -1,6 +1,6 @@
 """What the panels of one browser tab share."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import mkdtemp
 from typing import Any
@@ -22,6 +22,7 @@ class Tab:
     worker: Worker
     folder: Path
     as_flag: Spelling
+    long_jobs: list[Any] = field(default_factory=list)
 
     @property
     def input(self) -> Inputs:

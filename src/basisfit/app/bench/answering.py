@@ -5,19 +5,21 @@ from contextlib import chdir
 from typing import Any
 
 from basisfit.api.first_look import first_look, sheet_names
-from basisfit.api.fit import fit
+from basisfit.api.fit import Front, fit_for
+from basisfit.api.picking import pickable_figure
+from basisfit.api.plots import PlotOptions
 from basisfit.app import questions
 from basisfit.app.answers import Reading, Refusal
 from basisfit.app.bench import files, pictures, summaries, using
 from basisfit.app.bench.results import result_of
 from basisfit.errors import BasisfitError, InputError, Tell
 from basisfit.messages import Note
-from basisfit.plot.fits.saving import image_address
 
 
 def warm_up() -> None:
     """Fit and draw a few rows, which loads the libraries while the user still looks for data."""
-    image_address(fit([1, 2, 3, 4], [3.1, 4.9, 7.1, 8.9], formula="a + b*x").plot(law=False))
+    table = {"x": [1, 2, 3, 4], "y": [3.1, 4.9, 7.1, 8.9]}
+    pickable_figure(fit_for(Front(), table, "y", {"formula": "a + b*x"}), PlotOptions(law=False))
 
 
 def _reading(question: questions.Read) -> Reading:

@@ -1,6 +1,6 @@
 """A result in the words and tables that the command prints, sorted by how soon they are needed."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,6 +11,7 @@ from basisfit.api.model import record_of
 from basisfit.api.result import FitResult
 from basisfit.app.answers import Rival, Summary
 from basisfit.app.bench.using import sliders_of
+from basisfit.plot.fits.inputs import target_title
 from basisfit.report import curves_text
 from basisfit.report.cautions import cautions, routine_notes
 from basisfit.report.law_text import alternative_rows, alternatives_remark, form_lines
@@ -20,8 +21,8 @@ from basisfit.report.statistics_text import (
     statistic_rows,
 )
 from basisfit.report.tables import Table, table_of
-from basisfit.report.terms_text import term_tables
-from basisfit.wording import counted, figure
+from basisfit.report.terms_text import term_tables, terms_key
+from basisfit.wording import counted, figure, listed
 
 # A table in view ends with the interval. Any p-values and twin solutions are among the details.
 _COLUMNS_IN_VIEW = 5
@@ -29,6 +30,7 @@ _COLUMNS_IN_VIEW = 5
 _LEFT_OUT = "left-out-on-request"
 # The table of curves is for sorting and comparing. An opened curve has all its digits.
 _DIGITS_OF_CURVES = 4
+_DIGITS_OF_R2 = 5
 # With more constants in all, those of a curve come into view when it is opened.
 _MAX_CONSTANTS_IN_VIEW = 8
 _TITLES = {
@@ -73,7 +75,9 @@ def _tables(result: FitResult) -> tuple[list[Table], list[Table]]:
         else:
             in_view.append(table)
     if not explanation.screening:
-        in_view[:0] = map(_in_view, term_tables(model)[-1:])
+        # The first table has any coded terms, whose intervals say more than those of raw powers.
+        key = terms_key(explanation)
+        in_view[:0] = [replace(_in_view(rows), key=key) for rows in term_tables(model)[:1]]
     details = detail_tables(model)
     # The alternatives come last, and have their own place on the page.
     return in_view, [*(details[:-1] if explanation.alternatives else details), *folded]
@@ -89,7 +93,7 @@ def _common(result: FitResult) -> Summary:
     names = (name.partition("[")[0] for name in result.constants)
     return Summary(
         title=title[0].upper() + title[1:],
-        target=result.target,
+        target=target_title(model),
         law=result.law,
         form=lines.pop("Form", ""),
         meanings=list(lines.values()),
@@ -137,10 +141,17 @@ def _curve_values(result: FitResult) -> pl.DataFrame:
     labels = frame.columns[: len(curves.columns)]
     own = (each.name for one in curves.records for each in curves_text.own_estimates(one, curves))
     names = [name for name in dict.fromkeys([*own, "r2"]) if name in frame and name not in labels]
-    rounded = (pl.col(name).round_sig_figs(_DIGITS_OF_CURVES) for name in names)
-    status = frame.columns[len(labels)]
-    # Polars would take a name such as ^x$ for a pattern.
-    return pl.DataFrame([*(frame[name] for name in labels), *frame.select(rounded), frame[status]])
+    digits = dict.fromkeys(names, _DIGITS_OF_CURVES) | {"r2": _DIGITS_OF_R2}
+    values = [frame[name].round_sig_figs(digits[name]) for name in names]
+    are_all_ok = all(each.status == "ok" for each in curves.records)
+    status = [] if are_all_ok else [frame.to_series(len(labels))]
+    return pl.DataFrame([*(frame[name] for name in labels), *status, *values])
+
+
+def _unfitted(records: Sequence[Any]) -> Iterator[str]:
+    for status in ("failed", "flat"):
+        if names := [each.name for each in records if each.status == status]:
+            yield f"{status.title()}: {listed(names)}. Open a curve to see why."
 
 
 def _many(result: FitResult) -> Summary:
@@ -175,6 +186,7 @@ def _many(result: FitResult) -> Summary:
         estimates=estimates,
         details=details,
         quality=curves_text.curves_summary(model, curves),
+        cautions=[*_unfitted(curves.records), *summary.cautions],
         notes=[*curves_text.remark_lines(curves), *summary.notes],
         curves=_curve_values(result),
         curve_names=tuple(result.curves),

@@ -58,7 +58,11 @@ def sliders_of(result: FitResult) -> list[Slider]:
     # The values of a lone number are better typed, and its figure shows them all.
     if sum(not each.is_category for each in inputs) == 1:
         inputs = [each for each in inputs if each.is_category]
-    return [_slider(each, float(row[each.index])) for each in inputs]
+    labelling = model.curves.columns if model.curves else ()
+    return [
+        _slider(each, float(row[each.index]))._replace(names_curves=each.index in labelling)
+        for each in inputs
+    ]
 
 
 def _cell(value: Any) -> str:
@@ -75,8 +79,8 @@ def prediction_at(question: Try) -> Prediction:
     for name, value in question.held.items():
         x[0, model.schema.names.index(name)] = value
     numbers = (model.predict(x), *model.interval(x, PREDICTION_LEVEL))
-    value, lower, upper = (_cell(each.item()) for each in numbers)
-    return Prediction(value, lower, upper, is_outside=model.outside(x).item())
+    middle, lower, upper = (_cell(each.item()) for each in numbers)
+    return Prediction(middle, lower, upper, is_outside=model.outside(x).item())
 
 
 def _raw(moving: Input, value: float | str) -> float:
@@ -90,7 +94,7 @@ def _raw(moving: Input, value: float | str) -> float:
 def best_setting(question: Optimize) -> Best:
     result = result_of(question.fit)
     aim: dict[str, Any] = {question.aim: result}
-    best = optimize(**aim, level=PREDICTION_LEVEL)
+    best = optimize(**aim, fix=question.curve, level=PREDICTION_LEVEL)
     settings = [
         Row(name, [value if isinstance(value, str) else f"{value:.7g}"])
         for name, value in best.inputs.items()

@@ -28,7 +28,12 @@ _SELECTS = {
     "separator": _DETECT | {mark: mark.title() for mark in ("tab", "comma", "semicolon", "space")},
     "date_order": _DETECT | {"dmy": "Day first", "mdy": "Month first", "ymd": "Year first"},
 }
-_TEXTS = {"header_row": "Detect; 0 for none", "skip_footer": "Detect", "missing": "such as -999"}
+_TEXTS = {
+    "header_row": "Detect; 0 for none",
+    "skip": "Detect",
+    "skip_footer": "Detect",
+    "missing": "such as -999",
+}
 # No system allows these in a file's name, or they would lead to another folder.
 _UNSAFE_IN_NAME = re.compile(r'[\x00-\x1f/\\:*?"<>|]')
 # Most file systems allow 255 bytes, of which a character takes up to four.
@@ -83,6 +88,7 @@ def data_panel() -> ui.Tag:
         _select("thousands"),
         _select("date_order"),
         _text("missing"),
+        _text("skip"),
         _text("skip_footer"),
         ui.input_checkbox("transpose", LABELS["transpose"]),
         class_="in-a-row",
@@ -112,7 +118,7 @@ def _file_name(uploaded: str) -> str:
 def _option_value(name: str, shown: Any) -> Any:
     if name == "missing":
         return shown.split()
-    is_count = name in ("header_row", "skip_footer") and shown.strip().isdecimal()
+    is_count = name in _TEXTS and shown.strip().isdecimal()
     return int(shown) if is_count else shown
 
 
@@ -122,7 +128,7 @@ def run_data(tab: Tab, table: str | None) -> DataJob:
     start = None if table is None else Read(Source(Path.cwd(), table), {})
     question = reactive.value(start)
     complaint = reactive.value("")
-    data: DataJob = Job(tab.session, tab.worker, question)
+    data: DataJob = Job(tab, question, "Reading")
 
     def bring(source: Source) -> None:
         complaint.set("")
@@ -191,7 +197,8 @@ def run_data(tab: Tab, table: str | None) -> DataJob:
 
     arrived: list[Source] = []
 
-    @reactive.effect
+    # This runs before a fit is asked for, which would be in vain if the table is turned.
+    @reactive.effect(priority=4)
     @reactive.event(data.outcome)
     def _show_new_table() -> None:
         """Go on to the fit of a table that has just come. A correction stays where it is made."""
@@ -201,7 +208,11 @@ def run_data(tab: Tab, table: str | None) -> DataJob:
         arrived[:] = [read.source]
         sheets = reading.sheets if reading else ()
         ui.update_select("sheet", choices=_DETECT | {name: name for name in sheets})
-        ui.update_navset("step", "fit" if table_of(data) else "data")
+        look = table_of(data)
+        if look and look.runs_across:
+            question.set(Read(read.source, read.options | {"transpose": True}))
+            ui.update_checkbox("transpose", value=True)
+        ui.update_navset("step", "fit" if look else "data")
 
     @render.ui
     def bringing_problem() -> ui.Tag | None:
@@ -213,6 +224,8 @@ def run_data(tab: Tab, table: str | None) -> DataJob:
         outcome = reading.table if reading else data.refusal()
         if isinstance(outcome, Refusal):
             return tab.problem(outcome)
+        if data.outcome() is State.CANCELLED:
+            return ui.div(ui.p("The reading was cancelled."), class_="prompt")
         if outcome is None:
             return None
         details = [

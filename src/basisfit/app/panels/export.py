@@ -5,11 +5,11 @@ from pathlib import PurePath
 from shiny import reactive, render, req, ui
 
 from basisfit.app.answers import Written
-from basisfit.app.jobs import Job
+from basisfit.app.jobs import Job, needed
 from basisfit.app.markup import hint, listed, send_button, tags
 from basisfit.app.panels.figure import DrawJob
 from basisfit.app.panels.use import ListJob
-from basisfit.app.questions import Write
+from basisfit.app.questions import Calculate, Draw, Fit, Write
 from basisfit.app.spelling import file_name
 from basisfit.app.steering import FitJob
 from basisfit.app.tab import Tab
@@ -68,19 +68,23 @@ def export_panel() -> ui.Tag:
 
 def run_export(tab: Tab, fit: FitJob, drawing: DrawJob, lists: dict[str, ListJob]) -> None:
     wanted: reactive.Value[Write | None] = reactive.value(None)
-    writing: Job[Write, Written] = Job(tab.session, tab.worker, wanted)
+    writing: Job[Write, Written] = Job(tab, wanted, "Writing")
 
     @reactive.effect
     @reactive.event(tab.input.take)
     def _take() -> None:
         asked = PurePath(tab.input.take())
         kind, ending = asked.stem, asked.suffix
-        question = req(fit.question())
+        question = needed(fit.question())
+        subject: Fit | Draw | Calculate
         if kind in lists:
-            subject, ending = req(lists[kind].question()), ".csv"
+            subject, ending = needed(lists[kind].question()), ".csv"
         else:
             req(ending in _OFFERS[kind][2])
-            subject = (drawing.question() if kind == "figure" else None) or question
+            subject = question
+        if kind == "figure":
+            # A curve that failed has no figure of its own.
+            subject = drawing.question() or Draw(question)
         wanted.set(Write(subject, kind, tab.new_folder(), file_name(question, kind, ending)))
 
     @reactive.effect
@@ -96,13 +100,11 @@ def run_export(tab: Tab, fit: FitJob, drawing: DrawJob, lists: dict[str, ListJob
     @tab.session.output(suspend_when_hidden=False)
     @render.download_link()
     def download() -> str:
-        return str(req(writing.answer()).path)
+        return str(needed(writing.answer()).path)
 
     @render.ui
     def export_state() -> ui.Tag:
         if refusal := writing.refusal():
             return tab.problem(refusal)
-        if writing.is_working():
-            return hint(f"Writing {req(writing.question()).name}…")
-        found = req(writing.answer())
+        found = needed(writing.answer())
         return ui.div(hint(f"Downloaded {found.path.name}."), listed(tab.spelled(found.notes)))

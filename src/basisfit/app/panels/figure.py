@@ -1,10 +1,10 @@
 """The figure, with a button over each point that leaves it out or brings it back."""
 
-from shiny import reactive, render, req, ui
+from shiny import reactive, render, ui
 
 from basisfit.app.answers import Picture, Point
 from basisfit.app.choices import Choices
-from basisfit.app.jobs import Job, State
+from basisfit.app.jobs import Job, State, needed
 from basisfit.app.markup import folded, hint, send_button, tags
 from basisfit.app.panels.results import CurveJob
 from basisfit.app.questions import Draw
@@ -86,7 +86,7 @@ def run_figure(tab: Tab, steering: Steering, opened: CurveJob) -> DrawJob:
         scales = _is_log(input.x_scale()), _is_log(input.y_scale())
         return Draw(asked, name, input.figure_kind(), *scales, input.figure_law())
 
-    drawing: DrawJob = Job(tab.session, tab.worker, question)
+    drawing: DrawJob = Job(tab, question, "Drawing")
     # While the next figure is made, a blur of the last one keeps its place and the focus.
     latest: reactive.Value[Picture | None] = reactive.value(None)
 
@@ -120,6 +120,6 @@ def run_figure(tab: Tab, steering: Steering, opened: CurveJob) -> DrawJob:
     @render.ui
     @reactive.event(latest, ignore_none=False)
     def picture() -> ui.Tag:
-        return _figure(req(latest()), req(steering.table()).line_word, steering.choices())
+        return _figure(needed(latest()), needed(steering.table()).line_word, steering.choices())
 
     return drawing

@@ -1,13 +1,13 @@
 """The law, its constants and the warnings; and for many curves, their table."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
-import polars as pl
-from shiny import reactive, render, req, ui
+from shiny import reactive, render, ui
 
 from basisfit.app.answers import Rival, Summary
 from basisfit.app.choices import AUTOMATIC, FORMULA, NAMED
-from basisfit.app.jobs import Job, State
+from basisfit.app.jobs import Job, State, needed
 from basisfit.app.markup import folded, hint, listed, send_button, table_tag, tags
 from basisfit.app.questions import Curve
 from basisfit.app.steering import Steering
@@ -45,7 +45,7 @@ def _law(summary: Summary, can_edit: bool) -> ui.TagList:
 def _rival(position: int, rival: Rival) -> ui.Tag:
     name = ui.div(rival.title) if rival.title else None
     button = send_button((name, tags.code(rival.form)), "rival", str(position), class_="rival")
-    verdict = "as good" if rival.is_tied else "worse"
+    verdict = "yes" if rival.is_tied else "no"
     return tags.tr(
         tags.th(button, scope="row"), *map(tags.td, (rival.weight, rival.error, verdict))
     )
@@ -54,13 +54,21 @@ def _rival(position: int, rival: Rival) -> ui.Tag:
 def _rivals(summary: Summary) -> ui.Tag | None:
     if not summary.rivals:
         return None
-    headings = ("click one to fit it", "weight", "held-out RMSE", "fit")
+    headings = ("click one to fit it", "weight", "held-out RMSE", "tied")
     head = tags.thead(tags.tr(*(tags.th(each, scope="col") for each in headings)))
     body = tags.tbody(*(_rival(*each) for each in enumerate(summary.rivals)))
     tied = sum(rival.is_tied for rival in summary.rivals)
-    title = f"Other laws ({tied} as good)" if tied else "Other laws"
+    title = f"Other laws ({tied} tied)" if tied else "Other laws"
     table = ui.div(tags.table(head, body), class_="numbers")
     return folded(title, table, hint(summary.rivals_remark), data_keep="rivals")
+
+
+def _cautions(tab: Tab, summary: Summary) -> ui.Tag | None:
+    """Return the warnings. They stand above the tables, which may fill the screen."""
+    box = listed(tab.spelled(summary.cautions), "cautions")
+    if box is not None:
+        box.attrs.update(tabindex="0", aria_label="Warnings")
+    return box
 
 
 def _estimates(tab: Tab, summary: Summary) -> ui.TagList:
@@ -69,14 +77,13 @@ def _estimates(tab: Tab, summary: Summary) -> ui.TagList:
     return ui.TagList(
         *map(table_tag, summary.estimates),
         hint(summary.quality),
-        listed(tab.spelled(summary.cautions), "cautions"),
         _rivals(summary),
         folded("Statistics", *details, data_keep="statistics") if details else None,
         folded(f"Notes ({len(summary.notes)})", notes, data_keep="notes") if notes else None,
     )
 
 
-def run_results(tab: Tab, steering: Steering) -> CurveJob:
+def run_results(tab: Tab, steering: Steering, is_reading: Callable[[], bool]) -> CurveJob:
     """Return the job that describes whichever of many curves is open."""
     input, fit, choices = tab.input, steering.fit, steering.choices
     # The curve that the user opened. An empty text is all together, and None is no choice yet.
@@ -91,7 +98,7 @@ def run_results(tab: Tab, steering: Steering) -> CurveJob:
             return Curve(question, str(name))
         return Curve(question, names[0]) if len(names) > _MAX_CURVES_AT_FIRST_SIGHT else None
 
-    opened: CurveJob = Job(tab.session, tab.worker, opened_curve)
+    opened: CurveJob = Job(tab, opened_curve, "Opening")
 
     @render.ui
     def fit_problem() -> ui.Tag | None:
@@ -101,6 +108,8 @@ def run_results(tab: Tab, steering: Steering) -> CurveJob:
         if fit.outcome() is State.CANCELLED:
             return ui.div(ui.p("The fit was cancelled."), again, class_="prompt")
         missing = choices().missing() if steering.table() else None
+        if steering.read() and not steering.table() and not is_reading():
+            missing = "The table has not been read. See why under Data."
         return ui.div(ui.p(missing), class_="prompt") if missing else None
 
     @render.ui
@@ -109,10 +118,11 @@ def run_results(tab: Tab, steering: Steering) -> CurveJob:
             is_search = choices().law == AUTOMATIC
             text = "Looking for the law…" if is_search else "Fitting…"
             return ui.TagList(ui.p(text, class_="waiting"))
-        return _law(req(fit.answer()), can_edit=choices().law != FORMULA)
+        summary = needed(fit.answer())
+        return ui.TagList(_law(summary, can_edit=choices().law != FORMULA), _cautions(tab, summary))
 
     @render.data_frame
-    def curve_table() -> render.DataGrid[pl.DataFrame] | None:
+    def curve_table() -> render.DataGrid | None:
         summary = fit.answer()
         if summary is None or summary.curves is None:
             return None
@@ -122,7 +132,7 @@ def run_results(tab: Tab, steering: Steering) -> CurveJob:
 
     @render.ui
     def estimates() -> ui.TagList:
-        summary = req(fit.answer())
+        summary = needed(fit.answer())
         question = opened.question()
         if question is None:
             invitation = hint("Click a heading to sort the curves, and a row to open one.")
@@ -132,7 +142,9 @@ def run_results(tab: Tab, steering: Steering) -> CurveJob:
         if refusal := opened.refusal():
             return ui.TagList(heading, tab.problem(refusal))
         curve = opened.answer()
-        return ui.TagList(heading, curve and _estimates(tab, curve))
+        if curve is None:
+            return ui.TagList(heading)
+        return ui.TagList(heading, _cautions(tab, curve), _estimates(tab, curve))
 
     @reactive.effect
     @reactive.event(input.curve_table_cell_selection)
@@ -162,13 +174,13 @@ def run_results(tab: Tab, steering: Steering) -> CurveJob:
     @reactive.effect
     @reactive.event(input.edit_formula)
     def _edit_formula() -> None:
-        summary = req(fit.answer())
+        summary = needed(fit.answer())
         choices.set(choices().with_found_form(summary.form, summary.noise))
 
     @reactive.effect
     @reactive.event(input.rival)
     def _take_rival() -> None:
-        summary = req(fit.answer())
+        summary = needed(fit.answer())
         rival = summary.rivals[int(input.rival())]
         free = replace(choices(), fixed={}, shared=(), start="")
         if rival.law:

@@ -3,11 +3,12 @@
 from dataclasses import replace
 from typing import Any
 
-from shiny import reactive, render, req, ui
+from shiny import reactive, render, ui
 
 from basisfit.api.first_look import FirstLook
 from basisfit.api.laws import named_laws
 from basisfit.app.choices import AUTOMATIC, BY, EACH_COLUMN, FORMULA, METHOD, NAMED, Choices
+from basisfit.app.jobs import needed
 from basisfit.app.markup import folded, hint, send_button, tags, text_field
 from basisfit.app.panels.data import DataJob, table_of
 from basisfit.app.spelling import LABELS
@@ -180,7 +181,7 @@ def run_settings(tab: Tab, data: DataJob) -> Steering:
 
     @reactive.effect(priority=-1)
     def _show_choices() -> None:
-        options = _options(choices(), req(steering.table()), steering.curve_names())
+        options = _options(choices(), needed(steering.table()), steering.curve_names())
         for name in names:
             value = _shown_value(choices(), name)
             are_new = options.get(name) != offered.get(name)
@@ -196,7 +197,7 @@ def run_settings(tab: Tab, data: DataJob) -> Steering:
 
     @render.ui
     def formula_hint() -> ui.Tag:
-        table, now = req(steering.table()), choices()
+        table, now = needed(steering.table()), choices()
         is_wide = now.split == EACH_COLUMN
         free = now.inputs if is_wide else [name for name in table.names if name not in now.taken]
         usable = [table.typed[name] for name in free if name in table.typed]
@@ -212,7 +213,7 @@ def run_settings(tab: Tab, data: DataJob) -> Steering:
     def left_out() -> ui.Tag | None:
         if not steering.left_out():
             return None
-        word = req(steering.table()).line_word
+        word = needed(steering.table()).line_word
         buttons = (
             send_button(
                 f"{word} {row} \N{MULTIPLICATION SIGN}",

@@ -1,11 +1,8 @@
 """What is always in view: the table's name, any work in progress, and the command."""
 
-from collections.abc import Sequence
-from typing import Any
+from shiny import reactive, render, ui
 
-from shiny import reactive, render, req, ui
-
-from basisfit.app.jobs import Job
+from basisfit.app.jobs import needed
 from basisfit.app.markup import copyable, tags
 from basisfit.app.panels.data import DataJob, table_of
 from basisfit.app.spelling import call_of, command_of
@@ -31,37 +28,35 @@ def command_bar() -> ui.Tag:
     return tags.footer(ui.output_ui("commands"))
 
 
-def run_status(tab: Tab, data: DataJob, fit: FitJob, later: Sequence[Job[Any, Any]]) -> None:
-    """`later` are the jobs that follow on a fit, and that the same button cancels."""
-    work = [(data, "Reading"), (fit, "Fitting"), *((job, "Drawing") for job in later)]
+def run_status(tab: Tab, data: DataJob, fit: FitJob) -> None:
     always = tab.session.output(suspend_when_hidden=False)
 
     @always
     @render.ui
     def table_name() -> ui.Tag:
-        read, table = req(data.question()), table_of(data)
-        size = table and f"{counted(table.rows, 'row')}, {counted(table.columns, 'column')}"
+        read, table = needed(data.question()), table_of(data)
+        size = f"{counted(table.rows, 'row')}, {counted(table.columns, 'column')}" if table else ""
         return ui.p(tags.strong(read.source.name), " ", size, class_="loaded")
 
     @always
     @render.ui
     def progress() -> ui.Tag:
-        job, doing = req(next((each for each in work if each[0].is_working()), None))
+        job = needed(next((each for each in tab.long_jobs if each.is_working()), None))
         reactive.invalidate_later(1)
         clock = f"{job.seconds:.0f} s" if job.seconds >= _SECONDS_BEFORE_CLOCK else ""
         # A screen reader is not to read out every second.
-        return ui.p(job.progress or f"{doing}…", " ", ui.span(clock, aria_hidden="true"))
+        return ui.p(job.progress or f"{job.doing}…", " ", ui.span(clock, aria_hidden="true"))
 
     @reactive.effect
     @reactive.event(tab.input.cancel)
     def _cancel() -> None:
-        for job, _ in work:
+        for job in tab.long_jobs:
             job.cancel()
 
     @always
     @render.ui
     def commands() -> ui.Tag:
-        question = req(fit.question())
+        question = needed(fit.question())
         return ui.div(
             copyable("Command", command_of(question, tab.as_flag), "command"),
             copyable("Python", call_of(question), "python_call"),

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from shiny import reactive, render, req, ui
 
 from basisfit.app.answers import Best, Calculation, Prediction, Slider
-from basisfit.app.jobs import Job
+from basisfit.app.jobs import Job, needed
 from basisfit.app.markup import copyable, hint, listed, send_button, table_tag, tags
 from basisfit.app.panels.results import CurveJob
 from basisfit.app.questions import PREDICTION_LEVEL, Calculate, Optimize, Try
@@ -82,7 +82,7 @@ def _run_list(tab: Tab, name: str, job: ListJob, controls: reactive.Value[_Contr
     def _answers() -> ui.Tag:
         if refusal := job.refusal():
             return tab.problem(refusal)
-        found = req(job.answer())
+        found = needed(job.answer())
         download = send_button(f"Download the {name} as CSV", "take", name)
         return ui.div(table_tag(found.table), listed(tab.spelled(found.notes)), download)
 
@@ -118,14 +118,14 @@ def run_use(tab: Tab, fit: FitJob, opened: CurveJob) -> dict[str, ListJob]:
                 return None
             return Calculate(asked.fit, asked.held, text, are_readings=name == "readings")
 
-        return Job(tab.session, tab.worker, question)
+        return Job(tab, question)
 
     def aim() -> Optimize | None:
         question = aimed()
         return question if question and question.fit == fit.question() else None
 
-    trying: Job[Try, Prediction] = Job(tab.session, tab.worker, trial)
-    optimizing: Job[Optimize, Best] = Job(tab.session, tab.worker, aim)
+    trying: Job[Try, Prediction] = Job(tab, trial)
+    optimizing: Job[Optimize, Best] = Job(tab, aim, "Searching")
     lists = {name: list_job(name) for name in ("predictions", "readings")}
     for name, job in lists.items():
         _run_list(tab, name, job, controls)
@@ -142,7 +142,7 @@ def run_use(tab: Tab, fit: FitJob, opened: CurveJob) -> dict[str, ListJob]:
         req(any(not slider.labels for slider in controls().sliders))
         if refusal := trying.refusal():
             return tab.problem(refusal)
-        found, summary = req(trying.answer()), req(fit.answer())
+        found, summary = needed(trying.answer()), needed(fit.answer())
         warning = "This setting is outside the data, so the prediction is a guess."
         return ui.div(
             ui.p(f"{summary.target} = ", tags.strong(found.value), class_="readout"),
@@ -153,14 +153,17 @@ def run_use(tab: Tab, fit: FitJob, opened: CurveJob) -> dict[str, ListJob]:
     @reactive.effect
     @reactive.event(input.aim)
     def _aim() -> None:
-        aimed.set(Optimize(req(fit.question()), input.aim()))
+        values = needed(held())
+        labelling = (each for each in controls().sliders if each.names_curves)
+        curve = {each.name: each.labels[values[each.name]] for each in labelling}
+        aimed.set(Optimize(needed(fit.question()), input.aim(), curve))
         if optimizing.question() == aimed():
             optimizing.start()
 
     @reactive.effect
     @reactive.event(optimizing.answer)
     def _move_controls() -> None:
-        found = req(optimizing.answer())
+        found = needed(optimizing.answer())
         for name, slider in controls().named().items():
             value = found.held.get(slider.name)
             if value is not None and slider.labels:
@@ -172,9 +175,7 @@ def run_use(tab: Tab, fit: FitJob, opened: CurveJob) -> dict[str, ListJob]:
     def best() -> ui.Tag:
         if refusal := optimizing.refusal():
             return tab.problem(refusal)
-        if optimizing.is_working():
-            return hint("Searching…")
-        found, question = req(optimizing.answer()), req(optimizing.question())
+        found, question = needed(optimizing.answer()), needed(optimizing.question())
         command = copyable("Command", optimize_command(question, tab.as_flag), "optimize_command")
         return ui.div(ui.p(found.text), *map(table_tag, found.tables), command)
 
