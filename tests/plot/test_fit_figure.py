@@ -170,6 +170,13 @@ def test_axes_suit_the_data(x, truth, formula, scales):
     assert (ax.get_xscale(), ax.get_yscale()) == scales
 
 
+def test_a_curve_is_broken_at_a_pole():
+    result = basisfit.fit(X, 1 / (X - 4.26) + noise(0.02), formula="a/(x - b)")
+    x, y = curves(result.plot().axes[0])[0].get_data()
+    (gap,) = np.flatnonzero(np.isnan(y))
+    assert x[gap - 1] < result.constants["b"].value < x[gap + 1]
+
+
 def test_an_impossible_logarithm_is_refused():
     result = basisfit.fit(X - 5, -X + noise(0.1), formula="a + b*x")
     for wish in ("log_x", "log_y"):

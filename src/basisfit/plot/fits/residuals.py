@@ -15,6 +15,8 @@ from basisfit.plot.palette import MUTED
 _HEADROOM = 1.12
 # A row that was left out may widen the scale by this share of it.
 _MAX_WIDENING = 0.5
+# A residual under this share of its measurement is rounding, whose pattern would mislead.
+_ROUNDING = 1e-14
 # A scale of ratios has a tick at the largest of these that it holds, and one at its inverse.
 _FACTORS = (1.1, 1.25, 1.5, 2, 5, 10, 100, 1000)
 
@@ -23,7 +25,9 @@ def residual_cloud(model: ModelRecord, cloud: Cloud, is_ratio: bool) -> Cloud:
     """Return the measurements less their predictions, or divided by them."""
     fitted = model.predict(cloud.measurements.x)
     if not is_ratio:
-        return cloud._replace(y=cloud.y - fitted, x_errors=None)
+        residuals = cloud.y - fitted
+        is_rounding = np.abs(residuals) <= _ROUNDING * np.abs(cloud.y)
+        return cloud._replace(y=np.where(is_rounding, 0, residuals), x_errors=None)
     fitted = np.where(fitted > 0, fitted, np.nan)
     errors = None if cloud.y_errors is None else cloud.y_errors / fitted
     return cloud._replace(y=cloud.y / fitted, x_errors=None, y_errors=errors)

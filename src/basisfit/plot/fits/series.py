@@ -199,9 +199,13 @@ def draw_bands(
 def draw_line(ax: Axes, x: Floats, y: Floats, scales: tuple[Scale, Scale], look: Look) -> Line2D:
     """Draw a curve through raw values."""
     x_scale, y_scale = scales
-    (line,) = ax.plot(
-        x_scale.placed(x), clipped(y, y_scale.span), color=look.colour, linestyle=look.dashes
-    )
+    low, high = y_scale.span
+    heights = clipped(y, (low, high))
+    # A curve that leaps across the whole scale has a pole there, and no upright stretch.
+    sides = np.where(y > high, 1, 0) - np.where(y < low, 1, 0)
+    poles = np.flatnonzero(sides[1:] * sides[:-1] < 0) + 1
+    x, heights = (np.insert(each, poles, np.nan) for each in (x_scale.placed(x), heights))
+    (line,) = ax.plot(x, heights, color=look.colour, linestyle=look.dashes)
     return line
 
 
