@@ -160,13 +160,15 @@ class Scale:
         ax.set_xscale("symlog", linthresh=threshold, linscale=0.9 * gap)
         ax.set_xlim(_ZERO_START * threshold, end)
         _tick_by_ratios(ax.xaxis, self.span, length * (1 - _ZERO_GAP))
-        for locator, zero, is_minor in (
-            (ax.xaxis.get_major_locator(), [0.0], False),
-            (ax.xaxis.get_minor_locator(), [], True),
-        ):
-            places = np.asarray(locator.tick_values(threshold, end))
-            within = places[(threshold <= places) & (places <= end)]
-            ax.xaxis.set_ticks([*zero, *within], minor=is_minor)
+
+        def right_of_break(locator: ticker.Locator) -> list[float]:
+            return [
+                each for each in locator.tick_values(threshold, end) if threshold <= each <= end
+            ]
+
+        axis = ax.xaxis
+        axis.set_major_locator(ticker.FixedLocator([0, *right_of_break(axis.get_major_locator())]))
+        axis.set_minor_locator(ticker.FixedLocator(right_of_break(axis.get_minor_locator())))
         ax.plot(
             (_ZERO_BREAK + np.array([-0.06, 0.06])) * threshold,
             [0, 0],
