@@ -59,7 +59,7 @@ def _source_names(data: Prepared) -> list[str]:
 def _independent(columns: Floats, order: Sequence[int]) -> list[int]:
     """Return the positions, in this order, of columns that are no combination of earlier ones."""
     basis = np.empty((len(columns), 0))
-    kept = []
+    kept: list[int] = []
     for position in order:
         column = columns[:, position]
         rest = column - basis @ (column @ basis)

@@ -77,7 +77,7 @@ def _with_aliases_as_named(candidates: Candidates, subsets: Subsets, chosen: Sub
 
     That doubt is stated in words. It would widen every interval, even at the design's own runs.
     """
-    is_alias = candidates.aliased[chosen.members].any(axis=0)
+    is_alias = candidates.aliased[chosen.members].sum(axis=0) > 0
     is_alias[chosen.members] = False
     as_named = subsets.probabilities @ ~subsets.includes[:, is_alias].any(axis=1)
     own = subsets.probabilities @ subsets.includes

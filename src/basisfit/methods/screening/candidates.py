@@ -41,8 +41,8 @@ def _triples(data: Prepared, lower_columns: Floats) -> list[Powers]:
     if data.inputs > _MAX_FEATURES_FOR_TRIPLES:
         return []
     triples = products(data, 3)
-    is_hidden = are_aliased(term_columns(data.z, triples), lower_columns).any(axis=1)
-    return [term for term, hidden in zip(triples, is_hidden, strict=True) if not hidden]
+    aliased = are_aliased(term_columns(data.z, triples), lower_columns)
+    return [term for term, row in zip(triples, aliased, strict=True) if not row.any()]
 
 
 @dataclass(frozen=True, eq=False)

@@ -26,7 +26,7 @@ def _other_contrasts(
     """
     problem = candidates.regression
     basis = np.linalg.qr(problem.columns[:, chosen.members])[0]
-    is_higher = [degree(term) > 1 for term in candidates.terms]
+    is_higher = np.array([degree(term) > 1 for term in candidates.terms])
     for position in np.lexsort((-probabilities.round(9), is_higher)).tolist():
         column = problem.columns[:, position]
         rest = column - basis @ (column @ basis)

@@ -105,7 +105,7 @@ class Regression:
 
     def compressed(self) -> "Regression":
         """Return the same problem in no more rows than it has columns, by a rotation."""
-        rotated = np.linalg.qr(np.column_stack([self.columns, self.target]), mode="r")
+        rotated = np.linalg.qr(np.column_stack([self.columns, self.target])).R
         return Regression(rotated[:, :-1], rotated[:, -1], self.dof, self.least_variance)
 
     def noise_variances(self, rss: Floats, size: int) -> Floats:
@@ -186,7 +186,7 @@ def likely_subsets(problem: Regression, terms: Sequence[Powers], most_terms: int
     """
     problem = problem.compressed()
     heredity = _Heredity.of(terms)
-    members = np.empty((1, 0), np.intp)
+    members: Ints = np.empty((1, 0), np.intp)
     includes = []
     log_posteriors = []
     while len(members):
