@@ -68,7 +68,9 @@ def _results(curves: Curves, labels: Table) -> dict[str, np.ndarray]:
         "reason": np.array([str(record.reason or "") for record in records]),
     }
     columns = {"status": np.array([record.status for record in records])}
-    estimates = [(*record.constants, *record.derived) for record in records]
+    estimates: list[Sequence[Estimate | Derived]] = [
+        (*record.constants, *record.derived) for record in records
+    ]
     ratios = [record.ratios for record in records]
     for name, cells in (
         *_quantity_columns(records, estimates, ""),

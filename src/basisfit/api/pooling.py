@@ -49,7 +49,7 @@ def _weighted_residuals(fitted: Fitted, rows: Rows, chosen: Ints, predicted: Flo
     extras = rows.roles.extras
     target = rows.roles.targets[0]
     y = target.values[chosen]
-    weights = np.ones(len(chosen))
+    weights: Floats = np.ones(len(chosen))
     if extras.trials is not None:
         weights = extras.trials.values[chosen]
         y = y / weights
@@ -57,6 +57,7 @@ def _weighted_residuals(fitted: Fitted, rows: Rows, chosen: Ints, predicted: Flo
         weights = weights * extras.weights.values[chosen]
     if extras.sigma is not None:
         weights = weights / extras.sigma.values[chosen] ** 2
+    residuals: Floats
     if link := fitted.model.output.link:
         residuals = link.encode(y) - link.encode(predicted)
     else:

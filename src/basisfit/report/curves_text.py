@@ -110,7 +110,9 @@ def estimate_rows(model: ModelRecord, curves: Curves, *, with_intervals: bool) -
 
 
 def _with_deviations(rows: Table, curves: Curves) -> Table:
-    deviations = [each.statistics and each.statistics.residual_sd for each in listed_curves(curves)]
+    deviations = [
+        each.statistics.residual_sd if each.statistics else None for each in listed_curves(curves)
+    ]
     last_column = ["sd", *(figure(each) for each in deviations)]
     return [[*row, last] for row, last in zip(rows, last_column, strict=True)]
 

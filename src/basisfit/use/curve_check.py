@@ -1,7 +1,7 @@
 """Whether a model of many curves still holds: on all new rows together, and for each curve."""
 
 import numpy as np
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from basisfit.arrays import Floats
 from basisfit.model.model import ModelRecord
@@ -51,5 +51,5 @@ def checked_by_curve(model: ModelRecord, x: Floats, observed: Observed) -> Check
             f"The model no longer holds for {len(failing):,} of {counted(len(checks), 'curve')}: "
             f"{joined_by_and(failing, _MOST_NAMED)}. {text.partition('. ')[2]}"
         )
-    fields = asdict(overall) | {"holds": overall.holds and not failing, "text": text}
-    return CurvesCheck(**fields, curves=tuple(checks))
+    overall = replace(overall, holds=overall.holds and not failing, text=text)
+    return CurvesCheck(**asdict(overall), curves=tuple(checks))

@@ -66,7 +66,7 @@ class Observed:
         shares[rows.kept], _ = shares_and_trials(target, trials, rows)
         return replace(self, y=shares, trials=trials.values)
 
-    def __getitem__(self, rows: Bools) -> Self:
+    def __getitem__(self, rows: Bools | Ints) -> Self:
         arrays = {field.name: getattr(self, field.name) for field in fields(self)}
         return type(self)(**{name: own[rows] for name, own in arrays.items() if own is not None})
 

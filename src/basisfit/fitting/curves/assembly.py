@@ -29,7 +29,7 @@ from basisfit.inference.noise_report import noise_summary
 from basisfit.limits import MAX_CONSTANTS
 from basisfit.messages import Note
 from basisfit.model.curves import CurveRecord, Curves, Difference, Prediction
-from basisfit.model.explanation import Estimate
+from basisfit.model.explanation import Derived, Estimate
 from basisfit.model.model import ModelRecord
 from basisfit.parametric.curves.form import CommonForm
 from basisfit.wording import figure, listed
@@ -99,7 +99,7 @@ def _record_of(
     expression = own.fit.function.expression
     assert expression is not None
     has_errors = own.inference.noise is not None
-    estimates = [*own.constants, *own.derived]
+    estimates: list[Estimate | Derived] = [*own.constants, *own.derived]
     bounded, remarks = open_ends(expression, own.fit.data.z, estimates, has_errors=has_errors)
     test = own.statistics.lack_of_fit
     if test and test.p_value < _LACK_OF_FIT_LEVEL:

@@ -92,7 +92,7 @@ def _ballot(rows: Dataset, among: Sequence[str] | None) -> Ballot:
     if not inputs or not np.ptp(rows.y):
         return {}
     survey = Survey(rows)
-    laws = among and [NO_LAW, *(LAWS[name] for name in among)]
+    laws = [NO_LAW, *(LAWS[name] for name in among)] if among else None
     ballot: Ballot = {}
     for chosen in dict.fromkeys([*((each,) for each in inputs), tuple(inputs)]):
         with np.errstate(all="ignore"):

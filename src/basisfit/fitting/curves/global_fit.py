@@ -84,7 +84,7 @@ def _roots(joint: Joint, linearised: Sequence[deviance.Linearised]) -> list[Floa
     count = len(joint.shared)
     triangles = np.zeros((len(linearised), count, count))
     for k, own in enumerate(linearised):
-        triangle = np.linalg.qr(np.nan_to_num(own.information[:count].T), mode="r")
+        triangle = np.asarray(np.linalg.qr(np.nan_to_num(own.information[:count].T), mode="r"))
         triangles[k, :, : len(triangle)] = triangle.T
     in_common_units = triangles / joint.units[:, None, None]
     reduction = blocks.reduced(in_common_units, np.zeros(triangles.shape[:2]), joint.shared)

@@ -32,7 +32,7 @@ def _with_one_more_shared(
     # A curve could else agree by turning into its twin, whose top is the other's bottom.
     signs = np.where(np.abs(points) > _SURE_SIGN_ERRORS * errors, np.sign(points), 0)
     tied = replace(blocks, shared=shared).keeping_signs(signs)
-    is_sound = (errors > 0).all(axis=1)
+    is_sound = np.asarray((errors > 0).all(axis=1))
     if not is_sound.any():
         is_sound[:] = True
     sound = points[is_sound]

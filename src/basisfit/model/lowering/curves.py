@@ -68,7 +68,7 @@ class _Tables:
         row, is_known = _found_in(key.named("key"), keys, "curve", about)
         return row, are_known & is_known
 
-    def _entry(self, values: Sequence[float], like: Node, name: str, about: str) -> Node:
+    def _entry(self, values: Sequence[float] | Floats, like: Node, name: str, about: str) -> Node:
         """Return the curve's own one of some values. If all are equal, no table is needed."""
         column = np.array(values, float)
         if (column == column[0]).all():

@@ -155,9 +155,9 @@ def as_one_problem(stack: SeparableProblem, weights: Floats, shared: Bools) -> S
         outputs, own_slopes = each.model(own_points, only_linear=only_linear)
         own_slopes = own_slopes.reshape(len(points), curves, -1, rows) * factors[:, None, None]
         listed = places[:, stack.linear] if only_linear else places
-        slopes = np.zeros((len(points), len(owners), curves, rows))
-        slopes[:, listed, np.arange(curves)[:, None]] = own_slopes
-        slopes = slopes.reshape(len(points), len(owners), -1)
+        spread = np.zeros((len(points), len(owners), curves, rows))
+        spread[:, listed, np.arange(curves)[:, None]] = own_slopes
+        slopes = spread.reshape(len(points), len(owners), -1)
         outputs = outputs.reshape(len(points), -1) * np.repeat(factors, rows)
         return outputs, slopes[:, stack.linear[owners]] if only_linear else slopes
 

@@ -98,9 +98,13 @@ class Joint:
             better = np.flatnonzero(~are_same_costs(stack, search.costs, costs))
             if len(better):
                 found = search.points[better]
-                usual = as_usual(self.form, [curves[k] for k in better], stack.of(better), found)
-                keeps_shared = np.isclose(usual, found, atol=0)[:, self.shared].all(axis=1)
-                points[part][better] = np.where(keeps_shared[:, None], usual, found)
+                usual = as_usual(
+                    self.form, [curves[k] for k in better.tolist()], stack.of(better), found
+                )
+                keeps_shared = np.isclose(usual, found, atol=0)[:, self.shared].all(
+                    axis=1, keepdims=True
+                )
+                points[part][better] = np.where(keeps_shared, usual, found)
                 has_gained = True
         return points if has_gained else None
 
