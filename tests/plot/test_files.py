@@ -109,7 +109,11 @@ def test_a_million_rows_make_a_small_file_in_which_none_is_lost(tmp_path):
     y = 5 * np.exp(-x / 3) + rng.normal(0, 0.2, len(x))
     result = basisfit.fit(x[:200], y[:200], formula="a*exp(-x/tau)")
     drawing = drawing_of(result._model, Measurements.of(x[:, None], y), PlotOptions())
-    assert [each.counts.sum() for each in drawing.figure().findobj(Density)] == [len(x)] * 2
+    figure = drawing.figure()
+    figure.draw_without_rendering()
+    pictures = figure.findobj(Density)
+    assert [each.counts.sum() for each in pictures] == [len(x)] * 2
+    np.testing.assert_allclose(pictures[0].get_window_extent(), figure.axes[0].bbox)
     for name in ("many.svg", "many.pdf"):
         write_plot(drawing, tmp_path / name)
         assert (tmp_path / name).stat().st_size < 400_000

@@ -4,10 +4,11 @@ import sys
 from html import escape, unescape
 
 import pytest
+from plot.tables import HILL, plate
 
 import basisfit
 from basisfit.contest.running.folder import read_results
-from basisfit.report.notebook import results_html
+from basisfit.report.notebook import curves_html, results_html
 
 
 def test_a_comparison_shows_its_verdicts_and_every_method(awkward):
@@ -39,3 +40,12 @@ def test_styles_stay_inside_the_view_and_take_the_notebooks_colours(curve):
 def test_the_views_do_not_import_matplotlib():
     code = "import sys, basisfit.report.notebook; print('matplotlib' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
+
+
+def test_many_curves_are_a_table_whose_labels_stay_text():
+    table = plate(5).replace({"compound": {"C1": "<b>C1</b>"}})
+    result = basisfit.fit(table, "resp", by="compound", formula=HILL, n_jobs=1)
+    html = curves_html(result._model)
+    assert html.count("<tbody class=") == 5
+    assert "&lt;b&gt;C1&lt;/b&gt;" in html
+    assert "<b>" not in html

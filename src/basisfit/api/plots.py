@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 from basisfit.api.options import Given, read_options
 from basisfit.errors import InputError
@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-    from basisfit.api.result import FitResult
     from basisfit.plot.fits.kinds import Drawing
     from basisfit.plot.fits.measurements import Measurements
 
@@ -50,6 +49,12 @@ class PlotOptions:
     log_x: bool | None = None
     log_y: bool | None = None
     law: bool = True
+
+
+class _HasRows(Protocol):
+    """A fit's result, which has the rows to draw. It imports this module, so cannot be named."""
+
+    def _drawing(self, options: PlotOptions) -> Drawing: ...
 
 
 def check_plot_path(output: Path, *sources: Path | str, beside: Path | None = None) -> None:
@@ -109,7 +114,7 @@ def write_plot(drawing: Drawing, output: Path) -> None:
     write_bytes(output, file_bytes(drawing, output.suffix.lower(), _MARK), _FIGURE_FILE)
 
 
-def write_fit_plot(result: FitResult, output: Path) -> None:
+def write_fit_plot(result: _HasRows, output: Path) -> None:
     """Write the usual figure of a fit that has just been made."""
     write_plot(result._drawing(PlotOptions()), output)
 

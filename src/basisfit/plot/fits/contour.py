@@ -71,8 +71,15 @@ def _draw_heights(ax: Axes, grid: Grid, heights: Floats, span: Span, name: str) 
     levels = ticker.MaxNLocator(_MAX_LEVELS, steps=[1, 2, 5, 10]).tick_values(*span)
     heights = np.clip(heights, levels[0], levels[-1])
     filled = ax.contourf(*grid, heights, levels=levels, cmap=_COLOURS, zorder=0)
-    lines = {"colors": "white", "linewidths": 0.3, "linestyles": "-", "zorder": 0}
-    ax.contour(*grid, heights, levels=levels[1:-1], **lines)
+    ax.contour(
+        *grid,
+        heights,
+        levels=levels[1:-1],
+        colors="white",
+        linewidths=0.3,
+        linestyles="-",
+        zorder=0,
+    )
     bar = ax.figure.colorbar(filled, cax=ax.inset_axes((1.03, 0, 0.045, 1)), format=EvenFormatter())
     bar.set_label(wrapped(name, extent(ax)[1]), parse_math=False)
     bar.outline.set_visible(False)

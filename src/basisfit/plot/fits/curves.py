@@ -53,7 +53,7 @@ class Curves:
         measured = np.concatenate([cloud.y[~cloud.measurements.left_out] for cloud in clouds])
 
         is_log_x = wants_log_x(along, courses) if wishes.log_x is None else wishes.log_x
-        bars = [each.x + side * each.cloud.x_errors for each in series for side in (-1, 1)]
+        bars = [each.x + side * each.x_errors for each in series for side in (-1, 1)]
         x_scale = input_scale(along, is_log_x, *bars)
         traces = [each.trace(x_scale) if each.model else None for each in series]
         drawn = [trace for trace in traces if trace]

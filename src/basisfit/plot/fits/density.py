@@ -4,6 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 from matplotlib.image import AxesImage
+from matplotlib.transforms import BboxTransformTo
 
 from basisfit.arrays import Floats
 from basisfit.plot.style import extent
@@ -36,6 +37,6 @@ def draw_density(ax: Axes, x: Floats, y: Floats, colour: str, layer: float) -> N
     counts, _, _ = np.histogram2d(up, across, bins=shape, range=((0, 1), (0, 1)))
     picture = Density(ax, counts, colour)
     # The picture keeps to the data, should the user change the limits.
-    to_data = ax.transLimits.frozen().inverted() + ax.transLimits + ax.transAxes
+    to_data = BboxTransformTo(ax.viewLim.transformed(ax.transScale)) + ax.transLimits + ax.transAxes
     picture.set(transform=to_data, zorder=layer, clip_path=ax.patch)
     ax.add_image(picture)

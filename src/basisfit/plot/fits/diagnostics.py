@@ -24,7 +24,7 @@ from basisfit.plot.fits.scale_choice import (
     is_crowded,
     is_spaced_by_ratios,
 )
-from basisfit.plot.fits.scales import Scale
+from basisfit.plot.fits.scales import Kind, Scale
 from basisfit.plot.fits.series import target_scale
 from basisfit.plot.fits.sheet import Chart, Key
 from basisfit.plot.palette import MUTED
@@ -117,7 +117,7 @@ def _chart_along(found: Predictions, x: Floats, scale: Scale) -> Chart:
 
 def residual_chart(found: Predictions, wishes: AxisWishes) -> Chart:
     """Return the chart of the residuals against the predictions."""
-    kind = "log" if found.is_log(wishes.log_y) else "linear"
+    kind: Kind = "log" if found.is_log(wishes.log_y) else "linear"
     scale = Scale.over(f"{found.word} {found.target}", found.predicted, kind=kind)
     return _chart_along(found, found.predicted, scale)
 

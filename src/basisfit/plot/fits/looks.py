@@ -1,6 +1,6 @@
 """How a group is drawn. Its marker and its dashes tell it apart where its colour cannot."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from matplotlib import colormaps
@@ -8,7 +8,7 @@ from matplotlib.colors import to_hex
 
 from basisfit.plot.palette import ACCENT, INK
 
-Dashes = str | tuple[float, tuple[float, ...]]
+Dashes = Literal["-"] | tuple[float, tuple[float, ...]]
 
 # The colours of Okabe and Ito, in an order in which neighbours differ in lightness too.
 _COLOURS = ("#005a9c", "#e69f00", "#009e73", "#222222", "#cc79a7", "#d55e00", "#56b4e9", "#882255")

@@ -117,7 +117,7 @@ def draw_cloud(
         style = {"zorder": _OVER_CURVES, "rasterized": chosen.sum() > MAX_VECTOR_POINTS} | style
         ax.add_line(Points(x[chosen], y[chosen], rows.rows[chosen], **style))
         if label:
-            neutral = style | {"color": ALARM if style["color"] == ALARM else INK}
+            neutral: dict[str, Any] = style | {"color": ALARM if style["color"] == ALARM else INK}
             keys.append(Key(label, Line2D([], [], linestyle="none", **neutral)))
 
     is_exact = is_fitted & (rows.censoring == 0)
@@ -128,7 +128,11 @@ def draw_cloud(
     else:
         layer = _UNDER_CURVES if is_dense else _OVER_CURVES
         add(is_exact, None, zorder=layer, rasterized=is_dense, **marker_style(look, crowd))
-    outline = {"markerfacecolor": "none", "markeredgewidth": 0.8, "color": look.point_colour}
+    outline: dict[str, Any] = {
+        "markerfacecolor": "none",
+        "markeredgewidth": 0.8,
+        "color": look.point_colour,
+    }
     for side, label in ((-1, "below a limit"), (1, "above a limit")):
         is_censored = is_fitted & (rows.censoring == side)
         add(is_censored, label, marker=_ARROWS[side], markersize=_ARROW_SIZE, **outline)

@@ -103,7 +103,7 @@ class Course(NamedTuple):
 
     @property
     def is_line(self) -> bool:
-        return np.ptp(self.y) > 0 and _is_straight(self.x, self.y)
+        return bool(np.ptp(self.y) > 0) and _is_straight(self.x, self.y)
 
     @property
     def is_power_law(self) -> bool:

@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 from matplotlib import dates, ticker
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
+from matplotlib.axis import Axis, XAxis
 
 from basisfit.arrays import Floats
 from basisfit.plot.fits.ticks import EvenFormatter, RatioFormatter, even_labels
@@ -185,7 +185,7 @@ class Scale:
 def _tick_evenly(axis: Axis, span: Span, length: float) -> None:
     """Give an axis of `length` points as many round ticks as their labels have room for."""
     pitch: float = _LABEL_PITCH
-    if axis.axis_name == "x":
+    if isinstance(axis, XAxis):
         trial = ticker.MaxNLocator(_MAX_INTERVALS, steps=_ROUND_STEPS).tick_values(*span)
         pitch = _LABEL_GAP + max(map(text_width, even_labels(list(trial))))
     intervals = int(np.clip(length // pitch, 2, _MAX_INTERVALS))
@@ -204,7 +204,7 @@ def _count_of_ticks(multiples: tuple[int, ...], span: Span) -> int:
 def _tick_by_ratios(axis: Axis, span: Span, length: float) -> None:
     """Give a logarithmic axis of `length` points its labels, and small ticks between them."""
     decades = math.log10(span[1] / span[0])
-    pitch = _RATIO_LABEL_WIDTH + _LABEL_GAP if axis.axis_name == "x" else _LABEL_PITCH
+    pitch = _RATIO_LABEL_WIDTH + _LABEL_GAP if isinstance(axis, XAxis) else _LABEL_PITCH
     room = max(int(length // pitch) + 1, _MIN_TICKS)
     major = ticker.LogLocator(numticks=room + 1)
     if decades < _FEW_DECADES:
@@ -230,7 +230,7 @@ def _tick_by_dates(axis: Axis, length: float) -> None:
     places = np.asarray(locator())
     low, high = axis.get_view_interval()
     places = places[(low <= places) & (places <= high)]
-    if axis.axis_name == "x" and len(places) > 2:
+    if isinstance(axis, XAxis) and len(places) > 2:
         gap = length * np.median(np.diff(places)) / (high - low)
         if gap < _DATE_PITCH:
             axis.set_major_locator(

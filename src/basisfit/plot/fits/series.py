@@ -68,10 +68,14 @@ class Series:
         return self.measurements.x[:, self.along.index]
 
     @property
+    def x_errors(self) -> Floats:
+        return self.measurements.input_sigmas[:, self.along.index]
+
+    @property
     def cloud(self) -> Cloud:
         """The measurements as they were made."""
         rows = self.measurements
-        return Cloud(rows, self.x, rows.y, rows.input_sigmas[:, self.along.index], rows.sigmas)
+        return Cloud(rows, self.x, rows.y, self.x_errors, rows.sigmas)
 
     @property
     def reach(self) -> tuple[float, float]:

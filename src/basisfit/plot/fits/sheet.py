@@ -158,7 +158,7 @@ def add_header(figure: PaperFigure, lines: Sequence[str], keys: Sequence[Key]) -
 
     for line in lines:
         text = figure.text(0, 1, line, transform=corner(), va="top", parse_math=True)
-        text.set_size(HEADING_SIZE)
+        text.set_fontsize(HEADING_SIZE)
         taken += height(text) + _PADDING
     keys = distinct(keys)
     for part in ([key for key in keys if key.is_group], [key for key in keys if not key.is_group]):
