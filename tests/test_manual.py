@@ -26,6 +26,7 @@ RUNNABLE = [
     "statistics",
     "choosing",
     "intervals",
+    "figures",
     "planning",
     "screening",
     "sensitivity",
