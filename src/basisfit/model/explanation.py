@@ -77,7 +77,7 @@ class Alternative(Plain, frozen=True):
     form: str
     law: str | None
     parameters: int
-    held_out_rmse: float
+    held_out_rmse: float | None
     tied: bool
     title: str | None = None
     weight: float | None = None
