@@ -108,7 +108,8 @@ def test_competing_laws_agree_on_the_rows_and_part_beyond_them():
     spread = np.ptp(heights, axis=0)
     assert spread[(x[0] <= along) & (along <= x[-1])].max() < min(spread[-1], 4)
     titles = [each.title or each.form for each in result.alternatives]
-    assert all(label.startswith(tuple(titles)) for label in legend_labels(figure)[1:4])
+    for label in legend_labels(figure)[1:4]:
+        assert any(label.rpartition(": ")[0] in title for title in titles)
     np.testing.assert_array_equal(places(figure.axes[0]).T, [x, y])
     assert layout_faults(figure) == []
 

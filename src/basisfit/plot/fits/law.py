@@ -220,5 +220,5 @@ def law_lines(model: ModelRecord, room: float) -> list[str]:
     for name, origin in _date_origins(model).items():
         pieces.append(as_text(f"{name} in seconds from {date_labels(np.array([origin]))[0]}", room))
     title = model.provenance.settings.get("title")
-    named = [as_text(title[0].upper() + title[1:], room)] if title and explanation.law else []
-    return named + equation + in_lines(pieces, room)
+    words = (title[0].upper() + title[1:]).split(" ") if title and explanation.law else []
+    return in_lines(words, room, " ") + equation + in_lines(pieces, room)

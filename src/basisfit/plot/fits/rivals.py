@@ -30,7 +30,8 @@ from basisfit.plot.fits.series import (
     target_scale,
     widened,
 )
-from basisfit.plot.fits.sheet import Chart, Key
+from basisfit.plot.fits.sheet import SMALL_SIZE, Chart, Key
+from basisfit.plot.labels import text_width
 from basisfit.plot.palette import ALARM, WASH
 
 # With the model, so many rivals use up the styles of line that can be told apart.
@@ -38,6 +39,8 @@ _MAX_RIVALS = 3
 # The curves reach this share of the rows' range beyond them on either side.
 _SHARE_BEYOND = 0.3
 _PLACES = 300
+# A line of the legend has so many points for a law's title, before its weight.
+_TITLE_ROOM = 180
 # The curves may widen the vertical scale by this share of that of the rows.
 _MAX_WIDENING = 0.6
 # The strip underneath shows differences of up to so many times the largest residual.
@@ -61,9 +64,16 @@ def _label(name: str, weight: float | None) -> str:
     return f"{name}: < 0.01" if weight < _LEAST_WEIGHT else f"{name}: {weight:.2f}"
 
 
+def _short_title(title: str | None) -> str | None:
+    """Return a law's title, or of a long one only the field's name, which ends it in brackets."""
+    if title and text_width(title, SMALL_SIZE) > _TITLE_ROOM and title.endswith(")"):
+        return title[title.rindex("(") + 1 : -1]
+    return title
+
+
 def _own_label(model: ModelRecord) -> str:
     settings = model.provenance.settings
-    name = settings.get("title") or settings.get("formula") or model.method
+    name = _short_title(settings.get("title")) or settings.get("formula") or model.method
     return _label(name, settings.get("weight"))
 
 
@@ -162,7 +172,10 @@ def rivals_chart(model: ModelRecord, rows: Measurements, wishes: AxisWishes, alo
         x_scale.places(0 if x_scale.has_zero else x_scale.low, x_scale.high, _PLACES)
     )
 
-    labels = [_own_label(model), *(_label(each.title or each.form, each.weight) for each in rivals)]
+    labels = [
+        _own_label(model),
+        *(_label(_short_title(each.title) or each.form, each.weight) for each in rivals),
+    ]
     heights = [trace.y]
     for each in rivals:
         y = written_values(each.formula, model.schema, series.rows_at(trace.x))
