@@ -4,7 +4,7 @@ python -m benchmarks.many_curves speed [384] [--without-lmfit]
 python -m benchmarks.many_curves scale [10000] [--shared]
 python -m benchmarks.many_curves coverage [1000]
 python -m benchmarks.many_curves flat [1000]
-python -m benchmarks.many_curves differences [300]
+python -m benchmarks.many_curves differences [400] [--shared]
 python -m benchmarks.many_curves choice [5]
 
 A curve is a four-parameter logistic at 10 doses in duplicate. Its top is near 100, its bottom near
@@ -25,6 +25,7 @@ import numpy as np
 import polars as pl
 
 import basisfit
+from basisfit.fitting.curves.comparison import differences_of_separate
 
 FORMULA = "Bottom + (Top - Bottom)/(1 + (conc/EC50)^n)"
 NAMES = ("Bottom", "Top", "EC50", "n")
@@ -185,19 +186,31 @@ def flat(rng, count, _):
         print(f"span {span}:", *(f"{fate} {own / curves:.1%}" for fate, own in fates.items()))
 
 
-def differences(rng, count, _):
+def print_rejections(label, tests):
+    rejections = Counter()
+    for test in tests:
+        rejections.update({each.constant: int(each.p_value < 0.05) for each in test})
+    rates = (f"{name} {own / len(tests):.1%}" for name, own in rejections.items())
+    print(f"{len(tests)} tables of {label}:", *rates, flush=True)
+
+
+def differences(rng, count, options):
     """Print how often each constant is said to differ at the 5% level. Only EC50 really does."""
-    for label, curves, shared in (("apart", 2, ()), ("apart", 8, ()), ("sharing Top", 4, ("Top",))):
-        rejections = Counter()
-        for _ in range(count):
-            truth = constants(rng, curves)
-            truth[:, [0, 1, 3]] = 5, 100, 1.2
-            result = fitted(measured(rng, truth, 4 if shared else None), shared=shared)
-            rejections.update(
-                {each.constant: int(each.p_value < 0.05) for each in result.differences}
-            )
-        rates = (f"{name} {own / count:.1%}" for name, own in rejections.items())
-        print(f"{curves} curves {label}:", *rates)
+
+    def alike(curves):
+        truth = constants(rng, curves)
+        truth[:, [0, 1, 3]] = 5, 100, 1.2
+        return truth
+
+    if options.shared:
+        results = (fitted(measured(rng, alike(4), 4), shared="Top") for _ in range(count))
+        print_rejections("4 that share Top", [result.differences for result in results])
+        return
+    # Curves that are fitted apart do not bear on each other, so one fit serves for all the tables.
+    curves = list(fitted(measured(rng, alike(2 * count)))._found.estimated.values())
+    for size in (2, 8):
+        tables = [curves[k : k + size] for k in range(0, len(curves) - size + 1, size)]
+        print_rejections(size, [differences_of_separate(table) for table in tables])
 
 
 def choice(rng, count, _):
@@ -227,7 +240,7 @@ STUDIES = {
     "scale": (scale, 10_000),
     "coverage": (coverage, 1000),
     "flat": (flat, 1000),
-    "differences": (differences, 300),
+    "differences": (differences, 400),
     "choice": (choice, 5),
 }
 

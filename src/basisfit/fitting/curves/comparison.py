@@ -13,7 +13,6 @@ from basisfit.inference.curves.ratios import ratio_of
 from basisfit.model.curves import Difference
 from basisfit.model.explanation import Estimate
 from basisfit.numerics.nonlinear.blocks import places_in_whole
-from basisfit.parametric.curves.form import CommonForm
 from basisfit.parametric.curves.stacks import stack_of
 
 
@@ -35,14 +34,16 @@ def _variances(own: Estimated) -> Floats:
     return (noises * inference.widening) ** 2 * inference.cost_factor
 
 
-def differences_of_separate(form: CommonForm, estimated: Sequence[Estimated]) -> list[Difference]:
+def differences_of_separate(estimated: Sequence[Estimated]) -> list[Difference]:
     """Test each constant for being the same in curves that each have their own noise."""
-    names = form.expression.names
+    expression = estimated[0].fit.function.expression
+    assert expression is not None
+    names = expression.names
     noisy = [own for own in estimated if own.inference.noise and not own.inference.is_exact]
     if len(noisy) < 2:
         return [Difference(name, None) for name in names] if len(estimated) > 1 else []
     batches = batches_of([own.fit.data for own in noisy])
-    stacks = [stack_of(form.expression, [noisy[k].fit.data for k in batch]) for batch in batches]
+    stacks = [stack_of(expression, [noisy[k].fit.data for k in batch]) for batch in batches]
     noisy = [noisy[k] for batch in batches for k in batch]
     points = np.array([[each.value for each in own.constants] for own in noisy])
     errors = _errors(noisy)

@@ -181,7 +181,7 @@ class _Fitting:
         estimated = self.workers.each(work, items, self._batches(list(points)), "Finding intervals")
         self.outcome.fitted.update(zip(points, estimated, strict=True))
         self.workers.progress("Testing for differences")
-        self.outcome.differences = comparison.differences_of_separate(self.form, estimated)
+        self.outcome.differences = comparison.differences_of_separate(estimated)
 
     def _fit_together(
         self, points: Mapping[Curve, Floats], found: Mapping[Curve, Found], sound: set[Curve]
