@@ -218,9 +218,11 @@ class CurvesResult(FitResult):
         return text if self._changes is None else f"{text}\n\n{changes_text(self._changes)}"
 
     def _repr_html_(self) -> str:
-        from html import escape
+        from basisfit.report.answer_text import changes_text
+        from basisfit.report.notebook import curves_html
 
-        return f"<pre>{escape(repr(self))}</pre>"
+        changes = None if self._changes is None else changes_text(self._changes)
+        return curves_html(self._model, self.notes, changes)
 
 
 def fit_many(

@@ -1,6 +1,5 @@
 """What a model of many curves says about itself, as users hold it."""
 
-from html import escape
 from typing import Any
 
 from basisfit.api.explanation import Explanation
@@ -35,4 +34,6 @@ class CurvesExplanation(Explanation):
         return curves_text(self._model, "its JSON, or table() in Python")
 
     def _repr_html_(self) -> str:
-        return f"<pre>{escape(repr(self))}</pre>"
+        from basisfit.report.notebook import curves_html
+
+        return curves_html(self._model)
