@@ -190,6 +190,47 @@ def test_a_formula_is_steered_and_its_mistakes_are_marked(page):
     page.until(lambda: page.rows("#estimates > .numbers") == all_rows)
 
 
+def test_a_found_law_is_held_edited_and_redrawn(page):
+    page.click("Enzyme kinetics")
+    page.settled("enzyme.csv")
+    page.click("Constants")
+    page.type("Fix Vmax", "120")
+    page.settled("--method law --set name=michaelis-menten --set fixed.Vmax=120")
+    page.click("Data")
+    page.click("19")
+    page.click("Leave out the selected rows, or bring them back")
+    page.wait_for("#cells .left-out", "19")
+    page.click("Fit")
+    page.settled("--leave-out 19")
+    assert_rows_are_printed(estimates(page), in_python(page).summary())
+    page.click("Bring back line 19")
+    page.type("Fix Vmax", "")
+    page.until(lambda: page.text("#command").endswith("name=michaelis-menten"))
+    page.settled()
+    page.click("Edit this formula")
+    page.settled(f'--formula "{SATURATION}"')
+    assert page.control("Formula").get_property("value") == SATURATION
+
+    page.click("Figure")
+    page.choose("Show", "Contours")
+    page.wait_for("#figure_state .problem", "two numeric inputs")
+    page.choose("Show", "Residuals")
+    page.wait_for("figure.wide")
+
+
+def test_a_failed_curve_tells_why_and_the_others_have_ratios(page):
+    page.paste(EXAMPLES["doses.csv"].text() + "E,1,50\n")
+    page.wait_for("#law_found .cautions", "Failed: E")
+    page.click("Constants")
+    page.choose("Ratios to", "A")
+    page.settled("--reference A")
+    page.wait_for("#estimates", "Ratios to A")
+    page.click("E")
+    page.wait_for(".opened h3", "E")
+    assert page.wait_for("#estimates .cautions") == in_python(page).curves["E"].reason
+    assert page.texts("#picture img") == []
+
+
 def test_each_button_lies_over_its_point(page):
     page.click("Standard curve")
     page.type("Formula", "a + b*log(conc)")
@@ -407,7 +448,7 @@ def test_names_and_cells_stay_text(page, tmp_path):
 def test_a_long_fit_hides_the_old_result_spares_another_tab_and_is_cancelled(
     page, served, tmp_path
 ):
-    x = np.random.default_rng(0).random((20_000, 8))
+    x = np.random.default_rng(0).random((60_000, 8))
     table = np.column_stack(
         [x, np.sin(9 * x[:, 0] * x[:, 1]) + np.abs(x[:, 2:] - 0.5).prod(axis=1)]
     )
