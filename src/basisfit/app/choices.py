@@ -142,7 +142,7 @@ class Choices:
         if not self.target:
             return "This table has no column of numbers. See under Data how it was read."
         if not self.inputs and self.law != FORMULA:
-            return "Tick at least one column under X. If one is lacking, see under Data how it was read."
+            return "Tick at least one column under X. If one is lacking, look under Data."
         return None
 
     def _roles(self, table: FirstLook) -> dict[str, Any]:
