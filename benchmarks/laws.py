@@ -126,6 +126,21 @@ def _takes_a_law(seed: int) -> bool:
     return Regressor().fit(x, rng.normal(rng.choice([0, 5]), 1, len(x))).method_ == "law"
 
 
+def _names_a_hill_curve(seed: int) -> bool:
+    """Fit a dilution series of 24 rows, with noise of 2 to 5% of the height and plain names."""
+    import basisfit
+
+    rng = np.random.default_rng(seed)
+    levels = rng.choice([8, 12, 24])
+    x = np.repeat(np.geomspace(0.01, 100, levels), 24 // levels)
+    first, last = rng.permutation([rng.uniform(5, 25), 100])
+    curve = last + (first - last) / (
+        1 + (x / 10 ** rng.uniform(-0.5, 0.5)) ** rng.uniform(0.7, 2.5)
+    )
+    law = basisfit.fit(x, curve + rng.normal(0, rng.uniform(2, 5), 24), n_jobs=1).law
+    return str(law).startswith("hill")
+
+
 def report(name: str, options: argparse.Namespace) -> str:
     # Imported by name, so that each worker warms its tool only once.
     from benchmarks.laws import _attempt
@@ -138,6 +153,9 @@ def report(name: str, options: argparse.Namespace) -> str:
     if name == "noise":
         taken = run(delayed(_takes_a_law)(1000 * options.seed + k) for k in range(60))
         return f"auto takes a law {sum(taken)} times in {len(taken)}"
+    if name == "hill":
+        named = run(delayed(_names_a_hill_curve)(1000 * options.seed + k) for k in range(50))
+        return f"auto names a Hill curve {sum(named)} times in {len(named)}"
     listed = list(problems(name, options))
     found = run(delayed(_attempt)(options.tool, each, options.seconds) for each in listed)
     recovered, seconds = np.transpose(found)
@@ -151,7 +169,7 @@ def report(name: str, options: argparse.Namespace) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sets", nargs="+", choices=[*SETS, "nist", "noise"])
+    parser.add_argument("sets", nargs="+", choices=[*SETS, "nist", "noise", "hill"])
     parser.add_argument("--tool", choices=TOOLS, default="law")
     parser.add_argument("--seconds", type=float, default=20, help="a problem, for a peer")
     parser.add_argument("--feynman", type=Path, help="formulas and ranges, as JSON")

@@ -12,6 +12,7 @@ from basisfit.inference.intervals.assessment import assess
 from basisfit.methods.catalogue import LAW, METHODS, able_contenders, run_saved
 from basisfit.methods.law.adequacy import shortfall_of
 from basisfit.methods.law.discovery import named_alternatives
+from basisfit.methods.law.evidence import last_digit
 from basisfit.methods.law.inputs import numeric_inputs
 from basisfit.methods.law.named import INPUTS
 from basisfit.methods.shared.method import NOISY, Method, Purpose, Task
@@ -32,6 +33,8 @@ _MAX_ROWS_OF_A_SHORT_CURVE = 60
 _NO_GAIN_ON_A_SHORT_CURVE = [METHODS[name] for name in ("mlp", "fourier", "spline", "gaussians")]
 # Rows are free of noise if a Gaussian process gives it under this share of the signal's variance.
 _LEAST_NOISE = 1e-5
+# But not if the target's last digit is worth more than this share of its deviation.
+_COARSE_DIGIT = 3e-3
 
 
 def _final_task(validation: CrossValidation, fold_fits: list[FoldFit]) -> Task:
@@ -96,16 +99,18 @@ def _rmse_on_all_folds(fold_fits: Sequence[FoldFit], winners: Sequence[FoldFit])
 
 
 def _within_rows(validation: CrossValidation) -> CrossValidation:
-    """Return the validation with no more parameters than rows, unless the rows have no noise."""
+    """Return the validation with fewer parameters than rows, unless the rows have no noise."""
     task = validation.task
     if not (task.budget_is_default and task.can_vary and validation.folds):
         return validation
-    if task.budget <= len(task.data):
+    if task.budget < len(task.data):
         return validation
     first = validation.task_without(validation.folds[0])
-    if not first.can_vary or first.pilot.kernels[0].noise < _LEAST_NOISE:
+    y = task.data.source.y
+    is_rounded = last_digit(y) > _COARSE_DIGIT * np.std(y)
+    if not is_rounded and (not first.can_vary or first.pilot.kernels[0].noise < _LEAST_NOISE):
         return validation
-    return replace(validation, task=replace(task, budget=len(task.data)))
+    return replace(validation, task=replace(task, budget=len(task.data) - 1))
 
 
 def _contenders(able: list[Method], task: Task, law: Fit | None, will_do: bool) -> list[Method]:
@@ -149,7 +154,8 @@ def _beside(fit: Fit, law: Fit | None, task: Task) -> Fit:
     if law is None:
         return replace(fit, alternatives=named_alternatives(task))
     listed = (law, *law.alternatives) if "weight" in law.settings else law.alternatives
-    return replace(fit, alternatives=listed)
+    # A free form that lost to another model is neither the best curve nor a known one.
+    return replace(fit, alternatives=tuple(each for each in listed if "law" in each.settings))
 
 
 def fit_auto(validation: CrossValidation, jobs: int) -> ValidatedFit:

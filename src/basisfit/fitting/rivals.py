@@ -13,7 +13,11 @@ from basisfit.methods.shared.kernel_scores import left_out_predictions
 from basisfit.model.explanation import Alternative
 from basisfit.model.fit import Fit
 from basisfit.numerics.processes.process import fit_kernel
-from basisfit.selection.cross_validation import CrossValidation, ValidatedFit
+from basisfit.selection.cross_validation import (
+    CrossValidation,
+    ValidatedFit,
+    shortfall_for_validation,
+)
 from basisfit.selection.fold_fit import FoldFit, mean_square
 from basisfit.selection.paired import is_clearly_better
 
@@ -52,6 +56,7 @@ def alternatives_of(fit: Fit, held_out_rmse: float) -> tuple[Alternative, ...]:
     expression = fit.function.expression
     is_law = expression is not None and bool(expression.inputs)
     scale = held_out_rmse / (_left_out_rmse(fit) or 1) if is_law and fit.alternatives else 1.0
+    is_measured = shortfall_for_validation(fit.data.source) is None
     found = []
     for other in fit.alternatives:
         is_tied = is_law and other.settings["tied"]
@@ -61,7 +66,7 @@ def alternatives_of(fit: Fit, held_out_rmse: float) -> tuple[Alternative, ...]:
             form=other.settings["formula"],
             law=other.settings.get("law"),
             parameters=other.parameters,
-            held_out_rmse=scale * _left_out_rmse(other),
+            held_out_rmse=scale * _left_out_rmse(other) if is_measured else None,
             tied=is_tied,
             title=other.settings.get("title"),
             weight=other.settings["weight"],

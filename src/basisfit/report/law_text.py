@@ -10,8 +10,8 @@ from basisfit.tables.cells.convert import date_labels
 from basisfit.wording import figure
 
 _CHOSEN = (
-    "The rows chose this form. The constants' errors take it as given; the held-out RMSE allows "
-    "for the choice."
+    "The rows chose this form. The constants' errors take it as given; the prediction "
+    "intervals allow for the choice."
 )
 _NOT_CHOSEN = "These are the likeliest laws, but none of them was better than the model."
 _HOW_TO_SELECT = "To fit a named law, give the method law the setting that stands before it."
@@ -81,7 +81,11 @@ def alternative_rows(alternatives: tuple[Alternative, ...]) -> list[list[str]]:
         ]
         for each in alternatives
     ]
-    return [["alternative", "weight", "constants", "held-out RMSE", "tied"], *rows]
+    headings = ["alternative", "weight", "constants", "held-out RMSE", "tied"]
+    if any(each.held_out_rmse is not None for each in alternatives):
+        return [headings, *rows]
+    unmeasured = headings.index("held-out RMSE")
+    return [row[:unmeasured] + row[unmeasured + 1 :] for row in (headings, *rows)]
 
 
 def _tie_text(tied: Alternative) -> str:

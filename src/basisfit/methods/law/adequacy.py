@@ -13,6 +13,8 @@ from basisfit.wording import figure
 
 # The flexible fit must gain this many nats, which its tuning and chance seldom give it.
 _CLEAR_NATS = 5.0
+# On fewer rows than this it must gain more in proportion, as one row can then decide.
+_ROWS_FOR_A_FAIR_TEST = 25
 # A misfit under this share of the target's deviation can hardly be seen in a figure.
 _MISFIT_THAT_MATTERS = 0.1
 # But it does matter if it is this many times the noise, as it is for a simulator.
@@ -28,6 +30,7 @@ class Shortfall(NamedTuple):
     it saves, and `noise` that of what it leaves, both over the target's deviation.
     """
 
+    rows: int
     nats: float
     misfit: float
     noise: float
@@ -35,7 +38,7 @@ class Shortfall(NamedTuple):
     @property
     def is_clear(self) -> bool:
         """Whether the process predicts better by more than chance."""
-        return self.nats > _CLEAR_NATS
+        return self.nats > _CLEAR_NATS * max(_ROWS_FOR_A_FAIR_TEST / self.rows, 1)
 
     @property
     def matters(self) -> bool:
@@ -61,7 +64,10 @@ def shortfall_of(task: Task, fit: Fit) -> Shortfall:
     nats = len(np.unique(source.blocks[is_known])) / 2 * np.log(of_law / of_process)
     of_law, of_process = errors**2 @ weights / weights.sum() / np.var(source.y)
     return Shortfall(
-        float(nats), float(np.sqrt(max(of_law - of_process, 0))), float(np.sqrt(of_process))
+        len(source),
+        float(nats),
+        float(np.sqrt(max(of_law - of_process, 0))),
+        float(np.sqrt(of_process)),
     )
 
 

@@ -84,7 +84,7 @@ def _misfit_covariance(inputs: list[Floats]) -> Floats:
     return covariance / max(1 - covariance.mean(), 0.1)
 
 
-def _last_digit(y: Floats) -> float:
+def last_digit(y: Floats) -> float:
     """Return the unit of the last digit to which the target was written, or 0 if it is too fine."""
     largest = np.floor(np.log10(np.abs(y).max()))
     for unit in 10.0 ** np.arange(largest, largest - 7, -1):
@@ -123,7 +123,7 @@ class Scorer:
         # In these modes the covariance of noise and misfit is diagonal, for every size of misfit.
         self._precisions = 1 / (1 + _MISFIT_RATIOS[:, None] * np.maximum(variances, 0))
         self._log_roots = np.log(self._precisions).sum(axis=1) / 2
-        self._rounding = _last_digit(rows.y) ** 2 / 12
+        self._rounding = last_digit(rows.y) ** 2 / 12
         self._scale = cache(self._scale_under)
 
     def _scale_under(self, likelihood: AnyLikelihood) -> _Scale:

@@ -6,12 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from basisfit.methods.law.admissible import has_finite_slopes
-from basisfit.methods.law.entries import Entry, admitted
+from basisfit.methods.law.entries import Entry, admitted, ranked
 from basisfit.methods.law.named import NO_LAW
 from basisfit.model.fit import Fit
 
-# Beside the best law, this many runners-up are listed. At least one of them has a name.
+# Beside the best law, this many runners-up are listed.
 _RUNNERS_UP = 4
+# No more of them than this are free forms, as long as there are named laws.
+_FREE_RUNNERS_UP = 1
 # Beside a named law, a free form is listed only if it has this share of that law's weight.
 _LEAST_WEIGHT_OF_A_FREE_FORM = 0.1
 # The rows cannot tell a law from the best unless they favour that by this Bayes factor.
@@ -53,12 +55,14 @@ def _is_tied(best: Entry, other: Entry) -> bool:
 def leaders(entries: Sequence[Entry], first: Entry) -> list[Fit]:
     """Return the fits of `first` and of its runners-up. Their settings gain `weight` and `tied`."""
     others = [each for each in entries if each is not first and each.law is not NO_LAW]
+    free = [each for each in others if each.law is None]
     if first.law is not None:
         least = first.log_posterior + np.log(_LEAST_WEIGHT_OF_A_FREE_FORM)
-        others = [each for each in others if each.law or each.log_posterior > least]
-    listed = _distinct([first, *others], 1 + _RUNNERS_UP)
-    if not any(each.law for each in listed):
-        listed[_RUNNERS_UP:] = _distinct((each for each in others if each.law), 1)
+        free = [each for each in free if each.log_posterior > least]
+    named = _distinct([first, *(each for each in others if each.law)], 1 + _RUNNERS_UP)[1:]
+    room = max(_RUNNERS_UP - len(named), _FREE_RUNNERS_UP)
+    runners_up = ranked([*named, *_distinct([first, *free], 1 + room)[1:]])
+    listed = _distinct([first, *runners_up], 1 + _RUNNERS_UP)
     # A form that is a listed law in another spelling, or has a pole, takes no share.
     counted = [
         each for each in entries if each in listed or each.log_posterior < listed[-1].log_posterior

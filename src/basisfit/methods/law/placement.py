@@ -163,7 +163,9 @@ def _readings(law: Law, inputs: tuple[Input, ...], data: Dataset) -> Iterator[tu
     origins = []
     if np.nanmin(values) > 0 and not unit.endswith("C"):
         origins.append(0.0)
-    if np.nanmin(values) > ABSOLUTE_ZERO and unit != "K":
+    quantities = Hints.of(data, [column.column]).inputs[0] - {"any", "dilution"}
+    may_be_celsius = unit != "K" and (not quantities or "temperature" in quantities)
+    if np.nanmin(values) > ABSOLUTE_ZERO and may_be_celsius:
         origins.append(ABSOLUTE_ZERO)
     for origin in origins:
         yield (*inputs[:position], Input(column.column, origin=origin), *inputs[position + 1 :])

@@ -39,6 +39,8 @@ _ROUGH_ROWS = 20
 # The constants of this many leading laws are tried by label, in up to so many rounds.
 _LAWS_BY_LABEL = 5
 _LABEL_ROUNDS = 4
+# Where the noise multiplies the target, the effects of several inputs seldom add.
+_NATS_AGAINST_A_SUM_WITH_GROWING_NOISE = 3.0
 # A law leaves at least this many rows to show the noise.
 _SPARE_ROWS = 2
 
@@ -200,6 +202,9 @@ class Survey:
         jacobian = end.jacobian * loss.height_slopes(end.curve)
         evidence = self.scorer.weigh(likelihood, heights, jacobian)
         log_prior = self._log_prior(curve.placement) - curve.nats_against(end.point)
+        law = curve.placement.law
+        if law.is_baseline and law.inputs and likelihood != self.rows.likelihood:
+            log_prior -= _NATS_AGAINST_A_SUM_WITH_GROWING_NOISE
         guess = _guess_of(curve, likelihood, end)
         return Scored(guess, self.rows, heights, jacobian, evidence, log_prior)
 

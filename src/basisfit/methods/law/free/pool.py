@@ -17,10 +17,6 @@ from basisfit.numerics.nonlinear.products import Fitter
 
 # A sum of squares below this share of the target's is rounding.
 _ROUNDING = 1e-22
-# A longer formula is no law, however well it fits.
-_LONGEST_LAW = 90.0
-# Nor is one of more nats than this and one for each row. Few rows fit some long form by chance.
-_LONGEST_WITHOUT_ROWS = 12.0
 # A new fit of a known form replaces the old one only if that is worse by over this factor.
 _LEAST_IMPROVEMENT = 1.0001
 # The nats by which the fitter leans towards a simple exponent, beyond what a fitted one costs.
@@ -50,12 +46,13 @@ def fitter_of(rows: Rows) -> Fitter:
 
 
 class Pool:
-    """The best fit of each form to some rows.
+    """The best fit to some rows of each form, up to the `longest` size in nats.
 
     Where the rows only have new weights, the total sum of squares comes from `before`.
     """
 
-    def __init__(self, rows: Rows, before: "Pool | None" = None) -> None:
+    def __init__(self, rows: Rows, longest: float, before: "Pool | None" = None) -> None:
+        self._longest = longest
         self.rows = rows
         self.fitter = fitter_of(rows)
         self._total: float = before._total if before else float(rows.y.var()) * len(rows)
@@ -107,8 +104,7 @@ class Pool:
             return None
         size = self._size(form)
         total_length = length.description_length(size, unexplained, len(self.rows))
-        longest = min(_LONGEST_LAW, _LONGEST_WITHOUT_ROWS + len(self.rows))
-        if size.total > longest or total_length == np.inf:
+        if size.total > self._longest or total_length == np.inf:
             return None
         self.candidates[key] = Candidate(form, key, size, unexplained, total_length)
         return self.candidates[key]

@@ -17,6 +17,10 @@ from basisfit.methods.law.inputs import Input
 from basisfit.methods.shared.method import Purpose, Task
 from basisfit.seeds import generator
 
+# A formula of more nats is no law, however well it fits.
+_LONGEST_LAW = 90.0
+# Nor is one of more than this and one for each row. Few rows fit some long form by chance.
+_LONGEST_WITHOUT_ROWS = 12.0
 # With a tolerance, the search ends once its RMSE is this share of it.
 _SHARE_OF_TOLERANCE = 0.02
 # So few rows cannot show a long law, so `auto` looks less long for one.
@@ -64,7 +68,9 @@ def _search(task: Task, data: Dataset) -> Searched:
     close_enough = (_SHARE_OF_TOLERANCE * tolerance) ** 2 / source.y.var()
     rows, inputs, target_scale = search_rows(data)
     weightings = partial(_weightings, data, candidates(source), target_scale)
-    search = Search(rows, weightings, generator("law", task.seed))
+    # A tolerance asks for a close curve, whether or not it is a law.
+    longest = _LONGEST_LAW if tolerance else min(_LONGEST_LAW, _LONGEST_WITHOUT_ROWS + len(rows))
+    search = Search(rows, weightings, longest, generator("law", task.seed))
     for turn, best in enumerate(search.turns(_effort(task)), 1):
         task.progress(f"Searching for a law. The best so far has R² {1 - best.unexplained:.6f}")
         is_hopeless = (

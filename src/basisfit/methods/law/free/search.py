@@ -124,15 +124,17 @@ class Search:
     """A search on some rows. `turns` runs it, and leaves the results in `pool`.
 
     `weightings` gives those that the noise may have, about a curve through the rows. The search
-    starts with the first.
+    starts with the first. No form is kept whose size is over the `longest`.
     """
 
     def __init__(
         self,
         rows: Rows,
         weightings: Callable[[Floats], list[Weighting]],
+        longest: float,
         rng: np.random.Generator,
     ) -> None:
+        self._longest = longest
         self._rows = rows
         self._weightings = weightings
         self._screened_positions = rows.sample(_SCREENING_ROWS, rng)
@@ -148,7 +150,9 @@ class Search:
     def _use(self, weighting: Weighting, before: Pool | None) -> None:
         """Go on with a new pool, whose rows have these weights for their noise."""
         self.pool = pool = Pool(
-            replace(self._rows, weights=self._rows.weights * weighting.weights), before
+            replace(self._rows, weights=self._rows.weights * weighting.weights),
+            self._longest,
+            before,
         )
         self._weighting = weighting
         self._screening_rows = pool.rows[self._screened_positions]
