@@ -32,6 +32,7 @@ _ROUTINE = {
     "missing-inputs",
     "negative-interval",
     "no-header",
+    "noise-not-honoured",
     "note",
     "numeric-names",
     "origin-moved",
