@@ -21,6 +21,7 @@ RUNNABLE = [
     "formulas",
     "noise",
     "derived",
+    "curves",
     "laws",
     "constraints",
     "statistics",
@@ -62,7 +63,7 @@ def test_examples_run(name, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "table", ["road_load", "enzyme", "reactor", "sensor", "heat_sink", "coating"]
+    "table", ["road_load", "enzyme", "reactor", "sensor", "heat_sink", "plate", "coating"]
 )
 def test_an_example_table_is_what_its_script_writes(table, tmp_path):
     output_of([sys.executable, f"examples/make_{table}.py"], tmp_path)

@@ -4,7 +4,7 @@ import inspect
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from basisfit.api import curve_table
 from basisfit.api import like as refitting
@@ -24,6 +24,11 @@ from basisfit.messages import Note, Option, Spelling, as_keyword
 from basisfit.model import file
 from basisfit.model.model import ModelRecord
 from basisfit.plain import respelled
+
+if TYPE_CHECKING:
+    from basisfit.fitting.curves.assembly import FittedCurves
+    from basisfit.fitting.fit import Fitted
+    from basisfit.methods.catalogue import Form
 
 PathLike = str | os.PathLike[str]
 
@@ -63,6 +68,22 @@ def _rows(source: Any, target: Any, spec: FitSpec, columns: Given, old: ModelRec
     return rows
 
 
+def _fitted(
+    front: Front, rows: Rows, form: "Form | None", *, jobs: int, table: PathLike | None, client: Any
+) -> tuple["Fitted", "FittedCurves | None"]:
+    """Return the model of the rows, and if they are many curves, each one's estimates too."""
+    from basisfit.api.pooling import with_pooling_note
+    from basisfit.fitting.curves.plan import is_many_curves
+    from basisfit.fitting.fit import fit_model
+
+    data = rows.datasets[0]
+    if is_many_curves(data, table=table, client=client):
+        many = fit_many(rows, form, jobs=jobs, client=client, progress=front.progress)
+        return many.fitted, many
+    fitted = fit_model(data, form, jobs=jobs, progress=front.progress, news=front.news)
+    return with_pooling_note(fitted, rows), None
+
+
 def fit_for(
     front: Front,
     source: Any,
@@ -91,9 +112,6 @@ def fit_for(
         rows = _rows(source, target, spec, columns, old)
 
         # These take a second to import, which a mistyped option should not have to wait for.
-        from basisfit.api.pooling import with_pooling_note
-        from basisfit.fitting.curves.plan import is_many_curves
-        from basisfit.fitting.fit import fit_model
         from basisfit.fitting.threads import job_count
         from basisfit.methods.catalogue import form_of
         from basisfit.parametric.derived.checking import check_quantities
@@ -104,15 +122,7 @@ def fit_for(
         if old and not refitting.names_another_method(given):
             form = form_of(old, spec, has_new_settings=bool(given.get("settings")))
         jobs = job_count(n_jobs)
-        many = None
-        if is_many_curves(rows.datasets[0], table=table, client=client):
-            many = fit_many(rows, form, jobs=jobs, client=client, progress=front.progress)
-            fitted = many.fitted
-        else:
-            fitted = fit_model(
-                rows.datasets[0], form, jobs=jobs, progress=front.progress, news=front.news
-            )
-            fitted = with_pooling_note(fitted, rows)
+        fitted, many = _fitted(front, rows, form, jobs=jobs, table=table, client=client)
 
         notes: list[Note] = []
         changed = None
