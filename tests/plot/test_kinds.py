@@ -181,6 +181,7 @@ def test_the_figure_of_each_published_table_is_well_laid_out():
     faults = {}
     for entry in json.loads(index.read_text()):
         path = index.with_name(f"{entry['name']}.csv")
-        options = {"formula": entry["formula"]} if entry.get("formula") else {"method": "spline"}
+        formula = (entry.get("formula") or "").replace("maximum(", "max(")
+        options = {"formula": formula} if formula else {"method": "spline"}
         faults[entry["name"]] = layout_faults(basisfit.fit(path, entry["target"], **options).plot())
     assert {name: found for name, found in faults.items() if found} == {}
