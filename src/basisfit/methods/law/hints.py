@@ -20,7 +20,7 @@ NATS_PER_HINT = 2.0
 # The name of a law that is at least this rare is known in its own field only.
 _RARITY_OF_A_FIELD_NAME = 3.5
 # Nobody spaces an input by ratios to see a wave or an exponential. Such a law loses this many nats.
-_NATS_AGAINST_DILUTION = 3.5
+_NATS_AGAINST_DILUTION = 5.0
 # A dilution series has at least this many steps, which cover at least this ratio,
 _DILUTION_STEPS = 4
 _DILUTION_RATIO = 25.0
