@@ -112,7 +112,9 @@ def with_function(model, function, **changes):
         Ramp(0, np.zeros(1), np.full(1, 0.2)),
     )
     noise = replace(model._model.uncertainty.noise, ramps=ramps)
-    uncertainty = replace(model._model.uncertainty, posterior=posterior, noise=noise)
+    uncertainty = replace(
+        model._model.uncertainty, posterior=posterior, noise=noise, confidence=None
+    )
     changed = replace(model._model, function=function, uncertainty=uncertainty, **changes)
     return basisfit.Model(changed)
 

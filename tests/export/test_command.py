@@ -121,7 +121,7 @@ def test_a_full_disk_leaves_neither_file(failing, tmp_path, monkeypatch):
 def test_an_interval_too_large_for_its_reader_is_refused_with_its_size(ending, tmp_path):
     plain = case("linear").plain
     root = np.zeros((1_000_000, plain.function.tangent_size))
-    uncertainty = replace(plain.uncertainty, posterior=Posterior(root))
+    uncertainty = replace(plain.uncertainty, posterior=Posterior(root), confidence=None)
     model = basisfit.Model(replace(plain, uncertainty=uncertainty))
     with pytest.raises(basisfit.InputError, match=f"1,000,000 by.*{root.size:,} numbers.*Leave"):
         model.export(tmp_path / f"m.{ending}", interval=0.9)
