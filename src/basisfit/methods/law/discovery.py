@@ -1,5 +1,6 @@
 """Choosing a law: the best of the handbook, unless a free search finds a likelier form."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -84,9 +85,11 @@ def _with_free_forms(
     inputs = numeric_inputs(survey.rows)
     used = [each for each in inputs if each.column in expression_of(fit).inputs]
     if 0 < len(used) < len(inputs):
-        found = best_first(
-            [*found, *(each for each in survey.ranked(used) if each.law is not NO_LAW)]
-        )
+        # Each choice of so many inputs gets an equal share of a law's prior.
+        nats = math.log(math.comb(len(inputs), len(used)))
+        of_fewer = [each for each in survey.ranked(used) if each.law is not NO_LAW]
+        of_fewer = [replace(each, log_prior=each.log_prior - nats) for each in of_fewer]
+        found = best_first([*found, *of_fewer])
     named = named_entries(task, found)
     rivals = [each for each in named if each.constants == best.constants][:3]
     for entry, named_fit in admitted(rivals):
