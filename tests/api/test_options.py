@@ -1,6 +1,7 @@
 """Options are defined once, and messages name them in the terms of each front."""
 
 import ast
+import inspect
 import json
 import os
 import pickle
@@ -25,7 +26,8 @@ from basisfit.cli.spelling import as_flag, flag_of
 from basisfit.messages import Option
 
 PACKAGE = Path(basisfit.__file__).parent
-LIBRARY = [path for path in sorted(PACKAGE.rglob("*.py")) if path.parent.name != "cli"]
+FRONTS = ("cli", "app")
+LIBRARY = [path for path in sorted(PACKAGE.rglob("*.py")) if path.parent.name not in FRONTS]
 X = np.arange(10.0)
 Y = np.array([0.0, 1.1, 1.9, 3.2, 3.9, 5.1, 5.9, 7.0, 8.1, 8.9])
 COMMANDS = typer.main.get_command(app).commands
@@ -65,8 +67,13 @@ def test_the_option_of_the_architecture_page_needs_one_definition_and_its_use(ta
 
 def test_every_flag_of_the_command_is_a_keyword():
     flags = {max(option.opts, key=len) for option in COMMANDS["fit"].params} - {"table", "--json"}
-    keywords = [*FIT_OPTIONS, "target", "like", "n_jobs"]
-    assert flags == {*map(flag_of, keywords), "--output"}
+    keywords = set(inspect.signature(basisfit.fit).parameters) - {"data", "output", "options"}
+    assert flags == {*map(flag_of, [*keywords, *FIT_OPTIONS]), "--output"}
+
+
+def test_the_keyword_plot_writes_a_figure(table, tmp_path):
+    basisfit.fit(table, "y", method="linear", plot=tmp_path / "line.svg")
+    assert "<svg" in (tmp_path / "line.svg").read_text(encoding="utf-8")
 
 
 def test_each_front_names_the_cure_of_a_note_in_its_own_terms(table, tmp_path):

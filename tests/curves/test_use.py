@@ -134,5 +134,5 @@ def test_where_the_curves_are_fitted_changes_nothing(place, monkeypatch):
         distributed = pytest.importorskip("distributed")
         options = {"n_workers": 1, "host": "127.0.0.1", "dashboard_address": None}
         with distributed.LocalCluster(**options) as cluster:
-            found = fit_plate(TABLE, shared="Top", client=cluster.scheduler_address)
+            found = fit_plate(TABLE, shared="Top", scheduler=cluster.scheduler_address)
     assert found.table().equals(expected)

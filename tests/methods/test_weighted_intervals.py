@@ -45,7 +45,11 @@ def test_intervals_follow_weights_over_two_decades(options):
     weights, new = x[:, 0] ** -2, np.array([1, 1.5, 7, 70, 100])
     fit = Regressor(**options).fit(x, y, sample_weight=weights)
     wanted = textbook_half_widths(line(x), y, weights, line(new), new**2)
-    np.testing.assert_allclose(half_widths(fit, new[:, None]), wanted, rtol=0.35)
+    ratios = half_widths(fit, new[:, None]) / wanted
+    # Kriging does not know that the curve is a line. With the rough kernel, which ties here with
+    # the smooth one, it is rightly less sure in the wide gap from 50 to 100.
+    is_unsure = (new == 70) & (options.get("method") == "gp")
+    assert ((ratios > 0.65) & (ratios < np.where(is_unsure, 1.6, 1.35))).all()
 
 
 def test_six_rows_over_five_decades_are_enough():

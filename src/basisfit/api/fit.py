@@ -13,7 +13,8 @@ from basisfit.api.frames import is_one_column, is_series
 from basisfit.api.model import record_of
 from basisfit.api.new_rows import as_in_training, unit_doubts
 from basisfit.api.options import FIT_OPTIONS, Given, reading_of
-from basisfit.api.responses import Responses, may_be_several, model_paths, rows_of_each
+from basisfit.api.plots import check_plot_path, write_fit_plot
+from basisfit.api.responses import Responses, file_stems, may_be_several, model_paths, rows_of_each
 from basisfit.api.result import FitResult
 from basisfit.api.sources import Rows, is_path, rows_of, split_columns
 from basisfit.data.formulas import Formulas, named_columns
@@ -176,6 +177,18 @@ def fit_targets_for(
         return results
 
 
+def write_figures(result: FitResult | Responses, path: Path) -> list[Path]:
+    """Draw a fit, or each of several targets in a file that bears its name. Return the files."""
+    if isinstance(result, Responses):
+        paths = [path.with_stem(f"{path.stem}-{stem}") for stem in file_stems(list(result))]
+        figures = dict(zip(paths, result.values(), strict=True))
+    else:
+        figures = {path: result}
+    for own_path, own in figures.items():
+        write_fit_plot(own, own_path)
+    return list(figures)
+
+
 def _with_name(x: Any, formula: Any) -> dict[str, Any]:
     """Call a lone input x, unless it has a name of its own that no formula passes over."""
     name = str(x.name).strip() if is_series(x) and x.name is not None else ""
@@ -191,8 +204,9 @@ def fit(
     like: Any = None,
     output: PathLike | None = None,
     table: PathLike | None = None,
+    plot: PathLike | None = None,
     n_jobs: int | None = None,
-    client: Any = None,
+    scheduler: Any = None,
     **options: Any,
 ) -> FitResult | Responses:
     """Fit a formula to measurements, or find the law or the small model that suits them.
@@ -213,9 +227,11 @@ def fit(
         Also save the model here. For several targets it is a folder.
     table : path
         For many curves, also write a row for each to this .csv or .xlsx file.
+    plot : path
+        Also draw the fit in this .svg, .pdf or .png file.
     n_jobs : int
         Cores to use. Default: all.
-    client : Dask client or str
+    scheduler : Dask client or str
         A cluster, or the address of its scheduler, over which to spread many curves.
     {options}
 
@@ -250,7 +266,10 @@ def fit(
         )
     if not is_path(data) and is_one_column(data):
         data = _with_name(data, options.get("formula"))
-    return fit_targets_for(
+    if plot is not None:
+        beside = None if output is None else Path(output)
+        check_plot_path(Path(plot), *filter(is_path, [data]), beside=beside)
+    result = fit_targets_for(
         Front(),
         data,
         target,
@@ -259,8 +278,11 @@ def fit(
         output=output,
         table=table,
         n_jobs=n_jobs,
-        client=client,
+        client=scheduler,
     )
+    if plot is not None:
+        write_figures(result, Path(plot))
+    return result
 
 
 def _show_options(function: Any) -> None:

@@ -97,8 +97,7 @@ def figure_of(drawing: Drawing, ax: Axes | None) -> Figure:
         return drawing.figure()
     if not isinstance(ax, Axes):
         raise InputError(
-            Option("ax"),
-            f" takes one pair of Matplotlib's axes, not {type(ax).__name__}. To write a file, "
+            f"ax takes one pair of Matplotlib's axes, not {type(ax).__name__}. To write a file, "
             "call savefig on the figure that plot returns.",
             code="bad-option",
         )

@@ -1,7 +1,7 @@
 """`basisfit fit`: one model from all the rows of a table."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from basisfit.api.options import FIT_OPTIONS, Given
 from basisfit.cli import options
@@ -10,24 +10,6 @@ from basisfit.cli.spec_flags import with_flags
 from basisfit.cli.spelling import as_flag
 from basisfit.errors import InputError
 from basisfit.wording import joined_by_and
-
-if TYPE_CHECKING:
-    from basisfit.api.responses import Responses
-
-
-def _write_each(results: "Responses", folder: Path | None, plot: Path | None) -> None:
-    """Say where the models of several targets are, and draw each in a file of its own."""
-    from basisfit.api.plots import write_fit_plot
-    from basisfit.api.responses import file_stems, model_paths
-
-    if folder:
-        names = [path.name for path in model_paths(folder, list(results))]
-        say(f"Saved {joined_by_and(names)} in {folder}.")
-    if plot:
-        for result, stem in zip(results.values(), file_stems(list(results)), strict=True):
-            path = plot.with_stem(f"{plot.stem}-{stem}")
-            write_fit_plot(result, path)
-            say(f"Saved the figure in {path}.")
 
 
 @with_flags(FIT_OPTIONS)
@@ -59,9 +41,9 @@ def fit(
     given: Given,
 ) -> None:
     """Fit a formula to a table, or find the law or the small model that suits it."""
-    from basisfit.api.fit import Front, fit_targets_for
-    from basisfit.api.plots import check_plot_path, write_fit_plot
-    from basisfit.api.responses import Responses
+    from basisfit.api.fit import Front, fit_targets_for, write_figures
+    from basisfit.api.plots import check_plot_path
+    from basisfit.api.responses import Responses, model_paths
     from basisfit.cli.progress import status
 
     if not (target or like or given.get("curves")):
@@ -86,13 +68,13 @@ def fit(
         print_json(result.to_dict())
     else:
         print(result.summary())
-    if isinstance(result, Responses):
-        _write_each(result, output, plot)
-        return
-    if output:
+    if output and isinstance(result, Responses):
+        names = [path.name for path in model_paths(output, list(result))]
+        say(f"Saved {joined_by_and(names)} in {output}.")
+    elif output:
         say(f"Saved the model in {output}.")
     if curve_table:
         say(f"Saved the table of curves in {curve_table}.")
     if plot:
-        write_fit_plot(result, plot)
-        say(f"Saved the figure in {plot}.")
+        for path in write_figures(result, plot):
+            say(f"Saved the figure in {path}.")
