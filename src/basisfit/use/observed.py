@@ -8,6 +8,7 @@ import numpy as np
 from basisfit.arrays import Bools, Floats, Ints
 from basisfit.data.likelihood import Binomial
 from basisfit.data.measurement import Measured, inverse_variances, shares_and_trials
+from basisfit.data.spec import FitSpec
 from basisfit.errors import InputError
 from basisfit.model.likelihood_interval import Scatter
 from basisfit.model.model import ModelRecord
@@ -42,10 +43,10 @@ class Observed:
             observed = cls.exact(target.values)
         else:
             observed = cls(target.values, target.censoring)
-        spec = model.spec
+        spec = model.spec or FitSpec()
         if isinstance(model.uncertainty.likelihood, Binomial):
-            return observed._as_shares(target, _column(table, spec and spec.trials), table)
-        sigma = _column(table, spec and spec.sigma)
+            return observed._as_shares(target, _column(table, spec.trials), table)
+        sigma = _column(table, spec.sigma)
         if sigma is None or np.isnan(sigma.values[~np.isnan(target.values)]).any():
             return observed
         inverse_variances(sigma, _present(target, sigma, table))

@@ -67,6 +67,6 @@ def projected(points: Floats, gaps: Gaps, is_equation: Bools, movable: list[int]
         directions = np.where(binds[:, :, None], slopes / steepness[:, :, None], 0)
         before = own[:, movable]
         after = (before + _shortest_step(before, directions, binds * distances)).clip(0, 1)
-        points[np.ix_(travelling, movable)] = after
+        points[np.ix_(travelling, np.array(movable, int))] = after
         travelling = travelling[np.abs(after - before).max(axis=1) > _STILL]
     return points

@@ -67,7 +67,7 @@ class Deriver:
             fixed = self.fit.settings.get("fixed") or {}
             return Scope.of_formula(expression, data.encoder, data.source, data.output.link, fixed)
         curve = self._curve
-        return Scope(None, {}, curve and (lambda _: curve))
+        return Scope(None, {}, None if curve is None else lambda _: curve)
 
     def _at_fit(self, quantities: Sequence[Quantity]) -> list[Measured]:
         """Return the quantities' values, and for a model that is no formula their errors too."""

@@ -114,7 +114,7 @@ class ModelCurve:
         if self.inference:
             return self.inference.std_error(gradient)
         own, prior = np.split(gradient, [len(self.fit.posterior.root)])
-        variance = prior @ prior - own @ own if self.fit.exact_kernel else own @ own
+        variance = float(prior @ prior - own @ own if self.fit.exact_kernel else own @ own)
         return float(np.sqrt(max(variance, 0))) if np.isfinite(variance) else None
 
     @property

@@ -225,7 +225,7 @@ def _tied(stack: SeparableProblem, functions: Functions, ties: _Ties) -> Separab
     def model(points: Floats, *, only_linear: bool) -> tuple[Floats, Floats]:
         outputs, jacobian = problem.model(points, only_linear=only_linear)
         values, gradients = functions(points, ties.profiles)
-        slopes = np.zeros(jacobian.shape[:2])
+        slopes: Floats = np.zeros(jacobian.shape[:2])
         if not only_linear:
             slopes = ties.stiffnesses[:, None] * np.where(np.isfinite(gradients), gradients, 0)
         springs = ties.stiffnesses * (values - ties.targets)

@@ -61,7 +61,8 @@ def _integrals(curve: Curve, points: Floats, lows: Floats, highs: Floats) -> Flo
         changes = np.abs(halves[:, 0].reshape(2, -1).sum(axis=0) - estimates[:, 0])
         is_open = np.tile(changes, 2) > _TOLERANCE * sizes[sets]
         np.add.at(totals, sets[~is_open], halves[~is_open])
-        sets, left, right, estimates = (each[is_open] for each in (sets, left, right, halves))
+        sets = sets[is_open]
+        left, right, estimates = left[is_open], right[is_open], halves[is_open]
     totals[sets] = np.nan
     return totals
 

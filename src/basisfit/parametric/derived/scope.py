@@ -52,8 +52,9 @@ class Scope:
         self._calls: dict[Node, Call] = {}
         self._levels = _levels_of(expression) if expression else {}
         for each in expression.constants if expression else ():
-            graphs = {}
-            for levels in [(level,) for level in each.levels] or [()]:
+            graphs: dict[Levels, Node] = {}
+            each_level: list[Levels] = [(level,) for level in each.levels]
+            for levels in each_level or [()]:
                 graphs[levels] = variable("constant", 1, (each.name, *levels))
                 self._positions[graphs[levels]] = len(self._positions)
             self._meanings[each.name] = _Meaning((each.by,) if each.by else (), graphs)
