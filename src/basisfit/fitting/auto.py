@@ -98,19 +98,17 @@ def _rmse_on_all_folds(fold_fits: Sequence[FoldFit], winners: Sequence[FoldFit])
     return float(np.sqrt(mean_square(winners) * mean_square(fold_fits) / winner_on_same_folds))
 
 
-def _within_rows(validation: CrossValidation) -> CrossValidation:
-    """Return the validation with fewer parameters than rows, unless the rows have no noise."""
-    task = validation.task
-    if not (task.budget_is_default and task.can_vary and validation.folds):
-        return validation
-    if task.budget < len(task.data):
-        return validation
-    first = validation.task_without(validation.folds[0])
+def _within_rows(validation: CrossValidation, task: Task) -> Task:
+    """Return the final task with fewer parameters than rows, unless the rows have no noise."""
+    has_room = task.budget_is_default and task.budget >= len(task.data)
+    if not (has_room and task.can_vary and validation.folds):
+        return task
     y = task.data.source.y
-    is_rounded = last_digit(y) > _COARSE_DIGIT * np.std(y)
-    if not is_rounded and (not first.can_vary or first.pilot.kernels[0].noise < _LEAST_NOISE):
-        return validation
-    return replace(validation, task=replace(task, budget=len(task.data) - 1))
+    if last_digit(y) <= _COARSE_DIGIT * np.std(y):
+        first = validation.task_without(validation.folds[0])
+        if not first.can_vary or first.pilot.kernels[0].noise < _LEAST_NOISE:
+            return task
+    return replace(task, budget=len(task.data) - 1)
 
 
 def _contenders(able: list[Method], task: Task, law: Fit | None, will_do: bool) -> list[Method]:
@@ -171,14 +169,14 @@ def fit_auto(validation: CrossValidation, jobs: int) -> ValidatedFit:
     if law and will_do and not law.is_degenerate:
         return validation.with_folds(LAW, law, None)
     able = _contenders(able, validation.task, law, will_do)
-    if not will_do:
-        validation = _within_rows(validation)
 
     settings = {LAW: law.refit_settings if law else None}
     race = Race(validation, jobs, {method: [] for method in able}, settings=settings)
     finishers = race.run(error_floors={})
     leader = choose(finishers)
     task = _final_task(validation, finishers[leader])
+    if leader.kind != "baseline":
+        task = _within_rows(validation, task)
     known = {LAW: law} if law else {}
     winner = blended(race, leader, task) or _best_single_method(race, task, known)
     if winner.method is not LAW:

@@ -13,7 +13,7 @@ from basisfit.methods.law.entries import Entry, admitted, free_entries, named_en
 from basisfit.methods.law.free.running import run_search
 from basisfit.methods.law.inputs import backtick_note, numeric_inputs, unwritable
 from basisfit.methods.law.listing import closest_of_each_size, is_same_curve, leaders
-from basisfit.methods.law.named import INPUTS, NO_LAW
+from basisfit.methods.law.named import INPUTS, LAWS, NO_LAW
 from basisfit.methods.law.settings import Shortlist
 from basisfit.methods.law.survey import Scored, Survey, best_first
 from basisfit.methods.law.walk import walk_note, wandering_order
@@ -130,9 +130,10 @@ def _as_law(task: Task, survey: Survey, chosen: Entry, fit: Fit, entries: list[E
     settings = {key: value for key, value in fit.settings.items() if key != "tied"}
     if is_mean:
         settings = {"formula": settings["formula"]}
-    is_baseline = (
-        chosen.law is not None and chosen.law.is_baseline and fit.data.source.is_least_squares
-    )
+    # A line in one of several inputs is a plane, with some slopes left out.
+    is_plane = chosen.law is LAWS["line"] and len(numeric_inputs(source)) > 1
+    is_polynomial = is_plane or (chosen.law is not None and chosen.law.is_baseline)
+    is_baseline = is_polynomial and fit.data.source.is_least_squares
     return replace(
         fit,
         settings=settings,

@@ -61,7 +61,7 @@ def _log_evidence(y: Floats, variances: Floats, gaps: Floats) -> float:
         logs.append(-count * (1 + math.log(variance)) / 2 - nats_against)
     # The first row may be anywhere, and the size of the steps is unknown.
     unknowns = (math.log(y.var()) + math.log(count)) / 2
-    return float(np.logaddexp.reduce(logs) + np.log(weights).sum() / 2 - unknowns)
+    return float(np.logaddexp(logs[0], logs[1]) + np.log(weights).sum() / 2 - unknowns)
 
 
 def wandering_order(rows: Dataset, fit: Fit, log_posterior: float) -> str | None:
