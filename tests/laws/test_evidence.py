@@ -9,7 +9,9 @@ from scipy.stats import multivariate_normal
 
 from basisfit.data.likelihood import CONSTANT, Lognormal
 from basisfit.methods.law import evidence
+from basisfit.methods.law.discovery import discover_law
 from basisfit.methods.law.survey import survey
+from basisfit.selection.cross_validation import task_of
 
 
 def weighed(x, y, degree, likelihood=CONSTANT):
@@ -63,3 +65,16 @@ def test_the_ranking_does_not_depend_on_the_units(x_decades, y_decades):
         return {each.law.name: each.log_posterior - found[0].log_posterior for each in found}
 
     assert leaders(x * 10**x_decades, y * 10**y_decades) == pytest.approx(leaders(x, y), abs=0.05)
+
+
+def test_a_held_out_row_does_not_decide_the_law_of_its_fold():
+    # Only the far row shows that the curve is no line.
+    x = np.r_[np.arange(1.0, 12), 400]
+    y = 5 + 300 * x / (150 + x) + 0.5 * np.random.default_rng(0).normal(size=12)
+    (data,) = datasets_of(x[:, None], y)
+    everything = task_of(data, budget=10, seed=0, thorough=False)
+    fold = task_of(data[data.x[:, 0] < 100], budget=10, seed=0, thorough=False)
+    on_all_rows = discover_law(everything)
+    on_fold = discover_law(fold, on_all_rows.refit_settings)
+    assert on_all_rows.settings["law"] != "line"
+    assert on_fold.settings["law"] == discover_law(fold).settings["law"] == "line"

@@ -1,6 +1,7 @@
 """Choosing a law: the best of the handbook, unless a free search finds a likelier form."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -21,9 +22,9 @@ from basisfit.methods.shared.method import Purpose, Task
 from basisfit.model.fit import Fit
 from basisfit.parametric.formula_fit import MAX_POLISHED_ROWS
 
-# A fold chooses among the laws that trail the best by at most this many nats on all rows,
+# A fold weighs in full the laws that trail the best by at most this many nats on its own rows,
 _SHORTLIST_NATS = 8.0
-# and among no more than so many.
+# and no more than so many.
 _SHORTLIST_LENGTH = 12
 # A law with a misfit that matters gives way to one without, if that trails by under so many nats.
 _NATS_AGAINST_A_GLARING_MISFIT = 3.0
@@ -101,11 +102,14 @@ def _with_free_forms(
     return found, ranked([*named, *free])
 
 
-def _shortlist(found: list[Scored], *, searches: bool) -> Shortlist:
-    lowest = found[0].log_posterior - _SHORTLIST_NATS
-    laws = [each for each in found[:_SHORTLIST_LENGTH] if each.log_posterior > lowest]
-    mean = next(each for each in found if each.law is NO_LAW)
-    return Shortlist(laws=tuple(dict.fromkeys([*laws, mean])), searches=searches)
+def _weighed_on_fold(survey: Survey, laws: Sequence[Scored]) -> list[Scored]:
+    """Weigh the laws that may win on a fold, however they do on the rows that it holds out."""
+    rough = {each: survey.rough_log_posterior(each) for each in laws}
+    lowest = max(rough.values()) - _SHORTLIST_NATS
+    best = sorted(laws, key=rough.__getitem__, reverse=True)[:_SHORTLIST_LENGTH]
+    leading = [each for each in best if rough[each] > lowest]
+    mean = next(each for each in laws if each.law is NO_LAW)
+    return best_first(map(survey.weighed_anew, dict.fromkeys([*leading, mean])))
 
 
 def _as_law(task: Task, survey: Survey, chosen: Entry, fit: Fit, entries: list[Entry]) -> Fit:
@@ -153,7 +157,7 @@ def discover_law(task: Task, shortlist: Shortlist | None = None) -> Fit:
             found = _with_glaring_misfits_demoted(task, survey.ranked(numeric_inputs(source)))
         else:
             survey = Survey(source, within=shortlist.laws[0].rows)
-            found = best_first(map(survey.weighed_anew, shortlist.laws))
+            found = _weighed_on_fold(survey, shortlist.laws)
         entries = named_entries(task, found)
         chosen, fit = next(admitted(entries))
         if shortlist.searches if shortlist else _needs_search(task, fit):
@@ -165,7 +169,7 @@ def discover_law(task: Task, shortlist: Shortlist | None = None) -> Fit:
         fit = _as_law(task, survey, chosen, fit, entries)
     if not expression_of(fit).inputs:
         return fit
-    return replace(fit, refit_settings=_shortlist(found, searches=chosen.law is None))
+    return replace(fit, refit_settings=Shortlist(laws=tuple(found), searches=chosen.law is None))
 
 
 def named_alternatives(task: Task) -> tuple[Fit, ...]:

@@ -27,7 +27,7 @@ class FixedForm(LawSettings, frozen=True):
 
 
 class Shortlist(LawSettings, frozen=True):
-    """The named laws that are in the running on all rows, among which a fold chooses anew.
+    """The named laws that were fitted to all rows, good or bad, among which a fold chooses anew.
 
     If a free form beat them, each fold `searches` for its own.
     """

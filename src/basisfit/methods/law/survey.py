@@ -174,7 +174,7 @@ class Survey:
     def _promising(
         self, placed: Iterable[Placement], noises: list[AnyLikelihood], keep_all: bool
     ) -> list[Guess]:
-        """Return the laws that lead after a few steps, and with them always the mean."""
+        """Return the laws that lead after a few steps, and always the plainest ones."""
         columns = Columns(sample_of(self.rows, _SCREENING_ROWS), self.rows)
         curves = filter(self._is_affordable, (LawCurve(each, columns) for each in placed))
         starts = [pair for curve in curves for pair in self._best_starts(curve, noises, columns)]
@@ -193,7 +193,7 @@ class Survey:
         for likelihood in noises:
             own = [trial for trial in ranked if trial.likelihood is likelihood]
             kept += own[:_LAWS_FINISHED]
-            kept += [each for each in own[_LAWS_FINISHED:] if each.curve.placement.law is NO_LAW]
+            kept += [each for each in own[_LAWS_FINISHED:] if _is_always_kept(each)]
         return [_guess_of(*trial) for trial in kept]
 
     def _scored(self, curve: LawCurve, likelihood: AnyLikelihood, end: End) -> Scored:
@@ -207,6 +207,23 @@ class Survey:
             log_prior -= _NATS_AGAINST_A_SUM_WITH_GROWING_NOISE
         guess = _guess_of(curve, likelihood, end)
         return Scored(guess, self.rows, heights, jacobian, evidence, log_prior)
+
+    def rough_log_posterior(self, scored: Scored) -> float:
+        """Return a quick score, on these rows alone, of a law that was fitted to more rows."""
+        rows = self.rows
+        likelihood = scored.likelihood
+        kept = np.isin(scored.rows.lines, rows.lines)
+        curve = likelihood.admitted(rows.y, scored.curve[kept])
+        scales = np.sqrt(rows.weights) / likelihood.deviations(curve)
+        errors = scales * likelihood.errors(rows.y, curve)
+        slopes = scales * scored.jacobian[:, kept]
+        slopes /= np.abs(slopes).max(axis=1, keepdims=True) + 1e-300
+        if not (np.isfinite(errors).all() and np.isfinite(slopes).all()):
+            return -math.inf
+        residuals = errors - slopes.T @ np.linalg.lstsq(slopes.T, errors)[0]
+        misfit = math.log(residuals @ residuals + 1e-300) / 2 - float(np.log(scales).mean())
+        size = _ROUGH_NATS_PER_CONSTANT * len(slopes)
+        return scored.log_prior - min(len(rows), _ROUGH_ROWS) * misfit - size
 
     def weighed_anew(self, scored: Scored) -> Scored:
         """Return a law that was fitted to more rows, with the evidence of these rows alone.
@@ -292,6 +309,12 @@ class Survey:
             guesses = self._promising(dict.fromkeys(placed), trial_noises(self._data), keep_all)
         found = self.finished(guesses, keep_all)
         return self._with_labels(found, categories, keep_all) if categories else found
+
+
+def _is_always_kept(trial: _Trial) -> bool:
+    """Tell whether a law is the mean, a line or a plane, which a fold may prefer to all others."""
+    law = trial.curve.placement.law
+    return law.is_baseline or law is LAWS["line"]
 
 
 def best_first(found: Iterable[Scored]) -> list[Scored]:
