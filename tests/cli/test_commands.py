@@ -103,7 +103,7 @@ def test_compare_keeps_one_target_out_of_the_inputs_of_another(folder):
         ("experiment bumps --protocol classic --methods gp,rbf", "--protocol tuned"),
         ("fit t.csv --target y -o t.csv", "destroy the input"),
         ("fit t.csv --target y -o absent/m", "does not exist"),
-        ("fit t.csv --target y,a -o n", "one target"),
+        ("fit t.csv --target y,a --inputs a -o n", "is a target"),
         ("fit t.csv --target y --method rbf --set width -o n", "has no value"),
         ("predict t.csv t.csv", "not a basisfit model"),
         ("predict m t.csv --interval 90", "between 0 and 1"),
