@@ -56,11 +56,22 @@ def open_book(source: Source) -> dict[str, Callable[[], Sheet]]:
     return {about.name: partial(_sheet, source, book, about) for about in sheets}
 
 
+def _with_merged_ranges(book: Any, name: str) -> tuple[Any, list[Any]]:
+    """Return a sheet and its merged cells, which calamine cannot give for an ODS file."""
+    from python_calamine import MergedCellsNotSupported
+
+    try:
+        sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+    except MergedCellsNotSupported:
+        return book.get_sheet_by_name(name, load_merged_cells=False), []
+    return sheet, sheet.merged_cell_ranges
+
+
 def _sheet(source: Source, book: Any, about: Any) -> Sheet:
     from python_calamine import CalamineError, SheetVisibleEnum
 
     try:
-        sheet = book.get_sheet_by_name(about.name)
+        sheet, merged_ranges = _with_merged_ranges(book, about.name)
     except CalamineError as error:
         if "limit" not in str(error):
             raise
@@ -82,7 +93,7 @@ def _sheet(source: Source, book: Any, about: Any) -> Sheet:
         shape=(bottom + 1, right + 1),
         visible=about.visible == SheetVisibleEnum.Visible,
         rows=rows,
-        merged=[(*start, end[0]) for start, end in sheet.merged_cell_ranges or ()],
+        merged=[(*start, end[0]) for start, end in merged_ranges],
         marks=partial(_marks, source, about.name, (rows_to_mark, right + 1)),
     )
 
