@@ -3,15 +3,18 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import mkdtemp
-from typing import Any
+from typing import Any, TypeVar
 
 from shiny import Inputs, Session, ui
+from shiny.render.renderer import Renderer
 
 from basisfit.app import markup
 from basisfit.app.answers import Refusal
 from basisfit.app.spelling import for_page
 from basisfit.app.worker import Worker
 from basisfit.messages import Spelling
+
+Rendered = TypeVar("Rendered", bound=Renderer[Any])
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,10 @@ class Tab:
     @property
     def input(self) -> Inputs:
         return self.session.input
+
+    def kept_current(self, renderer: Rendered) -> Rendered:
+        """Update an output while its step is hidden too, or it would come back with old numbers."""
+        return self.session.output(renderer, suspend_when_hidden=False)
 
     def new_folder(self) -> Path:
         return Path(mkdtemp(dir=self.folder))

@@ -77,7 +77,7 @@ def run_constants(tab: Tab, steering: Steering) -> None:
             class_="constant",
         )
 
-    @tab.session.output(suspend_when_hidden=False)
+    @tab.kept_current
     @render.ui
     @reactive.event(boxes)
     def constant_controls() -> ui.Tag:

@@ -97,11 +97,12 @@ def run_export(tab: Tab, fit: FitJob, drawing: DrawJob, lists: dict[str, ListJob
     async def _fetch() -> None:
         await tab.session.send_custom_message("download", {})
 
-    @tab.session.output(suspend_when_hidden=False)
+    @tab.kept_current
     @render.download_link()
     def download() -> str:
         return str(needed(writing.answer()).path)
 
+    @tab.kept_current
     @render.ui
     def export_state() -> ui.Tag:
         if refusal := writing.refusal():

@@ -103,6 +103,7 @@ def run_figure(tab: Tab, steering: Steering, opened: CurveJob) -> DrawJob:
     def _reset_options() -> None:
         ui.update_select("figure_kind", selected="fit")
 
+    @tab.kept_current
     @render.ui
     def figure_state() -> ui.Tag | None:
         if refusal := drawing.refusal():
@@ -117,6 +118,7 @@ def run_figure(tab: Tab, steering: Steering, opened: CurveJob) -> DrawJob:
     def _draw_again() -> None:
         drawing.start()
 
+    @tab.kept_current
     @render.ui
     @reactive.event(latest, ignore_none=False)
     def picture() -> ui.Tag:

@@ -100,6 +100,7 @@ def run_results(tab: Tab, steering: Steering, is_reading: Callable[[], bool]) ->
 
     opened: CurveJob = Job(tab, opened_curve, "Opening")
 
+    @tab.kept_current
     @render.ui
     def fit_problem() -> ui.Tag | None:
         again = send_button("Fit again", "fit_again")
@@ -112,6 +113,7 @@ def run_results(tab: Tab, steering: Steering, is_reading: Callable[[], bool]) ->
             missing = "The table has not been read. See why under Data."
         return ui.div(ui.p(missing), class_="prompt") if missing else None
 
+    @tab.kept_current
     @render.ui
     def law_found() -> ui.TagList:
         if fit.is_working():
@@ -121,6 +123,7 @@ def run_results(tab: Tab, steering: Steering, is_reading: Callable[[], bool]) ->
         summary = needed(fit.answer())
         return ui.TagList(_law(summary, can_edit=choices().law != FORMULA), _cautions(tab, summary))
 
+    @tab.kept_current
     @render.data_frame
     def curve_table() -> render.DataGrid | None:
         summary = fit.answer()
@@ -130,6 +133,7 @@ def run_results(tab: Tab, steering: Steering, is_reading: Callable[[], bool]) ->
             summary.curves, selection_mode="row", summary=False, width="100%", height=None
         )
 
+    @tab.kept_current
     @render.ui
     def estimates() -> ui.TagList:
         summary = needed(fit.answer())

@@ -29,16 +29,14 @@ def command_bar() -> ui.Tag:
 
 
 def run_status(tab: Tab, data: DataJob, fit: FitJob) -> None:
-    always = tab.session.output(suspend_when_hidden=False)
-
-    @always
+    @tab.kept_current
     @render.ui
     def table_name() -> ui.Tag:
         read, table = needed(data.question()), table_of(data)
         size = f"{counted(table.rows, 'row')}, {counted(table.columns, 'column')}" if table else ""
         return ui.p(tags.strong(read.source.name), " ", size, class_="loaded")
 
-    @always
+    @tab.kept_current
     @render.ui
     def progress() -> ui.Tag:
         job = needed(next((each for each in tab.long_jobs if each.is_working()), None))
@@ -53,7 +51,7 @@ def run_status(tab: Tab, data: DataJob, fit: FitJob) -> None:
         for job in tab.long_jobs:
             job.cancel()
 
-    @always
+    @tab.kept_current
     @render.ui
     def commands() -> ui.Tag:
         question = needed(fit.question())

@@ -77,7 +77,7 @@ def _run_list(tab: Tab, name: str, job: ListJob, controls: reactive.Value[_Contr
             text += " An input that you do not give is as set under Inputs."
         return hint(text)
 
-    @tab.session.output(id=name)
+    @tab.session.output(id=name, suspend_when_hidden=False)
     @render.ui
     def _answers() -> ui.Tag:
         if refusal := job.refusal():
@@ -137,6 +137,7 @@ def run_use(tab: Tab, fit: FitJob, opened: CurveJob) -> dict[str, ListJob]:
         shown = req([_control(*each, name) for each in controls().named().items()])
         return ui.div(tags.h2("Inputs"), *shown)
 
+    @tab.kept_current
     @render.ui
     def prediction() -> ui.Tag:
         req(any(not slider.labels for slider in controls().sliders))
@@ -171,6 +172,7 @@ def run_use(tab: Tab, fit: FitJob, opened: CurveJob) -> dict[str, ListJob]:
             elif value is not None:
                 ui.update_slider(name, value=(value - slider.origin) / slider.unit)
 
+    @tab.kept_current
     @render.ui
     def best() -> ui.Tag:
         if refusal := optimizing.refusal():
