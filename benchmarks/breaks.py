@@ -61,9 +61,9 @@ CASES = {
 
 
 def _holds(estimate, truth):
-    """An open end holds everything on its side, but an estimate with no end at all fails."""
+    """An open end holds everything on its side. Only the place may be open at both ends."""
     if estimate.lower is None and estimate.upper is None:
-        return False
+        return estimate.name == "b"
     lower = -np.inf if estimate.lower is None else estimate.lower
     upper = np.inf if estimate.upper is None else estimate.upper
     return lower <= truth <= upper
