@@ -33,7 +33,7 @@ class Tab:
 
     def kept_current(self, renderer: Rendered) -> Rendered:
         """Update an output while its step is hidden too, or it would come back with old numbers."""
-        return self.session.output(renderer, suspend_when_hidden=False)
+        return self.session.output(suspend_when_hidden=False)(renderer)
 
     def new_folder(self) -> Path:
         return Path(mkdtemp(dir=self.folder))
