@@ -11,9 +11,11 @@ def served():
 
 @pytest.fixture(scope="session")
 def browser(tmp_path_factory):
-    from app.driving import chromium
+    from browsers import chromium
 
-    with chromium(tmp_path_factory.mktemp("browser")) as started:
+    # Without a graphics card, the moving bar of progress would take a core.
+    flags = ["--force-prefers-reduced-motion"]
+    with chromium(tmp_path_factory.mktemp("profile"), logs=["browser"], flags=flags) as started:
         yield started
 
 

@@ -1,8 +1,6 @@
 """A workbench of the tests' own, and a page that is used as a person would: by labels and texts."""
 
-import os
 import re
-import shutil
 import signal
 import subprocess
 import sys
@@ -12,25 +10,14 @@ from pathlib import Path
 import pytest
 
 pytest.importorskip("shiny")
-webdriver = pytest.importorskip("selenium.webdriver")
+pytest.importorskip("selenium.webdriver")
 
-from selenium.common import exceptions  # noqa: E402
-from selenium.webdriver import ActionChains, Keys  # noqa: E402
-from selenium.webdriver.support.ui import Select, WebDriverWait  # noqa: E402
+from selenium.common import exceptions
+from selenium.webdriver import ActionChains, Keys
+from selenium.webdriver.support.ui import Select, WebDriverWait
 
 # A loaded machine may have to compile the kernels first.
 PATIENCE = 300
-FLAGS = (
-    "--headless",
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    # Without a graphics card, the moving bar of progress would take a core.
-    "--force-prefers-reduced-motion",
-)
 LAPTOP = {"width": 1366, "height": 680, "deviceScaleFactor": 1, "mobile": False}
 REPLACED = (
     exceptions.StaleElementReferenceException,
@@ -72,24 +59,6 @@ def workbench(*arguments, **options):
             yield process
         finally:
             process.terminate()
-
-
-@contextmanager
-def chromium(folder):
-    """Start a browser that keeps its profile and its downloads in a folder."""
-    names = ("chromium", "chromium-browser", "google-chrome")
-    program = next(filter(None, map(shutil.which, names)), None)
-    if not (program and (driver := shutil.which("chromedriver"))):
-        pytest.skip("Chromium or chromedriver is not on PATH")
-    options = webdriver.ChromeOptions()
-    options.binary_location = program
-    for flag in (*FLAGS, f"--user-data-dir={folder / 'profile'}"):
-        options.add_argument(flag)
-    if os.geteuid() == 0:
-        options.add_argument("--no-sandbox")
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as browser:
-        yield browser
 
 
 class Page:

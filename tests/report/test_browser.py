@@ -1,13 +1,12 @@
 """The page in headless Chromium."""
 
 import json
-import os
-import shutil
 from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 import pytest
+from browsers import chromium
 from export.cases import case
 from plot.tables import HILL, design, plate
 from support import run
@@ -17,15 +16,6 @@ import basisfit
 webdriver = pytest.importorskip("selenium.webdriver")
 ActionChains, Keys = webdriver.ActionChains, webdriver.Keys
 
-FLAGS = (
-    "--headless",
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-)
 TOO_WIDE = """
     const boxes = [document.documentElement, ...document.querySelectorAll('.bf-scroll, pre')];
     return boxes.filter(box => box.scrollWidth > box.clientWidth + 1).map(box => box.tagName);
@@ -45,18 +35,8 @@ BROKEN_IMAGES = "return [...document.images].filter(i => !i.naturalWidth).map(i 
 
 @pytest.fixture(scope="module")
 def browser(tmp_path_factory):
-    names = ("chromium", "chromium-browser", "google-chrome")
-    program = next(filter(None, map(shutil.which, names)), None)
-    if not (program and (driver := shutil.which("chromedriver"))):
-        pytest.skip("Chromium or chromedriver is not on PATH")
-    options = webdriver.ChromeOptions()
-    options.binary_location = program
-    for flag in (*FLAGS, f"--user-data-dir={tmp_path_factory.mktemp('profile')}"):
-        options.add_argument(flag)
-    if hasattr(os, "geteuid") and os.geteuid() == 0:
-        options.add_argument("--no-sandbox")
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
-    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as started:
+    profile = tmp_path_factory.mktemp("profile")
+    with chromium(profile, logs=["browser", "performance"]) as started:
         yield started
 
 
