@@ -53,10 +53,10 @@ def _check_output(output: Path, *sources: Any) -> None:
 
 
 def _rows(source: Any, target: Any, spec: FitSpec, columns: Given, old: ModelRecord | None) -> Rows:
-    reading = as_in_training(old, reading_of(spec), with_target=True) if old else None
-    formulas = Formulas.alone_if(spec.formula)
     if isinstance(source, Rows):
         return source
+    reading = as_in_training(old, reading_of(spec), with_target=True) if old else None
+    formulas = Formulas.alone_if(spec.formula)
     rows = rows_of(source, target, spec, formulas, columns=columns, reading=reading)
     if len(rows.datasets) > 1:
         raise InputError(

@@ -2,12 +2,9 @@
 
 from pathlib import Path
 
-import numpy as np
-
 from basisfit.api.options import Given, read_options
 from basisfit.api.shown_rows import fitted_measurements, measurements_in_file
 from basisfit.api.sources import Rows
-from basisfit.arrays import Floats
 from basisfit.contest.running.folder import REPORT, REPORT_FILE, read_results
 from basisfit.errors import InputError
 from basisfit.files import FORMAT_ENDINGS, check_destination, check_replaceable, write_text
@@ -49,13 +46,6 @@ def _write_model_page(
 def write_page_of_fit(model: ModelRecord, rows: Rows, output: Path, title: str | None) -> None:
     """Write the page on a model and the rows that it has just been fitted to."""
     _write_model_page(model, fitted_measurements(model, rows), output, title)
-
-
-def write_model_page(
-    model: ModelRecord, rows: tuple[Floats, Floats], output: Path, title: str | None
-) -> None:
-    """Write the page on a model and some raw rows with their targets."""
-    _write_model_page(model, Measurements.of(*rows)[np.isfinite(rows[1])], output, title)
 
 
 def report_on_file(
