@@ -87,21 +87,6 @@ def _factors(node: Node) -> list[Node]:
     return [node]
 
 
-def natural_limits(formula: Node) -> dict[str, tuple[float | None, float | None]]:
-    """Return the limits that constants have unless the user gives others, by name.
-
-    The Lorentzian width of a Voigt profile is not negative. A line that is nearly Gaussian fits
-    best with a width of exactly 0, which a solver can only reach as a limit.
-    """
-    limits: dict[str, tuple[float | None, float | None]] = {}
-    for node in ordered([formula]):
-        if node.op == "voigt":
-            factors = [factor for factor in _factors(node.arguments[2]) if not factor.is_literal]
-            if len(factors) == 1 and factors[0].op == "input":
-                limits[Symbol.of(factors[0]).name] = (0.0, None)
-    return limits
-
-
 @dataclass(frozen=True, eq=False)
 class Anatomy:
     """The roles of a formula's constants: places, phases, scales and so on.
