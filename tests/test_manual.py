@@ -13,7 +13,7 @@ from support import ROOT
 
 from basisfit.cli.main import app
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 RUNNABLE = [
     "tutorial",
     "python",
@@ -52,7 +52,7 @@ def output_of(command, folder):
 @pytest.mark.slow
 @pytest.mark.parametrize("name", RUNNABLE)
 def test_examples_run(name, tmp_path):
-    page = ROOT / "docs" / f"{name}.md"
+    page = next((ROOT / "docs").rglob(f"{name}.md"))
     shell, python = ("".join(blocks(page, language)) for language in ("sh", "python"))
     printed = output_of(["sh", "-ec", shell], tmp_path) + output_of(
         [sys.executable, "-c", python], tmp_path
@@ -72,7 +72,8 @@ def test_an_example_table_is_what_its_script_writes(table, tmp_path):
 
 
 def test_the_reference_names_every_flag():
-    manual = "".join((ROOT / "docs" / name).read_text() for name in ("reference.md", "reading.md"))
+    pages = ("reference/commands.md", "guides/reading.md")
+    manual = "".join((ROOT / "docs" / name).read_text() for name in pages)
     commands = typer.main.get_command(app).commands.values()
     flags = {flag for command in commands for option in command.params for flag in option.opts}
     assert {flag for flag in flags if flag.startswith("-") and flag not in manual} == set()

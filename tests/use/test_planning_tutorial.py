@@ -11,7 +11,7 @@ from test_manual import blocks, output_of
 
 @pytest.mark.slow
 def test_the_tutorial_finds_the_true_setting_and_its_scrap(tmp_path):
-    commands = "".join(blocks(ROOT / "docs" / "planning-tutorial.md", "sh"))
+    commands = "".join(blocks(ROOT / "docs" / "guides" / "planning-tutorial.md", "sh"))
     printed = output_of(["sh", "-ec", commands], tmp_path)
     lab = runpy.run_path(ROOT / "examples" / "coating_lab.py")
     strength = lab["strength"]
