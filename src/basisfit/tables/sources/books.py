@@ -12,6 +12,7 @@ from itertools import islice
 from typing import Any
 
 from basisfit.errors import InputError
+from basisfit.tables.sources import xlsb
 from basisfit.tables.sources.file import Source
 from basisfit.tables.sources.opendocument import percent_cells
 
@@ -103,6 +104,8 @@ def _marks(source: Source, name: str, shape: tuple[int, int]) -> Marks:
     with zipfile.ZipFile(source.path) as archive:
         if "xl/workbook.xml" in archive.namelist():
             return _xlsx_marks(source, name, shape[0])
+        if xlsb.WORKBOOK in archive.namelist():
+            return dict.fromkeys(xlsb.cells_shown_as(archive, name, shape[0], _is_percent), PERCENT)
         if "content.xml" not in archive.namelist():
             return {}
         with archive.open("content.xml") as content:
