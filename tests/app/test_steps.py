@@ -298,6 +298,10 @@ def test_many_curves_are_sorted_opened_and_shared(page):
     page.click("Constants")
     page.tick("Shared Top")
     page.settled("--shared Top")
+    shared = in_python(page).curves
+    rising = sorted(shared, key=lambda name: shared[name].constants["Hill"].value)
+    assert list(shared) not in (rising, rising[::-1])
+    page.until(lambda: [row[0] for row in page.rows("#curve_table")] in (rising, rising[::-1]))
     assert_numbers_are_the_commands(page)
     page.click("Use")
     page.choose("compound", "C")

@@ -83,6 +83,33 @@ def _estimates(tab: Tab, summary: Summary) -> ui.TagList:
     )
 
 
+def _keep_sort(table: render.data_frame, summary_now: Callable[[], Summary | None]) -> None:
+    """Sort the table of a new fit as the last one was. Shiny draws each table unsorted."""
+    # Whether each sorted column descends. They go by name, since another law has other columns.
+    descends: dict[str, bool] = {}
+    is_new = False
+
+    @reactive.effect
+    @reactive.event(summary_now)
+    def _expect_new_table() -> None:
+        nonlocal is_new
+        is_new = True
+
+    @reactive.effect
+    @reactive.event(table.sort)
+    async def _follow_sort() -> None:
+        nonlocal descends, is_new
+        names = list(table.data().columns)
+        if is_new and not table.sort():
+            descends = {name: descends[name] for name in descends if name in names}
+            await table.update_sort(
+                [{"col": names.index(name), "desc": descends[name]} for name in descends]
+            )
+        else:
+            descends = {names[each["col"]]: each["desc"] for each in table.sort()}
+        is_new = False
+
+
 def run_results(tab: Tab, steering: Steering, is_reading: Callable[[], bool]) -> CurveJob:
     """Return the job that describes whichever of many curves is open."""
     input, fit, choices = tab.input, steering.fit, steering.choices
@@ -132,6 +159,8 @@ def run_results(tab: Tab, steering: Steering, is_reading: Callable[[], bool]) ->
         return render.DataGrid(
             summary.curves, selection_mode="row", summary=False, width="100%", height=None
         )
+
+    _keep_sort(curve_table, fit.answer)
 
     @tab.kept_current
     @render.ui
