@@ -29,6 +29,7 @@ _ROUTINE = {
     "kept-relation",
     "lines-left-out",
     "method-skipped",
+    "mirrored-twin",
     "missing-inputs",
     "negative-interval",
     "no-header",
