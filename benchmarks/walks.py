@@ -17,7 +17,7 @@ from scipy.signal import lfilter
 from basisfit.api.sources import rows_of
 from basisfit.data.spec import FitSpec
 from basisfit.fitting.fit import default_budget, fit_model, screened
-from basisfit.methods import catalogue
+from basisfit.methods import catalogue, running
 from basisfit.methods.shared.method import Purpose
 from basisfit.selection.cross_validation import task_of
 from benchmarks.outliers import CURVES
@@ -35,7 +35,7 @@ def has_law(x, y, method):
         fit = fit_model(data)[1]
     else:
         task = task_of(screened(data), default_budget(data), 0, True)
-        fit = catalogue.run_saved(
+        fit = running.run_saved(
             catalogue.find("law"), replace(task, purpose=Purpose.NAMED, is_final=True)
         )
     return bool(fit.function.expression and fit.function.expression.inputs)

@@ -8,7 +8,8 @@ from basisfit.contest.experiments import classic
 from basisfit.contest.experiments.plan import plan_experiment
 from basisfit.contest.experiments.problems import PROBLEMS, draw_split
 from basisfit.contest.plot_data import kernel_view
-from basisfit.methods import catalogue
+from basisfit.methods import catalogue, running
+from basisfit.methods.settings import settings_for
 from basisfit.methods.shared.method import Task
 from basisfit.methods.shared.pilot import Pilots
 
@@ -107,7 +108,7 @@ def test_training_aligns_the_kernel_of_a_network_of_two_layers():
     """Pinned: one layer hardly aligns, and the shapes are so close that rounding picks one."""
     split, mlp = plan_experiment("friedman").split(0, 0), catalogue.find("mlp")
     task = Task(split.prepared, 420, split.seed, False, Pilots(split.prepared, split.seed, False))
-    fit = catalogue.run(mlp, task, catalogue.settings_for(mlp, {"hidden": (17, 16)}))
+    fit = running.run(mlp, task, settings_for(mlp, {"hidden": (17, 16)}))
     kernel = kernel_view(split, fit)
     # Training turns the kernel towards the target, but leaves most of it as it was.
     assert kernel.alignment > 1.3 * kernel.alignment_before

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pytest
 
-from basisfit.methods import catalogue
+from basisfit.methods import running
 from basisfit.methods.catalogue import MLP, RBF, SPLINE, TREES
 from basisfit.methods.shared.method import Task
 from basisfit.selection.blend import blend_on_folds, blended, shares_of
@@ -89,8 +89,8 @@ def blend_of(monkeypatch):
         def student(method, task):
             return Constant(student_predicts, helpers=task.helpers)
 
-        monkeypatch.setattr(catalogue, "run", lambda method, task: Constant())
-        monkeypatch.setattr(catalogue, "run_saved", student)
+        monkeypatch.setattr(running, "run", lambda method, task: Constant())
+        monkeypatch.setattr(running, "run_saved", student)
         monkeypatch.setattr(Task, "can_vary", True)
         rows = len(errors[leader])
         errors = {TREES: 10 * noise(rows, seed=9)} | errors

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from basisfit.fitting.curves.assembly import FittedCurves
     from basisfit.fitting.curves.estimates import Estimated
     from basisfit.fitting.fit import Fitted
-    from basisfit.methods.catalogue import Form
+    from basisfit.methods.settings import Form
     from basisfit.use.changes import Changes
 
 

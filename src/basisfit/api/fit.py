@@ -29,7 +29,7 @@ from basisfit.plain import respelled
 if TYPE_CHECKING:
     from basisfit.fitting.curves.assembly import FittedCurves
     from basisfit.fitting.fit import Fitted
-    from basisfit.methods.catalogue import Form
+    from basisfit.methods.settings import Form
 
 PathLike = str | os.PathLike[str]
 
@@ -114,7 +114,7 @@ def fit_for(
 
         # These take a second to import, which a mistyped option should not have to wait for.
         from basisfit.fitting.threads import job_count
-        from basisfit.methods.catalogue import form_of
+        from basisfit.methods.settings import form_of
         from basisfit.parametric.derived.checking import check_quantities
         from basisfit.use.changes import changes
 

@@ -18,8 +18,8 @@ from basisfit.errors import NotApplicable
 from basisfit.fitting.fit import fit_model
 from basisfit.fitting.threads import one_thread
 from basisfit.messages import Note
-from basisfit.methods import catalogue
-from basisfit.methods.catalogue import Form
+from basisfit.methods import catalogue, running
+from basisfit.methods.settings import Form, settings_for
 from basisfit.methods.shared.method import Task
 from basisfit.methods.shared.pilot import Pilots
 from basisfit.model.fit import Predictor
@@ -121,8 +121,8 @@ class Study(ABC):
         task = Task(split.prepared, trial.budget, split.seed, self.thorough, pilots)
         began = time.perf_counter()
         method = catalogue.find(trial.method)
-        settings = catalogue.settings_for(method, None, self.formulas.get(trial.method))
-        fit = catalogue.run(method, task, settings)
+        settings = settings_for(method, None, self.formulas.get(trial.method))
+        fit = running.run(method, task, settings)
         seconds = time.perf_counter() - began + sum(pilots.reused.values())
         if isinstance(fit, Predictor):
             return predictor_record(trial, split, fit, seconds)

@@ -9,12 +9,13 @@ import numpy as np
 from basisfit.data.splits import FEW_ROWS
 from basisfit.errors import NotApplicable
 from basisfit.inference.intervals.assessment import assess
-from basisfit.methods.catalogue import LAW, METHODS, able_contenders, run_saved
+from basisfit.methods.catalogue import LAW, METHODS
 from basisfit.methods.law.adequacy import shortfall_of
 from basisfit.methods.law.discovery import named_alternatives
 from basisfit.methods.law.evidence import last_digit
 from basisfit.methods.law.inputs import numeric_inputs
 from basisfit.methods.law.named import INPUTS
+from basisfit.methods.running import able_contenders, run_saved
 from basisfit.methods.shared.method import NOISY, Method, Purpose, Task
 from basisfit.methods.shared.pilot import Pilots
 from basisfit.model.fit import Fit

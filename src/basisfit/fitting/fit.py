@@ -37,9 +37,9 @@ from basisfit.inference.run_drift import drift_notes
 from basisfit.inference.support.dependence import with_needed_inputs
 from basisfit.limits import MAX_BUDGET
 from basisfit.messages import Note, Option
-from basisfit.methods import catalogue
-from basisfit.methods.catalogue import Form
+from basisfit.methods import catalogue, running
 from basisfit.methods.screening.method import SCREENING, suits_screening
+from basisfit.methods.settings import Form, settings_for
 from basisfit.methods.shared.method import Method, Purpose, load_kernel
 from basisfit.model.fit import Fit, Settings
 from basisfit.model.model import ModelRecord
@@ -98,7 +98,7 @@ def _screened_by_formula(
     data = replace(data, notes=data.notes + design_notes(data))
 
     def fit_to(rows: Dataset) -> Fit:
-        return catalogue.run_saved(method, task_of(rows, MAX_BUDGET, seed, thorough=True), settings)
+        return running.run_saved(method, task_of(rows, MAX_BUDGET, seed, thorough=True), settings)
 
     return without_formula_outliers(data, fit_to) if data.spec.robust else data
 
@@ -176,7 +176,7 @@ def _request(spec: FitSpec, form: Form) -> _Request:
             f"{method.name} is only a reference in a contest. Choose a contender, or gp.",
             code="reference-method",
         )
-    settings = form.settings or catalogue.settings_for(method, spec.settings, spec.formula)
+    settings = form.settings or settings_for(method, spec.settings, spec.formula)
     return _Request(method, settings, is_pinned=bool(form.settings or spec.settings))
 
 

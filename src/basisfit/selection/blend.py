@@ -12,7 +12,7 @@ from functools import partial
 import numpy as np
 
 from basisfit.arrays import Floats
-from basisfit.methods import catalogue
+from basisfit.methods import catalogue, running
 from basisfit.methods.shared.method import Method, Task
 from basisfit.model.fit import Fit
 from basisfit.selection.cross_validation import ValidatedFit
@@ -170,7 +170,7 @@ def _displaces(blend: Sequence[FoldFit], leader: Method, leaders: Sequence[FoldF
 def _student(race: Race, shares: dict[Method, float], task: Task) -> Fit | None:
     """Fit the teachers to all rows, and return a network that has learnt their blend."""
     task.progress("Teaching a network the blend of " + ", ".join(method.name for method in shares))
-    fit_teacher = partial(catalogue.run, task=replace(task, is_final=False))
+    fit_teacher = partial(running.run, task=replace(task, is_final=False))
     helpers = []
     for method, share in shares.items():
         # The student trains its own teacher of networks, which takes the remaining share.
@@ -179,7 +179,7 @@ def _student(race: Race, shares: dict[Method, float], task: Task) -> Fit | None:
         fit = race.attempt(method, fit_teacher)
         if fit is not None:
             helpers.append((share, fit.predict))
-    fit_student = partial(catalogue.run_saved, task=replace(task, helpers=tuple(helpers)))
+    fit_student = partial(running.run_saved, task=replace(task, helpers=tuple(helpers)))
     return race.attempt(catalogue.MLP, fit_student)
 
 

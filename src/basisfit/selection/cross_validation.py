@@ -11,7 +11,7 @@ from basisfit.data.dataset import Dataset
 from basisfit.data.prepared import Prepared
 from basisfit.data.splits import FEW_ROWS, Fold, shared_folds
 from basisfit.errors import InputError, NotApplicable
-from basisfit.methods import catalogue
+from basisfit.methods import running
 from basisfit.methods.mean import MEAN
 from basisfit.methods.shared.method import Method, Purpose, SharedSearches, Task
 from basisfit.model.fit import Fit, Settings
@@ -127,7 +127,7 @@ class CrossValidation:
     def fold_fit(self, method: Method, settings: Settings | None, fold: Fold) -> FoldFit:
         """Fit a method to the training rows of one fold, and predict its test rows."""
         self.task.progress(f"Testing {method.name} on held-out rows")
-        fit = catalogue.run(method, self.task_without(fold), settings)
+        fit = running.run(method, self.task_without(fold), settings)
         stride = math.ceil(len(fold.test) / _MAX_TEST_ROWS_PER_FOLD)
         rows = fold.test[::stride]
         # Folds are pooled, so their weights keep one scale.
@@ -151,7 +151,7 @@ class CrossValidation:
 
     def validated(self, method: Method, settings: Settings | None) -> ValidatedFit:
         """Fit a method to all rows and on every fold."""
-        return self.with_folds(method, catalogue.run_saved(method, self.task, settings), settings)
+        return self.with_folds(method, running.run_saved(method, self.task, settings), settings)
 
     def with_folds(self, method: Method, fit: Fit, settings: Settings | None) -> ValidatedFit:
         """Return a method's fit to all rows, with its fits on every fold.

@@ -16,7 +16,7 @@ from msgspec.structs import astuple
 from basisfit.arrays import Floats
 from basisfit.errors import InputError, NotApplicable
 from basisfit.messages import Option, Part
-from basisfit.methods import catalogue
+from basisfit.methods import catalogue, running
 from basisfit.methods.shared.method import Method, Purpose
 from basisfit.model.explanation import WorstError
 from basisfit.model.fit import Fit, Settings
@@ -190,8 +190,8 @@ class _Search:
         task = validation.task
         task.progress(f"Trying {method.name} with up to {task.budget} parameters")
         try:
-            fit = catalogue.run_saved(method, task, settings)
-            forms = [catalogue.constrained(each) for each in fit.alternatives]
+            fit = running.run_saved(method, task, settings)
+            forms = [running.constrained(each) for each in fit.alternatives]
         except _FAILURES as error:
             self.failure = error
             return _Outcome(is_new_best=False, parameters=task.budget)
@@ -288,7 +288,7 @@ def within_tolerance(
     validation: CrossValidation, tolerance: float, chosen: Method | None, settings: Settings | None
 ) -> Candidate:
     """Return the smallest model within the tolerance, of the `chosen` method or else of any."""
-    methods, notes = ([chosen], ()) if chosen else catalogue.able_contenders(validation.task)
+    methods, notes = ([chosen], ()) if chosen else running.able_contenders(validation.task)
     is_pinned = settings is not None and any(value is not None for value in astuple(settings))
     search = _Search(validation, tolerance)
     climbers = []

@@ -16,10 +16,10 @@ from basisfit.fitting.curves.plan import Plan
 from basisfit.fitting.curves.screening import Roster, pilots_of
 from basisfit.limits import MAX_BUDGET
 from basisfit.messages import Note, Option
-from basisfit.methods import catalogue
-from basisfit.methods.catalogue import Form
+from basisfit.methods import catalogue, running
 from basisfit.methods.law.named import law_named
 from basisfit.methods.law.settings import FixedForm, LawSettings
+from basisfit.methods.settings import Form, settings_for
 from basisfit.parametric.expressions import linear_constants
 from basisfit.parametric.formula_fit import FormulaRequest
 from basisfit.selection.cross_validation import task_of
@@ -60,7 +60,7 @@ def _named(settings: LawSettings, roster: Roster, inputs: Sequence[str]) -> Choi
     pilots = pilots_of(roster, constants) or [max(roster.rows.values(), key=len)]
     rows = only_using(pilots[0], inputs)
     task = task_of(rows, MAX_BUDGET, rows.spec.random_state, thorough=True)
-    fit = catalogue.run_saved(catalogue.LAW, task, settings)
+    fit = running.run_saved(catalogue.LAW, task, settings)
     expression = fit.function.expression
     assert expression is not None
     # These starts keep all curves to the twin solution that bears the law's name.
@@ -82,7 +82,7 @@ def _as_before(form: FixedForm) -> Choice:
 def _law_settings(method: str, given: dict[str, Any]) -> LawSettings:
     """Return the settings of the law that a method stands for. Its name is None if it is open."""
     if method not in ("auto", "law", *_LAWS_OF_METHODS):
-        catalogue.settings_for(catalogue.find(method), {})
+        settings_for(catalogue.find(method), {})
         raise InputError(
             f"Many curves are compared by their constants, and {method} has none. Leave out ",
             Option("method"),
@@ -91,7 +91,7 @@ def _law_settings(method: str, given: dict[str, Any]) -> LawSettings:
             ".",
             code="conflicting-options",
         )
-    settings = catalogue.settings_for(catalogue.LAW, given)
+    settings = settings_for(catalogue.LAW, given)
     assert isinstance(settings, LawSettings)
     name = _LAWS_OF_METHODS.get(method, settings.name)
     if name is None and given:
@@ -115,7 +115,7 @@ def choice_of(plan: Plan, roster: Roster, earlier: Form | None, workers: Workers
                 f"A formula is a method of its own. Give it or {spec.method}, not both.",
                 code="conflicting-options",
             )
-        request = catalogue.settings_for(catalogue.FORMULA, spec.settings, plan.formula)
+        request = settings_for(catalogue.FORMULA, spec.settings, plan.formula)
         assert isinstance(request, FormulaRequest)
         origins = kept.origins if isinstance(kept, FormulaRequest) else None
         return Choice(changed(request, origins=origins))

@@ -24,7 +24,7 @@ from basisfit.fitting.curves.screening import Roster
 from basisfit.fitting.threads import one_thread
 from basisfit.inference.curves.flatness import Response, responses
 from basisfit.messages import Note
-from basisfit.methods.catalogue import Form
+from basisfit.methods.settings import Form
 from basisfit.parametric.curves.form import CommonForm
 from basisfit.parametric.curves.joint import Joint
 from basisfit.parametric.curves.search import Found, searched
