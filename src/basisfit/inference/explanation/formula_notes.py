@@ -36,8 +36,10 @@ def _twin_note(expression: Expression, twin: Floats, is_users_formula: bool) -> 
     how: list[Part] = ["add "]
     if not is_users_formula:
         how = ["give the form to ", Option("formula"), " with "]
+    # A Hill curve's twin only turns the slope's sign, which misleads nobody. Swapped rates might.
+    is_mirrored = (twin * values < 0).any()
     return Note(
-        "twin-solution",
+        "mirrored-twin" if is_mirrored else "twin-solution",
         f"A twin solution gives exactly the same curve: {joined_by_and(pairs)}. No rows can choose "
         "between them, so go by what you know. To get the twin with its errors, ",
         *how,
