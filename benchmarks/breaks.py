@@ -69,7 +69,7 @@ def _holds(estimate, truth):
     return lower <= truth <= upper
 
 
-def _trial(case, rows, rng):
+def trial(case, rows, rng):
     """Return whether the fit missed, whether b is open, and whether each interval holds."""
     x = np.sort(rng.uniform(0, 10, rows))
     place = rng.uniform(3, 7)
@@ -97,7 +97,7 @@ def main():
         for name in arguments.names or CASES:
             case = CASES[name]
             rng = np.random.default_rng(list(CASES).index(name))
-            trials = [_trial(case, arguments.rows, rng) for _ in range(arguments.draws)]
+            trials = [trial(case, arguments.rows, rng) for _ in range(arguments.draws)]
             missed, is_open, *held = np.mean(trials, axis=0)
             shares = zip(["b", *case.constants], held, strict=True)
             coverage = "  ".join(f"{constant} {share:.1%}" for constant, share in shares)

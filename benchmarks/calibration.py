@@ -10,7 +10,7 @@ import numpy as np
 import basisfit
 
 # The curve on [0, 1], the rows of a calibration, the noise, and how it is fitted.
-_CASES = {
+CASES = {
     "line, 12 rows": (lambda x: 1 + 2 * x, 12, 0.05, {"method": "linear"}),
     "saturation, 24 rows": (lambda x: x / (0.5 + x), 24, 0.01, {"formula": "a*x1/(b + x1)"}),
     "spline, 40 rows": (lambda x: x + 0.1 * np.sin(5 * x), 40, 0.02, {"method": "spline"}),
@@ -19,7 +19,7 @@ _CASES = {
 _READINGS, _CHECKS, _NEW_ROWS = 20, 10, 20
 
 
-def _draw(curve, rows, noise, how, rng):
+def trial(curve, rows, noise, how, rng):
     def measured(x):
         return curve(x) + noise * rng.standard_normal(len(x))
 
@@ -41,9 +41,9 @@ def main():
     parser.add_argument("--draws", type=int, default=60)
     draws = parser.parse_args().draws
     print("case                  90% intervals cover  false alarms  shifts of 2 sd caught")
-    for name, case in _CASES.items():
+    for name, case in CASES.items():
         cover, false, caught = np.mean(
-            [_draw(*case, np.random.default_rng(i)) for i in range(draws)], axis=0
+            [trial(*case, np.random.default_rng(i)) for i in range(draws)], axis=0
         )
         print(f"{name:21} {cover:19.1%} {false:13.1%} {caught:22.1%}", flush=True)
 

@@ -66,6 +66,11 @@ def scipys_best(truth, gradient, gaps):
     return min(end.fun for end in ends if end.success)
 
 
+def optimum(model, texts):
+    """Return the inputs at which a fit is least, under the conditions in `texts`."""
+    return np.array([*basisfit.optimize(minimize=model, subject_to=texts).inputs.values()])
+
+
 def main(seeds=8):
     problems = [problem(seed) for seed in range(seeds)]
     print("region          as good  worst shortfall  worst breach  CPU seconds")
@@ -75,7 +80,7 @@ def main(seeds=8):
         seconds = 0
         for truth, gradient, model, span in problems:
             start = time.process_time()
-            x = np.array([*basisfit.optimize(minimize=model, subject_to=texts).inputs.values()])
+            x = optimum(model, texts)
             seconds += (time.process_time() - start) / seeds
             shortfalls.append((truth(x) - scipys_best(truth, gradient, gaps)) / span)
             breaches += [abs(gap(x)) if kind == "eq" else max(-gap(x), 0) for kind, gap in gaps]

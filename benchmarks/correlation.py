@@ -42,16 +42,17 @@ KINDS = {
 }
 
 
+def trial(draw, rows, seed):
+    """Return whether a fit was widened, whether it covers the truth, and whether p < 0.001."""
+    x, y = draw(np.random.default_rng([rows, seed]), rows)
+    found = basisfit.Regressor("linear").fit(x[:, None], y).model_.explain().to_dict()
+    slope = found["terms"][1]
+    widened = any("are widened" in note for note in found["notes"])
+    return widened, slope["lower"] < 0 < slope["upper"], slope["p_value"] < 0.001
+
+
 def measure(draw, rows, draws):
-    """Return the shares of fits that were widened, that cover the truth, and with p < 0.001."""
-    outcomes = []
-    for seed in range(draws):
-        x, y = draw(np.random.default_rng([rows, seed]), rows)
-        found = basisfit.Regressor("linear").fit(x[:, None], y).model_.explain().to_dict()
-        slope = found["terms"][1]
-        widened = any("are widened" in note for note in found["notes"])
-        outcomes.append((widened, slope["lower"] < 0 < slope["upper"], slope["p_value"] < 0.001))
-    return np.mean(outcomes, axis=0)
+    return np.mean([trial(draw, rows, seed) for seed in range(draws)], axis=0)
 
 
 def main(draws=200):

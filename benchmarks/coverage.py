@@ -128,12 +128,17 @@ def draw(kind, seed):
     return KINDS[kind](np.random.default_rng([seed, *kind.encode()]), seed)
 
 
+def intervals(case):
+    """Fit a study, and return the ends of the intervals for its new observations."""
+    with threadpool_limits(1):
+        fit = Regressor(case.method).fit(case.x, case.y, sample_weight=case.weights)
+    return fit.predict_interval(case.new, level=LEVEL)
+
+
 def coverages(kind, seed):
     """The share of each part of the new observations that one study's intervals hold."""
     case = draw(kind, seed)
-    with threadpool_limits(1):
-        fit = Regressor(case.method).fit(case.x, case.y, sample_weight=case.weights)
-    lower, upper = fit.predict_interval(case.new, level=LEVEL)
+    lower, upper = intervals(case)
     held = (lower <= case.observed) & (case.observed <= upper)
     return {kind + name: held[rows].mean() for name, rows in case.parts.items()}
 

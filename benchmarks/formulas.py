@@ -10,7 +10,6 @@ import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-import lmfit
 import numpy as np
 import polars as pl
 from scipy.optimize import curve_fit, differential_evolution, least_squares
@@ -41,15 +40,33 @@ def _polished(problem: Planted, start: Floats) -> Floats:
     return least_squares(_residuals(problem), start, method="lm", x_scale="jac", ftol=1e-14).x
 
 
-def _constants(problem: Planted, seed: int = 0) -> dict[str, dict[str, float]]:
+def constants_of(problem: Planted, seed: int = 0) -> dict[str, dict[str, float]]:
     regressor = basisfit.Regressor(formula=problem.formula, random_state=seed)
     model = regressor.fit(pl.DataFrame(problem.columns), problem.y).model_
     return {each["name"]: each for each in model.explain().to_dict()["constants"]}
 
 
-def _ours(problem: Planted, seed: int) -> Floats:
-    constants = _constants(problem, seed)
+def values_of(problem: Planted, constants: dict[str, dict[str, float]]) -> Floats:
     return np.array([constants[name]["value"] for name in problem.truth])
+
+
+def intervals_hold(problem: Planted, constants: dict[str, dict[str, float]]) -> list[bool]:
+    """Tell whether each interval holds the true constant. An open end holds all beyond it."""
+    ends = [(constants[name]["lower"], constants[name]["upper"]) for name in problem.truth]
+    lower, upper = np.array(ends, float).T
+    truth = np.array(list(problem.truth.values()))
+    return (~((truth < lower) | (truth > upper))).tolist()
+
+
+def is_solved(problem: Planted, values: Floats) -> bool:
+    """Tell whether the values reach the minimum that the true constants lead to."""
+    residuals = _residuals(problem)
+    least = np.sum(residuals(_polished(problem, np.array(list(problem.truth.values())))) ** 2)
+    return bool(np.sum(residuals(values) ** 2) <= least * (1 + 1e-4))
+
+
+def _ours(problem: Planted, seed: int) -> Floats:
+    return values_of(problem, constants_of(problem, seed))
 
 
 def _curve_fit(problem: Planted, _: int) -> Floats:
@@ -68,6 +85,8 @@ def _evolution(problem: Planted, seed: int) -> Floats:
 
 def _lmfit(method: str) -> Callable[[Planted, int], Floats]:
     def solve(problem: Planted, seed: int) -> Floats:
+        import lmfit
+
         parameters, residuals, boxed = lmfit.Parameters(), _residuals(problem), method != "leastsq"
         for k, value in enumerate(problem.truth.values()):
             reach = _BOX * abs(value) if boxed else np.inf
@@ -93,15 +112,14 @@ SOLVERS = {
 
 
 def _attempt(solve: Callable[[Planted, int], Floats], problem: Planted, seed: int) -> list[float]:
-    """Whether it reached the minimum that the true constants lead to, and its seconds."""
-    residuals, began = _residuals(problem), time.perf_counter()
+    """Whether it solved the problem, and its seconds."""
+    began = time.perf_counter()
     try:
-        cost = np.sum(residuals(solve(problem, seed)) ** 2)
+        values = solve(problem, seed)
     except (RuntimeError, ValueError):
-        cost = np.inf
+        values = None
     seconds = time.perf_counter() - began
-    least = np.sum(residuals(_polished(problem, np.array(list(problem.truth.values())))) ** 2)
-    return [cost <= least * (1 + 1e-4), seconds]
+    return [values is not None and is_solved(problem, values), seconds]
 
 
 def solved(options: argparse.Namespace) -> None:
@@ -127,11 +145,8 @@ def coverage(options: argparse.Namespace) -> None:
     kinds = ("saturation", "dose", "Arrhenius", "growth", "two decays")
     hits: dict[str, list[bool]] = {kind: [] for kind in kinds}
     for problem in planted(range(options.first_seed, options.first_seed + options.tables)):
-        for name, found in (_constants(problem) if problem.name in hits else {}).items():
-            lower, upper = np.array([found["lower"], found["upper"]], float)
-            hits[problem.name].append(
-                not (problem.truth[name] < lower or problem.truth[name] > upper)
-            )
+        if problem.name in hits:
+            hits[problem.name] += intervals_hold(problem, constants_of(problem))
     print("| formula | intervals | holding the truth |\n|---|---|---|")
     for kind, flags in hits.items():
         print(f"| {kind} | {len(flags):,} | {np.mean(flags):.1%} |")

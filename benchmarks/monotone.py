@@ -9,7 +9,6 @@ import io
 import time
 
 import numpy as np
-from pygam import LinearGAM, s
 from scipy.special import expit
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.model_selection import GridSearchCV
@@ -19,7 +18,7 @@ import basisfit
 
 _ROWS, _POINTS, _NOISE, _SIGNS = 70, 20_000, 0.05, (1, -1, 1)
 # Of inputs in [0, 1]. Each is within [0, 1], and rises or falls as `_SIGNS` say.
-_PROBLEMS = {
+PROBLEMS = {
     "logistic": lambda a, b, c: expit(8 * a**2 - 6 * np.sqrt(b) + 4 * a * c),
     "saturation": lambda a, b, c: (1 - np.exp(-4 * a)) * (0.5 + 0.5 * c) / (1 + 3 * b**2),
     "steps": lambda a, b, c: 0.5 * expit(20 * a - 10) + 0.3 * expit(4 - 15 * b) + 0.2 * c**3,
@@ -29,6 +28,8 @@ _PROBLEMS = {
 
 
 def _gam(x, y):
+    from pygam import LinearGAM, s
+
     ways = ["monotonic_inc" if sign > 0 else "monotonic_dec" for sign in _SIGNS]
     first, *others = (s(j, constraints=way) for j, way in enumerate(ways))
     with contextlib.redirect_stdout(io.StringIO()):
@@ -41,7 +42,7 @@ def _boosting(x, y):
     return GridSearchCV(trees, grid, scoring="neg_mean_squared_error").fit(x, y)
 
 
-def _trial(truth, method, seed):
+def trial(truth, method, seed, peers=(_gam, _boosting)):
     """Errors and seconds by tool, and what the constrained model keeps."""
     rng = np.random.default_rng(seed)
 
@@ -52,7 +53,7 @@ def _trial(truth, method, seed):
     y, points = measured(x), rng.uniform(x.min(axis=0), x.max(axis=0), (_POINTS, 3))
     ours = basisfit.Regressor(method, monotonic_cst=_SIGNS, target_range=(0, 1))
     figures = []
-    for fit in (ours.fit, basisfit.Regressor(method).fit, _gam, _boosting):
+    for fit in (ours.fit, basisfit.Regressor(method).fit, *peers):
         began, model = time.process_time(), fit(x, y)
         seconds, predicted = time.process_time() - began, model.predict(points)
         # The peers are clipped to the range, which can only help them.
@@ -70,8 +71,8 @@ def main():
     arguments = parser.parse_args()
     print("problem      constrained   free  pyGAM  boosting  time over free  cover  slope  beyond")
     with threadpool_limits(1):
-        for k, (name, truth) in enumerate(_PROBLEMS.items()):
-            rows = [_trial(truth, arguments.method, 100 * k + i) for i in range(arguments.draws)]
+        for k, (name, truth) in enumerate(PROBLEMS.items()):
+            rows = [trial(truth, arguments.method, 100 * k + i) for i in range(arguments.draws)]
             mean, worst = np.mean(rows, axis=0), np.max(rows, axis=0).clip(0)
             print(
                 f"{name:12} {mean[0]:11.4f} {mean[1]:6.4f} {mean[2]:6.4f} {mean[3]:9.4f} "

@@ -58,14 +58,14 @@ _HARTMANN_6 = _hartmann(
     ],
 )
 # On the unit cube: the function, its inputs, its minimum, and the runs in all.
-_PROBLEMS = {
+PROBLEMS = {
     "Branin": (_branin, 2, 0.397887, 30),
     "six-hump camel": (_camel, 2, -1.031628, 30),
     "Hartmann 3": (_HARTMANN_3, 3, -3.86278, 30),
     "Rosenbrock 4": (_rosenbrock, 4, 0.0, 40),
     "Hartmann 6": (_HARTMANN_6, 6, -3.32237, 60),
 }
-_FIRST_RUNS, _BATCH = 10, 5
+FIRST_RUNS, _BATCH = 10, 5
 
 
 def _suggested(function, x, total, goal, batch, seed):
@@ -90,7 +90,7 @@ def _skopt(function, x, total, seed):
     ).fun
 
 
-def _regrets(function, first, least, total, seed, alone):
+def regrets(function, first, least, total, seed, alone):
     ours = [
         function(_suggested(function, first, total, "minimize", n, seed)).min() for n in (1, _BATCH)
     ]
@@ -122,15 +122,15 @@ def main():
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
     parts = {
-        "minimize": (_regrets, "regret: one at a time, in fives, scikit-optimize"),
+        "minimize": (regrets, "regret: one at a time, in fives, scikit-optimize"),
         "explore": (_errors, "RMSE: explore, Latin hypercube"),
     }
     for measure, heading in map(parts.get, arguments.parts):
         print(heading)
-        for name, (function, inputs, least, total) in _PROBLEMS.items():
+        for name, (function, inputs, least, total) in PROBLEMS.items():
             began, found = time.perf_counter(), []
             for seed in range(arguments.seeds):
-                first = qmc.LatinHypercube(inputs, seed=seed).random(_FIRST_RUNS)
+                first = qmc.LatinHypercube(inputs, seed=seed).random(FIRST_RUNS)
                 with threadpool_limits(1):
                     found.append(measure(function, first, least, total, seed, arguments.alone))
             means, medians = (

@@ -101,39 +101,45 @@ def study(kind: str, rng: np.random.Generator, rows: int) -> tuple[dict[str, Any
     return fitted, table(np.sort(rng.uniform(0, 10, NEW_ROWS)))
 
 
-def coverage(kind: str, draws: int, rows: int) -> None:
+def held(kind: str, seed: int, rows: int = 24) -> tuple[dict[str, bool], np.ndarray]:
+    """Return whether each 95% interval holds, and the 90% intervals' share of each third."""
     height, _, options, _ = KINDS[kind]
     if "trials" in options:
         formula, derived, truth = LOGISTIC, "x_at(0.8)", height + np.log(4) / RATE
     else:
         formula, derived, truth = DECAY, "area(0, 5)", height / RATE * (1 - np.exp(-5 * RATE))
     truths = {"A": height, "k": RATE, "derived": truth}
-    held = Counter()
-    thirds = []
-    for seed in range(draws):
-        table, new = study(kind, np.random.default_rng([27, seed]), rows)
-        result = basisfit.fit(table, "y", formula=formula, derive={"derived": derived}, **options)
-        for name, estimate in (result.constants | result.derived).items():
-            lower = -np.inf if estimate.lower is None else estimate.lower
-            upper = np.inf if estimate.upper is None else estimate.upper
-            held[name] += lower <= truths[name] <= upper
-        lower, upper = result.predict_interval(new["x"], 0.9)
-        y = new["y"] / new.get("n", 1)
-        thirds.append(((lower <= y) & (y <= upper)).reshape(3, -1).mean(axis=1))
-    constants = "  ".join(f"{name} {100 * count / draws:.1f}" for name, count in held.items())
+    table, new = study(kind, np.random.default_rng([27, seed]), rows)
+    result = basisfit.fit(table, "y", formula=formula, derive={"derived": derived}, **options)
+    holds = {}
+    for name, estimate in (result.constants | result.derived).items():
+        lower = -np.inf if estimate.lower is None else estimate.lower
+        upper = np.inf if estimate.upper is None else estimate.upper
+        holds[name] = lower <= truths[name] <= upper
+    lower, upper = result.predict_interval(new["x"], 0.9)
+    y = new["y"] / new.get("n", 1)
+    return holds, ((lower <= y) & (y <= upper)).reshape(3, -1).mean(axis=1)
+
+
+def coverage(kind: str, draws: int, rows: int) -> None:
+    holds, thirds = zip(*(held(kind, seed, rows) for seed in range(draws)), strict=True)
+    shares = {name: np.mean([each[name] for each in holds]) for name in holds[0]}
+    constants = "  ".join(f"{name} {100 * share:.1f}" for name, share in shares.items())
     by_third = " ".join(f"{100 * share:.1f}" for share in np.mean(thirds, axis=0))
     print(f"{kind:20} 95%: {constants}   90% in thirds: {by_third}", flush=True)
 
 
+def chosen_kind(kind: str, seed: int, rows: int = 40) -> str:
+    """Return the kind of noise that `auto` names for a table of this kind."""
+    table, _ = study(kind, np.random.default_rng([27, seed]), rows)
+    # The folds and the explanation of a whole fit would take most of the time.
+    spec = FitSpec(formula=DECAY, noise="auto")
+    (data,) = rows_of(table, "y", spec, Formulas.alone_if(DECAY)).datasets
+    return fit_formula(data, FormulaRequest(formula=DECAY), seed=0).data.source.likelihood.kind
+
+
 def choice(kind: str, draws: int, rows: int) -> None:
-    chosen = Counter()
-    for seed in range(draws):
-        table, _ = study(kind, np.random.default_rng([27, seed]), rows)
-        # The folds and the explanation of a whole fit would take most of the time.
-        spec = FitSpec(formula=DECAY, noise="auto")
-        (data,) = rows_of(table, "y", spec, Formulas.alone_if(DECAY)).datasets
-        fit = fit_formula(data, FormulaRequest(formula=DECAY), seed=0)
-        chosen[fit.data.source.likelihood.kind] += 1
+    chosen = Counter(chosen_kind(kind, seed, rows) for seed in range(draws))
     print(f"{kind:20} {dict(chosen.most_common())}", flush=True)
 
 

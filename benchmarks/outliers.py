@@ -68,15 +68,21 @@ def screen(x, y):
     return named, len(data) - len(kept)
 
 
-def slips(tables, rng):
-    tried, missed, left_out = Counter(), Counter(), 0
-    while tried["all"] < tables:
+def with_slip(rng):
+    """Return the name of a curve, its inputs and targets, and the row that has a clear slip."""
+    while True:
         name = rng.choice(list(CURVES))
         x, y, deviations = draw(CURVES[name], rng)
         row, factor = rng.integers(len(y)), rng.choice([0.1, 10])
-        if abs(y[row] * (factor - 1)) < CLEAR_MOVE * deviations[row]:
-            continue
-        y[row] *= factor
+        if abs(y[row] * (factor - 1)) >= CLEAR_MOVE * deviations[row]:
+            y[row] *= factor
+            return name, x, y, row
+
+
+def slips(tables, rng):
+    tried, missed, left_out = Counter(), Counter(), 0
+    for _ in range(tables):
+        name, x, y, row = with_slip(rng)
         named, lost = screen(x, y)
         kinds = ["all", name, f"{len(y)} rows"]
         tried.update(kinds)

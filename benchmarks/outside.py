@@ -64,18 +64,25 @@ def opposed_corners(x: Floats) -> Floats:
     return rows
 
 
+def scattered_trial(draw: Draw, rows: int, inputs: int, seed: int) -> tuple[Bools, Bools]:
+    """Return which new rows like the old are flagged, and which rows far out are missed."""
+    rng = np.random.default_rng([seed, rows, inputs])
+    x = draw(rng, (rows, inputs))
+    outside = flagger(x)
+    far = beyond_each_end(x)
+    if draw is correlated and inputs > 1:
+        far = np.vstack([far, opposed_corners(x)])
+    return outside(draw(rng, (NEW_ROWS, inputs))), ~outside(far)
+
+
 def scattered(draws: int) -> None:
     print(f"False alarms in %, for {INPUTS} inputs; then misses")
     for (name, draw), rows in product(DISTRIBUTIONS.items(), ROWS):
         alarms, missed = np.zeros((len(INPUTS), draws)), []
         for (k, inputs), seed in product(enumerate(INPUTS), range(draws)):
-            rng = np.random.default_rng([seed, rows, inputs])
-            x = draw(rng, (rows, inputs))
-            outside = flagger(x)
-            alarms[k, seed] = outside(draw(rng, (NEW_ROWS, inputs))).mean()
-            missed.extend(~outside(beyond_each_end(x)))
-            if draw is correlated and inputs > 1:
-                missed.extend(~outside(opposed_corners(x)))
+            flagged, unflagged = scattered_trial(draw, rows, inputs, seed)
+            alarms[k, seed] = flagged.mean()
+            missed.extend(unflagged)
         figures = "".join(f"{100 * share:6.1f}" for share in alarms.mean(axis=1))
         print(f"{name:24}{rows:4} rows{figures}   {sum(missed)} of {len(missed)}")
 
@@ -109,24 +116,31 @@ def designs() -> Iterator[tuple[str, Floats, bool]]:
     yield "dilutions by times", np.array(list(product(3.0 ** np.arange(7), (1, 2, 4)))), False
 
 
+def designed_trial(coded: Floats, has_empty_corners: bool, seed: int) -> tuple[Bools, Bools]:
+    """Return which points between the runs are flagged, and which points far out are missed."""
+    rng, factors = np.random.default_rng(seed), coded.shape[1]
+    x = rng.permutation(coded) * rng.uniform(0.1, 50, factors)
+    x += rng.uniform(0, 200, factors) * (coded.min() < 0)
+    outside, low, high = flagger(x), x.min(axis=0), x.max(axis=0)
+    corners = np.where(cube(factors) > 0, high, low)
+    far = beyond_each_end(x)
+    if has_empty_corners:
+        far = np.vstack([far, corners])
+        between = rng.dirichlet(np.full(len(x), 0.1), NEW_ROWS) @ x
+    else:
+        anywhere = rng.uniform(low, high, (NEW_ROWS, factors))
+        between = np.vstack([anywhere, corners, (low + high) / 2])
+    return outside(between), ~outside(far)
+
+
 def designed(draws: int) -> None:
     print("\nDesigns in random units: points between runs that are flagged; misses")
     for name, coded, has_empty_corners in designs():
         alarms, missed = [], []
         for seed in range(draws):
-            rng, factors = np.random.default_rng(seed), coded.shape[1]
-            x = rng.permutation(coded) * rng.uniform(0.1, 50, factors)
-            x += rng.uniform(0, 200, factors) * (coded.min() < 0)
-            outside, low, high = flagger(x), x.min(axis=0), x.max(axis=0)
-            corners = np.where(cube(factors) > 0, high, low)
-            missed.extend(~outside(beyond_each_end(x)))
-            if has_empty_corners:
-                missed.extend(~outside(corners))
-                between = rng.dirichlet(np.full(len(x), 0.1), NEW_ROWS) @ x
-            else:
-                anywhere = rng.uniform(low, high, (NEW_ROWS, factors))
-                between = np.vstack([anywhere, corners, (low + high) / 2])
-            alarms.extend(outside(between))
+            flagged, unflagged = designed_trial(coded, has_empty_corners, seed)
+            alarms.extend(flagged)
+            missed.extend(unflagged)
         print(f"{name:24}{sum(alarms):6} of {len(alarms):<8}{sum(missed):4} of {len(missed)}")
 
 
