@@ -46,6 +46,18 @@ def test_a_failed_lack_of_fit_test_comes_first_and_a_passed_one_is_no_warning(tm
     assert 'class="cautions"' not in straight
 
 
+def test_a_twin_is_a_warning_unless_it_only_turns_a_sign(tmp_path):
+    dose = np.geomspace(0.01, 100, len(X))
+    hill = "Bottom + (Top - Bottom)/(1 + (x/EC50)^n)"
+    mirrored = body_of(basisfit.fit(dose, 2 + 20 / (1 + dose) + NOISE, formula=hill), tmp_path)
+    assert "A twin solution" in mirrored
+    assert 'class="cautions"' not in mirrored
+    conc = 40 * (np.exp(-0.2 * X) - np.exp(-1.5 * X)) + NOISE
+    oral = "D*ka/(ka - ke)*(exp(-ke*x) - exp(-ka*x))"
+    swapped = body_of(basisfit.fit(X, conc, formula=oral), tmp_path)
+    assert in_order(swapped, 'class="cautions"', "A twin solution", "<img")
+
+
 def test_the_figure_and_the_law_come_before_any_coefficient(tmp_path):
     body = body_of(basisfit.fit(design(), "yield", method="quadratic"), tmp_path)
     assert in_order(body, "<img", "bf-formula", "What each input does", "<table")
