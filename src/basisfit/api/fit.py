@@ -53,8 +53,6 @@ def _check_output(output: Path, *sources: Any) -> None:
 
 
 def _rows(source: Any, target: Any, spec: FitSpec, columns: Given, old: ModelRecord | None) -> Rows:
-    if isinstance(source, Rows):
-        return source
     reading = as_in_training(old, reading_of(spec), with_target=True) if old else None
     formulas = Formulas.alone_if(spec.formula)
     rows = rows_of(source, target, spec, formulas, columns=columns, reading=reading)
@@ -85,6 +83,49 @@ def _fitted(
     return with_pooling_note(fitted, rows), None
 
 
+def _fit_rows(
+    front: Front,
+    rows: Rows,
+    *,
+    old: ModelRecord | None = None,
+    form: "Form | None" = None,
+    output: PathLike | None = None,
+    table: PathLike | None = None,
+    n_jobs: int | None,
+    client: Any,
+) -> FitResult:
+    """Fit rows that have been read, and write the files, whose paths have been checked.
+
+    The result says what changed from an `old` model, whose `form` the fit may keep.
+    """
+    # These take a second to import, which a mistyped option should not have to wait for.
+    from basisfit.fitting.threads import job_count
+    from basisfit.parametric.derived.checking import check_quantities
+
+    check_quantities(rows.datasets[0])
+    jobs = job_count(n_jobs)
+    fitted, many = _fitted(front, rows, form, jobs=jobs, table=table, client=client)
+
+    notes: list[Note] = []
+    changed = None
+    if old:
+        from basisfit.use.changes import changes
+
+        changed = changes(old, fitted.model, rows.table, rows.roles.targets[0])
+        notes += unit_doubts(old, rows.table)
+        if old.spec is None:
+            notes.append(refitting.NO_SPEC)
+    if output is not None:
+        file.save(fitted.model, output)
+    fitted = fitted._replace(model=respelled(fitted.model, front.spelling))
+    if table is not None:
+        curve_table.write(fitted.model, Path(table))
+    spelled = respelled(tuple(notes), front.spelling)
+    if many:
+        return CurvesResult(many._replace(fitted=fitted), rows, changed, spelled, front.spelling)
+    return FitResult(fitted, rows, changed, spelled)
+
+
 def fit_for(
     front: Front,
     source: Any,
@@ -97,7 +138,7 @@ def fit_for(
     n_jobs: int | None = None,
     client: Any = None,
 ) -> FitResult:
-    """Fit a model for any front. A wrong `output` is refused before anything is read or fitted."""
+    """Read a source and fit one target, for any front. A wrong path is refused before either."""
     with errors_spelled(front.spelling):
         given, columns = split_columns(options)
         if output is not None:
@@ -112,37 +153,21 @@ def fit_for(
             target = old.target if target is None else target
         rows = _rows(source, target, spec, columns, old)
 
-        # These take a second to import, which a mistyped option should not have to wait for.
-        from basisfit.fitting.threads import job_count
-        from basisfit.methods.settings import form_of
-        from basisfit.parametric.derived.checking import check_quantities
-        from basisfit.use.changes import changes
-
-        check_quantities(rows.datasets[0])
         form = None
         if old and not refitting.names_another_method(given):
-            form = form_of(old, spec, has_new_settings=bool(given.get("settings")))
-        jobs = job_count(n_jobs)
-        fitted, many = _fitted(front, rows, form, jobs=jobs, table=table, client=client)
+            from basisfit.methods.settings import form_of
 
-        notes: list[Note] = []
-        changed = None
-        if old:
-            changed = changes(old, fitted.model, rows.table, rows.roles.targets[0])
-            notes += unit_doubts(old, rows.table)
-            if old.spec is None:
-                notes.append(refitting.NO_SPEC)
-        if output is not None:
-            file.save(fitted.model, output)
-        fitted = fitted._replace(model=respelled(fitted.model, front.spelling))
-        if table is not None:
-            curve_table.write(fitted.model, Path(table))
-        spelled = respelled(tuple(notes), front.spelling)
-        if many:
-            return CurvesResult(
-                many._replace(fitted=fitted), rows, changed, spelled, front.spelling
-            )
-        return FitResult(fitted, rows, changed, spelled)
+            form = form_of(old, spec, has_new_settings=bool(given.get("settings")))
+        return _fit_rows(
+            front,
+            rows,
+            old=old,
+            form=form,
+            output=output,
+            table=table,
+            n_jobs=n_jobs,
+            client=client,
+        )
 
 
 def fit_targets_for(
@@ -151,13 +176,25 @@ def fit_targets_for(
     target: Any,
     options: Given,
     *,
+    like: Any = None,
     output: PathLike | None = None,
-    **others: Any,
+    table: PathLike | None = None,
+    n_jobs: int | None = None,
+    client: Any = None,
 ) -> FitResult | Responses:
     """Fit one target as `fit_for` does, or each of several. For those, `output` is a folder."""
-    needs_one = others.get("like") is not None or others.get("table") is not None
-    if needs_one or not may_be_several(target):
-        return fit_for(front, source, target, options, output=output, **others)
+    if like is not None or table is not None or not may_be_several(target):
+        return fit_for(
+            front,
+            source,
+            target,
+            options,
+            like=like,
+            output=output,
+            table=table,
+            n_jobs=n_jobs,
+            client=client,
+        )
     with errors_spelled(front.spelling):
         given, columns = split_columns(options)
         spec = FitSpec(**given)
@@ -166,12 +203,12 @@ def fit_targets_for(
         if len(rows.datasets) == 1:
             if output is not None:
                 _check_output(Path(output), source)
-            return fit_for(front, rows, target, options, output=output, **others)
+            return _fit_rows(front, rows, output=output, n_jobs=n_jobs, client=client)
         if output is not None:
             targets = [data.target for data in rows.datasets]
             model_paths(Path(output), targets, *filter(is_path, [source]))
         each = rows_of_each(rows)
-        results = Responses([fit_for(front, own, None, options, **others) for own in each])
+        results = Responses([_fit_rows(front, own, n_jobs=n_jobs, client=client) for own in each])
         if output is not None:
             results.save(output)
         return results
@@ -233,7 +270,9 @@ def fit(
         Cores to use. Default: all.
     scheduler : Dask client or str
         A cluster, or the address of its scheduler, over which to spread many curves.
-    {options}
+    **options
+        Any other flag of the command, with `_` for `-`, such as `formula`, `noise` or `by`. The
+        flag `--set` is `settings`, and `--seed` is `random_state`.
 
     Returns
     -------
@@ -295,7 +334,10 @@ def _show_options(function: Any) -> None:
     ]
     function.__signature__ = signature.replace(parameters=[*own, *keywords])
     entries = [f"{option.name}\n    {option.description}" for option in FIT_OPTIONS.values()]
-    function.__doc__ = (inspect.getdoc(function) or "").replace("{options}", "\n".join(entries))
+    # They take the place of the one entry for them all, which the manual shows.
+    before, _, rest = (inspect.getdoc(function) or "").partition("**options")
+    _, _, after = rest.partition("\n\n")
+    function.__doc__ = before + "\n".join(entries) + "\n\n" + after
 
 
 _show_options(fit)
