@@ -28,14 +28,17 @@ class BasisfitError(Exception):
 
     @property
     def code(self) -> str:
+        """A short, stable name for the kind of fault, such as "unknown-column"."""
         return self.message.code
 
     @property
     def text(self) -> str:
+        """The cause and the cure."""
         return self.message.text
 
     @property
     def option(self) -> str | None:
+        """The keyword of the first option that the cure names, if it names any."""
         return self.message.option
 
 

@@ -90,10 +90,12 @@ class Note(str):
 
     @property
     def text(self) -> str:
+        """The note as a plain string."""
         return str(self)
 
     @property
     def option(self) -> str | None:
+        """The keyword of the first option that the note names, if it names any."""
         return next((part.name for part in self.parts if isinstance(part, Option)), None)
 
     def spelled(self, spelling: Spelling) -> "Note":

@@ -42,15 +42,6 @@ class Comparison:
 
     It prints as the `compare` command does, and shows tables in a notebook.
 
-    Attributes
-    ----------
-    results : list
-        One for each target and budget, with the keys of the JSON as attributes.
-    verdict : record
-        The verdict, where there is only one result.
-    notes : tuple of str
-        What was noticed about the data.
-
     Examples
     --------
     >>> import basisfit
@@ -73,10 +64,12 @@ class Comparison:
 
     @property
     def results(self) -> list[Result]:
+        """The result for each target and budget, with the keys of the JSON as attributes."""
         return list(self._results.results)
 
     @property
     def verdict(self) -> Verdict:
+        """Which methods are best and which to take. With several `results`, each has its own."""
         if len(self.results) != 1:
             raise InputError(
                 "There are several results. Each of `results` has its own verdict.",
@@ -90,17 +83,23 @@ class Comparison:
         return self._results.notes
 
     def to_dict(self) -> dict[str, Any]:
-        """The JSON of `basisfit compare`."""
+        """Return what `basisfit compare --json` prints."""
         return to_builtins(self._results)
 
     def figures(self) -> dict[str, Any]:
-        """The report's figures as Matplotlib figures, by name."""
+        """Return the report's figures as Matplotlib figures, by name."""
         from basisfit.plot.chapters import all_figures
 
         return all_figures(self._results, plots_of(self._study, self._records))
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a result folder, for which the best method is fitted again on all rows."""
+        """Write a result folder, for which the best method is fitted again on all rows.
+
+        Parameters
+        ----------
+        path : path
+            The folder. One that holds another study is refused.
+        """
         with _opened(Path(path), self._study, say_nothing) as store:
             for record in self._records.values():
                 store.keep(record)
@@ -194,7 +193,7 @@ def compare(
     monotonic_cst: Any = None,
     target_range: tuple[float | None, float | None] | None = None,
 ) -> Comparison:
-    """Hold a fair contest of small regression models, on the same splits and at the same budget.
+    """Compare methods by their prediction errors, on the same splits and at the same budget.
 
     Parameters
     ----------
@@ -216,9 +215,15 @@ def compare(
         The seed of all chance.
     sample_weight : array, optional
         One over each row's variance, up to a common factor.
-    noise, sigma, input_sigma, trials
-        As in `fit`, but the noise is constant by default. A method that cannot honour it is
-        skipped.
+    noise : str, optional
+        The kind of noise, as in `fit`, but constant by default. A method that cannot be fitted
+        under it is skipped.
+    sigma : float or array, optional
+        Each row's known standard deviation.
+    input_sigma : dict, optional
+        The known standard deviations of some inputs, by name.
+    trials : int or array, optional
+        The number of trials, of which the target counts successes.
     order : array, optional
         A time for each row. Models then train on the past and are tested on the future.
     robust : bool
@@ -229,12 +234,16 @@ def compare(
         Cores to use. Default: all.
     client : Dask client or str, optional
         A cluster, or the address of its scheduler, on which to run the fits.
-    monotonic_cst, target_range
-        As in `Regressor`.
+    monotonic_cst : list or dict, optional
+        1 for an input with which predictions never fall, -1 where they never rise and else 0, by
+        position or by name.
+    target_range : (low, high), optional
+        The limits of the target, with None for an open end.
 
     Returns
     -------
     Comparison
+        The errors of each method, and the verdict.
 
     Examples
     --------

@@ -196,7 +196,18 @@ class CurvesResult(FitResult):
         return np.pad(matrix, (0, len(self.constants) - len(matrix)))
 
     def derive(self, text: str) -> Record:
-        """Return a quantity as `FitResult.derive` does, for each curve that has it, by its name."""
+        """Return a quantity for each curve, with its standard error and 95% interval.
+
+        Parameters
+        ----------
+        text : str
+            An expression, as for `FitResult.derive`.
+
+        Returns
+        -------
+        record
+            The quantity of each curve that has it, by the curve's name.
+        """
         found = Record()
         refusals = []
         for name, curve in self.curves.items():

@@ -168,26 +168,89 @@ class Regressor(RegressorMixin, BaseEstimator):
         return self.model_
 
     def predict(self, X: Any, return_std: bool = False) -> Any:
-        """Predictions; with `return_std`, also the standard deviation of a new observation."""
+        """Predict the target.
+
+        Parameters
+        ----------
+        X : array, frame or dict
+            The inputs.
+        return_std : bool
+            Whether to return the standard deviation of a new observation too.
+
+        Returns
+        -------
+        array, or a pair of arrays
+            A number for each row. It is NaN where an input that the model needs is unknown.
+        """
         return self._model_for(X).predict(X, return_std)
 
     def predict_interval(self, X: Any, level: float = 0.9) -> tuple[Floats, Floats]:
-        """The lower and upper ends of intervals that hold this share of new observations."""
+        """Return prediction intervals for new observations, noise included.
+
+        Parameters
+        ----------
+        X : array, frame or dict
+            The inputs.
+        level : float
+            The share of new observations that the intervals should hold.
+
+        Returns
+        -------
+        lower : array
+            The lower end for each row.
+        upper : array
+            The upper end for each row.
+        """
         return self._model_for(X).predict_interval(X, level)
 
     def outside(self, X: Any) -> Bools:
-        """True where a row is far from the training data."""
+        """Tell which rows lie beyond the region that the training rows cover.
+
+        Parameters
+        ----------
+        X : array, frame or dict
+            The inputs.
+
+        Returns
+        -------
+        array of bool
+            True for each row whose prediction is an extrapolation.
+        """
         return self._model_for(X).outside(X)
 
     def gradient(self, X: Any) -> Floats:
-        """Derivatives of the prediction as (rows, columns); 0 for a category or an unused one."""
+        """Return the derivatives of the prediction by the inputs, in the user's units.
+
+        Parameters
+        ----------
+        X : array, frame or dict
+            The inputs.
+
+        Returns
+        -------
+        array
+            The derivatives, as (rows, columns). That by a date is per second. It is 0 for a
+            category, a missing value or an unused column.
+        """
         return self._model_for(X).gradient(X)
 
     def kernel(self, X: Any, Z: Any = None) -> Floats:
-        """The kernel that the fit implies, between the rows of X and those of Z, or of X again.
+        """Return the kernel that the fit implies: how alike it takes two rows to be.
 
-        For a linear basis it is the inner product of the features under their prior; where inner
+        For a linear basis it is the inner product of the features under their prior. Where inner
         numbers were trained too, as in the MLP, it is the empirical tangent kernel.
+
+        Parameters
+        ----------
+        X : array, frame or dict
+            The inputs.
+        Z : array, frame or dict, optional
+            Other inputs. Default: `X` again.
+
+        Returns
+        -------
+        array
+            The kernel up to a constant factor, as (rows of X, rows of Z).
         """
         check_is_fitted(self, "model_")
         data = self._fit.data

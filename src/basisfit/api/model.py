@@ -91,7 +91,7 @@ class Model:
         return self._model.predict(x)
 
     def predict_interval(self, X: Any, level: float = 0.9) -> tuple[Floats, Floats]:
-        """Return intervals for new observations, noise included.
+        """Return prediction intervals for new observations, noise included.
 
         Parameters
         ----------
@@ -102,18 +102,41 @@ class Model:
 
         Returns
         -------
-        lower, upper : array
+        lower : array
+            The lower end for each row.
+        upper : array
+            The upper end for each row.
         """
         return self._model.interval(self._matrix(X), level)
 
     def outside(self, X: Any) -> Bools:
-        """Return True for each row of `X` that lies beyond the region of the training rows."""
+        """Tell which rows lie beyond the region that the training rows cover.
+
+        Parameters
+        ----------
+        X : array, frame or dict
+            The inputs.
+
+        Returns
+        -------
+        array of bool
+            True for each row whose prediction is an extrapolation.
+        """
         return self._model.outside(self._matrix(X))
 
     def gradient(self, X: Any) -> Floats:
-        """Return the derivatives of the prediction as (rows, columns), in the user's units.
+        """Return the derivatives of the prediction by the inputs, in the user's units.
 
-        A date's is per second. It is 0 for a category, a missing value or an unused column.
+        Parameters
+        ----------
+        X : array, frame or dict
+            The inputs.
+
+        Returns
+        -------
+        array
+            The derivatives, as (rows, columns). That by a date is per second. It is 0 for a
+            category, a missing value or an unused column.
         """
         from basisfit.model.lowering.program import gradient
 
@@ -166,7 +189,14 @@ class Model:
         return frame(self._model)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model's file, for `load`. It replaces an earlier model, but no other file."""
+        """Write the model to a file, which `load` opens.
+
+        Parameters
+        ----------
+        path : path
+            The file, usually named like "decay.basisfit". An earlier model there is replaced, but
+            no other file is.
+        """
         file.save(self._model, path)
 
     def export(
@@ -232,6 +262,12 @@ def load(path: str | os.PathLike[str]) -> Model:
     Returns
     -------
     Model
+        The model, which predicts, explains itself and exports, but holds no rows.
+
+    Raises
+    ------
+    InputError
+        If the file is no model, is damaged, or is from a later release.
 
     Examples
     --------

@@ -59,12 +59,26 @@ class Design(Answer):
         return pl.DataFrame(self.runs, infer_schema_length=None)
 
     def write(self, stream: IO[bytes], path: Path | None = None) -> None:
-        """Write the sheet to a binary stream: as CSV, or in the format of a `path`'s ending."""
+        """Write the sheet of runs to an open file.
+
+        Parameters
+        ----------
+        stream : binary file
+            Where to write.
+        path : Path, optional
+            A name whose ending chooses the format. Default: CSV.
+        """
         columns = {column.name: column.to_numpy() for column in self.table()}
         table_writer(path)(stream, [(Table(()), columns)])
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the sheet as .csv, .tsv, .xlsx or .parquet. One with results is never replaced."""
+        """Write the sheet of runs.
+
+        Parameters
+        ----------
+        path : path
+            A .csv, .tsv, .xlsx or .parquet file. A sheet that has results in it is never replaced.
+        """
         with replacing(path, _sheet_of(self.table().columns)) as stream:
             self.write(stream, Path(path))
 

@@ -241,18 +241,22 @@ class FitResult(Model):
     def confidence_band(self, X: Any, level: float = 0.95) -> tuple[Floats, Floats]:
         """Return a band that holds the true curve at each row, without the noise of a measurement.
 
+        For least squares, it comes from the delta method and Student's t. For a penalised model, it
+        comes from the posterior.
+
         Parameters
         ----------
         X : array, frame or dict
-            The inputs, as for `predict`.
+            The inputs.
         level : float
             The confidence at each single row.
 
         Returns
         -------
-        lower, upper : array
-            For least squares, these are from the delta method and Student's t. For a penalised
-            model, they are from its posterior.
+        lower : array
+            The lower end for each row.
+        upper : array
+            The upper end for each row.
         """
         from basisfit.inference.curve_error import curve_band
 

@@ -61,7 +61,18 @@ class SensitivityResult(Answer):
         return sensitivity_sheet(self._model, self._analysis, headline(self._analysis.answer))
 
     def plot(self, ax: Axes | None = None) -> Figure:
-        """Draw the indices and a histogram of the results; or the indices alone, into `ax`."""
+        """Draw the Sobol indices and a histogram of the simulated results.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Draw only the indices, into these axes.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+            A notebook shows it, and its `savefig` writes it.
+        """
         return figure_of(self._sheet(), ax)
 
 
@@ -97,8 +108,10 @@ def sensitivity(
     with_noise : bool, optional
         Whether each result also gets the model's own noise. By default it does with `normal` or
         `spec`. The indices never include it.
-    whole, continuous
-        Which inputs are counts, as in `optimize`.
+    whole : dict from name to bool
+        Which inputs are counts, where the rows mislead.
+    continuous : str or list of str
+        Inputs that are no counts, though their rows are whole.
     plot : path, optional
         Also write the figure here, as .svg, .pdf or .png.
     random_state : int

@@ -106,13 +106,18 @@ def suggest(
         How many runs to suggest.
     goal : {"explore", "minimize", "maximize"}
         Whether to lower the uncertainty most, or to look for the best result.
-    within, fix, whole : dict
-        Ranges, fixed values and counts, as in `optimize`. Without them, runs stay in the region
-        that X covers.
-    continuous, subject_to : str or list of str
-        Inputs that are no counts, and conditions such as "a + b <= 0.8", as in `optimize`.
+    within : dict from name to (low, high)
+        The range to search, for some inputs. Otherwise runs stay in the region that X covers.
     random_state : int
         The seed of the search.
+    fix : dict
+        Inputs to hold at a value, by name.
+    whole : dict from name to bool
+        Which inputs are counts, where the rows mislead.
+    continuous : str or list of str
+        Inputs that are no counts, though their rows are whole.
+    subject_to : str or list of str
+        Conditions on the inputs, like "a + b <= 0.8".
 
     Returns
     -------
