@@ -270,7 +270,7 @@ def test_the_command_writes_the_sheet_and_its_json(tmp_path):
     assert pl.read_csv(tmp_path / "runs.csv").to_dicts() == document["runs"]
     done = run(*command)
     assert done.stdout == (tmp_path / "runs.csv").read_text()
-    assert "noise deviations" in " ".join(done.stderr.split())
+    assert "standard deviations of the noise" in " ".join(done.stderr.split())
 
 
 def test_the_order_keeps_a_drift_apart_from_the_effects():

@@ -190,7 +190,7 @@ def _estimate_blocks(model: ModelRecord, curves: Curves, table_option: str) -> l
     key = "In brackets are 95% intervals."
     if len(_in_parts(rows)) > 1:
         rows = estimate_rows(model, curves, with_intervals=False)
-        key = "After ± stands the standard error."
+        key = "Each value is given ± its standard error."
     parts = _in_parts(rows)
     with_deviations = _in_parts(_with_deviations(rows, curves))
     if len(with_deviations) == len(parts):

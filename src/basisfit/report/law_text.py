@@ -10,11 +10,11 @@ from basisfit.tables.cells.convert import date_labels
 from basisfit.wording import figure
 
 _CHOSEN = (
-    "The rows chose this form. The constants' errors take it as given; the prediction "
-    "intervals allow for the choice."
+    "The form was chosen from these rows. The constants' errors assume that it is right; the "
+    "prediction intervals allow for the choice."
 )
 _NOT_CHOSEN = "These are the likeliest laws, but none of them was better than the model."
-_HOW_TO_SELECT = "To fit a named law, give the method law the setting that stands before it."
+_HOW_TO_SELECT = "To fit one of these laws, choose the method law and set the name shown."
 # A smaller weight of evidence would be printed as 0.
 _LEAST_WEIGHT = 0.005
 # One new row tells two laws apart if they differ there by this many of its deviations.

@@ -72,13 +72,14 @@ def _aliases(plan: Plan) -> str:
 def _power(plan: Plan) -> str:
     """Say how large an effect must be, in one sentence if that is the same for all factors."""
     sizes = {name: figure(effect, 2) for name, effect in plan.detectable_effects.items()}
+    unit = "standard deviations of the noise"
     chance = f"with {POWER:.0%} power at the {SIGNIFICANCE:.0%} level"
     meaning = "An effect is the change in the response from a factor's lowest runs to its highest."
     if len(set(sizes.values())) == 1:
         size = figure(plan.detectable_effect, 2)
-        return paragraph(f"It detects an effect of {size} noise deviations {chance}. {meaning}")
+        return paragraph(f"It detects an effect of {size} {unit} {chance}. {meaning}")
     table = columns([["factor", "detectable effect"], *map(list, sizes.items())])
-    return f"{table}\n{paragraph(f'These are in noise deviations, {chance}. {meaning}')}"
+    return f"{table}\n{paragraph(f'These are in {unit}, {chance}. {meaning}')}"
 
 
 def plan_text(plan: Plan) -> str:

@@ -145,7 +145,10 @@ def statistics_remarks(model: ModelRecord, statistics: Statistics) -> str:
             "largest residual is in the target's units."
         )
     if test and test.p_value < _SIGNIFICANCE_LEVEL:
-        remarks.append("The model misses by more than the replicates scatter: it lacks something.")
+        remarks.append(
+            "The lack of fit is significant: the model misses the rows by more than replicates "
+            "differ from each other."
+        )
     if noise.censored:
         remarks.append("With censored values there is no R² and no lack-of-fit test.")
     elif not statistics.residual_dof and statistics.chi2 is None:

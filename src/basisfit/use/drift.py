@@ -186,9 +186,9 @@ def checked(model: ModelRecord, x: Floats, observed: Observed, tests: int = 1) -
     coverage = float(np.mean(is_held))
     sentences = [
         f"The model no longer holds: {failure}." if failure else "The model holds.",
-        f"On {counted(len(y), 'row')}, the RMSE of {model.target} is {rmse:.3g}, where it claimed "
-        f"{expected_rmse:.3g}. The largest error is {largest_error:.3g}, and {LEVEL:.0%} "
-        f"intervals hold {coverage:.0%} of the rows.",
+        f"On {counted(len(y), 'row')}, the RMSE of {model.target} is {rmse:.3g}, where "
+        f"{expected_rmse:.3g} was expected. The largest error is {largest_error:.3g}, and "
+        f"{coverage:.0%} of the rows lie within their {LEVEL:.0%} prediction intervals.",
     ]
     past = _is_past_tolerance(model, errors)
     if past.any():

@@ -200,8 +200,7 @@ class Limits:
         counts = [repr(axis.name) for axis in free if axis.whole and axis.column.kind == "number"]
         if counts:
             text = (
-                f"Settings keep to whole numbers of {', '.join(counts)}; declare an input "
-                "continuous to allow fractions."
+                f"Settings keep to whole numbers of {', '.join(counts)}. To allow fractions, use "
             )
-            notes.append(Note("whole-numbers", text))
+            notes.append(Note("whole-numbers", text, Option("continuous"), "."))
         return notes

@@ -36,7 +36,7 @@ def _edge(search: Search, setting: Floats) -> str:
     if at_an_end:
         return f", at an end of the range of {listed(at_an_end)}"
     if search.stays_in_support and search.moving and search.room(setting[None])[0] < _ON_EDGE:
-        return ", where no rows were near"
+        return ", as far out as the rows support"
     return ""
 
 
