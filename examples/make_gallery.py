@@ -1,29 +1,11 @@
-"""Make the gallery: invent its tables, run the examples of docs/gallery.md, and fill that page.
-
-Run it from the repository's root. The page holds the prose and the commands. This script writes the
-tables into examples/gallery, the pictures into docs/gallery, and each example's output into the
-page. Of that output it keeps the paragraphs whose first words the page shows already.
-"""
+"""Writes the tables of the gallery into examples/gallery. The measurements are simulated."""
 
 import csv
-import os
-import re
-import shutil
-import subprocess
-import sys
-import tempfile
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 
-PAGE = Path("docs/gallery.md")
-TABLES = Path("examples/gallery")
-PICTURES = Path("docs/gallery")
-# A picture keeps this share of its pixels each way, and so many colours, which makes it small.
-SHRINKING = 0.27
-COLOURS = 255
-EXAMPLE = re.compile(r"```(sh|python)\n([^`]*)```\n\n```text\n([^`]*)```")
+TABLES = Path(__file__).parent / "gallery"
 
 
 def potency(rng):
@@ -140,52 +122,5 @@ def write_tables():
             writer.writerows(zip(*columns.values(), strict=True))
 
 
-def output_of(language, code, folder):
-    command = ["sh", "-ec", code] if language == "sh" else [sys.executable, "-c", code]
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    environment = os.environ | {"PATH": path}
-    done = subprocess.run(
-        command, cwd=folder, env=environment, capture_output=True, encoding="utf-8"
-    )
-    if done.returncode:
-        sys.exit(f"{code}\n{done.stderr}")
-    return done.stdout
-
-
-def with_output(example, folder):
-    """Return an example of the page with the paragraphs that it prints today."""
-    language, code, shown = example.groups()
-    printed = output_of(language, code, folder).strip("\n").split("\n\n")
-    first_words = [paragraph.split()[0] for paragraph in shown.split("\n\n")]
-    kept = []
-    for word in first_words:
-        found = [each for each in printed if each.split()[0] == word and each not in kept]
-        if not found:
-            sys.exit(
-                f"{code}\nprints no paragraph that starts with {word!r}:\n\n" + "\n\n".join(printed)
-            )
-        kept.append(found[0])
-    output = "\n\n".join(kept)
-    return f"```{language}\n{code}```\n\n```text\n{output}\n```"
-
-
-def keep_small(picture):
-    with Image.open(picture) as image:
-        size = [round(SHRINKING * length) for length in image.size]
-        small = image.convert("RGB").resize(size, Image.Resampling.LANCZOS)
-    small.quantize(COLOURS, Image.Quantize.MEDIANCUT).save(PICTURES / picture.name, optimize=True)
-
-
-def main():
-    write_tables()
-    PICTURES.mkdir(exist_ok=True)
-    with tempfile.TemporaryDirectory() as folder:
-        shutil.copytree(TABLES, folder, dirs_exist_ok=True)
-        page = EXAMPLE.sub(lambda example: with_output(example, folder), PAGE.read_text("utf-8"))
-        for picture in Path(folder).glob("*.png"):
-            keep_small(picture)
-    PAGE.write_text(page, "utf-8")
-
-
 if __name__ == "__main__":
-    main()
+    write_tables()

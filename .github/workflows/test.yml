@@ -18,6 +18,21 @@ jobs:
       - uses: actions/checkout@v4
       - run: bash .ci/run
 
+  manual:
+    runs-on: ubuntu-latest
+    timeout-minutes: 10
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.13"
+      - run: python -m pip install ".[docs]"
+      - run: zensical build --strict
+      - uses: actions/upload-artifact@v4
+        with:
+          name: manual
+          path: site
+
   platforms:
     strategy:
       fail-fast: false

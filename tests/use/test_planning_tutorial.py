@@ -1,4 +1,4 @@
-"""The tutorial runs as written, and its answers are those of the process behind it."""
+"""The tutorial's answers are those of the process behind it. test_manual.py runs its commands."""
 
 import re
 import runpy
@@ -6,13 +6,10 @@ import runpy
 import numpy as np
 import pytest
 from support import ROOT
-from test_manual import blocks, output_of
 
 
-@pytest.mark.slow
-def test_the_tutorial_finds_the_true_setting_and_its_scrap(tmp_path):
-    commands = "".join(blocks(ROOT / "docs" / "guides" / "planning-tutorial.md", "sh"))
-    printed = output_of(["sh", "-ec", commands], tmp_path)
+def test_the_tutorial_finds_the_true_setting_and_its_scrap():
+    printed = (ROOT / "docs" / "guides" / "planning-tutorial.md").read_text("utf-8")
     lab = runpy.run_path(ROOT / "examples" / "coating_lab.py")
     strength = lab["strength"]
 
@@ -32,4 +29,3 @@ def test_the_tutorial_finds_the_true_setting_and_its_scrap(tmp_path):
         true_share = np.mean(strength(*inputs) + lab["NOISE"] * draws[3] < 30)
         # Twenty runs leave the curve and the noise uncertain by about this much.
         assert 0.5 < float(share) / 100 / true_share < 2
-    assert (tmp_path / "scrap.svg").exists()
