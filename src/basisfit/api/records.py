@@ -28,7 +28,11 @@ def with_attributes(value: Any) -> Any:
 
 
 class Answer:
-    """What a command found. It prints as the command does, and its JSON's keys are attributes."""
+    """What `optimize` or `Model.check` found.
+
+    It prints as the command does, and the keys of the command's JSON are its attributes. A design
+    and a sensitivity analysis are answers too.
+    """
 
     def __init__(self, record: Plain, text: str) -> None:
         self._values = with_attributes(to_builtins(record))

@@ -41,8 +41,9 @@ def _row_keys(x: Floats, y: Floats) -> np.ndarray:
 class FitResult(Model):
     """A `Model`, together with the rows that it was fitted to.
 
-    It prints as the `fit` command does, and shows tables in a notebook. Its attributes are the
-    values of that command's JSON. The rows are never saved in the model file.
+    It has all the methods of a `Model`, such as `predict`, `save` and `export`. It prints as the
+    `fit` command does, and shows tables in a notebook. Its attributes are the values of that
+    command's JSON. The rows are never saved in the model file.
 
     Examples
     --------
