@@ -47,9 +47,9 @@ def insert_before(path, line, text):
 
 
 @pytest.mark.slow
-def test_the_option_of_the_architecture_page_needs_one_definition_and_its_use(table, tmp_path):
-    page = (ROOT / "docs" / "contributing" / "architecture.md").read_text()
-    definition, use = re.findall(r"(?s)```python\n(.*?)```", page)
+def test_the_option_of_the_manual_needs_one_definition_and_its_use(table, tmp_path):
+    page = (ROOT / "docs" / "contributing" / "extending.md").read_text()
+    definition, use = re.findall(r"(?s)```py\n(.*?)```", page)
     copy = shutil.copytree(PACKAGE, tmp_path / "src" / "basisfit")
     insert_before(copy / "data" / "spec.py", "    def __post_init__", definition)
     insert_before(copy / "fitting" / "fit.py", "    budget = default_budget(data)", use)
