@@ -99,5 +99,7 @@ nav:
       - reference/python.md
       - reference/model-file.md
   - Contributing:
+      - contributing/index.md
       - contributing/architecture.md
+      - contributing/extending.md
       - contributing/adding-a-method.md

@@ -46,5 +46,6 @@ def test_the_libraries_can_search_for_a_law_and_compare_it_with_a_network(folder
     """CI also runs this file with the oldest and the newest libraries, which must compile both."""
     table = ("examples/road_load.csv", "--target", "force")
     assert "c1*mass + c2*mass*grade + c3*speed**2" in run("fit", *table, cwd=folder).stdout
-    compared = run("compare", *table, "--methods", "law,spline,mlp", cwd=folder).stdout
-    assert "Take law" in " ".join(compared.split())
+    compared = run("compare", *table, "--methods", "law,spline,mlp", "--repeats", 2, cwd=folder)
+    assert "\n* law " in compared.stdout
+    assert "failed" not in compared.stdout
