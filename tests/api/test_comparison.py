@@ -84,7 +84,7 @@ def test_a_straight_line_is_enough_where_it_is_the_truth():
         (6, {}, "at least 8 distinct rows"),
         (50, {"budget": 3}, "budget is too small"),
         (50, {"budget": 10**6}, "from 3 to 5,000"),
-        (50, {"methods": ["gp"]}, "needs a contender"),
+        (50, {"methods": ["gp"]}, "not only a reference"),
         (50, {"repeats": 0}, "Repeats must be"),
         (50, {"groups": [1, 2] * 25}, "at least 3 different groups"),
     ],

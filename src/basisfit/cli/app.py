@@ -24,7 +24,7 @@ def workbench(
         bool, typer.Option("--no-browser", help="Only print the page's address.")
     ] = False,
 ) -> None:
-    """Open a page on this computer on which to paste a table, see its law and use it."""
+    """Open the workbench, to fit a table in your browser."""
     if find_spec("shiny") is None:
         raise RunError(
             'The workbench needs Shiny. Install it with: pip install "basisfit[app]"',

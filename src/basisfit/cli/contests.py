@@ -82,7 +82,7 @@ def compare(
     *,
     given: Given,
 ) -> None:
-    """Hold a fair contest of small models on a table, and give a verdict."""
+    """Compare formulas and methods by how well they predict."""
     from basisfit.api.contests import plan_on_file
 
     planned = plan_on_file(
@@ -115,7 +115,7 @@ def experiment(
     jobs: options.Jobs = None,
     scheduler: options.Scheduler = None,
 ) -> None:
-    """Hold the contest on a test problem whose truth is known."""
+    """Compare the methods on a problem whose truth is known."""
     from basisfit.api.contests import plan_on_problem
 
     planned = plan_on_problem(

@@ -38,7 +38,7 @@ def design(
     seed: options.Seed = 0,
     jobs: Annotated[int | None, typer.Option(hidden=True)] = None,
 ) -> None:
-    """Plan an experiment: write its runs, and say what they can show."""
+    """Plan an experiment, and say what its runs can show."""
     if not factor:
         raise InputError("Name each factor, like --factor temp=130:170 --factor catalyst=A,B.")
     from basisfit.api import planning

@@ -17,7 +17,7 @@ def explain(
         bool, typer.Option("--latex", help="Print only the formula, as LaTeX.")
     ] = False,
 ) -> None:
-    """Show a model's formula, whether it can be read, and what each input does."""
+    """Show a model's formula, and what each input does."""
     from basisfit.api.model import load_spelled
 
     loaded = load_spelled(model, as_flag)

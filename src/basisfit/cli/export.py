@@ -34,7 +34,10 @@ def export(
         float | None, typer.Option(metavar="LEVEL", help="Add intervals that hold this share: 0.9.")
     ] = None,
 ) -> None:
-    """Write a model as C, Python, JavaScript, ONNX or a spreadsheet."""
+    """Write a model as code or as a spreadsheet.
+
+    The code may be C, Python, JavaScript or ONNX.
+    """
     from basisfit.api.model import load, write_export
 
     check_destination(output, model)

@@ -40,7 +40,10 @@ def fit(
     *,
     given: Given,
 ) -> None:
-    """Fit a formula to a table, or find the law or the small model that suits it."""
+    """Fit your formula to a table, or find one that suits it.
+
+    Without --formula, it takes a law, or else the flexible model that predicts best.
+    """
     from basisfit.api.fit import Front, fit_targets_for, write_figures
     from basisfit.api.plots import check_plot_path
     from basisfit.api.responses import Responses, model_paths

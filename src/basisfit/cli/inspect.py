@@ -14,7 +14,7 @@ def inspect(
     *,
     given: Given,
 ) -> None:
-    """Show how a table is read: its layout, its columns and any doubts."""
+    """Show how a table is read, and any doubts about it."""
     from basisfit.api.reading import inspection
     from basisfit.report.inspection_text import inspection_text
 

@@ -5,7 +5,7 @@ from basisfit.cli.console import print_json, say
 
 
 def laws(as_json: options.AsJson = False) -> None:
-    """List the named laws, with their other names, their formulas and what their constants mean."""
+    """List the named laws, with their formulas and constants."""
     from basisfit.api.laws import named_laws
     from basisfit.report.text import paragraph
 
@@ -17,4 +17,4 @@ def laws(as_json: options.AsJson = False) -> None:
         print(paragraph(f"{law['name']}: {law['shape']}{known_as}"))
         print(paragraph(law["formula"], "  "))
         print(paragraph(law["meanings"], "    "))
-    say("`fit --method law` tries them all, and other forms too; add --set name=NAME to pin one.")
+    say("`fit --method law` tries them all, and other forms too; add --set name=NAME to fit one.")

@@ -46,9 +46,9 @@ def optimize(
     *,
     given: Given,
 ) -> None:
-    """Find the best setting of the inputs, or the input for a reading. Aims may repeat.
+    """Find the best setting, or the input that gave a reading.
 
-    Exits with 3 if an aim or a condition cannot be met.
+    Aims may repeat. Exits with 3 if an aim or a condition cannot be met.
     """
     from basisfit.api.optimization import best_setting, input_options
 

@@ -38,7 +38,7 @@ def plot(
     *,
     given: Given,
 ) -> None:
-    """Draw a model's curve and bands through the measurements, for a paper."""
+    """Draw a model and the measurements, for a paper."""
     if output is None:
         raise InputError("Name the figure's file with -o, such as -o fit.svg.")
     from basisfit.api.plots import PlotOptions, plot_on_file

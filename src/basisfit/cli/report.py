@@ -28,7 +28,7 @@ def report(
     *,
     given: Given,
 ) -> None:
-    """Write a page on one model, with a profiler; or draw a contest's report again."""
+    """Write a web page on a model, or on a saved comparison."""
     if source.is_dir() and (table or output or title):
         raise InputError(
             f"{source} is a folder, whose report.html takes no table, -o or --title. Leave them "

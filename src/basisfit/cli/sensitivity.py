@@ -33,7 +33,7 @@ def sensitivity(
     seed: options.Seed = 0,
     jobs: Annotated[int | None, typer.Option(hidden=True)] = None,
 ) -> None:
-    """Find which inputs make the target vary, and simulate their tolerances."""
+    """Simulate tolerances, and find which inputs matter."""
     fixed, ranges, counts = options.input_settings(fix, within, whole, continuous)
     tolerances: dict[str, str] = {}
     for name, distribution in options.pairs_of("--normal", normal, "temp=150:2"):

@@ -80,7 +80,7 @@ def _require_enough_rows(data: Dataset) -> None:
     shortage = shortfall_for_validation(data)
     if shortage:
         raise InputError(
-            "A contest needs ", shortage, " Add some, or fit one model.", code="too-few-rows"
+            "A comparison needs ", shortage, " Add some, or fit one model.", code="too-few-rows"
         )
 
 

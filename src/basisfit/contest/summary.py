@@ -99,7 +99,7 @@ def _require_a_contender(methods: Mapping[str, MethodResult]) -> None:
         return
     name, result = next(iter(contenders.items()))
     error = InputError if result.status == "skipped" else RunError
-    raise error(f"No contender could run. {name}: ", result.reason or "", code="no-contender")
+    raise error(f"No method could be fitted. {name}: ", result.reason or "", code="no-contender")
 
 
 def _ranked(methods: Mapping[str, MethodResult]) -> dict[str, MethodResult]:

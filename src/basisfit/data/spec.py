@@ -23,7 +23,9 @@ NOISE_KINDS = ("auto", "constant", "proportional", "lognormal", "poisson", "bino
 class FitSpec(ReadingSpec):
     """What the user asked of a fit, including how its table is read. Columns go by name."""
 
-    method: Annotated[str, about("NAME", "A contender or gp. Default: auto.")] = "auto"
+    method: Annotated[
+        str, about("NAME", "Such as law, linear, quadratic or rbf. Default: auto.")
+    ] = "auto"
     formula: Annotated[
         str | None, about("TEXT", 'Your own formula, such as "Vmax*conc/(Km + conc)".')
     ] = None
@@ -32,7 +34,7 @@ class FitSpec(ReadingSpec):
     ] = None
     settings: Annotated[
         dict[str, Any],
-        about("KEY=VALUE", "Settings of the method to pin, such as start, limits or fixed."),
+        about("KEY=VALUE", "A setting of the method, such as start.k=1, limits.k=0: or fixed.k=2."),
     ] = field(default_factory=dict)
     derive: Annotated[
         Pairs, about("NAME=TEXT", 'A quantity to report, such as "half_life=log(2)/k".')
@@ -79,7 +81,7 @@ class FitSpec(ReadingSpec):
     reference: Annotated[
         str | None, about("CURVE", "Give each curve's constants as ratios to this curve's.")
     ] = None
-    robust: Annotated[bool, about("", "Withstand outliers in the target.")] = False
+    robust: Annotated[bool, about("", "Leave out rows whose target is an outlier.")] = False
     keep_outliers: Annotated[
         bool, about("", "Fit every row, even one whose decimal point seems to have slipped.")
     ] = False

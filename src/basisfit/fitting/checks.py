@@ -51,7 +51,7 @@ def checked_methods(
             )
     if all(method.kind == "reference" for method in methods):
         raise InputError(
-            "A contest needs a contender, not only references. Add one, such as rbf.",
+            "A comparison needs a method that is not only a reference. Add one, such as rbf.",
             code="reference-method",
         )
     return tuple(dict.fromkeys(method.name for method in methods))
@@ -64,7 +64,7 @@ def checked_budgets(budget: Any, inputs: int) -> tuple[int, ...]:
     least = min(inputs + 2, _BUDGET_ENOUGH_FOR_ANY_CONTEST)
     if not budgets or budgets[0] < least:
         raise InputError(
-            f"The budget is too small for a contest on {inputs} inputs. Give at least {least}.",
+            f"The budget is too small to compare on {inputs} inputs. Give at least {least}.",
             code="budget-too-small",
         )
     return tuple(budgets)
