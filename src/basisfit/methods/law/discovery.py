@@ -10,15 +10,17 @@ from basisfit.errors import NotApplicable
 from basisfit.messages import Note
 from basisfit.methods.law.adequacy import misfit_notes, shortfall_of
 from basisfit.methods.law.admissible import expression_of
+from basisfit.methods.law.effort import first_search, leaves_room
 from basisfit.methods.law.entries import Entry, admitted, free_entries, named_entries, ranked
 from basisfit.methods.law.free.running import run_search
+from basisfit.methods.law.free.sums import search_sums
 from basisfit.methods.law.inputs import backtick_note, numeric_inputs, unwritable
 from basisfit.methods.law.listing import closest_of_each_size, is_same_curve, leaders
 from basisfit.methods.law.named import INPUTS, LAWS, NO_LAW
-from basisfit.methods.law.settings import Shortlist
+from basisfit.methods.law.settings import FreeSearch, Shortlist
 from basisfit.methods.law.survey import Scored, Survey, best_first
 from basisfit.methods.law.walk import walk_note, wandering_order
-from basisfit.methods.shared.method import Purpose, Task
+from basisfit.methods.shared.method import Task
 from basisfit.model.fit import Fit
 from basisfit.parametric.formula_fit import MAX_POLISHED_ROWS
 
@@ -45,14 +47,6 @@ def _require_numeric_input(task: Task) -> None:
     )
 
 
-def _needs_search(task: Task, best_named: Fit) -> bool:
-    """Tell whether a free form might beat the best named law. Only `auto` saves that time."""
-    source = task.data.source
-    if task.purpose is not Purpose.AUTO or source.constraints.tolerance:
-        return True
-    return len(numeric_inputs(source)) > 1 or shortfall_of(task, best_named).matters
-
-
 def _with_glaring_misfits_demoted(task: Task, found: list[Scored]) -> list[Scored]:
     """Lower the priors of the leading laws whose misfit a reader would see in a figure.
 
@@ -76,10 +70,10 @@ def _with_glaring_misfits_demoted(task: Task, found: list[Scored]) -> list[Score
 
 
 def _with_free_forms(
-    task: Task, survey: Survey, found: list[Scored]
+    task: Task, survey: Survey, found: list[Scored], search: FreeSearch
 ) -> tuple[list[Scored], list[Entry]]:
-    """Run the free search. Return the named laws, also of just its inputs, and all entries."""
-    free = free_entries(task, survey, run_search(task, survey.rows))
+    """Run a free search. Return the named laws, also of just its inputs, and all entries."""
+    free = free_entries(task, survey, search(task, survey.rows))
     if not (free and free[0].fit):
         return found, named_entries(task, found)
     best, fit = free[0], free[0].fit
@@ -154,14 +148,19 @@ def discover_law(task: Task, shortlist: Shortlist | None = None) -> Fit:
     with np.errstate(all="ignore"):
         if shortlist is None:
             survey = Survey(source)
-            found = _with_glaring_misfits_demoted(task, survey.ranked(numeric_inputs(source)))
+            named = _with_glaring_misfits_demoted(task, survey.ranked(numeric_inputs(source)))
         else:
             survey = Survey(source, within=shortlist.laws[0].rows)
-            found = _weighed_on_fold(survey, shortlist.laws)
-        entries = named_entries(task, found)
+            named = _weighed_on_fold(survey, shortlist.laws)
+        found, entries = named, named_entries(task, named)
         chosen, fit = next(admitted(entries))
-        if shortlist.searches if shortlist else _needs_search(task, fit):
-            found, entries = _with_free_forms(task, survey, found)
+        search = shortlist.search if shortlist else first_search(task, fit)
+        if search:
+            found, entries = _with_free_forms(task, survey, named, search)
+            chosen, fit = next(admitted(entries))
+        if search is search_sums and shortlist is None and leaves_room(task, chosen, fit):
+            search = run_search
+            found, entries = _with_free_forms(task, survey, named, search)
             chosen, fit = next(admitted(entries))
         if source.constraints.tolerance:
             sizes = closest_of_each_size(entries)
@@ -169,7 +168,8 @@ def discover_law(task: Task, shortlist: Shortlist | None = None) -> Fit:
         fit = _as_law(task, survey, chosen, fit, entries)
     if not expression_of(fit).inputs:
         return fit
-    return replace(fit, refit_settings=Shortlist(laws=tuple(found), searches=chosen.law is None))
+    on_folds = Shortlist(laws=tuple(found), search=None if chosen.law else search)
+    return replace(fit, refit_settings=on_folds)
 
 
 def named_alternatives(task: Task) -> tuple[Fit, ...]:

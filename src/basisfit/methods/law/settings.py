@@ -1,8 +1,15 @@
 """The settings of the law method: those a user gives, and those that repeat a fit."""
 
+from collections.abc import Callable
+
+from basisfit.data.dataset import Dataset
 from basisfit.data.likelihood import AnyLikelihood
+from basisfit.methods.law.free.running import Searched
 from basisfit.methods.law.survey import Scored
+from basisfit.methods.shared.method import Task
 from basisfit.parametric.formula_fit import FormulaSettings
+
+FreeSearch = Callable[[Task, Dataset], Searched]
 
 
 class LawSettings(FormulaSettings, frozen=True):
@@ -29,8 +36,8 @@ class FixedForm(LawSettings, frozen=True):
 class Shortlist(LawSettings, frozen=True):
     """The named laws that were fitted to all rows, good or bad, among which a fold chooses anew.
 
-    If a free form beat them, each fold `searches` for its own.
+    If a free form beat them, each fold repeats that `search` to find its own.
     """
 
     laws: tuple[Scored, ...] = ()
-    searches: bool = False
+    search: FreeSearch | None = None

@@ -39,6 +39,8 @@ FITTED_EXPONENT = 3.5
 _TYPICAL_CONSTANT_LENGTH = 3
 # The share of the log of the signal-to-noise ratio that each constant pays for its digits.
 _DIGITS_SHARE = 0.5
+# A formula of more nats is no law, however well it fits.
+LONGEST_LAW = 90.0
 
 
 class Size(NamedTuple):
@@ -94,6 +96,12 @@ def size_of(form: Form) -> Size:
 def constant_length(rows: int) -> float:
     """Return the length of one fitted constant, as in the BIC."""
     return 0.5 * math.log(rows)
+
+
+def paid_for(unexplained: float, rows: int) -> float:
+    """Return the size up to which a form that fits this closely cannot have done so by chance."""
+    explained_nats = -rows / 2 * math.log(unexplained)
+    return min(explained_nats / 2, LONGEST_LAW)
 
 
 def description_length(size: Size, unexplained: float, rows: int) -> float:

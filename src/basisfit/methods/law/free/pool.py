@@ -48,6 +48,7 @@ def fitter_of(rows: Rows) -> Fitter:
 class Pool:
     """The best fit to some rows of each form, up to the `longest` size in nats.
 
+    A longer form is kept if it fits so closely that the rows pay for it.
     Where the rows only have new weights, the total sum of squares comes from `before`.
     """
 
@@ -92,7 +93,7 @@ class Pool:
             return size
         return min(size, length.size_of(nested(form, self.rows.positive)))
 
-    def _enter(self, form: Form, squares: float) -> Candidate | None:
+    def enter(self, form: Form, squares: float) -> Candidate | None:
         """Record a fitted form. Return its best candidate, or None if it cannot be a law."""
         form = tidy(form, self.rows.positive)
         key = key_of(form)
@@ -104,7 +105,8 @@ class Pool:
             return None
         size = self._size(form)
         total_length = length.description_length(size, unexplained, len(self.rows))
-        if size.total > self._longest or total_length == np.inf:
+        longest = max(self._longest, length.paid_for(unexplained, len(self.rows)))
+        if size.total > longest or total_length == np.inf:
             return None
         self.candidates[key] = Candidate(form, key, size, unexplained, total_length)
         return self.candidates[key]
@@ -127,6 +129,6 @@ class Pool:
                 continue
             # Tidying overflows or divides by 0 where a fit has run away.
             with suppress(ArithmeticError, ValueError):
-                if candidate := self._enter(with_values(form, matrix), squares):
+                if candidate := self.enter(with_values(form, matrix), squares):
                     entered.append(candidate)
         return entered

@@ -1,0 +1,70 @@
+"""What `auto` need still try after the survey of the handbook. Other callers save no time.
+
+The full search takes a second or more, and its code must be compiled once. On a small table it
+runs only where the rows hold more than the handbook and the short sums of monomials have found.
+"""
+
+from basisfit.methods.law.adequacy import shortfall_of
+from basisfit.methods.law.entries import Entry
+from basisfit.methods.law.free.running import run_search
+from basisfit.methods.law.free.sums import search_sums
+from basisfit.methods.law.inputs import numeric_inputs
+from basisfit.methods.law.settings import FreeSearch
+from basisfit.methods.shared.method import NOISY, Purpose, Task
+from basisfit.model.fit import Fit
+
+# A table of up to this many rows is small: the wait for it is mostly that for loading code.
+SMALL_TABLE = 100
+# Along one input the pilot comes close to the noise. If it leaves more than this share of the
+# variance of a small table, the rows cannot pay for a form that the handbook lacks.
+_NOISY_CURVE = 0.01
+# Three everyday terms cost about this. A dearer sum often only mimics a shorter form.
+_NATS_AGAINST_A_SHORT_SUM = 13.0
+
+
+def first_search(task: Task, best_named: Fit) -> FreeSearch | None:
+    """Return the search that should follow the survey of the handbook, if any should."""
+    source = task.data.source
+    if task.purpose is not Purpose.AUTO or source.constraints.tolerance:
+        return run_search
+    is_small = len(source) <= SMALL_TABLE
+    if len(numeric_inputs(source)) > 1:
+        return search_sums if is_small else run_search
+    if is_small and task.pilot.unexplained > _NOISY_CURVE:
+        return None
+    return run_search if shortfall_of(task, best_named).matters else None
+
+
+def leaves_room(task: Task, best: Entry, fit: Fit) -> bool:
+    """Tell whether the full search might beat the best of the named laws and the short sums."""
+    unexplained = min(task.pilot.unexplained, best.squares / task.data.source.y.var())
+    if unexplained > NOISY:
+        return False
+    if best.log_prior < -_NATS_AGAINST_A_SHORT_SUM:
+        return True
+    return shortfall_of(task, fit).is_notable
+
+
+def will_do(task: Task, law: Fit) -> bool:
+    """Tell whether a named law, or the lack of any, leaves nothing that a race need look for."""
+    if not law.is_named_form:
+        return False
+    shortfall = shortfall_of(task, law)
+    if len(numeric_inputs(task.data.source)) == 1:
+        return not shortfall.matters
+    # No figure shows whether a law of several inputs is nearly true, so the folds must judge it.
+    # A plane or a quadratic surface has to beat other polynomials there too.
+    return not (shortfall.is_notable or law.is_degenerate)
+
+
+def is_worth_a_network(task: Task, law: Fit | None) -> bool:
+    """Tell whether a network, whose code must be compiled once, has a chance in the race.
+
+    On a small table it wins only where clean rows of several inputs bend in an oblique direction,
+    or where few other methods can keep a monotone direction.
+    """
+    if len(task.data) > SMALL_TABLE or task.data.signs:
+        return True
+    if not task.can_vary or task.data.inputs == 1 or task.pilot.unexplained > NOISY:
+        return False
+    return law is None or shortfall_of(task, law).is_notable
