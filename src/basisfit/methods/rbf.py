@@ -203,10 +203,12 @@ def fit_rbf(task: Task, settings: RbfSettings) -> Fit:
     overhead = 1 + plan.tuned + data.warps
     task.require(overhead + 1, "A radial basis")
     room = task.budget - overhead
-    if room >= data.distinct and not task.pinned and len(data) <= task.pilot.rows:
-        # There is room for a center at every row, and the pilot was tuned on them all.
+    has_room = room >= data.distinct or (task.budget_is_default and task.budget >= len(data) - 1)
+    if has_room and not task.pinned and len(data) <= task.pilot.rows:
+        # There is room for a center at nearly every row, and the pilot was tuned on them all.
         kernel = regularised(task.pilot.kernels[0], data, data, shared=plan.tuned == 0)
-        return with_settings(kriging(data, kernel, plan.tuned), center_count=data.distinct)
+        fit = kriging(data, kernel, plan.tuned, most_centers=room)
+        return with_settings(fit, center_count=len(fit.function.coefficients))
     return _at_drawn_centers(task, plan, room, settings.penalty)
 
 
