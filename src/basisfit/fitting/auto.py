@@ -10,7 +10,7 @@ from basisfit.data.splits import FEW_ROWS
 from basisfit.errors import NotApplicable
 from basisfit.inference.intervals.assessment import assess
 from basisfit.methods.catalogue import LAW, METHODS
-from basisfit.methods.law.adequacy import shortfall_of
+from basisfit.methods.law import effort
 from basisfit.methods.law.discovery import named_alternatives
 from basisfit.methods.law.evidence import last_digit
 from basisfit.methods.law.inputs import numeric_inputs
@@ -31,7 +31,7 @@ _MAX_ESTIMATE_OVER_FOLDS = 4.0
 _MAX_ROWS_WITHOUT_RACE = 300
 # On a curve of up to this many rows, these methods are slow and seldom better than rbf.
 _MAX_ROWS_OF_A_SHORT_CURVE = 60
-_NO_GAIN_ON_A_SHORT_CURVE = [METHODS[name] for name in ("mlp", "fourier", "spline", "gaussians")]
+_NO_GAIN_ON_A_SHORT_CURVE = [METHODS[name] for name in ("fourier", "spline", "gaussians")]
 # Rows are free of noise if a Gaussian process gives it under this share of the signal's variance.
 _LEAST_NOISE = 1e-5
 # But not if the target's last digit is worth more than this share of its deviation.
@@ -114,6 +114,8 @@ def _within_rows(validation: CrossValidation, task: Task) -> Task:
 
 def _contenders(able: list[Method], task: Task, law: Fit | None, will_do: bool) -> list[Method]:
     """Return those of the methods that have a chance, given what the search for a law showed."""
+    if not effort.is_worth_a_network(task, law):
+        able = [method for method in able if method is not METHODS["mlp"]]
     if law is None:
         return able
     if will_do:
@@ -133,19 +135,13 @@ def _law_before_race(task: Task) -> Fit | None:
     source = task.data.source
     inputs = len(numeric_inputs(source))
     is_small = len(source) <= _MAX_ROWS_WITHOUT_RACE and inputs <= len(INPUTS)
-    if not (inputs and task.can_vary and (is_small or inputs == 1)):
+    is_quick = is_small or inputs == 1 or len(source) <= effort.SMALL_TABLE
+    if not (inputs and task.can_vary and is_quick):
         return None
     try:
         return run_saved(LAW, replace(task, purpose=Purpose.AUTO))
     except NotApplicable:
         return None
-
-
-def _will_do(task: Task, law: Fit) -> bool:
-    """Tell whether a named law, or the lack of any, leaves nothing that a race need look for."""
-    if not law.is_named_form or len(task.data) > _MAX_ROWS_WITHOUT_RACE:
-        return False
-    return not shortfall_of(task, law).matters
 
 
 def _beside(fit: Fit, law: Fit | None, task: Task) -> Fit:
@@ -166,7 +162,8 @@ def fit_auto(validation: CrossValidation, jobs: int) -> ValidatedFit:
         )
         return replace(only, fit=replace(only.fit, notes=(*only.fit.notes, *skipped)))
     law = _law_before_race(validation.task)
-    will_do = law is not None and _will_do(validation.task, law)
+    may_skip_race = len(validation.task.data) <= _MAX_ROWS_WITHOUT_RACE
+    will_do = law is not None and may_skip_race and effort.will_do(validation.task, law)
     if law and will_do and not law.is_degenerate:
         return validation.with_folds(LAW, law, None)
     able = _contenders(able, validation.task, law, will_do)
