@@ -58,9 +58,7 @@ CURVES = {
     "peak": Curve(
         "lambda x, a, m, s: a * np.exp(-(((x - m) / s) ** 2) / 2)", (10, 6, 1.3), EVEN_STEPS
     ),
-    "logistic": Curve(
-        "lambda x, a, m, s: a / (1 + np.exp((m - x) / s))", (50, 6, 1.1), EVEN_STEPS
-    ),
+    "logistic": Curve("lambda x, a, m, s: a / (1 + np.exp((m - x) / s))", (50, 6, 1.1), EVEN_STEPS),
     "lawless": Curve(
         "lambda x, a, b: a * np.sin(x**2 / 11) + b * np.abs(x - 5)", (3, 1), EVEN_STEPS
     ),
