@@ -6,6 +6,8 @@ from formula_fits import explained, noise, values
 from scipy import special
 from scipy.optimize import curve_fit
 
+import basisfit
+
 CASES = {
     "c + a*erf((x - m)/w)": (
         lambda x, c, a, m, w: c + a * special.erf((x - m) / w),
@@ -49,3 +51,10 @@ def test_constants_and_errors_are_found_in_any_units(formula, x_unit, y_unit):
     np.testing.assert_allclose(values(found, truth), shares * scales, 1e-4)
     errors = np.sqrt(np.diag(covariance)) * np.abs(scales)
     np.testing.assert_allclose(values(found, truth, "std_error"), errors, 1e-2)
+
+
+def test_the_lorentzian_width_of_a_gaussian_line_is_not_negative():
+    x = np.linspace(-4, 4, 41)
+    y = 5 * special.voigt_profile(x, 0.8, 0) + np.random.default_rng(0).normal(0, 0.03, len(x))
+    width = basisfit.fit(x, y, formula="a*voigt(x - m, s, w/2)").constants["w"]
+    assert 0 == width.lower <= width.value < width.upper < 0.2

@@ -87,6 +87,17 @@ def _factors(node: Node) -> list[Node]:
     return [node]
 
 
+def lorentzian_widths(formula: Node) -> set[str]:
+    """Return the names that, but for a number, are the Lorentzian width of a Voigt profile."""
+    names = set()
+    for node in ordered([formula]):
+        if node.op == "voigt":
+            factors = [factor for factor in _factors(node.arguments[2]) if not factor.is_literal]
+            if len(factors) == 1 and factors[0].op == "input":
+                names.add(Symbol.of(factors[0]).name)
+    return names
+
+
 @dataclass(frozen=True, eq=False)
 class Anatomy:
     """The roles of a formula's constants: places, phases, scales and so on.

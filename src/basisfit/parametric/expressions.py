@@ -25,7 +25,7 @@ from basisfit.numerics.linear.evidence import schwarz_evidence
 from basisfit.numerics.nonlinear.sensitivity import Sensitivity
 from basisfit.numerics.nonlinear.separable import SeparableProblem
 from basisfit.parametric import deviance
-from basisfit.parametric.anatomy import linear_constants
+from basisfit.parametric.anatomy import linear_constants, lorentzian_widths
 from basisfit.seeds import generator
 
 Limits = Mapping[str, tuple[float | None, float | None]]
@@ -60,8 +60,12 @@ def bound(text: str, data: Dataset, limits: Limits) -> tuple[Expression, Encoder
     def feature(column: int, kind: Literal["number", "level", "missing"], value: float) -> int:
         return positions.setdefault((column, kind, value), len(positions))
 
+    widths = lorentzian_widths(equation.right)
     for symbol in symbols(equation.right):
         low, high = limits.get(symbol.name, (None, None))
+        if symbol.name in widths and symbol.name not in limits:
+            # A Gaussian line fits best with a width of 0, which a solver reaches only as a limit.
+            low = 0.0
         if symbol.by:
             j = names.index(column_named(symbol.by, names) or "")
             category = data.schema.columns[j]
