@@ -39,7 +39,12 @@ _MIN_REGULAR_VALUES = 8
 # Steps are regular if more than this share are within a factor of 2 of the one before.
 _MIN_SHARE_OF_SMOOTH_STEPS = 0.9
 # Fewer distinct values than this cannot show that they step by ratios.
-_MIN_VALUES_BY_RATIOS = 4
+MIN_VALUES_BY_RATIOS = 4
+# A dilution series spans at least this ratio, as five doses that double do.
+_MIN_DILUTION = 15
+# Its steps differ by at most this factor on a logarithmic axis. For 1, 2, 5, 10 that is 1.3, and a
+# skipped dose makes it about 2. The sampling times of a drug's kinetics give 3 or more.
+_MAX_UNEVENNESS_OF_DILUTION = 2.25
 # Values nearer than this to even steps, by Kolmogorov's distance, need no logarithm.
 _MIN_UNEVENNESS = 0.2
 # This keeps the argument of a logarithm above zero.
@@ -125,6 +130,15 @@ def _are_set_points(factor: Factor) -> bool:
     return len(factor) >= _MIN_SET_POINTS and factor.is_balanced
 
 
+def is_dilution_series(values: Floats) -> bool:
+    """Tell whether the values above zero rise by about equal ratios."""
+    doses = np.unique(values[values > 0])
+    if len(doses) < MIN_VALUES_BY_RATIOS or doses[-1] < _MIN_DILUTION * doses[0]:
+        return False
+    steps = np.diff(np.log(doses))
+    return bool(steps.max() <= _MAX_UNEVENNESS_OF_DILUTION * steps.min())
+
+
 def _unevenness(rising: Floats) -> float:
     """Return Kolmogorov's distance of rising values from even steps."""
     places = (rising - rising[0]) / (rising[-1] - rising[0])
@@ -134,7 +148,7 @@ def _unevenness(rising: Floats) -> float:
 def log_offset(values: Floats) -> float | None:
     """Return any c for which log(values + c) is far more evenly spaced. Without a blank it is 0."""
     distinct = np.unique(values[~np.isnan(values)])
-    if len(distinct) < _MIN_VALUES_BY_RATIOS or distinct[0] < 0:
+    if len(distinct) < MIN_VALUES_BY_RATIOS or distinct[0] < 0:
         return None
     # A blank goes about one step below the lowest dose.
     offset = 0.0 if distinct[0] else float(distinct[1] * (distinct[1] / distinct[2]))

@@ -7,10 +7,8 @@ from functools import lru_cache
 from importlib.resources import files
 from typing import NamedTuple
 
-import numpy as np
-
-from basisfit.arrays import Floats
 from basisfit.data.dataset import Dataset
+from basisfit.data.design import is_dilution_series
 from basisfit.methods.law.named import Law, key_of
 
 # A law gains this many nats if the inputs are what it is usually about, and as many again if the
@@ -21,11 +19,6 @@ NATS_PER_HINT = 2.0
 _RARITY_OF_A_FIELD_NAME = 3.5
 # Nobody spaces an input by ratios to see a wave or an exponential. Such a law loses this many nats.
 _NATS_AGAINST_DILUTION = 5.0
-# A dilution series has at least this many steps, which cover at least this ratio,
-_DILUTION_STEPS = 4
-_DILUTION_RATIO = 25.0
-# and whose logarithms deviate by at most this share of their mean.
-_DILUTION_UNEVENNESS = 0.45
 
 _QUANTITIES = tomllib.loads(files(__package__).joinpath("quantities.toml").read_text("utf-8"))
 # This parts a name into words, also where a capital follows a small letter.
@@ -57,20 +50,12 @@ def quantities_of(name: str, unit: str | None) -> frozenset[str]:
     return frozenset(found)
 
 
-def _is_dilution_series(values: Floats) -> bool:
-    """Tell whether values rise by about equal ratios, as they do for a law that is in log x."""
-    steps = np.diff(np.log(np.unique(values[values > 0])))
-    if len(steps) < _DILUTION_STEPS or steps.sum() < np.log(_DILUTION_RATIO):
-        return False
-    return bool(steps.std() <= _DILUTION_UNEVENNESS * steps.mean())
-
-
 @lru_cache(maxsize=16)
 def _quantities_of_input(data: Dataset, name: str) -> frozenset[str]:
     position = data.schema.names.index(name)
     column = data.schema.columns[position]
     found = quantities_of("date" if column.kind == "date" else name, column.unit)
-    is_diluted = "time" not in found and _is_dilution_series(data.x[:, position])
+    is_diluted = "time" not in found and is_dilution_series(data.x[:, position])
     return found | {"dilution"} if is_diluted else found
 
 
@@ -110,9 +95,11 @@ class Hints(NamedTuple):
 
     def name(self, law: Law) -> str:
         """Return the name that selects a law. It is its shape, unless its own name would fit."""
-        is_named_in_a_field = any(law.name in key_of(name) for name in law.fields)
+        is_in_a_field = any(
+            law.name in key_of(name) or "temperature" in usage for name, usage in law.fields.items()
+        )
         is_strange = law.rarity >= _RARITY_OF_A_FIELD_NAME and not self.support(law)
-        return key_of(law.shape) if is_named_in_a_field and is_strange else law.name
+        return key_of(law.shape) if is_in_a_field and is_strange else law.name
 
     def title(self, law: Law) -> str:
         """Return the law's shape, with its name in a field if the columns belong to that field."""

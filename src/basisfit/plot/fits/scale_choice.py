@@ -7,19 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from basisfit.arrays import Floats
+from basisfit.data.design import MIN_VALUES_BY_RATIOS, is_dilution_series
 from basisfit.errors import InputError
 from basisfit.messages import Option
 from basisfit.plot.fits.inputs import Input
 from basisfit.plot.fits.scales import Scale
 
-# A dilution series has at least so many doses above zero, which span at least this ratio.
-_MIN_DOSES = 4
-_MIN_DILUTION = 15
-# Its steps differ by at most this factor on a logarithmic axis. For 1, 2, 5, 10 that is 1.3, and a
-# skipped dose makes it 2. The sampling times of a drug's kinetics give 3 or more.
-_MAX_UNEVENNESS = 2.5
-# Other values get a logarithmic axis if they span this ratio, and half of them would crowd into
-# this share of a linear one.
+# Values that are no dilution series get a logarithmic axis if they span this ratio, and half of
+# them would crowd into this share of a linear one.
 _MIN_RATIO = 20
 _CROWDED_SHARE = 0.125
 # A curve is straight if it keeps within this share of its rise from its chord.
@@ -39,16 +34,9 @@ class AxisWishes(NamedTuple):
     log_y: bool | None = None
 
 
-def _is_dilution_series(doses: Floats) -> bool:
-    if len(doses) < _MIN_DOSES or doses[-1] < _MIN_DILUTION * doses[0]:
-        return False
-    steps = np.diff(np.log(doses))
-    return bool(steps.max() <= _MAX_UNEVENNESS * steps.min())
-
-
 def is_crowded(values: Floats) -> bool:
     """Tell whether rising positive values span decades, and most lie at their low end."""
-    if len(values) < _MIN_DOSES or values[-1] < _MIN_RATIO * values[0]:
+    if len(values) < MIN_VALUES_BY_RATIOS or values[-1] < _MIN_RATIO * values[0]:
         return False
     return bool(np.median(values) - values[0] < _CROWDED_SHARE * np.ptp(values))
 
@@ -63,7 +51,7 @@ def is_spaced_by_ratios(shown: Input) -> bool:
     if not can_be_logarithmic(shown):
         return False
     positive = shown.values[shown.values > 0]
-    return _is_dilution_series(positive) or is_crowded(positive)
+    return is_dilution_series(positive) or is_crowded(positive)
 
 
 def input_scale(shown: Input, is_log: bool, *more: Floats) -> Scale:
