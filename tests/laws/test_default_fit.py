@@ -2,12 +2,15 @@
 
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from scipy.optimize import curve_fit
 
 import basisfit
+from basisfit.methods.law.named import NO_LAW
+from basisfit.methods.law.survey import Survey
 
 RNG = np.random.default_rng
 DOSES = np.repeat(np.geomspace(0.01, 30, 8), 3)
@@ -162,3 +165,24 @@ def test_a_short_curve_needs_no_compiled_code():
         [sys.executable, "-c", script], capture_output=True, text=True, check=True
     )
     assert done.stdout.strip() == "[]"
+
+
+def test_a_law_that_leaves_no_misfit_beats_a_mean_that_leads_with_a_large_one(monkeypatch):
+    ranked = Survey.ranked
+
+    def with_mean_just_ahead(survey, inputs):
+        found = ranked(survey, inputs)
+        mean = next(each for each in found if each.law is NO_LAW)
+        log_prior = found[0].log_posterior + 2 - mean.log_evidence
+        laws = [each for each in found if each.law is not NO_LAW]
+        return [replace(mean, log_prior=log_prior), *laws]
+
+    monkeypatch.setattr(Survey, "ranked", with_mean_just_ahead)
+    assert basisfit.fit(DOSES, hill(DOSES)).law == "hill"
+
+
+def test_a_law_of_temperature_is_listed_by_its_shape_where_no_column_is_one():
+    load, speed = RNG(0).uniform(1, 9, (2, 30))
+    wear = 3 * speed**1.3 * np.exp(-4 / load) * RNG(1).lognormal(0, 0.01, 30)
+    result = basisfit.fit({"load": load, "speed": speed, "wear": wear}, "wear")
+    assert result.law == "power-times-the-exponential-of-a-reciprocal"

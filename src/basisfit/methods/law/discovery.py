@@ -50,9 +50,10 @@ def _require_numeric_input(task: Task) -> None:
 def _with_glaring_misfits_demoted(task: Task, found: list[Scored]) -> list[Scored]:
     """Lower the priors of the leading laws whose misfit a reader would see in a figure.
 
-    Under noise that grows, the evidence hardly minds a law that misses the largest values.
+    Under noise that grows, the evidence hardly minds a law that misses the largest values. The
+    mean is lowered like any other, since with a large enough misfit it can follow every curve.
     """
-    if not found[0].evidence.shows_misfit or found[0].law is NO_LAW:
+    if not found[0].evidence.shows_misfit:
         return found
     entries = named_entries(task, found)
     lowest = entries[0].log_posterior - _NATS_AGAINST_A_GLARING_MISFIT
@@ -111,7 +112,7 @@ def _as_law(task: Task, survey: Survey, chosen: Entry, fit: Fit, entries: list[E
     source = task.data.source
     notes = misfit_notes(fit, chosen.evidence) if task.is_final else ()
     is_mean = chosen.law is NO_LAW
-    order = wandering_order(survey.rows, fit, chosen.log_posterior)
+    order = wandering_order(survey.rows, fit, chosen)
     if is_mean:
         notes = (walk_note(source.target, order) if order else _NO_FORM_PAYS,)
     elif order:

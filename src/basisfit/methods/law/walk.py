@@ -14,6 +14,7 @@ from basisfit.arrays import Floats, Ints
 from basisfit.data.dataset import Dataset
 from basisfit.data.orders import is_sorted, orders_of
 from basisfit.messages import Note
+from basisfit.methods.law.entries import Entry
 from basisfit.model.fit import Fit
 
 # Fewer steps say too little about how the rows wander.
@@ -22,6 +23,10 @@ _FEWEST_ROWS = 20
 _NATS_AGAINST_A_SERIES = 2.0
 # and along an input that was set or sampled unevenly. `benchmarks/walks.py` measures both sides.
 _NATS_AGAINST_OTHER_ORDERS = 8.0
+# A true law's noise may be this correlated from row to row, at a cost of so many nats. With more
+# correlation, a law could mimic any walk.
+_CORRELATION = 0.5
+_NATS_AGAINST_CORRELATION = 2.5
 
 
 class _Path(NamedTuple):
@@ -64,12 +69,27 @@ def _log_evidence(y: Floats, variances: Floats, gaps: Floats) -> float:
     return float(np.logaddexp(logs[0], logs[1]) + np.log(weights).sum() / 2 - unknowns)
 
 
-def wandering_order(rows: Dataset, fit: Fit, log_posterior: float) -> str | None:
-    """Name the order in which a random walk is likelier than a law of this weight, if one is."""
+def _nats_for_lingering_noise(residuals: Floats) -> float:
+    """Return the log odds that a law's residuals, in sequence, are autoregressive noise."""
+    first = (1 - _CORRELATION**2) * residuals[0] ** 2
+    innovations = residuals[1:] - _CORRELATION * residuals[:-1]
+    tiny = np.finfo(float).tiny
+    share = (first + innovations @ innovations + tiny) / (residuals @ residuals + tiny)
+    return -len(residuals) / 2 * math.log(share) - _NATS_AGAINST_CORRELATION
+
+
+def wandering_order(rows: Dataset, fit: Fit, law: Entry) -> str | None:
+    """Name the order in which a random walk is likelier than a law with this fit, if one is."""
     if len(rows) < _FEWEST_ROWS or rows.censoring is not None:
         return None
-    variances = fit.relative_deviations(fit.predict(rows.x)) ** 2 / rows.weights
+    curve = fit.predict(rows.x)
+    variances = fit.relative_deviations(curve) ** 2 / rows.weights
+    residuals = rows.errors_of(curve) / np.sqrt(variances)
+    nats_for_misfit = max(law.evidence.nats_for_misfit, 0) if law.evidence else math.inf
     for path in _paths(rows):
+        # Correlated noise and a smooth misfit explain the same pattern, so only one may count.
+        gain = _nats_for_lingering_noise(residuals[path.rows]) - nats_for_misfit
+        log_posterior = law.log_posterior + max(gain, 0)
         for own in (variances[path.rows], 1 / rows.weights[path.rows]):
             if path.log_prior + _log_evidence(rows.y[path.rows], own, path.gaps) > log_posterior:
                 return path.name
