@@ -100,10 +100,13 @@ def _fit_rows(
     """
     # These take a second to import, which a mistyped option should not have to wait for.
     from basisfit.fitting.threads import job_count
+    from basisfit.methods.law.effort import SMALL_TABLE
     from basisfit.parametric.derived.checking import check_quantities
 
     check_quantities(rows.datasets[0])
-    jobs = job_count(n_jobs)
+    # Further jobs gain nothing on a small table, and counting the cores takes a slow import.
+    is_small = len(rows.datasets[0]) <= SMALL_TABLE
+    jobs = 1 if n_jobs is None and is_small else job_count(n_jobs)
     fitted, many = _fitted(front, rows, form, jobs=jobs, table=table, client=client)
 
     notes: list[Note] = []
