@@ -41,11 +41,6 @@ class Shortfall(NamedTuple):
         return self.nats > _CLEAR_NATS * max(_ROWS_FOR_A_FAIR_TEST / self.rows, 1)
 
     @property
-    def is_notable(self) -> bool:
-        """Whether the process is clearly better, or halves the squared error, if only by chance."""
-        return self.is_clear or self.misfit > self.noise
-
-    @property
     def matters(self) -> bool:
         """Whether the process gains enough to be worth the loss of a law."""
         return self.is_clear and self.misfit > min(

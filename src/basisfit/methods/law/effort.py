@@ -42,7 +42,7 @@ def leaves_room(task: Task, best: Entry, fit: Fit) -> bool:
         return False
     if best.log_prior < -_NATS_AGAINST_A_SHORT_SUM:
         return True
-    return shortfall_of(task, fit).is_notable
+    return shortfall_of(task, fit).is_clear
 
 
 def will_do(task: Task, law: Fit) -> bool:
@@ -54,7 +54,7 @@ def will_do(task: Task, law: Fit) -> bool:
         return not shortfall.matters
     # No figure shows whether a law of several inputs is nearly true, so the folds must judge it.
     # A plane or a quadratic surface has to beat other polynomials there too.
-    return not (shortfall.is_notable or law.is_degenerate)
+    return not (shortfall.is_clear or law.is_degenerate)
 
 
 def is_worth_a_network(task: Task, law: Fit | None) -> bool:
@@ -67,4 +67,4 @@ def is_worth_a_network(task: Task, law: Fit | None) -> bool:
         return True
     if not task.can_vary or task.data.inputs == 1 or task.pilot.unexplained > NOISY:
         return False
-    return law is None or shortfall_of(task, law).is_notable
+    return law is None or shortfall_of(task, law).is_clear
