@@ -104,20 +104,14 @@ DESIGNS = [((2,), False), ((12,), True), ((4, 3), True), ((4, 3), False), ((30,)
 @pytest.mark.slow
 @pytest.mark.parametrize("method", ["linear", "polynomial", "rbf", "gp", "mlp"])
 @pytest.mark.parametrize(("levels", "as_text"), DESIGNS)
-def test_intervals_cover_on_replicated_designs(method, levels, as_text, request):
+def test_intervals_cover_on_replicated_designs(method, levels, as_text):
     """Intervals allow for rows between numeric levels, so on the levels they may hold more."""
     rng = np.random.default_rng(1)
     fits = [Regressor(method, budget=40).fit(*design(rng, 240, levels, as_text)) for _ in range(3)]
     new = design(rng, 2_000, levels, as_text)
     coverage = np.mean([covered(fit, *new) for fit in fits])
-    assert coverage > 0.85
-    if levels == (30,) and method in ("polynomial", "mlp"):
-        reason = "They miss a held-out rough level widely, which widens every interval."
-        request.applymarker(pytest.mark.xfail(reason=reason, strict=True))
-    if (levels, as_text, method) == ((4, 3), False, "mlp"):
-        reason = "For the same reason it holds about 99%, on either side of that by processor."
-        request.applymarker(pytest.mark.xfail(reason=reason, strict=False))
-    assert coverage < 0.99
+    # A network misses a held-out one of 30 rough levels so widely that it holds about 99%.
+    assert 0.85 < coverage < (0.995 if (levels, method) == ((30,), "mlp") else 0.99)
 
 
 def test_a_fit_through_every_row_claims_no_certainty():

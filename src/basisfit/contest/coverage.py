@@ -16,7 +16,7 @@ from basisfit.contest.scoring import BAND_COUNT, band_multipliers, with_bands
 from basisfit.contest.split import Split
 from basisfit.data.weighting import are_uneven
 from basisfit.inference.intervals.noise import fit_noise
-from basisfit.inference.intervals.residuals import Residuals, relative_variances
+from basisfit.inference.intervals.residuals import Residuals
 
 # The test rows are cut into this many parts, and each part's intervals are sized by the others.
 _CALIBRATION_PARTS = 4
@@ -41,15 +41,14 @@ def _residuals(splits: Sequence[Split], held_out: Sequence[HeldOut]) -> list[Res
     stated_weights = [split.measured.precisions * split.measured.weight_unit for split in splits]
     pooled = np.concatenate(stated_weights)
     is_weighted = are_uneven(pooled)
-    unit = 1.0 if is_weighted else float(np.median([each.typical for each in held_out]))
     residuals = []
     for split, each, weights in zip(splits, held_out, stated_weights, strict=True):
         errors = output.encode(split.measured.y) - output.encode(each.predicted)
         if is_weighted:
             relative: Floats = 1 + (each.variances - 1) * weights / split.train.weight_unit
         else:
-            relative = relative_variances(each.variances, each.typical, unit)
-        residuals.append(Residuals(split.measured, errors, pooled.mean() / weights, relative, unit))
+            relative = each.variances / each.typical
+        residuals.append(Residuals(split.measured, errors, pooled.mean() / weights, relative))
     return residuals
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from basisfit.arrays import Floats
+from basisfit.data.prepared import Prepared
 from basisfit.inference.intervals.between_levels import variance_between_levels, widened
 from basisfit.inference.intervals.noise import calibrate, fit_noise, student
 from basisfit.inference.intervals.residuals import Scale
@@ -13,14 +14,10 @@ from basisfit.inference.intervals.row_variance import row_variance
 from basisfit.inference.statistics import Inference
 from basisfit.model.fit import Fit
 from basisfit.model.uncertainty import Calibration, Noise
-from basisfit.selection.fold_fit import FoldFit, disagreement, mean_square, median_at_probes
+from basisfit.selection.fold_fit import LEVEL_SHARE, FoldFit, disagreement, mean_square
 
-# With fewer rows than this for each input, most of the inputs' ranges is far from all of them.
-_FEW_ROWS_PER_INPUT = 10
 # A fit through every row still has held-out errors, so this many give one degree of freedom.
 _MAX_ERRORS_PER_DOF = 3
-# An interval of this level must reach the median of the folds at the same share of the probes.
-_COVERING_LEVEL = 0.9
 # This share of normal errors is smaller than their standard deviation.
 _SHARE_WITHIN_A_DEVIATION = 0.6827
 
@@ -39,6 +36,12 @@ class Assessment:
     row_variance: Noise
 
 
+def _is_replicated_design(data: Prepared) -> bool:
+    """Tell whether the settings of a design were measured twice or more, in independent runs."""
+    settings = len(np.unique(data.source.points))
+    return bool(data.factors) and len(data) >= 2 * settings and not data.source.needs_folds
+
+
 def _noise(
     fit: Fit, fold_fits: Sequence[FoldFit], scale: Scale, optimism: float
 ) -> tuple[Noise, Calibration, float]:
@@ -54,7 +57,13 @@ def _noise(
         [scale.residuals(fold_fit).typical_sizes(data.sd) for fold_fit in fold_fits]
     )
     errors = sizes * np.sqrt(optimism)
-    total = data.output.encode(np.clip(predicted, data.source.y.min(), data.source.y.max()))
+    if _is_replicated_design(data):
+        # A fold lacks all replicates of a setting, so its fit bridges a gap that the final one does
+        # not have. The replicates keep the final fit's own residuals honest.
+        errors *= np.sqrt(
+            LEVEL_SHARE + (1 - LEVEL_SHARE) * scale.residual_variance() / np.mean(errors**2)
+        )
+    total = data.output.encode(predicted)
     # Rows of a group share their error. Other rows are as many trials, less what the fit used up.
     trials = len(np.unique(blocks)) if fold_fits[0].test.grouped else len(errors)
     residual_dof = len(data) - fit.degrees_of_freedom
@@ -64,29 +73,6 @@ def _noise(
         z, total, errors / np.sqrt(scale.unit), blocks, free=dof, groups=trials
     )
     return noise, calibration, float(np.mean(errors**2))
-
-
-def _covering_fold_fits(
-    noise: Noise,
-    calibration: Calibration,
-    scale: Scale,
-    fold_fits: Sequence[FoldFit],
-    probes: Floats,
-) -> Noise:
-    """Return the noise, raised if need be so that intervals reach the median of the folds.
-
-    Fits that agree on every row may yet differ between the rows, and nothing says which is right.
-    """
-    data = scale.fit.data
-    z = data.encoder.encode(probes)
-    total = data.output.encode(scale.fit.predict(probes))
-    gaps = data.output.encode(median_at_probes(fold_fits)) - total
-    variances = noise(z, total) * scale.row_variance(z, total) * scale.at_probes
-    variances = variances * scale.fit.relative_deviations(scale.fit.predict(probes)) ** 2
-    ratios = (gaps / calibration.multiplier(_COVERING_LEVEL)) ** 2 / variances
-    ratios = ratios[np.isfinite(ratios)]
-    shortfall = np.quantile(ratios, _COVERING_LEVEL) if len(ratios) else 1.0
-    return Noise(noise.variance * max(float(shortfall), 1.0), noise.ramps)
 
 
 def _implied_mean_square(fit: Fit, at_probes: Floats, variances: Floats) -> float:
@@ -161,12 +147,11 @@ def assess(
 
     at_probes = fit.predict(probes)
     implied = 0.0
-    if data.factors or len(data) < _FEW_ROWS_PER_INPUT * data.inputs:
-        # Such rows are unlike new ones, so the posterior has a say in the estimate.
+    if data.factors:
+        # The runs of a design are unlike new rows, so the posterior has a say in the estimate.
         variances = typical * scale.at_probes / scale.unit + sum(between_levels.values())
         implied = _implied_mean_square(fit, at_probes, variances)
     estimate = max(optimism * mean_square(fold_fits), implied, disagreement(fold_fits, at_probes))
 
     noise = widened(data, noise, typical, between_levels)
-    noise = _covering_fold_fits(noise, calibration, scale, fold_fits, probes)
     return Assessment(estimate, noise, calibration, scale.row_variance)

@@ -26,11 +26,6 @@ _NEXT_TERM_SHARE = 0.2
 _ALONG_A_STEP = np.array([0, 0.01, 0.05, 0.2, 0.5, 0.8, 0.95, 0.99])
 # Without noise, the variance on a level is held to this share of that between levels.
 _MIN_SHARE_ON_LEVELS = 1e-3
-# A variance that rises by a smaller factor between levels is not worth a ramp in the model.
-_MIN_RISE_FOR_RAMP = 1.1
-# The ramps of the noise describe the rows' errors. They are dropped once the variance on the levels
-# is this many times those errors, since they say nothing of what outweighs them.
-_MAX_RISE_TO_KEEP_RAMPS = 2
 
 
 def variance_between_levels(
@@ -72,11 +67,10 @@ def _ramp(data: Prepared, column: int, ratio: float) -> Ramp:
 def widened(data: Prepared, noise: Noise, typical: float, extra: dict[int, float]) -> Noise:
     """Return the noise with the largest `extra` between its levels, and the others everywhere."""
     variance = typical + sum(extra.values())
-    stepped = [column for column in extra if column in data.source.design.factors]
-    if variance < _MIN_RISE_FOR_RAMP * typical or not stepped:
+    stepped = [column for column in extra if extra[column] and column in data.source.design.factors]
+    if not stepped:
         return Noise(noise.variance * variance / typical, noise.ramps)
     widest = max(stepped, key=extra.__getitem__)
     on_levels = max(variance - extra[widest], variance * _MIN_SHARE_ON_LEVELS)
-    ramps = noise.ramps if on_levels < _MAX_RISE_TO_KEEP_RAMPS * typical else ()
     between = _ramp(data, widest, variance / on_levels - 1)
-    return Noise(noise.variance * on_levels / typical, (*ramps, between))
+    return Noise(noise.variance * on_levels / typical, (*noise.ramps, between))

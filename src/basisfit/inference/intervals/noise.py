@@ -8,18 +8,16 @@ from basisfit.model.uncertainty import Calibration, Noise, Ramp
 
 # More ramps follow more inputs, but give chance more to fit and the model more to store.
 _MAX_RAMPS = 7
-# The usual number of folds. Each costs a fit at every strength.
+# The usual number of folds.
 _FOLDS = 5
 # With fewer degrees of freedom, uneven noise cannot be told from chance.
 _MIN_DOF_FOR_RAMPS = 40
-# The knots of each ramp where there is one input.
-_KNOTS_FOR_ONE_INPUT = 10
-# Several inputs share the same residuals, so each gets fewer.
-_KNOTS_FOR_SEVERAL_INPUTS = 6
+# The knots of each ramp. Six cannot follow a sudden onset of noise.
+_KNOTS = 10
 # Columns are ranked by how the residuals' size differs between the bins that these quantiles part.
 _BIN_QUANTILES = (0.2, 0.4, 0.6, 0.8)
-# Roughness penalties from nearly flat to supple, for cross-validation to choose among.
-_STRENGTHS = (50.0, 8.0, 1.2)
+# The penalty on a ramp's roughness. Choosing it by cross-validation gives no better intervals.
+_SMOOTHING = 8.0
 # A slight pull towards zero, without which the ramps' levels could trade with the constant.
 _SHRINKAGE = 0.02
 # Fisher scoring ends at steps of a percent in the scale, which no interval would show,
@@ -80,55 +78,42 @@ def _most_uneven(columns: Floats, sizes: Floats) -> list[int]:
     return sorted(varying[:_MAX_RAMPS])
 
 
-def _knots(values: Floats, count: int, min_gap: float) -> Floats:
-    """Return up to `count` quantiles of the values, each more than `min_gap` above the last."""
+def _knots(values: Floats) -> Floats:
+    """Return quantiles of the values that differ by more than rounding."""
     kept = [values.min()]
-    for knot in np.quantile(values, np.linspace(0, 1, count)):
-        if knot - kept[-1] > min_gap:
+    for knot in np.quantile(values, np.linspace(0, 1, _KNOTS)):
+        if knot - kept[-1] > _rounding_gap(values):
             kept.append(knot)
     return np.array(kept)
 
 
-def _best_strength(
-    design: Floats, sizes: Floats, roughness: Floats, blocks: Ints
-) -> tuple[float | None, Floats]:
-    """Return the penalty's strength that cross-validation prefers, and the held-out log scales.
+def _held_out_log_scales(
+    design: Floats, sizes: Floats, penalty: Floats, blocks: Ints
+) -> Floats | None:
+    """Return each row's log scale as the other rows predict it.
 
-    The strength is None unless the likelihood beats that of even noise by a standard error.
+    It is None unless the likelihood beats that of even noise by a standard error.
     """
     block_count = blocks.max() + 1
     fold = np.random.default_rng(0).permutation(block_count)[blocks] % _FOLDS
-    best = None
-    best_gain = 0.0
-    best_log_scales = np.zeros(len(sizes))
-    for strength in _STRENGTHS:
-        log_scales = np.empty(len(sizes))
-        for k in range(_FOLDS):
-            coefficients = _log_scales(design[fold != k], sizes[fold != k], strength * roughness)
-            log_scales[fold == k] = design[fold == k] @ coefficients
-        gains = sizes - log_scales - sizes * np.exp(-log_scales)
-        standard_error = np.bincount(blocks, gains).std() * np.sqrt(block_count)
-        if gains.sum() > max(best_gain, standard_error):
-            best = strength
-            best_gain = gains.sum()
-            best_log_scales = log_scales
-    return best, best_log_scales
+    log_scales = np.empty(len(sizes))
+    for k in range(_FOLDS):
+        coefficients = _log_scales(design[fold != k], sizes[fold != k], penalty)
+        log_scales[fold == k] = design[fold == k] @ coefficients
+    gains = sizes - log_scales - sizes * np.exp(-log_scales)
+    standard_error = np.bincount(blocks, gains).std() * np.sqrt(block_count)
+    return log_scales if gains.sum() > standard_error else None
 
 
-def _ramps(
-    z: Floats, total: Floats, sizes: Floats, mean_size: float, blocks: Ints
-) -> tuple[list[Ramp], Floats]:
+def _ramps(z: Floats, total: Floats, sizes: Floats, blocks: Ints) -> tuple[list[Ramp], Floats]:
     """Return any ramps of log variance that hold up, and each row's held-out log scale.
 
-    A ramp follows a feature or the prediction. `sizes` have been divided by their `mean_size`.
+    A ramp follows a feature or the prediction. `sizes` have a mean of 1.
     """
     columns = np.column_stack([z, total])
     prediction_column = z.shape[1]
     followed = _most_uneven(columns, sizes)
-    # A held-out prediction betrays its own row's residual in its fine detail.
-    min_gaps = [*map(_rounding_gap, z.T), max(mean_size / 2, 1e-9)]
-    knot_count = _KNOTS_FOR_ONE_INPUT if z.shape[1] <= 1 else _KNOTS_FOR_SEVERAL_INPUTS
-    knots = {j: _knots(columns[:, j], knot_count, min_gaps[j]) for j in followed}
+    knots = {j: _knots(columns[:, j]) for j in followed}
     hats = [_hats(columns[:, j], knots[j]) for j in followed]
     design = np.hstack([np.ones((len(sizes), 1)), *hats])
 
@@ -136,11 +121,12 @@ def _ramps(
     owner = np.repeat(np.arange(len(knots) + 1), [1, *map(len, knots.values())])
     differences = np.diff(np.eye(len(owner)), axis=0)[np.diff(owner) == 0]
     roughness = differences.T @ differences + np.diag(np.where(owner > 0, _SHRINKAGE, 0.0))
-    strength, held_out_log_scales = _best_strength(design, sizes, roughness, blocks)
-    if strength is None:
-        return [], held_out_log_scales
+    penalty = _SMOOTHING * roughness
+    held_out_log_scales = _held_out_log_scales(design, sizes, penalty, blocks)
+    if held_out_log_scales is None:
+        return [], np.zeros(len(sizes))
 
-    log_variances = 2 * _log_scales(design, sizes, strength * roughness)
+    log_variances = 2 * _log_scales(design, sizes, penalty)
     # The first ramp takes up the constant.
     log_variances[owner == 1] += log_variances[0]
     ramps = [
@@ -196,7 +182,7 @@ def fit_noise(
     ramps: list[Ramp] = []
     blocks = np.unique(blocks, return_inverse=True)[1]
     if min(len(sizes), free) >= _MIN_DOF_FOR_RAMPS and blocks.max() >= _FOLDS:
-        ramps, held_out_log_scales = _ramps(z, total, sizes, mean_size, blocks)
+        ramps, held_out_log_scales = _ramps(z, total, sizes, blocks)
         sizes = sizes * np.exp(-held_out_log_scales)
     mean_square = float(np.mean(sizes**2))
     calibration = calibrate(sizes / np.sqrt(mean_square), free, groups)

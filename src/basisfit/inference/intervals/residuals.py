@@ -17,10 +17,9 @@ from basisfit.model.fit import Fit
 from basisfit.model.uncertainty import Noise
 from basisfit.selection.fold_fit import FoldFit, noise_deviations
 
-# A row that a fit expected to miss widely says little, so its error is shrunk no further.
-_MAX_RELATIVE_VARIANCE = 9.0
-# Fewer rows alone can change a fit's typical variance by up to this factor.
-_MAX_UNIT_RATIO = 2.0
+# A row that a fit expected to miss widely says little, so its error is at most halved. At a third,
+# 90% intervals hold only 85% on a few scattered rows: see `benchmarks/small_studies.py`.
+_MAX_RELATIVE_VARIANCE = 4.0
 # A fold's fit that takes noise for signal is far surer than the final fit, whose intervals should
 # not pay for that. Its typical variance counts as at least this share of the final fit's.
 _MIN_FOLD_VARIANCE_SHARE = 0.25
@@ -30,29 +29,19 @@ _MAX_RESCALED_DEVIATIONS = 1.5
 _ROUNDING = 1e-13
 
 
-def relative_variances(variances: Floats, typical: float, unit: float) -> Floats:
-    """Return a fold's `variances` over that of a typical new row, which for the model is `unit`.
-
-    Both count in units of the noise. Without noise that is arbitrary, and may differ by orders
-    between fits, so the fold's own `typical` variance bounds the model's.
-    """
-    return variances / np.clip(unit, typical / _MAX_UNIT_RATIO, typical * _MAX_UNIT_RATIO)
-
-
 @dataclass(frozen=True, eq=False)
 class Residuals:
     """The `errors` of one fold's fit on its `test` rows, before the output map.
 
     `row_variances` are the inverses of the rows' weights. Beyond those, the fit expected each
-    squared error to be `relative` times that of a typical new row, which is `unit` times the noise.
-    Those expectations are believed up to `max_relative`.
+    squared error to be `relative` times that of a typical new row. Those expectations are believed
+    up to `max_relative`.
     """
 
     test: Dataset
     errors: Floats
     row_variances: Floats
     relative: Floats
-    unit: float
     max_relative: float = _MAX_RELATIVE_VARIANCE
 
     @property
@@ -63,13 +52,10 @@ class Residuals:
     def typical_sizes(self, sd: float) -> Floats:
         """Return the sizes of the errors as they would be on a typical new row of weight 1.
 
-        `sd` is the target's deviation. The scatter of replicates is the noise alone.
+        `sd` is the target's deviation.
         """
         errors = self.standardised
-        point = np.unique(self.test.points, return_inverse=True)[1]
-        shared = (np.bincount(point, errors) / np.bincount(point))[point]
-        shrunk = shared / np.sqrt(np.minimum(self.relative, self.max_relative))
-        typical = (errors - shared) * np.sqrt(self.unit) + shrunk
+        typical = errors / np.sqrt(np.minimum(self.relative, self.max_relative))
         largest = np.maximum(np.abs(errors), _MAX_RESCALED_DEVIATIONS * sd)
         return np.clip(np.abs(typical), _ROUNDING * sd, largest)
 
@@ -111,6 +97,13 @@ class Scale:
         at_probes = 1 + fit.leverage(probes) / _variances_at(fit, learnt, probes)
         return cls(fit, learnt, at_probes, float(np.nanmedian(at_probes)))
 
+    def residual_variance(self) -> float:
+        """Return the squared error on a typical new row, were the fit's form known to be right."""
+        rows = self.fit.data.source
+        errors = _errors(self.fit, rows.y, self.fit.predict(rows.x))
+        residual_dof = max(len(rows) - self.fit.degrees_of_freedom, 1)
+        return self.unit * float(rows.precisions @ errors**2) / residual_dof
+
     def _row_variances(self, test: Dataset) -> Floats:
         """Return one over each row's weight in the final fit, or what was learnt if it has none."""
         rows = self.fit.data.source
@@ -125,7 +118,7 @@ class Scale:
 
         A Gaussian process states its errors in absolute terms. Its fits on the folds, each tuned
         afresh, then show by what factor such statements are wrong, as they are when length scales
-        are uncertain.
+        are uncertain. With uneven weights, the noise of those fits is too unsteady to show that.
         """
         data = self.fit.data
         test = fold_fit.test
@@ -133,15 +126,14 @@ class Scale:
         if are_uneven(data.source.precisions):
             row_variances = self._row_variances(test)
             leverage = (fold_fit.variances - 1) * data.source.weight_unit / fold_fit.weight_unit
-            variances: Floats = 1 + leverage / row_variances
-            relative: Floats = variances / self.unit
-        else:
-            row_variances = np.ones(len(test))
-            variances = fold_fit.variances
-            relative = relative_variances(variances, fold_fit.typical, self.unit)
+            relative: Floats = (1 + leverage / row_variances) / self.unit
+            # A heavy row is rightly expected to be missed widely by the fit without it.
+            return Residuals(test, errors, row_variances, relative, max_relative=np.inf)
+
+        row_variances = np.ones(len(test))
         final_deviations = noise_deviations(self.fit, fold_fit.predicted)
         if final_deviations is None or fold_fit.deviations is None:
-            return Residuals(test, errors, row_variances, relative, self.unit)
+            return Residuals(test, errors, row_variances, fold_fit.variances / fold_fit.typical)
         noise_ratio = (
             (fold_fit.deviations / final_deviations) ** 2
             * fold_fit.weight_unit
@@ -150,5 +142,5 @@ class Scale:
         noise_ratio = np.maximum(
             noise_ratio, _MIN_FOLD_VARIANCE_SHARE * self.unit / fold_fit.typical
         )
-        relative = noise_ratio * variances / self.unit
-        return Residuals(test, errors, row_variances, relative, self.unit, max_relative=np.inf)
+        relative = noise_ratio * fold_fit.variances / self.unit
+        return Residuals(test, errors, row_variances, relative, max_relative=np.inf)
