@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from msgspec.structs import replace
 from scipy.special import chdtrc, fdtrc
 
 from basisfit.arrays import Floats
@@ -174,21 +175,12 @@ def _error_rows(data: Prepared, tests: _Tests) -> Iterator[AnovaRow]:
         residual = 0.0
     yield tests.untested("residual", residual, inference.residual_dof)
 
-    setting = np.unique(data.source.points, return_inverse=True)[1]
-    means = np.bincount(setting, weights * inference.residuals) / np.bincount(setting, weights)
-    pure_dof = inference.rows - len(means)
-    lack_dof = inference.residual_dof - pure_dof
-    if residual and min(pure_dof, lack_dof) > 0:
-        pure = float(weights @ (inference.residuals - means[setting]) ** 2)
-        lack = float(weights @ means[setting] ** 2)
-        f = None
-        p_value = None
-        if pure > _ROUNDING * total:
-            f = lack / lack_dof / (pure / pure_dof)
-            p_value = float(fdtrc(lack_dof, pure_dof, f))
-        size = tests.unit * lack
-        yield AnovaRow("lack of fit", (), lack_dof, size, size / lack_dof, f, p_value)
-        yield tests.untested("pure error", 0.0 if f is None else pure, pure_dof)
+    scatter = inference.scatter(data.source.points)
+    if residual and min(scatter.within_dof, scatter.between_dof) > 0:
+        lack = tests.untested("lack of fit", scatter.between, scatter.between_dof)
+        test = scatter.test()
+        yield replace(lack, f=test.f, p_value=test.p_value) if test else lack
+        yield tests.untested("pure error", scatter.within, scatter.within_dof)
     yield AnovaRow("total", (), inference.rows - 1, tests.unit * total, None, f=None, p_value=None)
 
 

@@ -1,8 +1,8 @@
-"""What the user is told of a formula's constants that lack a standard error or an interval."""
+"""What the user is told of constants and derived quantities that lack an error or an interval."""
 
 import numpy as np
 
-from basisfit.messages import Note, Option
+from basisfit.messages import Note, Option, Part
 from basisfit.wording import joined_by_and
 
 NO_SPARE_ROW = Note(
@@ -34,25 +34,30 @@ def at_limit(name: str, value: float) -> Note:
     )
 
 
-def open_interval(name: str, lower: float, upper: float) -> Note:
-    """Return the note on an interval of which at least one end is infinite."""
-    if np.isinf(lower) and np.isinf(upper):
-        return Note(
-            "open-interval",
-            f"The interval of {name} has no lower or upper end: these rows cannot bound it. "
-            "Measure over a wider range, or use a formula with fewer constants. If you know its "
-            "sign, a limit such as ",
-            Option("settings", {"limits": {name.split("[")[0]: "0:"}}),
-            " may leave one end to report.",
-        )
-    if np.isinf(upper):
+def open_interval(name: str, lower: float, upper: float, *, may_be_limited: bool = False) -> Note:
+    """Return the note on an interval of which at least one end is infinite.
+
+    A constant `may_be_limited` by the user, and a derived quantity may not.
+    """
+    hint: list[Part] = []
+    if np.isfinite(lower):
         lack = f"no upper end: these rows show only that {name} is above {lower:.4g}"
-    else:
+    elif np.isfinite(upper):
         lack = f"no lower end: these rows show only that {name} is below {upper:.4g}"
+    else:
+        lack = "no lower or upper end: these rows cannot bound it"
+        if may_be_limited:
+            limit = Option("settings", {"limits": {name.split("[")[0]: "0:"}})
+            hint = [
+                " If you know its sign, a limit such as ",
+                limit,
+                " may leave one end to report.",
+            ]
     return Note(
         "open-interval",
         f"The interval of {name} has {lack}. Measure over a wider range, or use a formula with "
         "fewer constants.",
+        *hint,
     )
 
 

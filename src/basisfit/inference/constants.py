@@ -27,8 +27,6 @@ _MAX_PROFILE_CELLS = 1_000_000
 _MAX_PROFILE_ROWS = 3_000
 # The sample still has this many rows for each constant, so that it determines them all.
 _MIN_ROWS_PER_CONSTANT = 10
-# With less noise than this share of the target's spread, the profile is a parabola, or rounding.
-_NEAR_EXACT_NOISE = 1e-9
 # A standard error says nothing where both ends are this many times as far as it would put them.
 _FAR_FROM_LINEAR = 10
 # A scale whose linearised interval reaches this share of its value is profiled in its logarithm.
@@ -95,10 +93,6 @@ def directions_of(fit: Fit) -> Floats:
     return directions
 
 
-def _std_errors(directions: Floats, inference: Inference) -> Floats:
-    return np.array([inference.std_error(direction) for direction in directions.T], float)
-
-
 def _linearise(
     fit: Fit, expression: Expression, problem: SeparableProblem, inference: Inference
 ) -> _Linearisation:
@@ -112,7 +106,7 @@ def _linearise(
     free = np.flatnonzero(~at_limit & (~is_jump | jacobian.any(axis=1)))
     aliased = [free[members] for members in Sensitivity.of(jacobian[free]).aliased]
 
-    errors = _std_errors(directions_of(fit), inference)
+    errors = inference.std_errors(directions_of(fit).T)
     has_effect = np.linalg.norm(root_of(fit, expression), axis=0) > 0
     is_determined = has_effect & np.isfinite(errors) & ~is_jump
     for members in aliased:
@@ -164,11 +158,6 @@ def wide_scales(
     return is_wide
 
 
-def is_noisy(inference: Inference) -> bool:
-    """Tell whether there is enough noise for a profile to be more than a parabola and rounding."""
-    return inference.noise is not None and inference.noise > _NEAR_EXACT_NOISE
-
-
 def is_far_from_linear(values: Floats, ends: Floats, half_widths: Floats) -> Bools:
     """Flag the values whose interval is far wider than the linearised one, or far narrower."""
     with np.errstate(invalid="ignore"):
@@ -213,7 +202,7 @@ def _notes(
         yield constant_notes.at_limit(names[k], expression.values[k])
     for k in np.flatnonzero(np.isinf(ends).any(axis=1)):
         lower, upper = ends[k]
-        yield constant_notes.open_interval(names[k], lower, upper)
+        yield constant_notes.open_interval(names[k], lower, upper, may_be_limited=True)
     for note_on, flags in (
         (constant_notes.at_infinity, at_infinity),
         (constant_notes.far_from_linear, far_from_linear),
@@ -241,7 +230,7 @@ class Estimation:
         self._root = root_of(fit, expression)
         self._problem = problem or problem_of(expression, fit.data)
         self._linear = _linearise(fit, expression, self._problem, inference)
-        self._half_widths = inference.quantile * _std_errors(self._root, inference)
+        self._half_widths = inference.quantile * inference.std_errors(self._root.T)
         self._has_interval = self._linear.is_determined & ~self._linear.any_phase
         self.profile_problem, self._weight_share = self._problem, 1.0
         if problem is None and len(fit.data) > _MIN_ROWS_PER_CONSTANT * expression.stored:
@@ -250,7 +239,7 @@ class Estimation:
     def profiled(self) -> Profiled | None:
         """Return what is to be profiled, or None if the ends are the usual ones of Student's t."""
         wanted = self._has_interval
-        if not (wanted.any() and is_noisy(self._inference)) or self._problem.linear.all():
+        if not (wanted.any() and self._inference.is_noisy) or self._problem.linear.all():
             return None
         root = self._root
         # Groups widen a constant's profile as they widen its standard error.

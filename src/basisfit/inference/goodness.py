@@ -9,6 +9,7 @@ from scipy.special import chdtrc
 from basisfit.arrays import Floats
 from basisfit.data.dataset import Dataset
 from basisfit.data.likelihood import Binomial
+from basisfit.data.link import Link
 from basisfit.data.noise_choice import row_log_densities
 from basisfit.model.fit import Fit
 from basisfit.parametric.deviance import known_noise
@@ -69,18 +70,23 @@ def _on_fitted_scale(fit: Fit, errors: Floats, weights: Floats) -> tuple[Dataset
     return rows, fit.function(data.z) * abs(data.unit)
 
 
+def log_likelihood_of_curve(
+    rows: Dataset, curve: Floats, link: Link | None, measured: Floats
+) -> float | None:
+    """Return the log-likelihood of the `measured` target. The rest is on the fitted scale."""
+    with np.errstate(all="ignore"):
+        densities = row_log_densities(rows.likelihood, rows, curve, 1.0 if rows.has_sigma else None)
+        if link:
+            is_measured = True if rows.censoring is None else rows.censoring == 0
+            densities = densities + np.where(is_measured, np.log(link.slopes(measured)), 0)
+    total = float(rows.counts @ densities)
+    return total if np.isfinite(total) else None
+
+
 def log_likelihood(fit: Fit, errors: Floats, weights: Floats) -> float | None:
     """Return the log-likelihood of the target as it was measured, whatever the left side is."""
-    source = fit.data.source
     rows, curve = _on_fitted_scale(fit, errors, weights)
-    with np.errstate(all="ignore"):
-        dispersion = 1.0 if source.has_sigma else None
-        densities = row_log_densities(source.likelihood, rows, curve, dispersion)
-        if link := fit.data.output.link:
-            is_measured = True if source.censoring is None else source.censoring == 0
-            densities = densities + np.where(is_measured, np.log(link.slopes(source.y)), 0)
-    total = float(source.counts @ densities)
-    return total if np.isfinite(total) else None
+    return log_likelihood_of_curve(rows, curve, fit.data.output.link, fit.data.source.y)
 
 
 def aicc(log_likelihood: float | None, parameters: int, rows: int) -> float | None:

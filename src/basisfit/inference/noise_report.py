@@ -21,9 +21,6 @@ _MAX_ROWS = 5_000
 # Scatter that is less than the error bars allow gets a note at this level.
 _TOO_GOOD_LEVEL = 0.005
 
-# Residuals under this share of the target's deviation are the solver's own, and follow no noise.
-_NOISELESS = 1e-9
-
 
 def _estimated_sd(fit: Fit, inference: Inference | None) -> float | None:
     data = fit.data
@@ -99,10 +96,14 @@ def _fan_notes(fit: Fit, inference: Inference) -> list[Note]:
     is_plain = source.likelihood.kind == "constant" and source.input_sigmas is None
     if not is_plain or source.has_sigma or is_noise_open(source) or fit.data.output.link:
         return []
-    if inference.noise is None or inference.noise < _NOISELESS:
+    if not inference.is_noisy:
         return []
     rows = fit.data.sample(_MAX_ROWS, 0).source
     curve = fit.predict(rows.x)
+    if any(note.code == "gross-outlier" for note in (*source.notes, *fit.notes)):
+        # A wrong value that has been named is no sign of a fan.
+        others = np.delete(np.arange(len(rows)), np.abs(rows.y - curve).argmax())
+        rows, curve = rows[others], curve[others]
     best = likeliest(rows, curve, plausible(rows))
     if support_for(best, rows, curve) < support_for(CONSTANT, rows, curve) + _PLAINLY_BETTER:
         return []

@@ -15,6 +15,7 @@ from scipy.special import fdtrc
 
 from basisfit.arrays import Floats, Ints
 from basisfit.messages import Note, Option
+from basisfit.numerics.ranks import rank_shares
 
 # The chance that labels without any effect are said to have one, over all columns and corrections.
 FALSE_ALARM_RATE = 0.005
@@ -58,12 +59,6 @@ class Difference:
     scatter_left: float
 
 
-def _ranks(values: Floats) -> Floats:
-    """Return each value's rank as a share between 0 and 1. Ties get their mean rank."""
-    _, inverse, counts = np.unique(values, return_inverse=True, return_counts=True)
-    return np.asarray((np.cumsum(counts) - counts / 2)[inverse] / len(values))
-
-
 def _remainder(basis: Floats, values: Floats, least: float) -> tuple[Floats, int]:
     """Return what least squares leaves of some values, and how many directions the basis has."""
     directions, sizes, _ = np.linalg.svd(basis, full_matrices=False)
@@ -74,7 +69,7 @@ def _remainder(basis: Floats, values: Floats, least: float) -> tuple[Floats, int
 def _local_scales(residuals: Floats, predicted: Floats) -> Floats:
     """Return the typical size of the residuals at each row's height of the curve."""
     sizes = np.abs(residuals)
-    trend = legvander(2 * _ranks(predicted) - 1, 2)
+    trend = legvander(2 * rank_shares(predicted) - 1, 2)
     smooth = trend @ np.linalg.lstsq(trend, sizes, rcond=None)[0]
     return np.maximum(smooth, MIN_SCALE_SHARE * sizes.mean())
 
@@ -155,7 +150,7 @@ def _without_gross_outlier(shared: Floats, residuals: Floats) -> Ints:
 def difference(pooled: Pooled, codes: Floats) -> Difference | None:
     """Return how the rows with each of the `codes` differ, or None if they are no curves."""
     labels = np.unique(codes, return_inverse=True)[1]
-    positions = [2 * _ranks(values) - 1 for values in pooled.inputs.T]
+    positions = [2 * rank_shares(values) - 1 for values in pooled.inputs.T]
     axis = max(positions, key=lambda ranks: len(np.unique(ranks)))
     if not _are_curves(labels, axis):
         return None

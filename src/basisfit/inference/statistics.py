@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.special import fdtrc, stdtr, stdtrit
@@ -12,6 +12,7 @@ from basisfit.inference import goodness
 from basisfit.inference.correlation import Correlated, correlated_order, covariance_under_drift
 from basisfit.inference.goodness import ChiSquared, chi_squared
 from basisfit.messages import Note
+from basisfit.model.confidence import Confidence
 from basisfit.model.explanation import LackOfFit, Statistics
 from basisfit.model.fit import Fit
 from basisfit.numerics.nonlinear.separable import cost_at
@@ -60,19 +61,36 @@ def _scores(fit: Fit, weights: Floats, rows: Ints | slice) -> Floats:
     return derivatives * np.sqrt(weights[rows])[:, None]
 
 
-def shared_error_test(
-    residuals: Floats, weights: Floats, groups: Ints, rows: int, residual_dof: int
-) -> LackOfFit | None:
-    """Test the mean residuals of the `groups`, numbered from 0, against the scatter within them."""
-    means = np.bincount(groups, weights * residuals) / np.bincount(groups, weights)
-    within = weights @ (residuals - means[groups]) ** 2
-    between = weights @ means[groups] ** 2
-    within_dof = rows - len(means)
-    between_dof = residual_dof - within_dof
-    if min(within_dof, between_dof) < 1 or within <= len(residuals) * _ROUNDING**2:
-        return None
-    f = float(between / between_dof / (within / within_dof))
-    return LackOfFit(f, float(fdtrc(between_dof, within_dof, f)))
+class Scatter(NamedTuple):
+    """The residual sum of squares, parted into that `between` some groups and that `within`."""
+
+    between: float
+    between_dof: int
+    within: float
+    within_dof: int
+
+    @classmethod
+    def of(
+        cls, residuals: Floats, weights: Floats, groups: Ints, rows: int, residual_dof: int
+    ) -> "Scatter":
+        """Part the residuals by their `groups`. With their copies, they are so many `rows`."""
+        groups = np.unique(groups, return_inverse=True)[1]
+        means = np.bincount(groups, weights * residuals) / np.bincount(groups, weights)
+        within = float(weights @ (residuals - means[groups]) ** 2)
+        within_dof = rows - len(means)
+        return cls(
+            between=float(weights @ means[groups] ** 2),
+            between_dof=residual_dof - within_dof,
+            within=within if within > len(residuals) * _ROUNDING**2 else 0.0,
+            within_dof=within_dof,
+        )
+
+    def test(self) -> LackOfFit | None:
+        """Return the F test of the groups' means against the scatter within, if there is any."""
+        if min(self.within_dof, self.between_dof) < 1 or not self.within:
+            return None
+        f = self.between / self.between_dof / (self.within / self.within_dof)
+        return LackOfFit(f, float(fdtrc(self.between_dof, self.within_dof, f)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -168,10 +186,19 @@ class Inference:
         )
 
     @property
+    def is_noisy(self) -> bool:
+        """Whether the residuals are more than the solver's own error."""
+        return self.noise is not None and self.noise > _NOISELESS
+
+    @property
     def is_overdispersed(self) -> bool:
         """Whether the residuals are larger than their known size allows."""
         test = self.chi_squared
         return test is not None and test.p_value is not None and test.p_value < OVERDISPERSED_LEVEL
+
+    def scatter(self, groups: Ints) -> Scatter:
+        """Return the residual sum of squares between these groups of the rows, and within them."""
+        return Scatter.of(self.residuals, self.weights, groups, self.rows, self.residual_dof)
 
     def _with_groups(self, fit: Fit) -> Self | None:
         """Use the cluster-robust sandwich, with the usual correction for few groups."""
@@ -184,9 +211,7 @@ class Inference:
         if count < 2 or not self.residual_dof:
             return None
         if not source.groups_are_given:
-            test = shared_error_test(
-                self.residuals, self.weights, groups, self.rows, self.residual_dof
-            )
+            test = self.scatter(groups).test()
             if test is None or test.p_value > _SHARED_ERROR_LEVEL:
                 return None
         sums = np.zeros((count, len(fit.posterior.root)))
@@ -203,7 +228,7 @@ class Inference:
         if fit.data.source.censoring is not None:
             return None
         spare_rows = len(fit.data) - len(fit.posterior.root)
-        if self.noise is None or self.noise < _NOISELESS or spare_rows < _MIN_SPARE_ROWS:
+        if self.noise is None or not self.is_noisy or spare_rows < _MIN_SPARE_ROWS:
             return None
         weighted = np.sqrt(self.weights) * self.residuals
         found = correlated_order(fit.data.source, weighted)
@@ -241,28 +266,20 @@ class Inference:
             )
         return (Note("correlated-residuals", f"{finding}: {meaning}"),)
 
-    def std_error(self, direction: Floats) -> float | None:
-        """Return the standard error of the quantity with this column of the posterior's root.
-
-        It is never below the error that independent residuals would give.
-        """
-        if self.noise is None:
-            return None
-        size = float(np.linalg.norm(direction))
-        error = self.noise * size
-        if self.sandwich is not None and 0 < size < np.inf:
-            unit = direction / size
-            error = max(error, size * float(np.sqrt(max(unit @ self.sandwich @ unit, 0))))
-        return error if np.isfinite(error) else None
-
     def std_errors(self, directions: Floats) -> Floats:
-        """Return `std_error` for each row of `directions`, with NaN where there is none."""
-        noise = np.nan if self.noise is None else self.noise
-        errors = noise * np.linalg.norm(directions, axis=1)
-        if self.sandwich is None:
-            return errors
-        variances = np.einsum("ij,ij->i", directions @ self.sandwich, directions)
-        return np.maximum(errors, np.sqrt(np.maximum(variances, 0)))
+        """Return the standard error of each quantity, or NaN where it has none.
+
+        A row of `directions` is a quantity's column of the posterior's root. No error is below the
+        one that independent residuals would give.
+        """
+        with np.errstate(over="ignore", invalid="ignore"):
+            errors = Confidence(self.noise, dof=None, sandwich=self.sandwich).std_errors(directions)
+        return np.where(np.isfinite(errors), errors, np.nan)
+
+    def std_error(self, direction: Floats) -> float | None:
+        """Return `std_errors` for one quantity, with None for NaN."""
+        (error,) = self.std_errors(direction[None]).tolist()
+        return None if np.isnan(error) else error
 
     def quantile_at(self, level: float) -> float:
         """Return how many standard errors an interval at this level spans to either side."""
@@ -289,7 +306,7 @@ def _lack_of_fit(fit: Fit, found: Inference) -> LackOfFit | None:
     for column in data.z.T:
         point = point * len(data) + np.unique(column, return_inverse=True)[1]
         point = np.unique(point, return_inverse=True)[1]
-    return shared_error_test(found.residuals, found.weights, point, found.rows, found.residual_dof)
+    return found.scatter(point).test()
 
 
 def _explained_share(fit: Fit, squares: Floats) -> float | None:

@@ -7,11 +7,9 @@ from scipy.special import chdtrc
 
 from basisfit.arrays import Floats
 from basisfit.data.dataset import Dataset
-from basisfit.data.link import Link
-from basisfit.data.noise_choice import row_log_densities
 from basisfit.fitting.curves.global_fit import GlobalFit
 from basisfit.inference import goodness
-from basisfit.inference.statistics import shared_error_test
+from basisfit.inference.statistics import Scatter
 from basisfit.model.explanation import LackOfFit, Statistics
 
 
@@ -31,22 +29,10 @@ def _lack_of_fit(fit: GlobalFit, rows: int) -> LackOfFit | None:
         first_point += int(source.points[-1]) + 1
     scaled = np.concatenate(residuals)
     scaled /= np.abs(scaled).max() or 1
-    return shared_error_test(
+    scatter = Scatter.of(
         scaled, np.concatenate(weights), np.concatenate(points), rows, fit.noise.residual_dof
     )
-
-
-def _log_likelihood(rows: Dataset, curve: Floats, link: Link | None, y: Floats) -> float | None:
-    """Return the log-likelihood of the measured `y`, given rows and a curve on the fitted scale."""
-    if rows.input_sigmas is not None:
-        return None
-    with np.errstate(all="ignore"):
-        densities = row_log_densities(rows.likelihood, rows, curve, 1.0 if rows.has_sigma else None)
-        if link:
-            is_measured = True if rows.censoring is None else rows.censoring == 0
-            densities = densities + np.where(is_measured, np.log(link.slopes(y)), 0)
-    total = float(rows.counts @ densities)
-    return total if np.isfinite(total) else None
+    return scatter.test()
 
 
 def global_statistics(fit: GlobalFit, whole: Dataset, predicted: Floats) -> Statistics:
@@ -62,7 +48,9 @@ def global_statistics(fit: GlobalFit, whole: Dataset, predicted: Floats) -> Stat
     r2 = None
     if whole.censoring is None and np.ptp(rows.y) > 0:
         r2 = 1 - goodness.deviance(rows, curve) / goodness.null_deviance(rows)
-    log_likelihood = _log_likelihood(rows, curve, link, whole.y) if rss else None
+    log_likelihood = None
+    if rss and rows.input_sigmas is None:
+        log_likelihood = goodness.log_likelihood_of_curve(rows, curve, link, whole.y)
     parameters = count - dof + (0 if whole.is_scale_known else 1)
     chi2 = rss if whole.is_scale_known else None
     return Statistics(

@@ -11,6 +11,7 @@ from basisfit.data.prepared import Prepared
 from basisfit.messages import Note
 from basisfit.model.explanation import Statistics
 from basisfit.model.fit import Fit
+from basisfit.numerics.ranks import rank_shares
 from basisfit.parametric.curves.search import Found
 from basisfit.parametric.deviance import known_noise
 from basisfit.parametric.expressions import linear_constants
@@ -45,9 +46,7 @@ class Response(Enum):
 
 def _normal_scores(values: Floats) -> Floats:
     """Return the normal quantiles of the values' ranks. Equal values share one."""
-    _, level, counts = np.unique(values, return_inverse=True, return_counts=True)
-    ranks = np.cumsum(counts) - counts / 2
-    return np.asarray(ndtri(ranks[level] / len(values)))
+    return np.asarray(ndtri(rank_shares(values)))
 
 
 def trend_p_value(inputs: Floats, y: Floats) -> float:

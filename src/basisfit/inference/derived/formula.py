@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from basisfit.arrays import Floats
-from basisfit.inference import constants
+from basisfit.inference import constant_notes, constants
 from basisfit.inference.derived import notes
 from basisfit.inference.derived.measured import Measured
 from basisfit.inference.derived.profiles import Request
@@ -118,7 +118,7 @@ class FormulaErrors:
         inference = self._inference
         direction = self._root @ result.gradient
         error = inference.std_error(direction)
-        if not error or not constants.is_noisy(inference):
+        if not error or not inference.is_noisy:
             return None
         # Groups widen a quantity's profile as they widen its standard error.
         root_rise = inference.quantile * error / float(np.linalg.norm(direction))
@@ -155,7 +155,7 @@ class FormulaErrors:
         """Note an open end, and take away an error that the interval belies, as for a constant."""
         name = result.quantity.name
         if np.isinf(result.ends).any():
-            result.notes.append(notes.open_interval(name, *result.ends))
+            result.notes.append(constant_notes.open_interval(name, *result.ends))
         if result.error is None:
             return
         values, ends, errors = np.array([result.value]), result.ends[None], np.array([result.error])
@@ -164,5 +164,5 @@ class FormulaErrors:
             values, ends, self._inference.quantile * errors
         )
         if runs_off[0] or is_far_from_linear[0]:
-            result.notes.append(notes.error_misleads(name))
+            result.notes.append(constant_notes.far_from_linear([name]))
             result.error = None

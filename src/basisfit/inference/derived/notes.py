@@ -80,24 +80,3 @@ def undetermined(name: str) -> Note:
         f"{name} has no standard error: it depends on a constant that has none, or does not change "
         "smoothly with the constants.",
     )
-
-
-def error_misleads(name: str) -> Note:
-    return Note(
-        "far-from-linear",
-        f"{name} is so far from linear in the constants that a standard error would mislead. Go by "
-        "the interval.",
-    )
-
-
-def open_interval(name: str, lower: float, upper: float) -> Note:
-    """Return the note on an interval of which at least one end is infinite."""
-    if np.isinf(lower) and np.isinf(upper):
-        lack = "at both ends: these rows cannot bound it"
-    elif np.isinf(upper):
-        lack = f"at its upper end: these rows show only that {name} is above {lower:.4g}"
-    else:
-        lack = f"at its lower end: these rows show only that {name} is below {upper:.4g}"
-    return Note(
-        "open-interval", f"The interval of {name} is open {lack}. Measure over a wider range."
-    )

@@ -13,6 +13,7 @@ import numpy as np
 
 from basisfit.arrays import Floats
 from basisfit.model.model import ModelRecord
+from basisfit.numerics.ranks import rank_shares
 from basisfit.seeds import generator
 
 # A Sobol sequence is balanced at powers of two. This many rows give a share to about a point.
@@ -25,8 +26,7 @@ _MOST_OUTSIDE = 0.3
 
 def _scores(values: Floats) -> Floats:
     """Return centred ranks and their squares, which between them show slopes and bends."""
-    _, level, counts = np.unique(values, return_inverse=True, return_counts=True)
-    ranks = (np.cumsum(counts) - counts / 2)[level] - len(values) / 2
+    ranks = rank_shares(values) - 0.5
     scores = np.array([ranks, ranks**2 - np.mean(ranks**2)])
     return scores / np.maximum(np.linalg.norm(scores, axis=1, keepdims=True), 1e-300)
 
