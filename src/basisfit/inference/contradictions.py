@@ -98,8 +98,7 @@ def contradiction_notes(data: Dataset, rmse: float | None = None) -> tuple[Note,
         constrained_error = rmse**2
     rounding = 1e-18 * float(np.ptp(data.y)) ** 2
     broken = [j for j in signs if distances[j] > threshold + rounding]
-    # If the constrained model does nearly as well, the polynomial's wiggles were its own fault.
-    if not broken or constrained_error < free.error + largest_distance / 2:
+    if not broken:
         return ()
     how = " and ".join(f"{'rise' if signs[j] > 0 else 'fall'} with {names[j]!r}" for j in broken)
     note = Note(

@@ -124,11 +124,7 @@ class Candidate(NamedTuple):
 def _likely_among(memories: Floats, basis: Floats, residuals: Floats) -> list[Candidate]:
     """Return the likely drifts among those with these memories, which are counted in rows."""
     drifts = [
-        Drift(float(np.exp(-1 / memory)), ratio)
-        for memory in memories
-        for ratio in NOISE_RATIOS
-        # A drift that is far smaller than the independent noise would not have been noticed.
-        if ratio <= 2 * memory
+        Drift(float(np.exp(-1 / memory)), ratio) for memory in memories for ratio in NOISE_RATIOS
     ]
     log_likelihoods, variances = np.array(
         [_restricted_likelihood(drift, basis, residuals) for drift in drifts]

@@ -2,8 +2,8 @@
 
 This is an analysis of covariance. A smooth function of the inputs first takes up any misfit that
 all labels share. Each label then gets a small correction of its own, and an F test asks whether
-that helps. Rows are weighted by the local size of the residuals, and the farthest are left out, so
-that neither noise that grows with the curve nor an outlier passes for a difference.
+that helps. Rows are weighted by the local size of the residuals, and a gross outlier is left out,
+so that neither noise that grows with the curve nor an outlier passes for a difference.
 """
 
 from collections.abc import Iterator, Mapping
@@ -33,8 +33,6 @@ MAX_SHARED_DEGREE = 8
 MIN_RESIDUAL_DOF = 3
 # No row's local scale is below this share of the mean one, which bounds its weight.
 MIN_SCALE_SHARE = 0.2
-# The farthest row is left out, and one more for this many rows.
-ROWS_PER_OUTLIER = 100
 # Scatter below this share of the largest residual is rounding error.
 _ROUNDING = 1e-10
 # A term is idle where less than this share of its sum of squares is left by the terms before it.
@@ -167,14 +165,12 @@ def difference(pooled: Pooled, codes: Floats) -> Difference | None:
     scatter = _remainder(shared[kept], pooled.residuals[kept], np.sqrt(_IDLE_SHARE * rows))[0]
     if scatter.std() <= _ROUNDING * np.abs(pooled.residuals).max():
         return None
-    weights = np.zeros(rows)
-    weights[kept] = 1 / _local_scales(scatter, pooled.predicted[kept])
-    kept = kept[np.argsort(np.abs(scatter) * weights[kept])[: -1 - rows // ROWS_PER_OUTLIER]]
+    weights = 1 / _local_scales(scatter, pooled.predicted[kept])
     return _compared(
         labels[kept],
-        (weights * pooled.residuals)[kept],
-        (weights[:, None] * shared)[kept],
-        [(weights * term)[kept] for term in terms],
+        weights * pooled.residuals[kept],
+        weights[:, None] * shared[kept],
+        [weights * term[kept] for term in terms],
     )
 
 

@@ -46,8 +46,6 @@ def _with_one_more_shared(
     start = tied.refitted(
         guess[shared], [np.where(is_sound[:, None], points, guess), guess], _TOLERANCE
     )
-    if not is_sound.all():
-        start = tied.refitted(guess[shared], [start.points, points], _TOLERANCE)
     minima = [tied.minimised(start, _TOLERANCE)]
     if len(points) <= _FEW_CURVES and len(tied.stacks) == 1:
         alike = np.tile(guess, (len(points), 1))

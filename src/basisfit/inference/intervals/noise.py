@@ -24,8 +24,6 @@ _SHRINKAGE = 0.02
 _SCORING_TOLERANCE = 0.01
 # or else after this many steps.
 _MAX_SCORING_STEPS = 12
-# A residual counts as at most this many times its scale: less is more robust, and more biased.
-_MAX_RELATIVE_SIZE = 8
 # Added to sizes before their logarithm, so that residuals near zero do not decide the ranking.
 _SIZE_OFFSET = 0.1
 # At these degrees of freedom, the residuals' own quantiles and Student's t weigh the same.
@@ -51,7 +49,7 @@ def _log_scales(design: Floats, sizes: Floats, penalty: Floats) -> Floats:
     inverse = np.linalg.inv(design.T @ design + penalty)
     coefficients = np.zeros(design.shape[1])
     for _ in range(_MAX_SCORING_STEPS):
-        score = np.minimum(sizes * np.exp(-design @ coefficients), _MAX_RELATIVE_SIZE) - 1
+        score = sizes * np.exp(-design @ coefficients) - 1
         step = inverse @ (score @ design - penalty @ coefficients)
         coefficients += step
         if np.abs(step).max() < _SCORING_TOLERANCE:

@@ -30,8 +30,6 @@ _MAX_TERMS = 7
 _TOLERANCE = 0.02
 # A term must raise the log likelihood of the rows left out by this: chance seldom does.
 _MIN_GAIN_PER_TERM = 4.0
-# A variance such as c^2 + x^2 levels off below c. These quantiles of |x| are tried for c.
-_FLOOR_QUANTILES = (0.1, 0.3, 0.5, 0.7)
 # The numbers of knots of the broken lines that are tried where no simple curve fits.
 _KNOT_COUNTS = (2, 4, 7, 12)
 # A curve is computed at this many even steps, and as many steps by ratios, to find its ramp.
@@ -89,9 +87,9 @@ def _thinned(feature: int | None, knots: Floats, heights: Floats) -> Ramp:
         kept = np.union1d(kept, [misses.argmax()])
 
 
-def _power(floor: float, values: Floats) -> Floats:
-    """Return the column in which a variance that is a power of hypot(floor, value) is linear."""
-    return np.log(np.maximum(np.hypot(floor, values), 1e-300))[:, None]
+def _power(values: Floats) -> Floats:
+    """Return the column in which the logarithm of a power of the values' size is linear."""
+    return np.log(np.maximum(np.abs(values), 1e-300))[:, None]
 
 
 def _broken_line(knots: Floats, offset: float | None, values: Floats) -> Floats:
@@ -105,8 +103,7 @@ def _bases(values: Floats) -> Iterator[Basis]:
     """Yield the shapes that a log variance may have along these values, the simplest first."""
     distinct = np.unique(values)
     if len(distinct) > 2:
-        floors = np.quantile(np.abs(distinct), _FLOOR_QUANTILES)
-        yield from (partial(_power, floor) for floor in (0.0, *floors))
+        yield _power
     for count in sorted({min(count, len(distinct)) for count in _KNOT_COUNTS} - {1}):
         knots = np.quantile(distinct, np.linspace(0, 1, count))
         yield partial(_broken_line, knots, log_offset(distinct))

@@ -16,15 +16,11 @@ from basisfit.numerics.processes.left_out import LeftOut
 _MIN_ROWS = 10
 # What a mistyped value must be multiplied by, and the share of slips that need each factor.
 CORRECTIONS = {10.0: 0.4, 0.1: 0.4, 100.0: 0.05, 0.01: 0.05, 1000.0: 0.05, 0.001: 0.05}
-# The odds of one slip in the table that are needed against normal noise to name a row.
-ODDS_TO_NAME = 20.0
-# Those that are needed against heavy-tailed noise to leave it out. `benchmarks/outliers.py`
-# measures false alarms and misses for both.
-ODDS_TO_LEAVE_OUT = 25.0
-# A corrected value is back among the others within this many deviations,
+# The odds of one slip in the table that are needed against normal noise to name a row, and against
+# heavy-tailed noise to leave it out. `benchmarks/outliers.py` measures false alarms and misses.
+_MIN_ODDS = 20.0
+# A corrected value is back among the others within this many deviations.
 BACK_IN_LINE = 4.0
-# or, on nearly exact rows, if it is at most this share as far from them as it was.
-_MAX_SHARE_REMAINING = 0.03
 # An adjacent row within this factor of a value bears it out, as beside a tenfold step.
 _AGREEING_FACTOR = 1.4
 # That excuses this many times the root of the rows, in deviations. A step cannot put a row further
@@ -73,7 +69,7 @@ def _odds_against_heavy_tails(factor: float, distance: float, remaining: float) 
 
     It lies `distance` deviations out, and `remaining` ones once it is multiplied by `factor`.
     """
-    normal = np.exp(-(min(remaining, BACK_IN_LINE) ** 2) / 2) / np.sqrt(2 * np.pi)
+    normal = np.exp(-(remaining**2) / 2) / np.sqrt(2 * np.pi)
     heavy = (2 + distance**2) ** -1.5
     return float(CORRECTIONS[factor] * factor * normal / heavy)
 
@@ -88,8 +84,8 @@ def _likeliest_slip(x: Floats, y: Floats, others: LeftOut, distances: Floats) ->
     correction, row = map(int, np.unravel_index(np.argmax(log_odds), log_odds.shape))
     factor = list(CORRECTIONS)[correction]
     remaining = others.distances(factor * y)[row]
-    is_explained = remaining < max(BACK_IN_LINE, _MAX_SHARE_REMAINING * distances[row])
-    is_likely = log_odds[correction, row] > np.log(ODDS_TO_NAME)
+    is_explained = remaining < BACK_IN_LINE
+    is_likely = log_odds[correction, row] > np.log(_MIN_ODDS)
     if not (is_explained and is_likely):
         return None
     may_be_a_step = distances[row] < _MAX_DISTANCE_BESIDE_A_STEP * np.sqrt(len(y))
@@ -152,6 +148,6 @@ def mistyped_rows(x: Floats, y: Floats, weights: Floats) -> list[Mistyped]:
     found = []
     for slip in slips:
         is_alone = slip.distance > _ALONE_RATIO * last.largest_distance
-        is_certain = is_alone and slip.odds_against_heavy_tails > ODDS_TO_LEAVE_OUT
+        is_certain = is_alone and slip.odds_against_heavy_tails > _MIN_ODDS
         found.append(Mistyped(slip.row, slip.factor, bool(is_certain)))
     return found

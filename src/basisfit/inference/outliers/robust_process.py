@@ -29,11 +29,6 @@ _RANGES_TRUSTED_AT_FIRST = 1.5
 _MAX_ROUNDS = 8
 # Each round tunes on from the last kernel, so a few steps do.
 _TUNING_STEPS = 8
-# An outlier drags its neighbours' predictions along. So a round only removes rows whose residual is
-# at least this share of the largest.
-_MIN_SHARE_OF_WORST = 0.5
-# Neighbours agree within this share of the threshold: more keeps steps, but also mild outliers.
-_AGREEMENT_SHARE = 0.6
 
 
 class Limits(NamedTuple):
@@ -95,7 +90,7 @@ class Screen:
     def isolated(self, x: Floats, y: Floats, residuals: Floats, suspects: Bools) -> Bools:
         """Flag the suspects that are no part of a peak or a step."""
         signs = np.where(suspects, np.sign(residuals), 0.0)
-        agreement = _AGREEMENT_SHARE * self._threshold(SUSPECT)
+        agreement = self._threshold(SUSPECT)
         supported = supported_by_neighbours(
             self.in_length_scales(x), y / self.span, signs, agreement
         )
@@ -168,10 +163,8 @@ def screen_of(data: Dataset) -> tuple[Screen, Floats] | None:
         )
         residuals = screen.residuals(sample)
         residuals[trusted] = _left_out_residuals(process, coefficients)
-        sizes = np.abs(residuals)
-        screen = replace(screen, sample_residuals=sizes)
+        screen = replace(screen, sample_residuals=np.abs(residuals))
         suspects = screen.beyond(sample, residuals)
-        suspects &= ~trusted | (sizes >= _MIN_SHARE_OF_WORST * sizes[trusted].max())
         if (suspects == ~trusted).all():
             break
         trusted = ~suspects

@@ -8,16 +8,12 @@ from basisfit.data.dataset import Dataset
 from basisfit.inference.support.margins import MARGIN, is_set
 from basisfit.model.support import Bands, Envelope
 
-# Correlations are shrunk by at least this share, so that a flat design's envelope has a thickness.
-_MIN_SHRINKAGE = 0.05
 # Two inputs get a band from this correlation up,
 _MIN_CORRELATION = 0.5
 # if its t statistic is so large that chance is unlikely to have given it.
 _MIN_T_STATISTIC = 4.0
-# A band reaches this many deviations of its difference,
+# A band reaches this many deviations of its difference, and past every row.
 _BAND_DEVIATIONS = 4.0
-# and this many times as far as any row.
-_BAND_WIDENING = 1.2
 # Enough for every pair of ten inputs. Every model and export stores them all.
 _MAX_BANDS = 45
 
@@ -33,7 +29,7 @@ def envelope_of(data: Dataset, numbers: Sequence[int]) -> Envelope | None:
     center = runs.mean(axis=0)
     coded = (runs - center) / (high - low)
     # Many correlations from few runs would fit those runs, and flag others like them.
-    shrinkage = np.clip(len(columns) * (len(columns) - 1) / len(runs), _MIN_SHRINKAGE, 1)
+    shrinkage = min(len(columns) * (len(columns) - 1) / len(runs), 1)
     correlation = (1 - shrinkage) * np.corrcoef(coded.T) + shrinkage * np.eye(len(columns))
     values, vectors = np.linalg.eigh(correlation)
     whitening = (vectors / np.sqrt(values)).T / coded.std(axis=0)
@@ -70,7 +66,7 @@ def bands_of(data: Dataset, numbers: Sequence[int]) -> Bands | None:
         band[k] = -np.sign(correlation[j, k]) / deviations[k]
         differences = (x[:, [j, k]] - center[[j, k]]) @ band[[j, k]]
         margin = MARGIN * np.ptp(x[:, j]) / deviations[j]
-        reach = _BAND_WIDENING * np.abs(differences).max() + margin
+        reach = np.abs(differences).max() + margin
         band /= max(reach, _BAND_DEVIATIONS * differences.std())
     paired = np.unique(pairs)
     return Bands(tuple(columns[paired].tolist()), center[paired], weights[:, paired])

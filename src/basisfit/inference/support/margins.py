@@ -23,8 +23,6 @@ _MAX_LEVELS = 7
 _MAX_LEVELS_PER_RUN = 0.75
 # Measured settings of one level are within this share of the range of each other.
 _LEVEL_WIDTH = 0.05
-# Equal steps that were rounded when they were typed differ by up to this factor.
-_MAX_RATIO_OF_EQUAL_STEPS = 1.1
 
 
 def _known(data: Dataset, position: int) -> Floats:
@@ -46,9 +44,7 @@ def is_set(data: Dataset, position: int) -> bool:
     steps = np.diff(levels)
     width = _LEVEL_WIDTH * np.ptp(levels)
     # Rounding puts drawn values on equal steps too, but then they repeat unevenly.
-    if not factor and (
-        steps.max() <= _MAX_RATIO_OF_EQUAL_STEPS * steps.min() or is_regular(levels)
-    ):
+    if not factor and is_regular(levels):
         return True
     clusters = np.split(levels, np.flatnonzero(steps > width) + 1)
     are_few = len(clusters) <= min(_MAX_LEVELS, _MAX_LEVELS_PER_RUN * len(values))

@@ -28,9 +28,7 @@ _MIN_EIGENVALUE = 0.002
 _COVERED_SHARE = 0.995
 # The rows are held out in this many folds, each of which places the anchors afresh.
 _FOLDS = 4
-# The radius is then widened by this factor: fewer false flags, at the cost of small holes.
-_WIDENING = 1.05
-# This over the rows is added to that factor, since few rows give an uncertain quantile.
+# The radius is widened by this over the rows, since few rows give an uncertain quantile.
 _FEW_ROWS_WIDENING = 8
 # The smallest radius, in whitened units, so that rows close to an anchor are never flagged.
 _MIN_RADIUS = 0.25
@@ -40,15 +38,13 @@ _POINTS_BETWEEN = 500
 _WIDEST_RELATED_COUNT = 12
 
 
-def _whitening_and_anchors(z: Floats, all_rows: int) -> tuple[Floats, Floats]:
+def _whitening_and_anchors(z: Floats) -> tuple[Floats, Floats]:
     """Return a whitening, so that a cloud's thin directions count, and anchors in its space."""
-    rows, inputs = z.shape
     centred = z - z.mean(axis=0)
     deviations = np.maximum(centred.std(axis=0), _MIN_DEVIATION)
-    correlation = (centred / deviations).T @ (centred / deviations) / rows
+    correlation = (centred / deviations).T @ (centred / deviations) / len(z)
     values, vectors = np.linalg.eigh(correlation)
-    floor = _MIN_EIGENVALUE + (inputs / all_rows) ** 2
-    whitening = (vectors / np.sqrt(np.maximum(values, 0) + floor)).T / deviations
+    whitening = (vectors / np.sqrt(np.maximum(values, 0) + _MIN_EIGENVALUE)).T / deviations
     points = z @ whitening.T
     return whitening, points[spread_out(points, _MAX_ANCHORS)]
 
@@ -59,10 +55,10 @@ def _radius(z: Floats) -> float:
     distances: list[Floats] = [np.zeros(1)]
     fold_count = min(_FOLDS, len(z)) if len(z) > 1 else 0
     for k in range(fold_count):
-        whitening, anchors = _whitening_and_anchors(z[fold != k], len(z))
+        whitening, anchors = _whitening_and_anchors(z[fold != k])
         distances.append(squared_distances(z[fold == k] @ whitening.T, anchors).min(axis=1))
     rare = np.sqrt(np.quantile(np.concatenate(distances), _COVERED_SHARE))
-    return max(_MIN_RADIUS, float(rare) * (_WIDENING + _FEW_ROWS_WIDENING / len(z)))
+    return max(_MIN_RADIUS, float(rare) * (1 + _FEW_ROWS_WIDENING / len(z)))
 
 
 def _bounds(data: Dataset, position: int, inputs: int, relations: Sequence[Relation]) -> Bounds:
@@ -108,7 +104,7 @@ def _balls(data: Prepared, relations: Sequence[Relation]) -> tuple[Floats, Float
     half_ranges = np.ptp(data.z[:, numeric], axis=0) / 2
     half_ranges = np.where((half_ranges > 0) & ~np.isclose(half_ranges, 1), half_ranges, 1)
     z = np.unique(data.sample(_MAX_ROWS, 0).z[:, numeric], axis=0) / half_ranges
-    compact, anchors = _whitening_and_anchors(z, len(z))
+    compact, anchors = _whitening_and_anchors(z)
     whitening = np.zeros((len(compact), data.inputs))
     whitening[:, numeric] = compact / half_ranges
     radius = _radius(z)
@@ -116,7 +112,7 @@ def _balls(data: Prepared, relations: Sequence[Relation]) -> tuple[Floats, Float
         # Between the levels is what a design is for, however far that is from any row.
         between = data.encoder.encode(_between_levels(data.source, relations))
         nearest = squared_distances(between @ whitening.T, anchors).min(axis=1)
-        radius = max(radius, _WIDENING * float(np.sqrt(nearest.max())))
+        radius = max(radius, float(np.sqrt(nearest.max())))
     return whitening, anchors, radius
 
 
