@@ -14,8 +14,8 @@ from numpy.polynomial.legendre import legder, legval, legvander
 from scipy.special import fdtrc
 
 from basisfit.arrays import Floats, Ints
+from basisfit.inference.ranks import rank_shares
 from basisfit.messages import Note, Option
-from basisfit.numerics.ranks import rank_shares
 
 # The chance that labels without any effect are said to have one, over all columns and corrections.
 FALSE_ALARM_RATE = 0.005

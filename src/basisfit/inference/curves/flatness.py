@@ -8,10 +8,10 @@ from scipy.special import chdtrc, fdtrc, ndtri
 
 from basisfit.arrays import Floats
 from basisfit.data.prepared import Prepared
+from basisfit.inference.ranks import rank_shares
 from basisfit.messages import Note
 from basisfit.model.explanation import Statistics
 from basisfit.model.fit import Fit
-from basisfit.numerics.ranks import rank_shares
 from basisfit.parametric.curves.search import Found
 from basisfit.parametric.deviance import known_noise
 from basisfit.parametric.expressions import linear_constants

@@ -12,8 +12,8 @@ from typing import Self
 import numpy as np
 
 from basisfit.arrays import Floats
+from basisfit.inference.ranks import rank_shares
 from basisfit.model.model import ModelRecord
-from basisfit.numerics.ranks import rank_shares
 from basisfit.seeds import generator
 
 # A Sobol sequence is balanced at powers of two. This many rows give a share to about a point.
