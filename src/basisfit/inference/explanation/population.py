@@ -18,6 +18,8 @@ from basisfit.seeds import generator
 
 # A Sobol sequence is balanced at powers of two. This many rows give a share to about a point.
 _ROWS = 2_048
+# Among dependent inputs a share is only a rough guide, so fewer rows will do.
+_ROWS_WITH_DEPENDENCE = 512
 # The chance that any two inputs of a table of independent ones are taken for dependent.
 _FALSE_ALARM = 0.01
 # If more of the recombined rows are outside the support, the inputs depend on each other after all.
@@ -72,10 +74,11 @@ def _recombined(x: Floats, families: list[list[int]]) -> tuple[Floats, ...]:
     """Return three samples in which each family takes its values from a row of its own."""
     from scipy.stats import qmc
 
-    sequence = qmc.Sobol(3 * len(families), seed=generator("population")).random(_ROWS)
+    rows = _ROWS if max(map(len, families)) == 1 else _ROWS_WITH_DEPENDENCE
+    sequence = qmc.Sobol(3 * len(families), seed=generator("population")).random(rows)
     samples = []
     for places in np.split(sequence, 3, axis=1):
-        sample = np.tile(x[0], (_ROWS, 1))
+        sample = np.tile(x[0], (rows, 1))
         for family, own in zip(families, places.T, strict=True):
             in_order = x[np.lexsort(x[:, family].T)]
             sample[:, family] = in_order[(own * len(x)).astype(int)][:, family]
