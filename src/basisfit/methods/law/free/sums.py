@@ -92,6 +92,7 @@ def search_sums(task: Task, data: Dataset) -> Searched:
             coefficients = np.linalg.lstsq(columns[chosen].T, y)[0]
             residuals = y - coefficients @ columns[chosen]
             scaled = zip(chosen, (coefficients / sizes[chosen]).tolist(), strict=True)
+            form = tuple(terms[k].scaled(coefficient) for k, coefficient in scaled)
             with suppress(ArithmeticError, ValueError):
-                pool.enter(tuple(terms[k].scaled(c) for k, c in scaled), residuals @ residuals)
+                pool.enter(form, float(residuals @ residuals))
     return Searched(pool, inputs, target_scale)
