@@ -1,4 +1,4 @@
-"""Whether a person can read a model's coefficients. docs/choosing.md explains each threshold."""
+"""Whether a person can read a model's coefficients. docs/methods/models.md has the reasons."""
 
 from typing import NamedTuple
 
