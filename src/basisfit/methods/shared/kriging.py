@@ -90,7 +90,7 @@ def kriging(data: Prepared, kernel: Kernel, tuned: int, most_centers: int = MOST
         projected = Process(matrix[:, kept] @ combinations, kernel.noise, weights)
         coefficients, constant = projected.solution(means)
         coefficients = combinations @ coefficients
-        root = np.linalg.qr(cholesky.inverse_root(projected.lower) @ combinations.T, mode="r")
+        root = np.linalg.qr(cholesky.inverse_root(projected.lower) @ combinations.T).R
     root_with_constant = np.pad(root, [(0, 0), (0, 1)])
     # The evidence must also account for the scatter among replicates.
     has_replicates = center_count < len(data)
