@@ -166,7 +166,7 @@ def refresh(page):
     with tempfile.TemporaryDirectory() as folder:
         page.write_text(run_page(page, folder), "utf-8")
         for kept, drawn in pictures_of(page, folder):
-            kept.parent.mkdir(exist_ok=True)
+            kept.parent.mkdir(parents=True, exist_ok=True)
             shrunk(drawn).save(kept, optimize=True)
 
 
