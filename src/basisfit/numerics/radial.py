@@ -18,13 +18,17 @@ def profile(shape: RadialShape, squared: Floats) -> Floats:
         exponent = np.minimum(squared, 2 * _MAX_DECAY)
         exponent *= -0.5
         return np.exp(exponent, out=exponent)
+    # Large temporary arrays would cost more than the arithmetic, so the work is done in place.
+    r = squared * (5 if shape == "matern52" else 3)
+    np.sqrt(r, out=r)
+    values = np.minimum(r, _MAX_DECAY)
+    np.negative(values, out=values)
+    np.exp(values, out=values)
     if shape == "matern52":
-        r = np.sqrt(5 * squared)
-        polynomial = 1 + r + r * r / 3
-    else:
-        r = np.sqrt(3 * squared)
-        polynomial = 1 + r
-    return polynomial * np.exp(-np.minimum(r, _MAX_DECAY))
+        r *= 1 + r / 3
+    r += 1
+    values *= r
+    return values
 
 
 def profile_decline(shape: RadialShape, squared: Floats, values: Floats) -> Floats:

@@ -11,6 +11,7 @@ from basisfit.numerics.linear import cholesky
 
 # A cubic has four coefficients, and four Gauss nodes integrate the product of two exactly.
 CUBIC_ORDER = 4
+_GAUSS_RULE = np.polynomial.legendre.leggauss(CUBIC_ORDER)
 # Knots mostly follow the quantiles, so as to resolve dense rows.
 _QUANTILE_SHARE = 0.85
 # For the rest they follow an even grid, so that they never crowd.
@@ -59,7 +60,7 @@ def spline_axis(position: int, knots: Floats) -> Axis:
     """
     factor = Splines(position, knots)
     gaps = np.diff(knots)
-    nodes, weights = np.polynomial.legendre.leggauss(CUBIC_ORDER)
+    nodes, weights = _GAUSS_RULE
     places = (knots[:-1, None] + gaps[:, None] * (nodes + 1) / 2).ravel()
     # With this factor, a dot product over the places is a mean over [-1, 1].
     root_measure = np.sqrt(np.outer(gaps, weights).ravel() / 4)

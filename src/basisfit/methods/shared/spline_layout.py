@@ -22,7 +22,7 @@ Block: TypeAlias = tuple[int, ...]
 Layout: TypeAlias = dict[Block, int]
 
 # The sizes that a curve may grow to. Finer steps fit the budget better, but take longer.
-_CURVE_SIZES = (16, 32, 64, 128, 200, 300)
+_CURVE_SIZES = (16, 32, 64, 128, 200, 300, 360, 420)
 # The sizes that a surface may grow to along each side, with the same trade-off.
 _SURFACE_SIZES = (1, 2, 4, 5, 6, 8, 10, 12, 15, 18, 24)
 # A new surface is tried at this many of those sizes. Each costs an eigendecomposition.
@@ -57,10 +57,12 @@ class Axes:
     def __init__(self, rows: Prepared) -> None:
         self.rows = rows
         self._cache: dict[tuple[int, int], Axis] = {}
+        self._levels: list[int] = rows.levels.tolist()
+        self._values: dict[Axis, Floats] = {}
 
     def size(self, position: int, wanted: int) -> int:
         """Return as many of the `wanted` functions as the input's levels can support."""
-        levels = int(self.rows.levels[position])
+        levels = self._levels[position]
         supported = levels if levels > CUBIC_ORDER else levels - 1
         return min(wanted, supported)
 
@@ -85,9 +87,15 @@ class Axes:
             self._cache[position, size] = axis
         return self._cache[position, size]
 
+    def _values_of(self, axis: Axis) -> Floats:
+        """Return a basis at the rows. It is kept, since each pair of inputs asks for it."""
+        if axis not in self._values:
+            self._values[axis] = axis(self.rows.z)
+        return self._values[axis]
+
     def features(self, block: Block, wanted: int) -> Floats:
         """Return the values of a block's functions, as (rows, functions)."""
-        values = [self.get(j, wanted)(self.rows.z) for j in block]
+        values = [self._values_of(self.get(j, wanted)) for j in block]
         if len(values) == 1:
             return values[0]
         first, second = values
