@@ -6,6 +6,7 @@ import numpy as np
 
 from basisfit.arrays import Floats
 from basisfit.data.splits import FOLDS, folds
+from basisfit.data.weighting import are_uneven
 from basisfit.methods.shared.method import Method, Task
 from basisfit.model.fit import Predictor, Settings
 
@@ -58,8 +59,11 @@ def _booster(task: Task, tree_count: int) -> "HistGradientBoostingRegressor":
     )
 
 
-def _best_tree_count(task: Task, is_weighted: bool) -> int:
-    """Return the number of trees that does best on an inner fold."""
+def _best_length(task: Task, is_weighted: bool) -> float:
+    """Return the best number of trees on an inner fold, times their learning rate.
+
+    That product serves at another rate too.
+    """
     rows = task.data.sample(_TUNING_ROWS, task.seed)
     last_fold = folds(rows.source, FOLDS, task.seed)[-1]
     train, test = (rows[part] for part in last_fold)
@@ -67,14 +71,18 @@ def _best_tree_count(task: Task, is_weighted: bool) -> int:
     trees = _booster(task, quick_count * _effort(task).tree_factor)
     trees.fit(train.z, train.y, sample_weight=train.weights if is_weighted else None)
     errors = [test.error(stage) for stage in trees.staged_predict(test.z)]
-    return 1 + int(np.argmin(errors))
+    return (1 + int(np.argmin(errors))) * _effort(task).learning_rate
 
 
 def fit_trees(task: Task, _: Settings) -> Predictor:
     """Return boosted trees, whose number is chosen on held-out rows."""
     data = task.data
-    is_weighted = bool((data.weights != 1).any())
-    trees = _booster(task, task.search_once(_best_tree_count, task, is_weighted))
+    # Weights treble the time, so at quick effort those that only count copies of a row are ignored.
+    is_weighted = bool((data.weights != 1).any()) and (
+        task.thorough or are_uneven(data.source.precisions)
+    )
+    length = task.search_once(_best_length, task, is_weighted)
+    trees = _booster(task, max(1, round(length / _effort(task).learning_rate)))
     trees.fit(data.z, data.y, sample_weight=data.weights if is_weighted else None)
 
     def predict(x: Floats) -> Floats:
