@@ -1,63 +1,61 @@
-"""CPU seconds of the default fit on the public tables: as it is, without `law`, and an older one's.
+"""CPU seconds of the default fit on the ordinary tables, beside those of an older version.
 
-python -m benchmarks.default_fit [--older SRC] [--data FOLDER]
+python -m benchmarks.default_fit SRC [development] [held-out]
 
-SRC is the `src` folder of another checkout. Each fit has a process of its own, on one core.
+SRC is the `src` folder of another checkout. Both versions run at the same time, on one core each,
+and fit four fifths of each table.
 """
 
 import argparse
+import json
 import os
 import subprocess
 import sys
 import time
-from pathlib import Path
+import warnings
 
 import numpy as np
-from joblib import Parallel, delayed
+from sklearn.model_selection import KFold
 from threadpoolctl import threadpool_limits
 
-from benchmarks import problems
+from basisfit import Regressor
+from benchmarks import ordinary
 
 
-def fit(name, folder, version):
-    from basisfit import Regressor
-    from basisfit.methods.catalogue import METHODS
+def print_seconds(sets):
+    """Print each table's seconds as JSON. Compiling and importing are not timed."""
+    seconds = {}
+    with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
+        for name, x, y in ordinary.tables(sets):
+            train, _ = next(KFold(5, shuffle=True, random_state=0).split(x))
+            if not seconds:
+                for method in ("law", "mlp", "auto"):
+                    Regressor(method).fit(x[:120], y[:120])
+            began = time.process_time()
+            Regressor().fit(x.iloc[train], y.iloc[train])
+            seconds[name] = time.process_time() - began
+    print(json.dumps(seconds))
 
-    if version == "without law":
-        del METHODS["law"]
-    x, y, test, truth = next(problems.standard_splits(*problems.table(name, Path(folder)), 1))
-    # Compiling and importing are not timed.
-    Regressor().fit(x[:30], y[:30])
-    with threadpool_limits(1):
-        began = time.process_time()
-        fitted = Regressor().fit(x, y)
-    print(time.process_time() - began, np.sqrt(np.mean((fitted.predict(test) - truth) ** 2)))
 
-
-def _apart(name, folder, version, source):
-    code = "import sys; from benchmarks.default_fit import fit; fit(*sys.argv[1:])"
+def _started(sets, source=None):
+    code = "import sys, benchmarks.default_fit as this; this.print_seconds(sys.argv[1:])"
     environment = os.environ | ({"PYTHONPATH": source} if source else {})
-    command = [sys.executable, "-c", code, name, folder, version]
-    return list(map(float, subprocess.check_output(command, env=environment).split()))
+    command = [sys.executable, "-c", code, *sets]
+    return subprocess.Popen(command, env=environment, stdout=subprocess.PIPE)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--older")
-    parser.add_argument("--data", default=problems.DEFAULT_FOLDER)
+    parser.add_argument("older")
+    parser.add_argument("sets", nargs="*", default=["held-out"])
     given = parser.parse_args()
-    versions = {"this": None, "without law": None} | ({"older": given.older} if given.older else {})
-    runs = Parallel(-1, prefer="threads")(
-        delayed(_apart)(name, given.data, *version)
-        for name in problems.TABLES
-        for version in versions.items()
-    )
-    runs = np.reshape(runs, (-1, len(versions), 2))
-    print(f"{'seconds (RMSE)':14}", *(f"{version:>18}" for version in versions))
-    for name, own in zip(problems.TABLES, runs, strict=True):
-        print(f"{name:14}", *(f"{seconds:9.1f} ({error:6.3g})" for seconds, error in own))
-    ratios = np.exp(np.mean(np.log(runs[:, :1, 0] / runs[:, :, 0]), axis=0))
-    print(f"{'this over it':14}", *(f"{ratio:18.2f}" for ratio in ratios))
+    processes = [_started(given.sets), _started(given.sets, given.older)]
+    this, older = (json.loads(process.communicate()[0]) for process in processes)
+    print(f"{'':16} {'this':>6} {'older':>6} {'ratio':>6}")
+    for name, seconds in this.items():
+        print(f"{name:16} {seconds:6.1f} {older[name]:6.1f} {seconds / older[name]:6.2f}")
+    ratio = np.exp(np.mean([np.log(this[name] / older[name]) for name in this]))
+    print(f"Time over the older version's: {ratio:.2f} in geometric mean")
 
 
 if __name__ == "__main__":
