@@ -1,13 +1,15 @@
 """The shares of a blend, and when it replaces the leader, on planted errors."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from basisfit.methods import running
-from basisfit.methods.catalogue import MLP, RBF, SPLINE, TREES
-from basisfit.methods.shared.method import Task
+from basisfit.methods.catalogue import GP, MLP, RBF, SPLINE, TREES
+from basisfit.methods.shared.forest import FOREST
+from basisfit.selection import blend
 from basisfit.selection.blend import blend_on_folds, blended, shares_of
 from basisfit.selection.fold_fit import mean_square
 from tests.selection.made_up import fold_fits, method, noise, on_folds, race_of
@@ -45,13 +47,13 @@ def test_few_rows_leave_the_shares_nearer_to_equal():
 
 
 def test_the_shares_on_a_fold_never_see_that_fold():
-    def blend(first_errors):
+    def blend_with(first_errors):
         # With probes of 1 and 0, the blend's value at the probes is the first method's share.
         first = [replace(each, probed=each.probed + 1) for each in fold_fits(first_errors)]
         return blend_on_folds({FIRST: first, SECOND: fold_fits(noise(ROWS, seed=1))})
 
-    usual = blend(noise(ROWS))
-    spoilt = blend(on_folds(noise(ROWS), [1, 1, 10, 1, 1]))
+    usual = blend_with(noise(ROWS))
+    spoilt = blend_with(on_folds(noise(ROWS), [1, 1, 10, 1, 1]))
     assert spoilt[2].probed[0] == usual[2].probed[0]
     assert spoilt[0].probed[0] < usual[0].probed[0] - 0.3
 
@@ -70,47 +72,69 @@ def test_a_single_fold_gives_its_own_shares():
 
 
 @dataclass
-class Constant:
-    """A stand-in for a fit to all rows, which predicts one value everywhere."""
+class StandIn:
+    """A fit to all rows, which only records how it was made."""
 
-    value: float = 0.0
-    settings: dict = field(default_factory=lambda: {"rmse_from_teacher": 0.1})
-    helpers: tuple = ()
+    settings: dict
+    shares: tuple = ()
 
     def predict(self, x):
-        return np.full(len(x), self.value)
+        return np.zeros(len(x))
+
+    def leverage(self, x):
+        return np.full(len(x), 0.5)
+
+
+class Rows:
+    def __init__(self, count, inputs, signs):
+        self.count, self.inputs, self.signs = count, inputs, signs
+
+    def __len__(self):
+        return self.count
+
+
+@dataclass
+class MadeUpTask:
+    data: Rows
+    budget: int
+    is_final: bool = True
+    can_vary: bool = True
+
+    def progress(self, text):
+        pass
 
 
 @pytest.fixture
 def blend_of(monkeypatch):
     """Race methods with planted errors, and return what `blended` makes of the race."""
 
-    def run(errors, leader=RBF, budget=100, student_predicts=0.0):
-        def student(method, task):
-            return Constant(student_predicts, helpers=task.helpers)
+    def run(errors, leader=SPLINE, budget=100, distance=0.1, inputs=2, signs=None, noisy=True):
+        def student(task, teachers, unexplained):
+            return StandIn({"rmse_from_teacher": distance}, [each.share for each in teachers])
 
-        monkeypatch.setattr(running, "run", lambda method, task: Constant())
-        monkeypatch.setattr(running, "run_saved", student)
-        monkeypatch.setattr(Task, "can_vary", True)
+        monkeypatch.setattr(running, "run", lambda method, task: StandIn({}))
+        monkeypatch.setattr(running, "constrained", lambda fit: fit)
+        monkeypatch.setattr(blend, "fit_student", student)
         rows = len(errors[leader])
-        errors = {TREES: 10 * noise(rows, seed=9)} | errors
-        race = race_of({each: fold_fits(own) for each, own in errors.items()}, rows)
+        useless = {each: 10 * noise(rows, seed=9) for each in (TREES, FOREST, GP)}
+        race = race_of({each: fold_fits(own) for each, own in (useless | errors).items()}, rows)
         race.run({})
-        return blended(race, leader, Task(race.validation.data, budget, 0, False, None))
+        race.validation.task_without = lambda fold: SimpleNamespace(is_low_effort=noisy)
+        return blended(race, leader, MadeUpTask(Rows(rows, inputs, signs), budget))
 
     return run
 
 
 def near_ties(rows=ROWS, size=1.0):
-    return {RBF: size * noise(rows), MLP: 1.05 * size * noise(rows, seed=1)}
+    return {SPLINE: size * noise(rows), MLP: 1.05 * size * noise(rows, seed=1)}
 
 
-def test_near_ties_teach_a_network(blend_of):
+def test_near_ties_teach_radial_functions(blend_of):
     found = blend_of(near_ties() | {TREES: 1.1 * noise(ROWS, seed=2)})
     teachers = found.fit.settings["teachers"]
-    assert found.method is MLP
-    assert teachers == pytest.approx({"rbf": 0.37, "mlp": 0.33, "trees": 0.30}, abs=0.04)
-    assert [share for share, _ in found.fit.helpers] == [teachers["rbf"], teachers["trees"]]
+    assert found.method is RBF
+    assert teachers == pytest.approx({"spline": 0.37, "mlp": 0.33, "trees": 0.30}, abs=0.04)
+    assert found.fit.shares == list(teachers.values())
 
 
 def test_the_distance_of_the_student_from_its_teachers_adds_to_the_error(blend_of):
@@ -119,15 +143,29 @@ def test_the_distance_of_the_student_from_its_teachers_adds_to_the_error(blend_o
     assert found.optimism * on_the_folds == pytest.approx(on_the_folds + 0.1**2)
 
 
+def test_each_held_out_row_counts_as_a_typical_new_row(blend_of):
+    for fold_fit in blend_of(near_ties()).fold_fits:
+        assert set(fold_fit.variances) == {fold_fit.typical} == {1.5}
+
+
 def test_a_method_that_adds_nothing_does_not_teach(blend_of):
-    found = blend_of(near_ties() | {SPLINE: 1.6 * noise(ROWS)})
-    assert set(found.fit.settings["teachers"]) == {"rbf", "mlp"}
+    found = blend_of(near_ties() | {FOREST: 1.6 * noise(ROWS)})
+    assert set(found.fit.settings["teachers"]) == {"spline", "mlp"}
 
 
-@pytest.mark.parametrize(("rmse", "teaches"), [(1.6, True), (1.9, False)])
+@pytest.mark.parametrize(("rmse", "teaches"), [(1.5, True), (2.0, False)])
 def test_a_method_far_behind_does_not_teach_even_if_it_would_get_a_share(blend_of, rmse, teaches):
     found = blend_of(near_ties() | {TREES: rmse * noise(ROWS, seed=2)})
     assert ("trees" in found.fit.settings["teachers"]) == teaches
+
+
+@pytest.mark.parametrize(("noisy", "teacher"), [(True, "rbf"), (False, "gp")])
+def test_the_exact_process_teaches_in_place_of_rbf_unless_noise_hides_its_gain(
+    blend_of, noisy, teacher
+):
+    errors = {RBF: noise(ROWS), GP: noise(ROWS), MLP: 1.05 * noise(ROWS, seed=1)}
+    found = blend_of(errors, leader=RBF, noisy=noisy)
+    assert set(found.fit.settings["teachers"]) == {teacher, "mlp"}
 
 
 @pytest.mark.parametrize(("rows", "blends"), [(55, False), (60, True)])
@@ -140,28 +178,39 @@ def test_a_student_must_be_large_enough_for_the_rows(blend_of, budget, blends):
     assert (blend_of(near_ties(), budget=budget) is not None) == blends
 
 
-@pytest.mark.parametrize(("size", "blends"), [(0.4, False), (0.45, True)])
+@pytest.mark.parametrize(("size", "blends"), [(0.04, False), (0.05, True)])
 def test_a_clean_table_is_not_blended(blend_of, size, blends):
-    assert (blend_of(near_ties(size=size)) is not None) == blends
+    assert (blend_of(near_ties(size=size), distance=0) is not None) == blends
 
 
-@pytest.mark.parametrize(("rmse", "blends"), [(1.35, True), (1.5, False)])
-def test_there_is_no_blend_where_a_network_alone_does_badly(blend_of, rmse, blends):
-    assert (blend_of(near_ties() | {MLP: rmse * noise(ROWS, seed=1)}) is not None) == blends
+@pytest.mark.parametrize("table", [{"inputs": 1}, {"signs": {0: 1}}])
+def test_a_curve_or_a_monotone_model_is_not_blended(blend_of, table):
+    assert blend_of(near_ties(), **table) is None
+
+
+FORMULA = method("formula", "sparse")
+
+
+@pytest.mark.parametrize(("rmse", "blends"), [(1.1, True), (1.5, False)])
+def test_a_formula_far_ahead_of_all_dense_methods_stays(blend_of, rmse, blends):
+    found = blend_of({FORMULA: noise(ROWS), MLP: rmse * noise(ROWS, seed=1)}, leader=FORMULA)
+    assert (found is not None) == blends
 
 
 @pytest.mark.parametrize(("kind", "blends"), [("dense", True), ("sparse", False)])
 def test_a_blend_that_only_ties_displaces_a_dense_leader_but_no_formula(blend_of, kind, blends):
     leader = method("leader", kind)
-    found = blend_of({leader: noise(ROWS), MLP: noise(ROWS)}, leader=leader)
+    found = blend_of({leader: noise(ROWS), MLP: noise(ROWS)}, leader=leader, distance=0)
     assert (found is not None) == blends
 
 
-def test_a_blend_that_is_much_better_displaces_a_formula(blend_of):
-    leader = method("leader", "sparse")
-    assert blend_of({leader: noise(ROWS), MLP: noise(ROWS, seed=1)}, leader=leader) is not None
+def test_one_wild_row_does_not_hide_a_gain_on_all_the_others(blend_of):
+    errors = {FORMULA: noise(ROWS), MLP: noise(ROWS, seed=1)}
+    for own in errors.values():
+        own[-1] = 60
+    assert blend_of(errors, leader=FORMULA) is not None
 
 
-@pytest.mark.parametrize(("gap", "blends"), [(0.9, True), (1.1, False)])
-def test_a_student_that_disagrees_with_its_teachers_is_rejected(blend_of, gap, blends):
-    assert (blend_of(near_ties(), student_predicts=gap) is not None) == blends
+@pytest.mark.parametrize(("distance", "blends"), [(0.6, True), (0.8, False)])
+def test_a_student_that_loses_the_gain_of_the_blend_is_rejected(blend_of, distance, blends):
+    assert (blend_of(near_ties(), distance=distance) is not None) == blends

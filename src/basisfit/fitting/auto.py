@@ -8,6 +8,7 @@ import numpy as np
 
 from basisfit.data.splits import FEW_ROWS
 from basisfit.errors import NotApplicable
+from basisfit.fitting.prospects import without_prospects
 from basisfit.inference.intervals.assessment import assess
 from basisfit.methods.catalogue import LAW, METHODS
 from basisfit.methods.law import effort
@@ -16,7 +17,7 @@ from basisfit.methods.law.evidence import last_digit
 from basisfit.methods.law.inputs import numeric_inputs
 from basisfit.methods.law.named import INPUTS
 from basisfit.methods.running import able_contenders, run_saved
-from basisfit.methods.shared.method import NOISY, Method, Purpose, Task
+from basisfit.methods.shared.method import Method, Purpose, Task
 from basisfit.methods.shared.pilot import Pilots
 from basisfit.model.fit import Fit
 from basisfit.selection.blend import blended
@@ -27,6 +28,8 @@ from basisfit.selection.race import Race
 
 # An estimated squared error over this multiple of that on the folds is no matter of chance.
 _MAX_ESTIMATE_OVER_FOLDS = 4.0
+# Full effort pays on many rows only where less than this share of the variance is unexplained.
+_CLEAN = 0.01
 # On more rows, the folds can choose between a law and a flexible model, so there is always a race.
 _MAX_ROWS_WITHOUT_RACE = 300
 # On a curve of up to this many rows, these methods are slow and seldom better than rbf.
@@ -45,11 +48,12 @@ def _final_task(validation: CrossValidation, fold_fits: list[FoldFit]) -> Task:
     set a budget.
     """
     task = replace(validation.task, purpose=validation.purpose, searches=validation.searches)
-    data = validation.data
-    is_clean = mean_square(fold_fits) < NOISY * np.var(data.y)
-    if len(data) <= FEW_ROWS or is_clean or not task.budget_is_default:
+    is_clean = mean_square(fold_fits) < _CLEAN * np.var(validation.data.y)
+    if len(validation.data) <= FEW_ROWS or is_clean or not task.budget_is_default:
         return task
-    return replace(task, thorough=False, pilots=Pilots(task.data, task.seed, False))
+    first_pilots = validation.task_without(validation.folds[0]).pilots
+    pilots = Pilots(task.data, task.seed, thorough=False, like=first_pilots)
+    return replace(task, thorough=False, pilots=pilots)
 
 
 def _error_floor(validation: CrossValidation, fit: Fit, fold_fits: list[FoldFit]) -> float:
@@ -161,7 +165,11 @@ def fit_auto(validation: CrossValidation, jobs: int) -> ValidatedFit:
             LAW, run_saved(LAW, replace(validation.task, purpose=Purpose.AUTO)), None
         )
         return replace(only, fit=replace(only.fit, notes=(*only.fit.notes, *skipped)))
-    law = _law_before_race(validation.task)
+    if len(validation.data) > effort.SMALL_TABLE and validation.folds:
+        # The first fold's pilot is fitted anyway, for the race.
+        hopeless = without_prospects(validation.task_without(validation.folds[0]))
+        able = [method for method in able if method not in hopeless]
+    law = _law_before_race(validation.task) if LAW in able else None
     may_skip_race = len(validation.task.data) <= _MAX_ROWS_WITHOUT_RACE
     will_do = law is not None and may_skip_race and effort.will_do(validation.task, law)
     if law and will_do and not law.is_degenerate:
@@ -177,7 +185,7 @@ def fit_auto(validation: CrossValidation, jobs: int) -> ValidatedFit:
         task = _within_rows(validation, task)
     known = {LAW: law} if law else {}
     winner = blended(race, leader, task) or _best_single_method(race, task, known)
-    if winner.method is not LAW:
+    if winner.method is not LAW and (law or LAW in able):
         winner = replace(winner, fit=_beside(winner.fit, law, validation.task))
 
     errors = {

@@ -9,7 +9,6 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import block_diag
 
 from basisfit.arrays import Floats
 from basisfit.data.prepared import Prepared
@@ -24,11 +23,11 @@ from basisfit.methods.shared.pinning import (
     pinned_inverse_scales,
     within_reach,
 )
-from basisfit.methods.shared.polynomials import line, trend_size
+from basisfit.methods.shared.polynomials import trend_size
+from basisfit.methods.shared.radial_basis import radial_basis
 from basisfit.model.fit import Fit, Settings
 from basisfit.model.function import Branch
 from basisfit.model.layers import Radial
-from basisfit.numerics.linear import cholesky
 from basisfit.numerics.points.spread import spread_out
 from basisfit.numerics.radial import RadialShape
 from basisfit.seeds import generator
@@ -51,12 +50,8 @@ _SCALE_STEP = 1.35
 _PINNED_SCALE_STEP = 1.15
 # Those steps may also be many.
 _PINNED_SCALE_TRIES = 30
-# This is a slope's prior deviation, where the kernel's is 1. More leaves more to the trend.
-_SLOPE_DEVIATION = 0.5
 # Close to interpolation a correction is rounding, which shows as an error under this share.
 _MIN_CORRECTED_ERROR_RATIO = 0.8
-# This keeps the centers' kernel matrix invertible when centers nearly coincide.
-_JITTER = 1e-13
 
 
 class RbfSettings(Settings, frozen=True):
@@ -98,12 +93,7 @@ def _plan(task: Task, settings: RbfSettings) -> _Plan:
 
 def _ridge(data: Prepared, layer: Radial, slopes: int, penalty: float | None, tuned: int) -> Ridge:
     """Return the regression on the layer and a trend, under the prior of a Gaussian process."""
-    prior = cholesky.inverse_root(cholesky.factor_with_jitter(layer(layer.centers), _JITTER)).T
-    branches = [Branch((layer,))]
-    if slopes:
-        branches.append(line(slopes))
-        slope_deviations = _SLOPE_DEVIATION * np.minimum(layer.inverse_scales[0], 1)
-        prior = block_diag(prior, np.diag(slope_deviations))
+    branches, prior = radial_basis([layer], slopes)
     ridge = ridge_of(data, branches, prior, penalty, tuned=tuned)
     return ridge if data.source.needs_folds else _without_own_centers(ridge, layer)
 

@@ -47,6 +47,8 @@ _UNPINNED_FUNCTIONS = 8
 _ADDITIVE_FUNCTIONS_PER_INPUT = 10
 # For the same reason its tuning is short.
 _ADDITIVE_STEPS = 15
+# Noise hides the detail that more functions than these could follow.
+_NOISY_FUNCTIONS_PER_INPUT = 7
 # Smoothing each input separately takes two parameters for each, so it needs this budget per input.
 _BUDGET_PER_INPUT_TO_SMOOTH_SEPARATELY = 10
 # Tuning starts at this (level, rate). The rate 4 is that of the cubic smoothing spline.
@@ -175,12 +177,15 @@ def _blocks_of(axes: Axes, layout: Layout) -> Blocks:
     return [tuple(axes.get(j, size) for j in inputs) for inputs, size in layout.items()]
 
 
+def _lines(axes: Axes) -> Layout:
+    return {(j,): 1 for j in range(axes.rows.inputs)}
+
+
 def _choose_layout(axes: Axes, room: int, separately: bool) -> Layout:
     """Start from small curves, refine what their residuals call for, and fill the room left."""
     rows = axes.rows
-    lines: Layout = {(j,): 1 for j in range(rows.inputs)}
     additive_room = min(_ADDITIVE_FUNCTIONS_PER_INPUT * rows.inputs, max(room // 2, rows.inputs))
-    layout = fill(axes, lines, additive_room)
+    layout = fill(axes, _lines(axes), additive_room)
     if rows.inputs > 1:
         blocks = _blocks_of(axes, layout)
         additive = _smooth(rows, blocks, separately=separately, steps=_ADDITIVE_STEPS).fit(rows)
@@ -194,7 +199,7 @@ def fit_spline(task: Task, settings: SplineSettings) -> Fit:
     if settings.knots is not None:
         pinned = by_input(task.data, settings.knots, "knots")
         return _at_pinned_knots(task, pinned, settings.penalty)
-    data = task.pilot.data
+    data = task.warped
     separately = 1 < data.inputs <= task.budget / _BUDGET_PER_INPUT_TO_SMOOTH_SEPARATELY
     tuned = 2 * data.inputs + 1 if separately else 2
     overhead = 1 + data.warps + tuned
@@ -202,7 +207,12 @@ def fit_spline(task: Task, settings: SplineSettings) -> Fit:
 
     effort = _FULL_EFFORT if task.thorough else _QUICK_EFFORT
     axes = Axes(data.sample(effort.rows, task.seed))
-    layout = _choose_layout(axes, task.budget - overhead, separately)
+    room = task.budget - overhead
+    if task.is_broad_and_noisy:
+        # The other teachers of a blend find the interactions, in less time.
+        layout = fill(axes, _lines(axes), min(room, _NOISY_FUNCTIONS_PER_INPUT * data.inputs))
+    else:
+        layout = _choose_layout(axes, room, separately)
     blocks = _blocks_of(axes, layout)
     smoothed = _smooth(axes.rows, blocks, separately=separately, steps=effort.steps)
     pairs = [[data.names[j] for j in inputs] for inputs in layout if len(inputs) == 2]

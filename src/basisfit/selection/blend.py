@@ -1,8 +1,8 @@
-"""A network that learns from a blend of methods, whose shares come from their held-out errors.
+"""A small model that learns a blend of methods, whose shares come from their held-out errors.
 
 On a noisy table several methods nearly tie, and their weighted mean is better than any one of them.
-The methods are the teachers and the network is their student. Only the student is saved, so boosted
-trees may teach too.
+The methods are the teachers, and radial basis functions are their student. Only the student is
+saved, so trees and an exact Gaussian process may teach too.
 """
 
 from collections.abc import Sequence
@@ -13,29 +13,32 @@ import numpy as np
 
 from basisfit.arrays import Floats
 from basisfit.methods import catalogue, running
+from basisfit.methods.shared.forest import FOREST
 from basisfit.methods.shared.method import Method, Task
+from basisfit.methods.shared.student import Teacher, fit_student
 from basisfit.model.fit import Fit
 from basisfit.selection.cross_validation import ValidatedFit
 from basisfit.selection.fold_fit import (
     FoldFit,
     FoldFitsByMethod,
-    disagreement,
+    block_count,
     effective_rows,
     held_out_errors,
     mean_square,
     row_weights,
+    typical_variance,
     without_fold,
 )
 from basisfit.selection.race import Race
 
 # These may teach even if they fell behind in the race, because their errors are unlike each other.
-_TEACHERS = (catalogue.MLP, catalogue.SPLINE, catalogue.RBF, catalogue.TREES, catalogue.LINEAR)
+_TEACHERS = (catalogue.MLP, catalogue.SPLINE, catalogue.TREES, FOREST)
 # Fewer rows cannot show the shares.
 _MIN_ROWS = 60
 # With more rows for each parameter, the student's size is the limit, and not its teacher.
 _MAX_ROWS_PER_PARAMETER = 8
 # Where less of the variance is unexplained, a student loses more than a blend gains.
-_MIN_UNEXPLAINED_SHARE = 0.045
+_MIN_UNEXPLAINED_SHARE = 5e-4
 # The precision of a normal prior that draws the shares towards equal ones.
 _PRIOR_PRECISION = 30.0
 # Exact predictions count as this many rows, which keeps the least-squares problem finite.
@@ -44,13 +47,13 @@ _MAX_EFFECTIVE_ROWS = 1e9
 _MIN_SHARE = 0.08
 # Until so many rows are held out, the shares are too uncertain to drop a teacher by.
 _MIN_ROWS_TO_DROP = 120
-# A method with more than this multiple of the leader's squared error cannot teach.
-_MAX_TEACHER_ERROR_RATIO = 3.0
-# If the network alone has this multiple of it, the function is too fine for a network to learn.
-_MAX_NETWORK_ERROR_RATIO = 2.0
+# A method with more than this multiple of the leader's typical error cannot teach.
+_MAX_TEACHER_ERROR_RATIO = 1.7
+# If no dense method comes within this multiple of it, the leader has found the true form.
+_MAX_RIVAL_ERROR_RATIO = 1.25
 # The log error must fall by this much to make up for the loss of a model that can be read.
 _WORTH_A_FORMULA = 0.01
-# This over the effective rows is the gain in log error that chance alone may give.
+# This over the number of rows is the gain in log error that chance alone may give.
 _GAIN_BY_CHANCE = 4.0
 
 
@@ -99,17 +102,31 @@ def blend_on_folds(fold_fits: FoldFitsByMethod) -> list[FoldFit]:
     return blends
 
 
+def _typical_error(fold_fits: Sequence[FoldFit]) -> float:
+    """Return the mean absolute error, which a few wild rows sway less than the mean square."""
+    return float(row_weights(fold_fits) @ np.abs(held_out_errors(fold_fits)))
+
+
+def _unexplained(race: Race, fold_fits: Sequence[FoldFit]) -> float:
+    """Return the held-out error as a share of the target's variance."""
+    return float(mean_square(fold_fits) / np.var(race.validation.data.y))
+
+
 def _may_help(race: Race, leader: Method, task: Task) -> bool:
     """Tell whether the table is of a size and a noise at which a student could beat the leader."""
-    leaders = race.fold_fits[leader]
-    networks = race.fold_fits.get(catalogue.MLP)
-    if not networks or not task.can_vary:
+    # A student cannot be proved monotone, and along one input all good methods are alike.
+    if task.data.signs or task.data.inputs == 1 or not task.can_vary:
         return False
     if not _MIN_ROWS <= len(task.data) <= _MAX_ROWS_PER_PARAMETER * task.budget:
         return False
-    if mean_square(leaders) < _MIN_UNEXPLAINED_SHARE * np.var(race.validation.data.y):
+    leaders = race.fold_fits[leader]
+    if _unexplained(race, leaders) < _MIN_UNEXPLAINED_SHARE:
         return False
-    return mean_square(networks) < _MAX_NETWORK_ERROR_RATIO * mean_square(leaders[: len(networks)])
+    return any(
+        _typical_error(own) <= _MAX_RIVAL_ERROR_RATIO * _typical_error(leaders[: len(own)])
+        for method, own in race.fold_fits.items()
+        if method.kind == "dense"
+    )
 
 
 def _candidates(race: Race, leader: Method) -> dict[Method, list[FoldFit]]:
@@ -120,11 +137,16 @@ def _candidates(race: Race, leader: Method) -> dict[Method, list[FoldFit]]:
         for method, own in race.fold_fits.items()
         if len(own) == fold_count and method.kind == "dense"
     ]
+    methods = [*_TEACHERS, *dense_finishers, leader]
+    is_low_effort = race.validation.task_without(race.validation.folds[0]).is_low_effort
+    if catalogue.RBF in race.fold_fits and not is_low_effort:
+        # A teacher has no budget, so the process that rbf approximates takes its place.
+        methods = [catalogue.GP, *(method for method in methods if method is not catalogue.RBF)]
     return {
         method: list(race.fold_fits.get(method, ()))
-        for method in (*_TEACHERS, *dense_finishers, leader)
-        # The trees take no part in the race. Any other method that is missing has failed.
-        if method in race.fold_fits or method is catalogue.TREES
+        for method in methods
+        # References take no part in the race. Any other method that is missing has failed.
+        if method in race.fold_fits or method.kind == "reference"
     }
 
 
@@ -132,13 +154,21 @@ def _poor_teachers(
     so_far: FoldFitsByMethod, leaders: Sequence[FoldFit], *, is_last_fold: bool
 ) -> set[Method]:
     """Return the methods that are far behind the leader, or whose share is too small."""
-    limit = _MAX_TEACHER_ERROR_RATIO * mean_square(leaders)
-    poor = {method for method, own in so_far.items() if mean_square(own) > limit}
+    limit = _MAX_TEACHER_ERROR_RATIO * _typical_error(leaders)
+    poor = {method for method, own in so_far.items() if _typical_error(own) > limit}
     held_out_rows = sum(len(fold_fit.test) for fold_fit in leaders)
     if held_out_rows >= _MIN_ROWS_TO_DROP or is_last_fold:
         shares = zip(so_far, shares_of(so_far), strict=True)
         poor |= {method for method, share in shares if share < _MIN_SHARE}
     return poor
+
+
+def _is_lagging(so_far: FoldFitsByMethod, leader: Method, leaders: Sequence[FoldFit]) -> bool:
+    """Tell whether the blend trails a readable leader on enough rows to be given up."""
+    held_out_rows = sum(len(fold_fit.test) for fold_fit in leaders)
+    if leader.kind == "dense" or held_out_rows < _MIN_ROWS_TO_DROP:
+        return False
+    return _typical_error(blend_on_folds(so_far)) > _typical_error(leaders)
 
 
 def _teachers(race: Race, leader: Method) -> FoldFitsByMethod | None:
@@ -155,36 +185,45 @@ def _teachers(race: Race, leader: Method) -> FoldFitsByMethod | None:
             del team.fold_fits[method]
         if set(team.fold_fits) <= {leader}:
             return None
+        kept = {method: so_far[method] for method in team.fold_fits}
+        if _is_lagging(kept, leader, leaders):
+            return None
     return team.fold_fits
 
 
-def _displaces(blend: Sequence[FoldFit], leader: Method, leaders: Sequence[FoldFit]) -> bool:
-    """Tell whether the blend's error on the folds is low enough to replace the leader."""
-    by_chance = _GAIN_BY_CHANCE / effective_rows(leaders)
-    # A dense leader has no formula to lose, and owes part of its lead to its luck in the race. So
-    # even a blend that trails by less than chance displaces it.
-    needed_gain = -by_chance if leader.kind == "dense" else _WORTH_A_FORMULA + by_chance
-    return bool(mean_square(blend) < np.exp(-needed_gain) * mean_square(leaders))
+def _displaces(
+    blend: Sequence[FoldFit], leader: Method, leaders: Sequence[FoldFit], distance: float = 0.0
+) -> bool:
+    """Tell whether a student at this RMSE from the blend is good enough to replace the leader."""
+    loss = np.log1p(distance**2 / mean_square(blend))
+    gain = np.log(mean_square(leaders) / mean_square(blend)) - loss
+    # The leader owes part of its lead to its luck in the race.
+    if gain < -_GAIN_BY_CHANCE / effective_rows(leaders):
+        return False
+    if leader.kind == "dense":
+        return True
+    # A formula is given up only for a clear gain, which a few wild rows neither make nor hide.
+    typical_gain = 2 * np.log(_typical_error(leaders) / _typical_error(blend)) - loss
+    return bool(typical_gain > _WORTH_A_FORMULA + _GAIN_BY_CHANCE / block_count(leaders))
 
 
-def _student(race: Race, shares: dict[Method, float], task: Task) -> Fit | None:
-    """Fit the teachers to all rows, and return a network that has learnt their blend."""
-    task.progress("Teaching a network the blend of " + ", ".join(method.name for method in shares))
+def _student(race: Race, shares: dict[Method, float], task: Task, unexplained: float) -> Fit | None:
+    """Fit the teachers to all rows, and return a model that has learnt their blend."""
+    task.progress("Learning the blend of " + ", ".join(method.name for method in shares))
     fit_teacher = partial(running.run, task=replace(task, is_final=False))
-    helpers = []
-    for method, share in shares.items():
-        # The student trains its own teacher of networks, which takes the remaining share.
-        if method is catalogue.MLP:
-            continue
-        fit = race.attempt(method, fit_teacher)
-        if fit is not None:
-            helpers.append((share, fit.predict))
-    fit_student = partial(running.run_saved, task=replace(task, helpers=tuple(helpers)))
-    return race.attempt(catalogue.MLP, fit_student)
+    fits = {method: race.attempt(method, fit_teacher) for method in shares}
+    teachers = [Teacher(shares[method], fit.predict) for method, fit in fits.items() if fit]
+    if len(teachers) < len(shares):
+        return None
+
+    def fit(_: Method) -> Fit:
+        return running.constrained(fit_student(task, teachers, unexplained))
+
+    return race.attempt(catalogue.RBF, fit)
 
 
 def blended(race: Race, leader: Method, task: Task) -> ValidatedFit | None:
-    """Return a network that has learnt a blend of methods, if it should replace the leader."""
+    """Return a model that has learnt a blend of methods, if it should replace the leader."""
     if not _may_help(race, leader, task):
         return None
     teachers = _teachers(race, leader)
@@ -196,19 +235,23 @@ def blended(race: Race, leader: Method, task: Task) -> ValidatedFit | None:
         return None
 
     shares = dict(zip(teachers, shares_of(teachers).tolist(), strict=True))
-    student = _student(race, shares, task)
+    student = _student(race, shares, task, _unexplained(race, blend))
     if student is None:
         return None
-    at_probes = student.predict(race.validation.probes.of(student))
-    if disagreement(blend, at_probes) > mean_square(leaders):
+    distance = student.settings["rmse_from_teacher"]
+    if not _displaces(blend, leader, leaders, distance):
         return None
-
-    # The folds measured the teachers' error, so the student's distance from them adds to it.
-    distance = student.settings["rmse_from_teacher"] ** 2
+    typical = typical_variance(student, race.validation.probes.of(student))
+    # A blend states no variances, so each held-out row counts as a typical new row of the student.
+    fold_fits = [
+        replace(fold_fit, variances=typical * fold_fit.variances, typical=typical)
+        for fold_fit in blend
+    ]
     named_shares = {method.name: share for method, share in shares.items()}
     return ValidatedFit(
-        method=catalogue.MLP,
+        method=catalogue.RBF,
         fit=replace(student, settings=student.settings | {"teachers": named_shares}),
-        fold_fits=blend,
-        optimism=1 + distance / mean_square(blend),
+        fold_fits=fold_fits,
+        # The folds measured the teachers' error, so the student's distance from them adds to it.
+        optimism=1 + distance**2 / mean_square(blend),
     )

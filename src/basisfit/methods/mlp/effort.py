@@ -23,7 +23,7 @@ _QUICK_PASSES = 2.4e6
 _POLISH_WORK = 1.2e11
 _QUICK_POLISH_WORK = 1.5e10
 # A task of low effort gets this share of the work, since noise hides what more would add.
-_LOW_EFFORT_SHARE = 0.35
+_LOW_EFFORT_SHARE = 0.2
 # A small table gains little from training long, so work falls a little faster than its rows.
 _SMALL_ROWS = 800
 _MIN_ROW_SHARE = 0.03
@@ -39,8 +39,6 @@ _PROCESS_ROWS = 3_000
 _QUICK_PROCESS_ROWS = 1_500
 # However small the network and the table, the student sees this many rows.
 _MIN_DISTILLATION_ROWS = 600
-# A blend with trees in it is rough, so at full effort its student sees this many times the rows.
-_ROUGH_TEACHER_MULTIPLE = 3
 
 
 @dataclass(frozen=True)
@@ -98,14 +96,11 @@ class Effort:
         if task.thorough and (
             rows > FEW_ROWS or task.pilot.kernels[0].noise < CLEAN_NOISE_SHARE**2
         ):
-            distillation_rows = _DISTILLATION.rows(size, rows)
-            if task.helpers:
-                distillation_rows *= _ROUGH_TEACHER_MULTIPLE
             return cls(
                 passes=_PASSES * scale,
                 search_folds=2 if rows < _TWO_FOLD_ROWS else 1,
                 process_rows=_PROCESS_ROWS,
-                distillation_rows=distillation_rows,
+                distillation_rows=_DISTILLATION.rows(size, rows),
                 polish=_POLISH_WORK * scale,
             )
         if task.is_low_effort:

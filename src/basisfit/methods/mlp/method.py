@@ -12,11 +12,11 @@ from msgspec import Meta
 
 from basisfit.arrays import Floats
 from basisfit.data.prepared import Prepared
-from basisfit.data.splits import FOLDS, folds
+from basisfit.data.splits import FEW_ROWS, FOLDS, folds
 from basisfit.limits import MAX_BUDGET
 from basisfit.methods.mlp.effort import CLEAN_NOISE_SHARE, MANY_ROWS, Effort
 from basisfit.methods.mlp.shapes import shapes_within
-from basisfit.methods.mlp.teachers import bagged, helped, process_teacher
+from basisfit.methods.mlp.teachers import bagged, process_teacher
 from basisfit.methods.mlp.training import Hyperparameters, Network, Scaling, Search
 from basisfit.methods.shared.distillation import DistillationRows, blend, expected_error
 from basisfit.methods.shared.linear_fit import with_settings
@@ -36,6 +36,9 @@ _STUDENT_PASSES = 1.5
 # Without a teacher to pay for, one network gets this multiple of the work, and some whole epochs.
 _DIRECT_WORK = 2
 _DIRECT_EPOCHS = 20
+# The search for the penalty starts at that of a normal prior with this deviation on each weight.
+# With a much wider one, all nearby penalties overfit noisy rows alike, and the search stays put.
+_WEIGHT_DEVIATION = 0.4
 # Rows for a first guess of the noise, and moves of the penalty from there: each costs training.
 _GUESS_ROWS = 500
 _PENALTY_MOVES = 4
@@ -94,10 +97,12 @@ def _searched(
     )
     few = data.sample(_GUESS_ROWS, task.seed)
     noise = expected_error(process_teacher(few, pilot), few.weights)
-    # The penalty of a normal prior of deviation 2 on each weight, at the noise that the pilot sees.
-    guess = max(noise / 2 / len(data), 1e-10)
+    guess = max(2 * noise / _WEIGHT_DEVIATION**2 / len(data), 1e-10)
     best = Hyperparameters(shapes[0], Scaling.of(data), guess if penalty is None else penalty)
     best = search.with_best_penalty(best, _PENALTY_MOVES if penalty is None else 0)
+    if task.is_low_effort:
+        # Such noise hides the differences between shapes, so they only lend the ensemble variety.
+        return [replace(best, shape=shape) for shape in shapes[:_MAX_CLOSE_SHAPES]]
     if data.inputs > 1:
         relevant = Scaling.of(data, pilot.kernels[0].inverse_scales)
         best = search.best_of(best, [replace(best, scaling=relevant)])
@@ -118,9 +123,8 @@ def _configs(
     if task.purpose is not Purpose.AUTO:
         return _searched(task, shapes, penalty, effort)
     known = task.search_once(_searched, task, shapes, penalty, effort)
-    pilot = task.pilot
-    scales = pilot.kernels[0].inverse_scales if known[0].scaling.by_relevance else None
-    scaling = Scaling.of(pilot.data, scales)
+    scales = task.pilot.kernels[0].inverse_scales if known[0].scaling.by_relevance else None
+    scaling = Scaling.of(task.warped, scales)
 
     def nearest(old: Shape) -> Shape:
         return min(
@@ -142,7 +146,7 @@ def _function(network: Network, parameters: Floats) -> Function:
 
 def _ensemble_for_fold(task: Task, configs: list[Hyperparameters], effort: Effort) -> Fit:
     """Return a few networks, whose mean is close to what a student would learn, for less work."""
-    data = task.pilot.data
+    data = task.warped
     networks = []
     for k in range(_NETWORKS_PER_FOLD):
         config = configs[k % len(configs)]
@@ -188,9 +192,9 @@ def _distilled(task: Task, students: list[Network], labelled: DistillationRows, 
 
     finalists = [polished(each, _FINALIST_SHARE) for each in sorted(students, key=gap)[:_FINALISTS]]
     student = polished(min(finalists, key=gap), _WINNER_SHARE)
-    data = task.pilot.data
+    data = task.warped
     noise = expected_error(labelled.teacher, data.weights) + gap(student)
-    fit = _fit_of(data, student, noise, of_blend=bool(task.helpers))
+    fit = _fit_of(data, student, noise)
     own, taught = (
         data.output.decode(data.mean + data.sd * y)
         for y in (student(labelled.check_z), labelled.check_y)
@@ -198,11 +202,8 @@ def _distilled(task: Task, students: list[Network], labelled: DistillationRows, 
     return with_settings(fit, rmse_from_teacher=float(np.sqrt(np.mean((own - taught) ** 2))))
 
 
-def _fit_of(data: Prepared, network: Network, noise: float, *, of_blend: bool = False) -> Fit:
-    """Return the fit with its Laplace posterior, under a prior as wide as the trained weights.
-
-    A blend varies far less than one network would, so of its student only the last layer does.
-    """
+def _fit_of(data: Prepared, network: Network, noise: float) -> Fit:
+    """Return the fit with its Laplace posterior, under a prior as wide as the trained weights."""
     shape = network.config.shape
     scaling = network.config.scaling
     function = _function(network, network.flat)
@@ -210,9 +211,6 @@ def _fit_of(data: Prepared, network: Network, noise: float, *, of_blend: bool = 
     free = np.ones(shape.size)
     first_weights, _ = shape.split(free)[0]
     first_weights[:] = scaling.factor
-    if of_blend:
-        last_layer_size = shape.hidden[-1] + 1
-        free[:-last_layer_size] = 0
     penalty = max(noise, 1e-14) / (float(np.mean(network.flat**2)) + 1e-6)
     fit = linearised(data, function, free, np.full(shape.size, penalty))
     return replace(fit, start=start, settings={"hidden": shape.hidden})
@@ -220,7 +218,7 @@ def _fit_of(data: Prepared, network: Network, noise: float, *, of_blend: bool = 
 
 def _from_rows(task: Task, config: Hyperparameters, effort: Effort) -> Fit:
     """Return a network trained on the rows themselves, which are too many to need a teacher."""
-    data = task.pilot.data
+    data = task.warped
     # The penalty was tuned on a sample, and the same prior weighs less against more rows.
     config = replace(config, polished=False, penalty=config.penalty * MANY_ROWS / len(data))
     rows = config.scaling.rows(data)
@@ -235,13 +233,15 @@ def _from_rows(task: Task, config: Hyperparameters, effort: Effort) -> Fit:
 def fit_mlp(task: Task, settings: MlpSettings) -> Fit:
     """Return a tanh network that fills the budget, or one of the pinned shape."""
     task.load_kernel("adam", "mlp")
-    pilot = task.pilot
-    data = task.pilot.data
+    data = task.warped
     shapes = _signed(_shapes(task, data, settings), data)
     effort = Effort.of(task, shapes[0].size)
     if len(data) > MANY_ROWS:
         return _from_rows(task, _configs(task, shapes, settings.penalty, effort)[0], effort)
     if task.purpose is Purpose.AUTO and not task.is_final:
+        if len(data) > FEW_ROWS:
+            # The penalty suits the folds' short training, and a longer one would overfit.
+            effort = Effort.of(replace(task, thorough=False), shapes[0].size)
         return _ensemble_for_fold(task, _configs(task, shapes, settings.penalty, effort), effort)
     # Only the student is bound by the budget.
     room = min(len(data), _TEACHER_SIZE)
@@ -250,9 +250,7 @@ def fit_mlp(task: Task, settings: MlpSettings) -> Fit:
     configs = _configs(task, teacher_shapes, settings.penalty, effort)
     teacher, members = bagged(data, configs, effort.passes, task.seed)
     if len(data) <= effort.process_rows:
-        teacher = blend(teacher, process_teacher(data, pilot), data.weights)
-    if task.helpers:
-        teacher = helped(teacher, data, task.helpers)
+        teacher = blend(teacher, process_teacher(data, task.pilot), data.weights)
     labelled = DistillationRows.of(teacher, data, effort.distillation_rows, task.seed)
     students = _students(
         data, labelled, members, shapes, _STUDENT_PASSES * effort.passes, task.seed

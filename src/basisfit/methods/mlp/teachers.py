@@ -3,8 +3,7 @@
 One network on few rows is erratic, and an average of them is not.
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -66,26 +65,3 @@ def process_teacher(data: Prepared, pilot: Pilot) -> Teacher:
     # Its length scales were tuned on these rows, which flatters leaving one out.
     optimism = 1 + min((data.inputs + data.warps) / len(data), _MAX_OPTIMISM)
     return Teacher(predict, optimism * (data.y - left_out_predictions(data, matrix, kernel.noise)))
-
-
-def helped(
-    teacher: Teacher, data: Prepared, helpers: Sequence[tuple[float, Callable[[Floats], Floats]]]
-) -> Teacher:
-    """Return the teacher mixed with other models, which are given as (share, predictor).
-
-    The teacher keeps the share that they leave, and a helper's share wherever that is undefined.
-    """
-    low = data.source.y.min()
-    high = data.source.y.max()
-    # Beyond its curve, a warp would magnify the labels.
-    ends = data.output.decode(np.array([-1.0, 1.0])) if data.output.warp else (-np.inf, np.inf)
-
-    def predict(z: Floats) -> Floats:
-        own = data.output.decode(data.mean + data.sd * teacher.predict(z))
-        x = data.encoder.decode(z, data.source.x)
-        # A formula or a polynomial may run away between the rows.
-        others = [(share, each(x).clip(2 * low - high, 2 * high - low)) for share, each in helpers]
-        mixed = own + sum(share * np.nan_to_num(values - own) for share, values in others)
-        return (data.output.encode(mixed.clip(*ends)) - data.mean) / data.sd
-
-    return replace(teacher, predict=predict)

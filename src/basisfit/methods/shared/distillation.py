@@ -82,6 +82,16 @@ def _mostly_on_levels(z: Floats, data: Prepared) -> Floats:
     return z
 
 
+def points_like(data: Prepared, count: int, seed: int) -> Floats:
+    """Return new points that lie like the rows, for a teacher to label."""
+    spread = np.maximum(data.z.std(axis=0), LEAST_SPREAD)
+    # The label seeds the draw, so another word would change every student.
+    points = resampling.like(data.z / spread, count, generator("lessons", seed))
+    # Decoding and encoding again leaves no point half of one category and half of another.
+    z = data.encoder.encode(data.encoder.decode(points * spread, data.source.x))
+    return _mostly_on_levels(z, data)
+
+
 @dataclass(frozen=True, eq=False)
 class DistillationRows:
     """Points that the teacher labelled: `z` to train on, and `check_z` to validate on."""
@@ -95,13 +105,7 @@ class DistillationRows:
     @classmethod
     def of(cls, teacher: Teacher, data: Prepared, count: int, seed: int) -> "DistillationRows":
         """Return `count` points like the rows, the rows themselves, and points to validate on."""
-        spread = np.maximum(data.z.std(axis=0), LEAST_SPREAD)
-        # The label seeds the draw, so another word would change every network.
-        rng = generator("lessons", seed)
-        points = resampling.like(data.z / spread, count + _VALIDATION_POINTS, rng)
-        # Decoding and encoding again leaves no point half of one category and half of another.
-        z = data.encoder.encode(data.encoder.decode(points * spread, data.source.x))
-        z = np.vstack([_mostly_on_levels(z, data), data.z])
+        z = np.vstack([points_like(data, count + _VALIDATION_POINTS, seed), data.z])
         y = teacher.predict(z)
         check = slice(_VALIDATION_POINTS)
         train = slice(_VALIDATION_POINTS, None)

@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from functools import cached_property
 from typing import Any, Literal, ParamSpec, Self, TypeVar
 
-from basisfit.arrays import Floats
 from basisfit.data.prepared import Prepared
 from basisfit.errors import NotApplicable, Tell, say_nothing
 from basisfit.messages import Option
-from basisfit.methods.shared.pilot import Pilot, Pilots
+from basisfit.methods.shared.pilot import Pilot, Pilots, warped_like
 from basisfit.model.fit import Fit, Predictor, Settings
 from basisfit.numerics.kernels.loader import load
 
@@ -19,6 +19,8 @@ _BUDGET_PER_LENGTH_SCALE = 3
 _BUDGET_PER_WARP = 10
 # A table is noisy if more than this share of its variance stays unexplained.
 NOISY = 0.08
+# On up to this many features every basis has a chance, however noisy the rows.
+FEW_FEATURES = 4
 # Up to this many rows, a fit at full effort is quick anyway.
 _MAX_ROWS_ALWAYS_FULL_EFFORT = 100
 
@@ -82,9 +84,6 @@ class Task:
         Takes a line that the user should see even where progress is not shown.
     searches
         What this task shares with the other folds of its cross-validation, if anything.
-    helpers
-        Models that join a network's teacher. Each is a share of the blend, and a function that
-        predicts from raw rows.
     """
 
     data: Prepared
@@ -100,7 +99,6 @@ class Task:
     progress: Tell = say_nothing
     news: Tell = say_nothing
     searches: SharedSearches | None = None
-    helpers: tuple[tuple[float, Callable[[Floats], Floats]], ...] = ()
 
     @classmethod
     def of(cls, data: Prepared, budget: int, seed: int, thorough: bool) -> Self:
@@ -123,22 +121,47 @@ class Task:
         """Tell whether there are several inputs, and enough rows for a length scale in each."""
         return 1 < self.data.inputs <= len(self.data) / 2
 
-    @property
-    def pilot(self) -> Pilot:
-        """Return the pilot fit, with warps only if the budget can afford them."""
+    def _pilot_of(self, pilots: Pilots) -> Pilot:
+        """Return one of these pilots, with warps only if the budget can afford them."""
         shared = self.data.inputs > 1 and self.scales == 0
         if not (self.pinned or shared):
-            pilot = self.pilots.get(warps=True, shared=False)
-            if pilot.data.warps <= self.budget / _BUDGET_PER_WARP:
-                return pilot
-        return self.pilots.get(warps=False, shared=shared)
+            warps = pilots.original.get(warps=True, shared=False).data.warps
+            if warps <= self.budget / _BUDGET_PER_WARP:
+                return pilots.get(warps=True, shared=False)
+        return pilots.get(warps=False, shared=shared)
+
+    @property
+    def pilot(self) -> Pilot:
+        """Return the pilot fit."""
+        return self._pilot_of(self.pilots)
+
+    @cached_property
+    def warped(self) -> Prepared:
+        """Return the rows with the pilot's warps, without tuning a kernel if those are borrowed."""
+        original = self.rough_pilot.data
+        return original if self.pilots.original is self.pilots else warped_like(original, self.data)
+
+    @property
+    def rough_pilot(self) -> Pilot:
+        """Return a pilot of these rows or of similar ones, to decide how much effort will pay."""
+        return self._pilot_of(self.pilots.original)
 
     @property
     def is_low_effort(self) -> bool:
         """Tell whether `auto` is asking, on rows so noisy that a finer fit would gain nothing."""
         if self.purpose is not Purpose.AUTO or len(self.data) <= _MAX_ROWS_ALWAYS_FULL_EFFORT:
             return False
-        return self.pilot.unexplained > NOISY
+        # A user who sets a budget wants the best fit within it.
+        if not self.budget_is_default:
+            return False
+        pilot = self.rough_pilot
+        # If most of what the pilot leaves is detail and not noise, a finer fit may yet catch it.
+        return pilot.unexplained > NOISY and pilot.noise_share > NOISY / 2
+
+    @property
+    def is_broad_and_noisy(self) -> bool:
+        """Tell whether `auto` is asking on noisy rows of many features, where a blend does best."""
+        return self.data.inputs > FEW_FEATURES and not self.data.signs and self.is_low_effort
 
     def search_once(
         self,

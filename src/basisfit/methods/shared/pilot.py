@@ -28,7 +28,7 @@ from basisfit.methods.shared.warping import (
     significant_warps,
     warpable_inputs,
 )
-from basisfit.numerics.processes.process import Kernel, first_guess, tune
+from basisfit.numerics.processes.process import Kernel, first_guess, process_of, tune
 from basisfit.numerics.radial import RadialShape
 
 
@@ -63,6 +63,8 @@ _NOISE_STEP = 10
 # On the same rows, a smoother kernel needs shorter scales than a rougher one. These factors on
 # the inverse scales of a Matern 5/2 kernel only give starts for tuning.
 _INVERSE_SCALE_FACTORS: dict[RadialShape, float] = {"gaussian": 1.5, "matern32": 0.7}
+# Under this much noise for each unit of signal, a quick pilot takes those starts as they are.
+_NOISE_THAT_HIDES_SHAPES = 0.02
 # Equal scales fit loosely, so tuning from them starts with at least this noise.
 _MIN_START_NOISE = 1e-4
 
@@ -83,6 +85,13 @@ class Pilot:
     def unexplained(self) -> float:
         """Return the share of the target's variance that is left on held-out rows."""
         return unexplained_share(self.kernels[0], self.data)
+
+    @cached_property
+    def noise_share(self) -> float:
+        """Return the share of the target's variance that the best kernel puts down to noise."""
+        kernel = self.kernels[0]
+        rows = self.data.sample(FOLD_ROWS, 0)
+        return kernel.noise * process_of(kernel, rows.z, rows.weights).amplitude(rows.y)
 
     def inverse_scales(self, shape: RadialShape) -> Floats:
         """Return the reciprocal length scales of the kernel that has this shape."""
@@ -112,6 +121,11 @@ class Pilots:
     reused: dict[_Variant, float] = field(default_factory=dict)
     like: "Pilots | None" = None
 
+    @property
+    def original(self) -> "Pilots":
+        """The pilots that are fitted from scratch: those that lend their warps, or else these."""
+        return self.like if self.like is not None and self.like.data.inputs else self
+
     def get(self, *, warps: bool, shared: bool) -> Pilot:
         """Return the pilot that may have `warps` or not, with one `shared` length scale or not."""
         variant = _Variant(warps, shared)
@@ -120,8 +134,8 @@ class Pilots:
             self.reused.setdefault(variant, seconds)
             return pilot
         began = time.perf_counter()
-        if self.like is not None and self.like.data.inputs:
-            other = self.like.get(warps=warps, shared=shared)
+        if self.original is not self:
+            other = self.original.get(warps=warps, shared=shared)
             pilot = _fit_like(other, self.data, self.seed, shared=shared)
         else:
             effort = _FULL_EFFORT if self.thorough else _QUICK_EFFORT
@@ -204,7 +218,7 @@ def _ranked_shapes(tuning: _Tuning, steps: int) -> list[Kernel]:
     def try_shape(shape: RadialShape) -> None:
         inverse_scales = kernel.inverse_scales * _INVERSE_SCALE_FACTORS[shape]
         start = replace(kernel, shape=shape, inverse_scales=inverse_scales)
-        reshaped = tuning.tuned(start, rows, steps)
+        reshaped = tuning.tuned(start, rows, steps) if steps else start
         evidences[reshaped] = log_evidence(reshaped, rows)
 
     try_shape("gaussian")
@@ -234,10 +248,12 @@ def _fit_pilot(data: Prepared, seed: int, effort: _Effort, *, warps: bool, share
     if may_warp:
         tuning = _with_warps(tuning, warpable, steps)
     tuning = _restarted_at_low_noise(tuning)
+    if effort is _QUICK_EFFORT and tuning.kernel.noise > _NOISE_THAT_HIDES_SHAPES:
+        steps = 0
     return _pilot_of(tuning, _ranked_shapes(tuning, steps))
 
 
-def _warped_like(other: Prepared, data: Prepared) -> Prepared:
+def warped_like(other: Prepared, data: Prepared) -> Prepared:
     """Return the data with the warps that the same columns and the target have in `other`."""
     by_column = {f.column: f.warp for f in other.encoder.features if f.kind == "number"}
     warps = [by_column.get(f.column, 0) if f.kind == "number" else 0 for f in data.encoder.features]
@@ -249,7 +265,7 @@ def _fit_like(other: Pilot, data: Prepared, seed: int, *, shared: bool) -> Pilot
 
     Its length scales start equal, since the other's were tuned on rows that it may be tested on.
     """
-    data = _warped_like(other.data, data)
+    data = warped_like(other.data, data)
     rows = data.sample(_QUICK_EFFORT.rows, seed)
     norms = [np.linalg.norm(kernel.inverse_scales) for kernel in other.kernels]
     start = Kernel(

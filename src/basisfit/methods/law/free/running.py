@@ -11,6 +11,7 @@ from basisfit.data.likelihood import AnyLikelihood
 from basisfit.data.noise_choice import candidates, log_odds_against
 from basisfit.methods.law.free.one_row import deciding_row
 from basisfit.methods.law.free.pool import Pool
+from basisfit.methods.law.free.rows import Rows
 from basisfit.methods.law.free.sampling import search_rows
 from basisfit.methods.law.free.search import FULL, QUICK, SHORT, Effort, Search, Weighting
 from basisfit.methods.law.inputs import Input
@@ -61,6 +62,16 @@ def _effort(task: Task) -> Effort:
     return SHORT
 
 
+def _is_hopeless(task: Task, pool: Pool, rows: Rows, turn: int) -> bool:
+    """Tell whether further turns are unlikely to change which model `auto` chooses."""
+    if turn < _TURNS_ON_NOISE or not task.is_low_effort:
+        return False
+    # The pool may weigh the rows for growing noise, but the pilot does not.
+    errors = rows.y - pool.predictions(pool.best.form)
+    unexplained = np.average(errors**2, weights=rows.weights) / rows.y.var()
+    return bool(unexplained > _PROMISING_SHARE * task.rough_pilot.unexplained)
+
+
 def _search(task: Task, data: Dataset) -> Searched:
     """Run a search until it stalls, is within the tolerance, or has no hope of winning."""
     source = task.data.source
@@ -73,12 +84,7 @@ def _search(task: Task, data: Dataset) -> Searched:
     search = Search(rows, weightings, longest, generator("law", task.seed))
     for turn, best in enumerate(search.turns(_effort(task)), 1):
         task.progress(f"Searching for a law. The best so far has R² {1 - best.unexplained:.6f}")
-        is_hopeless = (
-            turn >= _TURNS_ON_NOISE
-            and task.is_low_effort
-            and best.unexplained > _PROMISING_SHARE * task.pilot.unexplained
-        )
-        if best.unexplained < close_enough or is_hopeless:
+        if best.unexplained < close_enough or _is_hopeless(task, search.pool, rows, turn):
             break
     return Searched(search.pool, inputs, target_scale)
 

@@ -1,0 +1,55 @@
+"""Which methods the default fit skips on a table of many rows, and which it must not."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from statsmodels.stats.outliers_influence import variance_inflation_factor
+
+from basisfit.api.sources import rows_of
+from basisfit.data.spec import FitSpec
+from basisfit.fitting.prospects import variance_inflation, without_prospects
+from basisfit.methods.shared.method import Purpose
+from basisfit.selection.cross_validation import task_of
+
+
+def task_for(inputs, noise, shared=0.0, copy=False):
+    """A product of three inputs, with noise as a share of its root mean square."""
+    rng = np.random.default_rng(0)
+    x = rng.uniform(1, 3, (400, inputs)) + shared * rng.uniform(1, 3, (400, 1))
+    y = x[:, 0] * x[:, 1] / x[:, -1]
+    y += noise * np.sqrt(np.mean(y**2)) * rng.normal(size=400)
+    if copy:
+        x = np.column_stack([x, 2.54 * x[:, 0]])
+    task = task_of(rows_of(x, y, FitSpec()).datasets[0], 400, seed=0, thorough=False)
+    return replace(task, purpose=Purpose.AUTO, budget_is_default=True)
+
+
+def skipped(task):
+    return {method.name for method in without_prospects(task)}
+
+
+def test_variance_inflation_is_the_sum_of_the_usual_factors():
+    data = task_for(4, 0.1, shared=2).data
+    with_constant = np.column_stack([data.z, np.ones(len(data))])
+    expected = sum(variance_inflation_factor(with_constant, j) for j in range(4))
+    assert variance_inflation(data) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        {"inputs": 6, "noise": 0.1},
+        {"inputs": 6, "noise": 0.1, "copy": True},
+        {"inputs": 6, "noise": 0.003, "shared": 3},
+        {"inputs": 2, "noise": 1.0, "shared": 3},
+    ],
+)
+def test_rows_that_can_show_a_law_are_searched_for_one(table):
+    assert "law" not in skipped(task_for(**table))
+
+
+def test_a_noisy_survey_is_left_to_the_blend_unless_a_budget_asks_for_more():
+    task = task_for(6, 0.3, shared=3)
+    assert skipped(task) == {"law", "gaussians", "fourier", "polynomial", "rbf"}
+    assert skipped(replace(task, budget_is_default=False)) == {"law", "gaussians", "fourier"}
