@@ -166,6 +166,13 @@ def layer_cases(rng):
     yield "tolerance", table, "y", {"method": "polynomial", "tolerance": 0.05}
 
 
+def blend_cases(rng):
+    """Yield a default fit whose smooth part and steps call for a blend of methods."""
+    a, b, c = rng.uniform(-1, 1, (3, 200))
+    y = np.sin(3 * a + b) + (b > 0.2) * (c > -0.1) + 0.5 * np.abs(c) + rng.normal(0, 0.15, 200)
+    yield "blend", {"a": a, "b": b, "c": c, "y": y}, "y", {"budget": 60}
+
+
 def new_rows(table, inputs):
     """Return three rows of a table, one beyond its ranges, and one with labels that are new."""
     rows = {}
@@ -197,7 +204,7 @@ def answers_of(model, rows):
 
 def write_models(folder):
     answers = {}
-    for cases in (noise_cases, formula_cases, curve_cases, design_cases, layer_cases):
+    for cases in (noise_cases, formula_cases, curve_cases, design_cases, layer_cases, blend_cases):
         for name, table, target, options in cases(np.random.default_rng(VERSION)):
             fitted = basisfit.fit(table, target, n_jobs=1, **options)
             results = {name: fitted}
