@@ -5,7 +5,8 @@ import numpy as np
 from basisfit.data.prepared import Prepared
 from basisfit.methods.catalogue import LAW, METHODS
 from basisfit.methods.law.inputs import numeric_inputs
-from basisfit.methods.shared.method import FEW_FEATURES, Method, Task
+from basisfit.methods.shared.method import Method, Task
+from basisfit.methods.shared.pilot import FEW_FEATURES
 
 # A curve or a surface of this many numeric inputs always gets a search for its law.
 _MAX_INPUTS_OF_ANY_LAW = 2

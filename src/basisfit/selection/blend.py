@@ -31,8 +31,10 @@ from basisfit.selection.fold_fit import (
 )
 from basisfit.selection.race import Race
 
-# These may teach even if they fell behind in the race, because their errors are unlike each other.
-_TEACHERS = (catalogue.MLP, catalogue.SPLINE, catalogue.TREES, FOREST)
+# These teach beside the leader, even if they fell behind in the race, because their errors are
+# unlike each other. Where noise hides detail, the stiffer models do better.
+_TEACHERS = (catalogue.GP, catalogue.MLP, catalogue.TREES)
+_TEACHERS_ON_NOISE = (catalogue.MLP, catalogue.SPLINE, catalogue.TREES, FOREST)
 # Fewer rows cannot show the shares.
 _MIN_ROWS = 60
 # With more rows for each parameter, the student's size is the limit, and not its teacher.
@@ -40,13 +42,13 @@ _MAX_ROWS_PER_PARAMETER = 8
 # Where less of the variance is unexplained, a student loses more than a blend gains.
 _MIN_UNEXPLAINED_SHARE = 5e-4
 # The precision of a normal prior that draws the shares towards equal ones.
-_PRIOR_PRECISION = 30.0
+_PRIOR_PRECISION = 80.0
 # Exact predictions count as this many rows, which keeps the least-squares problem finite.
 _MAX_EFFECTIVE_ROWS = 1e9
-# A teacher with a smaller share is not worth its fits on further folds.
+# A teacher with a smaller share is not worth its fit to all rows.
 _MIN_SHARE = 0.08
-# Until so many rows are held out, the shares are too uncertain to drop a teacher by.
-_MIN_ROWS_TO_DROP = 120
+# Until so many rows are held out, the blend's error is too uncertain to give it up.
+_MIN_ROWS_TO_GIVE_UP = 120
 # A method with more than this multiple of the leader's typical error cannot teach.
 _MAX_TEACHER_ERROR_RATIO = 1.7
 # If no dense method comes within this multiple of it, the leader has found the true form.
@@ -131,17 +133,11 @@ def _may_help(race: Race, leader: Method, task: Task) -> bool:
 
 def _candidates(race: Race, leader: Method) -> dict[Method, list[FoldFit]]:
     """Return each method that may teach, with a copy of the list of the folds that it has run."""
-    fold_count = len(race.validation.folds)
-    dense_finishers = [
-        method
-        for method, own in race.fold_fits.items()
-        if len(own) == fold_count and method.kind == "dense"
-    ]
-    methods = [*_TEACHERS, *dense_finishers, leader]
-    is_low_effort = race.validation.task_without(race.validation.folds[0]).is_low_effort
-    if catalogue.RBF in race.fold_fits and not is_low_effort:
-        # A teacher has no budget, so the process that rbf approximates takes its place.
-        methods = [catalogue.GP, *(method for method in methods if method is not catalogue.RBF)]
+    if race.validation.task_without(race.validation.folds[0]).is_low_effort:
+        methods = [*_TEACHERS_ON_NOISE, leader]
+    else:
+        # A teacher has no budget, so the exact process stands in for rbf, which approximates it.
+        methods = [method for method in (*_TEACHERS, leader) if method is not catalogue.RBF]
     return {
         method: list(race.fold_fits.get(method, ()))
         for method in methods
@@ -156,8 +152,7 @@ def _poor_teachers(
     """Return the methods that are far behind the leader, or whose share is too small."""
     limit = _MAX_TEACHER_ERROR_RATIO * _typical_error(leaders)
     poor = {method for method, own in so_far.items() if _typical_error(own) > limit}
-    held_out_rows = sum(len(fold_fit.test) for fold_fit in leaders)
-    if held_out_rows >= _MIN_ROWS_TO_DROP or is_last_fold:
+    if is_last_fold:
         shares = zip(so_far, shares_of(so_far), strict=True)
         poor |= {method for method, share in shares if share < _MIN_SHARE}
     return poor
@@ -166,7 +161,7 @@ def _poor_teachers(
 def _is_lagging(so_far: FoldFitsByMethod, leader: Method, leaders: Sequence[FoldFit]) -> bool:
     """Tell whether the blend trails a readable leader on enough rows to be given up."""
     held_out_rows = sum(len(fold_fit.test) for fold_fit in leaders)
-    if leader.kind == "dense" or held_out_rows < _MIN_ROWS_TO_DROP:
+    if leader.kind == "dense" or held_out_rows < _MIN_ROWS_TO_GIVE_UP:
         return False
     return _typical_error(blend_on_folds(so_far)) > _typical_error(leaders)
 

@@ -59,3 +59,9 @@ def unexplained_share(kernel: Kernel, data: Prepared) -> float:
     rows = data.sample(FOLD_ROWS, 0)
     variance = float(np.var(rows.source.y)) or 1.0
     return left_out_error(kernel, rows) / variance
+
+
+def noise_share(kernel: Kernel, data: Prepared) -> float:
+    """Return the share of the target's variance that the kernel puts down to noise."""
+    rows = data.sample(FOLD_ROWS, 0)
+    return kernel.noise * process_of(kernel, rows.z, rows.weights).amplitude(rows.y)

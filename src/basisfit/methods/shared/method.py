@@ -9,7 +9,7 @@ from typing import Any, Literal, ParamSpec, Self, TypeVar
 from basisfit.data.prepared import Prepared
 from basisfit.errors import NotApplicable, Tell, say_nothing
 from basisfit.messages import Option
-from basisfit.methods.shared.pilot import Pilot, Pilots, warped_like
+from basisfit.methods.shared.pilot import FEW_FEATURES, MUCH_NOISE, Pilot, Pilots, warped_like
 from basisfit.model.fit import Fit, Predictor, Settings
 from basisfit.numerics.kernels.loader import load
 
@@ -19,8 +19,6 @@ _BUDGET_PER_LENGTH_SCALE = 3
 _BUDGET_PER_WARP = 10
 # A table is noisy if more than this share of its variance stays unexplained.
 NOISY = 0.08
-# On up to this many features every basis has a chance, however noisy the rows.
-FEW_FEATURES = 4
 # Up to this many rows, a fit at full effort is quick anyway.
 _MAX_ROWS_ALWAYS_FULL_EFFORT = 100
 
@@ -156,7 +154,7 @@ class Task:
             return False
         pilot = self.rough_pilot
         # If most of what the pilot leaves is detail and not noise, a finer fit may yet catch it.
-        return pilot.unexplained > NOISY and pilot.noise_share > NOISY / 2
+        return pilot.unexplained > NOISY and pilot.noise_share > MUCH_NOISE
 
     @property
     def is_broad_and_noisy(self) -> bool:

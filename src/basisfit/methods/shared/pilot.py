@@ -18,6 +18,7 @@ from basisfit.methods.shared.kernel_scores import (
     FOLD_ROWS,
     left_out_error,
     log_evidence,
+    noise_share,
     unexplained_share,
 )
 from basisfit.methods.shared.warping import (
@@ -28,7 +29,7 @@ from basisfit.methods.shared.warping import (
     significant_warps,
     warpable_inputs,
 )
-from basisfit.numerics.processes.process import Kernel, first_guess, process_of, tune
+from basisfit.numerics.processes.process import Kernel, first_guess, tune
 from basisfit.numerics.radial import RadialShape
 
 
@@ -46,6 +47,10 @@ _FULL_EFFORT = _Effort(rows=800, steps=60)
 _QUICK_EFFORT = _Effort(rows=350, steps=25)
 # The second start, which looks for fine detail, needs many rows but few steps.
 _LOW_NOISE_EFFORT = _Effort(rows=700, steps=15)
+# On up to this many features every basis and every warp has a chance, however noisy the rows.
+FEW_FEATURES = 4
+# Noise of more than this share of the variance hides what is fine or slight.
+MUCH_NOISE = 0.04
 # A first guess only has to find the right valley, so few rows will do.
 _GUESS_ROWS = 200
 # A warm start on this many rows saves half the steps on all of them.
@@ -89,9 +94,7 @@ class Pilot:
     @cached_property
     def noise_share(self) -> float:
         """Return the share of the target's variance that the best kernel puts down to noise."""
-        kernel = self.kernels[0]
-        rows = self.data.sample(FOLD_ROWS, 0)
-        return kernel.noise * process_of(kernel, rows.z, rows.weights).amplitude(rows.y)
+        return noise_share(self.kernels[0], self.data)
 
     def inverse_scales(self, shape: RadialShape) -> Floats:
         """Return the reciprocal length scales of the kernel that has this shape."""
@@ -245,6 +248,11 @@ def _fit_pilot(data: Prepared, seed: int, effort: _Effort, *, warps: bool, share
 
     # From here on, each tuning starts near its optimum.
     steps //= 2
+    if data.inputs > FEW_FEATURES and noise_share(tuning.kernel, data) > MUCH_NOISE:
+        # One of many inputs then earns a warp by chance, which magnifies any step beyond its range.
+        warpable = np.zeros(data.inputs, bool)
+        unwarped = replace(tuning.kernel, warps=np.zeros(data.inputs))
+        tuning = replace(tuning, kernel=tuning.tuned(unwarped, rows, steps))
     if may_warp:
         tuning = _with_warps(tuning, warpable, steps)
     tuning = _restarted_at_low_noise(tuning)

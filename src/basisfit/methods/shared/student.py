@@ -27,20 +27,30 @@ from basisfit.numerics.linear.stepwise import stepwise
 
 
 class _Effort(NamedTuple):
-    """How many points and candidate centers there are for each parameter, and a row's weight.
+    """How closely a student follows its teachers.
 
-    Time grows with the points, and as the square of the candidates.
+    Attributes
+    ----------
+    points, candidates
+        The labelled points and the candidate centers for each parameter. Time grows with the first,
+        and as the square of the second.
+    weight_of_a_row
+        How many points a row counts for.
+    costly_norm
+        Coefficients of this norm cost as much as the blend's whole error. Large ones cancel near
+        the points, but not far from them.
     """
 
     points: int
     candidates: float
     weight_of_a_row: float
+    costly_norm: float
 
 
 # The figures in this file gave the least distance from the teachers on held-out rows of the tables
 # in `benchmarks/accuracy.py` and `benchmarks/ordinary.py`.
-_FULL_EFFORT = _Effort(points=24, candidates=3, weight_of_a_row=6)
-_QUICK_EFFORT = _Effort(points=6, candidates=1.25, weight_of_a_row=1)
+_FULL_EFFORT = _Effort(points=24, candidates=3, weight_of_a_row=6, costly_norm=3 * LARGEST_NORM)
+_QUICK_EFFORT = _Effort(points=8, candidates=1.25, weight_of_a_row=1, costly_norm=200)
 # So many further points measure its distance from the teachers.
 _CHECK_POINTS = 500
 # For the narrow functions, two typical rows are this many length scales apart.
@@ -49,8 +59,6 @@ _TYPICAL_DISTANCE = 2.0
 _LEAST_GAIN_OF_A_CENTER = 2e-5
 # A point counts half where the teachers' variance is this multiple of its median.
 _LARGE_DISAGREEMENT = 4
-# Coefficients of the largest norm that exports can bear cost this share of the blend's error.
-_COST_OF_LARGEST_NORM = 0.1
 
 
 class Teacher(NamedTuple):
@@ -130,9 +138,7 @@ def _selected(
 
     ends = np.cumsum([slopes, *(layer.outputs for layer in candidates)])
     gram, means, weight = ridge.moments(ridge.Design(features, ends[-1], z, *labels))
-    gram[np.diag_indices(ends[-1])] += (
-        weight * unexplained * _COST_OF_LARGEST_NORM / LARGEST_NORM**2
-    )
+    gram[np.diag_indices(ends[-1])] += weight * unexplained / _effort(task).costly_norm ** 2
     least_gain = weight * unexplained * _LEAST_GAIN_OF_A_CENTER if task.budget_is_default else 0.0
     coefficients = stepwise(gram, slopes, room, least_gain)
     trend, *by_layer = np.split(coefficients, ends[:-1])
