@@ -63,13 +63,16 @@ def main():
     parser.add_argument("sets", nargs="*", default=["development", "held-out"])
     parser.add_argument("--folds", type=int, default=5, help="how many of five to run")
     parser.add_argument("--only")
+    parser.add_argument("--jobs", type=int, default=-1)
     given, ratios = parser.parse_args(), []
     print(f"{'':27}", *(f"{name:>11}" for name in _ENTRANTS), " over best  seconds  over boosting")
     for name, x, y in tables(given.sets):
         if given.only and name not in given.only.split(","):
             continue
         folds = list(KFold(5, shuffle=True, random_state=0).split(x))[: given.folds]
-        scores = Parallel(-1)(delayed(_score)(e, x, y, *fold) for e in _ENTRANTS for fold in folds)
+        scores = Parallel(given.jobs)(
+            delayed(_score)(e, x, y, *fold) for e in _ENTRANTS for fold in folds
+        )
         squares, seconds = (
             np.reshape([s[:2] for s in scores], (len(_ENTRANTS), -1, 2)).mean(axis=1).T
         )
