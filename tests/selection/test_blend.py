@@ -168,6 +168,11 @@ def test_the_exact_process_teaches_in_place_of_rbf_unless_noise_hides_its_gain(
     assert set(found.fit.settings["teachers"]) == {teacher, "mlp"}
 
 
+def test_kriging_is_not_replaced_by_a_copy_of_itself(blend_of):
+    errors = {RBF: noise(ROWS), GP: noise(ROWS), MLP: 3 * noise(ROWS, seed=1)}
+    assert blend_of(errors, leader=RBF, noisy=False) is None
+
+
 @pytest.mark.parametrize(("rows", "blends"), [(55, False), (60, True)])
 def test_a_blend_needs_sixty_rows(blend_of, rows, blends):
     assert (blend_of(near_ties(rows)) is not None) == blends

@@ -167,7 +167,7 @@ def _is_lagging(so_far: FoldFitsByMethod, leader: Method, leaders: Sequence[Fold
 
 
 def _teachers(race: Race, leader: Method) -> FoldFitsByMethod | None:
-    """Return the methods that are worth a share, on all folds, or None if only the leader is."""
+    """Return the methods that are worth a share, on all folds, or None if only one is."""
     fold_count = len(race.validation.folds)
     team = Race(race.validation, race.jobs, _candidates(race, leader), settings=race.settings)
     for done in range(1, fold_count + 1):
@@ -178,7 +178,7 @@ def _teachers(race: Race, leader: Method) -> FoldFitsByMethod | None:
         leaders = race.fold_fits[leader][:done]
         for method in _poor_teachers(so_far, leaders, is_last_fold=done == fold_count):
             del team.fold_fits[method]
-        if set(team.fold_fits) <= {leader}:
+        if len(team.fold_fits) < 2:
             return None
         kept = {method: so_far[method] for method in team.fold_fits}
         if _is_lagging(kept, leader, leaders):

@@ -194,12 +194,7 @@ def _distilled(task: Task, students: list[Network], labelled: DistillationRows, 
     student = polished(min(finalists, key=gap), _WINNER_SHARE)
     data = task.warped
     noise = expected_error(labelled.teacher, data.weights) + gap(student)
-    fit = _fit_of(data, student, noise)
-    own, taught = (
-        data.output.decode(data.mean + data.sd * y)
-        for y in (student(labelled.check_z), labelled.check_y)
-    )
-    return with_settings(fit, rmse_from_teacher=float(np.sqrt(np.mean((own - taught) ** 2))))
+    return _fit_of(data, student, noise)
 
 
 def _fit_of(data: Prepared, network: Network, noise: float) -> Fit:
