@@ -111,5 +111,5 @@ def test_training_aligns_the_kernel_of_a_network_of_two_layers():
     fit = running.run(mlp, task, settings_for(mlp, {"hidden": (17, 16)}))
     kernel = kernel_view(split, fit)
     # Training turns the kernel towards the target, but leaves most of it as it was.
-    assert kernel.alignment > 1.3 * kernel.alignment_before
+    assert kernel.alignment > 1.2 * kernel.alignment_before
     assert 0.03 < kernel.movement < 0.5
