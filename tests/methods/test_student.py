@@ -18,10 +18,10 @@ def wave(x):
     return np.sin(4 * x[:, 0]) + x[:, 1] * x[:, 2]
 
 
-def task_for(function, budget=80):
+def task_for(function, budget=80, noise=0.1):
     rng = np.random.default_rng(0)
     x = rng.random((200, 3))
-    data = rows_of(x, function(x) + rng.normal(0, 0.1, 200), FitSpec()).datasets[0]
+    data = rows_of(x, function(x) + rng.normal(0, noise, 200), FitSpec()).datasets[0]
     return task_of(data, budget, seed=0, thorough=False)
 
 
@@ -51,3 +51,8 @@ def test_the_forest_finds_a_step_and_follows_a_trend_beyond_its_rows():
     assert np.std(forest.predict(NEW) - truth(NEW)) < 0.18
     beyond = NEW + np.array([1.0, 0, 0])
     assert abs(np.mean(forest.predict(beyond) - truth(beyond))) < 0.3
+
+
+def test_a_student_of_clean_rows_is_nearly_as_sure_between_them_as_at_them():
+    fit = fit_student(task_for(wave, budget=300, noise=0.002), [Teacher(1.0, wave)], 1e-3)
+    assert fit.leverage(NEW).max() < 3

@@ -59,6 +59,9 @@ _TYPICAL_DISTANCE = 2.0
 _LEAST_GAIN_OF_A_CENTER = 2e-5
 # A point counts half where the teachers' variance is this multiple of its median.
 _LARGE_DISAGREEMENT = 4
+# A blend varies far less than its student's basis could. Under this penalty the variance of the
+# curve stays within some tens of that of the noise, even on clean rows.
+_POSTERIOR_PENALTY = 0.1
 
 
 class Teacher(NamedTuple):
@@ -178,7 +181,7 @@ def fit_student(task: Task, teachers: Sequence[Teacher], unexplained: float) -> 
     taught = data.output.decode(data.mean + data.sd * check_y)
     distance = float(np.sqrt(np.average((own - taught) ** 2, weights=check_weights)))
     # The same basis, fitted to the rows, says where they leave the curve uncertain.
-    on_rows = fit_basis(data, function.branches, prior, tuned=task.scales)
+    on_rows = fit_basis(data, function.branches, prior, _POSTERIOR_PENALTY, tuned=task.scales)
     return replace(
         on_rows,
         function=function,
