@@ -150,3 +150,12 @@ def test_inputs_on_a_ring_share_the_variance_of_their_sum_equally():
     x = np.column_stack([np.cos(angle), np.sin(angle)])
     effects = basisfit.fit(x, x.sum(axis=1), method="linear").to_dict()["effects"]
     assert [effect["share"] for effect in effects] == pytest.approx([0.5, 0.5], abs=0.15)
+
+
+def test_a_relation_is_found_in_a_large_table_unless_one_row_breaks_it():
+    x = np.random.default_rng(0).random((45_000, 4))
+    x[:, 2] = x[:, 0] + x[:, 1]
+    (relation,) = relations_of(x, [0, 1, 2, 3])
+    assert relation.columns == (0, 1, 2)
+    x[1, 2] += 0.5
+    assert relations_of(x, [0, 1, 2, 3]) == ()

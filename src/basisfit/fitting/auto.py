@@ -32,6 +32,8 @@ _MAX_ESTIMATE_OVER_FOLDS = 4.0
 _CLEAN = 0.01
 # On more rows, the folds can choose between a law and a flexible model, so there is always a race.
 _MAX_ROWS_WITHOUT_RACE = 300
+# Each thread of a race takes a further 200 MB, which a table of more rows needs for itself.
+_MAX_ROWS_WITH_THREADS = 500_000
 # On a curve of up to this many rows, these methods are slow and seldom better than rbf.
 _MAX_ROWS_OF_A_SHORT_CURVE = 60
 _NO_GAIN_ON_A_SHORT_CURVE = [METHODS[name] for name in ("fourier", "spline", "gaussians")]
@@ -177,6 +179,8 @@ def fit_auto(validation: CrossValidation, jobs: int) -> ValidatedFit:
     able = _contenders(able, validation.task, law, will_do)
 
     settings = {LAW: law.refit_settings if law else None}
+    if len(validation.task.data) > _MAX_ROWS_WITH_THREADS:
+        jobs = 1
     race = Race(validation, jobs, {method: [] for method in able}, settings=settings)
     finishers = race.run(error_floors={})
     leader = choose(finishers)

@@ -78,7 +78,8 @@ def _examined(data: Dataset) -> tuple[list[Mistyped], Bools]:
         far |= far_values(data.x[:, column])
     positions = np.flatnonzero(~far)
     gross = np.zeros(len(data), bool)
-    data = data[positions]
+    if far.any():
+        data = data[positions]
     found = screen_of(data)
     if found is not None:
         gross[positions] = _gross(data, *found)

@@ -14,6 +14,8 @@ _MIN_CORRELATION = 0.5
 _MIN_T_STATISTIC = 4.0
 # A band reaches this many deviations of its difference, and past every row.
 _BAND_DEVIATIONS = 4.0
+# So many rows settle the correlations. A band still reaches past all rows.
+_CORRELATION_ROWS = 50_000
 # Enough for every pair of ten inputs. Every model and export stores them all.
 _MAX_BANDS = 45
 
@@ -46,7 +48,7 @@ def envelope_of(data: Dataset, numbers: Sequence[int]) -> Envelope | None:
 def bands_of(data: Dataset, numbers: Sequence[int]) -> Bands | None:
     """Return a band for each of the most correlated pairs of scattered inputs, if there are any."""
     columns = np.array([j for j in numbers if not is_set(data, j)], int)
-    x = data.x[:, columns]
+    x = data.x[:: len(data) // _CORRELATION_ROWS + 1, columns]
     x = x[~np.isnan(x).any(axis=1)]
     if len(columns) < 2 or len(x) < 3:
         return None
@@ -64,7 +66,8 @@ def bands_of(data: Dataset, numbers: Sequence[int]) -> Bands | None:
     for band, (j, k) in zip(weights, pairs, strict=True):
         band[j] = 1 / deviations[j]
         band[k] = -np.sign(correlation[j, k]) / deviations[k]
-        differences = (x[:, [j, k]] - center[[j, k]]) @ band[[j, k]]
+        differences = (data.x[:, columns[[j, k]]] - center[[j, k]]) @ band[[j, k]]
+        differences = differences[~np.isnan(differences)]
         margin = MARGIN * np.ptp(x[:, j]) / deviations[j]
         reach = np.abs(differences).max() + margin
         band /= max(reach, _BAND_DEVIATIONS * differences.std())

@@ -24,6 +24,8 @@ _SLACK = 2.0
 _SPARE_ROWS = 3
 # So many rows settle the weights. All rows are then tested against them.
 _FITTED_ROWS = 400
+# A relation that all rows keep shows in this many, so only its columns are copied in full.
+_SCREENED_ROWS = 20_000
 # The search takes a regression for each input, which is too slow for more of them.
 _MAX_INPUTS = 100
 # A total is rounded to at most this many digits of the range. Further ones are rounding error.
@@ -138,6 +140,11 @@ def relations_of(x: Floats, columns: Sequence[int]) -> tuple[Relation, ...]:
     """Return the relations between these columns of numbers that every complete row keeps."""
     if not 1 < len(columns) <= _MAX_INPUTS:
         return ()
+    if len(x) > _SCREENED_ROWS:
+        in_sample = relations_of(x[:: len(x) // _SCREENED_ROWS + 1], columns)
+        columns = sorted({j for relation in in_sample for j in relation.columns})
+        if not columns:
+            return ()
     x = x[np.isfinite(x[:, columns]).all(axis=1)]
     x = x[np.unique(x[:, columns], axis=0, return_index=True)[1]]
     if len(x) < 2:

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from basisfit.arrays import Floats, Ints
+from basisfit.arrays import Floats, Ints, chunks
 
 # Between exact aliasing, at 1e-16, and the worst of NIST's well-posed problems, at 1e-10.
 _RANK_TOLERANCE = 1e-12
@@ -52,11 +52,15 @@ class Sensitivity:
         """Return the sensitivity of a weighted Jacobian, which is (parameters, rows)."""
         if not len(jacobian):
             return cls(root=np.zeros((0, 0)), aliased=[], condition=1.0)
+        sizes = np.maximum(jacobian.max(axis=1), -jacobian.min(axis=1))
         # A parameter whose slopes overflow can be given no error, like one without any effect.
-        jacobian = np.where(np.isfinite(jacobian).all(axis=1, keepdims=True), jacobian, 0)
-        sizes = np.abs(jacobian).max(axis=1)
-        sizes[sizes < _LEAST_EFFECT] = np.inf
-        triangle = np.linalg.qr((jacobian / sizes[:, None]).T, mode="r")
+        has_effect = np.isfinite(sizes) & (sizes >= _LEAST_EFFECT)
+        sizes[~has_effect] = np.inf
+        # The rows are taken in parts, so that a large Jacobian is never copied whole.
+        triangle = np.zeros((0, len(jacobian)))
+        for rows in chunks(jacobian.shape[1], len(jacobian)):
+            scaled = np.where(has_effect[:, None], jacobian[:, rows], 0) / sizes[:, None]
+            triangle = np.linalg.qr(np.vstack([triangle, scaled.T]), mode="r")
         _, singular, right = np.linalg.svd(triangle)
         rank = int(np.sum(singular > _RANK_TOLERANCE * singular[0]))
         smallest = max(singular[-1], _LEAST_SINGULAR_SHARE * singular[0])
