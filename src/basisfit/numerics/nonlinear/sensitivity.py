@@ -57,10 +57,10 @@ class Sensitivity:
         has_effect = np.isfinite(sizes) & (sizes >= _LEAST_EFFECT)
         sizes[~has_effect] = np.inf
         # The rows are taken in parts, so that a large Jacobian is never copied whole.
-        triangle = np.zeros((0, len(jacobian)))
+        triangle: Floats = np.zeros((0, len(jacobian)))
         for rows in chunks(jacobian.shape[1], len(jacobian)):
             scaled = np.where(has_effect[:, None], jacobian[:, rows], 0) / sizes[:, None]
-            triangle = np.linalg.qr(np.vstack([triangle, scaled.T]), mode="r")
+            triangle = np.asarray(np.linalg.qr(np.vstack([triangle, scaled.T]), mode="r"))
         _, singular, right = np.linalg.svd(triangle)
         rank = int(np.sum(singular > _RANK_TOLERANCE * singular[0]))
         smallest = max(singular[-1], _LEAST_SINGULAR_SHARE * singular[0])
