@@ -100,7 +100,7 @@ def _fit_rows(
     """
     # These take a second to import, which a mistyped option should not have to wait for.
     from basisfit.fitting.threads import job_count
-    from basisfit.methods.law.effort import SMALL_TABLE
+    from basisfit.methods.shared.method import SMALL_TABLE
     from basisfit.parametric.derived.checking import check_quantities
 
     check_quantities(rows.datasets[0])

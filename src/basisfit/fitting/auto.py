@@ -8,35 +8,30 @@ import numpy as np
 
 from basisfit.data.splits import FEW_ROWS
 from basisfit.errors import NotApplicable
-from basisfit.fitting.prospects import without_prospects
+from basisfit.fitting import prospects
 from basisfit.inference.intervals.assessment import assess
-from basisfit.methods.catalogue import LAW, METHODS
-from basisfit.methods.law import effort
+from basisfit.messages import Note
+from basisfit.methods.catalogue import LAW
 from basisfit.methods.law.discovery import named_alternatives
 from basisfit.methods.law.evidence import last_digit
 from basisfit.methods.law.inputs import numeric_inputs
 from basisfit.methods.law.named import INPUTS
 from basisfit.methods.running import able_contenders, run_saved
-from basisfit.methods.shared.method import Method, Purpose, Task
+from basisfit.methods.shared.method import SMALL_TABLE, Method, Purpose, Task
 from basisfit.methods.shared.pilot import Pilots
 from basisfit.model.fit import Fit
 from basisfit.selection.blend import blended
 from basisfit.selection.choice import choose, optimism
 from basisfit.selection.cross_validation import CrossValidation, ValidatedFit
-from basisfit.selection.fold_fit import FoldFit, disagreement, mean_square
+from basisfit.selection.fold_fit import FoldFit, disagreement, mean_square, unexplained_share
 from basisfit.selection.race import Race
 
 # An estimated squared error over this multiple of that on the folds is no matter of chance.
 _MAX_ESTIMATE_OVER_FOLDS = 4.0
 # Full effort pays on many rows only where less than this share of the variance is unexplained.
 _CLEAN = 0.01
-# On more rows, the folds can choose between a law and a flexible model, so there is always a race.
-_MAX_ROWS_WITHOUT_RACE = 300
 # Each thread of a race takes a further 200 MB, which a table of more rows needs for itself.
 _MAX_ROWS_WITH_THREADS = 500_000
-# On a curve of up to this many rows, these methods are slow and seldom better than rbf.
-_MAX_ROWS_OF_A_SHORT_CURVE = 60
-_NO_GAIN_ON_A_SHORT_CURVE = [METHODS[name] for name in ("fourier", "spline", "gaussians")]
 # Rows are free of noise if a Gaussian process gives it under this share of the signal's variance.
 _LEAST_NOISE = 1e-5
 # But not if the target's last digit is worth more than this share of its deviation.
@@ -50,7 +45,7 @@ def _final_task(validation: CrossValidation, fold_fits: list[FoldFit]) -> Task:
     set a budget.
     """
     task = replace(validation.task, purpose=validation.purpose, searches=validation.searches)
-    is_clean = mean_square(fold_fits) < _CLEAN * np.var(validation.data.y)
+    is_clean = unexplained_share(fold_fits, validation.data) < _CLEAN
     if len(validation.data) <= FEW_ROWS or is_clean or not task.budget_is_default:
         return task
     first_pilots = validation.task_without(validation.folds[0]).pilots
@@ -118,30 +113,12 @@ def _within_rows(validation: CrossValidation, task: Task) -> Task:
     return replace(task, budget=len(task.data) - 1)
 
 
-def _contenders(able: list[Method], task: Task, law: Fit | None, will_do: bool) -> list[Method]:
-    """Return those of the methods that have a chance, given what the search for a law showed."""
-    if not effort.is_worth_a_network(task, law):
-        able = [method for method in able if method is not METHODS["mlp"]]
-    if law is None:
-        return able
-    if will_do:
-        return [method for method in able if method.kind == "baseline"]
-    left_out = [LAW] if law.is_degenerate else []
-    if (
-        len(task.data) <= _MAX_ROWS_OF_A_SHORT_CURVE
-        and task.data.inputs == 1
-        and not task.data.signs
-    ):
-        left_out += _NO_GAIN_ON_A_SHORT_CURVE
-    return [method for method in able if method not in left_out]
-
-
 def _law_before_race(task: Task) -> Fit | None:
     """Return the law of a table that is like those for which handbooks are written."""
     source = task.data.source
     inputs = len(numeric_inputs(source))
-    is_small = len(source) <= _MAX_ROWS_WITHOUT_RACE and inputs <= len(INPUTS)
-    is_quick = is_small or inputs == 1 or len(source) <= effort.SMALL_TABLE
+    is_small = len(source) <= prospects.MAX_ROWS_WITHOUT_RACE and inputs <= len(INPUTS)
+    is_quick = is_small or inputs == 1 or len(source) <= SMALL_TABLE
     if not (inputs and task.can_vary and is_quick):
         return None
     try:
@@ -159,29 +136,20 @@ def _beside(fit: Fit, law: Fit | None, task: Task) -> Fit:
     return replace(fit, alternatives=tuple(each for each in listed if "law" in each.settings))
 
 
-def fit_auto(validation: CrossValidation, jobs: int) -> ValidatedFit:
-    """Return the fit of the best method or blend, with the errors and failures of the others."""
-    able, skipped = able_contenders(validation.task)
-    if able == [LAW]:
-        only = validation.with_folds(
-            LAW, run_saved(LAW, replace(validation.task, purpose=Purpose.AUTO)), None
-        )
-        return replace(only, fit=replace(only.fit, notes=(*only.fit.notes, *skipped)))
-    if len(validation.data) > effort.SMALL_TABLE and validation.folds:
-        # The first fold's pilot is fitted anyway, for the race.
-        hopeless = without_prospects(validation.task_without(validation.folds[0]))
-        able = [method for method in able if method not in hopeless]
-    law = _law_before_race(validation.task) if LAW in able else None
-    may_skip_race = len(validation.task.data) <= _MAX_ROWS_WITHOUT_RACE
-    will_do = law is not None and may_skip_race and effort.will_do(validation.task, law)
-    if law and will_do and not law.is_degenerate:
-        return validation.with_folds(LAW, law, None)
-    able = _contenders(able, validation.task, law, will_do)
+def _annotated(winner: ValidatedFit, notes: Sequence[Note], **settings: object) -> ValidatedFit:
+    fit = winner.fit
+    fit = replace(fit, notes=(*fit.notes, *notes), settings=fit.settings | settings)
+    return replace(winner, fit=fit)
 
+
+def _by_race(
+    validation: CrossValidation, methods: list[Method], law: Fit | None, jobs: int
+) -> ValidatedFit:
+    """Return the fit of the best method or blend, with the errors and failures of the others."""
     settings = {LAW: law.refit_settings if law else None}
     if len(validation.task.data) > _MAX_ROWS_WITH_THREADS:
         jobs = 1
-    race = Race(validation, jobs, {method: [] for method in able}, settings=settings)
+    race = Race(validation, jobs, {method: [] for method in methods}, settings=settings)
     finishers = race.run(error_floors={})
     leader = choose(finishers)
     task = _final_task(validation, finishers[leader])
@@ -189,17 +157,39 @@ def fit_auto(validation: CrossValidation, jobs: int) -> ValidatedFit:
         task = _within_rows(validation, task)
     known = {LAW: law} if law else {}
     winner = blended(race, leader, task) or _best_single_method(race, task, known)
-    if winner.method is not LAW and (law or LAW in able):
+    if winner.method is not LAW and (law or LAW in methods):
         winner = replace(winner, fit=_beside(winner.fit, law, validation.task))
 
     errors = {
         method.name: _rmse_on_all_folds(own, winner.fold_fits)
         for method, own in race.fold_fits.items()
     }
-    failures = [race.notes[method] for method in able if method in race.notes]
-    fit = replace(
-        winner.fit,
-        settings=winner.fit.settings | {"held_out_rmse_of_contenders": errors},
-        notes=(*winner.fit.notes, *skipped, *failures),
-    )
-    return replace(winner, fit=fit)
+    failures = [race.notes[method] for method in methods if method in race.notes]
+    return _annotated(winner, failures, held_out_rmse_of_contenders=errors)
+
+
+def fit_auto(validation: CrossValidation, jobs: int) -> ValidatedFit:
+    """Return the default fit, with the reason for each method that it did not try."""
+    task = validation.task
+    able, notes = able_contenders(task)
+    if able == [LAW]:
+        only = run_saved(LAW, replace(task, purpose=Purpose.AUTO))
+        return _annotated(validation.with_folds(LAW, only, None), notes)
+
+    skipped: prospects.Reasons = {}
+    if len(validation.data) > SMALL_TABLE and validation.folds:
+        # The first fold's pilot is fitted anyway, for the race.
+        skipped = prospects.skipped_for_noise(validation.task_without(validation.folds[0]))
+    law = _law_before_race(task) if LAW in able and LAW not in skipped else None
+    if law and prospects.is_adequate(task, law):
+        skipped |= prospects.skipped_for_adequate(law, able)
+    else:
+        skipped |= prospects.skipped_without_adequate_law(task, law)
+
+    left = [method for method in able if method not in skipped]
+    if law and left == [LAW]:
+        winner = validation.with_folds(LAW, law, None)
+    else:
+        winner = _by_race(validation, left, law, jobs)
+    reasons = {method.name: skipped[method] for method in able if method in skipped}
+    return _annotated(winner, notes, skipped_contenders=reasons)

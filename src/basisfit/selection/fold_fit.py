@@ -168,6 +168,11 @@ def mean_square(fold_fits: Sequence[FoldFit]) -> float:
     return float(row_weights(fold_fits) @ held_out_errors(fold_fits) ** 2)
 
 
+def unexplained_share(fold_fits: Sequence[FoldFit], data: Dataset) -> float:
+    """Return the mean squared error as a share of the target's variance in `data`."""
+    return mean_square(fold_fits) / (float(np.var(data.y)) or 1.0)
+
+
 def _rounding_floor(fold_fits: Sequence[FoldFit]) -> float:
     """Return the mean squared error below which all errors count as equal."""
     y = np.concatenate([fold_fit.test.y for fold_fit in fold_fits])

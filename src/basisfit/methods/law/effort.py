@@ -10,11 +10,9 @@ from basisfit.methods.law.free.running import run_search
 from basisfit.methods.law.free.sums import search_sums
 from basisfit.methods.law.inputs import numeric_inputs
 from basisfit.methods.law.settings import FreeSearch
-from basisfit.methods.shared.method import NOISY, Purpose, Task
+from basisfit.methods.shared.method import NOISY, SMALL_TABLE, Purpose, Task
 from basisfit.model.fit import Fit
 
-# A table of up to this many rows is small: the wait for it is mostly that for loading code.
-SMALL_TABLE = 100
 # Along one input the pilot comes close to the noise. If it leaves more than this share of the
 # variance of a small table, the rows cannot pay for a form that the handbook lacks.
 _NOISY_CURVE = 0.01
@@ -43,28 +41,3 @@ def leaves_room(task: Task, best: Entry, fit: Fit) -> bool:
     if best.log_prior < -_NATS_AGAINST_A_SHORT_SUM:
         return True
     return shortfall_of(task, fit).is_clear
-
-
-def will_do(task: Task, law: Fit) -> bool:
-    """Tell whether a named law, or the lack of any, leaves nothing that a race need look for."""
-    if not law.is_named_form:
-        return False
-    shortfall = shortfall_of(task, law)
-    if len(numeric_inputs(task.data.source)) == 1:
-        return not shortfall.matters
-    # No figure shows whether a law of several inputs is nearly true, so the folds must judge it.
-    # A plane or a quadratic surface has to beat other polynomials there too.
-    return not (shortfall.is_clear or law.is_degenerate)
-
-
-def is_worth_a_network(task: Task, law: Fit | None) -> bool:
-    """Tell whether a network, whose code must be compiled once, has a chance in the race.
-
-    On a small table it wins only where clean rows of several inputs bend in an oblique direction,
-    or where few other methods can keep a monotone direction.
-    """
-    if len(task.data) > SMALL_TABLE or task.data.signs:
-        return True
-    if not task.can_vary or task.data.inputs == 1 or task.pilot.unexplained > NOISY:
-        return False
-    return law is None or shortfall_of(task, law).is_clear

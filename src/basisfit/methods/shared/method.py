@@ -19,8 +19,8 @@ _BUDGET_PER_LENGTH_SCALE = 3
 _BUDGET_PER_WARP = 10
 # A table is noisy if more than this share of its variance stays unexplained.
 NOISY = 0.08
-# Up to this many rows, a fit at full effort is quick anyway.
-_MAX_ROWS_ALWAYS_FULL_EFFORT = 100
+# A table of up to this many rows is small: the wait for it is mostly that for loading code.
+SMALL_TABLE = 100
 
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
@@ -147,7 +147,7 @@ class Task:
     @property
     def is_low_effort(self) -> bool:
         """Tell whether `auto` is asking, on rows so noisy that a finer fit would gain nothing."""
-        if self.purpose is not Purpose.AUTO or len(self.data) <= _MAX_ROWS_ALWAYS_FULL_EFFORT:
+        if self.purpose is not Purpose.AUTO or len(self.data) <= SMALL_TABLE:
             return False
         # A user who sets a budget wants the best fit within it.
         if not self.budget_is_default:
