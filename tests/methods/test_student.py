@@ -9,6 +9,7 @@ from basisfit.methods import running
 from basisfit.methods.shared.forest import FOREST
 from basisfit.methods.shared.linear_fit import LARGEST_NORM
 from basisfit.methods.shared.student import Teacher, fit_student
+from basisfit.numerics.points.resampling import recombined
 from basisfit.selection.cross_validation import task_of
 
 NEW = np.random.default_rng(1).uniform(0.1, 0.9, (300, 3))
@@ -56,3 +57,15 @@ def test_the_forest_finds_a_step_and_follows_a_trend_beyond_its_rows():
 def test_a_student_of_clean_rows_is_nearly_as_sure_between_them_as_at_them():
     fit = fit_student(task_for(wave, budget=300, noise=0.002), [Teacher(1.0, wave)], 1e-3)
     assert fit.leverage(NEW).max() < 3
+
+
+def test_new_points_reach_the_empty_cells_of_a_grid_and_keep_tied_columns_tied():
+    size, *others = np.indices((8, 4, 4, 5)).reshape(4, -1).astype(float)
+    grid = np.column_stack([size, size**2, *others])
+    grid /= grid.std(axis=0)
+    rng = np.random.default_rng(0)
+    empty, rows = np.split(rng.permutation(grid), [64])
+    points = [tuple(point) for point in recombined(rows, 10_000, rng)]
+    cells = set(map(tuple, grid))
+    assert np.mean([point in cells for point in points]) > 0.99
+    assert len(set(points) & set(map(tuple, empty))) >= 60

@@ -24,6 +24,7 @@ from basisfit.model.function import Function
 from basisfit.model.layers import Radial
 from basisfit.numerics.linear import ridge
 from basisfit.numerics.linear.stepwise import stepwise
+from basisfit.seeds import derive
 
 
 class _Effort(NamedTuple):
@@ -34,8 +35,6 @@ class _Effort(NamedTuple):
     points, candidates
         The labelled points and the candidate centers for each parameter. Time grows with the first,
         and as the square of the second.
-    weight_of_a_row
-        How many points a row counts for.
     costly_norm
         Coefficients of this norm cost as much as the blend's whole error. Large ones cancel near
         the points, but not far from them.
@@ -43,14 +42,17 @@ class _Effort(NamedTuple):
 
     points: int
     candidates: float
-    weight_of_a_row: float
     costly_norm: float
 
 
 # The figures in this file gave the least distance from the teachers on held-out rows of the tables
 # in `benchmarks/accuracy.py` and `benchmarks/ordinary.py`.
-_FULL_EFFORT = _Effort(points=24, candidates=3, weight_of_a_row=6, costly_norm=3 * LARGEST_NORM)
-_QUICK_EFFORT = _Effort(points=8, candidates=1.25, weight_of_a_row=1, costly_norm=200)
+_FULL_EFFORT = _Effort(points=24, candidates=3, costly_norm=3 * LARGEST_NORM)
+_QUICK_EFFORT = _Effort(points=8, candidates=1.25, costly_norm=LARGEST_NORM / 10)
+# A row counts for this many points.
+_WEIGHT_OF_A_ROW = 4
+# A point repeats a row if their encoded values agree to this many decimals.
+_SAME_DECIMALS = 9
 # So many further points measure its distance from the teachers.
 _CHECK_POINTS = 500
 # For the narrow functions, two typical rows are this many length scales apart.
@@ -80,6 +82,18 @@ class _Labels(NamedTuple):
 
 def _effort(task: Task) -> _Effort:
     return _FULL_EFFORT if task.thorough and len(task.data) > FEW_ROWS else _QUICK_EFFORT
+
+
+def _other_than_rows(data: Prepared, count: int, seed: int) -> Floats:
+    """Return up to `count` points like the rows, of which none repeats a row.
+
+    Where the inputs have few values, most draws are repeats. A student that learnt from those would
+    spend its coefficients on the rows, and neglect the empty cells between them.
+    """
+    points = points_like(data, 2 * count, seed)
+    rows = {row.tobytes() for row in data.z.round(_SAME_DECIMALS)}
+    is_new = [point.tobytes() not in rows for point in points.round(_SAME_DECIMALS)]
+    return points[is_new][:count]
 
 
 def _labels(teachers: Sequence[Teacher], data: Prepared, z: Floats) -> _Labels:
@@ -167,16 +181,13 @@ def fit_student(task: Task, teachers: Sequence[Teacher], unexplained: float) -> 
     task.require(overhead + 1, "A radial basis")
     room = task.budget - overhead
 
-    effort = _effort(task)
-    points = points_like(data, _CHECK_POINTS + effort.points * room, task.seed)
-    check_z, z = np.split(points, [_CHECK_POINTS])
-    z = np.vstack([z, data.z])
-    y, weights = _labels(teachers, data, np.vstack([check_z, z]))
-    weights[-len(data) :] *= effort.weight_of_a_row
-    check_y, y = np.split(y, [_CHECK_POINTS])
-    check_weights, weights = np.split(weights, [_CHECK_POINTS])
-    function, prior = _selected(task, z, _Labels(y, weights), room, unexplained)
+    z = np.vstack([_other_than_rows(data, _effort(task).points * room, task.seed), data.z])
+    labels = _labels(teachers, data, z)
+    labels.weights[-len(data) :] *= _WEIGHT_OF_A_ROW
+    function, prior = _selected(task, z, labels, room, unexplained)
 
+    check_z = points_like(data, _CHECK_POINTS, derive("check", task.seed))
+    check_y, check_weights = _labels(teachers, data, check_z)
     own = data.output.decode(data.mean + data.sd * function(check_z))
     taught = data.output.decode(data.mean + data.sd * check_y)
     distance = float(np.sqrt(np.average((own - taught) ** 2, weights=check_weights)))

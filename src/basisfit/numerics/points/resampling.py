@@ -15,41 +15,55 @@ _POINTS_AT_ONCE = 48
 _MEAN_SHARE = 0.25
 _POINT_DEVIATION = 0.35
 _COLUMN_DEVIATION = 0.3
-# One point in this many is recombined: these reach empty cells, but are less like real rows.
-_RECOMBINED_ONE_IN = 4
+# One point in this many is recombined: these reach empty cells, but no value between the rows'.
+_RECOMBINED_ONE_IN = 2
+# So many values of a recombined point are drawn anew.
+_SWAPS = 4
+# A column that is not correlated with the one being drawn may still bound it, so it counts a bit.
+_LEAST_DEPENDENCE = 0.05
 
 
-def _neighbours(points: Floats, rows: Floats, seen: Floats, rng: np.random.Generator) -> Floats:
-    """Return for each point the nearest of a few random rows, in the `seen` columns."""
+def _neighbours(points: Floats, rows: Floats, scales: Floats, rng: np.random.Generator) -> Floats:
+    """Return for each point the nearest of a few random rows, with the columns times `scales`."""
     count = int(np.clip(len(rows) // _NEIGHBOURS, 3, _MAX_CANDIDATES))
     candidates = rows[rng.integers(len(rows), size=count)]
-    visible = candidates * seen
-    return candidates[np.argmax(points @ visible.T - (visible**2).sum(axis=1) / 2, axis=1)]
+    weighted = candidates * scales**2
+    nearness = points @ weighted.T - (weighted * candidates).sum(axis=1) / 2
+    return candidates[np.argmax(nearness, axis=1)]
 
 
 def moved(points: Floats, rows: Floats, rng: np.random.Generator) -> Floats:
     """Return each point moved part of the way to a near row, each column by its own share."""
-    points, seen, count = points.copy(), np.ones(rows.shape[1]), len(points)
-    for part in np.array_split(points, count // _POINTS_AT_ONCE + 1):
+    points = points.copy()
+    scales = np.ones(rows.shape[1])
+    for part in np.array_split(points, len(points) // _POINTS_AT_ONCE + 1):
         by_point = rng.normal(_MEAN_SHARE, _POINT_DEVIATION, (len(part), 1))
         shares = by_point + rng.normal(0, _COLUMN_DEVIATION, part.shape)
-        part += shares * (_neighbours(part, rows, seen, rng) - part)
+        part += shares * (_neighbours(part, rows, scales, rng) - part)
     return points
 
 
+def _dependence(rows: Floats) -> Floats:
+    """Return how much each column says about each other one, and 0 for itself."""
+    with np.errstate(invalid="ignore", divide="ignore"):
+        correlations = np.nan_to_num(np.atleast_2d(np.corrcoef(rows, rowvar=False)))
+    dependence = np.abs(correlations) + _LEAST_DEPENDENCE
+    np.fill_diagonal(dependence, 0)
+    return dependence
+
+
 def recombined(rows: Floats, count: int, rng: np.random.Generator) -> Floats:
-    """Return rows with some values taken from a row that is alike in the other columns.
+    """Return rows with some values taken from a row that is alike in the related columns.
 
     This is Gibbs sampling, and it finds the cells that a designed experiment left empty.
     """
+    dependence = _dependence(rows)
     points = rows[rng.integers(len(rows), size=count)]
-    for _ in range(2):
+    for _ in range(_SWAPS):
         points = rng.permutation(points)
         for part in np.array_split(points, count // _POINTS_AT_ONCE + 1):
             column = rng.integers(rows.shape[1])
-            seen = np.ones(rows.shape[1])
-            seen[column] = 0
-            part[:, column] = _neighbours(part, rows, seen, rng)[:, column]
+            part[:, column] = _neighbours(part, rows, dependence[column], rng)[:, column]
     return points
 
 
