@@ -11,5 +11,10 @@ def derive(*identity: object) -> int:
     return int.from_bytes(hashlib.sha256(text.encode()).digest()[:8]) >> 1
 
 
+def for_scikit_learn(seed: int) -> int:
+    """A seed of the 32 bits that scikit-learn takes."""
+    return seed % 2**32
+
+
 def generator(*identity: object) -> np.random.Generator:
     return np.random.default_rng(derive(*identity))

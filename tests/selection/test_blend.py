@@ -219,3 +219,11 @@ def test_one_wild_row_does_not_hide_a_gain_on_all_the_others(blend_of):
 @pytest.mark.parametrize(("distance", "blends"), [(0.6, True), (0.8, False)])
 def test_a_student_that_loses_the_gain_of_the_blend_is_rejected(blend_of, distance, blends):
     assert (blend_of(near_ties(), distance=distance) is not None) == blends
+
+
+@pytest.mark.parametrize(("kind", "blends"), [("dense", True), ("sparse", False)])
+def test_one_wild_row_of_a_teacher_keeps_a_formula_but_no_dense_leader(blend_of, kind, blends):
+    leader = method("leader", kind)
+    wild = noise(ROWS, seed=1)
+    wild[0] = 60
+    assert (blend_of({leader: noise(ROWS), MLP: wild}, leader=leader) is not None) == blends

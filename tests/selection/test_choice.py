@@ -93,6 +93,12 @@ def test_a_gap_is_clear_only_on_enough_rows(rows, is_clear):
     assert not is_clearly_better(worse, better)
 
 
+def test_one_of_two_equals_is_seldom_clearly_better_on_eight_rows():
+    pairs = np.random.default_rng(0).normal(size=(400, 2, 8))
+    alarms = [is_clearly_better(*(fold_fits(own, count=1) for own in pair)) for pair in pairs]
+    assert np.mean(alarms) < 0.06
+
+
 def test_a_clear_winner_has_no_optimism():
     both = {FIRST: fold_fits(noise(100, seed=1)), SECOND: fold_fits(3 * noise(100, seed=2))}
     assert optimism(both, FIRST, {}) == 1

@@ -9,6 +9,7 @@ from basisfit.data.splits import FOLDS, folds
 from basisfit.data.weighting import are_uneven
 from basisfit.methods.shared.method import Method, Task
 from basisfit.model.fit import Predictor, Settings
+from basisfit.seeds import for_scikit_learn
 
 if TYPE_CHECKING:
     from sklearn.ensemble import HistGradientBoostingRegressor
@@ -27,15 +28,13 @@ _QUICK_EFFORT = _Effort(learning_rate=0.15, tree_factor=1)
 _ROWS_PER_LEAF = 50
 _LEAF_COUNT_RANGE = (6, 31)
 # The least size of a leaf grows with the rows too, up to scikit-learn's default of 20.
-_ROWS_PER_LEAF_SIZE = 100
+_ROWS_PER_LEAF_SIZE = 300
 _LEAF_SIZE_RANGE = (2, 20)
 # The most trees at quick effort also grow with the rows, within a range that bounds the time.
 _ROWS_PER_TREE = 3
 _TREE_COUNT_RANGE = (60, 300)
 # The number of trees is chosen on at most this many rows, which bounds the time too.
 _TUNING_ROWS = 50_000
-# scikit-learn takes only seeds below this.
-_SEED_LIMIT = 2**32
 
 
 def _effort(task: Task) -> _Effort:
@@ -55,7 +54,7 @@ def _booster(task: Task, tree_count: int) -> "HistGradientBoostingRegressor":
         min_samples_leaf=int(np.clip(len(data) // _ROWS_PER_LEAF_SIZE, *_LEAF_SIZE_RANGE)),
         early_stopping=False,
         monotonic_cst=signs,
-        random_state=task.seed % _SEED_LIMIT,
+        random_state=for_scikit_learn(task.seed),
     )
 
 

@@ -27,14 +27,14 @@ from basisfit.selection.fold_fit import (
     mean_square,
     row_weights,
     typical_variance,
+    unexplained_share,
     without_fold,
 )
 from basisfit.selection.race import Race
 
 # These teach beside the leader, even if they fell behind in the race, because their errors are
-# unlike each other. Where noise hides detail, the stiffer models do better.
-_TEACHERS = (catalogue.GP, catalogue.MLP, catalogue.TREES)
-_TEACHERS_ON_NOISE = (catalogue.MLP, catalogue.SPLINE, catalogue.TREES, FOREST)
+# unlike each other.
+_TEACHERS = (catalogue.MLP, catalogue.TREES, FOREST)
 # Fewer rows cannot show the shares.
 _MIN_ROWS = 60
 # With more rows for each parameter, the student's size is the limit, and not its teacher.
@@ -109,11 +109,6 @@ def _typical_error(fold_fits: Sequence[FoldFit]) -> float:
     return float(row_weights(fold_fits) @ np.abs(held_out_errors(fold_fits)))
 
 
-def _unexplained(race: Race, fold_fits: Sequence[FoldFit]) -> float:
-    """Return the held-out error as a share of the target's variance."""
-    return float(mean_square(fold_fits) / np.var(race.validation.data.y))
-
-
 def _may_help(race: Race, leader: Method, task: Task) -> bool:
     """Tell whether the table is of a size and a noise at which a student could beat the leader."""
     # A student cannot be proved monotone, and along one input all good methods are alike.
@@ -122,7 +117,7 @@ def _may_help(race: Race, leader: Method, task: Task) -> bool:
     if not _MIN_ROWS <= len(task.data) <= _MAX_ROWS_PER_PARAMETER * task.budget:
         return False
     leaders = race.fold_fits[leader]
-    if _unexplained(race, leaders) < _MIN_UNEXPLAINED_SHARE:
+    if unexplained_share(leaders, race.validation.data) < _MIN_UNEXPLAINED_SHARE:
         return False
     return any(
         _typical_error(own) <= _MAX_RIVAL_ERROR_RATIO * _typical_error(leaders[: len(own)])
@@ -134,10 +129,11 @@ def _may_help(race: Race, leader: Method, task: Task) -> bool:
 def _candidates(race: Race, leader: Method) -> dict[Method, list[FoldFit]]:
     """Return each method that may teach, with a copy of the list of the folds that it has run."""
     if race.validation.task_without(race.validation.folds[0]).is_low_effort:
-        methods = [*_TEACHERS_ON_NOISE, leader]
+        # Where noise hides detail, the stiffer spline does better than the exact process.
+        methods = [catalogue.SPLINE, *_TEACHERS, leader]
     else:
         # A teacher has no budget, so the exact process stands in for rbf, which approximates it.
-        methods = [method for method in (*_TEACHERS, leader) if method is not catalogue.RBF]
+        methods = [each for each in (catalogue.GP, *_TEACHERS, leader) if each is not catalogue.RBF]
     return {
         method: list(race.fold_fits.get(method, ()))
         for method in methods
@@ -192,14 +188,16 @@ def _displaces(
     """Tell whether a student at this RMSE from the blend is good enough to replace the leader."""
     loss = np.log1p(distance**2 / mean_square(blend))
     gain = np.log(mean_square(leaders) / mean_square(blend)) - loss
-    # The leader owes part of its lead to its luck in the race.
-    if gain < -_GAIN_BY_CHANCE / effective_rows(leaders):
-        return False
-    if leader.kind == "dense":
-        return True
-    # A formula is given up only for a clear gain, which a few wild rows neither make nor hide.
+    # A few wild rows can make or hide the first gain, but not this one.
     typical_gain = 2 * np.log(_typical_error(leaders) / _typical_error(blend)) - loss
-    return bool(typical_gain > _WORTH_A_FORMULA + _GAIN_BY_CHANCE / block_count(leaders))
+    # The leader owes part of its lead to its luck in the race.
+    luck = _GAIN_BY_CHANCE / effective_rows(leaders)
+    if leader.kind == "dense":
+        # Where the two measures disagree, an average is safer than a choice.
+        return bool(max(gain, typical_gain) > -luck)
+    # A formula is given up only for a clear gain.
+    clear_gain = _WORTH_A_FORMULA + _GAIN_BY_CHANCE / block_count(leaders)
+    return bool(gain > -luck and typical_gain > clear_gain)
 
 
 def _student(race: Race, shares: dict[Method, float], task: Task, unexplained: float) -> Fit | None:
@@ -230,7 +228,7 @@ def blended(race: Race, leader: Method, task: Task) -> ValidatedFit | None:
         return None
 
     shares = dict(zip(teachers, shares_of(teachers).tolist(), strict=True))
-    student = _student(race, shares, task, _unexplained(race, blend))
+    student = _student(race, shares, task, unexplained_share(blend, race.validation.data))
     if student is None:
         return None
     distance = student.settings["rmse_from_teacher"]

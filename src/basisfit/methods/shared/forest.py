@@ -11,14 +11,13 @@ from basisfit.methods.shared.linear_fit import fit_basis
 from basisfit.methods.shared.method import Method, Task
 from basisfit.methods.shared.polynomials import line
 from basisfit.model.fit import Predictor, Settings
+from basisfit.seeds import for_scikit_learn
 
 # A student smooths away most of the scatter that more trees would remove.
 _TREES = 30
 # These two gave the least error in `benchmarks/ordinary.py`.
 _SHARE_OF_INPUTS_PER_SPLIT = 0.6
 _MIN_ROWS_PER_LEAF = 2
-# scikit-learn takes only seeds below this.
-_SEED_LIMIT = 2**32
 
 
 def fit_forest(task: Task, _: Settings) -> Predictor:
@@ -31,7 +30,7 @@ def fit_forest(task: Task, _: Settings) -> Predictor:
         _TREES,
         max_features=math.ceil(_SHARE_OF_INPUTS_PER_SPLIT * data.inputs),
         min_samples_leaf=_MIN_ROWS_PER_LEAF,
-        random_state=task.seed % _SEED_LIMIT,
+        random_state=for_scikit_learn(task.seed),
     )
     trees.fit(data.z, data.y - trend(data.z), sample_weight=data.weights)
 

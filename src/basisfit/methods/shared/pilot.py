@@ -248,7 +248,8 @@ def _fit_pilot(data: Prepared, seed: int, effort: _Effort, *, warps: bool, share
 
     # From here on, each tuning starts near its optimum.
     steps //= 2
-    if data.inputs > FEW_FEATURES and noise_share(tuning.kernel, data) > MUCH_NOISE:
+    is_broad = data.inputs > FEW_FEATURES
+    if warpable.any() and is_broad and noise_share(tuning.kernel, data) > MUCH_NOISE:
         # One of many inputs then earns a warp by chance, which magnifies any step beyond its range.
         warpable = np.zeros(data.inputs, bool)
         unwarped = replace(tuning.kernel, warps=np.zeros(data.inputs))
