@@ -39,14 +39,16 @@ _DIRECT_EPOCHS = 20
 # The search for the penalty starts at that of a normal prior with this deviation on each weight.
 # With a much wider one, all nearby penalties overfit noisy rows alike, and the search stays put.
 _WEIGHT_DEVIATION = 0.4
+# Many rows cannot be overfitted so, and the search's short training hides the bias of that prior.
+_WEIGHT_DEVIATION_ON_MANY_ROWS = 1.6
 # Rows for a first guess of the noise, and moves of the penalty from there: each costs training.
 _GUESS_ROWS = 500
 _PENALTY_MOVES = 4
 # Shapes within this of the best log error join the teacher: variety helps an average.
 _CLOSE_LOG_ERROR = 0.15
 _MAX_CLOSE_SHAPES = 3
-# With fewer rows a weight, second-order steps on the rows would fit their noise.
-_MIN_ROWS_PER_WEIGHT_TO_POLISH = 4
+# With fewer rows a weight, a weak penalty or second-order steps would fit their noise.
+_MANY_ROWS_PER_WEIGHT = 4
 # A teacher's labels have no noise, so a student's penalty only keeps its weights bounded.
 _MAX_STUDENT_PENALTY = 1e-7
 _STUDENT_PENALTY_PER_NOISE = 1e-5
@@ -97,7 +99,9 @@ def _searched(
     )
     few = data.sample(_GUESS_ROWS, task.seed)
     noise = expected_error(process_teacher(few, pilot), few.weights)
-    guess = max(2 * noise / _WEIGHT_DEVIATION**2 / len(data), 1e-10)
+    has_many_rows = len(data) > _MANY_ROWS_PER_WEIGHT * shapes[0].size and not task.is_low_effort
+    deviation = _WEIGHT_DEVIATION_ON_MANY_ROWS if has_many_rows else _WEIGHT_DEVIATION
+    guess = max(2 * noise / deviation**2 / len(data), 1e-10)
     best = Hyperparameters(shapes[0], Scaling.of(data), guess if penalty is None else penalty)
     best = search.with_best_penalty(best, _PENALTY_MOVES if penalty is None else 0)
     if task.is_low_effort:
@@ -109,7 +113,7 @@ def _searched(
     ranked = sorted((replace(best, shape=shape) for shape in shapes), key=search.error)
     limit = search.error(ranked[0]) + _CLOSE_LOG_ERROR
     close = [config for config in ranked[:_MAX_CLOSE_SHAPES] if search.error(config) < limit]
-    if len(data) > _MIN_ROWS_PER_WEIGHT_TO_POLISH * best.shape.size or noise < CLEAN_NOISE_SHARE:
+    if has_many_rows or noise < CLEAN_NOISE_SHARE:
         polished = [replace(config, polished=True) for config in close]
         if search.best_of(close[0], polished[:1], margin=0) is polished[0]:
             return polished
