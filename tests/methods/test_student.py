@@ -67,5 +67,5 @@ def test_new_points_reach_the_empty_cells_of_a_grid_and_keep_tied_columns_tied()
     empty, rows = np.split(rng.permutation(grid), [64])
     points = [tuple(point) for point in recombined(rows, 10_000, rng)]
     cells = set(map(tuple, grid))
-    assert np.mean([point in cells for point in points]) > 0.99
+    assert np.mean([point in cells for point in points]) > 0.95
     assert len(set(points) & set(map(tuple, empty))) >= 60

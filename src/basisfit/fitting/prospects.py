@@ -65,7 +65,7 @@ def skipped_for_noise(task: Task) -> Reasons:
         reason = "With many inputs, its terms cannot be found in rows as noisy as these."
         skipped |= _because(reason, "gaussians", "fourier")
     if task.is_broad_and_noisy:
-        reason = "On noisy rows of many inputs, a blend of other methods does all that it can."
+        reason = "On noisy rows of many inputs, it seldom beats spline, mlp or their blend."
         skipped |= _because(reason, "polynomial", "rbf")
     return skipped
 

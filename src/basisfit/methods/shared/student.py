@@ -59,8 +59,6 @@ _CHECK_POINTS = 500
 _TYPICAL_DISTANCE = 2.0
 # Under the default budget, a center must remove this share of the blend's squared error.
 _LEAST_GAIN_OF_A_CENTER = 2e-5
-# A point counts half where the teachers' variance is this multiple of its median.
-_LARGE_DISAGREEMENT = 4
 # A blend varies far less than its student's basis could. Under this penalty the variance of the
 # curve stays within some tens of that of the noise, even on clean rows.
 _POSTERIOR_PENALTY = 0.1
@@ -119,8 +117,8 @@ def _labels(teachers: Sequence[Teacher], data: Prepared, z: Floats) -> _Labels:
 
     blend = encoded(np.nansum(shares * opinions, axis=0))
     disagreement = np.nansum(shares * (encoded(opinions) - blend) ** 2, axis=0)
-    large = _LARGE_DISAGREEMENT * np.median(disagreement) + 1e-300
-    return _Labels(blend, 1 / (1 + disagreement / large))
+    usual = np.median(disagreement) + 1e-300
+    return _Labels(blend, 1 / (1 + disagreement / usual))
 
 
 def _candidates(task: Task) -> tuple[Radial, Radial]:

@@ -15,8 +15,8 @@ _POINTS_AT_ONCE = 48
 _MEAN_SHARE = 0.25
 _POINT_DEVIATION = 0.35
 _COLUMN_DEVIATION = 0.3
-# One point in this many is recombined: these reach empty cells, but no value between the rows'.
-_RECOMBINED_ONE_IN = 2
+# One point in this many is moved. Those reach values between the rows', but often leave the cloud.
+_MOVED_ONE_IN = 5
 # So many values of a recombined point are drawn anew.
 _SWAPS = 4
 # A column that is not correlated with the one being drawn may still bound it, so it counts a bit.
@@ -69,7 +69,7 @@ def recombined(rows: Floats, count: int, rng: np.random.Generator) -> Floats:
 
 def like(rows: Floats, count: int, rng: np.random.Generator) -> Floats:
     """Return `count` new points that lie like the rows: some recombined, and the rest moved."""
-    swapped = count // _RECOMBINED_ONE_IN if rows.shape[1] > 1 else 0
+    swapped = count - count // _MOVED_ONE_IN if rows.shape[1] > 1 else 0
     cells = recombined(rows, swapped, rng)
     between = moved(rows[rng.integers(len(rows), size=count - swapped)], rows, rng)
     return rng.permutation(np.vstack([cells, between]))
