@@ -88,3 +88,12 @@ def errors_spelled(spelling: Spelling) -> Iterator[None]:
         error.message = error.message.spelled(spelling)
         error.args = (error.message.text,)
         raise
+
+
+def raise_if_interrupted(error: BaseException) -> None:
+    """Raise the interruption, such as Ctrl-C, that a library has turned into this error, if any."""
+    earlier = error.__context__
+    while isinstance(earlier, Exception):
+        earlier = earlier.__context__
+    if earlier is not None:
+        raise earlier

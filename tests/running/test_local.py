@@ -48,6 +48,18 @@ def test_a_killed_worker_changes_no_result(eager):
     assert substance(survived) == substance(hold(study))
 
 
+def test_an_interruption_while_workers_start_is_not_taken_for_their_loss(eager, monkeypatch):
+    def interrupted_start(*_):
+        try:
+            raise KeyboardInterrupt
+        finally:
+            raise RuntimeError("cannot join thread before it is started")
+
+    monkeypatch.setattr(local, "_in_parallel", interrupted_start)
+    with pytest.raises(KeyboardInterrupt):
+        hold(contest(), jobs=2, tell=pytest.fail)
+
+
 def test_workers_that_cannot_start_change_no_result(eager, monkeypatch):
     news = []
     monkeypatch.setattr(local, "_start_worker", sys.exit)

@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager
 from functools import partial
 from typing import Any
 
-from basisfit.errors import Tell
+from basisfit.errors import Tell, raise_if_interrupted
 from basisfit.fitting.curves.batches import Workers
 
 # A process takes some seconds to import what it needs, so less work than this is done here.
@@ -54,7 +54,8 @@ class _Cores:
                 for position, result in results:
                     del pending[position]
                     yield position, result
-        except Exception:
+        except Exception as error:
+            raise_if_interrupted(error)
             # Most often memory ran out. Any fault of the work itself shows again in this process.
             self._jobs = 1
 

@@ -14,7 +14,7 @@ from basisfit.contest.results import Setup
 from basisfit.contest.scoring import model_record, predictor_record
 from basisfit.contest.split import Split
 from basisfit.data.dataset import Dataset
-from basisfit.errors import NotApplicable
+from basisfit.errors import NotApplicable, raise_if_interrupted
 from basisfit.fitting.fit import fit_model
 from basisfit.fitting.threads import one_thread
 from basisfit.messages import Note
@@ -139,6 +139,7 @@ class Study(ABC):
         except NotApplicable as refusal:
             return Record(trial, "skipped", refusal.message)
         except Exception as error:
+            raise_if_interrupted(error)
             reason = Note("method-failed", f"{type(error).__name__}: {error}")
             return Record(trial, "failed", reason)
 

@@ -21,7 +21,7 @@ from joblib.parallel import LokyBackend
 from basisfit.contest.records import Record, Trial
 from basisfit.contest.running.batches import Batch, batches_of, run_batch
 from basisfit.contest.study import Study
-from basisfit.errors import Tell
+from basisfit.errors import Tell, raise_if_interrupted
 from basisfit.files import silenced
 from basisfit.fitting.fit import load_kernels
 from basisfit.messages import Note, Option
@@ -59,6 +59,7 @@ def run_locally(study: Study, trials: Sequence[Trial], jobs: int, tell: Tell) ->
                 done.add(record.trial)
                 yield record
         except Exception as error:
+            raise_if_interrupted(error)
             # A method's own failure is a record, so this is a worker's. Most often it is memory.
             jobs //= 2
             news = f"A worker was lost ({type(error).__name__}). Going on with "
