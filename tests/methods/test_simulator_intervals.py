@@ -1,5 +1,6 @@
 """Intervals for simulators without noise, against the planted functions themselves."""
 
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -7,7 +8,7 @@ import pytest
 from support import public
 
 from basisfit import Regressor
-from benchmarks.coverage import coverages
+from benchmarks.coverage import coverages, draw, intervals
 
 
 def covered(fit, x, y):
@@ -56,3 +57,10 @@ def test_intervals_hold_where_only_the_last_step_of_a_grid_is_steep():
 
     x, new = full_grid(5, 5, 5), np.random.default_rng(0).random((500, 3))
     assert covered(Regressor("polynomial").fit(x, truth(x)), new, truth(new)) > 0.85
+
+
+def test_kriging_on_a_grid_allows_for_fits_that_differ_between_its_levels():
+    # Currin's function rises steeply within the first step, and the kernel is sure of itself.
+    case = replace(draw("grid", 2002), method="rbf")
+    lower, upper = intervals(case)
+    assert np.mean((lower <= case.observed) & (case.observed <= upper)) > 0.65

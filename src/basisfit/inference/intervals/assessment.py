@@ -14,10 +14,18 @@ from basisfit.inference.intervals.row_variance import row_variance
 from basisfit.inference.statistics import Inference
 from basisfit.model.fit import Fit
 from basisfit.model.uncertainty import Calibration, Noise
-from basisfit.selection.fold_fit import LEVEL_SHARE, FoldFit, disagreement, mean_square
+from basisfit.selection.fold_fit import (
+    LEVEL_SHARE,
+    FoldFit,
+    disagreement,
+    mean_square,
+    median_at_probes,
+)
 
 # A fit through every row still has held-out errors, so this many give one degree of freedom.
 _MAX_ERRORS_PER_DOF = 3
+# An interval of this level must reach the median of the folds at the same share of the probes.
+_COVERING_LEVEL = 0.9
 # This share of normal errors is smaller than their standard deviation.
 _SHARE_WITHIN_A_DEVIATION = 0.6827
 
@@ -73,6 +81,28 @@ def _noise(
         z, total, errors / np.sqrt(scale.unit), blocks, free=dof, groups=trials
     )
     return noise, calibration, float(np.mean(errors**2))
+
+
+def _covering_fold_fits(
+    noise: Noise,
+    calibration: Calibration,
+    scale: Scale,
+    fold_fits: Sequence[FoldFit],
+    probes: Floats,
+) -> Noise:
+    """Return the noise, raised if need be so that intervals reach the median of the folds.
+
+    Processes that agree on every run of a design may yet differ between its levels by far more than
+    they state, and nothing says which is right.
+    """
+    data = scale.fit.data
+    z = data.encoder.encode(probes)
+    total = data.output.encode(scale.fit.predict(probes))
+    gaps = data.output.encode(median_at_probes(fold_fits)) - total
+    variances = noise(z, total) * scale.row_variance(z, total) * scale.at_probes
+    ratios = (gaps / calibration.multiplier(_COVERING_LEVEL)) ** 2 / variances
+    shortfall = float(np.nanquantile(ratios, _COVERING_LEVEL))
+    return Noise(noise.variance * max(1.0, shortfall), noise.ramps)
 
 
 def _implied_mean_square(fit: Fit, at_probes: Floats, variances: Floats) -> float:
@@ -154,4 +184,6 @@ def assess(
     estimate = max(optimism * mean_square(fold_fits), implied, disagreement(fold_fits, at_probes))
 
     noise = widened(data, noise, typical, between_levels)
+    if data.factors and fit.exact_kernel is not None:
+        noise = _covering_fold_fits(noise, calibration, scale, fold_fits, probes)
     return Assessment(estimate, noise, calibration, scale.row_variance)
