@@ -89,6 +89,7 @@ def _covering_fold_fits(
     scale: Scale,
     fold_fits: Sequence[FoldFit],
     probes: Floats,
+    at_probes: Floats,
 ) -> Noise:
     """Return the noise, raised if need be so that intervals reach the median of the folds.
 
@@ -97,7 +98,7 @@ def _covering_fold_fits(
     """
     data = scale.fit.data
     z = data.encoder.encode(probes)
-    total = data.output.encode(scale.fit.predict(probes))
+    total = data.output.encode(at_probes)
     gaps = data.output.encode(median_at_probes(fold_fits)) - total
     variances = noise(z, total) * scale.row_variance(z, total) * scale.at_probes
     ratios = (gaps / calibration.multiplier(_COVERING_LEVEL)) ** 2 / variances
@@ -185,5 +186,5 @@ def assess(
 
     noise = widened(data, noise, typical, between_levels)
     if data.factors and fit.exact_kernel is not None:
-        noise = _covering_fold_fits(noise, calibration, scale, fold_fits, probes)
+        noise = _covering_fold_fits(noise, calibration, scale, fold_fits, probes, at_probes)
     return Assessment(estimate, noise, calibration, scale.row_variance)
