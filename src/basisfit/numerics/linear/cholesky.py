@@ -1,14 +1,14 @@
 """Symmetric positive definite matrices, straight through LAPACK: these calls are the hot path."""
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 
 from basisfit.arrays import Floats
 
 # Faster growth saves factorisations, but overshoots the least jitter that would do.
 _JITTER_GROWTH = 30
 # Up to this size, halving would add more calls than its products save.
-_MAX_SIZE_FOR_LAPACK = 48
+_MAX_SIZE_FOR_LAPACK = 96
 
 
 def factor(matrix: Floats) -> Floats | None:
@@ -41,11 +41,17 @@ def inverse_root(lower: Floats) -> Floats:
         return lapack.dtrtri(lower, lower=True)[0] if size else lower
     # Halving puts nearly all the work in matrix products, which outrun LAPACK's own routine.
     half = size // 2
-    root = np.zeros(lower.shape)
+    root = np.zeros(lower.shape, order="F")
     top = root[:half, :half] = inverse_root(lower[:half, :half])
     bottom = root[half:, half:] = inverse_root(lower[half:, half:])
-    root[half:, :half] = -bottom @ (lower[half:, :half] @ top)
+    corner = blas.dtrmm(1.0, top, lower[half:, :half], side=1, lower=True)
+    root[half:, :half] = blas.dtrmm(-1.0, bottom, corner, lower=True, overwrite_b=True)
     return root
+
+
+def upper_inverse(lower: Floats) -> Floats:
+    """Return the upper triangle of the inverse of L L', which takes half the work of all of it."""
+    return lapack.dlauum(inverse_root(lower), lower=True, overwrite_c=True)[0].T
 
 
 def inverse(lower: Floats) -> Floats:

@@ -105,6 +105,17 @@ class Process:
         result -= np.outer(self._solved_ones, self._solved_ones / self._solved_ones.sum())
         return result
 
+    def evidence_slopes(self, y: Floats) -> Floats:
+        """Return minus twice the derivative of `log_evidence` by each entry of the matrix.
+
+        Only the upper triangle of the result is valid.
+        """
+        coefficients, _ = self.solution(y)
+        vectors = np.column_stack([self._solved_ones, coefficients])
+        slopes = cholesky.upper_inverse(self.lower)
+        slopes -= (vectors / [self._solved_ones.sum(), self.amplitude(y)]) @ vectors.T
+        return slopes
+
 
 def process_of(kernel: Kernel, z: Floats, weights: Floats) -> Process:
     """Return the process that has this kernel at the points `z`."""
@@ -116,25 +127,30 @@ def kernel_cost(kernel: Kernel, z: Floats, y: Floats, weights: Floats) -> tuple[
 
     The gradient is by the log noise, then the log inverse scales, then the warps.
     """
+    from scipy.spatial.distance import pdist, squareform
+
+    # The matrices are symmetric, so each pair of rows is worked out once.
     scaled = kernel.warped(z) * kernel.inverse_scales
-    squared = squared_distances(scaled, scaled)
-    np.fill_diagonal(squared, 0)
-    matrix = profile(kernel.shape, squared)
+    squared = pdist(scaled, "sqeuclidean")
+    values = profile(kernel.shape, squared)
+    matrix = squareform(values, checks=False)
+    np.fill_diagonal(matrix, 1)
     process = Process(matrix, kernel.noise, weights)
     coefficients, _ = process.solution(y)
     if coefficients @ y <= 0:
         return REFUSED, np.zeros(1 + 2 * z.shape[1])
 
     # The chain rule goes from the matrix to the scaled points, and on to scales and warps.
-    by_matrix = process.precision()
-    by_matrix -= np.outer(coefficients, coefficients / process.amplitude(y))
+    by_matrix = process.evidence_slopes(y)
     by_noise = kernel.noise * np.sum(np.diagonal(by_matrix) / weights) / 2
-    by_matrix *= profile_decline(kernel.shape, squared, matrix)
-    by_scaled = by_matrix @ scaled - by_matrix.sum(axis=1)[:, None] * scaled
+    by_pairs = squareform(by_matrix, checks=False)
+    by_pairs *= profile_decline(kernel.shape, squared, values)
+    by_squared = squareform(by_pairs, checks=False)
+    by_scaled = by_squared @ scaled - by_squared.sum(axis=1)[:, None] * scaled
     by_scales = (by_scaled * scaled).sum(axis=0)
-    sensitivities = np.array(
-        [warp_sensitivity(column, h) for column, h in zip(z.T, kernel.warps, strict=True)]
-    ).T
+    sensitivities = warp_sensitivity(z, 0)
+    for j in np.flatnonzero(kernel.warps):
+        sensitivities[:, j] = warp_sensitivity(z[:, j], kernel.warps[j])
     by_warps = (by_scaled * sensitivities).sum(axis=0) * kernel.inverse_scales
     return -process.log_evidence(y), np.r_[by_noise, by_scales, by_warps]
 
