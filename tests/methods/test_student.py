@@ -1,4 +1,4 @@
-"""The student of a blend, and the forest among its teachers, on planted functions."""
+"""The student of a blend, and the trees among its teachers, on planted functions."""
 
 import numpy as np
 import pytest
@@ -6,8 +6,8 @@ import pytest
 from basisfit.api.sources import rows_of
 from basisfit.data.spec import FitSpec
 from basisfit.methods import running
-from basisfit.methods.shared.forest import FOREST
 from basisfit.methods.shared.linear_fit import LARGEST_NORM
+from basisfit.methods.shared.random_trees import BOOSTING, FOREST
 from basisfit.methods.shared.student import Teacher, fit_student
 from basisfit.numerics.points.resampling import recombined
 from basisfit.selection.cross_validation import task_of
@@ -52,6 +52,17 @@ def test_the_forest_finds_a_step_and_follows_a_trend_beyond_its_rows():
     assert np.std(forest.predict(NEW) - truth(NEW)) < 0.18
     beyond = NEW + np.array([1.0, 0, 0])
     assert abs(np.mean(forest.predict(beyond) - truth(beyond))) < 0.3
+
+
+def test_boosting_finds_a_step_and_stops_early_on_noise():
+    def step(x):
+        return 1.0 * (x[:, 1] > 0.5) * (x[:, 2] > 0.5)
+
+    on_step = running.run(BOOSTING, task_for(step))
+    on_noise = running.run(BOOSTING, task_for(lambda x: 0 * x[:, 0]))
+    assert np.std(on_step.predict(NEW) - step(NEW)) < np.std(step(NEW)) / 2
+    assert np.std(on_noise.predict(NEW)) < 0.1 / 3
+    assert on_noise.parameters < on_step.parameters / 3
 
 
 def test_a_student_of_clean_rows_is_nearly_as_sure_between_them_as_at_them():

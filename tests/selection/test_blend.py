@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from basisfit.methods import running
-from basisfit.methods.catalogue import GP, MLP, RBF, SPLINE, TREES
-from basisfit.methods.shared.forest import FOREST
+from basisfit.methods.catalogue import GP, MLP, RBF, SPLINE
+from basisfit.methods.shared.random_trees import BOOSTING, FOREST
 from basisfit.selection import blend
 from basisfit.selection.blend import blend_on_folds, blended, shares_of
 from basisfit.selection.fold_fit import mean_square
@@ -116,7 +116,7 @@ def blend_of(monkeypatch):
         monkeypatch.setattr(running, "constrained", lambda fit: fit)
         monkeypatch.setattr(blend, "fit_student", student)
         rows = len(errors[leader])
-        useless = {each: 10 * noise(rows, seed=9) for each in (TREES, FOREST, GP)}
+        useless = {each: 10 * noise(rows, seed=9) for each in (BOOSTING, FOREST, GP)}
         race = race_of({each: fold_fits(own) for each, own in (useless | errors).items()}, rows)
         race.run({})
         race.validation.task_without = lambda fold: SimpleNamespace(is_low_effort=noisy)
@@ -130,10 +130,10 @@ def near_ties(rows=ROWS, size=1.0):
 
 
 def test_near_ties_teach_radial_functions(blend_of):
-    found = blend_of(near_ties() | {TREES: 1.1 * noise(ROWS, seed=2)})
+    found = blend_of(near_ties() | {BOOSTING: 1.1 * noise(ROWS, seed=2)})
     teachers = found.fit.settings["teachers"]
     assert found.method is RBF
-    assert teachers == pytest.approx({"spline": 0.37, "mlp": 0.33, "trees": 0.30}, abs=0.04)
+    assert teachers == pytest.approx({"spline": 0.37, "mlp": 0.33, "boosting": 0.30}, abs=0.04)
     assert found.fit.shares == list(teachers.values())
 
 
@@ -155,8 +155,8 @@ def test_a_method_that_adds_nothing_does_not_teach(blend_of):
 
 @pytest.mark.parametrize(("rmse", "teaches"), [(1.5, True), (2.0, False)])
 def test_a_method_far_behind_does_not_teach_even_if_it_would_get_a_share(blend_of, rmse, teaches):
-    found = blend_of(near_ties() | {TREES: rmse * noise(ROWS, seed=2)})
-    assert ("trees" in found.fit.settings["teachers"]) == teaches
+    found = blend_of(near_ties() | {BOOSTING: rmse * noise(ROWS, seed=2)})
+    assert ("boosting" in found.fit.settings["teachers"]) == teaches
 
 
 @pytest.mark.parametrize(("noisy", "teacher"), [(True, "rbf"), (False, "gp")])

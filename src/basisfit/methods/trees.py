@@ -58,11 +58,8 @@ def _booster(task: Task, tree_count: int) -> "HistGradientBoostingRegressor":
     )
 
 
-def _best_length(task: Task, is_weighted: bool) -> float:
-    """Return the best number of trees on an inner fold, times their learning rate.
-
-    That product serves at another rate too.
-    """
+def _best_count(task: Task, is_weighted: bool) -> int:
+    """Return the best number of trees on an inner fold."""
     rows = task.data.sample(_TUNING_ROWS, task.seed)
     last_fold = folds(rows.source, FOLDS, task.seed)[-1]
     train, test = (rows[part] for part in last_fold)
@@ -70,7 +67,7 @@ def _best_length(task: Task, is_weighted: bool) -> float:
     trees = _booster(task, quick_count * _effort(task).tree_factor)
     trees.fit(train.z, train.y, sample_weight=train.weights if is_weighted else None)
     errors = [test.error(stage) for stage in trees.staged_predict(test.z)]
-    return (1 + int(np.argmin(errors))) * _effort(task).learning_rate
+    return 1 + int(np.argmin(errors))
 
 
 def fit_trees(task: Task, _: Settings) -> Predictor:
@@ -80,8 +77,7 @@ def fit_trees(task: Task, _: Settings) -> Predictor:
     is_weighted = bool((data.weights != 1).any()) and (
         task.thorough or are_uneven(data.source.precisions)
     )
-    length = task.search_once(_best_length, task, is_weighted)
-    trees = _booster(task, max(1, round(length / _effort(task).learning_rate)))
+    trees = _booster(task, _best_count(task, is_weighted))
     trees.fit(data.z, data.y, sample_weight=data.weights if is_weighted else None)
 
     def predict(x: Floats) -> Floats:

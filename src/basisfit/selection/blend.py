@@ -13,8 +13,8 @@ import numpy as np
 
 from basisfit.arrays import Floats
 from basisfit.methods import catalogue, running
-from basisfit.methods.shared.forest import FOREST
 from basisfit.methods.shared.method import Method, Task
+from basisfit.methods.shared.random_trees import BOOSTING, FOREST
 from basisfit.methods.shared.student import Teacher, fit_student
 from basisfit.model.fit import Fit
 from basisfit.selection.cross_validation import ValidatedFit
@@ -34,7 +34,7 @@ from basisfit.selection.race import Race
 
 # These teach beside the leader, even if they fell behind in the race, because their errors are
 # unlike each other.
-_TEACHERS = (catalogue.MLP, catalogue.TREES, FOREST)
+_TEACHERS = (catalogue.MLP, BOOSTING, FOREST)
 # Fewer rows cannot show the shares.
 _MIN_ROWS = 60
 # With more rows for each parameter, the student's size is the limit, and not its teacher.
