@@ -11,12 +11,19 @@ Ints: TypeAlias = np.ndarray[tuple[Any, ...], np.dtype[np.integer[Any]]]
 Bools: TypeAlias = np.ndarray[tuple[Any, ...], np.dtype[np.bool_]]
 
 _CELLS_AT_ONCE = 2**20
+# A few matrices of this size stay in a processor's second-level cache.
+_CELLS_IN_CACHE = 2**15
 
 
 def chunks(rows: int, width: int) -> Iterator[slice]:
     """Runs of rows, short enough that a matrix of `width` columns stays small."""
     step = max(64, _CELLS_AT_ONCE // max(width, 1))
     return (slice(start, start + step) for start in range(0, max(rows, 1), step))
+
+
+def short_chunks(rows: int, width: int) -> Iterator[slice]:
+    """Runs of rows for work that passes over a matrix of `width` columns many times."""
+    return chunks(rows, width * (_CELLS_AT_ONCE // _CELLS_IN_CACHE))
 
 
 def squared_distances(a: Floats, b: Floats) -> Floats:

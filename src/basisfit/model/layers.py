@@ -5,7 +5,7 @@ from typing import Literal, Self, TypeAlias
 import numpy as np
 from msgspec import field
 
-from basisfit.arrays import Floats, Ints, squared_distances
+from basisfit.arrays import Floats, Ints, short_chunks, squared_distances
 from basisfit.model.expression import Expression
 from basisfit.numerics.radial import RadialShape, profile, profile_decline
 from basisfit.plain import Plain, require
@@ -104,7 +104,10 @@ class Radial(Plain, frozen=True, tag="radial", tag_field="kind"):
         return squared
 
     def __call__(self, z: Floats) -> Floats:
-        return profile(self.shape, self._squared_distances(z))
+        values = np.empty((len(z), self.outputs))
+        for rows in short_chunks(len(z), self.outputs):
+            values[rows] = profile(self.shape, self._squared_distances(z[rows]))
+        return values
 
     def backward(self, z: Floats, values: Floats, slope: Floats) -> tuple[Floats, Floats]:
         """Turn derivatives by the outputs into those by centers, log inverse scales and z."""
@@ -174,17 +177,18 @@ class Splines(Plain, frozen=True, tag="splines", tag_field="kind"):
     def __call__(self, z: Floats) -> Floats:
         """Return the values as (outputs, rows). De Boor's recurrence gives the nonzero ones."""
         knots = self.knots
-        padded = np.pad(knots, 3, mode="edge")
-        inside = np.clip(z, knots[0], knots[-1])
-        first = np.clip(np.searchsorted(knots, inside, side="right") - 1, 0, len(knots) - 2)
-        active = [np.ones(len(z))]
+        padded = np.concatenate([[knots[0]] * 3, knots, [knots[-1]] * 3])
+        inside = z.clip(knots[0], knots[-1])
+        first = np.minimum(np.searchsorted(knots, inside, side="right") - 1, len(knots) - 2)
+        # These are the three knots on either side of each point.
+        near = padded[first + np.arange(1, 7)[:, None]]
+        active = np.ones((1, len(z)))
         for degree in (1, 2, 3):
-            raised = [np.zeros(len(z))]
-            for k, value in enumerate(active):
-                left, right = padded[first + 4 + k - degree], padded[first + 4 + k]
-                share = value * (inside - left) / (right - left)
-                raised[-1] = raised[-1] + value - share
-                raised.append(share)
+            left, right = near[3 - degree : 3], near[3 : 3 + degree]
+            shares = active * (inside - left) / (right - left)
+            raised = np.zeros((degree + 1, len(z)))
+            raised[1:] = shares
+            raised[:-1] += active - shares
             active = raised
         values = np.zeros((self.outputs, len(z)))
         values[first + np.arange(4)[:, None], np.arange(len(z))] = active

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from basisfit.arrays import Floats, chunks
+from basisfit.arrays import Floats, short_chunks
 from basisfit.data.prepared import Prepared
 from basisfit.data.splits import FOLDS, folds
 from basisfit.methods.mlp.training import Hyperparameters, Network
@@ -59,7 +59,7 @@ def process_teacher(data: Prepared, pilot: Pilot) -> Teacher:
     coefficients, constant = process.solution(data.y)
 
     def predict(z: Floats) -> Floats:
-        parts = [kernel(z[part], data.z) @ coefficients for part in chunks(len(z), 16 * len(data))]
+        parts = [kernel(z[part], data.z) @ coefficients for part in short_chunks(len(z), len(data))]
         return np.concatenate(parts) + constant
 
     # Its length scales were tuned on these rows, which flatters leaving one out.

@@ -5,7 +5,7 @@ minimise  mean_i w_i (network(x_i) - y_i)^2 + sum_k l2_k p_k^2 / 2
 
 import numpy as np
 
-from basisfit.arrays import Floats, chunks
+from basisfit.arrays import Floats, short_chunks
 from basisfit.numerics.networks.network import Shape
 from basisfit.numerics.nonlinear import marquardt
 from basisfit.numerics.rows import Rows
@@ -32,7 +32,7 @@ _LBFGS_MEMORY = 30
 
 def predictions(shape: Shape, flat: Floats, x: Floats) -> Floats:
     """Return the network's outputs, worked out in chunks of rows to bound the memory."""
-    parts = chunks(len(x), 16 * max(shape.hidden))
+    parts = short_chunks(len(x), max(shape.hidden))
     return np.concatenate([shape.predict(flat, x[part]) for part in parts])
 
 
