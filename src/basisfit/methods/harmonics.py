@@ -1,6 +1,6 @@
 """A low-order trend plus a few sinusoids, each in one input, with fitted frequencies."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
 
@@ -83,9 +83,14 @@ class _Sum:
 
     def columns(self, z: Floats) -> Floats:
         """Return the columns of the cosines, the sines, the trend and the constant."""
+        return np.hstack([self.wave_columns(z), self.fixed_columns(z)])
+
+    def wave_columns(self, z: Floats) -> Floats:
         angles = z[:, self.inputs] * self.frequencies
-        trend = product(self.trend)(z)
-        return np.column_stack([np.cos(angles), np.sin(angles), trend, np.ones(len(z))])
+        return np.hstack([np.cos(angles), np.sin(angles)])
+
+    def fixed_columns(self, z: Floats) -> Floats:
+        return np.column_stack([product(self.trend)(z), np.ones(len(z))])
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,6 +99,7 @@ class _Search:
 
     rows: Prepared
     budget: int
+    _solved: dict[_Sum, tuple[Floats, float, Floats]] = field(default_factory=dict)
 
     @cached_property
     def highest(self) -> Floats:
@@ -106,7 +112,10 @@ class _Search:
 
     def solve(self, model: _Sum) -> tuple[Floats, float, Floats]:
         """Return the coefficients, the sum of squares, and its rise without each column."""
-        return least_squares(model.columns(self.rows.z), self.rows.y, self.rows.weights)
+        if model not in self._solved:
+            rows = self.rows
+            self._solved[model] = least_squares(model.columns(rows.z), rows.y, rows.weights)
+        return self._solved[model]
 
     def score(self, model: _Sum) -> float:
         """Return the BIC, plus a price for the search that found each term and frequency."""
@@ -128,12 +137,16 @@ class _Search:
         z = self.rows.z
         root = np.sqrt(self.rows.weights)
         count = len(model.waves)
+        fixed = model.fixed_columns(z)
+
+        def columns_at(point: Floats, part: slice) -> Floats:
+            return np.hstack([model.tuned_to(point[:count]).wave_columns(z[part]), fixed[part]])
 
         def residuals(point: Floats) -> Floats:
-            return root * (model.tuned_to(point[:count]).columns(z) @ point[count:] - self.rows.y)
+            return root * (columns_at(point, slice(None)) @ point[count:] - self.rows.y)
 
         def jacobian(point: Floats, part: slice) -> Floats:
-            columns = model.tuned_to(point[:count]).columns(z[part])
+            columns = columns_at(point, part)
             cos, sin = point[count : 3 * count].reshape(2, -1)
             turning = sin * columns[:, :count] - cos * columns[:, count : 2 * count]
             return np.hstack([turning * z[part][:, model.inputs], columns]) * root[part, None]
@@ -184,7 +197,7 @@ class _Search:
             best = np.argmax(orthogonal_gains(columns, product(terms)(z).T * root, residuals))
             found.append(replace(model, trend=(*model.trend, terms[best])))
         if waves := self._candidate_waves(model, residuals * root):
-            pairs = _Sum(waves=tuple(waves)).columns(z).T[:-1] * root
+            pairs = _Sum(waves=tuple(waves)).wave_columns(z).T * root
             gains = orthogonal_gains(columns, pairs, residuals)
             # A wave gains what its cosine and its sine do.
             best = np.argmax(gains.reshape(2, -1).sum(axis=0))

@@ -96,22 +96,23 @@ class FoldFit:
     @classmethod
     def of(cls, fit: Fit | Predictor, test: Dataset, fold: Fold | None, probes: Floats) -> Self:
         """Evaluate a fit on `test` and at `probes`. Raise ArithmeticError if it is not finite."""
+        points = np.vstack([test.x, probes])
         if isinstance(fit, Predictor):
+            predicted, probed = np.split(fit.predict(points), [len(test)])
             return cls(
                 test=test,
                 fold=fold,
-                predicted=fit.predict(test.x),
+                predicted=predicted,
                 variances=np.ones(len(test)),
-                probed=fit.predict(probes),
+                probed=probed,
                 typical=1.0,
                 parameters=fit.parameters,
                 is_degenerate=False,
             )
         with np.errstate(all="ignore"):
-            predicted = fit.predict(test.x)
-            variances = 1 + fit.leverage(test.x)
-            probed = fit.predict(probes)
-            typical = typical_variance(fit, probes)
+            predicted, probed = np.split(fit.predict(points), [len(test)])
+            variances, at_probes = np.split(1 + fit.leverage(points), [len(test)])
+            typical = float(np.median(at_probes))
         # A formula may be undefined between the rows.
         where_defined = probed[~np.isnan(probed)] if fit.function.expression else probed
         if not np.isfinite(np.r_[predicted, variances, where_defined, typical]).all():
@@ -152,6 +153,8 @@ def held_out_errors(fold_fits: Sequence[FoldFit]) -> Floats:
 def row_weights(fold_fits: Sequence[FoldFit]) -> Floats:
     """Return how much each held-out row counts towards the error on a new row. They sum to 1."""
     weights = np.concatenate([fold_fit.test.weights for fold_fit in fold_fits])
+    if all(fold_fit.factor is None for fold_fit in fold_fits):
+        return weights / weights.sum()
     factors = np.repeat(
         [_NO_FACTOR if fold_fit.factor is None else fold_fit.factor for fold_fit in fold_fits],
         [len(fold_fit.test) for fold_fit in fold_fits],

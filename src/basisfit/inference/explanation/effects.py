@@ -115,30 +115,32 @@ def _second_order(
     def predicted(rows: Floats, changed: list[int]) -> Floats:
         if all(map(population.is_independent, changed)):
             return model.predict(rows)
-        return np.where(model.outside(rows), np.nan, model.predict(rows))
+        is_inside = ~model.outside(rows)
+        values = np.full(len(rows), np.nan)
+        values[is_inside] = model.predict(rows[is_inside])
+        return values
 
-    def mixed_difference(others: Floats, j: int, k: int) -> Floats:
-        corners = [
-            predicted(_with(_with(others, j, one[:, j]), k, other[:, k]), [j, k])
-            for one in (first, second)
-            for other in (first, second)
-        ]
-        return corners[0] - corners[1] - corners[2] + corners[3]
+    def corner(others: Floats, j: int, one: Floats, k: int, other: Floats) -> Floats:
+        return predicted(_with(_with(others, j, one[:, j]), k, other[:, k]), [j, k])
+
+    def mixed_difference_at_third(j: int, k: int) -> Floats:
+        like = corner(third, j, first, k, first) + corner(third, j, second, k, second)
+        unlike = corner(third, j, first, k, second) + corner(third, j, second, k, first)
+        return like - unlike
 
     base = model.predict(first)
-    strengths = {
-        j: _mean((predicted(_with(first, j, second[:, j]), [j]) - base) ** 2) for j in columns
-    }
+    moved = {j: predicted(_with(first, j, second[:, j]), [j]) for j in columns}
+    strengths = {j: _mean((moved[j] - base) ** 2) for j in columns}
     strongest = sorted(columns, key=strengths.__getitem__, reverse=True)[:_MOST_PAIRED]
     variances = {}
     for j, k in combinations(sorted(strongest), 2):
-        mixed = mixed_difference(first, j, k)
+        mixed = base - moved[j] - moved[k] + corner(first, j, second, k, second)
         # The mean square includes the higher orders, so it bounds the pair's own variance.
         if _mean(mixed**2) / 4 <= _FAINTEST * _mean((base - _mean(base)) ** 2):
             continue
         # Dependent inputs cannot be given the other inputs of another row.
         is_free = population.is_independent(j) and population.is_independent(k)
-        products = mixed * (mixed_difference(third, j, k) if is_free else mixed)
+        products = mixed * (mixed_difference_at_third(j, k) if is_free else mixed)
         if np.isfinite(products).sum() >= _FEWEST_POINTS:
             variances[j, k] = max(_mean(products) / 4, 0.0)
     return variances

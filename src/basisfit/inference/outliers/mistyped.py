@@ -14,6 +14,8 @@ from basisfit.numerics.processes.left_out import LeftOut
 
 # With fewer rows, an outlier cannot be told from the shape of the curve.
 _MIN_ROWS = 10
+# Only this many rows, those furthest out, are tried with each correction.
+_CANDIDATES = 6
 # What a mistyped value must be multiplied by, and the share of slips that need each factor.
 CORRECTIONS = {10.0: 0.4, 0.1: 0.4, 100.0: 0.05, 0.01: 0.05, 1000.0: 0.05, 0.001: 0.05}
 # The odds of one slip in the table that are needed against normal noise to name a row, and against
@@ -76,16 +78,20 @@ def _odds_against_heavy_tails(factor: float, distance: float, remaining: float) 
 
 def _likeliest_slip(x: Floats, y: Floats, others: LeftOut, distances: Floats) -> _Suspect | None:
     """Return the row that a slipped decimal point explains best, if that is likely at all."""
+    furthest = np.argsort(-distances, kind="stable")[:_CANDIDATES]
+    mixtures = others[furthest]
+    values = y[furthest]
     corrected = [
-        others.log_density(factor * y) + np.log(factor * share / len(y))
+        mixtures.log_density(factor * values) + np.log(factor * share / len(y))
         for factor, share in CORRECTIONS.items()
     ]
-    log_odds = np.where(y == 0, -np.inf, corrected - others.log_density(y))
-    correction, row = map(int, np.unravel_index(np.argmax(log_odds), log_odds.shape))
+    log_odds = np.where(values == 0, -np.inf, corrected - mixtures.log_density(values))
+    correction, place = map(int, np.unravel_index(np.argmax(log_odds), log_odds.shape))
+    row = int(furthest[place])
     factor = list(CORRECTIONS)[correction]
-    remaining = others.distances(factor * y)[row]
+    remaining = mixtures.distances(factor * values)[place]
     is_explained = remaining < BACK_IN_LINE
-    is_likely = log_odds[correction, row] > np.log(_MIN_ODDS)
+    is_likely = log_odds[correction, place] > np.log(_MIN_ODDS)
     if not (is_explained and is_likely):
         return None
     may_be_a_step = distances[row] < _MAX_DISTANCE_BESIDE_A_STEP * np.sqrt(len(y))
@@ -106,7 +112,8 @@ def _furthest_out(x: Floats, y: Floats, others: LeftOut, distances: Floats) -> _
     row = int(np.argmax(distances))
     largest = float(distances.max())
     shift = _MIN_SHARE_OF_RANGE * np.ptp(y)
-    nearer = np.fmin(others.distances(y - shift)[row], others.distances(y + shift)[row])
+    own = others[np.array([row])]
+    [nearer] = np.fmin(own.distances(y[[row]] - shift), own.distances(y[[row]] + shift))
     # Nearly exact rows make a harmless wrinkle seem many deviations large.
     is_wrinkle = nearer > largest or nearer < BACK_IN_LINE
     is_real = is_wrinkle or is_beside_a_jump(x, y, row)

@@ -53,6 +53,8 @@ _QUICK_EFFORT = _Effort(points=8, candidates=1.25, costly_norm=LARGEST_NORM / 10
 _WEIGHT_OF_A_ROW = 4
 # A point repeats a row if their encoded values agree to this many decimals.
 _SAME_DECIMALS = 9
+# If fewer of the points are new, as many are drawn again.
+_ENOUGH_NEW_SHARE = 0.85
 # So many further points measure its distance from the teachers.
 _CHECK_POINTS = 500
 # For the narrow functions, two typical rows are this many length scales apart.
@@ -88,10 +90,16 @@ def _other_than_rows(data: Prepared, count: int, seed: int) -> Floats:
     Where the inputs have few values, most draws are repeats. A student that learnt from those would
     spend its coefficients on the rows, and neglect the empty cells between them.
     """
-    points = points_like(data, 2 * count, seed)
     rows = {row.tobytes() for row in data.z.round(_SAME_DECIMALS)}
-    is_new = [point.tobytes() not in rows for point in points.round(_SAME_DECIMALS)]
-    return points[is_new][:count]
+
+    def new_points(seed: int) -> Floats:
+        points = points_like(data, count, seed)
+        return points[[point.tobytes() not in rows for point in points.round(_SAME_DECIMALS)]]
+
+    points = new_points(seed)
+    if len(points) >= _ENOUGH_NEW_SHARE * count:
+        return points
+    return np.vstack([points, new_points(derive("more", seed))])[:count]
 
 
 def _labels(teachers: Sequence[Teacher], data: Prepared, z: Floats) -> _Labels:

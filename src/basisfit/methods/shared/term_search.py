@@ -7,6 +7,7 @@ Prices and gains are in units of twice the log likelihood.
 
 import math
 from collections import Counter
+from functools import lru_cache
 from itertools import islice
 
 import numpy as np
@@ -68,6 +69,22 @@ def _inputs(term: Powers) -> tuple[int, ...]:
     return tuple(position for position, _ in term)
 
 
+@lru_cache(maxsize=4)
+def _simplest_terms(highest_powers: tuple[int, ...], count: int) -> tuple[Powers, ...]:
+    """Return the first terms of the graded list, which every round on every fold asks for."""
+    return tuple(islice(graded(np.array(highest_powers)), count))
+
+
+def _correlations(columns: Floats, others: Floats) -> Floats:
+    """Return the correlation of each column with each of the others. A constant's is undefined."""
+    left = columns - columns.mean(axis=0)
+    right = others - others.mean(axis=0)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        return (
+            left.T @ right / np.outer(np.linalg.norm(left, axis=0), np.linalg.norm(right, axis=0))
+        )
+
+
 class _Dictionary:
     """The Legendre terms that some rows can support, with their values and their prices."""
 
@@ -126,7 +143,7 @@ class _Dictionary:
             if power <= self.highest_powers[j]
         ]
         count = min(self.pool_size // 2, _FIRST_TERMS_PER_INPUT * inputs)
-        return [*pure, *islice(graded(self.highest_powers), count)]
+        return [*pure, *_simplest_terms(tuple(self.highest_powers.tolist()), count)]
 
 
 class _Pool:
@@ -298,13 +315,11 @@ class TermSearch:
 
     def aliases(self, terms: list[Powers]) -> list[Powers]:
         """Return other terms of the same degree that a design cannot tell from one of these."""
+        if not (terms and self._rows.factors):
+            return []
         dictionary = self._dictionary
         others = [term for term in dict.fromkeys(dictionary.first_terms()) if term not in terms]
-        if not (terms and others and self._rows.factors):
-            return []
-        with np.errstate(invalid="ignore", divide="ignore"):
-            correlations = np.corrcoef(dictionary.columns(others).T, dictionary.columns(terms).T)
-        between = correlations[: len(others), len(others) :]
+        between = _correlations(dictionary.columns(others), dictionary.columns(terms))
         pairs = np.argwhere(np.abs(between) > 1 - _ALIAS_TOLERANCE)
         aliases = [others[i] for i, j in pairs if degree(others[i]) == degree(terms[j])]
         return list(dict.fromkeys(aliases))

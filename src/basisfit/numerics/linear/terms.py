@@ -12,7 +12,7 @@ Powers: TypeAlias = tuple[tuple[int, int], ...]
 
 
 def degree(term: Powers) -> int:
-    return sum(power for _, power in term)
+    return sum(dict(term).values())
 
 
 def shifted(term: Powers, position: int, by: int) -> Powers:

@@ -5,12 +5,12 @@ its evidence on the other rows alone, so a wrong value cannot hide by making the
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from basisfit.arrays import Floats, squared_distances
+from basisfit.arrays import Floats, Ints, squared_distances
 from basisfit.numerics.radial import RadialShape, profile
 
 # Length scales, in half ranges of an input. The longest act as polynomials of low degree.
@@ -126,6 +126,7 @@ class LeftOut:
     """
 
     scales: list[_TargetScale]
+    degrees_of_freedom: int
     log_shares: Floats
     centers: Floats
     deviations: Floats
@@ -152,14 +153,20 @@ class LeftOut:
         evidences = evidences + (rows - 2) * mean_of_others[:, None]
         return cls(
             scales,
+            degrees_of_freedom=rows - 2,
             log_shares=evidences - _log_total(evidences),
             centers=targets[:, None] - residuals,
             deviations=np.sqrt(variances),
         )
 
-    @property
-    def _degrees_of_freedom(self) -> int:
-        return self.centers.shape[2] - 2
+    def __getitem__(self, rows: Ints) -> Self:
+        """Return the mixtures of some of the rows."""
+        return replace(
+            self,
+            log_shares=self.log_shares[..., rows],
+            centers=self.centers[..., rows],
+            deviations=self.deviations[..., rows],
+        )
 
     def _studentised(self, y: Floats) -> Floats:
         targets = np.array([scale(y) for scale in self.scales])
@@ -167,7 +174,7 @@ class LeftOut:
 
     def log_density(self, y: Floats) -> Floats:
         """Return the log density of each row's having this value, less one constant for all."""
-        freedom = self._degrees_of_freedom
+        freedom = self.degrees_of_freedom
         slopes = np.array([scale.log_slope(y) for scale in self.scales])
         student = -(freedom + 1) / 2 * np.log1p(self._studentised(y) ** 2 / freedom)
         return _log_total(self.log_shares + student - np.log(self.deviations) + slopes[:, None])
