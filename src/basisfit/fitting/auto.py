@@ -17,7 +17,7 @@ from basisfit.methods.law.evidence import last_digit
 from basisfit.methods.law.inputs import numeric_inputs
 from basisfit.methods.law.named import INPUTS
 from basisfit.methods.running import able_contenders, run_saved
-from basisfit.methods.shared.method import SMALL_TABLE, Method, Purpose, Task
+from basisfit.methods.shared.method import CLEAN, SMALL_TABLE, Method, Purpose, Task
 from basisfit.methods.shared.pilot import Pilots
 from basisfit.model.fit import Fit
 from basisfit.selection.blend import blended
@@ -28,8 +28,6 @@ from basisfit.selection.race import Race
 
 # An estimated squared error over this multiple of that on the folds is no matter of chance.
 _MAX_ESTIMATE_OVER_FOLDS = 4.0
-# Full effort pays on many rows only where less than this share of the variance is unexplained.
-_CLEAN = 0.01
 # Each thread of a race takes a further 200 MB, which a table of more rows needs for itself.
 _MAX_ROWS_WITH_THREADS = 500_000
 # Rows are free of noise if a Gaussian process gives it under this share of the signal's variance.
@@ -45,11 +43,11 @@ def _final_task(validation: CrossValidation, fold_fits: list[FoldFit]) -> Task:
     set a budget.
     """
     task = replace(validation.task, purpose=validation.purpose, searches=validation.searches)
-    is_clean = unexplained_share(fold_fits, validation.data) < _CLEAN
+    is_clean = unexplained_share(fold_fits, validation.data) < CLEAN
     if len(validation.data) <= FEW_ROWS or is_clean or not task.budget_is_default:
         return task
     first_pilots = validation.task_without(validation.folds[0]).pilots
-    pilots = Pilots(task.data, task.seed, thorough=False, like=first_pilots)
+    pilots = Pilots(task.data, task.seed, thorough=False, like=first_pilots, is_tested=False)
     return replace(task, thorough=False, pilots=pilots)
 
 

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from basisfit.data.splits import FEW_ROWS
-from basisfit.methods.shared.method import Task
+from basisfit.methods.shared.method import CLEAN, Task
 
 # Beyond this many rows a teacher has little to add, and a sample is enough to tune on.
 MANY_ROWS = 30_000
@@ -24,6 +24,8 @@ _POLISH_WORK = 1.2e11
 _QUICK_POLISH_WORK = 1.5e10
 # A task of low effort gets this share of the work, since noise hides what more would add.
 _LOW_EFFORT_SHARE = 0.2
+# Where the rows are neither so noisy nor clean, networks that are only scored get this share.
+_SCORING_SHARE = 0.4
 # A small table gains little from training long, so work falls a little faster than its rows.
 _SMALL_ROWS = 800
 _MIN_ROW_SHARE = 0.03
@@ -105,6 +107,8 @@ class Effort:
             )
         if task.is_low_effort:
             scale *= _LOW_EFFORT_SHARE
+        elif task.may_save_time and not task.is_final and task.rough_pilot.unexplained > CLEAN:
+            scale *= _SCORING_SHARE
         return cls(
             passes=_QUICK_PASSES * scale,
             search_folds=2 if rows < _QUICK_TWO_FOLD_ROWS else 1,

@@ -61,6 +61,8 @@ _TEACHER_SIZE = 300
 _WORTH_A_LARGER_TEACHER = 1.5
 # On each fold of `auto`, the mean of this many networks stands in for the student.
 _NETWORKS_PER_FOLD = 3
+# On noisy rows, a blend does as well with this many.
+_NETWORKS_AT_LOW_EFFORT = 2
 
 
 class MlpSettings(Settings, frozen=True):
@@ -152,7 +154,7 @@ def _ensemble_for_fold(task: Task, configs: list[Hyperparameters], effort: Effor
     """Return a few networks, whose mean is close to what a student would learn, for less work."""
     data = task.warped
     networks = []
-    for k in range(_NETWORKS_PER_FOLD):
+    for k in range(_NETWORKS_AT_LOW_EFFORT if task.is_low_effort else _NETWORKS_PER_FOLD):
         config = configs[k % len(configs)]
         networks.append(config.train(config.scaling.rows(data), effort.passes, task.seed + k))
     noise = data.source.mean_square(networks[0](data.z) - data.y)

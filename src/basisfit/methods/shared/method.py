@@ -19,6 +19,8 @@ _BUDGET_PER_LENGTH_SCALE = 3
 _BUDGET_PER_WARP = 10
 # A table is noisy if more than this share of its variance stays unexplained.
 NOISY = 0.08
+# It is clean if less than this share does.
+CLEAN = 0.01
 # A table of up to this many rows is small: the wait for it is mostly that for loading code.
 SMALL_TABLE = 100
 
@@ -145,12 +147,18 @@ class Task:
         return self._pilot_of(self.pilots.original)
 
     @property
+    def may_save_time(self) -> bool:
+        """Tell whether `auto` is asking, on so many rows that its effort should suit their noise.
+
+        A user who sets a budget wants the best fit within it.
+        """
+        is_small = len(self.data) <= SMALL_TABLE
+        return self.purpose is Purpose.AUTO and self.budget_is_default and not is_small
+
+    @property
     def is_low_effort(self) -> bool:
         """Tell whether `auto` is asking, on rows so noisy that a finer fit would gain nothing."""
-        if self.purpose is not Purpose.AUTO or len(self.data) <= SMALL_TABLE:
-            return False
-        # A user who sets a budget wants the best fit within it.
-        if not self.budget_is_default:
+        if not self.may_save_time:
             return False
         pilot = self.rough_pilot
         # If most of what the pilot leaves is detail and not noise, a finer fit may yet catch it.

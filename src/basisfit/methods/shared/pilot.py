@@ -70,6 +70,8 @@ _NOISE_STEP = 10
 _INVERSE_SCALE_FACTORS: dict[RadialShape, float] = {"gaussian": 1.5, "matern32": 0.7}
 # Under this much noise for each unit of signal, a quick pilot takes those starts as they are.
 _NOISE_THAT_HIDES_SHAPES = 0.02
+# Length scales that were tuned on most of the same rows need only this many more steps.
+_STEPS_FROM_BORROWED_SCALES = 6
 # Equal scales fit loosely, so tuning from them starts with at least this noise.
 _MIN_START_NOISE = 1e-4
 
@@ -114,7 +116,8 @@ class Pilots:
 
     `cached` holds each pilot with the seconds that it took. `reused` holds the seconds that this
     object saved by finding a pilot there. If the rows are much `like` those of other pilots, the
-    others lend their warps and the shapes of their kernels.
+    others lend their warps and the shapes of their kernels. They lend their length scales too,
+    unless a fit to these rows `is_tested` on rows that the others have seen.
     """
 
     data: Prepared
@@ -123,6 +126,7 @@ class Pilots:
     cached: dict[_Variant, tuple[Pilot, float]] = field(default_factory=dict)
     reused: dict[_Variant, float] = field(default_factory=dict)
     like: "Pilots | None" = None
+    is_tested: bool = True
 
     @property
     def original(self) -> "Pilots":
@@ -139,7 +143,7 @@ class Pilots:
         began = time.perf_counter()
         if self.original is not self:
             other = self.original.get(warps=warps, shared=shared)
-            pilot = _fit_like(other, self.data, self.seed, shared=shared)
+            pilot = _fit_like(other, self.data, self.seed, shared=shared, is_tested=self.is_tested)
         else:
             effort = _FULL_EFFORT if self.thorough else _QUICK_EFFORT
             pilot = _fit_pilot(self.data, self.seed, effort, warps=warps, shared=shared)
@@ -269,22 +273,26 @@ def warped_like(other: Prepared, data: Prepared) -> Prepared:
     return data.warped(np.array(warps, float), other.output.warp / WARP_HEADROOM)
 
 
-def _fit_like(other: Pilot, data: Prepared, seed: int, *, shared: bool) -> Pilot:
+def _fit_like(other: Pilot, data: Prepared, seed: int, *, shared: bool, is_tested: bool) -> Pilot:
     """Return a pilot that borrows the warps and the kernels' shapes from one on similar rows.
 
-    Its length scales start equal, since the other's were tuned on rows that it may be tested on.
+    If it `is_tested`, its length scales start equal, since the other's were tuned on its test rows.
     """
     data = warped_like(other.data, data)
     rows = data.sample(_QUICK_EFFORT.rows, seed)
     norms = [np.linalg.norm(kernel.inverse_scales) for kernel in other.kernels]
-    start = Kernel(
-        shape=other.kernels[0].shape,
-        inverse_scales=np.full(data.inputs, norms[0] / np.sqrt(data.inputs)),
-        noise=max(other.kernels[0].noise, _MIN_START_NOISE),
-        warps=np.zeros(data.inputs),
-    )
+    start = other.kernels[0]
+    steps = _STEPS_FROM_BORROWED_SCALES
+    if is_tested or data.names != other.data.names:
+        start = Kernel(
+            shape=start.shape,
+            inverse_scales=np.full(data.inputs, norms[0] / np.sqrt(data.inputs)),
+            noise=max(start.noise, _MIN_START_NOISE),
+            warps=np.zeros(data.inputs),
+        )
+        steps = _QUICK_EFFORT.steps
     tuning = _Tuning(data, rows, start, seed, shared)
-    tuning = replace(tuning, kernel=tuning.tuned(start, rows, _QUICK_EFFORT.steps))
+    tuning = replace(tuning, kernel=tuning.tuned(start, rows, steps))
     if other.rows > len(rows):
         tuning = _restarted_at_low_noise(tuning)
     best = tuning.kernel

@@ -30,6 +30,10 @@ _FEW_ROWS = 60
 _TURNS_ON_NOISE = 2
 # A promising form leaves under this share of the squared error that the pilot leaves.
 _PROMISING_SHARE = 0.6
+# On cleaner rows, a fold gives up after this many turns if its best form still leaves this multiple
+# of that error. Every law of `benchmarks/laws.py` that a fold finds has come closer by then.
+_TURNS_TO_CATCH_UP = 6
+_HOPELESS_MULTIPLE = 2.0
 
 
 class Searched(NamedTuple):
@@ -64,12 +68,16 @@ def _effort(task: Task) -> Effort:
 
 def _is_hopeless(task: Task, pool: Pool, rows: Rows, turn: int) -> bool:
     """Tell whether further turns are unlikely to change which model `auto` chooses."""
-    if turn < _TURNS_ON_NOISE or not task.is_low_effort:
+    if turn >= _TURNS_ON_NOISE and task.is_low_effort:
+        limit = _PROMISING_SHARE
+    elif turn >= _TURNS_TO_CATCH_UP and task.is_fold and task.may_save_time:
+        limit = _HOPELESS_MULTIPLE
+    else:
         return False
     # The pool may weigh the rows for growing noise, but the pilot does not.
     errors = rows.y - pool.predictions(pool.best.form)
     unexplained = np.average(errors**2, weights=rows.weights) / rows.y.var()
-    return bool(unexplained > _PROMISING_SHARE * task.rough_pilot.unexplained)
+    return bool(unexplained > limit * task.rough_pilot.unexplained)
 
 
 def _search(task: Task, data: Dataset) -> Searched:
