@@ -142,7 +142,7 @@ def _tune(
 
     low = np.r_[_MIN_LEVEL, start[1:] - _MAX_LOG_SCALE_MOVE]
     high = np.r_[_MAX_LEVEL, start[1:] + _MAX_LOG_SCALE_MOVE]
-    best = minimise(cost, start, low, high, steps)
+    best = minimise(cost, start, low, high, steps, len(rows))
     return _Waves(frequencies_at(best), prior, least_cost)
 
 

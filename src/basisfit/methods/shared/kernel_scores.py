@@ -54,7 +54,7 @@ def left_out_error(kernel: Kernel, rows: Prepared) -> float:
     return float(rows.error(predicted))
 
 
-def unexplained_share(kernel: Kernel, data: Prepared) -> float:
+def left_out_share(kernel: Kernel, data: Prepared) -> float:
     """Return the held-out error on a sample of the rows, as a share of the target's variance."""
     rows = data.sample(FOLD_ROWS, 0)
     variance = float(np.var(rows.source.y)) or 1.0

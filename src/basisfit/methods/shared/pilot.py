@@ -17,9 +17,9 @@ from basisfit.methods.shared.kernel_scores import (
     CLEAR_ERROR_RATIO,
     FOLD_ROWS,
     left_out_error,
+    left_out_share,
     log_evidence,
     noise_share,
-    unexplained_share,
 )
 from basisfit.methods.shared.warping import (
     MIN_ROWS_TO_WARP,
@@ -91,7 +91,7 @@ class Pilot:
     @cached_property
     def unexplained(self) -> float:
         """Return the share of the target's variance that is left on held-out rows."""
-        return unexplained_share(self.kernels[0], self.data)
+        return left_out_share(self.kernels[0], self.data)
 
     @cached_property
     def noise_share(self) -> float:
@@ -204,7 +204,7 @@ def _restarted_at_low_noise(tuning: _Tuning) -> _Tuning:
     data, kernel = tuning.data, tuning.kernel
     if len(data) <= _MAX_ROWS_FOR_ONE_START or kernel.noise < _LOW_NOISE:
         return tuning
-    if unexplained_share(kernel, data) > _MAX_UNEXPLAINED_FOR_DETAIL:
+    if left_out_share(kernel, data) > _MAX_UNEXPLAINED_FOR_DETAIL:
         return tuning
     rows = data.sample(_LOW_NOISE_EFFORT.rows, tuning.seed)
     start = replace(_first_kernel(data, tuning.seed), noise=_LOW_NOISE)

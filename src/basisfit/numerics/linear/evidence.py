@@ -23,12 +23,17 @@ _LBFGS_MEMORY = 30
 # A search ends once this many iterations gain so little log evidence: more would change no choice.
 _PLATEAU_ITERATIONS = 3
 _PLATEAU_GAIN = 0.1
+# Or so little for each row, which is about the share by which the RMSE would fall.
+_PLATEAU_GAIN_PER_ROW = 0.003
 # The prior deviation of a rate about its start: it holds only those that the rows leave open.
 _RATE_DEVIATION = 5
 
 
-def minimise(cost: Cost, start: Floats, low: Floats, high: Floats, steps: int) -> Floats:
-    """Return the best point within the bounds that L-BFGS finds in about `steps` evaluations."""
+def minimise(cost: Cost, start: Floats, low: Floats, high: Floats, steps: int, rows: int) -> Floats:
+    """Return the best point within the bounds that L-BFGS finds in about `steps` evaluations.
+
+    The cost is that of so many `rows`.
+    """
     from scipy.optimize import minimize
 
     best_value = REFUSED
@@ -49,12 +54,13 @@ def minimise(cost: Cost, start: Floats, low: Floats, high: Floats, steps: int) -
     options = {"maxfun": steps, "maxiter": steps, "ftol": 0, "gtol": 0}
     options |= {"maxls": _LINE_SEARCH_STEPS, "maxcor": _LBFGS_MEMORY}
     history: list[float] = []
+    least_gain = max(_PLATEAU_GAIN, _PLATEAU_GAIN_PER_ROW * rows)
 
     def stop_on_plateau(_: Floats) -> None:
         history.append(best_value)
         if len(history) <= _PLATEAU_ITERATIONS:
             return
-        if history[-1 - _PLATEAU_ITERATIONS] - best_value < _PLATEAU_GAIN:
+        if history[-1 - _PLATEAU_ITERATIONS] - best_value < least_gain:
             raise StopIteration
 
     bounds = np.column_stack([low, high])
@@ -102,7 +108,7 @@ def tune_variances(
         away = (rates - start) / _RATE_DEVIATION
         return value + away @ away / 2, (covariates.T @ gradient + away / _RATE_DEVIATION) / units
 
-    return minimise(cost, start * units, low * units, high * units, steps) / units
+    return minimise(cost, start * units, low * units, high * units, steps, rows) / units
 
 
 def feature_cost(features: Floats, y: Floats, weights: Floats) -> tuple[float, Floats]:

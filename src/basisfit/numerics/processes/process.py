@@ -222,7 +222,7 @@ def tune(
         start.warps[warped],
     ]
     low, high = _bounds(inputs, scale_count, len(warped), least_noise, limits)
-    return kernel_at(minimise(cost, first, low, high, steps))
+    return kernel_at(minimise(cost, first, low, high, steps, len(y)))
 
 
 def first_guess(shape: RadialShape, z: Floats, y: Floats, weights: Floats) -> Kernel:

@@ -15,7 +15,9 @@ from basisfit.methods.law.free.rows import Rows
 from basisfit.methods.law.free.sampling import search_rows
 from basisfit.methods.law.free.search import FULL, QUICK, SHORT, Effort, Search, Weighting
 from basisfit.methods.law.inputs import Input
-from basisfit.methods.shared.method import Purpose, Task
+from basisfit.methods.shared.linear_fit import fit_basis
+from basisfit.methods.shared.method import NOISY, Purpose, Task
+from basisfit.methods.shared.polynomials import line
 from basisfit.seeds import generator
 
 # A formula of more nats is no law, however well it fits.
@@ -26,14 +28,21 @@ _LONGEST_WITHOUT_ROWS = 12.0
 _SHARE_OF_TOLERANCE = 0.02
 # So few rows cannot show a long law, so `auto` looks less long for one.
 _FEW_ROWS = 60
-# On noisy rows, `auto` gives up after this many turns, unless a form is promising.
-_TURNS_ON_NOISE = 2
-# A promising form leaves under this share of the squared error that the pilot leaves.
-_PROMISING_SHARE = 0.6
-# On cleaner rows, a fold gives up after this many turns if its best form still leaves this multiple
-# of that error. Every law of `benchmarks/laws.py` that a fold finds has come closer by then.
-_TURNS_TO_CATCH_UP = 6
-_HOPELESS_MULTIPLE = 2.0
+# Rows are flat if a plane leaves no more than this multiple of the pilot's squared error.
+_FLAT_MULTIPLE = 1.1
+
+
+class _Deadline(NamedTuple):
+    """From this `turn` on, a search's squared error must be within `error` times the pilot's."""
+
+    turn: int
+    error: float
+
+
+# On noisy or flat rows, only a form that is far better than the pilot promises anything.
+_PROMISING = _Deadline(turn=2, error=0.6)
+# Every law of `benchmarks/laws.py` that a fold finds has come so close by then.
+_CAUGHT_UP = _Deadline(turn=6, error=2.0)
 
 
 class Searched(NamedTuple):
@@ -66,18 +75,30 @@ def _effort(task: Task) -> Effort:
     return SHORT
 
 
-def _is_hopeless(task: Task, pool: Pool, rows: Rows, turn: int) -> bool:
-    """Tell whether further turns are unlikely to change which model `auto` chooses."""
-    if turn >= _TURNS_ON_NOISE and task.is_low_effort:
-        limit = _PROMISING_SHARE
-    elif turn >= _TURNS_TO_CATCH_UP and task.is_fold and task.may_save_time:
-        limit = _HOPELESS_MULTIPLE
-    else:
+def _is_flat(task: Task) -> bool:
+    """Tell whether a plane predicts the rows well, and as well as the pilot does."""
+    data = task.data
+    errors = fit_basis(data, [line(data.inputs)]).left_out_errors(data.source)
+    unexplained = data.source.mean_square(errors) / data.source.y.var()
+    return bool(unexplained <= min(_FLAT_MULTIPLE * task.rough_pilot.unexplained, NOISY))
+
+
+def _deadline(task: Task) -> _Deadline | None:
+    """Return what a search must reach to have a hope of changing the model that `auto` chooses."""
+    if task.is_low_effort:
+        return _PROMISING
+    if task.is_fold and task.may_save_time:
+        return _PROMISING if _is_flat(task) else _CAUGHT_UP
+    return None
+
+
+def _has_missed(deadline: _Deadline | None, task: Task, pool: Pool, rows: Rows, turn: int) -> bool:
+    if deadline is None or turn < deadline.turn:
         return False
     # The pool may weigh the rows for growing noise, but the pilot does not.
     errors = rows.y - pool.predictions(pool.best.form)
     unexplained = np.average(errors**2, weights=rows.weights) / rows.y.var()
-    return bool(unexplained > limit * task.rough_pilot.unexplained)
+    return bool(unexplained > deadline.error * task.rough_pilot.unexplained)
 
 
 def _search(task: Task, data: Dataset) -> Searched:
@@ -90,9 +111,10 @@ def _search(task: Task, data: Dataset) -> Searched:
     # A tolerance asks for a close curve, whether or not it is a law.
     longest = _LONGEST_LAW if tolerance else min(_LONGEST_LAW, _LONGEST_WITHOUT_ROWS + len(rows))
     search = Search(rows, weightings, longest, generator("law", task.seed))
+    deadline = _deadline(task)
     for turn, best in enumerate(search.turns(_effort(task)), 1):
         task.progress(f"Searching for a law. The best so far has R² {1 - best.unexplained:.6f}")
-        if best.unexplained < close_enough or _is_hopeless(task, search.pool, rows, turn):
+        if best.unexplained < close_enough or _has_missed(deadline, task, search.pool, rows, turn):
             break
     return Searched(search.pool, inputs, target_scale)
 
