@@ -65,8 +65,9 @@ def _tree(
         min_samples_leaf=_MIN_ROWS_PER_LEAF, random_state=random_state, **limits
     )
     z = np.asfortranarray(rows.z, np.float32)
+    weights = rows.weights if np.ptp(rows.weights) else None
     with config_context(skip_parameter_validation=True):
-        return tree.fit(z, target, sample_weight=rows.weights, check_input=False)
+        return tree.fit(z, target, sample_weight=weights, check_input=False)
 
 
 def _sum_of(trees: Sequence["ExtraTreeRegressor"], z: Floats) -> Floats:

@@ -24,7 +24,7 @@ from basisfit.model.function import Function
 from basisfit.model.layers import Radial
 from basisfit.numerics.linear import ridge
 from basisfit.numerics.linear.stepwise import stepwise
-from basisfit.seeds import derive
+from basisfit.seeds import derive, generator
 
 
 class _Effort(NamedTuple):
@@ -55,6 +55,10 @@ _WEIGHT_OF_A_ROW = 4
 _SAME_DECIMALS = 9
 # If fewer of the points are new, as many are drawn again.
 _ENOUGH_NEW_SHARE = 0.85
+# A new row may lie outside the cloud of the others, where a student must not run wild. So one point
+# in this many is blurred, by this share of each feature's deviation.
+_BLURRED_ONE_IN = 4
+_BLUR = 0.6
 # So many further points measure its distance from the teachers.
 _CHECK_POINTS = 500
 # For the narrow functions, two typical rows are this many length scales apart.
@@ -100,6 +104,14 @@ def _other_than_rows(data: Prepared, count: int, seed: int) -> Floats:
     if len(points) >= _ENOUGH_NEW_SHARE * count:
         return points
     return np.vstack([points, new_points(derive("more", seed))])[:count]
+
+
+def _partly_blurred(z: Floats, data: Prepared, seed: int) -> Floats:
+    """Return the points, with some of them moved at random to just beyond the cloud of the rows."""
+    near, far = np.split(z, [len(z) - len(z) // _BLURRED_ONE_IN])
+    far = generator("blur", seed).normal(far, _BLUR * data.z.std(axis=0))
+    # Decoding and encoding again leaves no point half of one category and half of another.
+    return np.vstack([near, data.encoder.encode(data.encoder.decode(far, data.source.x))])
 
 
 def _labels(teachers: Sequence[Teacher], data: Prepared, z: Floats) -> _Labels:
@@ -187,7 +199,8 @@ def fit_student(task: Task, teachers: Sequence[Teacher], unexplained: float) -> 
     task.require(overhead + 1, "A radial basis")
     room = task.budget - overhead
 
-    z = np.vstack([_other_than_rows(data, _effort(task).points * room, task.seed), data.z])
+    points = _other_than_rows(data, _effort(task).points * room, task.seed)
+    z = np.vstack([_partly_blurred(points, data, task.seed), data.z])
     labels = _labels(teachers, data, z)
     labels.weights[-len(data) :] *= _WEIGHT_OF_A_ROW
     function, prior = _selected(task, z, labels, room, unexplained)
