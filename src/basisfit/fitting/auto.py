@@ -67,11 +67,8 @@ def _error_floor(validation: CrossValidation, fit: Fit, fold_fits: list[FoldFit]
     return disagreement(fold_fits, fit.predict(probes))
 
 
-def _best_single_method(race: Race, task: Task, known: dict[Method, Fit]) -> ValidatedFit:
-    """Fit the leader to all rows, and choose again in the light of that, until the choice holds.
-
-    Some methods' fits to all rows may be `known` already.
-    """
+def _best_single_method(race: Race, task: Task) -> ValidatedFit:
+    """Fit the leader to all rows, and choose again in the light of that, until the choice holds."""
     fits: dict[Method, Fit] = {}
     error_floors: dict[Method, float] = {}
     while True:
@@ -84,7 +81,7 @@ def _best_single_method(race: Race, task: Task, known: dict[Method, Fit]) -> Val
                 fold_fits=finishers[winner],
                 optimism=optimism(finishers, winner, error_floors),
             )
-        fit = known.get(winner) or race.attempt(winner, partial(run_saved, task=task))
+        fit = race.known.get(winner) or race.attempt(winner, partial(run_saved, task=task))
         if fit is None or fit.is_degenerate:
             del race.fold_fits[winner]
         else:
@@ -145,16 +142,18 @@ def _by_race(
 ) -> ValidatedFit:
     """Return the fit of the best method or blend, with the errors and failures of the others."""
     settings = {LAW: law.refit_settings if law else None}
+    known = {LAW: law} if law else {}
     if len(validation.task.data) > _MAX_ROWS_WITH_THREADS:
         jobs = 1
-    race = Race(validation, jobs, {method: [] for method in methods}, settings=settings)
+    race = Race(
+        validation, jobs, {method: [] for method in methods}, settings=settings, known=known
+    )
     finishers = race.run(error_floors={})
     leader = choose(finishers)
     task = _final_task(validation, finishers[leader])
     if leader.kind != "baseline":
         task = _within_rows(validation, task)
-    known = {LAW: law} if law else {}
-    winner = blended(race, leader, task) or _best_single_method(race, task, known)
+    winner = blended(race, leader, task) or _best_single_method(race, task)
     if winner.method is not LAW and (law or LAW in methods):
         winner = replace(winner, fit=_beside(winner.fit, law, validation.task))
 

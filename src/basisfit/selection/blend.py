@@ -204,7 +204,9 @@ def _student(race: Race, shares: dict[Method, float], task: Task, unexplained: f
     """Fit the teachers to all rows, and return a model that has learnt their blend."""
     task.progress("Learning the blend of " + ", ".join(method.name for method in shares))
     fit_teacher = partial(running.run, task=replace(task, is_final=False))
-    fits = {method: race.attempt(method, fit_teacher) for method in shares}
+    fits = {
+        method: race.known.get(method) or race.attempt(method, fit_teacher) for method in shares
+    }
     teachers = [Teacher(shares[method], fit.predict) for method, fit in fits.items() if fit]
     if len(teachers) < len(shares):
         return None

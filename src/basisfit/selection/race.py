@@ -12,7 +12,7 @@ from basisfit.data.splits import FEW_ROWS
 from basisfit.errors import NotApplicable
 from basisfit.messages import Note
 from basisfit.methods.shared.method import Method
-from basisfit.model.fit import Settings
+from basisfit.model.fit import Fit, Settings
 from basisfit.selection.choice import choose, may_overtake
 from basisfit.selection.cross_validation import CrossValidation
 from basisfit.selection.fold_fit import FoldFit
@@ -30,7 +30,8 @@ class Race:
     """The state of a race, which `run` and `advance` change in place.
 
     `fold_fits` has each method that has not failed, on as many folds as it has run. `notes` has the
-    reason for each failure. A method that is in `settings` runs its folds with those.
+    reason for each failure. A method that is in `settings` runs its folds with those. Some
+    methods' fits to all rows may be `known` already.
     """
 
     validation: CrossValidation
@@ -38,6 +39,7 @@ class Race:
     fold_fits: dict[Method, list[FoldFit]]
     notes: dict[Method, Note] = field(default_factory=dict)
     settings: dict[Method, Settings | None] = field(default_factory=dict)
+    known: dict[Method, Fit] = field(default_factory=dict)
 
     def attempt(self, method: Method, fit: Callable[[Method], Result]) -> Result | None:
         """Return `fit(method)`. If that fails, note the reason and return None."""

@@ -10,7 +10,7 @@ from basisfit.errors import NotApplicable
 from basisfit.messages import Note
 from basisfit.methods.law.adequacy import misfit_notes, shortfall_of
 from basisfit.methods.law.admissible import expression_of
-from basisfit.methods.law.effort import first_search, leaves_room
+from basisfit.methods.law.effort import first_search, is_worth_racing, leaves_room
 from basisfit.methods.law.entries import Entry, admitted, free_entries, named_entries, ranked
 from basisfit.methods.law.free.running import run_search
 from basisfit.methods.law.free.sums import search_sums
@@ -160,9 +160,11 @@ def discover_law(task: Task, shortlist: Shortlist | None = None) -> Fit:
             found, entries = _with_free_forms(task, survey, named, search)
             chosen, fit = next(admitted(entries))
         if search is search_sums and shortlist is None and leaves_room(task, chosen, fit):
-            search = run_search
-            found, entries = _with_free_forms(task, survey, named, search)
-            chosen, fit = next(admitted(entries))
+            more_found, more_entries = _with_free_forms(task, survey, named, run_search)
+            best, best_fit = next(admitted(more_entries))
+            if best.law or is_worth_racing(task, best_fit):
+                search, found, entries = run_search, more_found, more_entries
+                chosen, fit = best, best_fit
         if source.constraints.tolerance:
             sizes = closest_of_each_size(entries)
             return replace(fit, alternatives=tuple(sizes))

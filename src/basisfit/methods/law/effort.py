@@ -18,6 +18,9 @@ from basisfit.model.fit import Fit
 _NOISY_CURVE = 0.01
 # Three everyday terms cost about this. A dearer sum often only mimics a shorter form.
 _NATS_AGAINST_A_SHORT_SUM = 13.0
+# A true law leaves less squared error on its own rows than the pilot does on rows that are left
+# out. This multiple allows for chance.
+_MAX_MULTIPLE_OF_PILOT = 1.2
 
 
 def first_search(task: Task, best_named: Fit) -> FreeSearch | None:
@@ -41,3 +44,10 @@ def leaves_room(task: Task, best: Entry, fit: Fit) -> bool:
     if best.log_prior < -_NATS_AGAINST_A_SHORT_SUM:
         return True
     return shortfall_of(task, fit).is_clear
+
+
+def is_worth_racing(task: Task, fit: Fit) -> bool:
+    """Tell whether a form of the full search might win a race, in which each fold seeks its own."""
+    source = task.data.source
+    unexplained = source.mean_square(source.y - fit.predict(source.x)) / source.y.var()
+    return bool(unexplained < _MAX_MULTIPLE_OF_PILOT * task.pilot.unexplained)

@@ -94,7 +94,7 @@ class Effort(NamedTuple):
 
 FULL = Effort(turns=60, patience=1.0, most_patience=25, at_the_noise=25)
 SHORT = Effort(turns=60, patience=1.0, most_patience=25, at_the_noise=4)
-QUICK = Effort(turns=30, patience=0.4, most_patience=10, at_the_noise=1)
+QUICK = Effort(turns=30, patience=0.4, most_patience=6, at_the_noise=1)
 
 
 def _distinct(candidates: Iterable[Candidate]) -> list[Candidate]:
