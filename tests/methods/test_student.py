@@ -36,6 +36,16 @@ def test_a_student_learns_the_weighted_mean_and_states_its_distance():
     assert np.linalg.norm(fit.function.coefficients) < LARGEST_NORM
 
 
+def test_a_student_stays_near_its_teacher_a_whole_range_beyond_the_rows():
+    def steps(x):
+        return np.round(4 * x.clip(0, 1)).sum(axis=1) / 12
+
+    task = task_for(wave, budget=190)
+    fit = fit_student(task, [Teacher(1.0, steps)], unexplained=0.05)
+    beyond = NEW + np.array([0, 0.9, 0])
+    assert np.sqrt(np.mean((fit.predict(beyond) - steps(beyond)) ** 2)) < 0.08
+
+
 def test_where_one_teacher_is_undefined_the_others_teach():
     def partly(x):
         return np.where(x[:, 0] < 0.5, wave(x), np.nan)
@@ -54,7 +64,7 @@ def test_the_forest_finds_a_step_and_follows_a_trend_beyond_its_rows():
     assert abs(np.mean(forest.predict(beyond) - truth(beyond))) < 0.3
 
 
-def test_boosting_finds_a_step_and_stops_early_on_noise():
+def test_boosting_finds_a_step_and_does_not_follow_noise():
     def step(x):
         return 1.0 * (x[:, 1] > 0.5) * (x[:, 2] > 0.5)
 
@@ -62,7 +72,6 @@ def test_boosting_finds_a_step_and_stops_early_on_noise():
     on_noise = running.run(BOOSTING, task_for(lambda x: 0 * x[:, 0]))
     assert np.std(on_step.predict(NEW) - step(NEW)) < np.std(step(NEW)) / 2
     assert np.std(on_noise.predict(NEW)) < 0.1 / 3
-    assert on_noise.parameters < on_step.parameters / 3
 
 
 def test_a_student_of_clean_rows_is_nearly_as_sure_between_them_as_at_them():

@@ -36,11 +36,11 @@ class _Effort(NamedTuple):
 # student smooths away most of the scatter that more trees would remove.
 _FULL_EFFORT = _Effort(forest_size=40, learning_rate=0.1)
 _QUICK_EFFORT = _Effort(forest_size=16, learning_rate=0.2)
-_MIN_ROWS_PER_LEAF = 2
 _SHARE_OF_INPUTS_PER_FOREST_SPLIT = 0.5
 _BOOSTED_LEAVES = 20
 # The length of a boosting is its number of trees times their learning rate.
-_MAX_LENGTH = 20.0
+_MAX_LENGTH = 60.0
+_MAX_LENGTH_TO_SAVE_TIME = 20.0
 # The search for the best length goes on to this multiple of the best so far, and this much more.
 _LOOK_AHEAD_FACTOR = 1.3
 _LOOK_AHEAD_LENGTH = 2.0
@@ -61,9 +61,7 @@ def _tree(
     from sklearn import config_context
     from sklearn.tree import ExtraTreeRegressor
 
-    tree = ExtraTreeRegressor(
-        min_samples_leaf=_MIN_ROWS_PER_LEAF, random_state=random_state, **limits
-    )
+    tree = ExtraTreeRegressor(random_state=random_state, **limits)
     z = np.asfortranarray(rows.z, np.float32)
     weights = rows.weights if np.ptp(rows.weights) else None
     with config_context(skip_parameter_validation=True):
@@ -118,6 +116,7 @@ def _boosted(task: Task, rows: Prepared) -> Iterator["ExtraTreeRegressor"]:
 def _best_length(task: Task) -> float:
     """Return the length of least error on an inner fold. It serves at another rate too."""
     rate = _effort(task).learning_rate
+    longest = _MAX_LENGTH_TO_SAVE_TIME if task.may_save_time else _MAX_LENGTH
     last_fold = folds(task.data.source, FOLDS, task.seed)[-1]
     train, test = (task.data[part] for part in last_fold)
     residuals = test.y
@@ -126,7 +125,7 @@ def _best_length(task: Task) -> float:
         residuals = residuals - rate * _sum_of([tree], test.z)
         errors[count * rate] = float(test.weights @ residuals**2)
         best = min(errors, key=errors.__getitem__)
-        if count * rate >= min(_LOOK_AHEAD_FACTOR * best + _LOOK_AHEAD_LENGTH, _MAX_LENGTH):
+        if count * rate >= min(_LOOK_AHEAD_FACTOR * best + _LOOK_AHEAD_LENGTH, longest):
             break
     return best
 

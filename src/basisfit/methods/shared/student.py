@@ -6,6 +6,7 @@ greedily among the rows, and their coefficients fitted by least squares.
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import cycle
 from typing import NamedTuple
 
 import numpy as np
@@ -59,6 +60,9 @@ _ENOUGH_NEW_SHARE = 0.85
 # in this many is blurred, by this share of each feature's deviation.
 _BLURRED_ONE_IN = 4
 _BLUR = 0.6
+# One point in this many is a stray, with one input up to so many half ranges from its middle.
+_STRAY_ONE_IN = 16
+_REACH = 3.0
 # So many further points measure its distance from the teachers.
 _CHECK_POINTS = 500
 # For the narrow functions, two typical rows are this many length scales apart.
@@ -106,12 +110,20 @@ def _other_than_rows(data: Prepared, count: int, seed: int) -> Floats:
     return np.vstack([points, new_points(derive("more", seed))])[:count]
 
 
-def _partly_blurred(z: Floats, data: Prepared, seed: int) -> Floats:
-    """Return the points, with some of them moved at random to just beyond the cloud of the rows."""
-    near, far = np.split(z, [len(z) - len(z) // _BLURRED_ONE_IN])
-    far = generator("blur", seed).normal(far, _BLUR * data.z.std(axis=0))
-    # Decoding and encoding again leaves no point half of one category and half of another.
-    return np.vstack([near, data.encoder.encode(data.encoder.decode(far, data.source.x))])
+def _partly_outside(z: Floats, data: Prepared, seed: int) -> Floats:
+    """Return the points, with some of them moved at random beyond the cloud of the rows."""
+    rng = generator("outside", seed)
+    z = z.copy()
+    blurred = slice(len(z) // _BLURRED_ONE_IN)
+    z[blurred] = rng.normal(z[blurred], _BLUR * data.z.std(axis=0))
+    # Strays are placed in the columns' own units, since a warp can magnify a step beyond the range.
+    x = data.encoder.decode(z, data.source.x)
+    features = zip(data.encoder.features, data.levels, strict=True)
+    numbers = [each for each, levels in features if each.kind == "number" and levels > 2]
+    strays = x[len(x) - len(x) // _STRAY_ONE_IN :]
+    for stray, feature in zip(strays, cycle(numbers)):
+        stray[feature.column] = feature.center + feature.scale * rng.uniform(-_REACH, _REACH)
+    return data.encoder.encode(x)
 
 
 def _labels(teachers: Sequence[Teacher], data: Prepared, z: Floats) -> _Labels:
@@ -200,7 +212,7 @@ def fit_student(task: Task, teachers: Sequence[Teacher], unexplained: float) -> 
     room = task.budget - overhead
 
     points = _other_than_rows(data, _effort(task).points * room, task.seed)
-    z = np.vstack([_partly_blurred(points, data, task.seed), data.z])
+    z = np.vstack([_partly_outside(points, data, task.seed), data.z])
     labels = _labels(teachers, data, z)
     labels.weights[-len(data) :] *= _WEIGHT_OF_A_ROW
     function, prior = _selected(task, z, labels, room, unexplained)
