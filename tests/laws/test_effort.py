@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import basisfit
+from basisfit.methods.law import discovery
 from basisfit.methods.shared.method import Task
 
 
@@ -62,6 +63,29 @@ def test_noisy_rows_without_a_law_need_no_kernel(no_kernels, function, inputs, n
 def test_clean_rows_that_nothing_short_explains_get_the_full_search(no_kernels, function, inputs):
     with pytest.raises(Compiled, match="products"):
         basisfit.fit(*planted(function, inputs, rows=40, noise=0.01), n_jobs=1)
+
+
+def bumps(a, b):
+    centers = np.random.default_rng(3).uniform(1, 5, (12, 2))
+    heights = np.resize([1.0, -1.0], 12)
+    return heights @ np.exp(-((a - centers[:, :1]) ** 2 + (b - centers[:, 1:]) ** 2) / 1.5)
+
+
+@pytest.mark.parametrize(
+    ("function", "is_law"), [(lambda a, b: a * np.sin(b), True), (bumps, False)]
+)
+def test_folds_repeat_the_full_search_only_if_its_form_could_win(monkeypatch, function, is_law):
+    on_folds = []
+
+    def counted(task, data, search=discovery.run_search):
+        on_folds.append(task.is_fold)
+        return search(task, data)
+
+    monkeypatch.setattr(discovery, "run_search", counted)
+    result = basisfit.fit(*planted(function, 2, rows=60, noise=0.01), n_jobs=1)
+    assert not on_folds[0]
+    assert any(on_folds) == is_law
+    assert (result.method == "law") == is_law
 
 
 def test_a_calibration_does_not_settle_for_a_law_that_a_quadratic_beats():
