@@ -17,7 +17,7 @@ from basisfit.data.prepared import Prepared
 from basisfit.data.splits import FEW_ROWS
 from basisfit.methods.shared.distillation import LEAST_SPREAD, points_like
 from basisfit.methods.shared.linear_fit import LARGEST_NORM, fit_basis
-from basisfit.methods.shared.method import Task
+from basisfit.methods.shared.method import CLEAN, Task
 from basisfit.methods.shared.polynomials import trend_size
 from basisfit.methods.shared.radial_basis import radial_basis
 from basisfit.model.fit import Fit
@@ -212,7 +212,10 @@ def fit_student(task: Task, teachers: Sequence[Teacher], unexplained: float) -> 
     room = task.budget - overhead
 
     points = _other_than_rows(data, _effort(task).points * room, task.seed)
-    z = np.vstack([_partly_outside(points, data, task.seed), data.z])
+    # On clean rows, what a student spends outside would be missed within.
+    if unexplained > CLEAN:
+        points = _partly_outside(points, data, task.seed)
+    z = np.vstack([points, data.z])
     labels = _labels(teachers, data, z)
     labels.weights[-len(data) :] *= _WEIGHT_OF_A_ROW
     function, prior = _selected(task, z, labels, room, unexplained)
