@@ -97,3 +97,23 @@ def test_each_contender_has_an_error_or_a_reason_in_the_model(table):
     assert reasons
     assert not tried & set(reasons)
     assert tried | set(reasons) == {method.name for method in contenders()}
+
+
+def test_a_price_list_that_a_law_only_mimics_is_raced():
+    rng = np.random.default_rng(0)
+    size = rng.lognormal(0, 0.6, 200).clip(0, 3)
+    grade, finish = rng.integers(4, size=(2, 200))
+    step_at_round_sizes = 1 + 0.1 * np.tanh(4 * (size - 2))
+    price = size**2 * (1 + grade / 4) * step_at_round_sizes * rng.lognormal(0, 0.1, 200)
+    x = pd.DataFrame({"size": size, "grade": grade, "finish": finish})
+    x[["grade", "finish"]] = np.array(list("abcd"))[x[["grade", "finish"]]]
+    settings = record_of(Regressor().fit(x, price).model_).provenance.settings
+    assert "rbf" in settings["held_out_rmse_of_contenders"]
+
+
+def test_a_true_law_of_three_inputs_needs_no_race():
+    rng = np.random.default_rng(0)
+    x = rng.uniform(1, 5, (200, 3))
+    y = x[:, 0] ** 1.3 * x[:, 1] ** 0.4 / x[:, 2] ** 0.7 + rng.normal(0, 0.05, 200)
+    settings = record_of(Regressor().fit(x, y).model_).provenance.settings
+    assert "rbf" in settings["skipped_contenders"]

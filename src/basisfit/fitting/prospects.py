@@ -75,6 +75,10 @@ def is_adequate(task: Task, law: Fit) -> bool:
     if len(task.data) > MAX_ROWS_WITHOUT_RACE or not law.is_named_form:
         return False
     shortfall = shortfall_of(task, law)
+    is_broad = len(task.data.source.schema.columns) > _MAX_INPUTS_OF_ANY_LAW
+    if is_broad and len(task.data) > SMALL_TABLE and shortfall.misfit > 0:
+        # Such a law may only mimic a price list or a survey, and the folds have the rows to tell.
+        return False
     if len(numeric_inputs(task.data.source)) == 1:
         return not shortfall.matters
     # No figure shows whether a law of several inputs is nearly true, so the folds must judge it.
