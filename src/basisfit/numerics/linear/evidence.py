@@ -23,8 +23,10 @@ _LBFGS_MEMORY = 30
 # A search ends once this many iterations gain so little log evidence: more would change no choice.
 _PLATEAU_ITERATIONS = 3
 _PLATEAU_GAIN = 0.1
-# Or so little for each row, which is about the share by which the RMSE would fall.
+# On more than a few rows steps are dear, and must gain this much for each row. That is about the
+# share by which the RMSE falls.
 _PLATEAU_GAIN_PER_ROW = 0.003
+_FEW_ROWS = 100
 # The prior deviation of a rate about its start: it holds only those that the rows leave open.
 _RATE_DEVIATION = 5
 
@@ -54,7 +56,7 @@ def minimise(cost: Cost, start: Floats, low: Floats, high: Floats, steps: int, r
     options = {"maxfun": steps, "maxiter": steps, "ftol": 0, "gtol": 0}
     options |= {"maxls": _LINE_SEARCH_STEPS, "maxcor": _LBFGS_MEMORY}
     history: list[float] = []
-    least_gain = max(_PLATEAU_GAIN, _PLATEAU_GAIN_PER_ROW * rows)
+    least_gain = _PLATEAU_GAIN if rows <= _FEW_ROWS else _PLATEAU_GAIN_PER_ROW * rows
 
     def stop_on_plateau(_: Floats) -> None:
         history.append(best_value)
