@@ -2,10 +2,13 @@
 
 import numpy as np
 import pytest
+from prepared_rows import datasets_of
 
 import basisfit
 from basisfit.methods.law import discovery
+from basisfit.methods.law.free import running
 from basisfit.methods.shared.method import Task
+from basisfit.selection.cross_validation import task_of
 
 
 class Compiled(Exception):
@@ -86,6 +89,18 @@ def test_folds_repeat_the_full_search_only_if_its_form_could_win(monkeypatch, fu
     assert not on_folds[0]
     assert any(on_folds) == is_law
     assert (result.method == "law") == is_law
+
+
+@pytest.mark.parametrize(
+    ("function", "is_flat"),
+    [
+        (lambda a, b, c: 3 * a - 2 * b + c, True),
+        (lambda a, b, c: 3 * a - 2 * b + c + 0.3 * np.sin(a * b), False),
+    ],
+)
+def test_only_a_plane_is_flat_enough_to_end_a_search_early(function, is_flat):
+    (data,) = datasets_of(*planted(function, 3, rows=200, noise=0.01))
+    assert running._is_flat(task_of(data, budget=400, seed=0, thorough=False)) == is_flat
 
 
 def test_a_calibration_does_not_settle_for_a_law_that_a_quadratic_beats():
