@@ -59,6 +59,12 @@ def test_a_winner_that_is_sure_of_nothing_gives_way():
     assert 0.5 < outcome.error / outcome.claim < 2
 
 
+def test_a_curved_surface_does_not_get_the_mean_because_of_one_row():
+    """On this draw of 14 rows, one held-out row makes most of a polynomial's squared error."""
+    rows = draw("scattered", 3029)
+    assert outcome_of(rows).error < 0.25 * rows.y.std()
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("family", "truth"),

@@ -1,10 +1,12 @@
 """The choice of a method, and its optimism, on planted errors."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from basisfit.selection.choice import choose, is_mostly_degenerate, optimism
-from basisfit.selection.fold_fit import effective_rows
+from basisfit.selection.fold_fit import effective_rows, log_robust_error
 from basisfit.selection.paired import is_clearly_better
 from tests.selection.made_up import fold_fits, method, noise, on_folds
 
@@ -85,6 +87,39 @@ def test_one_dominant_error_leaves_few_effective_rows():
     assert effective_rows(fold_fits(errors)) == pytest.approx(3, rel=0.01)
 
 
+def test_one_missed_row_of_a_small_table_does_not_hide_a_gain_on_all_the_others():
+    errors = 0.15 * noise(15)
+    errors[0] = 1.6
+    assert choose({LINE: fold_fits(noise(15, seed=1)), FLEXIBLE: fold_fits(errors)}) is FLEXIBLE
+
+
+def test_a_gain_on_one_row_of_a_small_table_alone_does_not_overcome_the_prior():
+    errors = noise(15)
+    with_a_miss = np.r_[5.0, errors[1:]]
+    assert choose({LINE: fold_fits(with_a_miss), FLEXIBLE: fold_fits(errors)}) is LINE
+
+
+def test_a_ruinous_row_of_a_small_table_still_loses():
+    errors = 0.15 * noise(15)
+    errors[0] = 8.0
+    assert choose({FIRST: fold_fits(errors), SECOND: fold_fits(noise(15, seed=1))}) is SECOND
+
+
+@pytest.mark.parametrize(("rows", "winner"), [(100, FIRST), (200, SECOND)])
+def test_on_a_large_table_only_the_mean_square_counts(rows, winner):
+    uneven = np.resize([0.1, 0.1, 0.1, 0.1, 2.3], rows)
+    assert choose({FIRST: fold_fits(uneven), SECOND: fold_fits(np.ones(rows))}) is winner
+
+
+def test_the_robust_error_of_normal_errors_is_their_variance_whatever_their_weights():
+    weights = np.geomspace(0.1, 10, 20_000)
+    fits = [
+        replace(each, test=replace(each.test, weights=weights[each.fold.test]))
+        for each in fold_fits(3 * noise(20_000) / np.sqrt(weights))
+    ]
+    assert np.exp(log_robust_error(fits)) == pytest.approx(9 / weights.mean(), rel=0.02)
+
+
 @pytest.mark.parametrize(("rows", "is_clear"), [(10, False), (500, True)])
 def test_a_gap_is_clear_only_on_enough_rows(rows, is_clear):
     better = fold_fits(0.75 * noise(rows, seed=1))
@@ -105,7 +140,7 @@ def test_a_clear_winner_has_no_optimism():
 
 
 def test_the_optimism_of_choosing_among_equals_is_that_of_nested_cross_validation():
-    errors = np.random.default_rng(0).normal(size=(8, 5, 10))
+    errors = np.random.default_rng(0).normal(size=(20, 5, 24))
     equals = {method(f"equal{k}"): fold_fits(own.ravel()) for k, own in enumerate(errors)}
     by_fold = np.mean(errors**2, axis=2)
     chosen_by_others = np.argmin(by_fold.sum(axis=1, keepdims=True) - by_fold, axis=0)

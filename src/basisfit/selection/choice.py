@@ -2,19 +2,25 @@
 
 A method's score is the logarithm of its squared error plus two penalties: the log prior odds
 against it, which fade as held-out rows add up, and a little for its size. The lowest score wins.
+
+On a small table, a held-out row at the edge is an extrapolation, whose error can outweigh all the
+others. So the score also heeds the mean absolute error there, in which every row has a say.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from basisfit.methods.shared.method import Method
+from basisfit.methods.shared.method import SMALL_TABLE, Method
 from basisfit.selection.fold_fit import (
     FoldFit,
     FoldFitsByMethod,
     block_count,
     effective_rows,
+    independent_rows,
     log_error,
+    log_robust_error,
     without_fold,
 )
 from basisfit.selection.paired import log_ratio_variance
@@ -29,6 +35,21 @@ _LOG_ODDS_AGAINST_NAMED_FORM = 2.0
 _MAX_OPTIMISM = 4.0
 # With a dozen rows, this makes the log error of a flexible winner rise by one standard error.
 _OPTIMISM_PER_LOG_ODDS = 0.75
+
+
+class _Measure(NamedTuple):
+    """A log error with its floor, and the number of rows that speak for it against the prior."""
+
+    log_error: Callable[[Sequence[FoldFit], float], float]
+    rows: Callable[[Sequence[FoldFit]], float]
+
+
+def _measure_for(fold_fits: FoldFitsByMethod) -> _Measure:
+    """Return the measure that suits the size of the table on which the methods were tested."""
+    fold = next(iter(fold_fits.values()))[0].fold
+    if fold and len(fold.train) + len(fold.test) <= SMALL_TABLE:
+        return _Measure(log_robust_error, independent_rows)
+    return _Measure(log_error, effective_rows)
 
 
 def is_mostly_degenerate(degenerate: Sequence[bool]) -> bool:
@@ -60,9 +81,12 @@ def choose(
     `error_floors` holds squared errors that some methods are known to have at least.
     """
     floors = error_floors or {}
-    errors = {method: log_error(own, floors.get(method, 0.0)) for method, own in fold_fits.items()}
+    measure = _measure_for(fold_fits)
+    errors = {
+        method: measure.log_error(own, floors.get(method, 0.0)) for method, own in fold_fits.items()
+    }
     most_accurate = min(errors, key=errors.__getitem__)
-    rows = effective_rows(fold_fits[most_accurate])
+    rows = measure.rows(fold_fits[most_accurate])
 
     def score(method: Method) -> float:
         return errors[method] + _penalty(method, fold_fits[method], rows)
@@ -78,14 +102,16 @@ def may_overtake(
     They could if its score is within `margin` standard errors of the leader's, who must have run at
     least as many folds.
     """
+    measure = _measure_for(fold_fits)
     own = fold_fits[method]
     leaders = fold_fits[leader]
     paired = leaders[: len(own)]
     # The leader may have met a hard fold since, on which the method could do better.
-    gap = log_error(own) - max(log_error(paired), log_error(leaders))
+    leaders_error = max(measure.log_error(paired, 0.0), measure.log_error(leaders, 0.0))
+    gap = measure.log_error(own, 0.0) - leaders_error
     share_to_come = 1 - len(own) / fold_count
     standard_error = np.sqrt(log_ratio_variance(own, paired) * share_to_come)
-    final_rows = effective_rows(leaders) * fold_count / len(leaders)
+    final_rows = measure.rows(leaders) * fold_count / len(leaders)
     head_start = _penalty(leader, leaders, final_rows) - _penalty(method, own, final_rows)
     return bool(gap - margin * standard_error < head_start)
 

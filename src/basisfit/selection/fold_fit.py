@@ -27,6 +27,8 @@ _ROUNDING_OF_RANGE = 1e-11
 _ROUNDING_OF_SIZE = 1e-14
 # The kurtosis of normal errors, which makes their squares seem a third as many as they are.
 _NORMAL_KURTOSIS = 3
+# The mean square of normal errors over the square of their mean absolute value.
+_NORMAL_SQUARE_OVER_ABSOLUTE = np.pi / 2
 # This stands for the factor of a fold that holds out rows, and not whole levels.
 _NO_FACTOR = -1
 
@@ -188,6 +190,18 @@ def log_error(fold_fits: Sequence[FoldFit], floor: float = 0.0) -> float:
     return float(np.log(max(mean_square(fold_fits), floor, _rounding_floor(fold_fits))))
 
 
+def log_robust_error(fold_fits: Sequence[FoldFit], floor: float = 0.0) -> float:
+    """Return a log error that a few large errors raise only about half as much as `log_error`.
+
+    It lies halfway between that and its value for normal errors of the same mean absolute size.
+    """
+    weights = row_weights(fold_fits)
+    # A weight belongs to a squared error, so its root scales the error itself.
+    mean_absolute = np.mean(np.sqrt(len(weights) * weights) * np.abs(held_out_errors(fold_fits)))
+    square = np.sqrt(mean_square(fold_fits) * _NORMAL_SQUARE_OVER_ABSOLUTE) * mean_absolute
+    return float(np.log(max(square, floor, _rounding_floor(fold_fits))))
+
+
 def error_shares(fold_fits: Sequence[FoldFit]) -> Floats:
     """Return each held-out row's share of the mean squared error."""
     parts = row_weights(fold_fits) * (held_out_errors(fold_fits) ** 2 + 1e-300)
@@ -199,16 +213,26 @@ def block_count(fold_fits: Sequence[FoldFit]) -> int:
     return len(np.unique(np.concatenate([fold_fit.test.blocks for fold_fit in fold_fits])))
 
 
-def effective_rows(fold_fits: Sequence[FoldFit]) -> float:
-    """Return how many independent normal errors would be as informative as the held-out ones.
+def independent_rows(fold_fits: Sequence[FoldFit]) -> float:
+    """Return how many independent rows of equal weight would tell as much as the held-out ones.
 
-    That is fewer than the rows where a few of them dominate, and infinite for exact predictions.
+    That is infinite for exact predictions.
     """
     if mean_square(fold_fits) <= _rounding_floor(fold_fits):
         return np.inf
-    by_errors = 1 / float(np.sum(error_shares(fold_fits) ** 2))
     by_weights = 1 / float(np.sum(row_weights(fold_fits) ** 2))
-    return min(_NORMAL_KURTOSIS * by_errors, by_weights, block_count(fold_fits))
+    return min(by_weights, block_count(fold_fits))
+
+
+def effective_rows(fold_fits: Sequence[FoldFit]) -> float:
+    """Return how many normal errors would give as steady a mean square as the held-out ones.
+
+    That is fewer than the independent rows where a few errors dominate.
+    """
+    rows = independent_rows(fold_fits)
+    if np.isinf(rows):
+        return rows
+    return min(rows, _NORMAL_KURTOSIS / float(np.sum(error_shares(fold_fits) ** 2)))
 
 
 def held_out_of(fold_fits: Sequence[FoldFit]) -> HeldOut | None:
