@@ -108,7 +108,9 @@ def draw_split(problem: SyntheticProblem, seed: int) -> Split:
     schema = Schema(tuple(InputColumn(f"x{j + 1}", "number") for j in range(problem.inputs)))
     x = rng.random((ROWS, problem.inputs))
     test_x = rng.random((TEST_ROWS, problem.inputs))
-    train = assemble(schema, "y", x, truth(x) + problem.noise * rng.standard_normal(ROWS))
-    test = assemble(schema, "y", test_x, truth(test_x))
+    y = truth(x) + problem.noise * rng.standard_normal(ROWS)
+    # Rows that are drawn independently form no batches, and looking for some is slow.
+    train = assemble(schema, "y", x, y, seek_clusters=False)
+    test = assemble(schema, "y", test_x, truth(test_x), seek_clusters=False)
     observed = test.y + problem.noise * rng.standard_normal(TEST_ROWS)
     return Split(train, test, observed, seed, truth)
