@@ -131,6 +131,14 @@ def test_no_noise(method, seed):
     assert (deviation > 0).all()
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", [5, 9, 13, 19])
+def test_points_far_outside_cost_a_network_no_precision(seed):
+    u, y = base(seed, noise=0)
+    inside = np.linspace(u.min(), u.max(), 200)[:, None]
+    assert rms(Regressor("mlp").fit(u, y).predict(inside) - wave(inside)) < 1e-4 * SIGNAL
+
+
 def test_a_polynomial_that_would_blow_up_is_refused():
     x = np.random.default_rng(0).normal(size=(50, 100))
     with pytest.raises(ValueError, match="1,705,904,746 parameters"):

@@ -20,6 +20,10 @@ _MIN_ROWS_PER_LEVEL = 15
 _POINTS_PER_POINT_BETWEEN = 5
 # A nearly constant feature, such as a rare level, must not be magnified without bound.
 LEAST_SPREAD = 0.1
+# A teacher that misses less than this share of the variance is taken to be exact among the rows.
+_EXACT_ERROR = 1e-6
+# Its points stay within this, where the rows span -1 to 1. Less would hurt new rows at the edges.
+_REACH_OF_EXACT_TEACHER = 1.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,6 +110,9 @@ class DistillationRows:
     def of(cls, teacher: Teacher, data: Prepared, count: int, seed: int) -> "DistillationRows":
         """Return `count` points like the rows, the rows themselves, and points to validate on."""
         z = np.vstack([points_like(data, count + _VALIDATION_POINTS, seed), data.z])
+        # Farther out even an exact teacher guesses, and following it would cost precision within.
+        if expected_error(teacher, data.weights) < _EXACT_ERROR:
+            z = z.clip(-_REACH_OF_EXACT_TEACHER, _REACH_OF_EXACT_TEACHER)
         y = teacher.predict(z)
         check = slice(_VALIDATION_POINTS)
         train = slice(_VALIDATION_POINTS, None)
